@@ -1,0 +1,1 @@
+"""The build: from stubs to generated modules. Private."""

@@ -1,0 +1,1 @@
+"""What generated modules need at run time. Private, except for `support`."""

@@ -1,0 +1,1 @@
+"""Jinja templates, one per generated concern. Private."""
