@@ -1,0 +1,1 @@
+"""Questions about live functions and classes. `extgen.introspect` is its face."""
