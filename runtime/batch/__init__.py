@@ -1,0 +1,1 @@
+"""Records whose arrays share leading dimensions."""

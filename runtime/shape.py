@@ -1,0 +1,103 @@
+"""Declared shapes, and the relations between partly known ones."""
+
+import operator
+from collections.abc import Sequence
+from types import EllipsisType
+from typing import Any, Self, TypeAlias
+
+Dimension: TypeAlias = int | str | EllipsisType | None
+PartialShape: TypeAlias = tuple[int | None, ...] | None
+"""None stands for an unknown size or, in place of the tuple, an unknown rank."""
+
+
+class Shape(tuple[Dimension, ...]):
+    """The dimensions of an array field, as in `Shape("n", 3)`.
+
+    A dimension is an int, None (any size), a name (the same size wherever the class
+    uses it), `...` (any number of dimensions) or `"*name"` (any number, the same
+    wherever used). `Shape()` is a scalar.
+    """
+
+    __slots__ = ()
+    __module__ = "extgen"
+
+    def __new__(cls, *dimensions: Dimension) -> Self:
+        checked = [_checked(dimension) for dimension in dimensions]
+        if sum(map(is_variadic, checked)) > 1:
+            raise ValueError('a shape can have only one `...` or "*name"')
+        return super().__new__(cls, checked)
+
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        return tuple(self)
+
+    def __repr__(self) -> str:
+        return f"Shape({', '.join('...' if d is ... else repr(d) for d in self)})"
+
+
+def is_variadic(dimension: Dimension) -> bool:
+    """Whether the dimension stands for any number of dimensions."""
+    return dimension is ... or (isinstance(dimension, str) and dimension[0] == "*")
+
+
+def _checked(dimension: Any) -> Dimension:
+    if dimension is None or dimension is ...:
+        return dimension  # type: ignore[no-any-return]
+    if isinstance(dimension, str):
+        if not dimension.removeprefix("*").isidentifier():
+            raise ValueError(
+                f"{dimension!r} is not a dimension's name; "
+                'give one argument a dimension, as in Shape("n", 3)'
+            )
+        return str(dimension)
+    return checked_size(dimension, "an int, None, a name or ...")
+
+
+def checked_size(size: Any, expected: str) -> int:
+    """The size as a non-negative Python int."""
+    try:
+        if isinstance(size, bool) or getattr(size, "dtype", None) == "bool":
+            raise TypeError
+        checked = operator.index(size)
+    except TypeError:
+        raise TypeError(f"a dimension must be {expected}, not {size!r}") from None
+    if checked < 0:
+        raise ValueError(
+            f"a dimension cannot be negative, got {checked}; write None for any size"
+        )
+    return checked
+
+
+def to_shape(value: Any) -> Shape:
+    """A sequence of dimensions, a lone size, or None for an unknown rank."""
+    if value is None:
+        return Shape(...)
+    if isinstance(value, str | bytes):
+        raise TypeError(f"a shape is a sequence of dimensions, not {value!r}")
+    if isinstance(value, Sequence) or getattr(value, "ndim", 0) == 1:
+        return Shape(*value)
+    return Shape(checked_size(value, "an int"))
+
+
+def shapes_compatible(a: Sequence[Any] | None, b: Sequence[Any] | None) -> bool:
+    """Whether some array could have both shapes."""
+    if a is None or b is None:
+        return True
+    return len(a) == len(b) and all(
+        x is None or y is None or x == y for x, y in zip(a, b, strict=True)
+    )
+
+
+def shape_is_subtype(a: Sequence[Any] | None, b: Sequence[Any] | None) -> bool:
+    """Whether every array of shape `a` has shape `b`."""
+    if a is None or b is None:
+        return b is None
+    return len(a) == len(b) and all(
+        y is None or x == y for x, y in zip(a, b, strict=True)
+    )
+
+
+def common_shape(a: Sequence[Any] | None, b: Sequence[Any] | None) -> PartialShape:
+    """The most specific shape of which both are subtypes."""
+    if a is None or b is None or len(a) != len(b):
+        return None
+    return tuple([x if x == y else None for x, y in zip(a, b, strict=True)])
