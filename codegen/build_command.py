@@ -1,46 +1,118 @@
-"""`extgen build`."""
+"""The arguments of `extgen build`."""
 
 import argparse
-import os
+import gc
 import sys
 from pathlib import Path
 
-from extgen.codegen import formatting, header
-from extgen.codegen.stub_paths import is_stub_path, output_path
-from extgen.runtime.atomic_file import atomic_write
+from extgen.codegen.build import DONE, ERROR, carry_out
+from extgen.codegen.configuration import FRAMEWORKS, value_problem
+from extgen.codegen.plan import Request, plan_build
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
-    parser.add_argument("paths", nargs="*", type=Path, default=[Path()])
-    parser.add_argument("--force", action="store_true")
+    parser.add_argument(
+        "paths",
+        nargs="*",
+        type=Path,
+        metavar="PATH",
+        help="a folder or a stub (default: the project's paths, or else this folder)",
+    )
+    for flag, summary in {
+        "--check": "write nothing; list the modules that are out of date",
+        "--diff": "write nothing; print what a build would change",
+        "--force": "overwrite modules that were edited or written by hand",
+        "--watch": "build again whenever a file changes",
+        "--fail-on-change": "build, but exit with status 1 if that changed a file",
+        "--no-cache": "neither read nor write the cache",
+    }.items():
+        parser.add_argument(flag, action="store_true", help=summary)
+    parser.add_argument(
+        "-q", "--quiet", action="store_true", help="print only what is wrong"
+    )
+
+    settings = parser.add_argument_group("overrides of [tool.extgen]")
+    settings.add_argument(
+        "--exclude",
+        action="append",
+        type=_pattern,
+        metavar="PATTERN",
+        help="pass over what this .gitignore pattern matches; may be repeated",
+    )
+    settings.add_argument(
+        "--frameworks",
+        action="extend",
+        type=_frameworks,
+        metavar="NAME,...",
+        help=f"make generated modules enable any of {', '.join(FRAMEWORKS)}",
+    )
+    settings.add_argument(
+        "--line-length",
+        type=_line_length,
+        metavar="N",
+        help="the width to format generated modules to",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
     """Run the command and return its exit status."""
-    from extgen.codegen.pipeline import translate
-    from extgen.codegen.sources import Sources
+    flags = {
+        name: value
+        for name in ("exclude", "frameworks", "line_length")
+        if (value := getattr(arguments, name)) is not None
+    }
+    request = Request(
+        paths=arguments.paths,
+        flags=flags,
+        check=arguments.check,
+        diff=arguments.diff,
+        force=arguments.force,
+        fail_on_change=arguments.fail_on_change,
+        use_cache=not arguments.no_cache,
+        quiet=arguments.quiet,
+    )
+    if arguments.watch and not request.writes:
+        problem = "--watch writes files, so it cannot go with --check or --diff"
+        print(f"extgen build: error: {problem}", file=sys.stderr)
+        return ERROR
 
-    sources, status = Sources(), 0
-    for path in arguments.paths:
-        found = path.rglob("*_stub.py*") if path.is_dir() else [path]
-        for stub in sorted(filter(is_stub_path, found)):
-            result = translate(stub.resolve(), sources)
-            for error in result.diagnostics:
-                status = 2
-                print(
-                    f"{os.path.relpath(error.path)}:{error.line}:{error.column}: "
-                    f"error: {error.message}\n    {error.source_line}\n"
-                    f"  fix: {error.fix}",
-                    file=sys.stderr,
-                )
-            if result.code is None:
-                continue
-            draft = formatting.take_apart(result.code)
-            pieces = [formatting.format_piece(piece, 88) for piece in draft.pieces]
-            body = formatting.put_together(draft, pieces)
-            source = header.source_hash(stub, result.code, 88)
-            with atomic_write(output_path(stub)) as file:
-                file.write(header.add_header(stub, source, body))
-            print(f"wrote {os.path.relpath(output_path(stub))}")
-    return status
+    # Syntax trees are many small objects, which the collector would scan again and again.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        if not arguments.watch:
+            return carry_out(plan_build(request), request)
+        from extgen.codegen.watch import watch
+
+        try:
+            watch(request)
+        except KeyboardInterrupt:
+            return DONE
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+def _pattern(text: str) -> str:
+    _check("exclude", [text])
+    return text
+
+
+def _frameworks(text: str) -> list[str]:
+    names = text.replace(",", " ").split()
+    _check("frameworks", names)
+    return names
+
+
+def _line_length(text: str) -> int:
+    _check("line-length", int(text) if text.isdecimal() else text)
+    return int(text)
+
+
+def _check(setting: str, value: object) -> None:
+    if problem := value_problem(setting, value):
+        message, fix = problem
+        is_about_toml = setting == "line-length"
+        raise argparse.ArgumentTypeError(
+            message if is_about_toml else f"{message}: {fix}"
+        )
