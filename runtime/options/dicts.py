@@ -1,0 +1,304 @@
+"""Turns options into dicts that are fit for JSON, and back.
+
+The declared type picks the plainest form that reads back as the same value. Reading
+only undoes that form: whatever it does not recognise goes on to the type's own checks.
+"""
+
+import enum
+import functools
+import operator
+from collections import abc
+from pathlib import PurePath
+from typing import Any, TypeVar
+
+import numpy as np
+
+from extgen.runtime import registry
+from extgen.runtime.display import describe
+from extgen.runtime.errors import FieldTypeError, ShapeError
+from extgen.runtime.field_types.arrays import Array
+from extgen.runtime.field_types.base import Context, FieldType
+from extgen.runtime.field_types.containers import Mapping, Sequence, Tuple, Union
+from extgen.runtime.field_types.instances import OfClass
+from extgen.runtime.field_types.values import DtypeValue, Literal, ShapeValue
+from extgen.runtime.options import json_values
+from extgen.runtime.options.base import Options, blank, settings
+from extgen.runtime.options.declaration import InstanceOf
+from extgen.runtime.options.json_values import read_value, tag_of, write_value
+from extgen.runtime.options.operations import require_options, validated
+from extgen.runtime.options.subclassing import declared_options, no_such_option
+from extgen.runtime.options.values import detached, same_value
+from extgen.runtime.structure import Node
+from extgen.runtime.tensors import to_numpy
+
+_O = TypeVar("_O", bound=Options)
+_CLASS = "$class"
+_MEMBER = "$as"
+
+
+def to_dict(options: Options) -> dict[str, Any]:
+    """What was set, in declared order, as data that `json.dumps` takes."""
+    require_options(options, "to_dict")
+    return _write_options(options, blank(type(options)), type(options).__name__)
+
+
+def from_dict(cls: type[_O], data: abc.Mapping[str, Any]) -> _O:
+    """The options that `to_dict` gave this data for, converted and validated.
+
+    A value may also be one that the option takes directly, such as an enum member.
+    """
+    if not (isinstance(cls, type) and issubclass(cls, Options)):
+        raise TypeError(f"from_dict takes an options class, got {describe(cls)}")
+    if not isinstance(data, abc.Mapping):
+        raise TypeError(f"{cls.__name__}: expected a mapping, got {describe(data)}")
+    return validated(_read_options(blank(cls), data, cls.__name__))
+
+
+def _write_options(options: Options, base: Options, path: str) -> dict[str, Any]:
+    """What `_read_options` has to set on `base` to arrive at these options."""
+    given = settings(options)
+    data = {}
+    for name, option in declared_options(type(options)).items():
+        has_preset = name in options._presets_ or name in base._presets_
+        if name in given or (
+            has_preset and not same_value(options._get_(name), base._get_(name))
+        ):
+            value: Any = options._get_(name)
+            default = base._get_(name) if isinstance(value, Options) else None
+            data[name] = _write(option.kind, value, f"{path}.{name}", default)
+    return data
+
+
+def _read_options(options: _O, data: abc.Mapping[Any, Any], path: str) -> _O:
+    table = declared_options(type(options))
+    for name, item in data.items():
+        if name not in table:
+            raise ValueError(no_such_option(type(options), name, path))
+        kind = table[name].kind
+        nests = any(issubclass(_class_of(each), Options) for each in _members(kind))
+        default = options._get_(name) if nests else None
+        options._store_(name, _read(kind, item, f"{path}.{name}", default), path)
+    return options
+
+
+def _start_from(default: Any, cls: type[Options]) -> Options:
+    """Nested options are written over their owner's default, if that has their class."""
+    return detached(default) if type(default) is cls else blank(cls)  # type: ignore[no-any-return]
+
+
+def _write(kind: FieldType, value: Any, path: str, default: Any = None) -> Any:
+    if len(members := _members(kind)) > 1:
+        return _write_union(members, value, path, default)
+    cls = _class_of(kind)
+    if isinstance(value, enum.Enum) and issubclass(cls, enum.Enum):
+        return _write_enum(value, path)
+    if isinstance(value, PurePath) and issubclass(cls, PurePath):
+        return str(value)
+    if issubclass(cls, Options):
+        data = _write_options(value, _start_from(default, type(value)), path)
+        name = registry.default_name(type(value))
+        return data if type(value) is cls else {_CLASS: name, **data}
+    if issubclass(cls, Node) and hasattr(value, "_schema_"):
+        return _write_record(cls, value, path)
+    if isinstance(kind, Tuple | Sequence):
+        pairs = enumerate(zip(kind.item_types(len(value)), value, strict=True))
+        return [_write(each, item, f"{path}[{i}]") for i, (each, item) in pairs]
+    if isinstance(kind, Mapping):
+        write_key, write_item = (functools.partial(_write, k) for k in kind.parts())
+        return json_values.write_mapping(value, path, write_key, write_item)
+    if isinstance(kind, Array):
+        return _write_array(kind, to_numpy(value), path)
+    if isinstance(kind, ShapeValue):
+        return json_values.write_dimensions(value)
+    if isinstance(kind, DtypeValue):
+        return json_values.write_dtype(value, path)
+    if cls is tuple and type(value) is tuple:
+        return write_value(list(value), path)
+    return write_value(value, path)
+
+
+def _read(kind: FieldType, data: Any, path: str, default: Any = None) -> Any:
+    if len(members := _members(kind)) > 1:
+        return _read_union(members, data, path, default)[1]
+    cls = _class_of(kind)
+    if type(data) is str and issubclass(cls, enum.Enum):
+        return _read_enum(cls, data, path)
+    if type(data) is str and issubclass(cls, PurePath):
+        return cls(data)
+    if isinstance(data, abc.Mapping):
+        if issubclass(cls, Options):
+            rest = dict(data)
+            cls = _subclass(cls, rest.pop(_CLASS), path) if _CLASS in rest else cls
+            return _read_options(_start_from(default, cls), rest, path)
+        if issubclass(cls, Node) and tag_of(data) != "$saved":
+            return _read_record(cls, dict(data), path)
+        if isinstance(kind, Mapping):
+            read_key, read_item = (functools.partial(_read, k) for k in kind.parts())
+            return json_values.read_mapping(data, path, read_key, read_item)
+    if isinstance(kind, Tuple | Sequence) and type(data) in (list, tuple):
+        if len(kinds := kind.item_types(len(data))) != len(data):
+            return data
+        return tuple([_read(k, data[i], f"{path}[{i}]") for i, k in enumerate(kinds)])
+    value = detached(read_value(data, path))
+    if isinstance(kind, Array) and kind.framework is not None:
+        from extgen.runtime.frameworks import to_framework
+
+        array = Array(kind.dtype.exact).convert(value, path, Context())
+        return to_framework(array, kind.framework)
+    if isinstance(kind, DtypeValue) and type(value) in (str, list):
+        try:
+            return json_values.read_dtype(value)
+        except (TypeError, ValueError) as error:
+            raise kind.mismatch(value, path, str(error)) from None
+    if isinstance(kind, ShapeValue) and type(value) is list:
+        return json_values.read_dimensions(value)
+    return tuple(value) if cls is tuple and type(value) is list else value
+
+
+def _members(kind: FieldType) -> list[FieldType]:
+    """The alternatives that a type offers, each of one class."""
+    if isinstance(kind, Union):
+        return [each for member in kind.members for each in _members(member)]
+    if isinstance(kind, InstanceOf):
+        return [InstanceOf(cls) for cls in kind.classes]
+    if isinstance(kind, Literal) and any(
+        isinstance(m, enum.Enum) for m in kind.members
+    ):
+        return [Literal(member) for member in kind.members]
+    return [kind]
+
+
+def _class_of(kind: FieldType) -> type[Any]:
+    """The class that a type names, or `object`."""
+    if isinstance(kind, OfClass):
+        return kind.resolve()
+    if isinstance(kind, InstanceOf):
+        return kind.classes[0]
+    return type(kind.members[0]) if isinstance(kind, Literal) else object
+
+
+def _takes_as_is(kind: FieldType, value: Any, path: str) -> bool:
+    context = Context()
+    context.exact = True
+    try:
+        kind.convert(value, path, context)
+    except (FieldTypeError, ShapeError):
+        return False
+    return True
+
+
+def _write_union(members: list[FieldType], value: Any, path: str, default: Any) -> Any:
+    """The member's own form, marked with its type if another member would take that."""
+    member = next((m for m in members if _takes_as_is(m, value, path)), None)
+    if member is None:  # an unchecked default, changed in place
+        raise Union(*members).mismatch(value, path)
+    data = _write(member, value, path, default)
+    if _read_union(members, data, path, default)[0] is member:
+        return data
+    return {_MEMBER: [member.describe(), data]}
+
+
+def _read_union(
+    members: list[FieldType], data: Any, path: str, default: Any
+) -> tuple[FieldType, Any]:
+    """The member that takes the data, and the value."""
+    if tag_of(data) == _MEMBER:
+        match data[_MEMBER]:
+            case [name, content] if named := [
+                m for m in members if m.describe() == name
+            ]:
+                return named[0], _read(named[0], content, path, default)
+        names = ", ".join(repr(member.describe()) for member in members)
+        raise ValueError(f"{path}: {_MEMBER!r} takes one of {names}, and a value")
+    if not isinstance(data, list | abc.Mapping):
+        for member in members:
+            if _takes_as_is(member, data, path):
+                return member, detached(data)
+    candidates = [member for member in members if not _takes_as_is(member, None, path)]
+    errors = []
+    for member in candidates + [each for each in members if each not in candidates]:
+        try:
+            value = _read(member, data, path, default)
+            return member, member.convert(value, path, Context())
+        except (TypeError, ValueError) as error:
+            errors.append(error)
+    if len(candidates) == 1 and isinstance(data, list | abc.Mapping):
+        raise errors[0]
+    reasons = "".join(f"\n  {error}" for error in errors[: len(candidates)])
+    raise FieldTypeError(f"{Union(*members).mismatch(data, path)}{reasons}")
+
+
+def _write_enum(member: enum.Enum, path: str) -> str:
+    name = member.name or ""  # a combination of flags is "A|B"; no flag has no name
+    if _read_enum(type(member), name, path) != member:
+        raise TypeError(f"{path}: {member!r} has no name, so it has no JSON form")
+    return name
+
+
+def _read_enum(cls: type[enum.Enum], text: str, path: str) -> Any:
+    is_flag = issubclass(cls, enum.Flag)
+    names = (text.split("|") if text else []) if is_flag else [text]
+    for name in names:
+        if name not in cls.__members__:
+            raise FieldTypeError(
+                f"{path}: {cls.__name__} has no member {name!r}; "
+                f"write one of {', '.join(cls.__members__)}"
+            )
+    members = [cls[name] for name in names]
+    return functools.reduce(operator.or_, members, cls(0)) if is_flag else members[0]
+
+
+def _write_array(kind: Array, array: np.ndarray[Any, Any], path: str) -> Any:
+    """Nested lists where those come back exactly, and otherwise the bytes."""
+    if array.dtype.kind in "biuU" or (
+        array.dtype.kind == "f" and array.itemsize <= 8 and np.isfinite(array).all()
+    ):
+        data = array.tolist()
+        back = Array(kind.dtype.exact).convert(data, path, Context())
+        if (back.dtype, back.shape) == (array.dtype, array.shape):
+            return data
+    return write_value(array, path)
+
+
+def _write_record(declared: type, record: Any, path: str) -> dict[str, Any]:
+    schema = record._schema_
+    data = {} if schema.cls is declared else {_CLASS: schema.name}
+    for name, value in record._values_().items():
+        data[name] = _write(schema.fields[name], value, f"{path}.{name}")
+    return data
+
+
+def _read_record(cls: Any, data: dict[Any, Any], path: str) -> Any:
+    try:
+        cls = registry.lookup(data.pop(_CLASS)) if _CLASS in data else cls
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{path}: {error}") from None
+    if not hasattr(cls, "_schema_"):
+        raise ValueError(f"{path}: give the name of its record class as {_CLASS!r}")
+    fields = cls._schema_.fields
+    unknown = [name for name in data if name not in fields]
+    missing = [name for name in fields if name not in {**cls._schema_.defaults, **data}]
+    if unknown or missing:
+        problem = f"has no field {unknown[0]!r}" if unknown else f"needs {missing[0]!r}"
+        raise ValueError(
+            f"{path}: {cls.__name__} {problem}; its fields are {', '.join(fields)}"
+        )
+    values = {n: _read(fields[n], item, f"{path}.{n}") for n, item in data.items()}
+    try:
+        return cls._schema_.construct(cls, values)
+    except (FieldTypeError, ShapeError) as error:
+        raise type(error)(f"{path}: {error}") from None
+
+
+def _subclass(cls: type[Options], name: object, path: str) -> type[Options]:
+    """The loaded subclass with this name. Nothing is imported."""
+    family = [cls]
+    for each in family:
+        family += each.__subclasses__()
+    for each in reversed(family):  # a class that was defined again comes later
+        if registry.default_name(each) == name:
+            return each
+    raise ValueError(
+        f"{path}: {name!r} is not a loaded subclass of {cls.__name__}; "
+        "import its module first"
+    )
