@@ -9,6 +9,7 @@ from extgen.runtime.equality import leaf_hash_key, leaves_equal
 from extgen.runtime.record_spec import RecordSpec
 from extgen.runtime.schema import VALUE_SLOT, Schema
 from extgen.runtime.structure import Node, Structure
+from extgen.runtime.tensors import byte_count
 
 
 class Record(Node):
@@ -107,6 +108,30 @@ class Record(Node):
             return show_call(type(self).__name__, self._values_())
         except AttributeError:  # as a debugger sees it, inside a constructor
             return f"<{type(self).__name__} under construction>"
+
+    def __sizeof__(self) -> int:
+        # Dask moves and spills data by this size, so it counts the arrays.
+        try:
+            leaves = self.flatten()[0]
+        except AttributeError:  # inside a constructor
+            leaves = []
+        return object.__sizeof__(self) + sum(map(byte_count, leaves))
+
+    def __dask_tokenize__(self) -> object:
+        from extgen.runtime.frameworks import dask_adapter
+
+        return dask_adapter.token(self)
+
+    def __tf_flatten__(self) -> tuple[Any, tuple[Any, ...]]:
+        from extgen.runtime.frameworks import tensorflow_nest
+
+        return tensorflow_nest.flatten(self)
+
+    @classmethod
+    def __tf_unflatten__(cls, metadata: Any, components: tuple[Any, ...]) -> Any:
+        from extgen.runtime.frameworks import tensorflow_nest
+
+        return tensorflow_nest.unflatten(cls, metadata, components)
 
     __getstate__ = pickling.get_state
     __setstate__ = pickling.set_state

@@ -12,6 +12,7 @@ from extgen.runtime.field_types.containers import first_batch_shape
 from extgen.runtime.freezing import frozen_copy
 from extgen.runtime.structure import LEAF, Form, Structure, form_of, split
 from extgen.runtime.tensors import is_array
+from extgen.runtime.untraced import untraced
 
 VALUE_SLOT = "_f_"
 """Before a field's name: the slot that holds its value."""
@@ -34,12 +35,8 @@ class Schema:
     @property
     def fields(self) -> dict[str, FieldType]:
         """Each field's type, in declared order."""
-        if self._fields is None:
-            fields: dict[str, FieldType] = self.cls._field_types_()
-            used = [name for kind in fields.values() for name in kind.dimension_names()]
-            self._size_fields = tuple([name for name in fields if name in used])
-            self._fields = fields
-        return self._fields
+        _read_table(self)
+        return self._fields  # type: ignore[return-value]
 
     @property
     def initialize(self) -> Callable[..., None]:
@@ -133,3 +130,12 @@ class Schema:
                 if kind.form != "leaf"
             ]
         )
+
+
+@untraced
+def _read_table(schema: Schema) -> None:
+    if schema._fields is None:
+        fields: dict[str, FieldType] = schema.cls._field_types_()
+        used = [name for kind in fields.values() for name in kind.dimension_names()]
+        schema._size_fields = tuple([name for name in fields if name in used])
+        schema._fields = fields

@@ -1,5 +1,6 @@
 """Reads the dtype and shape of any framework's leaves, importing no framework."""
 
+import math
 import sys
 from typing import Any
 
@@ -80,6 +81,18 @@ def shape_of(leaf: Any) -> tuple[Any, ...] | None:
     if isinstance(shape, tuple):
         return tuple(shape)
     return None if shape is None or shape.rank is None else tuple(shape.as_list())
+
+
+def byte_count(leaf: Any) -> int:
+    """The size of a leaf's elements; 0 for a placeholder, or while it is unknown."""
+    if not is_array(leaf):
+        return 0
+    shape = shape_of(leaf)
+    if shape is None or any(type(size) is not int for size in shape):
+        return 0
+    dtype = leaf.dtype
+    width = dtype.size if framework_of(leaf) == "tensorflow" else dtype.itemsize
+    return int(math.prod(shape) * width)
 
 
 def to_numpy(leaf: Any) -> np.ndarray[Any, Any]:

@@ -1,0 +1,50 @@
+"""Registers past and future classes with a framework's trees."""
+
+import threading
+from collections.abc import Iterator
+from typing import Literal
+
+from extgen.runtime import registry
+from extgen.runtime.frameworks.adapters import load_adapter, require_choice
+from extgen.runtime.record import Record
+
+_enabled: set[str] = set()
+_lock = threading.RLock()
+
+
+def enable(framework: Literal["jax", "torch", "keras", "optree"]) -> None:
+    """Make every record class and composite, past and future, a pytree of a framework.
+
+    Calling it again does nothing. optree knows them in the namespace "extgen".
+    TensorFlow and Dask need no call.
+    """
+    if str(framework) in ("tensorflow", "dask"):
+        raise ValueError(
+            f"{framework} takes records without enable(); remove the call, or write "
+            'enable("keras") if you pass records to Keras layers'
+        )
+    require_choice("enable", framework, ("jax", "torch", "keras", "optree"))
+    if framework in _enabled:
+        return
+    # Imported here: most modules that import this package only want `is_traced`.
+    from extgen.runtime.frameworks.layouts import CONTAINERS, layout_of
+
+    adapter = load_adapter(framework)
+    for other in getattr(adapter, "ALSO_ENABLE", ()):
+        enable(other)
+
+    def register(cls: type) -> None:
+        adapter.register(cls, layout_of(cls))
+
+    with _lock:
+        if framework not in _enabled:
+            registry.class_listeners.append(register)
+            for cls in {*CONTAINERS, *_subclasses(Record), *registry.composites}:
+                register(cls)
+            _enabled.add(framework)
+
+
+def _subclasses(cls: type) -> Iterator[type]:
+    for subclass in cls.__subclasses__():
+        yield subclass
+        yield from _subclasses(subclass)

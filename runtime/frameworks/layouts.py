@@ -1,0 +1,287 @@
+"""Takes values apart one level at a time, as every framework's pytrees do.
+
+A record's children are its fields that hold leaves. So a nested record is a node of its
+own, which `is_leaf` can stop at, and key paths are those of a dataclass.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+from extgen.runtime.field_types.base import FieldType
+from extgen.runtime.field_types.containers import Union
+from extgen.runtime.field_types.values import Scalar
+from extgen.runtime.frameworks.exact import Exact
+from extgen.runtime.frozen_mapping import FrozenMapping, from_sorted, sorted_keys
+from extgen.runtime.schema import FORM_SLOT, VALUE_SLOT
+from extgen.runtime.structure import (
+    Form,
+    Node,
+    flatten_node,
+    form_in,
+    join,
+    split,
+    unflatten_node,
+)
+from extgen.runtime.untraced import untraced
+
+
+class Layout:
+    """How one class comes apart. The static part is hashable, and `==` on it is exact."""
+
+    step_kind: Literal["attribute", "index", "key"]
+
+    def flatten(self, value: Any) -> tuple[list[Any], Any]:
+        """The children and the static part."""
+        raise NotImplementedError
+
+    def unflatten(self, static: Any, children: Iterable[Any]) -> Any:
+        """The inverse of `flatten`. The children may be anything."""
+        raise NotImplementedError
+
+    def steps(self, value: Any) -> Sequence[Any]:
+        """Each child's attribute name, index or key."""
+        raise NotImplementedError
+
+
+class GeneratedLayout(Layout):
+    """A generated record. Its field table is read on first use, as its schema's is."""
+
+    step_kind = "attribute"
+
+    def __init__(self, cls: Any) -> None:
+        self.cls = cls
+        self.slots: list[tuple[str, str, Form | None]] | None = None
+        """For each field: where its value and form are kept, and a declared form."""
+        self.is_flat = False
+        """Each field is one array or static, so the generated methods do the job."""
+        self.is_plain = False
+        """Static values that are equal are the same."""
+
+    def flatten(self, value: Any) -> tuple[list[Any], Any]:
+        _read_fields(self)
+        if self.is_flat:
+            children, static = value.flatten()
+        else:
+            children, entries = [], []
+            for slot, form_slot, form in self.slots or ():
+                if form is None:
+                    form = getattr(value, form_slot)
+                    entries.append(form)
+                if form == "static":
+                    entries.append(getattr(value, slot))
+                else:
+                    children.append(_as_child(getattr(value, slot), form))
+            static = tuple(entries)
+        return children, static if self.is_plain else Exact(static)
+
+    def unflatten(self, static: Any, children: Iterable[Any]) -> Any:
+        _read_fields(self)
+        if not self.is_plain:
+            static = static.value
+        if self.is_flat:
+            return self.cls.unflatten(static, children)
+        record = object.__new__(self.cls)
+        entries, rest = iter(static), iter(children)
+        for slot, form_slot, form in self.slots or ():
+            if form is None:
+                form = next(entries)
+                setattr(record, form_slot, form)
+            value = next(entries) if form == "static" else _as_value(next(rest))
+            setattr(record, slot, value)
+        return record
+
+    def steps(self, value: Any) -> Sequence[Any]:
+        schema = self.cls._schema_
+        return [name for name in schema.fields if schema.form(value, name) != "static"]
+
+
+@untraced
+def _read_fields(layout: GeneratedLayout) -> None:
+    if layout.slots is None:
+        fields: dict[str, FieldType] = layout.cls._schema_.fields
+        kinds = fields.values()
+        layout.is_flat = all(kind.form in ("leaf", "static") for kind in kinds)
+        layout.is_plain = all(map(_is_plain, kinds))
+        layout.slots = [
+            (VALUE_SLOT + name, FORM_SLOT + name, kind.form)
+            for name, kind in fields.items()
+        ]
+
+
+def _is_plain(kind: FieldType) -> bool:
+    """Whether a field never holds two static values that are equal but not the same."""
+    members = kind.members if isinstance(kind, Union) else (kind,)
+    scalars = {each.kind for each in members if isinstance(each, Scalar)}
+    others = [each.form for each in members if not isinstance(each, Scalar)]
+    return (
+        float not in scalars
+        and not {int, bool} <= scalars
+        and all(form is not None and not _has_static(form) for form in others)
+    )
+
+
+class OpenLayout(Layout):
+    """A record without a field table, which only its own methods can take apart."""
+
+    step_kind = "attribute"
+
+    def __init__(self, cls: Any) -> None:
+        self.cls = cls
+
+    def flatten(self, value: Any) -> tuple[list[Any], Any]:
+        leaves, static = value.flatten()
+        rest = iter(leaves)
+        children = [
+            _as_child(join(part, rest), form_in(part))
+            for part in self.cls._structures_(static).values()
+            if part[1]
+        ]
+        return children, Exact(static)
+
+    def unflatten(self, static: Any, children: Iterable[Any]) -> Any:
+        leaves: list[Any] = []
+        rest = iter(children)
+        for name, part in self.cls._structures_(static.value).items():
+            if not part[1]:
+                continue
+            child = _as_value(next(rest))
+            try:
+                fits = split(child, form_in(part), leaves) == part
+            except (AttributeError, KeyError, ValueError):
+                fits = False
+            if not fits:
+                raise ValueError(
+                    f"{self.cls.__name__}.{name}: a tree function may replace its "
+                    "arrays, but not the records and containers that hold them"
+                )
+        return self.cls.unflatten(static.value, leaves)
+
+    def steps(self, value: Any) -> Sequence[Any]:
+        parts = self.cls._structures_(value.flatten()[1])
+        return [name for name, part in parts.items() if part[1]]
+
+
+class CompositeLayout(Layout):
+    """A class given to `register_composite`."""
+
+    step_kind = "index"
+
+    def __init__(self, cls: type) -> None:
+        self.cls = cls
+
+    def flatten(self, value: Any) -> tuple[list[Any], Any]:
+        leaves, static = flatten_node(value)
+        return leaves, Exact(static)
+
+    def unflatten(self, static: Any, children: Iterable[Any]) -> Any:
+        return unflatten_node(self.cls, static.value, list(children))
+
+    def steps(self, value: Any) -> Sequence[Any]:
+        return range(len(flatten_node(value)[0]))
+
+
+class MappingLayout(Layout):
+    """A stored mapping. As with a dict, each value is a child."""
+
+    step_kind = "key"
+
+    def flatten(self, value: Any) -> tuple[list[Any], Any]:
+        keys = sorted_keys(value)
+        return [value[key] for key in keys], Exact(keys)
+
+    def unflatten(self, static: Any, children: Iterable[Any]) -> Any:
+        return from_sorted(static.value, children)
+
+    def steps(self, value: Any) -> Sequence[Any]:
+        return sorted_keys(value)
+
+
+class Mixed:
+    """Stands in for a container that holds static values too, so that they stay static.
+
+    It exists only while a tree is taken apart: unflattening gives the container.
+    """
+
+    __slots__ = ("container", "forms", "keys")
+
+    def __init__(self, container: Any, form: Form) -> None:
+        self.container = container
+        is_tuple = type(container) is tuple
+        self.keys = range(len(container)) if is_tuple else sorted_keys(container)
+        self.forms = form[1:] * len(container) if form[0] == "each" else form[1:]
+
+
+class MixedTuple(Mixed):
+    """As in `tuple[int, np.ndarray]`."""
+
+    __slots__ = ()
+
+
+class MixedMapping(Mixed):
+    """As in `Mapping[str, np.ndarray | None]`."""
+
+    __slots__ = ()
+
+
+class MixedLayout(Layout):
+    """A `MixedTuple`, whose steps are indices, or a `MixedMapping`."""
+
+    def __init__(self, step_kind: Literal["index", "key"]) -> None:
+        self.step_kind = step_kind
+
+    def flatten(self, value: Any) -> tuple[list[Any], Any]:
+        children, entries = [], []
+        for key, form in zip(value.keys, value.forms, strict=True):
+            item = value.container[key]
+            if form == "static":
+                entries.append((item,))
+            else:
+                entries.append(None)
+                children.append(_as_child(item, form))
+        keys = value.keys if self.step_kind == "key" else None
+        return children, Exact((keys, tuple(entries)))
+
+    def unflatten(self, static: Any, children: Iterable[Any]) -> Any:
+        keys, entries = static.value
+        rest = iter(children)
+        items = [_as_value(next(rest)) if e is None else e[0] for e in entries]
+        return tuple(items) if keys is None else from_sorted(keys, items)
+
+    def steps(self, value: Any) -> Sequence[Any]:
+        pairs = zip(value.keys, value.forms, strict=True)
+        return [key for key, form in pairs if form != "static"]
+
+
+def _has_static(form: Form) -> bool:
+    if isinstance(form, str):
+        return form == "static"
+    return any(map(_has_static, form[1:]))
+
+
+def _as_child(value: Any, form: Form) -> Any:
+    if isinstance(form, str) or not _has_static(form):
+        return value
+    if type(value) is tuple:
+        return MixedTuple(value, form)
+    return MixedMapping(value, form) if type(value) is FrozenMapping else value
+
+
+def _as_value(child: Any) -> Any:
+    # A stand-in comes back from functions that go only one level deep.
+    return child.container if isinstance(child, Mixed) else child
+
+
+CONTAINERS: dict[type, Layout] = {
+    FrozenMapping: MappingLayout(),
+    MixedTuple: MixedLayout("index"),
+    MixedMapping: MixedLayout("key"),
+}
+
+
+def layout_of(cls: type) -> Layout:
+    """The layout of a record class, a composite or one of `CONTAINERS`."""
+    if cls in CONTAINERS:
+        return CONTAINERS[cls]
+    if hasattr(cls, "_schema_"):
+        return GeneratedLayout(cls)
+    return OpenLayout(cls) if issubclass(cls, Node) else CompositeLayout(cls)
