@@ -9,7 +9,7 @@ import functools
 import operator
 from collections import abc
 from pathlib import PurePath
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -83,7 +83,7 @@ def _read_options(options: _O, data: abc.Mapping[Any, Any], path: str) -> _O:
 
 def _start_from(default: Any, cls: type[Options]) -> Options:
     """Nested options are written over their owner's default, if that has their class."""
-    return detached(default) if type(default) is cls else blank(cls)  # type: ignore[no-any-return]
+    return detached(default) if type(default) is cls else blank(cls)
 
 
 def _write(kind: FieldType, value: Any, path: str, default: Any = None) -> Any:
@@ -144,7 +144,7 @@ def _read(kind: FieldType, data: Any, path: str, default: Any = None) -> Any:
         from extgen.runtime.frameworks import to_framework
 
         array = Array(kind.dtype.exact).convert(value, path, Context())
-        return to_framework(array, kind.framework)
+        return to_framework(array, cast(Any, kind.framework))
     if isinstance(kind, DtypeValue) and type(value) in (str, list):
         try:
             return json_values.read_dtype(value)

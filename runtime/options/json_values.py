@@ -18,7 +18,7 @@ from extgen.runtime.shape import Shape
 from extgen.runtime.structure import is_node
 from extgen.runtime.tensors import dtype_named, is_array, to_numpy
 
-_COLLECTIONS = {tuple: "$tuple", set: "$set", frozenset: "$frozenset"}
+_COLLECTIONS: dict[type, str] = {tuple: "$tuple", set: "$set", frozenset: "$frozenset"}
 
 
 def write_value(value: Any, path: str) -> Any:

@@ -1,0 +1,1 @@
+"""Flattens, rebuilds, compares and maps over nested containers and records."""

@@ -1,0 +1,198 @@
+"""The functions that turn a structure into a flat list, and back."""
+
+import functools
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, TypeVar, overload
+
+from extgen.runtime.array_spec import ArraySpec
+from extgen.runtime.display import describe
+from extgen.runtime.nest.alignment import Alignment
+from extgen.runtime.nest.classification import EXPANDED, UNEXPANDED
+from extgen.runtime.nest.depth import refuse_cycle_or_depth
+from extgen.runtime.nest.traversal import collect, collect_with_paths, transform
+from extgen.runtime.record import Record
+from extgen.runtime.record_spec import NodeSpec
+
+_R = TypeVar("_R", bound=Record)
+_S = TypeVar("_S", bound=NodeSpec[Any])
+_K = TypeVar("_K")
+_V = TypeVar("_V")
+
+
+def is_nested(seq: object, expand_composites: bool = True) -> bool:
+    """Whether nest descends into the value, rather than taking it as a leaf."""
+    return (EXPANDED if expand_composites else UNEXPANDED).of(type(seq)) is not None
+
+
+def is_sequence(seq: object, expand_composites: bool = True) -> bool:
+    """TensorFlow's earlier name for `is_nested`: mappings and records count too."""
+    return is_nested(seq, expand_composites)
+
+
+def flatten(structure: object, expand_composites: bool = True) -> list[Any]:
+    """The leaves, depth first: mappings by sorted key, records in declared order.
+
+    With `expand_composites=False`, records, composites and their specs are leaves.
+    """
+    kinds = EXPANDED if expand_composites else UNEXPANDED
+    found: list[Any] = []
+    try:
+        collect((structure,), found, kinds)
+    except RecursionError:
+        refuse_cycle_or_depth([structure], kinds)
+        raise
+    return found
+
+
+def flatten_with_path(
+    structure: object, expand_composites: bool = True
+) -> list[tuple[tuple[Any, ...], Any]]:
+    """`(path, leaf)` for each leaf. A path is a tuple of indexes, keys and field names."""
+    kinds = EXPANDED if expand_composites else UNEXPANDED
+    found: list[tuple[tuple[Any, ...], Any]] = []
+    try:
+        collect_with_paths(structure, (), found, kinds)
+    except RecursionError:
+        refuse_cycle_or_depth([structure], kinds)
+        raise
+    return found
+
+
+def flatten_up_to(
+    shallow_structure: object,
+    input_structure: object,
+    check_types: bool = True,
+    expand_composites: bool = True,
+) -> list[Any]:
+    """The parts of the input that stand where the shallow structure has its leaves.
+
+    Raises TypeError where the input has a leaf or another type of node instead of the
+    shallow structure's node, and ValueError for other lengths, keys or static values.
+    """
+    kinds = EXPANDED if expand_composites else UNEXPANDED
+    return Alignment(kinds, check_types, True).run(shallow_structure, input_structure)
+
+
+def assert_same_structure(
+    nest1: object,
+    nest2: object,
+    check_types: bool = True,
+    expand_composites: bool = True,
+) -> None:
+    """Check that two structures differ only in their leaves.
+
+    Raises TypeError for different types of node, unless `check_types` is false, and
+    ValueError for a leaf against a node, different lengths or keys, or records of
+    different classes or static values. The message has the first mismatch's path.
+    """
+    kinds = EXPANDED if expand_composites else UNEXPANDED
+    Alignment(kinds, check_types, False).run(nest1, nest2)
+
+
+@overload
+def pack_sequence_as(
+    structure: _R, flat_sequence: Sequence[Any], expand_composites: Literal[True] = True
+) -> _R: ...
+@overload
+def pack_sequence_as(
+    structure: _S,
+    flat_sequence: Sequence[ArraySpec],
+    expand_composites: Literal[True] = True,
+) -> _S: ...
+@overload
+def pack_sequence_as(
+    structure: NodeSpec[_V],
+    flat_sequence: Sequence[Any],
+    expand_composites: Literal[True] = True,
+) -> _V: ...
+@overload
+def pack_sequence_as(
+    structure: dict[_K, Any],
+    flat_sequence: Sequence[Any],
+    expand_composites: bool = True,
+) -> dict[_K, Any]: ...
+@overload
+def pack_sequence_as(
+    structure: list[Any], flat_sequence: Sequence[Any], expand_composites: bool = True
+) -> list[Any]: ...
+@overload
+def pack_sequence_as(
+    structure: object, flat_sequence: Sequence[Any], expand_composites: bool = True
+) -> Any: ...
+def pack_sequence_as(
+    structure: Any, flat_sequence: Sequence[Any], expand_composites: bool = True
+) -> Any:
+    """The structure with these leaves in place of its own: the inverse of `flatten`.
+
+    Records are rebuilt unchecked. A record's spec gives a spec if its new leaves are
+    all `ArraySpec`s, and otherwise a record.
+    """
+    kinds = EXPANDED if expand_composites else UNEXPANDED
+    cls = type(flat_sequence)
+    if cls is not list and cls is not tuple and not _is_flat_sequence(flat_sequence):
+        raise TypeError(
+            f"flat_sequence must be a list or a tuple of leaves, got "
+            f"{describe(flat_sequence)}; write `list(it)`, or `[it]` for one leaf"
+        )
+    # `next` takes each old leaf as its default, which the chain's end never lets it use.
+    remaining = iter(flat_sequence)
+    take = functools.partial(next, itertools.chain(remaining, _END))
+    try:
+        result = transform(structure, take, kinds)
+        if next(remaining, _END) is _END:
+            return result
+    except _TooFewLeaves:
+        pass
+    except RecursionError:
+        refuse_cycle_or_depth([structure], kinds)
+        raise
+    count = len(flatten(structure, expand_composites))
+    raise ValueError(
+        f"the structure has {count} {'leaf' if count == 1 else 'leaves'}, "
+        f"but flat_sequence has {len(flat_sequence)}"
+    )
+
+
+def _is_flat_sequence(value: object) -> bool:
+    is_node = is_nested(value, expand_composites=False)
+    return is_node and hasattr(value, "__len__") and not isinstance(value, Mapping)
+
+
+class _TooFewLeaves(Exception):
+    pass
+
+
+class _End:
+    def __iter__(self) -> Iterator[Any]:
+        raise _TooFewLeaves
+
+
+_END = _End()
+
+
+def flatten_dict_items(
+    dictionary: Mapping[Any, Any], expand_composites: bool = True
+) -> dict[Any, Any]:
+    """A dict in which each leaf of a tuple key has the matching leaf of its value.
+
+    `{("a", "b"): [1, 2], "c": [3]}` becomes `{"a": 1, "b": 2, "c": [3]}`.
+    """
+    if not isinstance(dictionary, Mapping):
+        raise TypeError(
+            f"flatten_dict_items takes a mapping, got {describe(dictionary)}"
+        )
+    flat = {}
+    for key, value in dictionary.items():
+        keys, values = [key], [value]
+        if is_nested(key, expand_composites=False):
+            keys, values = flatten(key, False), flatten(value, expand_composites)
+        if len(keys) != len(values):
+            raise ValueError(
+                f"the key {key!r} has {len(keys)} leaves, but its value has {len(values)}"
+            )
+        for flat_key, flat_value in zip(keys, values, strict=True):
+            if flat_key in flat:
+                raise ValueError(f"the key {flat_key!r} comes twice once keys are flat")
+            flat[flat_key] = flat_value
+    return flat

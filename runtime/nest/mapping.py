@@ -1,0 +1,229 @@
+"""The functions that apply a function to the leaves of one or more structures."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, TypeVar, overload
+
+from extgen.runtime.display import describe
+from extgen.runtime.nest.alignment import Alignment
+from extgen.runtime.nest.classification import EXPANDED, UNEXPANDED, Kinds
+from extgen.runtime.nest.depth import refuse_cycle_or_depth
+from extgen.runtime.nest.flattening import flatten_with_path
+from extgen.runtime.nest.traversal import transform
+from extgen.runtime.record import Record
+
+_R = TypeVar("_R", bound=Record)
+_K = TypeVar("_K")
+
+
+@overload
+def map_structure(
+    func: Callable[..., Any],
+    structure: _R,
+    /,
+    *others: object,
+    check_types: bool = True,
+    expand_composites: Literal[True] = True,
+) -> _R: ...
+@overload
+def map_structure(
+    func: Callable[..., Any],
+    structure: dict[_K, Any],
+    /,
+    *others: object,
+    check_types: bool = True,
+    expand_composites: bool = True,
+) -> dict[_K, Any]: ...
+@overload
+def map_structure(
+    func: Callable[..., Any],
+    structure: list[Any],
+    /,
+    *others: object,
+    check_types: bool = True,
+    expand_composites: bool = True,
+) -> list[Any]: ...
+@overload
+def map_structure(
+    func: Callable[..., Any],
+    structure: object,
+    /,
+    *others: object,
+    check_types: bool = True,
+    expand_composites: bool = True,
+) -> Any: ...
+def map_structure(
+    func: Callable[..., Any],
+    *structures: Any,
+    check_types: bool = True,
+    expand_composites: bool = True,
+    **unknown: Any,
+) -> Any:
+    """The first structure, with `func(leaf, *matching leaves of the others)` as leaves.
+
+    The others are checked as by `assert_same_structure` before `func` is first called.
+    Records are rebuilt unchecked, so `func` may return anything.
+    """
+    if unknown or not structures or not callable(func):
+        raise _bad_call("map_structure", func, unknown)
+    kinds = EXPANDED if expand_composites else UNEXPANDED
+    first = structures[0]
+    if len(structures) > 1:
+        func = _with_matches(func, _matches(structures, kinds, check_types))
+    try:
+        return transform(first, func, kinds)
+    except RecursionError:
+        refuse_cycle_or_depth([first], kinds)
+        raise
+
+
+@overload
+def map_structure_with_path(
+    func: Callable[..., Any],
+    structure: _R,
+    /,
+    *others: object,
+    check_types: bool = True,
+    expand_composites: Literal[True] = True,
+) -> _R: ...
+@overload
+def map_structure_with_path(
+    func: Callable[..., Any],
+    structure: dict[_K, Any],
+    /,
+    *others: object,
+    check_types: bool = True,
+    expand_composites: bool = True,
+) -> dict[_K, Any]: ...
+@overload
+def map_structure_with_path(
+    func: Callable[..., Any],
+    structure: list[Any],
+    /,
+    *others: object,
+    check_types: bool = True,
+    expand_composites: bool = True,
+) -> list[Any]: ...
+@overload
+def map_structure_with_path(
+    func: Callable[..., Any],
+    structure: object,
+    /,
+    *others: object,
+    check_types: bool = True,
+    expand_composites: bool = True,
+) -> Any: ...
+def map_structure_with_path(
+    func: Callable[..., Any],
+    *structures: Any,
+    check_types: bool = True,
+    expand_composites: bool = True,
+    **unknown: Any,
+) -> Any:
+    """As `map_structure`, but `func` gets each leaf's path as its first argument."""
+    if unknown or not structures or not callable(func):
+        raise _bad_call("map_structure_with_path", func, unknown)
+    kinds = EXPANDED if expand_composites else UNEXPANDED
+    first = structures[0]
+    paths = [path for path, _ in flatten_with_path(first, expand_composites)]
+    rows = zip(paths, *_matches(structures, kinds, check_types), strict=True)
+
+    def call(leaf: Any) -> Any:
+        path, *others = next(rows)
+        return func(path, leaf, *others)
+
+    return map_structure(call, first, expand_composites=expand_composites)
+
+
+@overload
+def map_structure_up_to(
+    shallow_structure: _R,
+    func: Callable[..., Any],
+    *structures: object,
+    check_types: bool = True,
+    expand_composites: Literal[True] = True,
+) -> _R: ...
+@overload
+def map_structure_up_to(
+    shallow_structure: dict[_K, Any],
+    func: Callable[..., Any],
+    *structures: object,
+    check_types: bool = True,
+    expand_composites: bool = True,
+) -> dict[_K, Any]: ...
+@overload
+def map_structure_up_to(
+    shallow_structure: list[Any],
+    func: Callable[..., Any],
+    *structures: object,
+    check_types: bool = True,
+    expand_composites: bool = True,
+) -> list[Any]: ...
+@overload
+def map_structure_up_to(
+    shallow_structure: object,
+    func: Callable[..., Any],
+    *structures: object,
+    check_types: bool = True,
+    expand_composites: bool = True,
+) -> Any: ...
+def map_structure_up_to(
+    shallow_structure: Any,
+    func: Callable[..., Any],
+    *structures: Any,
+    check_types: bool = True,
+    expand_composites: bool = True,
+    **unknown: Any,
+) -> Any:
+    """The shallow structure, with `func(*parts of the structures there)` as leaves.
+
+    Each structure is checked as by `flatten_up_to` before `func` is first called.
+    """
+    if unknown or not structures or not callable(func):
+        raise _bad_call("map_structure_up_to", func, unknown)
+    alignment = Alignment(
+        EXPANDED if expand_composites else UNEXPANDED, check_types, True
+    )
+    parts = [
+        alignment.run(shallow_structure, each, position)
+        for position, each in enumerate(structures, 1)
+    ]
+    rows = zip(*parts, strict=True)
+    return map_structure(
+        lambda _: func(*next(rows)),
+        shallow_structure,
+        expand_composites=expand_composites,
+    )
+
+
+def _matches(
+    structures: Sequence[Any], kinds: Kinds, check_types: bool
+) -> list[list[Any]]:
+    """The leaves of each structure but the first, in the order of the first's."""
+    alignment = Alignment(kinds, check_types, False)
+    matches = []
+    for index in range(1, len(structures)):
+        matches.append(alignment.run(structures[0], structures[index], index + 1))
+    return matches
+
+
+def _with_matches(
+    func: Callable[..., Any], matches: list[list[Any]]
+) -> Callable[[Any], Any]:
+    """A function of each leaf of the first structure in turn."""
+    if len(matches) == 1:
+        others = iter(matches[0])
+        return lambda leaf: func(leaf, next(others))
+    rows = zip(*matches, strict=True)
+    return lambda leaf: func(leaf, *next(rows))
+
+
+def _bad_call(name: str, func: object, unknown: dict[str, Any]) -> Exception:
+    """The errors, and their types, are those of `tf.nest`."""
+    if not callable(func):
+        return TypeError(f"{name}: func must be callable, got {describe(func)}")
+    if unknown:
+        return ValueError(
+            f"{name} has no keyword {next(iter(unknown))!r}, only check_types and "
+            "expand_composites; use functools.partial to pass one to func"
+        )
+    return ValueError(f"{name} needs at least one structure")
