@@ -34,10 +34,11 @@ _composite_names: dict[type, str] = {}
 
 def default_name(cls: type) -> str:
     """The name of a class that was not given one."""
-    return f"{_module_name(cls)}.{cls.__qualname__}"
+    return f"{module_name(cls)}.{cls.__qualname__}"
 
 
-def _module_name(cls: type) -> str:
+def module_name(cls: type) -> str:
+    """The class's module, by the same name in a spawned worker as in its parent."""
     return "__main__" if cls.__module__ == "__mp_main__" else cls.__module__
 
 
@@ -66,7 +67,7 @@ def _is_redefinition(earlier: _Entry, later: _Entry) -> bool:
     if earlier.cls.__qualname__ != later.cls.__qualname__:
         return False
     if earlier.source_file is None or later.source_file is None:
-        return _module_name(earlier.cls) == _module_name(later.cls)
+        return module_name(earlier.cls) == module_name(later.cls)
     return os.path.realpath(earlier.source_file) == os.path.realpath(later.source_file)
 
 

@@ -1,0 +1,131 @@
+"""`extgen show`: what a saved file holds, without its classes and without its data."""
+
+import argparse
+import math
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from extgen.runtime.errors import FormatError
+from extgen.runtime.storage.contents import Contents, opened, read_contents
+from extgen.runtime.stored import (
+    StoredArray,
+    StoredMapping,
+    StoredNode,
+    StoredPacked,
+    StoredSet,
+)
+
+_MOST_CHARACTERS = 200
+_MOST_ITEMS = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
+    parser.add_argument("file", metavar="FILE", help="a safetensors file")
+    parser.add_argument(
+        "--all", action="store_true", help="shorten no value and no list"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Print the file's tree, and return the exit status."""
+    try:
+        with opened(arguments.file) as (file, size):
+            contents = read_contents(file, size)
+    except FormatError as error:
+        print(f"extgen show: error: {error}", file=sys.stderr)
+        return 2
+    except OSError as error:
+        reason = f"cannot read {arguments.file}: {error.strerror}"
+        print(f"extgen show: error: {reason}", file=sys.stderr)
+        return 2
+    print(f"{arguments.file}: {_summary(contents)}")
+    encoding = sys.stdout.encoding or "utf-8"
+    for line in _lines("", contents.root, "", arguments.all):
+        # A file's text must not reach the terminal as control characters.
+        safe = "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
+        print(safe.encode(encoding, "backslashreplace").decode(encoding))
+    return 0
+
+
+def _summary(contents: Contents) -> str:
+    header = contents.header
+    kind = f"extgen format {header.format}" if header.format else "plain safetensors"
+    size = _size(header.tensors[-1].end if header.tensors else 0)
+    return f"{kind}, {_count(len(header.tensors), 'array')}, {size} of data"
+
+
+def _lines(label: str, value: Any, indent: str, complete: bool) -> Iterator[str]:
+    """One line for the value, and indented ones for its parts."""
+    if _is_plain(value):
+        text = _plain_text(value)
+        if len(text) > _MOST_CHARACTERS and not complete:
+            text = f"{text[:_MOST_CHARACTERS]}... (--all shows the rest)"
+        yield f"{indent}{label}{text}"
+        return
+    title, parts = _outline(value)
+    yield f"{indent}{label}{title}"
+    is_sequence = isinstance(value, list | tuple)
+    shown = parts[:_MOST_ITEMS] if is_sequence and not complete else parts
+    for name, part in shown:
+        yield from _lines(f"{name}: ", part, indent + "  ", complete)
+    if len(shown) < len(parts):
+        yield f"{indent}  ... {len(parts) - len(shown)} more (--all shows them)"
+
+
+def _outline(value: Any) -> tuple[str, list[tuple[str, Any]]]:
+    """The title and the labelled parts of something that is not plain."""
+    if isinstance(value, StoredArray):
+        shape, dtype = value.value
+        return f"{dtype} {shape}, {_size(math.prod(shape) * dtype.itemsize)}", []
+    if isinstance(value, StoredPacked):
+        title, parts = _outline(value.record)
+        return f"packed {title}", parts
+    if isinstance(value, StoredNode):
+        title = "anonymous record" if value.origin is None else value.origin.name
+        return title, list(value.fields.items())
+    if isinstance(value, StoredMapping):
+        parts = [(_plain_text(key), item) for key, item in value.pairs]
+        noun = "mapping" if value.frozen else "dict"
+    else:
+        parts = [(str(index), item) for index, item in enumerate(value)]
+        noun = type(value).__name__
+    return f"{noun} of {_count(len(parts), 'item')}", parts
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether the value holds no array and no record, so that one line will do."""
+    if isinstance(value, StoredMapping):
+        return all(_is_plain(item) for _, item in value.pairs)
+    if isinstance(value, list | tuple):
+        return all(map(_is_plain, value))
+    return not isinstance(value, StoredArray | StoredNode | StoredPacked)
+
+
+def _plain_text(value: Any) -> str:
+    if isinstance(value, StoredMapping):
+        pairs = (f"{_plain_text(k)}: {_plain_text(v)}" for k, v in value.pairs)
+        return "{" + ", ".join(pairs) + "}"
+    if isinstance(value, StoredSet):
+        return f"frozenset({_plain_text(value.items)})"
+    if isinstance(value, StoredNode):  # as a key, or in a set
+        title, parts = _outline(value)
+        return f"{title}({', '.join(f'{n}={_plain_text(v)}' for n, v in parts)})"
+    if type(value) in (list, tuple):
+        items = ", ".join(map(_plain_text, value))
+        comma = "," if len(value) == 1 else ""
+        return f"[{items}]" if type(value) is list else f"({items}{comma})"
+    too_long_for_decimal = type(value) is int and value.bit_length() > 2000
+    return hex(value) if too_long_for_decimal else repr(value)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _size(size: int) -> str:
+    for unit, factor in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if size >= factor:
+            return f"{size / factor:.1f} {unit}"
+    return f"{size} B"

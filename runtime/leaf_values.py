@@ -1,0 +1,39 @@
+"""A leaf as plain bytes with a dtype, which is what packing and saving need."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from extgen.runtime import tensors
+from extgen.runtime.display import describe
+from extgen.runtime.frameworks import to_framework
+from extgen.runtime.structure import Structure, node_structure
+
+
+def numpy_structure(node: Any) -> tuple[list[Any], Structure]:
+    """A record's or composite's leaves and structure, with tensors in declared dtypes."""
+    leaves, structure = node_structure(node)
+    if any(type(x) is not np.ndarray and tensors.framework_of(x) for x in leaves):
+        return node_structure(to_framework(node, "numpy"))
+    return leaves, structure
+
+
+def numpy_values(leaf: Any) -> np.ndarray[Any, Any]:
+    """The leaf as a NumPy array. Raises a TypeError that says why it has no values."""
+    if type(leaf) is not np.ndarray:
+        masked = sys.modules.get("numpy.ma")
+        if masked is not None and isinstance(leaf, masked.MaskedArray):
+            raise TypeError("its mask would be lost; keep `.data` and `.mask` apart")
+        if not isinstance(leaf, np.generic) and not tensors.is_array(leaf):
+            raise TypeError(f"expected an array, got {describe(leaf)}")
+        try:
+            leaf = tensors.to_numpy(leaf)
+        except Exception as error:  # each framework has its own for tracers and keys
+            reason = str(error).partition("\n")[0]
+            raise TypeError(f"NumPy cannot read {describe(leaf)}: {reason}") from error
+    if leaf.dtype.hasobject:
+        raise TypeError(
+            f"a {leaf.dtype} array holds pointers; give it a dtype of fixed size"
+        )
+    return leaf  # type: ignore[no-any-return]

@@ -1,0 +1,148 @@
+"""Specs as JSON, in the tree that saved files use; see docs/file-format.md."""
+
+from typing import Any
+
+import numpy as np
+
+from extgen.runtime.anonymous import (
+    AnonymousRecord,
+    Origin,
+    anonymous_spec,
+    split_spec_field,
+)
+from extgen.runtime.array_spec import ArraySpec, array_spec
+from extgen.runtime.construction import assign_spec
+from extgen.runtime.display import describe
+from extgen.runtime.errors import FormatError
+from extgen.runtime.field_types.arrays import Array
+from extgen.runtime.packing import Packed
+from extgen.runtime.rebuilding import Rebuilder, root_name
+from extgen.runtime.record_spec import (
+    NodeSpec,
+    make_spec,
+    spec_fields,
+    spec_of,
+    structure_of,
+)
+from extgen.runtime.storage.contents import named
+from extgen.runtime.storage.decoding import decode_tree, malformed
+from extgen.runtime.storage.dtype_names import decode_dtype, encode_dtype
+from extgen.runtime.storage.encoding import Encoder, Steps
+from extgen.runtime.storage.header import FORMAT
+from extgen.runtime.storage.strict_json import parse_json, write_json
+from extgen.runtime.stored import StoredArray, StoredNode, StoredPacked
+from extgen.runtime.structure import LEAF
+
+_FORMAT_KEY = "extgen.spec_format"
+_JAX_FORMS = {
+    "int64": "int32",
+    "uint64": "uint32",
+    "float64": "float32",
+    "complex128": "complex64",
+}
+
+
+def spec_to_json(spec: ArraySpec | NodeSpec[Any]) -> str:
+    """The spec of an array, a record or a composite as JSON text."""
+    encoder = _SpecEncoder()
+    if isinstance(spec, ArraySpec):
+        tree = encoder.part([spec], LEAF, "the spec", ())
+    elif isinstance(spec, NodeSpec):
+        path = f"{spec.value_type.__name__}.Spec"
+        tree = encoder.part(spec.component_specs, structure_of(spec), path, ())
+    else:
+        raise TypeError(
+            f"spec_to_json takes a spec, got {describe(spec)}; extgen.spec_of gives a value's"
+        )
+    return write_json({_FORMAT_KEY: FORMAT, "spec": tree})
+
+
+def spec_from_json(text: str | bytes) -> Any:
+    """The spec that `spec_to_json` wrote, checked as its constructor would check it.
+
+    Fields go by name, as in `load`. An unknown class gives an anonymous spec and a
+    warning, and malformed text a `FormatError`.
+    """
+    if not isinstance(text, str | bytes):
+        raise TypeError(f"spec_from_json takes JSON text, got {describe(text)}")
+    with named("the spec"):
+        root = decode_tree(_tree_in(parse_json(text, "its JSON")), _read_array_spec)
+        if not isinstance(root, StoredArray | StoredNode | StoredPacked):
+            raise FormatError("it describes neither an array nor a record")
+    rebuilder = _SpecRebuilder()
+    spec = rebuilder.value(root, (), root_name(root))
+    rebuilder.warn_of_unknown(stacklevel=2)
+    return spec
+
+
+def _tree_in(document: Any) -> Any:
+    number = document.get(_FORMAT_KEY) if type(document) is dict else None
+    if type(number) is int and number > FORMAT:
+        raise FormatError(
+            f"it has format {number}, and this extgen reads up to format {FORMAT}; "
+            "upgrade extgen"
+        )
+    if type(number) is not int or number != FORMAT or "spec" not in document:
+        raise FormatError("it is not JSON that spec_to_json wrote")
+    return document["spec"]
+
+
+def _read_array_spec(node: list[Any]) -> StoredArray:
+    match node:
+        case [list() | None as shape, written]:
+            if all(n is None or (type(n) is int and n >= 0) for n in shape or ()):
+                return StoredArray(ArraySpec(shape, decode_dtype(written)))
+    raise malformed(["array", *node])
+
+
+class _SpecEncoder(Encoder):
+    def array(self, leaf: Any, steps: Steps) -> Any:
+        if not isinstance(leaf.dtype, np.dtype):
+            raise TypeError(f"{leaf.dtype} is not a NumPy dtype")
+        return ["array", leaf.shape, encode_dtype(leaf.dtype)]
+
+    def unpacked(self, layout: Any, leaves: list[Any]) -> list[Any]:
+        return [array_spec(leaf) for leaf in layout[2]]
+
+
+class _Widened(ArraySpec):
+    """Passes for the declared 64-bit dtype, in place of JAX's 32-bit form of it."""
+
+    __slots__ = ("actual",)
+    actual: ArraySpec
+
+
+class _SpecRebuilder(Rebuilder):
+    def array(self, array: Any, kinds: list[Array], path: str) -> Any:
+        if not any(kind.dtype.admits(array.dtype) for kind in kinds):
+            for kind in kinds:
+                if _JAX_FORMS.get(kind.dtype.name) == str(array.dtype):
+                    widened = _Widened(array.shape, kind.dtype.exact)
+                    widened.actual = array
+                    return widened
+        return array
+
+    def record(self, cls: Any, values: dict[str, Any]) -> Any:
+        schema = cls._schema_
+        for name in schema.fields.keys() - values.keys():
+            holder = AnonymousRecord._of_({name: schema.defaults[name]}, None)
+            values[name] = spec_fields(spec_of(holder))[name]
+        ordered = [values[name] for name in schema.fields]
+        spec = object.__new__(cls.Spec)
+        assign_spec(spec, *ordered)
+        leaves: list[Any] = []
+        for value in ordered:
+            split_spec_field(value, leaves)
+        actual = [getattr(leaf, "actual", leaf) for leaf in leaves]
+        return make_spec(
+            cls, spec._static_, tuple([(s.shape, s.dtype) for s in actual])
+        )
+
+    def anonymous_record(self, fields: dict[str, Any], origin: Origin | None) -> Any:
+        return anonymous_spec(fields, origin)
+
+    def composite(self, cls: type, static: Any, leaves: list[Any]) -> Any:
+        return make_spec(cls, static, tuple([(s.shape, s.dtype) for s in leaves]))
+
+    def packed(self, record: Any) -> Any:
+        return Packed.Spec(record)

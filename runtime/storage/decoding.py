@@ -1,0 +1,144 @@
+"""Checks a tree of JSON and reads it as stored values, looking up no class."""
+
+import base64
+import math
+import re
+import reprlib
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from extgen.runtime.anonymous import Origin
+from extgen.runtime.errors import FormatError
+from extgen.runtime.shape import Shape
+from extgen.runtime.storage.array_bytes import array_over
+from extgen.runtime.storage.dtype_names import decode_dtype
+from extgen.runtime.storage.encoding import MOST_LEVELS
+from extgen.runtime.stored import (
+    StoredArray,
+    StoredEnum,
+    StoredMapping,
+    StoredNode,
+    StoredPacked,
+    StoredSet,
+)
+
+ArrayReader: TypeAlias = Callable[[list[Any]], StoredArray]
+"""Reads what follows the tag of an array's node."""
+
+# Where a node stands: lists and dicts are only outside records, arrays never in keys.
+_OUTSIDE, _IN_RECORD, _STATIC = range(3)
+_FLOAT = re.compile(r"nan|-?(inf|\d+(\.\d+)?(e[-+]?\d+)?)", re.ASCII)
+
+
+def decode_tree(tree: Any, read_array: ArrayReader) -> Any:
+    """The stored value that a tree describes."""
+    return _Decoder(read_array).node(tree, _OUTSIDE, 0)
+
+
+def malformed(tree: Any) -> FormatError:
+    """The error for a node that the format does not allow."""
+    return FormatError(f"its tree is damaged at {reprlib.repr(tree)}")
+
+
+class _Decoder:
+    def __init__(self, read_array: ArrayReader) -> None:
+        self.read_array = read_array
+
+    def node(self, tree: Any, place: int, depth: int) -> Any:
+        if depth > MOST_LEVELS:
+            raise FormatError(f"its tree is nested more than {MOST_LEVELS} levels deep")
+        if tree is None or type(tree) in (bool, int, str):
+            return tree
+        inner = depth + 1
+        match tree:
+            case ["array", *rest] if place != _STATIC:
+                return self.read_array(rest)
+            case ["record", *_]:
+                return self._record(tree, max(place, _IN_RECORD), inner)
+            case ["tuple", [*items]]:
+                return tuple([self.node(item, place, inner) for item in items])
+            case ["list", [*items]] if place == _OUTSIDE:
+                return [self.node(item, place, inner) for item in items]
+            case ["frozenset", [*items]]:
+                return StoredSet([self.node(item, _STATIC, inner) for item in items])
+            case ["mapping" | "dict" as tag, [*pairs]] if _are_pairs(pairs) and (
+                tag == "mapping" or place == _OUTSIDE
+            ):
+                decoded = [
+                    (self.node(key, _STATIC, inner), self.node(item, place, inner))
+                    for key, item in pairs
+                ]
+                return StoredMapping(decoded, frozen=tag == "mapping")
+            case ["composite", str(name), static, [*items]]:
+                leaves = tuple([self.node(item, place, inner) for item in items])
+                if all(type(leaf) is StoredArray for leaf in leaves):
+                    fields = {
+                        "static": self.node(static, _STATIC, inner),
+                        "leaves": leaves,
+                    }
+                    return StoredNode(Origin("composite", name), fields)
+            case ["packed", record] if place != _STATIC:
+                return StoredPacked(self._record(record, _IN_RECORD, inner))
+        try:
+            return _scalar(tree)
+        except FormatError:
+            raise
+        except (TypeError, ValueError):
+            raise malformed(tree) from None
+
+    def _record(self, tree: Any, place: int, depth: int) -> StoredNode:
+        match tree:
+            case ["record", str() | None as name, [*bases], [*pairs]] if _are_pairs(
+                pairs
+            ):
+                names = [pair[0] for pair in pairs]
+                all_text = all(type(each) is str for each in (*names, *bases))
+                if all_text and len(set(names)) == len(names):
+                    origin = (
+                        None if name is None else Origin("record", name, tuple(bases))
+                    )
+                    return StoredNode(
+                        origin, {n: self.node(v, place, depth) for n, v in pairs}
+                    )
+        raise malformed(tree)
+
+
+def _are_pairs(items: list[Any]) -> bool:
+    return all(type(item) is list and len(item) == 2 for item in items)
+
+
+def _scalar(tree: Any) -> Any:
+    match tree:
+        case ["float", str(text)]:
+            return _float(text)
+        case ["int", str(digits)]:
+            return int(digits, 16)
+        case ["complex", str(real), str(imaginary)]:
+            return complex(_float(real), _float(imaginary))
+        case ["bytes", str(text)]:
+            return base64.b64decode(text, validate=True)
+        case ["str", str(text)]:
+            return base64.b64decode(text, validate=True).decode(
+                "utf-8", "surrogatepass"
+            )
+        case ["shape", [*sizes]]:
+            return Shape(*[... if size == "..." else size for size in sizes])
+        case ["enum", str(name), str(member)]:
+            return StoredEnum(name, member)
+        case ["enum", str(name), [*parts]] if all(type(p) in (str, int) for p in parts):
+            return StoredEnum(name, tuple(parts))
+        case ["dtype", written]:
+            return decode_dtype(written)
+        case ["scalar", written, str(text)]:
+            dtype, data = decode_dtype(written), base64.b64decode(text, validate=True)
+            if len(data) == dtype.itemsize and not (dtype.hasobject or dtype.shape):
+                return array_over(np.frombuffer(data, np.uint8), (), dtype)[()]
+    raise ValueError
+
+
+def _float(text: str) -> float:
+    if not _FLOAT.fullmatch(text):
+        raise ValueError
+    return math.nan if text == "nan" else float(text)

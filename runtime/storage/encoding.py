@@ -1,0 +1,241 @@
+"""Describes a value as a tree of JSON, apart from its arrays."""
+
+import base64
+import enum
+import re
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from extgen.runtime.anonymous import AnonymousRecord
+from extgen.runtime.display import describe
+from extgen.runtime.errors import FieldTypeError
+from extgen.runtime.frozen_mapping import FrozenMapping
+from extgen.runtime.leaf_values import numpy_structure
+from extgen.runtime.packing import Packed, unpack
+from extgen.runtime.shape import Shape
+from extgen.runtime.statics import with_one_nan
+from extgen.runtime.storage.array_bytes import pieces_of
+from extgen.runtime.storage.dtype_names import encode_dtype
+from extgen.runtime.storage.strict_json import write_json
+from extgen.runtime.storage.tensor_names import key_steps
+from extgen.runtime.stored import StoredEnum, origin_of
+from extgen.runtime.structure import (
+    LEAF,
+    Structure,
+    children_of,
+    is_node,
+    node_structure,
+)
+from extgen.runtime.tensors import is_array
+
+MOST_LEVELS = 128
+"""How deeply values may nest, so that no file can exhaust the reader's stack."""
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_DICTS = (dict, OrderedDict, defaultdict)
+
+Steps = tuple[str, ...]
+
+
+class Encoder:
+    """One pass over a value. `path` is for errors; `steps` make a tensor's name."""
+
+    def array(self, leaf: Any, steps: Steps) -> Any:
+        """The tree for one leaf. Raises a TypeError that says why it has none."""
+        raise NotImplementedError
+
+    def unpacked(self, layout: Any, leaves: list[Any]) -> list[Any]:
+        """The leaves of the record inside a packed one."""
+        return unpack(Packed.unflatten(layout, leaves)).flatten()[0]
+
+    def value(self, value: Any, path: str, steps: Steps = ()) -> Any:
+        """The tree for a value outside any record, where arrays go by their type."""
+        _check_depth(len(steps), path)
+        if is_array(value):
+            return _explained(path, self.array, value, steps)
+        if is_node(value):
+            return self.part(*numpy_structure(value), path, steps)
+        if type(value) in (tuple, list):
+            pairs = enumerate(value)
+            items = [self.value(v, f"{path}[{i}]", (*steps, str(i))) for i, v in pairs]
+            return [type(value).__name__, items]
+        if type(value) in _DICTS or type(value) is FrozenMapping:
+            only_arrays = all(map(is_array, value.values()))
+            names = key_steps(list(value), holds_only_arrays=only_arrays)
+            items = [
+                self.value(item, f"{path}[{key!r}]", (*steps, name))
+                for (key, item), name in zip(value.items(), names, strict=True)
+            ]
+            tag = "mapping" if type(value) is FrozenMapping else "dict"
+            return [tag, self._pairs(list(value), items, path, len(steps))]
+        return self.static(value, path, len(steps))
+
+    def part(
+        self, leaves: list[Any], structure: Structure, path: str, steps: Steps
+    ) -> Any:
+        """The tree for a record or a part of one, where the structure says what is what."""
+        _check_depth(len(steps), path)
+        kind = structure[0]
+        if kind == "leaf":
+            return _explained(path, self.array, leaves[0], steps)
+        if kind == "static":
+            return self.static(structure[2], path, len(steps))
+        if kind == "node":
+            return self._node(leaves, structure[2], structure[3], path, steps)
+        if kind == "tuple":
+            indexes = range(len(structure[2]))
+            return ["tuple", self._children(leaves, structure, indexes, path, steps)]
+        keys = structure[3].order
+        items = self._children(leaves, structure, keys, path, steps)
+        return ["mapping", self._pairs(keys, items, path, len(steps))]
+
+    def static(self, value: Any, path: str, depth: int) -> Any:
+        """The tree for a hashable value that holds no arrays."""
+        _check_depth(depth, path)
+        kind = type(value)
+        if kind is tuple or kind is frozenset:
+            pairs = enumerate(value)
+            items = [self.static(v, f"{path}[{i}]", depth + 1) for i, v in pairs]
+            return [
+                kind.__name__,
+                items if kind is tuple else sorted(items, key=write_json),
+            ]
+        if kind is FrozenMapping:
+            items = [
+                self.static(v, f"{path}[{k!r}]", depth + 1) for k, v in value.items()
+            ]
+            return ["mapping", self._pairs(list(value), items, path, depth)]
+        if is_node(value) and not (flat := node_structure(value))[0]:
+            return self.part(*flat, path, ("",) * depth)
+        return _explained(path, _scalar, value)
+
+    def _node(
+        self, leaves: list[Any], cls: Any, static: Any, path: str, steps: Steps
+    ) -> Any:
+        if cls is Packed:
+            leaves = self.unpacked(static, leaves)
+            return ["packed", self._node(leaves, static[0], static[1], path, steps)]
+        origin = origin_of(cls, static)
+        structure = ("node", len(leaves), cls, static)
+        is_anonymous = issubclass(cls, AnonymousRecord)
+        if origin is not None and origin.kind == "composite":
+            if is_anonymous:
+                static = _explained(
+                    path, _composite_static, cls.unflatten(static, leaves), len(leaves)
+                )
+            arrays = ("tuple", len(leaves), (LEAF,) * len(leaves))
+            own_static = self.static(
+                static, f"the static part of {path}", len(steps) + 1
+            )
+            return [
+                "composite",
+                origin.name,
+                own_static,
+                self.part(leaves, arrays, path, steps)[1],
+            ]
+        names = list(static[1].order if is_anonymous else cls._schema_.fields)
+        items = self._children(leaves, structure, names, path, steps)
+        fields = [list(pair) for pair in zip(names, items, strict=True)]
+        if origin is None:
+            return ["record", None, [], fields]
+        return ["record", origin.name, list(origin.bases), fields]
+
+    def _children(
+        self,
+        leaves: list[Any],
+        structure: Structure,
+        order: Sequence[Any],
+        path: str,
+        steps: Steps,
+    ) -> list[Any]:
+        """The tree of each child, in this order rather than that of the leaves."""
+        children, start = {}, 0
+        for key, child in children_of(structure):
+            children[key] = leaves[start : start + child[1]], child
+            start += child[1]
+        only_arrays = all(child[0] == "leaf" for _, child in children.values())
+        names = key_steps(order, holds_only_arrays=only_arrays)
+        spelling = ".{}" if structure[0] == "node" else "[{!r}]"
+        return [
+            self.part(*children[key], path + spelling.format(key), (*steps, name))
+            for key, name in zip(order, names, strict=True)
+        ]
+
+    def _pairs(
+        self, keys: Sequence[Any], items: list[Any], path: str, depth: int
+    ) -> Any:
+        if len({with_one_nan(key) for key in keys}) < len(keys):
+            raise FieldTypeError(f"{path} cannot be saved: two of its keys are NaN")
+        return [
+            [self.static(key, f"a key of {path}", depth + 1), item]
+            for key, item in zip(keys, items, strict=True)
+        ]
+
+
+def _composite_static(record: AnonymousRecord, count: int) -> Any:
+    """The static part of an unknown composite, which `replace` may have reshaped."""
+    if type(record.leaves) is not tuple or len(record.leaves) != count:
+        raise TypeError("a composite's `leaves` must be a tuple of all its arrays")
+    return record.static
+
+
+def _check_depth(depth: int, path: str) -> None:
+    if depth > MOST_LEVELS:
+        raise ValueError(
+            f"{path[:60]}... cannot be saved: it contains itself, or is nested more "
+            f"than {MOST_LEVELS} levels deep"
+        )
+
+
+def _explained(path: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return function(*arguments)
+    except TypeError as error:
+        raise FieldTypeError(f"{path} cannot be saved: {error}") from error.__cause__
+
+
+def _scalar(value: Any) -> Any:
+    """The tree for a static value that has no parts. A subclass would lose its class."""
+    kind = type(value)
+    if value is None or kind is bool:
+        return value
+    if kind is str:  # JSON would join two lone surrogates into one character
+        return (
+            ["str", _base64(value.encode("utf-8", "surrogatepass"))]
+            if _SURROGATE.search(value)
+            else value
+        )
+    if kind is int:  # many parsers read every number as a double
+        return value if abs(value) < 2**53 else ["int", hex(value)]
+    if kind is float:
+        return ["float", repr(value)]
+    if kind is complex:
+        return ["complex", repr(value.real), repr(value.imag)]
+    if kind is bytes:
+        return ["bytes", _base64(value)]
+    if kind is Shape:
+        return ["shape", ["..." if size is ... else size for size in value]]
+    if isinstance(value, enum.Enum | StoredEnum):
+        stored = StoredEnum.of(value) if isinstance(value, enum.Enum) else value
+        return ["enum", stored.enum_name, stored.member]
+    if isinstance(value, np.dtype):
+        return ["dtype", encode_dtype(value)]
+    if isinstance(value, np.generic) and not value.dtype.hasobject:
+        array = np.asarray(value)
+        return [
+            "scalar",
+            encode_dtype(array.dtype),
+            _base64(b"".join(pieces_of(array))),
+        ]
+    if is_array(value) or is_node(value):
+        raise TypeError(f"a static value cannot hold arrays, got {describe(value)}")
+    raise TypeError(
+        f"a file has no way to hold {describe(value)}; use plain values, tuples, "
+        "enums or records, or give its class to extgen.register_composite"
+    )
+
+
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode("ascii")

@@ -1,0 +1,181 @@
+"""`load` and `loads`."""
+
+import io
+import mmap as memory_maps
+import os
+import sys
+from typing import Any, BinaryIO, TypeVar, overload
+
+import numpy as np
+
+from extgen.runtime import registry, tensors
+from extgen.runtime.display import describe
+from extgen.runtime.errors import FieldTypeError, FormatError
+from extgen.runtime.field_types.arrays import Array
+from extgen.runtime.field_types.base import Context
+from extgen.runtime.frameworks import to_framework
+from extgen.runtime.packing import Packed
+from extgen.runtime.rebuilding import Rebuilder, root_name
+from extgen.runtime.record import Record
+from extgen.runtime.storage.array_bytes import array_over
+from extgen.runtime.storage.checksum import PIECE_SIZE, Checksum
+from extgen.runtime.storage.contents import Contents, named, opened, read_contents
+from extgen.runtime.stored import StoredArray, StoredMapping, StoredNode, StoredPacked
+
+_T = TypeVar("_T")
+_Path = str | os.PathLike[str]
+_Data = bytes | bytearray | memoryview
+
+
+@overload
+def load(
+    path: _Path, cls: type[_T], *, mmap: bool = False, ignore_extra: bool = False
+) -> _T: ...
+@overload
+def load(
+    path: _Path, cls: None = None, *, mmap: bool = False, ignore_extra: bool = False
+) -> Any: ...
+def load(
+    path: _Path, cls: Any = None, *, mmap: bool = False, ignore_extra: bool = False
+) -> Any:
+    """Read what `save` wrote, or a plain safetensors file as a dict of arrays.
+
+    Fields load by name and are converted and validated. Given `cls`, the stored class
+    name is ignored. A stored field that the class lacks is an error unless
+    `ignore_extra`. With `mmap`, arrays are read-only views of the file, and its data
+    is not verified. Damage raises `FormatError`.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(
+            f"load takes a path, got {describe(path)}; for bytes, use extgen.loads"
+        )
+    loader = _Loader(cls, ignore_extra)
+    with opened(path) as (file, size):
+        contents = read_contents(file, size)
+        loader.check_root(contents)
+        (_map_arrays if mmap else _read_arrays)(file, contents)
+    return loader.result(contents)
+
+
+@overload
+def loads(data: _Data, cls: type[_T], *, ignore_extra: bool = False) -> _T: ...
+@overload
+def loads(data: _Data, cls: None = None, *, ignore_extra: bool = False) -> Any: ...
+def loads(data: _Data, cls: Any = None, *, ignore_extra: bool = False) -> Any:
+    """As `load`, for the bytes that `dumps` gave. The arrays are writable copies."""
+    if not isinstance(data, bytes | bytearray | memoryview):
+        raise TypeError(
+            f"loads takes bytes, got {describe(data)}; for a path, use extgen.load"
+        )
+    loader = _Loader(cls, ignore_extra)
+    stream = io.BytesIO(data)
+    with named("the data"):
+        contents = read_contents(stream, memoryview(data).nbytes)
+        loader.check_root(contents)
+        _read_arrays(stream, contents)
+    return loader.result(contents)
+
+
+def _read_arrays(file: Any, contents: Contents) -> None:
+    """Give each array memory of its own, so that keeping one does not keep the rest."""
+    header = contents.header
+    verified = header.data_checksum is not None
+    size = header.tensors[-1].end if header.tensors and verified else 0
+    buffers = [np.empty(each.end - each.start, np.uint8) for each in header.tensors]
+    with Checksum(size) as checksum:
+        for buffer in buffers:
+            for start in range(0, len(buffer), PIECE_SIZE):
+                piece = buffer.data[start : start + PIECE_SIZE]
+                if file.readinto(piece) != len(piece):
+                    raise FormatError("it was cut short while it was being read")
+                if verified:
+                    checksum.add(piece)
+    if verified and checksum.value != header.data_checksum:
+        raise FormatError(
+            "its data fails its checksum, so it is damaged; "
+            "load(path, mmap=True) reads it unverified"
+        )
+    for tensor, buffer in zip(header.tensors, buffers, strict=True):
+        _fill(contents.arrays[tensor.name], buffer)
+
+
+def _map_arrays(file: BinaryIO, contents: Contents) -> None:
+    if isinstance(file, io.BytesIO):
+        whole: Any = file.getvalue()
+    else:
+        whole = memory_maps.mmap(file.fileno(), 0, access=memory_maps.ACCESS_READ)
+    # Unlike np.ndarray, frombuffer stops the map from being closed under its arrays.
+    data = np.frombuffer(whole, np.uint8)[contents.header.data_start :]
+    for tensor in contents.header.tensors:
+        _fill(contents.arrays[tensor.name], data[tensor.start : tensor.end])
+
+
+def _fill(stored: StoredArray, data: Any) -> None:
+    stored.value = array_over(data, *stored.value)
+
+
+class _Loader(Rebuilder):
+    extra_field_fix = (
+        "pass ignore_extra=True to drop it, or mark its successor Renamed({name!r})"
+    )
+
+    def __init__(self, cls: Any, ignore_extra: bool) -> None:
+        if cls is not None and not (
+            isinstance(cls, type)
+            and (issubclass(cls, Record) or cls in registry.composites)
+        ):
+            raise TypeError(
+                f"cls must be a generated record class or a composite, got {cls!r}"
+            )
+        super().__init__(cls, ignore_extra=ignore_extra)
+        self.cls = cls
+
+    def check_root(self, contents: Contents) -> None:
+        """Refuse a file that cannot give a `cls`, before its data is read."""
+        is_node = isinstance(contents.root, StoredNode | StoredPacked)
+        if self.cls is not None and not is_node and contents.header.tree is not None:
+            nouns: dict[type, str] = {StoredMapping: "a dict", StoredArray: "an array"}
+            kind = type(contents.root)
+            raise FieldTypeError(
+                f"expected one {self.cls.__name__}, but the saved value is "
+                f"{nouns.get(kind, f'a {kind.__name__}')}; load it without a class"
+            )
+
+    def result(self, contents: Contents) -> Any:
+        """The value of a file whose arrays have been read."""
+        root, cls = contents.root, self.cls
+        if cls is not None and contents.header.tree is None:
+            root = StoredNode(None, dict(root.pairs))
+        record = root.record if isinstance(root, StoredPacked) else root
+        if cls is None or cls is Record:
+            value = self.value(root, (), root_name(record))
+        elif cls is Packed:
+            value = self.packed(self.value(record, (), root_name(record)))
+        else:
+            value = self.as_class(record, cls, cls.__name__)
+        self.warn_of_unknown(stacklevel=3)
+        return value
+
+    def array(self, array: Any, kinds: list[Array], path: str) -> Any:
+        """A tensor, where the field takes only a framework's."""
+        kinds = [kind for kind in kinds if kind.dtype.admits(array.dtype)] or kinds
+        if not kinds or any(kind.framework is None for kind in kinds):
+            return array
+        for kind in kinds:
+            if kind.framework in sys.modules:
+                converted = Array(kind.dtype.exact).convert(array, path, Context())
+                return _to_tensor(converted, kind.framework, path)
+        framework = str(kinds[0].framework)
+        raise FieldTypeError(
+            f"{path}: a {tensors.TENSOR_CLASSES[framework]} needs its framework, and "
+            f"loading imports nothing; import {framework} first"
+        )
+
+
+def _to_tensor(array: Any, framework: Any, path: str) -> Any:
+    if framework == "tensorflow" and array.dtype.kind in "US":
+        return sys.modules[framework].constant(array)
+    try:
+        return to_framework(array, framework)
+    except FieldTypeError as error:
+        raise FieldTypeError(path + str(error).removeprefix("value")) from None

@@ -1,0 +1,97 @@
+"""`save` and `dumps`."""
+
+import io
+import math
+import os
+from typing import Any, BinaryIO, NamedTuple
+
+from extgen.runtime.atomic_file import atomic_write
+from extgen.runtime.display import describe
+from extgen.runtime.leaf_values import numpy_values
+from extgen.runtime.storage.array_bytes import Array, pieces_of
+from extgen.runtime.storage.checksum import Checksum
+from extgen.runtime.storage.dtype_names import TENSOR_TYPES, encode_dtype, tensor_type
+from extgen.runtime.storage.encoding import Encoder, Steps
+from extgen.runtime.storage.header import Tensor, draft_header, seal
+from extgen.runtime.storage.tensor_names import tensor_name
+from extgen.runtime.structure import is_node
+
+_MOST_ALIGNMENT = 16
+_BACKLOG = 2
+
+
+def save(path: str | os.PathLike[str], value: object) -> None:
+    """Write a record, or dicts, lists and tuples of records and arrays, to a file.
+
+    The file is a safetensors file. It appears whole or not at all, so a save that fails
+    leaves an earlier file as it was.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(
+            f"save takes a path and then a value, got {describe(path)} as the path; "
+            "for a stream, write extgen.dumps(value) to it"
+        )
+    header, arrays = _prepare(value)
+    with atomic_write(path) as file:
+        _write(file, header, arrays)
+
+
+def dumps(value: object) -> bytes:
+    """The bytes that `save` would write."""
+    stream = io.BytesIO()
+    _write(stream, *_prepare(value))
+    return stream.getvalue()
+
+
+class _Entry(NamedTuple):
+    name: str
+    type: str
+    shape: tuple[int, ...]
+    array: Array
+
+
+class _FileEncoder(Encoder):
+    def __init__(self) -> None:
+        self.entries: list[_Entry] = []
+
+    def array(self, leaf: Any, steps: Steps) -> Any:
+        array, name = numpy_values(leaf), tensor_name(steps)
+        written, kind = encode_dtype(array.dtype), tensor_type(array.dtype)
+        shape = array.shape if kind else (*array.shape, array.itemsize)
+        self.entries.append(_Entry(name, kind or "U8", shape, array))
+        is_implied = kind is not None and TENSOR_TYPES[kind][0] == written
+        return ["array", name] if is_implied else ["array", name, written]
+
+
+def _prepare(value: object) -> tuple[bytearray, list[Array]]:
+    """The header, and the arrays in the file's order. Every refusal happens here."""
+    encoder = _FileEncoder()
+    tree = encoder.value(value, type(value).__name__ if is_node(value) else "value")
+    # The format allows no gaps, so the widest elements go first, to keep all aligned.
+    entries = sorted(encoder.entries, key=lambda e: (-_alignment(e.array), e.name))
+    tensors, start = [], 0
+    for name, kind, shape, array in entries:
+        tensors.append(Tensor(name, kind, shape, start, start + array.nbytes))
+        start += array.nbytes
+    return draft_header(tensors, tree), [entry.array for entry in entries]
+
+
+def _alignment(array: Array) -> int:
+    return math.gcd(array.itemsize, _MOST_ALIGNMENT)
+
+
+def _write(file: BinaryIO, header: bytearray, arrays: list[Array]) -> None:
+    if not file.seekable():  # a pipe needs its header right the first time
+        whole = io.BytesIO()
+        _write(whole, header, arrays)
+        file.write(whole.getbuffer())
+        return
+    file.write(header)
+    with Checksum(sum(array.nbytes for array in arrays), _BACKLOG) as checksum:
+        for array in arrays:
+            for piece in pieces_of(array):
+                checksum.add(piece)
+                file.write(piece)
+    seal(header, checksum.value)
+    file.seek(0)
+    file.write(header)
