@@ -73,8 +73,9 @@ class Alignment:
         cls, leaves, found = type(first), self.kinds.leaves, self.found
         is_same_class = type(second) is cls
         if is_same_class and cls is dict and first.keys() == second.keys():
+            keys = [*first]
             try:
-                keys = sorted(first)
+                keys.sort()
             except TypeError as error:
                 raise unsortable(first) from error
             for key in keys:

@@ -38,7 +38,7 @@ def flatten(structure: object, expand_composites: bool = True) -> list[Any]:
     kinds = EXPANDED if expand_composites else UNEXPANDED
     found: list[Any] = []
     try:
-        collect((structure,), found, kinds)
+        collect(structure, found, kinds)
     except RecursionError:
         refuse_cycle_or_depth([structure], kinds)
         raise

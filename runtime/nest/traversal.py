@@ -1,6 +1,6 @@
 """The walks over one structure. Plain dicts, lists, tuples and records are inline."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 from extgen.runtime.nest.classification import RECORD, Kinds
@@ -8,31 +8,35 @@ from extgen.runtime.nest.kinds import unsortable
 from extgen.runtime.structure import FieldName, Path
 
 
-def collect(items: Iterable[Any], found: list[Any], kinds: Kinds) -> None:
-    """Append the leaves of each item to `found`."""
+def collect(node: Any, found: list[Any], kinds: Kinds) -> None:
+    """Append the structure's leaves to `found`."""
     leaves = kinds.leaves
-    for item in items:
-        cls = type(item)
-        if cls in leaves:
-            found.append(item)
-        elif cls is dict:
-            try:
-                keys = sorted(item)
-            except TypeError as error:
-                raise unsortable(item) from error
-            for key in keys:
-                child = item[key]
-                if type(child) in leaves:
-                    found.append(child)
-                else:
-                    collect((child,), found, kinds)
-        elif cls is list or cls is tuple:
-            collect(item, found, kinds)
-        elif (kind := kinds.of(cls)) is None:
-            found.append(item)
+    cls = type(node)
+    if cls is dict:
+        keys = [*node]
+        try:
+            keys.sort()  # for a small dict, much faster than `sorted`
+        except TypeError as error:
+            raise unsortable(node) from error
+        for key in keys:
+            child = node[key]
+            if type(child) in leaves:
+                found.append(child)
+            else:
+                collect(child, found, kinds)
+        return
+
+    if cls is not list and cls is not tuple:
+        kind = kinds.of(cls)
+        if kind is None:
+            found.append(node)
+            return
+        node = node.flatten()[0] if kind is RECORD else kind.children(node)
+    for child in node:
+        if type(child) in leaves:
+            found.append(child)
         else:
-            children = item.flatten()[0] if kind is RECORD else kind.children(item)
-            collect(children, found, kinds)
+            collect(child, found, kinds)
 
 
 def transform(node: Any, function: Callable[[Any], Any], kinds: Kinds) -> Any:
@@ -41,8 +45,9 @@ def transform(node: Any, function: Callable[[Any], Any], kinds: Kinds) -> Any:
     leaves = kinds.leaves
     cls = type(node)
     if cls is dict:
+        keys = [*node]
         try:
-            keys = sorted(node)
+            keys.sort()
         except TypeError as error:
             raise unsortable(node) from error
         result = node.copy()
