@@ -28,6 +28,7 @@ from extgen.runtime.field_types.values import (
     Scalar,
     ShapeValue,
 )
+from extgen.runtime.options.base import Option, Options
 from extgen.runtime.record import Record
 from extgen.runtime.record_spec import NodeSpec, RecordSpec
 from extgen.runtime.structure import form_in, form_of, join, split
@@ -45,6 +46,8 @@ __all__ = [
     "Nested",
     "NodeSpec",
     "OfClass",
+    "Option",
+    "Options",
     "Record",
     "RecordSpec",
     "Scalar",

@@ -1,0 +1,1 @@
+"""From the model to unformatted source: Python decides, templates lay out."""

@@ -1,0 +1,99 @@
+"""A field's type as type checkers see it."""
+
+from collections.abc import Iterable
+from typing import Literal, assert_never
+
+from extgen.codegen import model
+from extgen.codegen.model import SUPPORT, Expression, FieldType, Symbol
+from extgen.codegen.render.naming import library
+from extgen.runtime.dtypes import FAMILIES
+
+Role = Literal["stored", "parameter", "spec"]
+
+_ANY = library("typing.Any")
+_TUPLE = library("tuple")
+_SEQUENCE = library("collections.abc.Sequence")
+_SHAPE = library("extgen.Shape")
+_TENSORS = {
+    "jax": "jax.Array",
+    "torch": "torch.Tensor",
+    "tensorflow": "tensorflow.Tensor",
+}
+_GENERIC_SCALARS = {
+    name
+    for name, (sorts, _) in FAMILIES.items()
+    if {"int", "uint", "float", "complex"} & {*sorts}
+} - {"generic"}
+
+
+def annotation(kind: FieldType, role: Role) -> Expression:
+    """The type of a record's property, of a parameter, or of a spec's property."""
+    match kind:
+        case model.ScalarType(name):
+            return ("None",) if name == "None" else (library(name),)
+        case model.LiteralType(members):
+            return _generic(library("typing.Literal"), [(m,) for _, m in members])
+        case model.ShapeType() if role == "parameter":
+            size = library("int")
+            return (_SHAPE, " | ", _SEQUENCE, "[", size, " | None] | ", size, " | None")
+        case model.ShapeType():
+            return (_SHAPE,)
+        case model.DtypeType() if role == "parameter":
+            return (library("numpy.typing.DTypeLike"),)
+        case model.DtypeType():
+            return _generic(library("numpy.dtype"), [(_ANY,)])
+        case model.StaticType(written):
+            return written
+        case model.ArrayType():
+            return _array(kind, role)
+        case model.ClassType():
+            return _instance(kind, role)
+        case model.UnionType(members):
+            return _joined(
+                " | ", dict.fromkeys(annotation(each, role) for each in members)
+            )
+        case model.TupleType(items):
+            return _generic(
+                _TUPLE, [annotation(each, role) for each in items] or [("()",)]
+            )
+        case model.SequenceType(item) if role == "parameter":
+            return _generic(_SEQUENCE, [annotation(item, role)])
+        case model.SequenceType(item):
+            return _generic(_TUPLE, [annotation(item, role), ("...",)])
+        case model.MappingType(key, value):  # invariant in its key
+            arguments = [annotation(key, "stored"), annotation(value, role)]
+            return _generic(library("collections.abc.Mapping"), arguments)
+    assert_never(kind)
+
+
+def _array(kind: model.ArrayType, role: Role) -> Expression:
+    if role == "spec":
+        return (library("extgen.ArraySpec"),)
+    if kind.framework is not None:
+        return (library(_TENSORS[kind.framework]),)
+    if role == "parameter":
+        return (library("numpy.typing.ArrayLike"),)
+    scalar: Expression = (_ANY,)
+    if kind.dtype is not None:
+        scalar = (kind.dtype.scalar,)
+        if kind.dtype.scalar.name in _GENERIC_SCALARS:
+            scalar += ("[", _ANY, "]")
+    return _generic(library("numpy.typing.NDArray"), [scalar])
+
+
+def _instance(kind: model.ClassType, role: Role) -> Expression:
+    if role != "spec" or model.form(kind) == "static":
+        return (kind.cls,)
+    if kind.kind == "unseen":
+        return (_ANY,)
+    if kind.kind == "record" and kind.cls.home is not None:
+        return (kind.cls, ".Spec")
+    return _generic(SUPPORT.member("NodeSpec"), [(kind.cls,)])
+
+
+def _generic(origin: Symbol, arguments: Iterable[Expression]) -> Expression:
+    return (origin, "[", *_joined(", ", arguments), "]")
+
+
+def _joined(separator: str, expressions: Iterable[Expression]) -> Expression:
+    return tuple(piece for each in expressions for piece in (separator, *each))[1:]

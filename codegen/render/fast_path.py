@@ -1,0 +1,267 @@
+"""The inline test of a constructor: true when its arguments can be stored as they are.
+
+It may be false for good arguments, which then take the runtime's general path. It must
+never be true for arguments that the general path would convert or refuse.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from extgen.codegen import model
+from extgen.codegen.model import Field, FieldType, StubClass
+from extgen.codegen.render.annotations import annotation
+from extgen.codegen.render.declarations import dtype_value, tuple_of
+from extgen.codegen.render.naming import Scope
+from extgen.runtime.dtypes import FAMILIES, kinds_in, open_family
+from extgen.runtime.shape import is_variadic
+
+_MOST_INLINE_PARTS = 12  # beyond this a test is no longer readable
+
+
+@dataclass(frozen=True)
+class FastPath:
+    conditions: tuple[str, ...]
+    converted: frozenset[str]
+    """Fields without a condition. They share no sizes, so each is converted alone."""
+
+
+def fast_path(cls: StubClass, scope: Scope) -> FastPath | None:
+    """The class's inline test, or None if every call needs the general path."""
+    if cls.deep_freeze and any(
+        model.form(each.type) != "static" for each in cls.fields
+    ):
+        return None
+    builder = _Builder(cls, scope)
+    tests: dict[str, str] = {}
+    converted = set()
+    for each in sorted(cls.fields, key=builder.turn):
+        terms = builder.terms(each.type, each.name, binds=True)
+        if terms is not None:
+            tests[each.name] = _all(terms)
+        elif builder.shares_sizes(each):
+            return None
+        else:
+            converted.add(each.name)
+    if not tests:
+        return None
+    ordered = (
+        tests if builder.is_ordered else [f.name for f in cls.fields if f.name in tests]
+    )
+    return FastPath(tuple(tests[name] for name in ordered), frozenset(converted))
+
+
+def _all(terms: list[str]) -> str:
+    return terms[0] if len(terms) == 1 else f"({' and '.join(terms)})"
+
+
+def _names(kind: FieldType) -> list[str]:
+    """The named dimensions, twice over inside a container, whose items must agree."""
+    own = [d for d in getattr(kind, "shape", None) or () if isinstance(d, str)]
+    inner = [name for part in model.parts(kind) for name in _names(part)]
+    repeats = isinstance(kind, model.SequenceType | model.MappingType)
+    return own + ([*dict.fromkeys(inner)] * 2 if repeats else inner)
+
+
+class _Builder:
+    def __init__(self, cls: StubClass, scope: Scope) -> None:
+        self.scope = scope
+        self.batchable = cls.batchable
+        uses = Counter(name for each in cls.fields for name in _names(each.type))
+        self.size_fields = {each.name for each in cls.fields if each.name in uses}
+        self.shared = {
+            name for name, count in uses.items() if count > 1
+        } | self.size_fields
+        self.sizes: dict[str, str] = {}
+        self.shapes: dict[model.Dimensions, str] = {}
+        self.batch: str | None = None
+        self.depth = 0
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether some conditions read what others have checked."""
+        return self.batchable or bool(self.shared)
+
+    def turn(self, field: Field) -> int:
+        """Fields that give sizes their values go before those that compare with them."""
+        if field.name in self.size_fields:
+            return 0
+        if isinstance(field.type, model.ArrayType):
+            return 1 if self.batchable and field.type.shape == () else 2
+        return 3
+
+    def shares_sizes(self, field: Field) -> bool:
+        in_batch = self.batchable and model.form(field.type) != "static"
+        return in_batch or bool(self.shared & {field.name, *_names(field.type)})
+
+    def terms(
+        self, kind: FieldType, x: str, *, binds: bool = False
+    ) -> list[str] | None:
+        """Tests that together pass `x`. Only a whole field `binds` a size."""
+        if binds and x in self.size_fields:
+            if kind != model.ScalarType("int"):
+                return None
+            self.sizes[x] = x
+        if len(model.walk(kind)) > _MOST_INLINE_PARTS:
+            return None
+        match kind:
+            case model.ScalarType("None"):
+                return [f"{x} is None"]
+            case model.ScalarType(name):
+                # NaN is left to the runtime, which keeps a single NaN object.
+                return [
+                    self._is(x, self.scope(name)),
+                    *([f"{x} == {x}"] * (name == "float")),
+                ]
+            case model.LiteralType(members):
+                return self._literal(members, x)
+            case model.ShapeType():
+                return [self._is(x, self.scope("extgen.Shape"))]
+            case model.ArrayType(framework=None):
+                shape = self._shape(kind.shape, x, binds)
+                if shape is None:
+                    return None
+                ndarray = self.scope.namer.imported("numpy", "ndarray", "_ndarray")
+                return [self._is(x, ndarray), self._dtype(kind.dtype, x), *shape]
+            case model.ClassType(shape=None, spec=None):
+                return self._instance(kind, x)
+            case model.UnionType(members):
+                ordered = sorted(
+                    members, key=lambda each: each != model.ScalarType("None")
+                )
+                options = [
+                    _all(found) for each in ordered if (found := self.terms(each, x))
+                ]
+                is_whole = len(options) == len(members) or self.is_ordered
+                return [f"({' or '.join(options)})"] if options and is_whole else None
+            case model.TupleType() | model.SequenceType():
+                return self._tuple(kind, x)
+        return None
+
+    def _is(self, x: str, cls: str) -> str:
+        return f"{self.scope('type')}({x}) is {cls}"
+
+    def _literal(
+        self, members: tuple[tuple[str, str | model.Symbol], ...], x: str
+    ) -> list[str] | None:
+        sort = members[0][0]
+        if sort not in ("str", "bytes", "int") or any(
+            each != sort for each, _ in members
+        ):
+            return None
+        return [
+            self._is(x, self.scope(sort)),
+            f"{x} in {tuple_of(str(m) for _, m in members)}",
+        ]
+
+    def _instance(self, kind: model.ClassType, x: str) -> list[str] | None:
+        known = kind.kind in ("enum", "record") and kind.cls.home is not None
+        if not known or self.scope.spell(kind.cls).deferred:
+            return None
+        terms = [self._is(x, self.scope.value(kind.cls))]
+        if self.batchable and kind.kind == "record":
+            return (
+                None
+                if self.batch is None
+                else [*terms, f"{x}.batch_shape == {self.batch}"]
+            )
+        return terms
+
+    def _tuple(
+        self, kind: model.TupleType | model.SequenceType, x: str
+    ) -> list[str] | None:
+        # Type checkers cannot narrow a tuple's items, so they must need no narrowing.
+        if any(
+            annotation(p, "parameter") != annotation(p, "stored")
+            for p in model.parts(kind)
+        ):
+            return None
+        terms = [self._is(x, self.scope("tuple"))]
+        if isinstance(kind, model.TupleType):
+            terms.append(f"{self.scope('len')}({x}) == {len(kind.items)}")
+            for index, item in enumerate(kind.items):
+                if (found := self.terms(item, f"{x}[{index}]")) is None:
+                    return None
+                terms += found
+            return terms
+        self.depth += 1
+        name = "_item" if self.depth == 1 else f"_item{self.depth}"
+        found = self.terms(kind.item, name)
+        self.depth -= 1
+        if found is None:
+            return None
+        return [*terms, f"{self.scope('all')}({' and '.join(found)} for {name} in {x})"]
+
+    def _dtype(self, dtype: model.Dtype | None, x: str) -> str:
+        family = "generic" if dtype is None else dtype.scalar.name
+        if dtype is not None and dtype.detail is not None:
+            family = open_family(np.dtype(dtype.detail)) or ""
+        if family in ("generic", "void", "flexible"):
+            return f"not {x}.dtype.hasobject" if family == "generic" else "False"
+        if dtype is None or family in FAMILIES:
+            kinds = kinds_in(family)
+            return f'{x}.dtype.kind {"==" if len(kinds) == 1 else "in"} "{kinds}"'
+        outside = replace(self.scope, shadowed=())
+        value = f"{outside('numpy.dtype')}({dtype_value(dtype, outside)})"
+        name = f"_{dtype.scalar.name.rstrip('_').upper()}"
+        return f"{x}.dtype == {self.scope.namer.constant(name, value)}"
+
+    def _shape(
+        self, shape: model.Dimensions | None, x: str, binds: bool
+    ) -> list[str] | None:
+        if shape is None:
+            return []
+        unbound = {
+            d for d in shape if isinstance(d, str) and d in self.shared
+        } - self.sizes.keys()
+        if not binds and (unbound or (self.batchable and self.batch is None)):
+            return None
+        if shape in self.shapes:
+            return [f"{x}.shape == {self.shapes[shape]}.shape"]
+        gap = next((i for i, d in enumerate(shape) if is_variadic(d)), None)
+        terms = (
+            self._fixed_rank(shape, x)
+            if gap is None and not self.batchable
+            else self._any_rank(shape, gap, x)
+        )
+        if binds and all(isinstance(d, int) or d in self.shared for d in shape):
+            self.shapes[shape] = x
+        return terms
+
+    def _fixed_rank(self, shape: model.Dimensions, x: str) -> list[str]:
+        known = [
+            str(d) if isinstance(d, int) else self.sizes.get(str(d)) for d in shape
+        ]
+        if shape and None not in shape and None not in known:
+            return [f"{x}.shape == {tuple_of(map(str, known))}"]
+        sizes = [
+            f"{x}.shape[{i}]" if i else f"{self.scope('len')}({x})"
+            for i in range(len(shape))
+        ]
+        return [f"{x}.ndim == {len(shape)}", *self._compared(shape, sizes)]
+
+    def _any_rank(self, shape: model.Dimensions, gap: int | None, x: str) -> list[str]:
+        """With a `...` or "*name" at `gap`, or else with batch dimensions in front."""
+        before, after = (0, len(shape)) if gap is None else (gap, len(shape) - gap - 1)
+        middle = f"{x}.shape[{before or ''}:{-after or ''}]".removesuffix("[:]")
+        sizes = [f"{x}.shape[{i}]" for i in (*range(before), *range(-after, 0))]
+        terms = [f"{x}.ndim >= {len(sizes)}"] if sizes else []
+        if gap is not None:
+            sizes.insert(gap, middle)
+        elif self.batch is None:
+            self.batch = middle
+        else:
+            terms.append(f"{middle} == {self.batch}")
+        return terms + self._compared(shape, sizes)
+
+    def _compared(self, shape: model.Dimensions, sizes: list[str]) -> list[str]:
+        terms = []
+        for declared, size in zip(shape, sizes, strict=True):
+            if isinstance(declared, int):
+                terms.append(f"{size} == {declared}")
+            elif isinstance(declared, str) and declared in self.sizes:
+                terms.append(f"{size} == {self.sizes[declared]}")
+            elif isinstance(declared, str) and declared in self.shared:
+                self.sizes[declared] = size
+        return terms

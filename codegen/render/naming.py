@@ -1,0 +1,188 @@
+"""Spells symbols in the output, adding an import or an alias where the stub has no name."""
+
+import re
+import sys
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from extgen.codegen.model import SUPPORT, Binding, Expression, StubModule, Symbol
+from extgen.codegen.resolve.expressions import quote
+
+_ALWAYS_IMPORTABLE = sys.stdlib_module_names | {"extgen", "numpy", "ml_dtypes"}
+_FRAMEWORKS = ("jax", "torch", "tensorflow")
+_MODULE_ALIASES = {"numpy": "np", "builtins": "builtins", SUPPORT.module: "_rt"}
+
+
+def library(dotted: str) -> Symbol:
+    """The symbol of a library's name, such as "typing.Any"; a bare one is a builtin."""
+    module, _, name = dotted.rpartition(".")
+    return Symbol(module or "builtins", name)
+
+
+@dataclass(frozen=True)
+class Spelling:
+    text: str
+    ready: bool = True
+    """It has a value while the class is being made."""
+    deferred: bool = False
+    """Only type checkers see it."""
+
+
+@dataclass(frozen=True)
+class Import:
+    module: str
+    name: str
+    """Empty to import the module itself."""
+    local: str
+    deferred: bool
+
+
+class Namer:
+    """The names that one generated module adds to the stub's."""
+
+    def __init__(self, module: StubModule) -> None:
+        self.module = module
+        self.imports: list[Import] = []
+        self.aliases: dict[str, str] = {}
+        """For a top-level name that a field shadows, its other name."""
+        self._constants: dict[str, str] = {}
+        self._new_constants: list[str] = []
+        self._taken = {*re.findall(r"\w+", module.text), *module.bound_names}
+        for cls in module.classes.values():
+            self._taken |= {each.name for each in cls.fields} | cls.inherited_names
+
+    def fresh(self, wanted: str) -> str:
+        """That name or, if the stub has it anywhere, one with more underscores."""
+        while wanted in self._taken:
+            wanted = f"{wanted}_" if wanted.startswith("_") else f"_{wanted}"
+        self._taken.add(wanted)
+        return wanted
+
+    def imported(
+        self, module: str, name: str, wanted: str, deferred: bool = False
+    ) -> str:
+        """The local name of an import of the output's own."""
+        for each in self.imports:
+            if (each.module, each.name, each.deferred) == (module, name, deferred):
+                return each.local
+        self.imports.append(Import(module, name, self.fresh(wanted), deferred))
+        return self.imports[-1].local
+
+    def constant(self, wanted: str, value: str) -> str:
+        """The name of a module-level constant, which hot paths read faster."""
+        if value not in self._constants:
+            self._constants[value] = self.fresh(wanted)
+            self._new_constants.append(f"{self._constants[value]} = {value}")
+        return self._constants[value]
+
+    def take_new_constants(self) -> list[str]:
+        """The definitions that must come before the class that was just rendered."""
+        new, self._new_constants = self._new_constants, []
+        return new
+
+
+@dataclass(frozen=True)
+class Scope:
+    """A place in the output where generated code names things."""
+
+    namer: Namer
+    line: int
+    """Of the class, in the stub."""
+    shadowed: Collection[str] = ()
+    inside: Symbol | None = None
+    """The class whose body is being evaluated, which has no name yet."""
+
+    def __call__(self, dotted: str) -> str:
+        """A library's name: `ref("typing.Any")` in a template."""
+        return self.value(library(dotted))
+
+    @property
+    def rt(self) -> str:
+        """The support module."""
+        return self.namer.imported("extgen.runtime", "support", "_rt")
+
+    def value(self, symbol: Symbol) -> str:
+        """An expression for the symbol at run time."""
+        spelling = self.spell(symbol)
+        if not spelling.deferred:
+            return spelling.text
+        relative = symbol.module.startswith(".")
+        module = f'".{symbol.module}", __name__' if relative else f'"{symbol.module}"'
+        return f"{self('importlib.import_module')}({module}).{symbol.name}"
+
+    def code(self, expression: Expression) -> str:
+        """The expression, for run time."""
+        return "".join(p if isinstance(p, str) else self.value(p) for p in expression)
+
+    def annotation(self, expression: Expression) -> str:
+        """The expression as an annotation, in quotes if it cannot be evaluated yet."""
+        if self.namer.module.postponed:
+            return self.type_argument(expression, quoted=False)
+        ready = all(isinstance(p, str) or self.spell(p).ready for p in expression)
+        return self.type_argument(expression, quoted=not ready)
+
+    def type_argument(self, expression: Expression, *, quoted: bool = True) -> str:
+        """The expression as a type, where only type checkers read it."""
+        text = "".join(
+            p if isinstance(p, str) else self.spell(p).text for p in expression
+        )
+        text = f"({text})" if "\n" in text else text
+        return quote(text) if quoted else text
+
+    def spell(self, symbol: Symbol) -> Spelling:
+        """The best name for the symbol here."""
+        module = self.namer.module
+        head, dot, rest = symbol.name.partition(".")
+        if symbol.module == SUPPORT.module:
+            return Spelling(f"{self.rt}.{symbol.name}")
+        if symbol.home == module.home:
+            return self._own(head, dot + rest)
+        if symbol.module == "builtins" and head not in module.bound_names:
+            if head not in self.shadowed:
+                return Spelling(symbol.name)
+
+        root = symbol.module.partition(".")[0]
+        is_library = symbol.home is None and root in _ALWAYS_IMPORTABLE
+        options = [s for b in module.bindings if (s := self._through(b, symbol))]
+        visible = [s for s in options if s.text.partition(".")[0] not in self.shadowed]
+        usable = [s for s in visible if s.ready or not is_library]
+        if usable:
+            return min(usable, key=lambda s: (s.deferred, not s.ready, len(s.text)))
+
+        if not symbol.name:
+            return Spelling(self.namer.imported(symbol.module, "", f"_{root}"))
+        if symbol.module in _MODULE_ALIASES:
+            alias = self.namer.imported(
+                symbol.module, "", _MODULE_ALIASES[symbol.module]
+            )
+            return Spelling(f"{alias}.{symbol.name}")
+        deferred = not is_library and (
+            symbol.home in module.cyclic_modules
+            or (symbol.home is None and root in _FRAMEWORKS)
+            or any(each.deferred for each in options)
+        )
+        local = self.namer.imported(symbol.module, head, head, deferred)
+        return Spelling(local + dot + rest, not deferred, deferred)
+
+    def _own(self, head: str, rest: str) -> Spelling:
+        if self.inside is not None and head == self.inside.name and rest:
+            return Spelling(rest[1:])
+        line, _ = self.namer.module.definitions.get(head, (0, 0))
+        if head in self.shadowed:
+            aliases = self.namer.aliases
+            head = aliases.get(head) or aliases.setdefault(head, self.namer.fresh(head))
+        return Spelling(head + rest, line < self.line)
+
+    def _through(self, binding: Binding, symbol: Symbol) -> Spelling | None:
+        known, wanted = binding.target.dotted, symbol.dotted
+        if binding.target.home != symbol.home:
+            return None
+        if symbol.home is None and len(known) < len(symbol.module):
+            return None  # importing a package does not import its submodules
+        if known and not f"{wanted}.".startswith(f"{known}."):
+            return None
+        text = binding.local + (wanted[len(known) :] if known else f".{wanted}").rstrip(
+            "."
+        )
+        ready = binding.line < self.line and not binding.deferred
+        return Spelling(text, ready, binding.deferred)

@@ -1,0 +1,1 @@
+"""From parsed stubs to the model: names, types, classes and imports across files."""

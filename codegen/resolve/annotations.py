@@ -1,0 +1,426 @@
+"""Reads a field's annotation into a type of the model."""
+
+import ast
+from dataclasses import replace
+from typing import Any
+
+from extgen.codegen import model
+from extgen.codegen.model import ArrayType, FieldType, Symbol
+from extgen.codegen.resolve import array_types, metadata
+from extgen.codegen.resolve.bindings import is_type_statement
+from extgen.codegen.resolve.class_types import class_type, unsupported
+from extgen.codegen.resolve.expressions import portable, quote
+from extgen.codegen.resolve.hierarchy import lineage
+from extgen.codegen.resolve.names import (
+    Place,
+    Target,
+    alias_cycle,
+    external_name,
+    resolve,
+    try_resolve,
+    unquoted,
+)
+
+MOST_LEVELS = 64
+_MOST_PARTS = 2000  # aliases can double a type's size at each level
+
+_SCALARS: dict[str, Any] = {
+    **{f"builtins.{kind}": kind for kind in ("int", "float", "bool", "str", "bytes")},
+    "types.NoneType": "None",
+}
+_NDARRAY = ("numpy.typing.NDArray", "numpy.ndarray")
+_TUPLE = ("builtins.tuple", "typing.Tuple")
+_SEQUENCE = ("collections.abc.Sequence", "typing.Sequence")
+_MAPPING = ("collections.abc.Mapping", "typing.Mapping")
+_NEEDS_ARGUMENTS = {
+    **dict.fromkeys(_TUPLE, "tuple[int, ...] or tuple[int, str]"),
+    **dict.fromkeys(_SEQUENCE, "Sequence[int]"),
+    **dict.fromkeys(_MAPPING, "Mapping[str, int]"),
+    "typing.Optional": "Optional[int]",
+    "typing.Union": "Union[int, str]",
+    "typing.Literal": 'Literal["a", "b"]',
+    "typing.Annotated": 'Annotated[NDArray[np.float32], Shape("n")]',
+    "numpy.typing.NDArray": "NDArray[np.float32]",
+    "numpy.ndarray": "NDArray[np.float32]",
+}
+
+
+def read_annotation(node: ast.expr, place: Place) -> tuple[FieldType, tuple[str, ...]]:
+    """A field's type, and the names that `Renamed` gives it."""
+    reader = _Reader(node, place)
+    return reader.read(node, place, 0), reader.old_names
+
+
+def union(members: list[FieldType]) -> FieldType:
+    """The flat union of the types, in order, without repeats."""
+    flat = [
+        m
+        for each in members
+        for m in (each.members if isinstance(each, model.UnionType) else [each])
+    ]
+    unique = tuple(dict.fromkeys(flat))
+    return unique[0] if len(unique) == 1 else model.UnionType(unique)
+
+
+def _union_operands(node: ast.expr) -> list[ast.expr]:
+    operands = []
+    while isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr):
+        operands.append(node.right)
+        node = node.left
+    return [node, *reversed(operands)]
+
+
+def _arguments(node: ast.Subscript) -> list[ast.expr]:
+    return node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+
+
+class _Reader:
+    """Reads one annotation. `depth` counts the containers around a part of it."""
+
+    def __init__(self, node: ast.expr, place: Place) -> None:
+        self.old_names: tuple[str, ...] = ()
+        self._whole = node, place
+        self._aliases: list[Symbol] = []
+        self._parts = 0
+        self._open = 0
+
+    def read(self, node: ast.expr, place: Place, depth: int) -> FieldType:
+        self._parts += 1
+        self._open += 1
+        try:
+            if depth > MOST_LEVELS or self._open > 3 * MOST_LEVELS:
+                raise self._too_big(f"is nested over {MOST_LEVELS} levels deep")
+            if self._parts > _MOST_PARTS:
+                raise self._too_big(f"has over {_MOST_PARTS} parts")
+            return self._read(node, place, depth)
+        finally:
+            self._open -= 1
+
+    def _too_big(self, problem: str) -> Exception:
+        node, place = self._whole
+        return place.error(
+            node, f"the annotation {problem}", "move a part of it into a record"
+        )
+
+    def _read(self, node: ast.expr, place: Place, depth: int) -> FieldType:
+        match node:
+            case ast.Constant(None):
+                return model.ScalarType("None")
+            case ast.Constant(str()):
+                return self.read(*unquoted(node, place), depth)
+            case ast.Name(name) if name in place.arguments:
+                outer, self._aliases = self._aliases, []  # Pair[Pair[int]] is no cycle
+                result = self.read(*place.arguments[name], depth)
+                self._aliases = outer
+                return result
+            case ast.BinOp(op=ast.BitOr()):
+                return union(
+                    [self.read(each, place, depth) for each in _union_operands(node)]
+                )
+            case ast.Call():
+                return self._bare_spec(node, place, depth)
+        target = resolve(node.value if isinstance(node, ast.Subscript) else node, place)
+        if target is None:
+            raise place.error(
+                node, f"`{place.brief(node)}` is not a type", "write a type"
+            )
+        if target.value is not None:
+            return self._alias(target, node, place, depth)
+        if isinstance(node, ast.Subscript):
+            return self._generic(target, node, place, depth)
+        return self._plain(target, node, place)
+
+    def _plain(self, target: Target, node: ast.expr, place: Place) -> FieldType:
+        name = target.external
+        if name in _SCALARS:
+            return model.ScalarType(_SCALARS[name])
+        if name in _NDARRAY:
+            return ArrayType()
+        if name in array_types.TENSOR_TYPES:
+            return ArrayType(framework=array_types.TENSOR_TYPES[name])
+        if name == "extgen.Shape":
+            return model.ShapeType()
+        if name == "numpy.dtype":
+            return model.DtypeType()
+        if name in _NEEDS_ARGUMENTS:
+            message = f"`{place.brief(node)}` does not say what it holds"
+            raise place.error(node, message, f"write it as in {_NEEDS_ARGUMENTS[name]}")
+        return class_type(target, node, place)
+
+    def _bare_spec(self, node: ast.Call, place: Place, depth: int) -> FieldType:
+        name = external_name(node.func, place)
+        if name == "extgen.ArraySpec":
+            return array_types.array_spec_call(node, place)
+        if owner := metadata.spec_owner(node, place):
+            return metadata.apply(
+                self.read(owner, place, depth), metadata.marker(node, place)
+            )
+        resolve(node.func, place)  # an undefined name is the better message
+        text = place.brief(node)
+        fix = (
+            f"write Annotated[NDArray[np.float32], {text}]"
+            if name == "extgen.Shape"
+            else "write a type"
+        )
+        raise place.error(node, f"`{text}` is not a type", fix)
+
+    def _alias(
+        self, target: Target, node: ast.expr, place: Place, depth: int
+    ) -> FieldType:
+        value, inside = target.value, target.place
+        assert value is not None and target.bound is not None
+        if target.symbol in self._aliases:
+            cycle = self._aliases[self._aliases.index(target.symbol) :]
+            raise alias_cycle(
+                [each.name for each in (*cycle, target.symbol)], node, place
+            )
+        if isinstance(value, ast.Call) and external_name(value.func, inside).startswith(
+            "enum."
+        ):
+            return model.ClassType(target.symbol, "enum")
+        is_spec = isinstance(value, ast.Call) and inside.brief(value.func).endswith(
+            "Spec"
+        )
+        if isinstance(value, ast.Call) and not is_spec:
+            raise unsupported(target, node, place)
+        if isinstance(node, ast.Subscript):
+            variables = _type_variables(target.bound.statement, value, inside)
+            given = _arguments(node)
+            if len(variables) != len(given):
+                message = f"`{target.symbol.name}` takes {len(variables)} type arguments, not {len(given)}"
+                raise place.error(
+                    node, message, "give one for each of its type variables"
+                )
+            inside = replace(
+                inside,
+                arguments={
+                    v: (a, place) for v, a in zip(variables, given, strict=True)
+                },
+            )
+        self._aliases.append(target.symbol)
+        result = self.read(value, inside, depth)
+        self._aliases.pop()
+        return result
+
+    def _generic(
+        self, target: Target, node: ast.Subscript, place: Place, depth: int
+    ) -> FieldType:
+        name = target.external
+        match _arguments(node):
+            case [inner, *markers] if name == "typing.Annotated" and markers:
+                return self._annotated(inner, markers, place, depth)
+            case [_, *_] as members if name == "typing.Union":
+                return union([self.read(each, place, depth) for each in members])
+            case [inner] if name == "typing.Optional":
+                return union([self.read(inner, place, depth), model.ScalarType("None")])
+            case [_, *_] as members if name == "typing.Literal":
+                return self._literals(members, place, depth)
+            case [item, ast.Constant(value)] if name in _TUPLE and value is ...:
+                return model.SequenceType(self.read(item, place, depth + 1))
+            case items if name in _TUPLE:
+                return model.TupleType(
+                    tuple([self.read(each, place, depth + 1) for each in items])
+                )
+            case [item] if name in _SEQUENCE:
+                return model.SequenceType(self.read(item, place, depth + 1))
+            case [key, value] if name in _MAPPING:
+                return model.MappingType(
+                    self._key(key, place, depth + 1), self.read(value, place, depth + 1)
+                )
+            case [scalar] if name == "numpy.typing.NDArray":
+                return self._arrays(scalar, place, None, depth)
+            case [shape, ast.Subscript(dtype, scalar)] if (
+                name == "numpy.ndarray" and external_name(dtype, place) == "numpy.dtype"
+            ):
+                return self._arrays(
+                    scalar, place, array_types.shape_parameter(shape, place), depth
+                )
+            case [shape, dtype] if (
+                name == "numpy.ndarray" and external_name(dtype, place) == "typing.Any"
+            ):
+                return ArrayType(shape=array_types.shape_parameter(shape, place))
+            case [scalar] if (
+                name == "numpy.dtype" and array_types.scalar_type(scalar, place) is None
+            ):
+                return model.DtypeType()
+            case [_, ast.Constant(str(words))] if name.startswith("jaxtyping."):
+                raise _jaxtyping_error(name, words, node, place)
+        if name in _NEEDS_ARGUMENTS or name == "numpy.dtype":
+            message = f"`{place.brief(node)}` has the wrong type arguments"
+            raise place.error(
+                node,
+                message,
+                f"write it as in {_NEEDS_ARGUMENTS.get(name, 'np.dtype')}",
+            )
+        raise unsupported(target, node, place)
+
+    def _arrays(
+        self, scalar: ast.expr, place: Place, shape: model.Dimensions | None, depth: int
+    ) -> FieldType:
+        """`NDArray[A | B]` is a union of arrays."""
+        members: list[FieldType] = []
+        for node in _union_operands(scalar):
+            target = (
+                None
+                if isinstance(node, ast.Name) and node.id in place.arguments
+                else resolve(node, place)
+            )
+            if depth > MOST_LEVELS:
+                raise self._too_big(f"is nested over {MOST_LEVELS} levels deep")
+            if isinstance(node, ast.Name) and node.id in place.arguments:
+                members.append(
+                    self._arrays(*place.arguments[node.id], shape, depth + 1)
+                )
+            elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+                members.append(self._arrays(*unquoted(node, place), shape, depth + 1))
+            elif target is not None and isinstance(
+                target.value, ast.BinOp | ast.Subscript
+            ):
+                members.append(
+                    self._arrays(target.value, target.place, shape, depth + 1)
+                )
+            else:
+                members.append(ArrayType(array_types.scalar_type(node, place), shape))
+        return union(members)
+
+    def _key(self, node: ast.expr, place: Place, depth: int) -> FieldType:
+        key = self.read(node, place, depth)
+        for part in model.walk(key):
+            refused = isinstance(part, model.ShapeType | model.MappingType)
+            if (
+                refused
+                or model.form(part) in ("leaf", "node")
+                or getattr(part, "kind", "") == "options"
+            ):
+                message = f"`{place.brief(node)}` cannot be a mapping's key"
+                raise place.error(
+                    node, message, "use scalars, enums, dtypes or tuples of them"
+                )
+        return _as_enums(key)
+
+    def _annotated(
+        self, inner: ast.expr, nodes: list[ast.expr], place: Place, depth: int
+    ) -> FieldType:
+        markers = [metadata.marker(node, place) for node in nodes]
+        static = next((each for each in markers if each.name == "extgen.Static"), None)
+        if static is None:
+            kind = self.read(inner, place, depth)
+        else:
+            kind = model.StaticType(portable(inner, place, is_annotation=True))
+            named = {
+                piece.dotted for piece in kind.annotation if isinstance(piece, Symbol)
+            }
+            is_array = named & {*_NDARRAY, *array_types.TENSOR_TYPES}
+            if is_array and not any(
+                name.endswith(("Callable", ".type")) for name in named
+            ):
+                raise static.place.error(
+                    static.node,
+                    "an array cannot be static",
+                    "remove `Static`, or store a tuple",
+                )
+        for item in markers:
+            if item.name == "extgen.Renamed":
+                if depth > 0:
+                    message = "Renamed describes a field, not a part of its type"
+                    raise item.place.error(
+                        item.node, message, "move it to the outermost Annotated[...]"
+                    )
+                self.old_names += metadata.old_names(item)
+            elif item.name != "extgen.Static":
+                kind = metadata.apply(kind, item)
+        return kind
+
+    def _literals(self, nodes: list[ast.expr], place: Place, depth: int) -> FieldType:
+        members: list[tuple[str, str | Symbol]] = []
+        for node in nodes:
+            match node:
+                case ast.Constant(str() | bytes() as text):
+                    members.append((type(text).__name__, quote(text)))
+                    continue
+                case ast.Constant(int() | None as value):
+                    members.append(
+                        (
+                            "None" if value is None else type(value).__name__,
+                            place.text(node),
+                        )
+                    )
+                    continue
+                case ast.UnaryOp(ast.USub(), ast.Constant(value) as number) if (
+                    type(value) is int
+                ):
+                    members.append(("int", f"-{place.text(number)}"))
+                    continue
+            target = resolve(node, place)
+            if target is not None and _is_enum_member(target, node):
+                members.append(("enum", target.symbol))
+                continue
+            is_type = isinstance(node, ast.Subscript) or (
+                target and isinstance(target.value, ast.Subscript)
+            )
+            nested = self.read(node, place, depth) if is_type else None
+            if not isinstance(nested, model.LiteralType):
+                message = f"`{place.brief(node)}` cannot be a member of a Literal"
+                raise place.error(
+                    node,
+                    message,
+                    "use ints, text, bytes, bools, None or members of an enum",
+                )
+            members += nested.members
+        return model.LiteralType(tuple(dict.fromkeys(members)))
+
+
+def _is_enum_member(target: Target, node: ast.expr) -> bool:
+    if target.owner is None:
+        return target.module is None and isinstance(node, ast.Attribute)
+    return target.bound is not None and lineage(target.owner).kind == "enum"
+
+
+def _as_enums(kind: FieldType) -> FieldType:
+    """A key's unseen classes can only be enums."""
+    match kind:
+        case model.ClassType(kind="unseen"):
+            return replace(kind, kind="enum")
+        case model.UnionType(inner) | model.TupleType(inner):
+            return type(kind)(tuple(map(_as_enums, inner)))
+        case model.SequenceType(item):
+            return model.SequenceType(_as_enums(item))
+    return kind
+
+
+def _type_variables(statement: ast.stmt, value: ast.expr, place: Place) -> list[str]:
+    if is_type_statement(statement):
+        return [parameter.name for parameter in getattr(statement, "type_params", [])]
+    names = sorted(
+        (n for n in ast.walk(value) if isinstance(n, ast.Name)),
+        key=lambda n: (n.lineno, n.col_offset),
+    )
+    variables = [
+        name.id
+        for name in names
+        if (target := try_resolve(name, place))
+        and isinstance(target.value, ast.Call)
+        and external_name(target.value.func, target.place) == "typing.TypeVar"
+    ]
+    return list(dict.fromkeys(variables))
+
+
+def _jaxtyping_error(
+    name: str, words: str, node: ast.Subscript, place: Place
+) -> Exception:
+    sort = name.rpartition(".")[2].lower()
+    families = {
+        "float": "floating",
+        "int": "integer",
+        "uint": "unsignedinteger",
+        "bool": "bool_",
+        "complex": "complexfloating",
+        "num": "number",
+    }
+    dtype = families.get(
+        sort, sort if array_types.named_dtype(f"numpy.{sort}") else "generic"
+    )
+    message = f"jaxtyping's `{place.brief(node)}` is not a field type"
+    return place.error(
+        node, message, array_types.shape_form(words, f"NDArray[np.{dtype}]")
+    )

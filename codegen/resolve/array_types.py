@@ -1,0 +1,186 @@
+"""Reads dtypes, shapes and the ways of writing an array's type."""
+
+import ast
+
+import numpy as np
+
+from extgen.codegen.model import ArrayType, Dimensions, Dtype, Symbol
+from extgen.codegen.resolve.expressions import constant
+from extgen.codegen.resolve.names import Place, external_name, resolve, suggestion
+from extgen.runtime.array_spec import ArraySpec
+from extgen.runtime.dtypes import FAMILIES
+from extgen.runtime.shape import Shape
+
+TENSOR_TYPES = {
+    "jax.Array": "jax",
+    "jax.numpy.ndarray": "jax",
+    "jaxtyping.Array": "jax",
+    "torch.Tensor": "torch",
+    "tensorflow.Tensor": "tensorflow",
+}
+# Listed, not looked up, so that the output does not depend on the NumPy that builds it.
+_SIZED = {
+    *[f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)],
+    *["bool_", "float16", "float32", "float64", "complex64", "complex128"],
+}
+_SCALAR_TYPES = {
+    *_SIZED,
+    *FAMILIES,
+    *["byte", "short", "intc", "int_", "intp", "long", "longlong"],
+    *["ubyte", "ushort", "uintc", "uint", "uintp", "ulong", "ulonglong"],
+    *["half", "single", "double", "longdouble", "csingle", "cdouble", "clongdouble"],
+}
+_FOR_PYTHON_TYPES = {
+    "int": "int64",
+    "float": "float64",
+    "bool": "bool_",
+    "complex": "complex128",
+    "str": "str_",
+    "bytes": "bytes_",
+}
+_FRAMEWORK_MODULES = ("jax.numpy", "torch", "tensorflow", "tensorflow.dtypes")
+
+
+def numpy_dtype(name: str) -> Dtype:
+    """The dtype of one of NumPy's scalar types."""
+    return Dtype(Symbol("numpy", name))
+
+
+def named_dtype(dotted: str) -> Dtype | None:
+    """The dtype that a library's name stands for, if it stands for one."""
+    module, _, name = dotted.rpartition(".")
+    name = "bool_" if name == "bool" else name
+    if module == "numpy" and name in _SCALAR_TYPES:
+        return numpy_dtype(name)
+    if module in _FRAMEWORK_MODULES and name in _SIZED:
+        return numpy_dtype(name)
+    is_extra = name.startswith(("bfloat", "float8"))
+    if module == "ml_dtypes" or (module in _FRAMEWORK_MODULES and is_extra):
+        return Dtype(Symbol("ml_dtypes", name))
+    return None
+
+
+def scalar_type(node: ast.expr, place: Place) -> Dtype | None:
+    """The `T` of `NDArray[T]`; None for any dtype."""
+    if isinstance(node, ast.Subscript) and place.brief(node.slice).endswith("Any"):
+        node = node.value  # np.floating[Any]
+    target = resolve(node, place)
+    dotted = target.external if target else ""
+    if dotted in ("typing.Any", "numpy.generic"):
+        return None
+    if dtype := named_dtype(dotted):
+        return dtype
+    module, _, name = dotted.rpartition(".")
+    if name in ("object", "object_"):
+        message = "an array of Python objects cannot be checked or saved"
+        raise place.error(node, message, "write a tuple, such as tuple[str, ...]")
+    fix = suggestion(name, _SCALAR_TYPES) + "write one such as np.float32"
+    if module == "builtins" and name in _FOR_PYTHON_TYPES:
+        fix = f"write np.{_FOR_PYTHON_TYPES[name]}"
+    raise place.error(node, f"`{place.brief(node)}` is not a NumPy scalar type", fix)
+
+
+def dtype_value(node: ast.expr, place: Place) -> Dtype:
+    """A dtype given as a value: a scalar type, a string, or `np.dtype` of either."""
+    match node:
+        case ast.Call(function, [inner], []) if (
+            external_name(function, place) == "numpy.dtype"
+        ):
+            return dtype_value(inner, place)
+    target = resolve(node, place)
+    if target is not None and isinstance(target.value, ast.Call):
+        return dtype_value(target.value, target.place)
+    if target is not None and target.value is None:
+        python_type = _FOR_PYTHON_TYPES.get(target.external.removeprefix("builtins."))
+        found = numpy_dtype(python_type) if python_type else scalar_type(node, place)
+        return found or numpy_dtype("generic")
+    text = constant(node, place)
+    if text == "bfloat16":
+        return Dtype(Symbol("ml_dtypes", text))
+    try:
+        dtype = np.dtype(text) if isinstance(text, str) else None
+    except (TypeError, ValueError, SyntaxError):
+        dtype = None
+    if dtype is None or dtype.hasobject:
+        message = f"{place.brief(node)} is not a dtype of numbers, text or times"
+        raise place.error(node, message, "write one such as np.float32")
+    plain = named_dtype(f"numpy.{dtype.name}")
+    if plain is not None and dtype.isnative:
+        return plain
+    scalar = named_dtype(f"numpy.{dtype.type.__name__}") or numpy_dtype("generic")
+    return Dtype(scalar.scalar, text)
+
+
+def shape_call(node: ast.Call, place: Place) -> Dimensions:
+    """The dimensions of `Shape(...)`."""
+    if node.keywords:
+        fix = 'write them in order, as in Shape("n", 3)'
+        raise place.error(node, "Shape takes no keyword arguments", fix)
+    dimensions = constant(node, place)
+    try:
+        return tuple(Shape(*dimensions))
+    except (TypeError, ValueError) as error:
+        message, _, fix = str(error).partition("; ")
+        raise place.error(
+            node, message, fix or 'write it as in Shape("n", 3, None)'
+        ) from None
+
+
+def array_spec_call(node: ast.Call, place: Place) -> ArrayType:
+    """The type that `ArraySpec(...)` describes."""
+    given: dict[str | None, ast.expr] = dict(
+        zip(("shape", "dtype"), node.args, strict=False)
+    )
+    given |= {each.arg: each.value for each in node.keywords}
+    count = len(node.args) + len(node.keywords)
+    if count != len(given) or given.keys() - {"dtype"} != {"shape"}:
+        fix = "write ArraySpec(shape=[8, None], dtype=np.float32)"
+        raise place.error(node, "ArraySpec takes a shape and a dtype", fix)
+    try:
+        shape = ArraySpec(constant(given["shape"], place)).shape
+    except (TypeError, ValueError) as error:
+        fix = 'for named dimensions, write Annotated[NDArray[...], Shape("n")]'
+        raise place.error(given["shape"], str(error), fix) from None
+    dtype = (
+        dtype_value(given["dtype"], place)
+        if "dtype" in given
+        else numpy_dtype("float32")
+    )
+    return ArrayType(dtype, shape)
+
+
+def shape_parameter(node: ast.expr, place: Place) -> Dimensions | None:
+    """The `S` of `np.ndarray[S, ...]`: `Any`, or a tuple of `int` and `Literal[n]`."""
+    if external_name(node, place) == "typing.Any":
+        return None
+    match node:
+        case ast.Subscript(_, ast.Tuple([_, ast.Constant(value)])) if value is ...:
+            return None
+        case ast.Subscript(base, inner) if (
+            external_name(base, place).lower().endswith(".tuple")
+        ):
+            sizes = []
+            for item in inner.elts if isinstance(inner, ast.Tuple) else [inner]:
+                match item:
+                    case ast.Subscript(_, ast.Constant(int(size))):
+                        sizes.append(size)
+                    case _ if external_name(item, place) == "builtins.int":
+                        sizes.append(-1)
+                    case _:
+                        break
+            else:
+                return tuple(None if size < 0 else size for size in sizes)
+    message = f"`{place.brief(node)}` is not a shape that extgen can check"
+    raise place.error(node, message, 'write Annotated[NDArray[...], Shape("n", 3)]')
+
+
+def shape_form(shape_string: str, array: str = "NDArray[np.float32]") -> str:
+    """How to write a shape string such as "n m" with `Shape`, for a fix."""
+    dimensions = []
+    for word in shape_string.replace(",", " ").strip("()[] ").split():
+        if word.isdigit() or word == "...":
+            dimensions.append(word)
+        else:
+            named = word.lstrip("*").isidentifier() and word not in ("_", "None")
+            dimensions.append(f'"{word}"' if named else "None")
+    return f"write Annotated[{array}, Shape({', '.join(dimensions)})]"

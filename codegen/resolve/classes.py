@@ -1,0 +1,361 @@
+"""Resolves a stub class, collecting every mistake in it."""
+
+import ast
+import builtins
+import contextlib
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from extgen.codegen import model
+from extgen.codegen.diagnostics import BuildError, Diagnostic
+from extgen.codegen.model import Body, Edit, Field, StubClass
+from extgen.codegen.resolve import fields as field_rules
+from extgen.codegen.resolve import headers, methods
+from extgen.codegen.resolve.bodies import SortedBody, sort_body
+from extgen.codegen.resolve.hierarchy import lineage
+from extgen.codegen.resolve.names import Place, Target, suggestion
+from extgen.codegen.source_file import Located
+from extgen.runtime.schema import FORM_SLOT, VALUE_SLOT
+
+MOST_FIELDS = 1000
+_MISTAKEN_MEMBERS = {
+    "__post_init__": "name it `__validate__` to check fields, or write an `__init__` to compute them",
+    "__attrs_post_init__": "name it `__validate__`",
+    "__slots__": "remove it: the build writes the slots",
+}
+_PRIVATE_MEMBERS = (
+    "_field_types_",
+    "_schema_",
+    "_values_",
+    "_structures_",
+    "_options_",
+    "__assign",
+)
+
+
+class ClassResolver:
+    """Resolves each class of a project once."""
+
+    def __init__(self) -> None:
+        self._done: dict[ast.ClassDef, StubClass | BuildError] = {}
+
+    def __call__(self, target: Target) -> StubClass:
+        """The class. Raises `BuildError` with its mistakes, or its parent's."""
+        assert target.cls is not None
+        if target.cls not in self._done:
+            try:
+                self._done[target.cls] = _Resolution(target, target.cls, self).finish()
+            except BuildError as error:
+                self._done[target.cls] = error
+        result = self._done[target.cls]
+        if isinstance(result, BuildError):
+            raise BuildError(*result.diagnostics)
+        return result
+
+
+class _Resolution:
+    """The work on one class."""
+
+    def __init__(
+        self, target: Target, cls: ast.ClassDef, resolver: ClassResolver
+    ) -> None:
+        self.target, self.cls = target, cls
+        self.outside = target.place
+        self.inside = Place(self.outside.module, target)
+        self.is_record = lineage(target).kind == "record"
+        self.problems: list[Diagnostic] = []
+        self.edits: list[Edit] = []
+
+        self.bases = headers.Bases((), (), False)
+        with self.collecting():
+            self.bases = headers.read_bases(target, resolver)
+        self.parents_known = not self.problems
+        self.parents = self.bases.parents
+        self.sorted = sort_body(cls, self.inside)
+        self.problems += self.sorted.problems
+        self.options = self._read_options()
+        self.inherited_names = frozenset(
+            n for p in self.parents for n in p.body.names | p.inherited_names
+        )
+        self.nodes: dict[str, ast.AnnAssign] = {}
+        self.fields = {
+            each.name: replace(
+                each,
+                declared_here=False,
+                inherited=True,
+                inherits_form_slot=each.inherits_form_slot
+                or model.form(each.type) is None,
+            )
+            for parent in reversed(self.parents)
+            for each in parent.fields
+        }
+
+    @contextlib.contextmanager
+    def collecting(self) -> Iterator[None]:
+        try:
+            yield
+        except BuildError as error:
+            self.problems += error.diagnostics
+
+    def report(self, node: Located, message: str, fix: str) -> None:
+        self.problems += self.outside.error(node, message, fix).diagnostics
+
+    def finish(self) -> StubClass:
+        with self.collecting():
+            headers.check_decorators(self.cls, self.outside)
+        self._read_fields()
+        self._check_members()
+        spec = Body()
+        if self.is_record:
+            self._check_record_fields()
+            self._read_methods(self.sorted, is_spec=False)
+            spec = self._read_spec()
+        else:
+            self._check_options()
+        if self.problems:
+            raise BuildError(*self.problems)
+        return StubClass(
+            symbol=self.target.symbol,
+            kind="record" if self.is_record else "options",
+            line=self.cls.lineno,
+            bases=self.bases.written,
+            parents=self.parents,
+            has_mixins=self.bases.has_mixins,
+            fields=tuple(self.fields.values()),
+            body=self.sorted.body,
+            spec=spec,
+            inherited_names=self.inherited_names,
+            registered_name=self.options.get("name"),
+            batchable=self.options["batchable"],
+            deep_freeze=self.options["deep_freeze"],
+            kw_only=self.options["kw_only"],
+            metaclass=self.options.get("metaclass"),
+            edits=tuple(self.edits),
+        )
+
+    def _read_options(self) -> dict[str, Any]:
+        flags = ("batchable", "deep_freeze", "kw_only")
+        options: dict[str, Any] = {
+            f: any(getattr(p, f) for p in self.parents) for f in flags
+        }
+        for option in self.cls.keywords:
+            with self.collecting():
+                value = headers.read_option(option, self.is_record, self.outside)
+                if option.arg in flags[:2] and options[option.arg] and not value:
+                    message = f"{self.cls.name} cannot turn off `{option.arg}`, which its parent has"
+                    self.report(option, message, "remove the option")
+                options[option.arg or ""] = value
+        if (node := self.sorted.registered_name) is not None:
+            with self.collecting():
+                name = headers.read_name(node, self.inside)
+                if options.setdefault("name", name) != name:
+                    self.report(
+                        node, "`__name__` and `name=` give different names", "keep one"
+                    )
+        return options
+
+    def _read_fields(self) -> None:
+        declarations = self.sorted.declarations
+        names = {
+            *self.fields,
+            *[getattr(each.target, "id", "") for each, _ in declarations],
+        }
+        if len(names) > MOST_FIELDS:
+            message = f"{self.cls.name} has {len(names)} fields, and the most is {MOST_FIELDS}"
+            raise self.outside.error(
+                self.cls, message, "group them in nested records or a Mapping"
+            )
+        with_defaults: set[str] = set()
+        for statement, doc in declarations:
+            assert isinstance(statement.target, ast.Name)
+            name = statement.target.id
+            if name in self.nodes:
+                message = f"`{name}` is declared twice, first on line {self.nodes[name].lineno}"
+                self.report(statement, message, "remove or rename one")
+                continue
+            self.nodes[name] = statement
+            with self.collecting():
+                field_rules.check_name(
+                    name,
+                    statement,
+                    self.inside,
+                    is_record=self.is_record,
+                    batchable=False,
+                )
+            with self.collecting():
+                self.fields[name] = field_rules.read_field(
+                    statement,
+                    doc,
+                    self.fields.get(name),
+                    self.options["kw_only"],
+                    self.inside,
+                )
+            if statement.value is not None:
+                self._check_default_names(statement.value, with_defaults)
+                with_defaults.add(name)
+
+    def _check_default_names(self, default: ast.expr, earlier_fields: set[str]) -> None:
+        for node in ast.walk(default):
+            if isinstance(node, ast.Name) and node.id in earlier_fields:
+                if node.id not in self.outside.module.bindings and not hasattr(
+                    builtins, node.id
+                ):
+                    message = f"a default cannot use the field `{node.id}`"
+                    self.report(
+                        node,
+                        message,
+                        "use a constant for both, or compute it in `__init__`",
+                    )
+
+    def _check_members(self) -> None:
+        generated = set(field_rules.GENERATED_MEMBERS if self.is_record else ())
+        generated |= {"batch_shape"} if self.options["batchable"] else set()
+        generated |= set() if self.is_record else {"__init__"}
+        for name, node in self.sorted.members.items():
+            if name in _MISTAKEN_MEMBERS:
+                self.report(
+                    node, f"`{name}` has no meaning in a stub", _MISTAKEN_MEMBERS[name]
+                )
+            elif name in self.fields or name in self.nodes:
+                self.report(node, f"`{name}` is already a field", "rename one of them")
+            elif name in generated or name in _PRIVATE_MEMBERS or self._is_slot(name):
+                fix = (
+                    "name it `__validate__` to add checks"
+                    if name == "validate"
+                    else "rename it"
+                )
+                self.report(node, f"`{name}` is a name that the build generates", fix)
+        for name in self.nodes.keys() & self.inherited_names:
+            self.report(
+                self.nodes[name],
+                f"`{name}` is already a member of a parent",
+                "rename the field",
+            )
+
+    def _is_slot(self, name: str) -> bool:
+        prefixes = (VALUE_SLOT, FORM_SLOT, "_default_")
+        return any(
+            name.startswith(p) and name.removeprefix(p) in self.fields for p in prefixes
+        )
+
+    def _check_record_fields(self) -> None:
+        defaulted: Field | None = None
+        old_names: dict[str, str] = {name: name for name in self.fields}
+        for each in self.fields.values():
+            node = self.nodes.get(each.name, self.cls)
+            if any(
+                getattr(part, "kind", "") == "options" for part in model.walk(each.type)
+            ):
+                message = f"`{each.name}` holds options, which are mutable, and a record is not"
+                self.report(node, message, "declare them as a record")
+            if self.options["batchable"]:
+                self._check_batchable(each, node)
+            for old in each.old_names:
+                if (
+                    old_names.setdefault(old, each.name) != each.name
+                    or old == each.name
+                ):
+                    message = f"`{each.name}` cannot be renamed from `{old}`, which `{old_names[old]}` uses"
+                    self.report(node, message, "remove that name from Renamed(...)")
+            if each.kw_only:
+                continue
+            if each.default is None and defaulted is not None:
+                self.report(
+                    self.nodes.get(each.name)
+                    or self.nodes.get(defaulted.name)
+                    or self.cls,
+                    f"the required field `{each.name}` follows `{defaulted.name}`, which has a default",
+                    "move it up, give it a default, or give the class `kw_only=True`",
+                )
+            defaulted = defaulted or (each if each.default else None)
+
+    def _check_batchable(self, each: Field, node: ast.stmt) -> None:
+        if each.name in field_rules.BATCH_MEMBERS:
+            with self.collecting():
+                field_rules.check_name(
+                    each.name, node, self.inside, is_record=True, batchable=True
+                )
+        if problem := field_rules.batch_problem(each.type):
+            self.report(
+                node,
+                f"{self.cls.name} is batchable, but `{each.name}` {problem[0]}",
+                problem[1],
+            )
+
+    def _check_options(self) -> None:
+        if self.sorted.spec is not None:
+            self.report(
+                self.sorted.spec, "an options class has no Spec", "remove or rename it"
+            )
+        for name, node in self.nodes.items():
+            each = self.fields.get(name)
+            if (
+                each
+                and each.default is None
+                and getattr(each.type, "kind", "") != "options"
+            ):
+                message = f"the option `{name}` has no default"
+                self.report(node, message, "give it one, or write `| None = None`")
+
+    def _read_methods(self, body: SortedBody, *, is_spec: bool) -> None:
+        names = {*self.fields, *self.nodes}
+        custom = [
+            p
+            for p in self.parents
+            if "__init__" in (p.spec if is_spec else p.body).names
+        ]
+        plain = [
+            p.symbol.member("Spec") if is_spec else p.symbol
+            for p in self.parents
+            if p not in custom
+        ]
+        next_is_plain = bool(self.parents) and self.parents[0] not in custom
+        for function in body.functions:
+            if self.parents_known:
+                self.problems += methods.forbidden_writes(function, names, self.outside)
+            if function.name == "__init__":
+                self.edits += methods.constructor_edits(
+                    function, self.outside, plain, next_is_plain, is_spec
+                )
+
+    def _read_spec(self) -> Body:
+        cls = self.sorted.spec
+        if cls is None:
+            return Body()
+        allowed = {"object", *[f"{parent.symbol.name}.Spec" for parent in self.parents]}
+        for node in [
+            *cls.bases,
+            *[each.value for each in cls.keywords],
+            *cls.decorator_list,
+        ]:
+            if self.outside.brief(node) not in allowed and self.parents_known:
+                message = "`Spec` takes no bases, options or decorators"
+                self.report(
+                    node,
+                    message,
+                    "write `class Spec:`; it derives from the parent's by itself",
+                )
+        body = sort_body(cls, self.inside, is_spec=True)
+        self.problems += body.problems
+        reserved = field_rules.SPEC_MEMBERS | {"__slots__"}
+        reserved |= {"batch", "unbatch"} if self.options["batchable"] else set()
+        for name, member in body.members.items():
+            if name in reserved or name in self.fields:
+                self.report(
+                    member, f"`{name}` is already a member of the Spec", "rename it"
+                )
+        # Bare annotations only tell type checkers what the generated Spec will have.
+        for statement, _ in body.declarations:
+            name = self.outside.text(statement.target)
+            if (
+                name not in self.fields
+                and name not in self.nodes
+                and self.parents_known
+            ):
+                fix = suggestion(name, self.fields) + f"declare it in {self.cls.name}"
+                self.report(
+                    statement, f"`{name}` is not a field, and a Spec has no others", fix
+                )
+        self._read_methods(body, is_spec=True)
+        return body.body

@@ -1,0 +1,125 @@
+"""Reads the user's expressions without running them."""
+
+import ast
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from extgen.codegen.model import Expression, Symbol
+from extgen.codegen.resolve.names import Place, external_name, resolve, unquoted
+
+_ARITHMETIC: dict[type, Callable[[int, int], int]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.FloorDiv: operator.floordiv,
+    ast.Pow: operator.pow,
+}
+_LARGEST_OPERAND = 2**63
+_MOST_STEPS = 2000
+
+
+def constant(node: ast.expr, place: Place) -> Any:
+    """The value of a literal, a named constant, or integer arithmetic on those."""
+    steps = 0
+
+    def value_of(inner: ast.expr, at: Place, depth: int) -> Any:
+        nonlocal steps
+        steps += 1
+        match inner if steps < _MOST_STEPS and depth < 64 else None:
+            case ast.Constant(value):
+                return value
+            case ast.Tuple(items) | ast.List(items):
+                return spread(items, at, depth)
+            case ast.Call(function, items, []) if (
+                external_name(function, at) == "extgen.Shape"
+            ):
+                return spread(items, at, depth)
+            case ast.UnaryOp(ast.USub(), operand):
+                if type(number := value_of(operand, at, depth + 1)) is int:
+                    return -number
+            case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
+                a, b = value_of(left, at, depth + 1), value_of(right, at, depth + 1)
+                if _can_compute(a, op, b):
+                    return _ARITHMETIC[type(op)](a, b)
+            case ast.Name() | ast.Attribute():
+                target = resolve(inner, at)
+                if target is not None and target.value is not None:
+                    return value_of(target.value, target.place, depth + 1)
+        raise place.error(
+            node,
+            f"the value of `{place.brief(node)}` is not known without running code",
+            "write a literal, or a constant that the project defines with one",
+        )
+
+    def spread(items: list[ast.expr], at: Place, depth: int) -> tuple[Any, ...]:
+        values: list[Any] = []
+        for item in items:
+            starred = isinstance(item, ast.Starred)
+            value = value_of(
+                item.value if isinstance(item, ast.Starred) else item, at, depth + 1
+            )
+            values += value if starred and isinstance(value, tuple) else [value]
+        return tuple(values)
+
+    return value_of(node, place, 0)
+
+
+def _can_compute(a: object, op: ast.operator, b: object) -> bool:
+    if (
+        type(a) is not int
+        or type(b) is not int
+        or max(abs(a), abs(b)) > _LARGEST_OPERAND
+    ):
+        return False
+    if isinstance(op, ast.Pow):
+        return 0 <= b < 64
+    return b != 0 or not isinstance(op, ast.FloorDiv)
+
+
+def portable(
+    node: ast.expr, place: Place, *, is_annotation: bool = False
+) -> Expression:
+    """The expression with its names resolved, so that another module can spell it."""
+    if is_annotation and isinstance(node, ast.Constant) and isinstance(node.value, str):
+        return portable(*unquoted(node, place), is_annotation=True)
+    if isinstance(node, ast.Name) and node.id in place.arguments:
+        return portable(*place.arguments[node.id], is_annotation=is_annotation)
+    if target := resolve(node, place):
+        return (target.symbol,)
+    if isinstance(node, ast.JoinedStr | ast.Lambda):
+        return (place.text(node),)
+
+    source = place.quoted[0] if place.quoted else place.module.source
+    holds_values = isinstance(node, ast.Call) or (
+        isinstance(node, ast.Subscript)
+        and external_name(node.value, place) in ("typing.Literal", "typing.Annotated")
+    )
+    children = [
+        child.value if isinstance(child, ast.keyword) else child
+        for child in ast.iter_child_nodes(node)
+        if isinstance(child, ast.expr | ast.keyword)
+    ]
+    if any(
+        isinstance(child, ast.comprehension) for child in ast.iter_child_nodes(node)
+    ):
+        message = "a comprehension cannot be carried over from here"
+        raise place.error(node, message, "give its value a name, and use the name")
+    position, end = source.span(node)
+    pieces: list[str | Symbol] = []
+    for child in sorted(children, key=source.span):
+        start, child_end = source.span(child)
+        pieces.append(source.text[position:start])
+        pieces += portable(
+            child, place, is_annotation=is_annotation and not holds_values
+        )
+        position = child_end
+    return (*pieces, source.text[position:end])
+
+
+def quote(text: str | bytes) -> str:
+    """A literal for the text. `repr` escapes by a table that differs between Pythons."""
+    if isinstance(text, bytes) or text.isascii():
+        return repr(text)
+    plain = "".join(c for c in text if not c.isascii())
+    return repr(text) if max(plain) < "\u0250" else ascii(text)

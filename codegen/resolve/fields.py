@@ -1,0 +1,129 @@
+"""Reads one field's declaration, and holds it to the rules for names, children and batches."""
+
+import ast
+from collections.abc import Iterable
+
+from extgen.codegen import model
+from extgen.codegen.model import Field, FieldType
+from extgen.codegen.resolve.annotations import read_annotation
+from extgen.codegen.resolve.defaults import read_default
+from extgen.codegen.resolve.names import Place
+from extgen.codegen.resolve.narrowing import narrows
+from extgen.runtime.shape import is_variadic
+
+GENERATED_MEMBERS = frozenset({"Spec", "replace", "validate", "flatten", "unflatten"})
+SPEC_MEMBERS = frozenset(
+    {
+        "component_specs",
+        "from_components",
+        "from_value",
+        "is_compatible_with",
+        "is_subtype_of",
+        "most_specific_common_supertype",
+        "to_components",
+        "value_type",
+    }
+)
+BATCH_MEMBERS = frozenset({"batch_shape", "batch", "unbatch"})
+
+
+def check_name(
+    name: str, node: ast.stmt, place: Place, *, is_record: bool, batchable: bool
+) -> None:
+    """Refuse a reserved name."""
+    if name.startswith("_"):
+        message = f"a field's name cannot start with an underscore: `{name}`"
+        raise place.error(
+            node, message, f"name it `{name.lstrip('_') or 'x'}`, or make it a ClassVar"
+        )
+    reserved = {"self", *(GENERATED_MEMBERS | SPEC_MEMBERS if is_record else ())}
+    if name in reserved or (batchable and name in BATCH_MEMBERS):
+        where = "" if name in reserved else " in a batchable class"
+        raise place.error(
+            node,
+            f"`{name}` is a reserved name{where}",
+            f"rename the field, for example to `{name}_`",
+        )
+
+
+def read_field(
+    statement: ast.AnnAssign,
+    doc: str | None,
+    inherited: Field | None,
+    kw_only: bool,
+    place: Place,
+) -> Field:
+    """The field that a statement declares, or declares again."""
+    assert isinstance(statement.target, ast.Name) and place.owner is not None
+    name = statement.target.id
+    kind, old_names = read_annotation(statement.annotation, place)
+    path = f"{place.owner.symbol.name}.{name}"
+    default = statement.value and read_default(statement.value, kind, path, place)
+    if inherited is None:
+        return Field(name, kind, kind, default, doc, kw_only, old_names)
+    if not narrows(kind, inherited.type):
+        raise place.error(
+            statement.annotation,
+            f"`{name}` is inherited, and `{place.brief(statement.annotation)}` is not a narrower type",
+            "change only its default or its Shape, narrow its type, or add a new field",
+        )
+    return Field(
+        name,
+        kind,
+        inherited.first_type,
+        default or inherited.default,
+        doc or inherited.doc,
+        inherited.kw_only,
+        tuple(dict.fromkeys(old_names + inherited.old_names)),
+        inherited=True,
+        inherits_form_slot=inherited.inherits_form_slot,
+    )
+
+
+def batch_problem(kind: FieldType) -> tuple[str, str] | None:
+    """Why a batchable class cannot have a field of this type, and the fix."""
+    for part in model.walk(kind):
+        if isinstance(part, model.ArrayType) and part.shape is None:
+            return (
+                "has no Shape",
+                'declare one sample\'s, as in Annotated[..., Shape("d")]',
+            )
+        if isinstance(part, model.ArrayType | model.ClassType) and any(
+            map(is_variadic, part.shape or ())
+        ):
+            return (
+                "has no fixed rank",
+                'remove the `...` or "*name": batch dimensions need no declaring',
+            )
+        if isinstance(part, model.ClassType) and part.cls != model.RECORD:
+            if part.kind in ("record", "composite") and not part.batchable:
+                return (
+                    f"holds {part.cls.name}, which is not batchable",
+                    f"give {part.cls.name} `batchable=True`",
+                )
+        if isinstance(part, model.UnionType) and _has_rival_ranks(part.members):
+            return (
+                "has alternatives of different ranks",
+                "give them one rank, or use a field for each",
+            )
+    return None
+
+
+def _has_rival_ranks(members: Iterable[FieldType]) -> bool:
+    """Whether one value could fit two members that would read different batch shapes."""
+    seen: dict[object, set[int]] = {}
+    for member in members:
+        ranks = {
+            len(part.shape or ())
+            for part in model.walk(member)
+            if isinstance(part, model.ArrayType | model.ClassType)
+            and model.form(part) != "static"
+        }
+        sort = (
+            model.SequenceType
+            if isinstance(member, model.TupleType)
+            else getattr(member, "cls", type(member))
+        )
+        if ranks and seen.setdefault(sort, ranks) != ranks:
+            return True
+    return False

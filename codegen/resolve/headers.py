@@ -1,0 +1,164 @@
+"""Reads a stub class's first line: its decorators, bases and options."""
+
+import ast
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from extgen.codegen.model import Expression, StubClass
+from extgen.codegen.resolve.bodies import declares_field
+from extgen.codegen.resolve.expressions import constant, portable
+from extgen.codegen.resolve.hierarchy import STUB_BASES, base_target, lineage
+from extgen.codegen.resolve.names import Place, Target, external_name, suggestion
+from extgen.runtime.registry import NAME_PATTERN
+
+_FLAGS = ("batchable", "deep_freeze", "kw_only")
+_ARTICLES = {"record": "a record", "options": "an options class", "enum": "an enum"}
+_CLASS_BUILDERS = ("dataclasses.", "attr.", "attrs.", "flax.struct.", "chex.dataclass")
+
+
+@dataclass(frozen=True)
+class Bases:
+    """What a stub class derives from."""
+
+    written: tuple[Expression, ...]
+    parents: tuple[StubClass, ...]
+    has_mixins: bool
+
+
+def read_bases(target: Target, resolve_class: Callable[[Target], StubClass]) -> Bases:
+    """The class's parents, resolved, and its mixins, checked."""
+    cls, place = target.cls, target.place
+    assert cls is not None
+    kind = lineage(target).kind
+    written: list[Expression] = []
+    parents: list[StubClass] = []
+    has_mixins = False
+    for node in cls.bases:
+        base = base_target(node, place)
+        found = lineage(base) if base else None
+        text = place.brief(node)
+        if found is not None and found.kind in ("record", "options", "enum"):
+            if found.kind != kind:
+                message = f"{cls.name} cannot be both {_ARTICLES[kind]} and {_ARTICLES[found.kind]}"
+                raise place.error(node, message, f"remove the base `{text}`")
+            if not found.is_stub:
+                message = f"`{text}` is not a stub class, so a stub cannot extend it"
+                raise place.error(
+                    node,
+                    message,
+                    "extend a stub class, and put shared methods in a plain mixin",
+                )
+        if base is not None and base.external in STUB_BASES:
+            continue
+        if base is None or found is None or not found.is_stub:
+            has_mixins = has_mixins or not (
+                base and base.external in ("abc.ABC", "typing.Generic")
+            )
+            if base is not None:
+                _check_mixin(base, node, place)
+        else:
+            _check_defined_first(base, cls, node, place)
+            parent = resolve_class(base)
+            if kind == "record" and parent.fields and parents and parents[0].fields:
+                message = f"{cls.name} extends two records with fields, {parents[0].symbol.name} and {parent.symbol.name}"
+                raise place.error(
+                    node, message, "extend one, and hold the other in a field"
+                )
+            parents.insert(
+                0 if parent.fields and kind == "record" else len(parents), parent
+            )
+        if base is None or base.external != "builtins.object":
+            written.append(portable(node, place))
+    return Bases(
+        tuple(written), tuple(parents), has_mixins or any(p.has_mixins for p in parents)
+    )
+
+
+def _check_defined_first(
+    base: Target, cls: ast.ClassDef, node: ast.expr, place: Place
+) -> None:
+    if (
+        base.module is place.module
+        and base.cls is not None
+        and base.cls.lineno > cls.lineno
+    ):
+        message = f"{cls.name} extends {base.cls.name}, which is defined after it"
+        raise place.error(node, message, f"move {base.cls.name} above {cls.name}")
+
+
+def _check_mixin(mixin: Target, node: ast.expr, place: Place) -> None:
+    if mixin.external.startswith(
+        ("builtins.", "typing.NamedTuple", "typing.TypedDict")
+    ):
+        if mixin.external != "builtins.object":
+            raise place.error(
+                node,
+                f"a stub cannot extend `{place.brief(node)}`",
+                "hold the value in a field",
+            )
+    if mixin.cls is None:
+        return
+    for statement in mixin.cls.body:
+        if isinstance(statement, ast.AnnAssign) and declares_field(
+            statement, mixin.place
+        ):
+            name = mixin.place.text(statement.target)
+            message = f"the mixin {mixin.cls.name} declares `{name}`, but a mixin cannot have fields"
+            raise place.error(
+                node,
+                message,
+                f"derive {mixin.cls.name} from RecordStub, or make `{name}` a ClassVar",
+            )
+    for base in mixin.cls.bases:
+        if found := base_target(base, mixin.place):
+            _check_mixin(found, node, place)
+
+
+def check_decorators(cls: ast.ClassDef, place: Place) -> None:
+    """Refuse what would build the class a second time."""
+    for node in cls.decorator_list:
+        function = node.func if isinstance(node, ast.Call) else node
+        if external_name(function, place).startswith(_CLASS_BUILDERS):
+            message = f"`@{place.brief(function)}` would replace the generated methods"
+            raise place.error(node, message, "remove the decorator")
+    if getattr(cls, "type_params", None):
+        raise place.error(
+            cls,
+            "a stub class cannot have type parameters",
+            "write a class for each type",
+        )
+
+
+def read_option(option: ast.keyword, is_record: bool, place: Place) -> object:
+    """The value of one class option."""
+    known = ("name", *_FLAGS) if is_record else ()
+    if option.arg == "metaclass":
+        return portable(option.value, place)
+    if option.arg not in known:
+        fix = suggestion(option.arg or "", known) + (
+            f"use one of {', '.join(known)}" if known else "remove it"
+        )
+        raise place.error(
+            option, f"`{option.arg or '**'}` is not an option of this class", fix
+        )
+    if option.arg == "name":
+        return read_name(option.value, place)
+    value = getattr(option.value, "value", None)
+    if not isinstance(value, bool):
+        raise place.error(
+            option.value,
+            f"`{option.arg}` must be True or False",
+            "write one of the two itself",
+        )
+    return value
+
+
+def read_name(node: ast.expr, place: Place) -> str:
+    """The name under which a class is registered."""
+    name = constant(node, place)
+    if not isinstance(name, str) or not NAME_PATTERN.fullmatch(name):
+        message = f"{place.brief(node)} is not a name for a record class"
+        raise place.error(
+            node, message, 'write words joined by dots, such as "rl.Transition"'
+        )
+    return name

@@ -1,0 +1,194 @@
+"""Applies the metadata of `Annotated[...]` to a type."""
+
+import ast
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from extgen.codegen import model
+from extgen.codegen.model import ArrayType, ClassType, FieldType, UnionType
+from extgen.codegen.resolve import array_types
+from extgen.codegen.resolve.expressions import constant, portable
+from extgen.codegen.resolve.names import Place, Target, external_name, resolve
+from extgen.runtime.dtypes import FAMILIES, DtypeRule, category_named
+
+
+@dataclass(frozen=True)
+class Marker:
+    """One item of metadata, with any name followed to the expression behind it."""
+
+    node: ast.expr
+    place: Place
+    target: Target | None
+    """What it names or calls."""
+
+    @property
+    def name(self) -> str:
+        """The full name of what it names or calls, if that is outside the project."""
+        return self.target.external if self.target else ""
+
+
+def marker(node: ast.expr, place: Place) -> Marker:
+    """Read one item of metadata."""
+    named = resolve(node, place)
+    if named is not None and named.value is not None:
+        node, place = named.value, named.place
+    return Marker(
+        node, place, resolve(node.func if isinstance(node, ast.Call) else node, place)
+    )
+
+
+def spec_owner(call: ast.expr, place: Place) -> ast.expr | None:
+    """The `Masked` of `Masked.Spec(...)`."""
+    match call:
+        case ast.Call(ast.Attribute(owner, "Spec")) if resolve(owner, place):
+            return owner
+    return None
+
+
+def old_names(item: Marker) -> tuple[str, ...]:
+    """The names in `Renamed(...)`."""
+    call = item.node
+    if isinstance(call, ast.Call) and call.args and not call.keywords:
+        names = tuple(constant(argument, item.place) for argument in call.args)
+        if all(isinstance(name, str) for name in names):
+            return names
+    raise item.place.error(
+        call, "Renamed takes the field's old names", 'write Renamed("old")'
+    )
+
+
+def apply(kind: FieldType, item: Marker) -> FieldType:
+    """The type with the marker applied, or unchanged if the marker is another tool's."""
+    node, place = item.node, item.place
+    if isinstance(node, ast.Call):
+        if item.name == "extgen.Shape":
+            shape = array_types.shape_call(node, place)
+            return _each_member(kind, item, lambda member: _shaped(member, shape, item))
+        if item.name == "extgen.ArraySpec":
+            spec = array_types.array_spec_call(node, place)
+            return _each_member(kind, item, lambda member: _merged(member, spec, item))
+        if owner := spec_owner(node, place):
+            return _each_member(
+                kind, item, lambda member: _with_spec(member, owner, item)
+            )
+    if item.name == "numpy.dtype" or array_types.named_dtype(item.name):
+        typed = ArrayType(array_types.dtype_value(node, place))
+        return _each_member(kind, item, lambda member: _merged(member, typed, item))
+    _refuse_if_meant_for_us(kind, item)
+    return kind
+
+
+def _each_member(
+    kind: FieldType, item: Marker, change: Callable[[FieldType], FieldType | None]
+) -> FieldType:
+    """Apply a marker to the type, or to those members of a union that it fits."""
+    members = kind.members if isinstance(kind, UnionType) else (kind,)
+    changed = [change(member) for member in members]
+    if not any(changed):
+        inner = any(
+            isinstance(each, ArrayType | ClassType) for each in model.walk(kind)[1:]
+        )
+        raise item.place.error(
+            item.node,
+            f"`{item.place.brief(item.node)}` does not apply to this type",
+            (
+                "move it onto the item's type, as in tuple[Annotated[T, ...], ...]"
+                if inner
+                else "put it on an array or a record, or remove it"
+            ),
+        )
+    result = tuple(new or old for new, old in zip(changed, members, strict=True))
+    return UnionType(result) if isinstance(kind, UnionType) else result[0]
+
+
+def _shaped(kind: FieldType, shape: model.Dimensions, item: Marker) -> FieldType | None:
+    if isinstance(kind, ArrayType):
+        return _merged(kind, ArrayType(shape=shape), item)
+    if not isinstance(kind, ClassType) or model.form(kind) == "static":
+        return None
+    if not kind.batchable and kind.kind != "unseen" and kind.cls != model.RECORD:
+        message = f"{kind.cls.name} is not batchable, so it has no batch shape"
+        raise item.place.error(item.node, message, "give its stub `batchable=True`")
+    return replace(kind, shape=_one_shape(kind.shape, shape, item))
+
+
+def _merged(kind: FieldType, extra: ArrayType, item: Marker) -> FieldType | None:
+    if not isinstance(kind, ArrayType):
+        return None
+    if kind.dtype and extra.dtype and not dtype_covers(kind.dtype, extra.dtype):
+        names = [each.detail or each.scalar.name for each in (kind.dtype, extra.dtype)]
+        message = f"the annotation gives two dtypes, {names[0]} and {names[1]}"
+        raise item.place.error(item.node, message, "make them agree")
+    shape = (
+        kind.shape if extra.shape is None else _one_shape(kind.shape, extra.shape, item)
+    )
+    return replace(kind, dtype=extra.dtype or kind.dtype, shape=shape)
+
+
+def _one_shape(
+    old: model.Dimensions | None, new: model.Dimensions, item: Marker
+) -> model.Dimensions:
+    if old is not None and not (
+        len(old) == len(new)
+        and all(a is None or a == b for a, b in zip(old, new, strict=True))
+    ):
+        raise item.place.error(item.node, "the annotation gives two shapes", "keep one")
+    return new
+
+
+def dtype_covers(wide: model.Dtype, narrow: model.Dtype) -> bool:
+    """Whether every array of the second dtype is one of the first."""
+    if wide == narrow or (wide.scalar == narrow.scalar and wide.detail is None):
+        return True
+    if wide.scalar.name not in FAMILIES or wide.detail is not None:
+        return False
+    name = narrow.scalar.name
+    if name in FAMILIES:
+        categories = FAMILIES[name][0]
+    elif narrow.scalar.module == "numpy":
+        categories = DtypeRule(name).categories
+    else:
+        categories = (category_named(name),)
+    return set(categories) <= set(FAMILIES[wide.scalar.name][0])
+
+
+def _with_spec(kind: FieldType, owner: ast.expr, item: Marker) -> FieldType | None:
+    target = resolve(owner, item.place)
+    if not isinstance(kind, ClassType) or target is None or kind.cls != target.symbol:
+        return None
+    if kind.kind not in ("record", "unseen"):
+        return None
+    if kind.spec is not None:
+        raise item.place.error(item.node, "the annotation gives two specs", "keep one")
+    return replace(kind, spec=portable(item.node, item.place))
+
+
+def _refuse_if_meant_for_us(kind: FieldType, item: Marker) -> None:
+    node, place = item.node, item.place
+    text = place.brief(node)
+    if item.name.startswith("extgen."):
+        fix = 'write Shape("n", 3), ArraySpec(...), Static or Renamed("old")'
+        raise place.error(node, f"`{text}` is not a marker", fix)
+    if not any(isinstance(each, ArrayType) for each in model.walk(kind)):
+        return
+    if isinstance(node, ast.Constant | ast.Tuple | ast.List) or (
+        isinstance(node, ast.Subscript)
+        and external_name(node.value, place) == "typing.Literal"
+    ):
+        words = text.removeprefix("Literal").replace('"', "").replace("'", "")
+        message = f"{text} looks like a shape, but would not be checked"
+        raise place.error(node, message, array_types.shape_form(words))
+    is_own_function = item.target and item.target.module and not item.target.cls
+    is_foreign_constant = item.name.rpartition(".")[2].isupper() and not isinstance(
+        node, ast.Call
+    )
+    if (
+        is_own_function
+        or is_foreign_constant
+        or item.name.startswith(("numpy.", "builtins."))
+    ):
+        raise place.error(
+            node,
+            f"the build cannot tell whether `{text}` constrains the array",
+            "write the Shape(...) or the NumPy dtype itself",
+        )

@@ -1,0 +1,133 @@
+"""Points a custom `__init__` at the slots, and refuses assignments anywhere else."""
+
+import ast
+from collections.abc import Collection, Iterator, Sequence
+
+from extgen.codegen.diagnostics import Diagnostic
+from extgen.codegen.model import SUPPORT, Edit, Expression, Symbol
+from extgen.codegen.resolve.names import Place, external_name, suggestion, try_resolve
+from extgen.runtime.schema import VALUE_SLOT
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+def _receiver(function: Function, place: Place) -> str | None:
+    """The name of the method's `self`."""
+    parameters = [*function.args.posonlyargs, *function.args.args]
+    decorators = {external_name(each, place) for each in function.decorator_list}
+    unbound = decorators & {"builtins.staticmethod", "builtins.classmethod"}
+    if (
+        unbound
+        or not parameters
+        or function.name in ("__new__", "__init_subclass__", "__class_getitem__")
+    ):
+        return None
+    return parameters[0].arg
+
+
+def _own_nodes(function: Function, receiver: str) -> Iterator[ast.AST]:
+    """The nodes in which `receiver` still means the record."""
+    waiting: list[ast.AST] = list(function.body)
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, Function | ast.Lambda) and any(
+            isinstance(each, ast.arg) and each.arg == receiver
+            for each in ast.walk(node.args)
+        ):
+            continue
+        yield node
+        waiting += ast.iter_child_nodes(node)
+
+
+def _writes(function: Function, receiver: str) -> list[ast.Attribute]:
+    return [
+        node
+        for node in _own_nodes(function, receiver)
+        if isinstance(node, ast.Attribute)
+        and not isinstance(node.ctx, ast.Load)
+        and isinstance(node.value, ast.Name)
+        and node.value.id == receiver
+    ]
+
+
+def forbidden_writes(
+    function: Function, fields: Collection[str], place: Place
+) -> list[Diagnostic]:
+    """The assignments to `self` that would fail when they ran."""
+    receiver = _receiver(function, place)
+    found = []
+    for node in _writes(function, receiver) if receiver else []:
+        if function.name != "__init__":
+            message = f"`{function.name}` changes `{receiver}.{node.attr}`, but only `__init__` can"
+            fix = (
+                f"return {receiver}.replace({node.attr}=...)"
+                if node.attr in fields
+                else "use functools.cached_property"
+            )
+        elif node.attr not in fields:
+            message = f"`__init__` sets `{receiver}.{node.attr}`, which is not a field"
+            fix = (
+                suggestion(node.attr, fields)
+                + "declare it as one, or use functools.cached_property"
+            )
+        else:
+            continue
+        found.append(place.module.source.diagnostic(node, message, fix))
+    return found
+
+
+def constructor_edits(
+    function: Function,
+    place: Place,
+    plain_parents: Sequence[Symbol],
+    next_is_plain: bool,
+    is_spec: bool,
+) -> list[Edit]:
+    """The changes to a custom `__init__`.
+
+    `plain_parents` have a generated constructor, which must not run its checks while the
+    child's fields are still unset; `next_is_plain` says that `super()` reaches the first.
+    """
+    receiver = _receiver(function, place)
+    if receiver is None:
+        return []
+    source = place.module.source
+    first = function.decorator_list[0] if function.decorator_list else function
+    line = source.lines[first.lineno - 1]
+    indent = line[: len(line) - len(line.lstrip())]
+    start = source.line_start(first.lineno)
+    edits = [Edit(start, start, (f"{indent}@", SUPPORT.member("constructor"), "\n"))]
+    for node in _writes(function, receiver):
+        slot = f'_fields_["{node.attr}"]' if is_spec else VALUE_SLOT + node.attr
+        edits.append(Edit(*source.span(node), (f"{receiver}.{slot}",)))
+    for call in _own_nodes(function, receiver):
+        match call:
+            case ast.Call(
+                ast.Attribute(ast.Call(ast.Name("super")), "__init__")
+            ) if next_is_plain:
+                edits.append(
+                    _redirected(call, call.func, receiver, plain_parents[0], place)
+                )
+            case ast.Call(ast.Attribute(owner, "__init__"), [instance, *_]):
+                target = try_resolve(owner, place)
+                if target is not None and target.symbol in plain_parents:
+                    start, end = source.span(call.func)[0], source.span(instance)[1]
+                    edits.append(Edit(start, end, _call_start(receiver, target.symbol)))
+    return edits
+
+
+def _call_start(receiver: str, parent: Symbol) -> Expression:
+    return (SUPPORT.member("assign_inherited"), f"({receiver}, ", parent)
+
+
+def _redirected(
+    call: ast.Call, function: ast.expr, receiver: str, parent: Symbol, place: Place
+) -> Edit:
+    source = place.module.source
+    start, end = source.span(function)
+    separator = ", " if call.args or call.keywords else ""
+    return Edit(
+        start,
+        source.text.index("(", end) + 1,
+        (*_call_start(receiver, parent), separator),
+    )

@@ -1,0 +1,186 @@
+"""Resolves a whole stub."""
+
+import ast
+from collections.abc import Iterator
+
+from extgen.codegen.diagnostics import BuildError, Diagnostic
+from extgen.codegen.model import RECORD, Binding, StubClass, StubModule
+from extgen.codegen.resolve.bodies import declares_field
+from extgen.codegen.resolve.classes import ClassResolver
+from extgen.codegen.resolve.hierarchy import lineage, top_level_classes
+from extgen.codegen.resolve.import_graph import Edge, import_edges, routes_back
+from extgen.codegen.resolve.names import (
+    Place,
+    Target,
+    import_target,
+    imported,
+    try_resolve,
+)
+from extgen.codegen.resolve.project import Module
+from extgen.codegen.resolve.stub_imports import stub_edits
+
+
+def resolve_stub(stub: Module) -> StubModule | None:
+    """The stub's model, or None if it declares no stub class. Raises `BuildError`."""
+    classes, problems = _classes(stub)
+    problems += _misplaced_classes(stub)
+    if not classes and not problems:
+        return None
+    cyclic = routes_back(stub, lambda edge: True)
+    deferred = [
+        edge for edge in import_edges(stub) if edge.module in cyclic and edge.can_wait
+    ]
+    if cyclic:
+        problems += _hard_cycle(stub)
+    if problems:
+        raise BuildError(*problems)
+
+    tree = stub.source.tree
+    assert stub.symbol.home is not None
+    return StubModule(
+        home=stub.symbol.home,
+        text=stub.source.text,
+        classes=classes,
+        bindings=tuple(_imports(stub, deferred)),
+        definitions={
+            name: (each[-1].statement.lineno, each[-1].position)
+            for name, each in stub.bindings.items()
+            if each[-1].alias is None
+        },
+        bound_names=frozenset(stub.bindings),
+        cyclic_modules=frozenset(
+            module.symbol.home for module in cyclic if module.symbol.home
+        ),
+        deferred_imports=frozenset(
+            (
+                edge.bound.position,
+                getattr(edge.bound.statement, "names", []).index(edge.bound.alias),
+            )
+            for edge in deferred
+        ),
+        edits=(
+            *stub_edits(stub),
+            *[edit for cls in classes.values() for edit in cls.edits],
+        ),
+        postponed=bool(deferred)
+        or stub.path.suffix == ".pyi"
+        or any(map(_postpones, tree.body)),
+    )
+
+
+def _postpones(statement: ast.stmt) -> bool:
+    is_future = (
+        isinstance(statement, ast.ImportFrom) and statement.module == "__future__"
+    )
+    return is_future and any(
+        alias.name == "annotations" for alias in getattr(statement, "names", [])
+    )
+
+
+def _classes(stub: Module) -> tuple[dict[int, StubClass], list[Diagnostic]]:
+    resolver = ClassResolver()
+    classes: dict[int, StubClass] = {}
+    problems: list[Diagnostic] = []
+    names: dict[str, str] = {}
+    for target in top_level_classes(stub):
+        cls, bound = target.cls, target.bound
+        assert cls is not None and bound is not None
+        try:
+            if not lineage(target).is_stub:
+                _check_hand_written(target, cls)
+            elif not bound.conditional:
+                _check_bound_once(target, cls)
+                resolved = classes[bound.position] = resolver(target)
+                name = resolved.registered_name
+                if name is not None and names.setdefault(name, cls.name) != cls.name:
+                    message = f"{cls.name} and {names[name]} are both named {name!r}"
+                    raise target.place.error(cls, message, "give each its own `name=`")
+        except BuildError as error:
+            problems += error.diagnostics
+    return classes, problems
+
+
+def _check_bound_once(target: Target, cls: ast.ClassDef) -> None:
+    for other in target.place.module.bindings[cls.name]:
+        if other.statement is not cls and not (
+            isinstance(other.statement, ast.ClassDef)
+            and other.statement.lineno > cls.lineno
+        ):
+            message = f"`{cls.name}` is also defined on line {other.statement.lineno}"
+            raise target.place.error(cls, message, "rename or remove one")
+
+
+def _check_hand_written(target: Target, cls: ast.ClassDef) -> None:
+    found = lineage(target)
+    if found.kind == "record" and RECORD in found.ancestors:
+        if any(declares_field(statement, target.place) for statement in cls.body):
+            message = f"{cls.name} has fields, but derives from Record"
+            raise target.place.error(cls, message, "derive it from RecordStub")
+
+
+def _misplaced_classes(stub: Module) -> Iterator[Diagnostic]:
+    tree = stub.source.tree
+    top_level = set(map(id, tree.body))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ClassDef) and id(node) not in top_level:
+            for base in node.bases:
+                target = try_resolve(base, Place(stub))
+                if target is not None and _is_stub_class(target):
+                    message = f"the stub class {node.name} is not at the top level"
+                    yield stub.source.diagnostic(
+                        node, message, "move it out of the block around it"
+                    )
+                    break
+
+
+def _is_stub_class(target: Target) -> bool:
+    try:
+        return lineage(target).is_stub
+    except BuildError:  # reported at that class
+        return False
+
+
+def _hard_cycle(stub: Module) -> list[Diagnostic]:
+    routes = routes_back(stub, lambda edge: not edge.can_wait)
+    if stub not in routes:
+        return []
+    edges = [routes[stub]]
+    while edges[-1].module is not stub:
+        edges.append(routes[edges[-1].module])
+    files = [
+        module.symbol.home.name
+        for module in (stub, *[e.module for e in edges])
+        if module.symbol.home
+    ]
+    first = edges[0].bound
+    message = f"these modules import each other: {' -> '.join(files)}"
+    fix = f"use `{first.name}` only in annotations, import it inside the function that needs it, or merge the stubs"
+    return [stub.source.diagnostic(first.statement, message, fix)]
+
+
+def _imports(stub: Module, deferred: list[Edge]) -> Iterator[Binding]:
+    """The imported names that mean one thing throughout the module."""
+    waiting = {edge.bound.alias for edge in deferred}
+    for name, candidates in stub.bindings.items():
+        dotted = all(
+            isinstance(b.statement, ast.Import) and b.alias and not b.alias.asname
+            for b in candidates
+        )
+        for bound in (
+            candidates if name != "*" and (dotted or len(candidates) == 1) else []
+        ):
+            if bound.alias is None or (bound.conditional and not bound.typing_only):
+                continue
+            try:
+                target = (
+                    imported(stub, bound.alias.name)
+                    if dotted
+                    else import_target(stub, bound)
+                )
+            except BuildError:  # reported if a field needs it
+                continue
+            local = bound.alias.name if dotted else name
+            if "." in local and target.module is not None and target.module.generated:
+                local = local.removesuffix("_stub")
+            hidden = bound.typing_only or bound.alias in waiting
+            yield Binding(local, target.symbol, bound.statement.lineno, hidden)

@@ -1,0 +1,310 @@
+"""Follows a name to its definition, through imports and aliases, across files."""
+
+import ast
+import builtins
+import difflib
+import importlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+from extgen.codegen.diagnostics import BuildError
+from extgen.codegen.model import Symbol
+from extgen.codegen.resolve.bindings import Bound, bindings_in
+from extgen.codegen.resolve.project import Module
+from extgen.codegen.source_file import Located, SourceFile
+
+_SAFE_TO_INSPECT = (
+    "abc",
+    "collections.abc",
+    "enum",
+    "extgen",
+    "numpy.typing",
+    "typing",
+)
+_MOST_ALIAS_STEPS = 64
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where an expression stands, which decides what its names mean."""
+
+    module: Module
+    owner: "Target | None" = None
+    """The class in whose body it stands."""
+    quoted: tuple[SourceFile, ast.expr] | None = None
+    """Inside a string annotation: its parsed text, and the string."""
+    arguments: Mapping[str, tuple[ast.expr, "Place"]] = field(default_factory=dict)
+    """Inside a generic alias: what each type variable stands for."""
+
+    def text(self, node: ast.expr) -> str:
+        """The expression as written."""
+        return (self.quoted[0] if self.quoted else self.module.source).segment(node)
+
+    def brief(self, node: ast.expr) -> str:
+        """The expression on one short line, for a message."""
+        text = " ".join(self.text(node).split())
+        return text if len(text) <= 60 else text[:57] + "..."
+
+    def line(self, node: Located) -> int:
+        """The line of the file on which the node stands."""
+        return (self.quoted[1] if self.quoted else node).lineno
+
+    def error(self, node: Located, message: str, fix: str) -> BuildError:
+        """An error at the node, or at the string that holds it."""
+        anchor = self.quoted[1] if self.quoted else node
+        return BuildError(self.module.source.diagnostic(anchor, message, fix))
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a name refers to."""
+
+    symbol: Symbol
+    module: Module | None = None
+    """None outside the project."""
+    bound: Bound | None = None
+    owner: "Target | None" = None
+    """The class or value of which it is an attribute."""
+
+    @property
+    def external(self) -> str:
+        """Its full name if it is outside the project, else ""."""
+        if self.module is not None:
+            return ""
+        return self.symbol.dotted.replace("typing_extensions.", "typing.")
+
+    @property
+    def cls(self) -> ast.ClassDef | None:
+        """Its class statement, if it has one."""
+        statement = self.bound and self.bound.statement
+        return statement if isinstance(statement, ast.ClassDef) else None
+
+    @property
+    def value(self) -> ast.expr | None:
+        """The expression assigned to it."""
+        return self.bound.value if self.bound else None
+
+    @property
+    def place(self) -> Place:
+        """Where its definition stands."""
+        assert self.module is not None
+        return Place(self.module, self.owner)
+
+
+Trail = tuple[tuple[Module, str], ...]
+
+
+def resolve(node: ast.expr, place: Place, trail: Trail = ()) -> Target | None:
+    """The target of a name or a dotted name; None for any other expression."""
+    if isinstance(node, ast.Attribute):
+        base = resolve(node.value, place, trail)
+        return base and _attribute(base, node.attr, node, place, trail)
+    if not isinstance(node, ast.Name):
+        return None
+    if place.owner is not None:
+        inner = _class_member(place.owner, node.id, place.line(node))
+        if inner is not None:
+            return _through_alias(inner, node, place, trail)
+    found = _global(place.module, node.id, place.line(node), node, place, trail)
+    if found is not None:
+        return found
+    if hasattr(builtins, node.id):
+        return Target(Symbol("builtins", node.id))
+    hint = suggestion(node.id, [*place.module.bindings, "int", "float", "bool", "str"])
+    raise place.error(node, f"`{node.id}` is not defined", hint + "import or define it")
+
+
+def try_resolve(node: ast.expr, place: Place) -> Target | None:
+    """As `resolve`, but None where that would report an error."""
+    try:
+        return resolve(node, place)
+    except BuildError:
+        return None
+
+
+def external_name(node: ast.expr, place: Place) -> str:
+    """The full name of what the expression names outside the project, else ""."""
+    target = try_resolve(node, place)
+    return target.external if target else ""
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The start of a fix that offers the nearest known name, if there is one."""
+    near = difflib.get_close_matches(name, sorted(known), n=1)
+    return f"did you mean `{near[0]}`? If not, " if near else ""
+
+
+def definition(module: Module, bound: Bound, owner: Target | None = None) -> Target:
+    """The target that a definition makes."""
+    return Target((owner or module).symbol.member(bound.name), module, bound, owner)
+
+
+def imported(module: Module, name: str, level: int = 0) -> Target:
+    """The module that `module` imports by this name."""
+    found = module.project.find(module, name, level)
+    if found is None:
+        return Target(Symbol(module.project.rebased(module, name, level)))
+    return Target(found.symbol, found)
+
+
+def _global(
+    module: Module,
+    name: str,
+    line: int | None,
+    node: Located,
+    place: Place,
+    trail: Trail,
+) -> Target | None:
+    candidates = module.bindings.get(name)
+    if not candidates:
+        return _through_stars(module, name, node, place, trail)
+    bound = _in_force(candidates, line, node, place)
+    if bound.alias is None:
+        return _through_alias(definition(module, bound), node, place, trail)
+    return import_target(module, bound, _extended(trail, module, name, node, place))
+
+
+def _in_force(
+    candidates: list[Bound], line: int | None, node: Located, place: Place
+) -> Bound:
+    """The binding that holds at a line, or at the module's end."""
+    earlier = [b for b in candidates if line is None or b.statement.lineno < line]
+    chosen = earlier[-1] if earlier else candidates[0]
+    if not chosen.conditional:
+        return chosen
+    rivals = [b for b in earlier if b.position == chosen.position] or [chosen]
+    if rivals[0].typing_only or rivals[0].alias is not None or len(earlier) <= 1:
+        return rivals[0]
+    raise place.error(
+        node,
+        f"`{chosen.name}` depends on a condition, and a build runs no code",
+        "define it once, outside any `if` or `try`",
+    )
+
+
+def import_target(module: Module, bound: Bound, trail: Trail = ()) -> Target:
+    """What an import binds."""
+    statement, alias = bound.statement, bound.alias
+    assert alias is not None
+    if not isinstance(statement, ast.ImportFrom):
+        return imported(module, alias.name if alias.asname else bound.name)
+    source = imported(module, statement.module or "", statement.level)
+    return _attribute(source, alias.name, alias, Place(module), trail)
+
+
+def _through_stars(
+    module: Module, name: str, node: Located, place: Place, trail: Trail
+) -> Target | None:
+    unknown = None
+    for star in reversed(module.bindings.get("*", [])):
+        assert isinstance(star.statement, ast.ImportFrom)
+        source = imported(module, star.statement.module or "", star.statement.level)
+        if source.module is not None:
+            if (source.module, "*") not in trail and not name.startswith("_"):
+                onward = (*trail, (source.module, "*"))
+                if found := _global(source.module, name, None, node, place, onward):
+                    return found
+        elif source.external in _SAFE_TO_INSPECT:
+            library = importlib.import_module(source.external)
+            if name in getattr(library, "__all__", dir(library)):
+                return Target(source.symbol.member(name))
+        elif not hasattr(builtins, name):
+            unknown = unknown or Target(source.symbol.member(name))
+    return unknown
+
+
+def _attribute(
+    base: Target, name: str, node: Located, place: Place, trail: Trail
+) -> Target:
+    module = base.module
+    if module is None:
+        return Target(base.symbol.member(name))
+    if base.symbol.name:
+        if member := _class_member(base, name, None):
+            return _through_alias(member, node, place, trail)
+        return Target(base.symbol.member(name), module, None, base)
+    submodule = module.project.submodule(module, name)
+    # A package's `from . import name` means the submodule, not its own binding.
+    if submodule is None or ((module, name) not in trail and name in module.bindings):
+        if found := _global(module, name, None, node, place, trail):
+            return found
+    if submodule is not None:
+        return Target(submodule.symbol, submodule)
+    if module.is_namespace or "__getattr__" in module.bindings:
+        return Target(Symbol(module.symbol.module, name))
+    fix = suggestion(name, module.bindings) + "define it there"
+    raise place.error(node, f"{module.path.name} does not define `{name}`", fix)
+
+
+def _class_member(owner: Target, name: str, line: int | None) -> Target | None:
+    """A nested class, alias or constant. Fields and methods never shadow a type."""
+    if owner.cls is None or owner.module is None:
+        return None
+    for bound in _members(owner.cls).get(name, []):
+        statement = bound.statement
+        if isinstance(statement, ast.AnnAssign):
+            annotation = owner.module.source.segment(statement.annotation)
+            if "ClassVar" not in annotation and "TypeAlias" not in annotation:
+                continue
+        if isinstance(statement, ast.ClassDef) or (
+            bound.value is not None and (line is None or statement.lineno < line)
+        ):
+            return definition(owner.module, bound, owner)
+    return None
+
+
+def _members(cls: ast.ClassDef) -> dict[str, list[Bound]]:
+    # Kept on the node: a class of a thousand fields asks a thousand times.
+    if "members" not in vars(cls):
+        members = vars(cls)["members"] = {}
+        for bound in bindings_in(cls.body):
+            members.setdefault(bound.name, []).append(bound)
+    return vars(cls)["members"]  # type: ignore[no-any-return]
+
+
+def _through_alias(target: Target, node: Located, place: Place, trail: Trail) -> Target:
+    """Follow `A = B` or `A = b.C` to what it names."""
+    if not isinstance(target.value, ast.Name | ast.Attribute) or target.module is None:
+        return target
+    onward = _extended(trail, target.module, target.symbol.name, node, place)
+    return resolve(target.value, target.place, onward) or target
+
+
+def _extended(
+    trail: Trail, module: Module, name: str, node: Located, place: Place
+) -> Trail:
+    if (module, name) in trail:
+        steps = [step for _, step in trail[trail.index((module, name)) :]]
+        raise alias_cycle([*steps, name], node, place)
+    if len(trail) > _MOST_ALIAS_STEPS:
+        message = f"`{name}` is reached through over {_MOST_ALIAS_STEPS} aliases"
+        raise place.error(node, message, "name what it stands for directly")
+    return (*trail, (module, name))
+
+
+def alias_cycle(names: list[str], node: Located, place: Place) -> BuildError:
+    """The error for aliases that are defined by each other."""
+    return place.error(
+        node,
+        f"these aliases form a cycle: {' -> '.join(names)}",
+        "define one without the others; for a recursive type, write a record",
+    )
+
+
+def unquoted(node: ast.Constant, place: Place) -> tuple[ast.expr, Place]:
+    """The expression inside a string annotation."""
+    text = f"({node.value!s}\n)"
+    try:
+        tree = ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        tree = ast.Module([], [])
+    match tree.body:
+        case [ast.Expr(expression)]:
+            source = SourceFile(place.module.path, text, tree)
+            anchor = place.quoted[1] if place.quoted else node
+            return expression, replace(place, quoted=(source, anchor))
+    raise place.error(
+        node,
+        f"{place.brief(node)} is not a type",
+        'write a type; a shape goes in Annotated[NDArray[...], Shape("n", "m")]',
+    )

@@ -1,0 +1,66 @@
+"""Changes a stub's imports of other stubs, and its uses of `RecordStub`, for the output."""
+
+import ast
+import re
+
+from extgen.codegen.model import RECORD, Edit, Symbol
+from extgen.codegen.resolve.names import Place, external_name
+from extgen.codegen.resolve.project import Module
+
+_GENERATED_BASES = {
+    "extgen.RecordStub": RECORD,
+    "extgen.OptionsStub": Symbol("extgen.options", "Options"),
+}
+
+
+def stub_edits(stub: Module) -> list[Edit]:
+    """Edits that leave the output with no reference to a stub."""
+    source, place = stub.source, Place(stub)
+    nodes = list(ast.walk(source.tree))
+    bases = {
+        id(base)
+        for node in nodes
+        if isinstance(node, ast.ClassDef)
+        for base in node.bases
+    }
+    edits: list[Edit] = []
+    dotted: set[str] = set()
+
+    def is_stub(name: str, level: int = 0) -> bool:
+        found = name.endswith("_stub") and stub.project.find(stub, name, level)
+        return bool(found and found.generated)
+
+    for node in nodes:
+        if isinstance(node, ast.ImportFrom) and is_stub(node.module or "", node.level):
+            start, end = source.span(node)
+            match = re.search(r"_stub(?=[\s\\]+import\b)", source.text[start:end])
+            if match:
+                edits.append(Edit(start + match.start(), start + match.end(), ()))
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            package = getattr(node, "module", None)
+            for alias in node.names:
+                if is_stub(
+                    f"{package}.{alias.name}" if package else alias.name,
+                    getattr(node, "level", 0),
+                ):
+                    local = alias.asname or ("" if "." in alias.name else alias.name)
+                    text = alias.name.removesuffix("_stub") + (
+                        f" as {local}" if local else ""
+                    )
+                    edits.append(Edit(*source.span(alias), (text,)))
+                    dotted |= set() if local else {alias.name}
+    for node in nodes:
+        if (
+            isinstance(node, ast.Attribute)
+            and node.attr.endswith("_stub")
+            and ast.unparse(node) in dotted
+        ):
+            end = source.span(node)[1]
+            edits.append(Edit(end - len("_stub"), end, ()))
+        elif isinstance(node, ast.Name | ast.Attribute) and id(node) not in bases:
+            word = node.id if isinstance(node, ast.Name) else node.attr
+            if word.endswith("Stub") and (
+                base := _GENERATED_BASES.get(external_name(node, place))
+            ):
+                edits.append(Edit(*source.span(node), (base,)))
+    return edits

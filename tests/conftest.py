@@ -1,0 +1,111 @@
+"""Fixtures that turn stub text into imported, generated modules."""
+
+import importlib
+import itertools
+import sys
+import textwrap
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from extgen.codegen.pipeline import translate
+from extgen.codegen.sources import Sources
+from extgen.codegen.stub_paths import is_stub_path, output_path
+from extgen.runtime import registry
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+PRELUDE = """\
+import enum
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, ClassVar, Literal, Optional, Union
+
+import numpy as np
+from numpy.typing import NDArray
+
+import extgen
+from extgen import ArraySpec, OptionsStub, Record, RecordStub, Renamed, Shape, Static
+"""
+_numbers = itertools.count()
+
+
+class Builder:
+    """Builds stubs in a folder of its own, which is on `sys.path` while it lives."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, stub, name=None, *, frameworks=()):
+        """Build one stub, after `PRELUDE` unless it imports extgen itself, and import it."""
+        name = name or f"built_{next(_numbers)}"
+        text = textwrap.dedent(stub)
+        if "from extgen import" not in text:
+            text = PRELUDE + text
+        self.files({f"{name}_stub.py": text}, frameworks=frameworks)
+        sys.modules.pop(name, None)
+        return importlib.import_module(name)
+
+    def write(self, files):
+        """Write files by relative path, and return the stubs among them."""
+        for name, text in files.items():
+            path = self.folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            is_text = isinstance(text, str)
+            path.write_bytes(textwrap.dedent(text).encode() if is_text else text)
+        return [path for name in files if is_stub_path(path := self.folder / name)]
+
+    def files(self, files, *, frameworks=()):
+        """Write files and build the stubs among them, without formatting."""
+        for stub in self.write(files):
+            result = translate(stub, Sources(), frameworks)
+            assert not result.diagnostics, result.diagnostics
+            if result.code is not None:
+                output_path(stub).write_text(result.code, encoding="utf-8")
+        importlib.invalidate_caches()
+
+    def errors(self, files):
+        """Write files and return the diagnostics of the stubs among them."""
+        found = [translate(stub, Sources()).diagnostics for stub in self.write(files)]
+        return sorted({each for diagnostics in found for each in diagnostics})
+
+
+def _builder(folder):
+    sys.path.insert(0, str(folder))
+    # A module built twice in a second could otherwise load from stale bytecode.
+    wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    yield Builder(folder)
+    sys.dont_write_bytecode = wrote_bytecode
+    sys.path.remove(str(folder))
+
+    def is_inside(path):
+        return str(path).startswith(f"{folder}/")
+
+    for name, module in list(sys.modules.items()):
+        attributes = getattr(module, "__dict__", {})
+        is_namespace = type(attributes.get("__path__")).__name__ == "_NamespacePath"
+        paths = attributes["__path__"]._path if is_namespace else []
+        if is_inside(attributes.get("__file__")) or any(map(is_inside, paths)):
+            del sys.modules[name]
+    for name, entry in list(registry._entries.items()):
+        if is_inside(entry.source_file):
+            del registry._entries[name]
+
+
+@pytest.fixture
+def build(tmp_path):
+    """`build(stub_text)` gives the generated module. See `Builder`."""
+    yield from _builder(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def build_once(tmp_path_factory):
+    """As `build`, for fixtures that a whole test module shares."""
+    yield from _builder(tmp_path_factory.mktemp("built"))
