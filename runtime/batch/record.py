@@ -1,9 +1,15 @@
 """The base classes of batchable records and of their specs."""
 
-from typing import ClassVar, TypeVar
+from collections.abc import Iterator
+from typing import Any, ClassVar, Self, TypeVar
 
+from extgen.runtime.batch.flat import known_length
+from extgen.runtime.batch.index import Index
+from extgen.runtime.batch.selection import select
+from extgen.runtime.errors import ShapeError
 from extgen.runtime.record import Record
-from extgen.runtime.record_spec import RecordSpec
+from extgen.runtime.record_spec import RecordSpec, make_spec, spec_fields
+from extgen.runtime.shape import checked_size
 
 _V = TypeVar("_V", covariant=True)
 
@@ -19,8 +25,47 @@ class BatchRecord(Record):
         """The leading dimensions that all arrays share; `()` for one sample."""
         return self._schema_.batch_shape(self._values_()) or ()
 
+    def __len__(self) -> int:
+        """The size of the first batch dimension."""
+        return known_length(self, "len()")
+
+    def __iter__(self) -> Iterator[Self]:
+        """The rows along the first batch dimension."""
+        return map(self.__getitem__, range(known_length(self, "iteration")))
+
+    def __getitem__(self, index: Index) -> Self:
+        """Index the batch dimensions of every array, by NumPy's rules."""
+        return select(self, index)  # type: ignore[no-any-return]
+
+    def __bool__(self) -> bool:
+        """Always true, so that `if record:` never depends on the batch shape."""
+        return True
+
 
 class BatchSpec(RecordSpec[_V]):
     """The spec of a batchable record."""
 
     __slots__ = ()
+
+    def batch(self, size: int | None) -> Self:
+        """The spec of `size` such records, stacked; None is an unknown number."""
+        if size is not None:
+            size = checked_size(size, "an int or None")
+        return self._with_shapes_(
+            [s if s is None else (size, *s) for s, _ in self._leaves_]
+        )
+
+    def unbatch(self) -> Self:
+        """The spec of one row of such a batch."""
+        batch_shape = self._type_._schema_.batch_shape(spec_fields(self))
+        if batch_shape == ():
+            raise ShapeError(
+                f"this spec describes one {self._type_.__name__}, so it has no batch "
+                "dimension to drop; `batch(n)` adds one"
+            )
+        return self._with_shapes_([s if s is None else s[1:] for s, _ in self._leaves_])
+
+    def _with_shapes_(self, shapes: list[Any]) -> Self:
+        pairs = zip(shapes, self._leaves_, strict=True)
+        leaves = tuple([(shape, dtype) for shape, (_, dtype) in pairs])
+        return make_spec(self._type_, self._static_, leaves)  # type: ignore[no-any-return]

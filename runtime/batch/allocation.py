@@ -1,0 +1,283 @@
+"""Makes a batch of zeros, from a class or a spec."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from extgen.runtime import tensors
+from extgen.runtime.array_spec import LeafType
+from extgen.runtime.batch.backends import backend_named
+from extgen.runtime.batch.declarations import (
+    Declaration,
+    Dimension,
+    declarations,
+    members,
+    own_dimensions,
+)
+from extgen.runtime.batch.flat import Flat, freeze_as_declared, not_batchable
+from extgen.runtime.batch.record import BatchRecord, BatchSpec
+from extgen.runtime.display import describe
+from extgen.runtime.dtypes import open_family
+from extgen.runtime.errors import ShapeError
+from extgen.runtime.field_types import containers
+from extgen.runtime.field_types.arrays import Array
+from extgen.runtime.field_types.base import Context, FieldType
+from extgen.runtime.field_types.instances import Nested
+from extgen.runtime.record_spec import NodeSpec, spec_fields, structure_of
+from extgen.runtime.shape import checked_size
+from extgen.runtime.structure import (
+    LEAF,
+    FieldName,
+    Path,
+    Structure,
+    children_of,
+    form_of,
+    format_path,
+    split,
+)
+
+_R = TypeVar("_R", bound=BatchRecord)
+_NEEDS_SPEC = "pass a spec in place of the class, such as extgen.spec_of(sample)"
+
+
+def zeros(
+    cls_or_spec: type[_R] | BatchSpec[_R],
+    batch_shape: Sequence[int] | int = (),
+    /,
+    **sizes_and_static_fields: object,
+) -> _R:
+    """A batch whose arrays are NumPy zeros, to be filled with `assign`.
+
+    Keywords give the sizes of named dimensions and the values of static fields, which
+    otherwise take their defaults. A spec settles what a class leaves open: dtypes, the
+    width of text, unnamed sizes, and which arrays are present. `__validate__` is not
+    called, since zeros are not samples yet.
+    """
+    cls: Any = cls_or_spec
+    if isinstance(cls, NodeSpec):
+        cls = cls.value_type
+    if not isinstance(cls, type):
+        raise TypeError(
+            f"zeros takes a batchable class or its spec, got {describe(cls)}; "
+            "for a batch like a record, pass extgen.spec_of(record)"
+        )
+    if not issubclass(cls, BatchRecord):
+        raise not_batchable(cls, "zeros")
+    given: Any = batch_shape
+    many = isinstance(given, Sequence) or getattr(given, "ndim", 0) == 1
+    leading = tuple([checked_size(s, "an int") for s in (given if many else [given])])
+
+    plan = _Plan(cls, sizes_and_static_fields)
+    if isinstance(cls_or_spec, BatchSpec):
+        structure, rank = plan.follow_spec(cls_or_spec)
+    else:
+        structure, rank = plan.follow_class(cls, (), 0, frozenset()), 0
+    declared = declarations(structure, plan.leaves, rank)
+    plan.learn_sizes(structure, declared)
+    leaves = [
+        plan.allocate(leaf, declaration, leading)
+        for leaf, declaration in zip(plan.leaves, declared, strict=True)
+    ]
+    freeze_as_declared(structure, leaves)
+    batch = cls.unflatten(structure[3], leaves)
+    if leading:
+        Flat(batch, "zeros").require_arrays("zeros")
+    # The constructor's checks without its hook: a size may contradict an `int` field.
+    cls._schema_.convert(batch._values_().values(), cls.__name__, Context(True))
+    return batch  # type: ignore[return-value]
+
+
+class _Plan:
+    """Collects the structure, the leaves' types and the sizes of one call."""
+
+    def __init__(self, cls: type, keywords: dict[str, Any]) -> None:
+        self.owner = cls.__name__
+        self.keywords = keywords
+        self.known: set[str] = set()
+        """The keywords that would have meant something."""
+        self.leaves: list[LeafType] = []
+        self.sizes: dict[Dimension, int] = {}
+        self.enclosing: list[type] = []
+        """The nested classes being followed, so that one that holds itself is noticed."""
+
+    def follow_spec(self, spec: BatchSpec[Any]) -> tuple[Structure, int]:
+        """The spec's structure with the given static fields, and its batch rank."""
+        schema = spec._type_._schema_
+        parts = dict(children_of(structure_of(spec)))
+        for name, kind in schema.fields.items():
+            if kind.form == "static":
+                self.known.add(name)
+                if name in self.keywords:
+                    parts[name] = self._of_keyword(kind, (FieldName(name),))
+        self.leaves += spec._leaves_
+        rank = len(schema.batch_shape(spec_fields(spec)) or ())
+        return ("node", len(self.leaves), spec._type_, schema.static(parts)), rank
+
+    def follow_class(
+        self, cls: Any, path: Path, rank: int, taken: frozenset[str]
+    ) -> Structure:
+        """The structure that a class declares. Enclosing records took some keywords."""
+        schema = cls._schema_
+        defaults = schema.defaults
+        dimensions = [n for k in schema.fields.values() for n in k.dimension_names()]
+        inner_taken = taken.union(schema.fields)
+        start = len(self.leaves)
+        parts = {}
+        for name, kind in schema.fields.items():
+            here = (*path, FieldName(name))
+            settable = kind.form in ("static", None) and (
+                name in dimensions or name not in taken
+            )
+            if settable:
+                self.known.add(name)
+            if settable and name in self.keywords:
+                parts[name] = self._of_keyword(kind, here)
+            elif name in defaults and kind.form != "leaf":
+                parts[name] = self._of_default(kind, defaults[name], rank)
+            elif kind.form == "static":
+                fix = f"pass {name}=..." if settable else _NEEDS_SPEC
+                raise TypeError(f"{self._place(here)} has no default; {fix}")
+            else:
+                parts[name] = self._of_type(kind, here, rank, inner_taken)
+        return ("node", len(self.leaves) - start, cls, schema.static(parts))
+
+    def _of_keyword(self, kind: FieldType, path: Path) -> Structure:
+        value = kind.convert(self.keywords[path[-1]], self._place(path), Context())
+        structure = split(value, kind.form or form_of(value), [])
+        if structure[1]:
+            raise TypeError(
+                f"{self._place(path)}: keywords give sizes and static values, not "
+                f"arrays; {_NEEDS_SPEC}"
+            )
+        return structure
+
+    def _of_default(self, kind: FieldType, value: Any, rank: int) -> Structure:
+        """A default says which arrays are present; their sizes are the declared ones."""
+        arrays: list[Any] = []
+        structure = split(value, kind.form or form_of(value), arrays)
+        for array in arrays:
+            sizes = (None,) * (rank + len(array.shape))
+            self.leaves.append((sizes, tensors.dtype_of(array)))
+        return structure
+
+    def _of_array(self, kind: Array, path: Path, rank: int) -> Structure:
+        if kind.dtype.exact is None:
+            raise TypeError(
+                f"{self._place(path)}: its dtype, {kind.dtype.name}, leaves the "
+                f"precision or the width open; {_NEEDS_SPEC}"
+            )
+        sizes = [d if type(d) is int else None for d in own_dimensions(kind, ())]
+        self.leaves.append(((*[None] * rank, *sizes), kind.dtype.exact))
+        return LEAF
+
+    def _of_type(
+        self, kind: FieldType, path: Path, rank: int, taken: frozenset[str]
+    ) -> Structure:
+        choices = [member for member in members(kind) if member.form != "static"]
+        only = choices[0] if len(choices) == 1 else None
+        if isinstance(only, Array):
+            return self._of_array(only, path, rank)
+        if isinstance(only, containers.Tuple):
+            start = len(self.leaves)
+            items = [
+                self._of_type(item, (*path, index), rank, taken)
+                for index, item in enumerate(only.items)
+            ]
+            return ("tuple", len(self.leaves) - start, tuple(items))
+        if isinstance(only, Nested):
+            rank += len(own_dimensions(only, ()))
+            if (spec := only.spec) is not None:
+                for shape, dtype in spec._leaves_:
+                    sizes = None if shape is None else (None,) * rank + shape
+                    self.leaves.append((sizes, dtype))
+                return structure_of(spec)
+            cls = only.resolve(self._place(path))
+            if issubclass(cls, BatchRecord) and cls not in self.enclosing:
+                self.enclosing.append(cls)
+                structure = self.follow_class(cls, path, rank, taken)
+                self.enclosing.pop()
+                return structure
+        raise TypeError(
+            f"{self._place(path)}: {kind.describe()} does not say what it "
+            f"holds; {_NEEDS_SPEC}"
+        )
+
+    def learn_sizes(self, structure: Structure, declared: list[Declaration]) -> None:
+        """Size each name from its `int` field, its keyword or the spec."""
+        for declaration, (shape, _) in zip(declared, self.leaves, strict=True):
+            pairs = zip(declaration.dimensions[::-1], (shape or ())[::-1], strict=False)
+            for dimension, size in pairs:
+                if not isinstance(dimension, Dimension):
+                    continue
+                self.known.add(dimension.name)
+                chosen = self._chosen_size(structure, dimension)
+                if size is not None and chosen not in (None, size):
+                    raise ShapeError(
+                        f"{self._place(declaration.path)}: dimension "
+                        f"{dimension.name!r} is {size} in the spec, not {chosen}"
+                    )
+                if (known := chosen if size is None else size) is not None:
+                    self.sizes[dimension] = known
+        self.known.update(d.key for d in self.sizes)
+        for name in self.keywords:
+            if name not in self.known:
+                raise TypeError(
+                    f"zeros: {self.owner} has no dimension or static field {name!r}; "
+                    f"it has {', '.join(sorted(self.known)) or 'none'}"
+                )
+
+    def _chosen_size(self, structure: Structure, dimension: Dimension) -> int | None:
+        for step in dimension.owner:
+            structure = dict(children_of(structure))[step]
+        field = dict(children_of(structure)).get(dimension.name, LEAF)
+        if field[0] == "static" and type(field[2]) is int:
+            return checked_size(field[2], "an int")
+        for name in (dimension.key, dimension.name):
+            if name in self.keywords:
+                try:
+                    return checked_size(self.keywords[name], "an int")
+                except (TypeError, ValueError) as error:
+                    reason = str(error).partition(";")[0]
+                    raise type(error)(f"zeros: {name}: {reason}") from None
+        return None
+
+    def allocate(
+        self, leaf: LeafType, declaration: Declaration, leading: tuple[int, ...]
+    ) -> Any:
+        """One leaf's zeros."""
+        shape, dtype = leaf
+        place = self._place(declaration.path)
+        if open_family(dtype):
+            raise TypeError(
+                f"{place}: the dtype {dtype} has no width or unit; give the spec one, "
+                'such as "U16" or "datetime64[ms]"'
+            )
+        dimensions = declaration.dimensions
+        if shape is None:
+            shape = (None,) * len(dimensions)
+        padding = (None,) * (len(shape) - len(dimensions))
+        sizes = []
+        for size, dimension in zip(shape, padding + dimensions, strict=True):
+            if isinstance(dimension, Dimension):
+                if dimension not in self.sizes:
+                    raise TypeError(
+                        f"{place}: dimension {dimension.name!r} has no size; "
+                        f"pass {dimension.name}=..."
+                    )
+                size = self.sizes[dimension]
+            elif size is None:
+                size = dimension
+            if size is None:
+                raise TypeError(
+                    f"{place}: a dimension has neither a size nor a name; {_NEEDS_SPEC}"
+                )
+            sizes.append(size)
+        framework = declaration.framework  # a field may take only its tensors
+        if framework is None:
+            return np.zeros((*leading, *sizes), dtype)
+        backend = backend_named(framework)
+        return backend.from_numpy(np.zeros((*leading, *sizes), dtype), None)
+
+    def _place(self, path: Path) -> str:
+        return format_path(self.owner, path)

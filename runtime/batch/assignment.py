@@ -1,0 +1,168 @@
+"""Writes records into a batch in place: everything is checked, and only then written."""
+
+from itertools import combinations
+from typing import Any, TypeVar
+
+import numpy as np
+
+from extgen.runtime import tensors
+from extgen.runtime.array_conversion import Refusal, to_array
+from extgen.runtime.batch.agreement import disagreement, same_static
+from extgen.runtime.batch.flat import Flat, Sizes
+from extgen.runtime.batch.index import BatchIndex, Index
+from extgen.runtime.batch.record import BatchRecord
+from extgen.runtime.batch.selection import readable_by
+from extgen.runtime.display import describe
+from extgen.runtime.dtypes import DtypeRule
+from extgen.runtime.errors import FieldTypeError, ShapeError
+
+_R = TypeVar("_R", bound=BatchRecord)
+_ndarray = np.ndarray
+_MOST_BYTES_COPIED = 4096  # below this, a copy costs less than looking for overlap
+
+
+def assign(batch: _R, index: Index, record: _R) -> None:
+    """Write `record` at `batch[index]`, in the batch's own NumPy or PyTorch arrays.
+
+    The record's batch shape broadcasts to the selection's, so one sample can fill many
+    rows. Its declared dimensions and static fields must be the batch's, and its values
+    must fit the batch's dtypes. If anything is refused, nothing is written.
+    """
+    target, source = Flat(batch, "assign"), Flat(record, "assign")
+    if source.cls is not target.cls:
+        raise TypeError(
+            f"assign: the batch is a {target.cls.__name__} but the record is a "
+            f"{source.cls.__name__}; a batch holds one class"
+        )
+    if not same_static(source.static, target.static):
+        raise disagreement(
+            target.structure, source.structure, "the batch", "the record"
+        )
+    chosen, selected = _selection(index, target)
+    _check_shapes(target, source, selected)
+    _check_writable(target)
+    values = [_value(target, n, leaf) for n, leaf in enumerate(source.leaves)]
+
+    # Preparing PyTorch's writes can still fail, so that comes before any write.
+    writes = []
+    for leaf, value in zip(target.leaves, values, strict=True):
+        if isinstance(leaf, _ndarray):
+            writes.append((leaf, chosen.for_rank(leaf.ndim), value))
+        else:
+            from extgen.runtime.batch.backends import torch_writes
+
+            writes.append(torch_writes.prepare(leaf, chosen, selected, value))
+    for leaf, parts, value in writes:
+        leaf[parts] = value
+
+
+def _selection(index: Any, target: Flat) -> tuple[BatchIndex, Sizes]:
+    """The index, and the batch shape that it selects."""
+    batch_shape = target.batch_shape
+    chosen = BatchIndex(index, batch_shape, target.cls.__name__)
+    if type(index) is int and -batch_shape[0] <= index < batch_shape[0]:
+        return chosen, batch_shape[1:]
+    chosen = readable_by(None, chosen)
+    chosen.check_bounds()
+    # A mask may be one of the batch's own fields, which is about to change.
+    chosen.parts = tuple([p.copy() if type(p) is _ndarray else p for p in chosen.parts])
+    return chosen, np.broadcast_to(False, batch_shape)[chosen.parts].shape
+
+
+def _check_shapes(target: Flat, source: Flat, selected: Sizes) -> None:
+    given = source.batch_shape
+    if given != selected and not (
+        len(given) <= len(selected)
+        and all(a in (1, b) for a, b in zip(given[::-1], selected[::-1], strict=False))
+    ):
+        raise ShapeError(
+            f"{source.path(0)}: the record's batch shape is {given} but the index "
+            f"selects {selected}; pass one sample or a batch of that shape"
+        )
+    ours, theirs = len(target.batch_shape), len(given)
+    for position, shape in enumerate(source.shapes):
+        wanted = target.shapes[position][ours:]
+        if shape[theirs:] != wanted:
+            raise ShapeError(
+                f"{target.path(position)}: a sample's shape is {wanted} in the batch "
+                f"but {shape[theirs:]} in the record; they must be equal, because "
+                "declared dimensions never broadcast"
+            )
+
+
+def _check_writable(target: Flat) -> None:
+    leaves = target.leaves
+    own_their_data = len(set(map(id, leaves))) == len(leaves)
+    for position, leaf in enumerate(leaves):
+        if isinstance(leaf, _ndarray) and leaf.flags.writeable:
+            own_their_data = own_their_data and leaf.base is None
+            continue
+        own_their_data = False
+        if problem := _why_unwritable(leaf):
+            raise ValueError(f"{target.path(position)}: {problem}")
+    if own_their_data:
+        return
+    for (m, a), (n, b) in combinations(enumerate(leaves), 2):
+        if _overlap(a, b):
+            raise ValueError(
+                f"{target.path(m)} and {target.path(n)} share memory, so writing one "
+                "would change the other; make the batch with extgen.zeros"
+            )
+
+
+def _why_unwritable(leaf: Any) -> str | None:
+    framework = tensors.framework_of(leaf)
+    if framework == "torch":
+        from extgen.runtime.batch.backends import torch_writes
+
+        return torch_writes.why_unwritable(leaf)
+    if framework is not None:
+        return (
+            f"a {tensors.TENSOR_CLASSES[framework]} cannot change in place; keep the "
+            "batch in NumPy or PyTorch, and convert what you select from it"
+        )
+    return (
+        "the array is read-only, as defaults, mapped files and `deep_freeze` records "
+        "are; write into a batch from extgen.zeros, of a class without `deep_freeze`"
+    )
+
+
+def _overlap(a: Any, b: Any) -> bool:
+    if isinstance(a, _ndarray) and isinstance(b, _ndarray):
+        return bool(np.shares_memory(a, b))
+    if isinstance(a, _ndarray) or isinstance(b, _ndarray):
+        return False
+    return bool(a.device == b.device and 0 != a.data_ptr() == b.data_ptr())
+
+
+def _value(target: Flat, position: int, given: Any) -> Any:
+    """What to write: in the leaf's dtype, and safe from the writes before it."""
+    leaf = target.leaves[position]
+    is_numpy = isinstance(leaf, _ndarray)
+    if type(given) is _ndarray and is_numpy and given.dtype == leaf.dtype:
+        array = given
+    elif not is_numpy and type(given) is type(leaf) and given.dtype == leaf.dtype:
+        return given.detach().to(leaf.device, copy=True)
+    else:
+        array = _converted(target, position, given)
+    if array.nbytes <= _MOST_BYTES_COPIED or any(
+        not isinstance(each, _ndarray) or np.may_share_memory(array, each)
+        for each in target.leaves
+    ):
+        return array.copy()
+    return array
+
+
+def _converted(target: Flat, position: int, given: Any) -> Any:
+    from extgen.runtime.frameworks import is_traced
+
+    dtype = tensors.dtype_of(target.leaves[position])
+    try:
+        if is_traced(given):
+            raise Refusal("it is traced, so it has no values yet")
+        return to_array(tensors.to_numpy(given), DtypeRule(dtype))
+    except Refusal as refusal:
+        raise FieldTypeError(
+            f"{target.path(position)}: the batch holds {dtype}, "
+            f"got {describe(given)}: {refusal}"
+        ) from None

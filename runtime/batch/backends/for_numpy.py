@@ -1,0 +1,35 @@
+"""The `Backend` for NumPy."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+
+def stack(arrays: Sequence[Any], axis: int) -> Any:
+    return np.stack(arrays, axis, dtype=_common_dtype(arrays))
+
+
+def concat(arrays: Sequence[Any], axis: int) -> Any:
+    return np.concatenate(arrays, axis, dtype=_common_dtype(arrays))
+
+
+def _common_dtype(arrays: Sequence[Any]) -> Any:
+    """Only text differs, in width. Left to itself NumPy would drop the byte order."""
+    return max([array.dtype for array in arrays], key=lambda dtype: dtype.itemsize)
+
+
+def unstack(array: Any, count: int) -> list[Any]:
+    return [array[row, ...] for row in range(count)]
+
+
+def reshape_leading(array: Any, rank: int, sizes: tuple[Any, ...]) -> Any:
+    return np.asanyarray(array).reshape(sizes + array.shape[rank:])
+
+
+def broadcast(array: Any, shape: tuple[Any, ...]) -> Any:
+    return np.broadcast_to(array, shape)
+
+
+def from_numpy(array: Any, like: Any) -> Any:
+    return array

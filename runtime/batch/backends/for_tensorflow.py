@@ -1,0 +1,69 @@
+"""The `Backend` for TensorFlow, and the steps from which its indexing is built."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import tensorflow as tf
+
+
+def stack(arrays: Sequence[Any], axis: int) -> Any:
+    return tf.stack(list(arrays), axis)
+
+
+def concat(arrays: Sequence[Any], axis: int) -> Any:
+    return tf.concat(list(arrays), axis)
+
+
+def unstack(array: Any, count: int) -> list[Any]:
+    return list(tf.unstack(array, count))
+
+
+def reshape_leading(array: Any, rank: int, sizes: tuple[Any, ...]) -> Any:
+    declared = [
+        tf.shape(array)[axis] if size is None else size
+        for axis, size in enumerate(array.shape)
+        if axis >= rank
+    ]
+    return tf.reshape(array, [*sizes, *declared])
+
+
+def broadcast(array: Any, shape: tuple[Any, ...]) -> Any:
+    return tf.fill(shape, array)
+
+
+def from_numpy(array: Any, like: Any) -> Any:
+    with tf.device(None if like is None else like.device):
+        return tf.constant(array)
+
+
+def slice_basic(array: Any, parts: Sequence[Any]) -> Any:
+    """Index with ints, slices and None."""
+    return array[tuple(parts)] if parts else array
+
+
+def transpose(array: Any, order: Sequence[int]) -> Any:
+    """Put the axes in this order."""
+    return tf.transpose(array, list(order))
+
+
+def as_positions(index: Any, like: Any) -> Any:
+    """Ints of any sort as an int64 tensor."""
+    if tf.is_tensor(index):
+        return tf.cast(index, tf.int64)
+    return tf.constant(index, tf.int64)
+
+
+def nonzero(mask: Any) -> Sequence[Any]:
+    """The positions of a mask's true elements, one tensor an axis."""
+    return tf.unstack(tf.where(mask), mask.shape.rank, axis=1)  # type: ignore[no-any-return]
+
+
+def gather(array: Any, positions: Sequence[Any]) -> Any:
+    """Index the first axes with int tensors that broadcast together."""
+    sizes = tf.shape(array, tf.int64)
+    wrapped = [tf.where(p < 0, p + sizes[i], p) for i, p in enumerate(positions)]
+    if len(wrapped) == 1:
+        return tf.gather(array, wrapped[0])
+    zeros = functools.reduce(tf.add, map(tf.zeros_like, wrapped))
+    return tf.gather_nd(array, tf.stack([each + zeros for each in wrapped], -1))

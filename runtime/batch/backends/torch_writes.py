@@ -1,0 +1,70 @@
+"""Writing into PyTorch tensors by NumPy's rules, so that no write can fail halfway."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from extgen.runtime.batch.backends.for_torch import from_numpy
+from extgen.runtime.batch.flat import Sizes
+from extgen.runtime.batch.index import BatchIndex, is_advanced, is_mask
+
+
+def why_unwritable(tensor: Any) -> str | None:
+    """Why PyTorch would refuse to write into the tensor, with the fix."""
+    if tensor.requires_grad:
+        return "the tensor requires a gradient; write into a `.detach()`ed batch"
+    if tensor.is_inference() and not torch.is_inference_mode_enabled():
+        return "the tensor was made in inference mode; write into a `.clone()`"
+    steps = zip(tensor.shape, tensor.stride(), strict=True)
+    if tensor.numel() and any(size > 1 and stride == 0 for size, stride in steps):
+        return (
+            "the tensor is expanded, so its rows share memory; write into a `.clone()`"
+        )
+    return None
+
+
+def prepare(
+    tensor: Any, index: BatchIndex, selected: Sizes, value: Any
+) -> tuple[Any, Any, Any]:
+    """A view, an index and a value, for which `view[index] = value` does the write."""
+    if isinstance(value, np.ndarray):
+        value = from_numpy(value, tensor)
+    if tensor.dtype in _SIGNED:  # PyTorch cannot scatter these
+        tensor, value = (x.view(_SIGNED[tensor.dtype]) for x in (tensor, value))
+    if not any(is_advanced(part) or _runs_backwards(part) for part in index.parts):
+        return tensor, index.for_rank(tensor.ndim), value
+
+    declared = tuple(tensor.shape[len(index.batch_shape) :])
+    if not index.batch_shape:  # a bool selects one sample, or none
+        return tensor, ..., value.reshape(declared) if all(selected) else tensor
+    coordinates = _coordinates(index)
+    # Of several writes to one row PyTorch keeps any, perhaps another for each field.
+    rows = np.ravel_multi_index(coordinates, index.batch_shape)
+    last = len(rows) - 1 - np.unique(rows[::-1], return_index=True)[1]
+    values = value.expand(selected + declared).reshape(len(rows), *declared)
+    positions = tuple([from_numpy(each[last], tensor) for each in coordinates])
+    return tensor, positions, values[from_numpy(last, tensor)]
+
+
+def _coordinates(index: BatchIndex) -> list[Any]:
+    """For each batch axis, the position along it of each selected sample."""
+    batch_shape, parts = index.batch_shape, index.parts
+    rows = parts[0]
+    only_rows = len(batch_shape) == 1 and len(parts) == 2
+    if only_rows and is_advanced(rows) and not is_mask(rows):
+        # A long buffer should not pay for a grid of its own length.
+        return [rows.ravel().astype(np.int64) % max(batch_shape[0], 1)]
+    grids: Any = np.indices(batch_shape, sparse=True)
+    return [np.broadcast_to(grid, batch_shape)[parts].ravel() for grid in grids]
+
+
+def _runs_backwards(part: Any) -> bool:
+    return isinstance(part, slice) and part.step is not None and part.step < 0
+
+
+_SIGNED = {
+    getattr(torch, f"uint{bits}"): getattr(torch, f"int{bits}")
+    for bits in (16, 32, 64)
+    if hasattr(torch, f"uint{bits}")
+}

@@ -1,0 +1,121 @@
+"""Lines several records up, so that each leaf's place gives one column of like arrays."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from extgen.runtime import tensors
+from extgen.runtime.array_conversion import Refusal, to_array
+from extgen.runtime.batch.agreement import disagreement, same_static
+from extgen.runtime.batch.backends import backend_named
+from extgen.runtime.batch.flat import Flat
+from extgen.runtime.display import describe
+from extgen.runtime.dtypes import DtypeRule
+from extgen.runtime.errors import FieldTypeError, ShapeError
+from extgen.runtime.shape import shapes_compatible
+
+_ndarray = np.ndarray
+
+
+def listed(records: Iterable[Any], action: str) -> list[Any]:
+    """The records as a list that is not empty."""
+    if type(records) is not list:
+        if not isinstance(records, Iterable):
+            raise TypeError(
+                f"{action} takes a list of records, got {describe(records)}"
+            )
+        records = list(records)
+    if not records:
+        raise ValueError(
+            f"{action} needs at least one record; for an empty batch, "
+            "write extgen.zeros(cls, (0,))"
+        )
+    return records
+
+
+def flatten_all(records: list[Any], action: str) -> list[Flat]:
+    """Take apart records that must all be of one batchable class."""
+    flats = [Flat(records[0], action)]
+    flats[0].require_arrays(action)
+    cls = flats[0].cls
+    for number, record in enumerate(records[1:], 1):
+        if type(record) is not cls:
+            raise TypeError(
+                f"{action}: record 0 is a {cls.__name__} but record {number} is "
+                f"{describe(record)}; a batch holds one class"
+            )
+        flats.append(Flat(record, action))
+    return flats
+
+
+def require_same_statics(flats: list[Flat]) -> None:
+    """Refuse records that differ in more than their leaves."""
+    first = flats[0]
+    for number, flat in enumerate(flats):
+        if not same_static(flat.static, first.static):
+            raise disagreement(
+                first.structure, flat.structure, "record 0", f"record {number}"
+            )
+
+
+def require_same_batch_shapes(
+    flats: list[Flat], fix: str, free_axis: int | None = None
+) -> None:
+    """Refuse records whose batch shapes differ, other than along `free_axis`."""
+    wanted = list(flats[0].batch_shape)
+    if free_axis is not None:
+        wanted[free_axis] = None
+    for number, flat in enumerate(flats):
+        if not shapes_compatible(flat.batch_shape, wanted):
+            raise ShapeError(
+                f"{flat.path(0)}: the batch shape is {flats[0].batch_shape} in record 0 "
+                f"but {flat.batch_shape} in record {number}; {fix}"
+            )
+
+
+def column(flats: list[Flat], position: int) -> list[Any]:
+    """Each record's leaf at this position, all of one framework and one dtype.
+
+    Text may differ in width. NumPy arrays among a framework's tensors, such as a field's
+    default, become tensors.
+    """
+    leaves = [flat.leaves[position] for flat in flats]
+    frameworks = [
+        None if type(leaf) is _ndarray else tensors.framework_of(leaf)
+        for leaf in leaves
+    ]
+    lead = next((n for n, name in enumerate(frameworks) if name is not None), 0)
+    like, framework = leaves[lead], frameworks[lead]
+    for number, leaf in enumerate(leaves):
+        if frameworks[number] == framework:
+            if leaf.dtype == like.dtype or _differ_in_width(leaf.dtype, like.dtype):
+                continue
+            fix = "batching never changes a dtype, so cast one of them"
+        elif frameworks[number] is None:
+            try:
+                leaves[number] = _as_tensor(leaf, like, str(framework))
+                continue
+            except Refusal as refusal:
+                fix = str(refusal)
+        else:
+            fix = "convert the records to one framework with extgen.to_framework"
+        raise FieldTypeError(
+            f"{flats[0].path(position)} is {describe(like)} in record {lead} but "
+            f"{describe(leaf)} in record {number}; {fix}"
+        )
+    return leaves
+
+
+def _differ_in_width(a: Any, b: Any) -> bool:
+    return isinstance(a, np.dtype) and a.kind in "US" and a.kind == b.kind
+
+
+def _as_tensor(array: Any, like: Any, framework: str) -> Any:
+    dtype = tensors.dtype_of(like)
+    name = tensors.dtype_name(like, framework)
+    if name == "string" and array.dtype.kind in "US":
+        return backend_named(framework).from_numpy(array, like)
+    if name not in (array.dtype.name, tensors.canonical_name(array.dtype, framework)):
+        raise Refusal("batching never changes a dtype, so cast one of them")
+    return backend_named(framework).from_numpy(to_array(array, DtypeRule(dtype)), like)

@@ -1,0 +1,141 @@
+"""A batchable record taken apart, as every batch function needs it, and put together."""
+
+from typing import Any
+
+import numpy as np
+
+from extgen.runtime import tensors
+from extgen.runtime.display import describe
+from extgen.runtime.errors import FieldTypeError, ShapeError
+from extgen.runtime.shape import shapes_compatible
+from extgen.runtime.structure import (
+    Structure,
+    children_of,
+    format_path,
+    leaf_paths,
+)
+
+Sizes = tuple[Any, ...]
+"""A shape. While a framework traces, a size may be symbolic, or None if unknown."""
+
+_ndarray = np.ndarray
+
+
+class Flat:
+    """A record's leaves, which are known to be arrays that start with its batch shape."""
+
+    __slots__ = ("batch_shape", "cls", "leaves", "shapes", "static")
+
+    def __init__(self, record: Any, action: str) -> None:
+        self.cls = type(record)
+        if not getattr(self.cls, "_batchable_", False):
+            raise not_batchable(record, action)
+        self.leaves: list[Any]
+        self.leaves, self.static = record.flatten()
+        self.shapes: list[Sizes] = [
+            leaf.shape if type(leaf) is _ndarray else self._shape_of_other(position)
+            for position, leaf in enumerate(self.leaves)
+        ]
+        self.batch_shape: Sizes = record.batch_shape
+        rank = len(self.batch_shape)
+        for position, shape in enumerate(self.shapes if rank else ()):
+            if shape[:rank] != self.batch_shape:
+                self._merge_batch_shape(position)
+
+    def _shape_of_other(self, position: int) -> Sizes:
+        leaf = self.leaves[position]
+        if not tensors.is_array(leaf) and not isinstance(leaf, np.generic):
+            raise FieldTypeError(
+                f"{self.path(position)}: expected an array, got {describe(leaf)}; "
+                "a record that holds placeholders has no batch dimensions"
+            )
+        shape = tensors.shape_of(leaf)
+        if shape is None:
+            raise ShapeError(
+                f"{self.path(position)}: its rank is unknown, so its batch dimensions "
+                "are too; give it one with tf.ensure_shape"
+            )
+        return shape
+
+    def _merge_batch_shape(self, position: int) -> None:
+        """Only `unflatten` can make leaves disagree, and only tracing hides sizes."""
+        ours = self.batch_shape
+        theirs = self.shapes[position][: len(ours)]
+        if not shapes_compatible(ours, theirs):
+            raise ShapeError(
+                f"{self.path(position)}: its shape {self.shapes[position]} does not "
+                f"start with the record's batch shape {ours}; give all arrays the "
+                "same leading dimensions"
+            )
+        pairs = zip(ours, theirs, strict=True)
+        self.batch_shape = tuple([b if a is None else a for a, b in pairs])
+
+    @property
+    def structure(self) -> Structure:
+        """The record without its leaves."""
+        return ("node", len(self.leaves), self.cls, self.static)
+
+    def path(self, position: int) -> str:
+        """Where a leaf is, for an error message."""
+        return format_path(self.cls.__name__, leaf_paths(self.structure)[position])
+
+    def require_arrays(self, action: str) -> None:
+        """Refuse a record that has nowhere to keep a batch shape."""
+        if not self.leaves:
+            raise ShapeError(
+                f"{action}: this {self.cls.__name__} holds no arrays, so it cannot "
+                "have batch dimensions; give it at least one array"
+            )
+
+    def rebuild(self, leaves: list[Any]) -> Any:
+        """A record like this one, around leaves that nobody else holds yet."""
+        for leaf in self.leaves:
+            if type(leaf) is _ndarray and not leaf.flags.writeable:
+                freeze_as_declared(self.structure, leaves)
+                break
+        return self.cls.unflatten(self.static, leaves)
+
+
+def freeze_as_declared(structure: Structure, leaves: list[Any]) -> None:
+    """Make read-only those new leaves that belong to a `deep_freeze` class."""
+    if structure[0] == "node" and structure[2]._schema_.deep_freeze:
+        for leaf in leaves:
+            if isinstance(leaf, np.ndarray):
+                leaf.flags.writeable = False
+        return
+    start = 0
+    for _, child in children_of(structure):
+        if child[0] != "leaf" and child[1]:
+            freeze_as_declared(child, leaves[start : start + child[1]])
+        start += child[1]
+
+
+def not_batchable(value: Any, action: str) -> TypeError:
+    """The error for a value or a class that a batch function cannot take."""
+    cls: Any = value if isinstance(value, type) else type(value)
+    if hasattr(cls, "_schema_") and not cls._batchable_:
+        return TypeError(
+            f"{action}: {cls.__name__} is not batchable; write `class {cls.__name__}"
+            "(RecordStub, batchable=True)` in its stub and run `extgen build`"
+        )
+    return TypeError(
+        f"{action}: expected a record whose stub has `batchable=True`, "
+        f"got {describe(value)}"
+    )
+
+
+def known_length(record: Any, action: str) -> int:
+    """The size of a record's first batch dimension."""
+    batch_shape = record.batch_shape
+    name = type(record).__name__
+    if not batch_shape:
+        raise TypeError(
+            f"{action} needs a batch, but this {name} is one sample; "
+            "make a batch with extgen.stack"
+        )
+    if batch_shape[0] is None:
+        raise TypeError(
+            f"{action} needs a known size, but this {name} is traced with the batch "
+            f"shape {batch_shape}; use tf.shape or tf.map_fn"
+        )
+    return batch_shape[0]  # type: ignore[no-any-return]

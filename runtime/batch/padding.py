@@ -1,0 +1,185 @@
+"""Stacks samples whose arrays differ in size."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from extgen.runtime import tensors
+from extgen.runtime.array_conversion import Refusal, to_array
+from extgen.runtime.batch import columns
+from extgen.runtime.batch.backends import backend_of
+from extgen.runtime.batch.declarations import (
+    Declaration,
+    Dimension,
+    declarations,
+    dotted,
+)
+from extgen.runtime.batch.flat import Flat, Sizes
+from extgen.runtime.batch.record import BatchRecord
+from extgen.runtime.display import describe
+from extgen.runtime.dtypes import DtypeRule
+from extgen.runtime.errors import FieldTypeError, ShapeError
+from extgen.runtime.structure import Path, Structure, children_of
+
+_R = TypeVar("_R", bound=BatchRecord)
+
+
+def pad_stack(
+    records: Iterable[_R], fill: object = 0
+) -> tuple[_R, dict[str, NDArray[np.int64]]]:
+    """Stack records, padding the end of each dimension to its largest size.
+
+    Returns the batch and, for each named dimension, its size in each record. A nested
+    record's names come after its path, as in `"target.n"`.
+
+    `fill` is one scalar, or a mapping from field names or paths to scalars. The default,
+    0, is every dtype's own zero: False for bools, "" for text.
+    """
+    flats = columns.flatten_all(columns.listed(records, "pad_stack"), "pad_stack")
+    first = flats[0]
+    rank = len(first.batch_shape)
+    types = list(zip(first.shapes, map(tensors.dtype_of, first.leaves), strict=True))
+    declared = declarations(first.structure, types, rank)
+    _adopt_first_sizes(flats, declared)
+    columns.require_same_statics(flats)
+    columns.require_same_batch_shapes(
+        flats,
+        "pad_stack pads declared dimensions only, so hold each batch in a field "
+        f'such as `Annotated[{first.cls.__name__}, Shape("t")]`',
+    )
+    fills = _fills(fill, declared, first.structure)
+
+    lengths: dict[Dimension, list[int]] = {}
+    leaves = []
+    for position, declaration in enumerate(declared):
+        shapes = _shapes(flats, position, rank + len(declaration.dimensions))
+        for axis, dimension in enumerate(declaration.dimensions, rank):
+            if isinstance(dimension, Dimension):
+                lengths.setdefault(dimension, [shape[axis] for shape in shapes])
+        arrays = columns.column(flats, position)
+        try:
+            leaves.append(_pad_and_stack(arrays, shapes, fills[position]))
+        except Refusal as refusal:
+            raise FieldTypeError(
+                f"{first.path(position)}: cannot pad {describe(arrays[0])} with "
+                f"{describe(fills[position])} ({str(refusal).partition(';')[0]}); give "
+                f"it a fill of its own, as in fill={{{dotted(declaration.path)!r}: 0}}"
+            ) from None
+    padded = {dimension: max(sizes) for dimension, sizes in lengths.items()}
+    first.static = _with_sizes(first.structure, (), padded)[3]
+    by_key = {d.key: np.array(sizes, np.int64) for d, sizes in lengths.items()}
+    return first.rebuild(leaves), by_key
+
+
+def _adopt_first_sizes(flats: list[Flat], declared: list[Declaration]) -> None:
+    """Let `int` fields that only repeat the size of a dimension differ."""
+    first = flats[0]
+    if all(flat.static == first.static for flat in flats):
+        return
+    rank = len(first.batch_shape)
+    sizes = {
+        dimension: size
+        for declaration, shape in zip(declared, first.shapes, strict=True)
+        for dimension, size in zip(declaration.dimensions, shape[rank:], strict=False)
+        if isinstance(dimension, Dimension)
+    }
+    for flat in flats:
+        flat.static = _with_sizes(flat.structure, (), sizes)[3]
+
+
+def _with_sizes(
+    structure: Structure, path: Path, sizes: dict[Dimension, int]
+) -> Structure:
+    """The structure with each `int` field that is named for a dimension set to its size."""
+    if structure[0] in ("leaf", "static") or not structure[1]:
+        return structure
+    children = {}
+    for step, child in children_of(structure):
+        is_int = child[0] == "static" and type(child[2]) is int
+        if is_int and Dimension(path, step) in sizes:
+            children[step] = ("static", 0, sizes[Dimension(path, step)])
+        else:
+            children[step] = _with_sizes(child, (*path, step), sizes)
+    if structure[0] == "node":
+        return (*structure[:3], structure[2]._schema_.static(children))
+    return (*structure[:2], tuple(children.values()), *structure[3:])
+
+
+def _fills(
+    fill: object, declared: list[Declaration], structure: Structure
+) -> list[object]:
+    """Each leaf's fill: that of the longest path that leads to it."""
+    if not isinstance(fill, Mapping):
+        return [fill] * len(declared)
+    for key in fill:
+        if not (isinstance(key, str) and _is_place(key, structure, ())):
+            places = ", ".join(repr(dotted(each.path)) for each in declared)
+            raise ValueError(
+                f"pad_stack: fill has the key {key!r}, which is no field of "
+                f"{structure[2].__name__}; its arrays are {places}"
+            )
+    routes = [
+        [dotted(each.path[:length]) for length in range(len(each.path), 0, -1)]
+        for each in declared
+    ]
+    return [next((fill[key] for key in route if key in fill), 0) for route in routes]
+
+
+def _is_place(key: str, structure: Structure, path: Path) -> bool:
+    """Whether the key is a path into the structure, or into a part that is absent."""
+    for step, child in children_of(structure):
+        here = dotted((*path, step))
+        if key == here:
+            return True
+        if key.startswith((f"{here}.", f"{here}[")):
+            return not child[1] or _is_place(key, child, (*path, step))
+    return False
+
+
+def _shapes(flats: list[Flat], position: int, rank: int) -> list[Sizes]:
+    shapes = [flat.shapes[position] for flat in flats]
+    for number, shape in enumerate(shapes):
+        if len(shape) != rank or None in shape:
+            raise ShapeError(
+                f"{flats[0].path(position)}: padding needs {rank} dimensions of known "
+                f"size, but record {number} has the shape {shape}"
+            )
+    return shapes
+
+
+def _pad_and_stack(arrays: list[Any], shapes: list[Sizes], fill: object) -> Any:
+    backend = backend_of(arrays[0])
+    largest = tuple([max(sizes) for sizes in zip(*shapes, strict=True)])
+    if all(shape == largest for shape in shapes):
+        return backend.stack(arrays, 0)
+    if tensors.framework_of(arrays[0]) is None:
+        widest = max([array.dtype for array in arrays], key=lambda d: d.itemsize)
+        scalar = _scalar(fill, widest)
+        dtype = widest if widest.itemsize >= scalar.itemsize else scalar.dtype
+        batch = np.full((len(arrays), *largest), scalar, dtype)
+        for row, array in enumerate(arrays):
+            corner: Any = (row, *map(slice, array.shape))
+            batch[corner] = array
+        return batch
+
+    # Out of place, so that gradients and transforms pass through.
+    scalar = backend.from_numpy(_scalar(fill, tensors.dtype_of(arrays[0])), arrays[0])
+    padded = []
+    for array, shape in zip(arrays, shapes, strict=True):
+        for axis, size in enumerate(shape):
+            if size != largest[axis]:
+                gap = (*largest[:axis], largest[axis] - size, *shape[axis + 1 :])
+                array = backend.concat([array, backend.broadcast(scalar, gap)], axis)
+        padded.append(array)
+    return backend.stack(padded, 0)
+
+
+def _scalar(fill: object, dtype: np.dtype[Any]) -> Any:
+    if type(fill) is int and fill == 0:
+        return np.zeros((), dtype)
+    scalar = to_array(fill, DtypeRule(dtype.kind if dtype.kind in "US" else dtype))
+    if scalar.ndim:
+        raise Refusal("a fill is a scalar")
+    return scalar

@@ -1,0 +1,69 @@
+"""Changes the batch shape of one record."""
+
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from extgen.runtime.batch.backends import backend_of
+from extgen.runtime.batch.flat import Flat, Sizes, known_length
+from extgen.runtime.batch.record import BatchRecord
+from extgen.runtime.errors import ShapeError
+
+_R = TypeVar("_R", bound=BatchRecord)
+
+
+def unstack(batch: _R) -> list[_R]:
+    """The rows along the first batch dimension: the inverse of `stack`.
+
+    NumPy and PyTorch rows are views of the batch.
+    """
+    flat = Flat(batch, "unstack")
+    rows = range(known_length(batch, "unstack"))
+    columns = [backend_of(leaf).unstack(leaf, len(rows)) for leaf in flat.leaves]
+    return [
+        flat.cls.unflatten(flat.static, [column[row] for column in columns])
+        for row in rows
+    ]
+
+
+def reshape(batch: _R, batch_shape: Sequence[int] | int) -> _R:
+    """The same samples, in C order, with another batch shape. One size may be -1."""
+    flat = Flat(batch, "reshape")
+    flat.require_arrays("reshape")
+    sizes = _resolved(_sizes(batch_shape), flat)
+    rank = len(flat.batch_shape)
+    leaves = [backend_of(x).reshape_leading(x, rank, sizes) for x in flat.leaves]
+    return flat.rebuild(leaves)  # type: ignore[no-any-return]
+
+
+def _sizes(batch_shape: Any) -> Sizes:
+    many = isinstance(batch_shape, Sequence) or getattr(batch_shape, "ndim", 0) == 1
+    sizes = []
+    for size in batch_shape if many else [batch_shape]:
+        if size is None or isinstance(size, (bool, float, str)):
+            raise TypeError(f"reshape: a size must be an int, not {size!r}")
+        is_numpy = type(size).__module__ == "numpy"  # others may be symbolic
+        sizes.append(operator.index(size) if is_numpy else size)
+    return tuple(sizes)
+
+
+def _resolved(sizes: Sizes, flat: Flat) -> Sizes:
+    """Work out a -1 here: a leaf with no elements could not."""
+    negative = [size for size in sizes if type(size) is int and size < 0]
+    if negative not in ([], [-1]):
+        raise ShapeError(
+            f"reshape: the only negative size allowed is one -1, got {sizes}"
+        )
+    if any(type(size) is not int for size in flat.batch_shape + sizes):
+        return sizes
+    samples = math.prod(flat.batch_shape)
+    given = math.prod([size for size in sizes if size != -1])
+    if negative and given and samples % given == 0:
+        return tuple([samples // given if size == -1 else size for size in sizes])
+    if negative or given != samples:
+        raise ShapeError(
+            f"reshape: this {flat.cls.__name__} has the batch shape {flat.batch_shape}, "
+            f"and its {samples} samples do not fit {sizes}"
+        )
+    return sizes

@@ -1,0 +1,114 @@
+"""Indexes the batch dimensions of any framework's leaves, always by NumPy's rules."""
+
+from typing import Any
+
+import numpy as np
+
+from extgen.runtime import tensors
+from extgen.runtime.batch.backends import backend_named
+from extgen.runtime.batch.flat import Flat
+from extgen.runtime.batch.index import WHOLE, BatchIndex, is_advanced, is_mask
+
+_ndarray = np.ndarray
+
+
+def select(record: Any, index: Any) -> Any:
+    """`record[index]`."""
+    flat = Flat(record, "indexing")
+    chosen = BatchIndex(index, flat.batch_shape, flat.cls.__name__)
+    if not flat.leaves:
+        flat.require_arrays("indexing")
+    ready: dict[str | None, BatchIndex] = {}
+    leaves = []
+    for leaf, shape in zip(flat.leaves, flat.shapes, strict=True):
+        framework = None if type(leaf) is _ndarray else tensors.framework_of(leaf)
+        if framework not in ready:
+            ready[framework] = readable_by(framework, chosen)
+        own = ready[framework]
+        if framework is None:
+            try:
+                leaves.append(leaf[own.for_rank(len(shape))])
+            except IndexError:
+                own.check_bounds()  # for the better message
+                raise
+        elif framework == "jax":
+            leaves.append(leaf[own.for_rank(len(shape))])
+        else:
+            leaves.append(_select_in_steps(leaf, own, backend_named(framework)))
+    return flat.rebuild(leaves)
+
+
+def readable_by(framework: str | None, index: BatchIndex) -> BatchIndex:
+    """The index with other frameworks' tensors as NumPy arrays."""
+    for part in index.parts:
+        if is_advanced(part) and not isinstance(part, np.ndarray):
+            parts = [_readable(framework, each, index.owner) for each in index.parts]
+            index = BatchIndex(tuple(parts), index.batch_shape, index.owner)
+            break
+    if framework is not None:
+        index.check_bounds()
+    return index
+
+
+def _readable(framework: str | None, part: Any, owner: str) -> Any:
+    source = tensors.framework_of(part)
+    if source is None or (source == framework and source != "jax"):
+        return part
+    from extgen.runtime.frameworks import is_traced
+
+    if not is_traced(part):  # JAX's own too, so that its bounds can be checked
+        return tensors.to_numpy(part)
+    if source == framework:
+        return part
+    raise TypeError(
+        f"{owner}: a traced index cannot select from {framework or 'NumPy'} arrays; "
+        f'convert the record with extgen.to_framework(record, "{source}")'
+    )
+
+
+def _select_in_steps(leaf: Any, index: BatchIndex, steps: Any) -> Any:
+    """NumPy's advanced indexing as a slice, a transpose, a gather and a transpose.
+
+    TensorFlow has none of its own, and PyTorch's orders the result's axes differently.
+    """
+    gathers = any(is_advanced(part) for part in index.parts)
+    basic: list[Any] = []  # with `gathers`, each entry makes one axis
+    axes: list[int] = []
+    positions: list[Any] = []
+    places: list[int] = []
+    for place, part in enumerate(index.parts):
+        if part is ...:
+            basic += [WHOLE] * index.spare
+        elif part is None or isinstance(part, slice) or not gathers:
+            basic.append(part)
+        else:
+            places.append(place)
+            adds_axis = is_mask(part) and len(part.shape) == 0
+            for each in _positions(part[None] if adds_axis else part, steps):
+                axes.append(len(basic))
+                basic.append(None if adds_axis else WHOLE)
+                positions.append(steps.as_positions(each, leaf))
+    leaf = steps.slice_basic(leaf, basic)
+    if not gathers:
+        return leaf
+
+    others = [axis for axis in range(len(leaf.shape)) if axis not in axes]
+    if axes[-1] >= len(axes):
+        leaf = steps.transpose(leaf, axes + others)
+    leaf = steps.gather(leaf, positions)
+    adjacent = places[-1] - places[0] == len(places) - 1
+    if adjacent and axes[0] > 0:  # the gathered axes go where the arrays stood
+        order = list(range(len(leaf.shape)))
+        gathered = len(order) - len(others)
+        end = gathered + axes[0]
+        leaf = steps.transpose(
+            leaf, order[gathered:end] + order[:gathered] + order[end:]
+        )
+    return leaf
+
+
+def _positions(part: Any, steps: Any) -> Any:
+    if isinstance(part, np.ndarray):
+        found = part.nonzero() if is_mask(part) else [part]
+        return [np.array(each, np.int64, order="C") for each in found]
+    return steps.nonzero(part) if is_mask(part) else [part]
