@@ -12,7 +12,7 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from extgen.codegen.project import Project
 from extgen.codegen.sources import is_current
@@ -44,8 +44,11 @@ class Cache:
 
     def __init__(self, parent: Path | None) -> None:
         self._file = None if parent is None else parent / CACHE_FOLDER / "stubs"
-        self._entries = self._read()
+        entries, merged_settings = json.loads(self._read() or "[{}, {}]")
+        self._entries = {stub: Entry(*entry) for stub, entry in entries.items()}
+        self.merged_settings: dict[str, Any] = merged_settings
         self._is_changed = False
+        self._settings_count = len(merged_settings)
         # Neighbouring stubs probe many of the same paths.
         self._is_current = functools.cache(
             lambda path, recorded: is_current(Path(path), recorded)
@@ -66,10 +69,14 @@ class Cache:
 
     def save(self) -> None:
         """Write the entries of the stubs that still exist."""
-        if self._file is None or not self._is_changed:
+        has_new_settings = len(self.merged_settings) > self._settings_count
+        has_news = self._is_changed or (has_new_settings and self._entries)
+        if self._file is None or not has_news:
             return
         kept = {s: entry for s, entry in self._entries.items() if os.path.exists(s)}
-        payload = json.dumps(kept, separators=(",", ":")).encode()
+        payload = json.dumps(
+            [kept, self.merged_settings], separators=(",", ":")
+        ).encode()
         with suppress(OSError):
             self._file.parent.mkdir(exist_ok=True)
             files = {**_MARKERS, self._file.name: _seal(payload) + b"\n" + payload}
@@ -81,17 +88,15 @@ class Cache:
                     with atomic_write(path) as file:
                         file.write(content)
 
-    def _read(self) -> dict[str, Entry]:
+    def _read(self) -> bytes | None:
         _installation()  # now, before the code that it describes is loaded
         if self._file is None or not os.path.isfile(self._file):
-            return {}
+            return None
         try:
             seal, _, payload = self._file.read_bytes().partition(b"\n")
         except OSError:
-            return {}
-        if seal != _seal(payload):
-            return {}
-        return {stub: Entry(*entry) for stub, entry in json.loads(payload).items()}
+            return None
+        return payload if seal == _seal(payload) else None
 
 
 def _seal(payload: bytes) -> bytes:

@@ -1,9 +1,9 @@
-"""Checking `[tool.extgen]`, and merging it with the defaults and the flags."""
+"""Checking `[tool.extgen]`, with errors in the terms of the file that the user wrote."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
-from extgen.codegen.diagnostics import BuildError, Diagnostic
+from extgen.codegen.diagnostics import Diagnostic
 from extgen.codegen.ignore_rules import is_valid_pattern
 from extgen.codegen.pyproject import Pyproject
 
@@ -16,26 +16,11 @@ _EXAMPLES = {
 }
 
 
-def merged_settings(pyproject: Pyproject | None, flags: Mapping[str, object]) -> Any:
-    """Defaults, overridden by `[tool.black]`, then `[tool.extgen]`, then the flags."""
-    from types import SimpleNamespace
-
-    layers: list[Mapping[str, object]] = []
-    if pyproject is not None:
-        if errors := list(_table_errors(pyproject)):
-            raise BuildError(*errors)
-        table = pyproject.tool("extgen") or {}
-        layers.append(_from_black(pyproject))
-        layers.append({key.replace("-", "_"): value for key, value in table.items()})
-    merged: dict[str, object] = {
-        "paths": (".",),
-        "exclude": (),
-        "frameworks": (),
-        "line_length": 88,
-    }
-    for layer in [*layers, flags]:
-        merged.update(layer)
-    return SimpleNamespace(**merged)
+def settings_layers(pyproject: Pyproject) -> list[dict[str, object]]:
+    """What a file without errors sets: under `[tool.black]`, then `[tool.extgen]`."""
+    table = _table(pyproject.tool("extgen"))
+    ours = {key.replace("-", "_"): value for key, value in table.items()}
+    return [_from_black(pyproject), ours]
 
 
 def value_problem(key: str, value: object) -> tuple[str, str] | None:
@@ -59,7 +44,8 @@ def value_problem(key: str, value: object) -> tuple[str, str] | None:
     return None
 
 
-def _table_errors(pyproject: Pyproject) -> Iterator[Diagnostic]:
+def table_errors(pyproject: Pyproject) -> Iterator[Diagnostic]:
+    """Every mistake in a file's settings for extgen."""
     data = pyproject.data
     if "extgen" in data or "extgen" in _table(data.get("tools")):
         keys = ("extgen",) if "extgen" in data else ("tools", "extgen")

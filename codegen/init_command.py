@@ -7,7 +7,7 @@ from pathlib import Path
 
 from extgen.codegen.diagnostics import BuildError
 from extgen.codegen.discovery import configured_paths, discover
-from extgen.codegen.project import Projects
+from extgen.codegen.project import Projects, project_root
 from extgen.codegen.pyproject import (
     PYPROJECT,
     Pyproject,
@@ -30,9 +30,8 @@ _FIRST_STUB = '''\
 from typing import Annotated
 
 import numpy as np
-from numpy.typing import NDArray
-
 from extgen import RecordStub, Shape
+from numpy.typing import NDArray
 
 
 class PointCloud(RecordStub):
@@ -62,7 +61,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     """Run the command and return its exit status."""
     named = Path(os.path.realpath(arguments.folder or "."))
-    root = named if arguments.folder else Projects({}).of(named).root or named
+    root = named if arguments.folder else project_root(named) or named
     path = root / PYPROJECT
     pyproject = read_pyproject(path) if path.exists() else Pyproject(path, "", {})
 

@@ -13,7 +13,7 @@ from extgen.codegen.discovery import Discovery, discover
 from extgen.codegen.formatting import Draft, format_piece, put_together
 from extgen.codegen.outputs import Change, refusal, state_of
 from extgen.codegen.parallel import WorkerDied, map_on_cores
-from extgen.codegen.project import Projects
+from extgen.codegen.project import Projects, project_root
 from extgen.codegen.stub_paths import output_path
 from extgen.codegen.terminal import with_progress
 from extgen.codegen.translator import Translator
@@ -54,9 +54,8 @@ class Plan(NamedTuple):
 
 def plan_build(request: Request) -> Plan:
     """Compare the modules with their stubs. Writes nothing."""
-    projects = Projects(request.flags)
-    found = discover(request.paths, projects)
-    cache = Cache(_cache_parent(request, projects))
+    cache = Cache(_cache_parent(request))
+    found = discover(request.paths, Projects(request.flags, cache.merged_settings))
     plan = Plan({}, [], found.diagnostics, found.warnings, found.folders, cache)
     try:
         _Planner(request, found, plan).fill()
@@ -66,12 +65,12 @@ def plan_build(request: Request) -> Plan:
     return plan
 
 
-def _cache_parent(request: Request, projects: Projects) -> Path | None:
+def _cache_parent(request: Request) -> Path | None:
     if not request.use_cache:
         return None
     first = Path(os.path.realpath(request.paths[0] if request.paths else "."))
     folder = first if os.path.isdir(first) else first.parent
-    return projects.of(folder).root or folder
+    return project_root(folder) or folder
 
 
 class _Planner:

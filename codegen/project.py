@@ -3,12 +3,13 @@
 The answer depends on the folder alone, never on where the command runs.
 """
 
+import functools
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from extgen.codegen.configuration import merged_settings
+from extgen.codegen.configuration import settings_layers, table_errors
 from extgen.codegen.diagnostics import BuildError, Diagnostic
 from extgen.codegen.pyproject import PYPROJECT, Pyproject, read_pyproject
 
@@ -35,52 +36,80 @@ class Project(NamedTuple):
         return self.pyproject is not None and self.pyproject.tool("extgen") is not None
 
 
-class Projects:
-    """Finds projects, reading each `pyproject.toml` once."""
+class _Config(NamedTuple):
+    """What could be read of one `pyproject.toml`."""
 
-    def __init__(self, flags: Mapping[str, object]) -> None:
+    pyproject: Pyproject | None = None
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+
+class Projects:
+    """Finds projects, reading each `pyproject.toml` once.
+
+    `merged` holds the settings that given layers merge to. Merging loads NumPy, which
+    takes longer than a whole build with nothing to do, so the cache keeps them.
+    """
+
+    def __init__(
+        self, flags: Mapping[str, object], merged: dict[str, Any] | None = None
+    ) -> None:
         self._flags = flags
+        self._merged = {} if merged is None else merged
+        self._config_in = functools.cache(_config_in)
         self._by_folder: dict[Path, Project] = {}
-        self._by_root: dict[Path | None, Project] = {}
 
     def of(self, folder: Path) -> Project:
         """The nearest project with a `[tool.extgen]` table, or else the nearest."""
         if folder not in self._by_folder:
-            self._by_folder[folder] = self._search(folder)
+            self._by_folder[folder] = self._project(_governing(folder, self._config_in))
         return self._by_folder[folder]
 
-    def _search(self, folder: Path) -> Project:
-        nearest = None
-        for root in folders_upwards(folder):
-            if os.path.isfile(root / PYPROJECT):
-                project = self._at(root)
-                if project.is_configured or project.diagnostics:  # it may hold a table
-                    return project
-                nearest = nearest or project
-        return nearest or self._at(None)
+    def _project(self, config: _Config) -> Project:
+        layers = [self._flags]
+        if config.pyproject is not None and not config.diagnostics:
+            layers[:0] = settings_layers(config.pyproject)
+        key = repr(layers)
+        if key not in self._merged:
+            from extgen.codegen.settings_merge import merge_layers
 
-    def _at(self, root: Path | None) -> Project:
-        if root not in self._by_root:
-            self._by_root[root] = self._load(root)
-        return self._by_root[root]
-
-    def _load(self, root: Path | None) -> Project:
-        pyproject = None
-        diagnostics: tuple[Diagnostic, ...] = ()
-        try:
-            pyproject = None if root is None else read_pyproject(root / PYPROJECT)
-            settings = merged_settings(pyproject, self._flags)
-        except BuildError as error:
-            diagnostics = error.diagnostics
-            settings = merged_settings(None, self._flags)
+            new = merge_layers(layers)
+            self._merged[key] = new.paths, new.exclude, new.frameworks, new.line_length
+        paths, exclude, frameworks, line_length = self._merged[key]
         return Project(
-            pyproject,
-            tuple(settings.paths),
-            tuple(settings.exclude),
-            tuple(dict.fromkeys(settings.frameworks)),
-            settings.line_length,
-            diagnostics,
+            config.pyproject,
+            tuple(paths),
+            tuple(exclude),
+            tuple(dict.fromkeys(frameworks)),
+            line_length,
+            config.diagnostics,
         )
+
+
+def project_root(folder: Path) -> Path | None:
+    """The root of the project that a folder belongs to, if it belongs to one."""
+    pyproject = _governing(folder, _config_in).pyproject
+    return None if pyproject is None else pyproject.path.parent
+
+
+def _governing(folder: Path, config_in: Callable[[Path], _Config | None]) -> _Config:
+    nearest = None
+    for config in filter(None, map(config_in, folders_upwards(folder))):
+        if config.diagnostics:  # it may well be meant to hold the table
+            return config
+        if config.pyproject and config.pyproject.tool("extgen") is not None:
+            return config
+        nearest = nearest or config
+    return nearest or _Config()
+
+
+def _config_in(folder: Path) -> _Config | None:
+    if not os.path.isfile(folder / PYPROJECT):
+        return None
+    try:
+        pyproject = read_pyproject(folder / PYPROJECT)
+    except BuildError as error:
+        return _Config(None, error.diagnostics)
+    return _Config(pyproject, tuple(table_errors(pyproject)))
 
 
 def folders_upwards(folder: Path) -> Iterator[Path]:

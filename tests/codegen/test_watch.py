@@ -1,0 +1,68 @@
+import queue
+import shutil
+import signal
+import subprocess
+import threading
+
+from tests.codegen.workspace import EXTGEN, environment, record_stub
+
+
+def test_watch_follows_a_working_session(workspace):
+    workspace.write("pyproject.toml", "[tool.extgen]\npaths = ['src']\n")
+    workspace.write("aliases.py", "Id = int\n")
+    stub = record_stub(fields="x: Id", imports="from aliases import Id")
+    workspace.write("src/geo_stub.py", stub)
+    workspace.write("src/geo.py", "# to be overwritten\n")
+    process = subprocess.Popen(
+        [*EXTGEN, "build", "--watch", "--force"],
+        cwd=workspace.root,
+        env=environment(),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    lines = queue.Queue()
+    reader = threading.Thread(target=lambda: list(map(lines.put, process.stdout)))
+    reader.start()
+
+    def save(name, text):
+        """Save as an editor does: to another name, then renamed."""
+        workspace.write(".saving", text)
+        (workspace / name).parent.mkdir(parents=True, exist_ok=True)
+        (workspace / ".saving").replace(workspace / name)
+
+    def expect(start):
+        while (line := lines.get(timeout=60)).startswith(" "):  # the rest of an error
+            pass
+        assert line.startswith(start)
+
+    try:
+        expect("wrote src/geo.py")
+        expect("watching for changes")
+        save("src/geo_stub.py", stub + "    y: int\n")
+        expect("wrote src/geo.py")
+        save("aliases.py", "Id = str\n")
+        expect("wrote src/geo.py")
+        save("src/geo_stub.py", stub + "    y: list[int]\n")
+        expect("src/geo_stub.py:6:8: error:")
+        save("src/geo_stub.py", stub + "    y: int\n")
+        expect("1 module up to date")
+        save("src/new/deep/a_stub.py", record_stub())
+        expect("wrote src/new/deep/a.py")
+        (workspace / "src/new/deep/a_stub.py").unlink()
+        expect("removed src/new/deep/a.py")
+        shutil.rmtree(workspace / "src/new")
+        save("pyproject.toml", "[tool.extgen]\npaths = ['src']\nline-length = 0\n")
+        expect("pyproject.toml:3:1: error:")
+        save("pyproject.toml", "[tool.extgen]\npaths = ['src']\nline-length = 60\n")
+        expect("wrote src/geo.py")
+        save("src/geo.py", workspace.read("src/geo.py") + "PRECIOUS = 1\n")
+        expect("src/geo.py:1:1: error: this generated module was edited by hand")
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=60) == 0
+    finally:
+        process.kill()
+        reader.join()
+        process.stdout.close()
+    assert "PRECIOUS" in workspace.read("src/geo.py")
