@@ -207,7 +207,7 @@ def _read_union(
             case [name, content] if named := [
                 m for m in members if m.describe() == name
             ]:
-                return named[0], _read(named[0], content, path, default)
+                return _read_as(named[0], content, path, default)
         names = ", ".join(repr(member.describe()) for member in members)
         raise ValueError(f"{path}: {_MEMBER!r} takes one of {names}, and a value")
     if not isinstance(data, list | abc.Mapping):
@@ -218,14 +218,19 @@ def _read_union(
     errors = []
     for member in candidates + [each for each in members if each not in candidates]:
         try:
-            value = _read(member, data, path, default)
-            return member, member.convert(value, path, Context())
+            return _read_as(member, data, path, default)
         except (TypeError, ValueError) as error:
             errors.append(error)
     if len(candidates) == 1 and isinstance(data, list | abc.Mapping):
         raise errors[0]
     reasons = "".join(f"\n  {error}" for error in errors[: len(candidates)])
     raise FieldTypeError(f"{Union(*members).mismatch(data, path)}{reasons}")
+
+
+def _read_as(
+    member: FieldType, data: Any, path: str, default: Any
+) -> tuple[FieldType, Any]:
+    return member, member.convert(_read(member, data, path, default), path, Context())
 
 
 def _write_enum(member: enum.Enum, path: str) -> str:

@@ -1,6 +1,7 @@
 """nest against the real `tf.nest` and dm-tree, on random structures."""
 
 import collections
+import typing
 
 import jax
 import numpy as np
@@ -131,3 +132,24 @@ def test_nest_runs_inside_torch_compile():
 
     result = step({"w": torch.ones(2), "rest": [torch.zeros(1)]})
     assert result["w"].tolist() == [2, 2] and result["rest"][0].tolist() == [0]
+
+
+def test_a_record_flattens_as_an_extension_type_does(build):
+    class Theirs(tf.experimental.ExtensionType):
+        second: tf.Tensor
+        name: str
+        parts: typing.Mapping[str, tf.Tensor]
+        absent: typing.Optional[tf.Tensor]  # noqa: UP045 - TensorFlow refuses `|`
+        first: tuple[tf.Tensor, ...]
+
+    module = build("""
+        class Ours(RecordStub):
+            second: np.ndarray
+            name: str
+            parts: Mapping[str, np.ndarray]
+            absent: np.ndarray | None
+            first: tuple[np.ndarray, ...]
+        """)
+    values = 1, "name", {"z": 2, "a": 3}, None, (4, 5)
+    theirs = tf.nest.flatten(Theirs(*values), expand_composites=True)
+    assert list(map(int, nest.flatten(module.Ours(*values)))) == list(map(int, theirs))

@@ -1,0 +1,47 @@
+"""What type checkers make of nest's results."""
+
+import subprocess
+import sys
+
+import pytest
+
+USAGE = """
+from typing import Any, assert_type
+
+import numpy as np
+
+from extgen import ArraySpec, nest
+from typed import Toy
+
+toy = Toy([1.0])
+toys = {"a": toy}
+spec = Toy.Spec.from_value(toy)
+assert_type(nest.map_structure(np.add, toy, toy), Toy)
+assert_type(nest.map_structure_with_path(lambda path, leaf: leaf, toy), Toy)
+assert_type(nest.map_structure_up_to(toy, np.negative, toy), Toy)
+assert_type(nest.map_structure(repr, toy, expand_composites=False), Any)
+assert_type(nest.map_structure(np.negative, toys), dict[str, Any])
+assert_type(nest.pack_sequence_as(toy, nest.flatten(toy)), Toy)
+assert_type(nest.pack_sequence_as(spec, [np.ones(1)]), Toy)
+assert_type(nest.pack_sequence_as(spec, [ArraySpec([None])]), Toy.Spec)
+assert_type(nest.pack_sequence_as(spec, nest.flatten(toy)), Any)
+print(nest.map_structure(np.negative, toy).prize)
+"""
+
+
+@pytest.mark.parametrize(
+    "checker",
+    [
+        ["mypy", "--strict"],
+        ["basedpyright", "--level", "error", "--pythonpath", sys.executable],
+    ],
+    ids=["mypy", "pyright"],
+)
+def test_a_record_keeps_its_type(build, checker):
+    build("class Toy(RecordStub):\n    price: NDArray[np.float32]\n", "typed")
+    build.write({"usage.py": USAGE})
+    command = [sys.executable, "-m", *checker, "usage.py"]
+    result = subprocess.run(command, cwd=build.folder, capture_output=True, text=True)
+    errors = [line for line in result.stdout.splitlines() if "error:" in line]
+    errors = [line for line in errors if "usage.py" in line]
+    assert len(errors) == 1 and '"prize"' in errors[0], result.stdout + result.stderr
