@@ -1,0 +1,1 @@
+"""`extgen stub`: from live classes of other libraries to a stub."""

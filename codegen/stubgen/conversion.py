@@ -1,0 +1,86 @@
+"""From the classes that the user asked for to the text of their stub."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import libcst as cst
+
+from extgen.codegen.formatting import format_piece, put_together, take_apart
+from extgen.codegen.stubgen.carrying import carry
+from extgen.codegen.stubgen.draft import Draft, Note
+from extgen.codegen.stubgen.live_classes import Kind, kind_of
+from extgen.codegen.stubgen.module_source import ModuleSource
+from extgen.codegen.stubgen.stub_class import add_class
+from extgen.codegen.stubgen.syntax import code_of, is_docstring
+from extgen.codegen.stubgen.targets import Target
+from extgen.codegen.stubgen.trial_build import mark_build_errors
+
+_LINE_LENGTH = 88
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """A stub, what it could not carry over, and the files that it was read from."""
+
+    text: str
+    notes: tuple[Note, ...]
+    sources: frozenset[Path]
+
+
+def convert(target: Target, path: Path) -> Conversion:
+    """Convert the target's classes and those that they refer to, for a stub at `path`."""
+    homes = frozenset(cls.__module__ for cls in target.classes)
+    sources: dict[str, ModuleSource] = {}
+    classes = list(target.classes)
+    # How a name is carried depends on which classes are converted, and writing one
+    # class can add another. So start again until there are no new ones.
+    while True:
+        draft = Draft(classes, homes, sources)
+        for cls in classes:
+            add_class(draft, cls)
+        _copy_helpers(draft)
+        if len(draft.classes) == len(classes):
+            break
+        classes = list(draft.classes)
+
+    if any(kind_of(cls) is Kind.NAMED_TUPLE for cls in classes):
+        # JAX takes any NamedTuple for a tree, and a record only once it is told to.
+        packages = {each.module.partition(".")[0] for each in draft.imports}
+        draft.uses_jax_trees |= "jax" in packages
+    source = draft.source_of(target.module.__name__)
+    docstring = f'"""Records converted from {target.text}."""'
+    if target.whole_module:
+        _note_what_is_left_behind(draft, source)
+        if source.tree.body and is_docstring(source.tree.body[0]):
+            docstring = code_of(source.tree.body[0]).strip()
+    pieces = take_apart(draft.render(docstring))
+    text = put_together(pieces, [format_piece(p, _LINE_LENGTH) for p in pieces.pieces])
+    text, refusals = mark_build_errors(text, path)
+    paths = frozenset(each.path for each in sources.values())
+    return Conversion(text, (*sorted(draft.notes), *refusals), paths)
+
+
+def _copy_helpers(draft: Draft) -> None:
+    copied = set()
+    for source, statement in draft.to_copy:  # which grows meanwhile
+        if statement not in copied:
+            copied.add(statement)
+            carried = draft.marked(carry(draft, source, statement))
+            draft.add(source, (source.line(statement), 0), carried)
+
+
+def _note_what_is_left_behind(draft: Draft, source: ModuleSource) -> None:
+    left = [
+        name
+        for name, nodes in source.bindings.items()
+        if not isinstance(nodes[0], cst.Import | cst.ImportFrom)
+        and not name.startswith("_")
+        and name in vars(source.module)
+        and (source.name, name) not in draft.used
+        and not (kind_of(value := source.namespace[name]) and value in draft.classes)
+    ]
+    if left:
+        names = ", ".join(sorted(left))
+        draft.note(
+            source, None, f"no class needs these, so they are left behind: {names}"
+        )

@@ -1,0 +1,155 @@
+"""What one class is made of: its bases, its fields and the statements of its body."""
+
+import keyword
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import libcst as cst
+
+from extgen.codegen.resolve.fields import GENERATED_MEMBERS, SPEC_MEMBERS
+from extgen.codegen.stubgen.declarations import (
+    Declaration,
+    declaration_of,
+    declared_name,
+)
+from extgen.codegen.stubgen.draft import Draft
+from extgen.codegen.stubgen.field_types import origin_of
+from extgen.codegen.stubgen.hazards import hazards
+from extgen.codegen.stubgen.live_classes import fields_of, is_library_base, kind_of
+from extgen.codegen.stubgen.module_source import ModuleSource
+from extgen.codegen.stubgen.syntax import statements_of
+from extgen.runtime.introspect.owners import getmro
+
+HOOKS = ("__post_init__", "__attrs_post_init__")
+_GENERATED_METHODS = GENERATED_MEMBERS - {"Spec"}
+_RESERVED_FIELDS = GENERATED_MEMBERS | SPEC_MEMBERS | {"self"}
+
+
+@dataclass(frozen=True)
+class Member:
+    """One statement of a class's body."""
+
+    owner: type
+    source: ModuleSource
+    node: cst.BaseStatement
+
+    @property
+    def name(self) -> str | None:
+        """The attribute that it defines."""
+        if isinstance(self.node, cst.FunctionDef | cst.ClassDef):
+            return self.node.name.value
+        return declared_name(self.node)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A class to convert. A stub has one record as a base, so others are merged in."""
+
+    cls: type
+    source: ModuleSource
+    node: cst.ClassDef | None
+    parent: type | None
+    mixins: tuple[type, ...]
+    merged: tuple[type, ...]
+    fields: tuple[Declaration, ...]
+    """All of them, in the original's order."""
+    members: tuple[Member, ...]
+    renamed: dict[str, str]
+    """New names for the fields and methods whose own are reserved."""
+
+    def declares(self, declared: Declaration) -> bool:
+        """Whether the field belongs in this class's body, rather than its parent's."""
+        return declared.field.owner in (self.cls, *self.merged)
+
+    def name_of(self, declared: Declaration) -> str:
+        """The field's name in the stub."""
+        return self.renamed.get(declared.field.name, declared.field.name)
+
+    def method(self, name: str) -> Member | None:
+        """The method of this name in the class's own body."""
+        return next((member for member in self.members if member.name == name), None)
+
+    def note_hazards(self, draft: Draft, member: Member, is_constructor: bool) -> None:
+        """Note what in a method would not work as it did."""
+        if isinstance(member.node, cst.FunctionDef):
+            kinds: dict[str, Any] = {
+                each.field.name: origin_of(each.annotation) for each in self.fields
+            }
+            for at, text in hazards(member.node, kinds, is_constructor=is_constructor):
+                subject = f"{member.owner.__name__}.{member.name}"
+                draft.note(member.source, at, f"{subject} {text}")
+
+
+def members_of(draft: Draft, cls: type) -> list[Member]:
+    """The statements of the class's own body, if it has one."""
+    source = draft.source_of(cls.__module__)
+    node = source.class_node(cls)
+    return (
+        [Member(cls, source, each) for each in statements_of(node.body)] if node else []
+    )
+
+
+def layout_of(draft: Draft, cls: type) -> Layout:
+    """Take a class apart."""
+    source = draft.source_of(cls.__module__)
+    if "<locals>" in cls.__qualname__:
+        source.add_closure(cls)
+    fields = tuple(declaration_of(draft, field) for field in fields_of(cls))
+    owners = {each.field.owner for each in fields}
+    bases = [base for base in cls.__bases__ if not is_library_base(base)]
+    # The last, since its fields come first and every other base overrides its methods.
+    parent = next((b for b in reversed(bases) if _stands_alone(b)), None)
+    mixins = tuple(
+        base
+        for base in bases
+        if not kind_of(base)
+        and owners.isdisjoint(getmro(base))
+        and not any(hasattr(base, hook) for hook in HOOKS)
+    )
+    kept = {each for base in (parent, *mixins) if base for each in getmro(base)}
+    merged = tuple(
+        b for b in getmro(cls)[1:] if b not in kept and not is_library_base(b)
+    )
+
+    members: list[Member] = []
+    for owner in (cls, *merged):
+        overridden = {member.name for member in members} - {None}
+        members += [m for m in members_of(draft, owner) if m.name not in overridden]
+    node = source.class_node(cls)
+    renamed = _new_names(draft, cls, fields)
+    return Layout(
+        cls, source, node, parent, mixins, merged, fields, tuple(members), renamed
+    )
+
+
+def _stands_alone(base: type) -> bool:
+    """Whether a base is a record with a name, unlike in `class P(namedtuple(...))`."""
+    if kind_of(base) is None:
+        return False
+    is_global = getattr(sys.modules.get(base.__module__), base.__name__, None) is base
+    return is_global or base.__qualname__ != base.__name__
+
+
+def _new_names(
+    draft: Draft, cls: type, fields: tuple[Declaration, ...]
+) -> dict[str, str]:
+    stored = [each.field.name for each in fields if each.field.stored]
+    old = [name for name in stored if name in _RESERVED_FIELDS or name.startswith("_")]
+    for base in getmro(cls):
+        if not is_library_base(base) and _GENERATED_METHODS & vars(base).keys():
+            old += [
+                m.name for m in members_of(draft, base) if m.name in _GENERATED_METHODS
+            ]
+    renamed: dict[str, str] = {}
+    for name in dict.fromkeys(old):
+        new = name.lstrip("_")
+        new = new if new.isidentifier() else f"field{name}"
+        while (
+            new in (*stored, *_RESERVED_FIELDS, *renamed.values())
+            or hasattr(cls, new)
+            or keyword.iskeyword(new)
+        ):
+            new += "_"
+        renamed[name] = new
+    return renamed

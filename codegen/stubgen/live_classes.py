@@ -1,0 +1,206 @@
+"""Reads the fields of the five kinds of class into one form."""
+
+import dataclasses
+import enum
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import MISSING, dataclass
+from typing import Any, Generic
+
+from extgen.runtime.introspect.kinds import isnamedtuple
+from extgen.runtime.introspect.owners import getmro
+from extgen.runtime.introspect.parameters import signature
+
+
+class Kind(enum.Enum):
+    """Which library made a class."""
+
+    DATACLASS = enum.auto()
+    FLAX = enum.auto()
+    ATTRS = enum.auto()
+    NAMED_TUPLE = enum.auto()
+    EXTENSION_TYPE = enum.auto()
+
+
+@dataclass(frozen=True, eq=False)
+class LiveField:
+    """One field, or one `InitVar`. `MISSING` stands for what was not given."""
+
+    name: str
+    owner: type
+    """The class that declares it."""
+    annotation: Any
+    default: Any
+    factory: Callable[..., Any] | None = None
+    factory_takes_self: bool = False
+    parameter: str | None = None
+    """Its name in the constructor, if it is there."""
+    kw_only: bool = False
+    stored: bool = True
+    is_leaf: bool | None = None
+    """Whether JAX traced it, for flax."""
+    converts: bool = False
+    validates: bool = False
+    lost_options: tuple[str, ...] = ()
+
+
+def kind_of(value: object) -> Kind | None:
+    """The kind of a class that can be converted, else None."""
+    if not issubclass(type(value), type):
+        return None
+    assert isinstance(value, type)
+    if is_library_base(value) or issubclass(value, enum.Enum | BaseException):
+        return None
+    if dataclasses.is_dataclass(value):
+        return Kind.FLAX if hasattr(value, "_flax_dataclass") else Kind.DATACLASS
+    if hasattr(value, "__attrs_attrs__"):
+        return Kind.ATTRS
+    if isnamedtuple(value):
+        return Kind.NAMED_TUPLE
+    return Kind.EXTENSION_TYPE if has_base(value, "ExtensionType") else None
+
+
+def has_base(cls: type, name: str) -> bool:
+    """Whether it derives from the library base of that name."""
+    return any(is_library_base(b) and b.__name__ == name for b in getmro(cls))
+
+
+def is_library_base(cls: type) -> bool:
+    """Whether the class is machinery that `RecordStub` stands in for."""
+    package = str(cls.__module__).partition(".")[0]
+    return cls in (object, tuple, Generic) or (package, cls.__name__) in {
+        ("flax", "PyTreeNode"),
+        ("tensorflow", "BatchableExtensionType"),
+        ("tensorflow", "CompositeTensor"),
+        ("tensorflow", "ExtensionType"),
+    }
+
+
+def fields_of(cls: type) -> list[LiveField]:
+    """All fields of a class that has a kind, inherited ones too, in its own order."""
+    match kind_of(cls):
+        case Kind.DATACLASS | Kind.FLAX:
+            return list(_dataclass_fields(cls))
+        case Kind.ATTRS:
+            return list(_attrs_fields(cls))
+        case Kind.NAMED_TUPLE:
+            return list(_named_tuple_fields(cls))
+        case _:
+            return list(_extension_type_fields(cls))
+
+
+def lost_class_options(cls: Any) -> Iterator[str]:
+    """What the class's decorator asked for that a record does differently."""
+    if "__dataclass_params__" in vars(cls):
+        options = vars(cls)["__dataclass_params__"]
+        by_value, ordered = options.eq, options.order
+    elif "__attrs_attrs__" in vars(cls):
+        by_value = cls.__eq__ is not object.__eq__
+        ordered = _is_made_by_attrs(vars(cls).get("__lt__"))
+    else:
+        return
+    if not by_value and cls.__eq__ is object.__eq__:
+        yield "eq=False is not carried over: records compare by value"
+    if ordered:
+        yield "ordering is not carried over; write __lt__ if you compare or sort these"
+
+
+def _is_made_by_attrs(method: object) -> bool:
+    return inspect.isfunction(method) and method.__globals__["__name__"] == "attr._make"
+
+
+def _dataclass_fields(cls: Any) -> Iterator[LiveField]:
+    stored = {field.name for field in dataclasses.fields(cls)}
+    parameters = signature(cls.__init__).parameters
+    for name, field in cls.__dataclass_fields__.items():
+        if name not in stored and name not in parameters:
+            continue  # a ClassVar
+        owner = next(
+            base
+            for base in getmro(cls)
+            if name in vars(base).get("__dataclass_fields__", ())
+            and name in inspect.get_annotations(base)
+        )
+        metadata = dict(field.metadata)
+        is_leaf = metadata.pop("pytree_node", True)
+        lost = {
+            "repr=False": not field.repr,
+            "compare=False": not field.compare,
+            "hash=False": field.hash is False,
+            "metadata": bool(metadata),
+        }
+        yield LiveField(
+            name,
+            owner,
+            field.type,
+            field.default,
+            None if field.default_factory is MISSING else field.default_factory,
+            parameter=name if field.init else None,
+            kw_only=field.kw_only is True,
+            stored=name in stored,
+            is_leaf=is_leaf if kind_of(cls) is Kind.FLAX else None,
+            lost_options=tuple(option for option in lost if lost[option]),
+        )
+
+
+def _attrs_fields(cls: Any) -> Iterator[LiveField]:
+    attr = sys.modules["attr"]
+    for field in cls.__attrs_attrs__:
+        owner = next(
+            base
+            for base in getmro(cls)
+            for other in vars(base).get("__attrs_attrs__", ())
+            if other.name == field.name and not other.inherited
+        )
+        made = isinstance(field.default, attr.Factory)
+        lost = {
+            "repr": field.repr is not True,
+            "eq": not field.eq or field.eq_key is not None,
+            "hash=False": field.hash is False,
+            "metadata": bool(field.metadata),
+        }
+        yield LiveField(
+            field.name,
+            owner,
+            MISSING if field.type is None else field.type,
+            MISSING if made or field.default is attr.NOTHING else field.default,
+            field.default.factory if made else None,
+            factory_takes_self=made and field.default.takes_self,
+            parameter=field.alias if field.init else None,
+            kw_only=field.kw_only,
+            converts=field.converter is not None,
+            validates=field.validator is not None,
+            lost_options=tuple(option for option in lost if lost[option]),
+        )
+
+
+def _named_tuple_fields(cls: Any) -> Iterator[LiveField]:
+    owner = next(base for base in getmro(cls) if "_fields" in vars(base))
+    annotations = inspect.get_annotations(owner)
+    defaults = getattr(cls, "_field_defaults", {})
+    for name in cls._fields:
+        annotation, default = annotations.get(name, MISSING), defaults.get(
+            name, MISSING
+        )
+        yield LiveField(name, owner, annotation, default, parameter=name)
+
+
+def _extension_type_fields(cls: type) -> Iterator[LiveField]:
+    declared = {
+        name: (base, annotation)
+        for base in reversed(getmro(cls))
+        if not is_library_base(base)
+        for name, annotation in inspect.get_annotations(base).items()
+    }
+    parameters = signature(vars(cls).get("__init__", cls)).parameters
+    for name, (owner, annotation) in declared.items():
+        found = parameters.get(name)
+        yield LiveField(
+            name,
+            owner,
+            annotation,
+            getattr(cls, name, MISSING),
+            parameter=name,
+            kw_only=found is not None and found.kind is found.KEYWORD_ONLY,
+        )

@@ -1,0 +1,165 @@
+"""Writes one stub class."""
+
+from collections.abc import Iterator
+
+import libcst as cst
+
+from extgen.codegen.stubgen.carrying import carry, library_name
+from extgen.codegen.stubgen.constructor import needs_constructor, write_constructor
+from extgen.codegen.stubgen.draft import Draft
+from extgen.codegen.stubgen.field_lines import has_default, write_fields
+from extgen.codegen.stubgen.layout import Layout, layout_of
+from extgen.codegen.stubgen.live_classes import (
+    Kind,
+    has_base,
+    kind_of,
+    lost_class_options,
+)
+from extgen.codegen.stubgen.members import (
+    attached_members,
+    tuple_methods,
+    wanted_members,
+    write_member,
+)
+from extgen.codegen.stubgen.references import name_of
+from extgen.codegen.stubgen.syntax import code_of, is_docstring
+from extgen.codegen.stubgen.validation import write_validate
+from extgen.runtime.introspect.source import getdoc
+
+_MAKERS = {
+    *("dataclasses.dataclass", "flax.dataclass"),
+    *("attr.attrs", "attr.define"),
+}
+_HARMLESS = {"typing.final", "functools.total_ordering"}
+
+
+def add_class(draft: Draft, cls: type) -> None:
+    """Convert one class, and add it to the draft."""
+    layout = layout_of(draft, cls)
+    _note_what_the_class_loses(draft, layout)
+    attached = list(attached_members(draft, layout))
+    arguments = ", ".join([*_bases(draft, layout), *_options(draft, layout)])
+    header = cst.parse_statement(f"class {draft.class_name(cls)}({arguments}): ...")
+    header = header.with_changes(decorators=list(_decorators(draft, layout)))
+    if layout.node is not None:
+        header = header.with_changes(leading_lines=layout.node.leading_lines)
+    header = draft.marked(header)
+
+    # Constants that stood before a field stay there, since its default may use them.
+    members = wanted_members(draft, layout)
+    fields = [each.line for each in layout.fields if each.field.owner is cls]
+    last = max((layout.source.line(line) for line in fields), default=0)
+    early = [
+        member
+        for member in members
+        if not isinstance(member.node, cst.FunctionDef)
+        and (member.owner is not cls or member.source.line(member.node) < last)
+    ]
+    body: list[cst.BaseStatement | None] = [_docstring(layout)]
+    body += [write_member(draft, layout, member) for member in early]
+    body += write_fields(draft, layout)
+    if needs_constructor(draft, layout):
+        body.append(draft.marked(write_constructor(draft, layout)))
+    if validate := write_validate(draft, layout):
+        body.append(draft.marked(validate))
+    late = [member for member in (*members, *attached) if member not in early]
+    body += [write_member(draft, layout, member) for member in late]
+    body += tuple_methods(draft, layout)
+    if draft.has_unmarked_notes:
+        body.append(draft.marked(cst.parse_statement("...")))
+
+    block = cst.IndentedBlock([line for line in body if line is not None])
+    if layout.node is not None and isinstance(layout.node.body, cst.IndentedBlock):
+        block = layout.node.body.with_changes(body=block.body)
+    draft.add(
+        layout.source, layout.source.place_of(cls), header.with_changes(body=block)
+    )
+    draft.need_futures(layout.source.future_imports())
+
+
+def _bases(draft: Draft, layout: Layout) -> Iterator[str]:
+    for base in layout.cls.__bases__:
+        if base is layout.parent:
+            yield draft.class_name(base)
+        elif base in layout.mixins:
+            if name := name_of(draft, layout.source, base):
+                yield name
+            else:
+                _note(
+                    draft,
+                    layout,
+                    f"loses its base {base.__name__}, which has no import",
+                )
+    if layout.parent is None:
+        yield draft.need("extgen", "RecordStub")
+
+
+def _options(draft: Draft, layout: Layout) -> Iterator[str]:
+    if isinstance(name := vars(layout.cls).get("__name__"), str):
+        yield f"name={name!r}"
+    stored = [each for each in layout.fields if each.field.stored]
+    optional = [has_default(draft, each) for each in stored]
+    by_keyword = bool(stored) and all(each.field.kw_only for each in stored)
+    # With a custom `__init__`, this only lifts the rule that defaults come last.
+    if by_keyword or optional != sorted(optional):
+        yield "kw_only=True"
+
+
+def _decorators(draft: Draft, layout: Layout) -> Iterator[cst.Decorator]:
+    for each in layout.node.decorators if layout.node else ():
+        node = each.decorator
+        value = layout.source.value_of(
+            node.func if isinstance(node, cst.Call) else node
+        )
+        called = library_name(
+            getattr(value, "func", value)
+        )  # `attrs.frozen` is a partial
+        if called in _HARMLESS:
+            yield carry(draft, layout.source, each)
+        elif called not in _MAKERS:
+            _note(
+                draft, layout, f"loses its decorator @{' '.join(code_of(node).split())}"
+            )
+
+
+def _docstring(layout: Layout) -> cst.BaseStatement | None:
+    if layout.node is not None:
+        first = layout.members[0].node
+        return first if is_docstring(first) else None
+    text = getdoc(layout.cls) if vars(layout.cls).get("__doc__") else None
+    if not text or text.startswith(f"{layout.cls.__name__}("):  # made up by the library
+        return None
+    return cst.parse_statement(repr(text))
+
+
+def _note_what_the_class_loses(draft: Draft, layout: Layout) -> None:
+    cls = layout.cls
+    for problem in lost_class_options(cls):
+        draft.note(layout.source, layout.node, f"{cls.__name__}: {problem}")
+    if getattr(cls, "__parameters__", ()):
+        _note(draft, layout, "is no longer generic")
+    if layout.node is not None and layout.node.keywords:
+        names = [code_of(each.keyword) for each in layout.node.keywords if each.keyword]
+        if names != ["kw_only"]:
+            _note(draft, layout, f"loses its class keywords: {', '.join(names)}")
+    for base in layout.merged:
+        if any(member.owner is base for member in layout.members):
+            _note(
+                draft,
+                layout,
+                f"no longer derives from {base.__name__}, whose members are copied "
+                "in; check any super() call",
+            )
+    if has_base(cls, "BatchableExtensionType"):
+        _note(
+            draft,
+            layout,
+            "was batchable; give each tensor the Shape of one sample, and the class "
+            "batchable=True",
+        )
+    if kind_of(cls) is Kind.FLAX:
+        draft.uses_jax_trees = True
+
+
+def _note(draft: Draft, layout: Layout, text: str) -> None:
+    draft.note(layout.source, layout.node, f"{layout.cls.__name__} {text}")
