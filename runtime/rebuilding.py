@@ -7,6 +7,7 @@ from typing import Any
 
 from extgen.runtime import class_matching, registry
 from extgen.runtime.anonymous import AnonymousRecord, Origin
+from extgen.runtime.display import show
 from extgen.runtime.errors import FieldTypeError, ShapeError
 from extgen.runtime.field_types import containers
 from extgen.runtime.field_types.arrays import Array
@@ -165,9 +166,7 @@ class Rebuilder:
                 values[name] = unused.pop(old)
         for name in () if self.ignore_extra else unused:
             fix = self.extra_field_fix.format(name=name)
-            raise ValueError(
-                f"{path}: {schema.cls.__name__} has no field {name!r}; {fix}"
-            )
+            raise ValueError(f"{path}: the class has no field {name!r}; {fix}")
         for name in schema.fields:
             if name not in values and not (
                 self.uses_defaults and name in schema.defaults
@@ -204,8 +203,8 @@ class Rebuilder:
         for stored_key, item in stored.pairs:
             key = self.value(stored_key, key_kinds, f"a key of {path}")
             if key in items:
-                raise ValueError(f"{path}: two of its keys become {key!r}")
-            items[key] = self.value(item, value_kinds, f"{path}[{key!r}]")
+                raise ValueError(f"{path}: two of its keys become {show(key)}")
+            items[key] = self.value(item, value_kinds, f"{path}[{show(key)}]")
         return FrozenMapping(items) if stored.frozen else items
 
 

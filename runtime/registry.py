@@ -1,5 +1,6 @@
 """The names under which record classes and composites are saved."""
 
+import enum
 import os
 import re
 import sys
@@ -137,7 +138,8 @@ def register_composite(
         raise TypeError(f"name must be a str, not {type(name).__name__}")
     if not NAME_PATTERN.fullmatch(name):
         raise ValueError(f"{name!r} is not a name; write words joined by dots")
-    if cls.__module__ in ("builtins", "numpy") or hasattr(cls, "_structures_"):
+    is_known = cls.__module__.partition(".")[0] in ("builtins", "numpy", "extgen")
+    if is_known or hasattr(cls, "_structures_") or issubclass(cls, enum.Enum):
         raise TypeError(f"extgen handles {cls.__qualname__} itself; wrap it in a class")
     if _composite_names.get(cls, name) != name:
         raise ValueError(
@@ -146,7 +148,30 @@ def register_composite(
         )
     register(cls, name)
     is_new = cls not in composites
-    composites[cls] = Composite(flatten, unflatten)
+    composites[cls] = Composite(_checked(flatten, cls.__qualname__), unflatten)
     _composite_names[cls] = name
     if is_new:
         announce(cls)
+
+
+def _checked(flatten: Callable[[Any], Any], owner: str) -> Callable[[Any], Any]:
+    """The function, with its usual mistakes reported at once rather than in a library."""
+
+    def checked_flatten(value: Any) -> tuple[Iterable[Any], Hashable]:
+        result = flatten(value)
+        is_pair = isinstance(result, tuple | list) and len(result) == 2
+        # A lone array would be taken for a list of its rows.
+        if not is_pair or hasattr(result[0], "shape"):
+            raise TypeError(
+                f"the flatten of {owner} must return (leaves, static): "
+                "a list of arrays, and a hashable value"
+            )
+        leaves, static = result
+        if type(static).__hash__ is None:
+            raise TypeError(
+                f"the flatten of {owner} gave a {type(static).__name__}, so its static "
+                "part is not hashable; return a tuple"
+            )
+        return leaves, static
+
+    return checked_flatten

@@ -2,6 +2,7 @@
 
 import functools
 import re
+import reprlib
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from extgen.runtime.errors import FormatError
 from extgen.runtime.tensors import dtype_named
 
 DType = np.dtype[Any]
+_MOST_LEVELS = 32
+_LONG_MANTISSA = int(np.finfo(np.longdouble).nmant)
 
 # Each safetensors type's dtype, and its size in bytes.
 TENSOR_TYPES = {
@@ -49,19 +52,24 @@ _EXTENSION_NAME = re.compile(
 )
 
 
-def encode_dtype(dtype: DType) -> Any:
+def encode_dtype(dtype: DType, depth: int = 0) -> Any:
     """The dtype as JSON. Raises a TypeError if that would lose anything."""
+    if depth > _MOST_LEVELS:
+        raise TypeError(f"its dtype is nested more than {_MOST_LEVELS} levels deep")
     if dtype.metadata:
         raise TypeError(
             f"the metadata of its dtype, {dict(dtype.metadata)}, would be lost"
         )
     if dtype.subdtype is not None:
-        return ["subarray", encode_dtype(dtype.base), list(dtype.shape)]
+        return ["subarray", encode_dtype(dtype.base, depth + 1), list(dtype.shape)]
     if dtype.names is not None:
         fields: Any = dtype.fields
         if any(len(fields[name]) > 2 for name in dtype.names):
             raise TypeError("the titles in its dtype would be lost")
-        parts = [[n, encode_dtype(fields[n][0]), fields[n][1]] for n in dtype.names]
+        parts = [
+            [n, encode_dtype(fields[n][0], depth + 1), fields[n][1]]
+            for n in dtype.names
+        ]
         return ["struct", parts, dtype.itemsize]
     if dtype.type.__module__ == "ml_dtypes":
         if dtype.isnative and _EXTENSION_NAME.fullmatch(dtype.name):
@@ -73,14 +81,13 @@ def encode_dtype(dtype: DType) -> Any:
     raise TypeError(f"the format has no dtype {dtype}")
 
 
-_LONG_MANTISSA = int(np.finfo(np.longdouble).nmant)
-
-
 def decode_dtype(written: Any, depth: int = 0) -> DType:
     """The inverse of `encode_dtype`."""
+    if depth > _MOST_LEVELS:
+        raise FormatError(f"a dtype is nested more than {_MOST_LEVELS} levels deep")
     if type(written) is str:
         return _named(written)
-    match written if depth < 32 else None:
+    match written:
         case ["subarray", base, [*shape]] if all(type(size) is int for size in shape):
             return _checked((decode_dtype(base, depth + 1), tuple(shape)))
         case ["struct", [*parts], int(size)] if all(map(_is_struct_field, parts)):
@@ -99,7 +106,7 @@ def decode_dtype(written: Any, depth: int = 0) -> DType:
                 "it holds another platform's long doubles, which this one cannot read; "
                 "save them there as float64"
             )
-    raise FormatError(f"{str(written)[:60]} is not a dtype")
+    raise FormatError(f"{reprlib.repr(written)} is not a dtype")
 
 
 def _is_struct_field(part: Any) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from extgen.runtime.anonymous import AnonymousRecord
-from extgen.runtime.display import describe
+from extgen.runtime.display import describe, show
 from extgen.runtime.errors import FieldTypeError
 from extgen.runtime.frozen_mapping import FrozenMapping
 from extgen.runtime.leaf_values import numpy_structure
@@ -65,7 +65,7 @@ class Encoder:
             only_arrays = all(map(is_array, value.values()))
             names = key_steps(list(value), holds_only_arrays=only_arrays)
             items = [
-                self.value(item, f"{path}[{key!r}]", (*steps, name))
+                self.value(item, f"{path}[{show(key)}]", (*steps, name))
                 for (key, item), name in zip(value.items(), names, strict=True)
             ]
             tag = "mapping" if type(value) is FrozenMapping else "dict"
@@ -104,7 +104,8 @@ class Encoder:
             ]
         if kind is FrozenMapping:
             items = [
-                self.static(v, f"{path}[{k!r}]", depth + 1) for k, v in value.items()
+                self.static(v, f"{path}[{show(k)}]", depth + 1)
+                for k, v in value.items()
             ]
             return ["mapping", self._pairs(list(value), items, path, depth)]
         if is_node(value) and not (flat := node_structure(value))[0]:
@@ -157,11 +158,11 @@ class Encoder:
             start += child[1]
         only_arrays = all(child[0] == "leaf" for _, child in children.values())
         names = key_steps(order, holds_only_arrays=only_arrays)
-        spelling = ".{}" if structure[0] == "node" else "[{!r}]"
-        return [
-            self.part(*children[key], path + spelling.format(key), (*steps, name))
-            for key, name in zip(order, names, strict=True)
-        ]
+        items = []
+        for key, name in zip(order, names, strict=True):
+            step = f".{key}" if structure[0] == "node" else f"[{show(key)}]"
+            items.append(self.part(*children[key], path + step, (*steps, name)))
+        return items
 
     def _pairs(
         self, keys: Sequence[Any], items: list[Any], path: str, depth: int
