@@ -1,5 +1,6 @@
 """The rare cases of generated constructors: conversion, defaults and custom `__init__`."""
 
+import enum
 import functools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar, cast
@@ -15,12 +16,14 @@ from extgen.runtime.structure import Structure, form_of, split
 _F = TypeVar("_F", bound=Callable[..., None])
 
 
-class _Keep:
+class _Keep(enum.Enum):  # `torch.compile` cannot trace an ordinary object as a default
+    KEEP = enum.auto()
+
     def __repr__(self) -> str:
         return "KEEP"
 
 
-KEEP: Any = _Keep()
+KEEP: Any = _Keep.KEEP
 """The default of a parameter that leaves its field as it is."""
 
 

@@ -10,6 +10,7 @@ from extgen.runtime.record_spec import RecordSpec
 from extgen.runtime.schema import VALUE_SLOT, Schema
 from extgen.runtime.structure import Node, Structure
 from extgen.runtime.tensors import byte_count
+from extgen.runtime.torch_tracing import expose_defaults
 
 
 class Record(Node):
@@ -38,6 +39,7 @@ class Record(Node):
         if "_field_types_" in cls.__dict__:
             subclassing.prepare_generated(cls, name, deep_freeze)
             _set_hashable(cls, hashable)
+            expose_defaults(cls._schema_)
         elif name is not None or deep_freeze:
             raise TypeError(
                 f"{cls.__name__}: class options belong in a stub; derive from "

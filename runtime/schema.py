@@ -12,7 +12,7 @@ from extgen.runtime.field_types.containers import first_batch_shape
 from extgen.runtime.freezing import frozen_copy
 from extgen.runtime.structure import LEAF, Form, Structure, form_of, split
 from extgen.runtime.tensors import is_array
-from extgen.runtime.untraced import untraced
+from extgen.runtime.torch_tracing import untraced
 
 VALUE_SLOT = "_f_"
 """Before a field's name: the slot that holds its value."""

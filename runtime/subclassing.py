@@ -48,7 +48,7 @@ def prepare_hand_written(cls: Any, root: Any) -> None:
 
 
 def _then_validate(initialize: Callable[..., None]) -> Callable[..., None]:
-    @functools.wraps(initialize)
+    @functools.wraps(initialize, updated=())
     def validating(self: Any, *args: Any, **kwargs: Any) -> None:
         initialize(self, *args, **kwargs)
         self.__validate__()

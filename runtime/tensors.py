@@ -105,6 +105,6 @@ def to_numpy(leaf: Any) -> np.ndarray[Any, Any]:
             return np.asarray(tensor.numpy())
         bits = getattr(sys.modules["torch"], f"int{8 * dtype.itemsize}")
         return np.asarray(tensor.view(bits).numpy()).view(dtype)
-    if framework == "tensorflow" and dtype_name(leaf, framework) == "string":
-        return np.asarray(leaf.numpy(), dtype=np.bytes_)
+    if framework == "tensorflow":
+        return np.asarray(leaf.numpy(), dtype=dtype_of(leaf))
     return np.asarray(leaf)

@@ -66,7 +66,7 @@ class Array(Shaped):
 
     @staticmethod
     def _is_numpy(value: Any) -> bool:
-        return isinstance(value, np.ndarray | np.generic)
+        return isinstance(value, (np.ndarray, np.generic))
 
     def _is_stored_as_is(self, value: Any, context: Context) -> bool:
         # Arithmetic on a 0-d array gives a NumPy scalar, so a live record may hold one.
@@ -79,19 +79,24 @@ class Array(Shaped):
     def _check_tensor(self, tensor: Any, framework: str, path: str) -> None:
         if self.framework is not None and self.framework != framework:
             raise self.mismatch(tensor, path)
-        name = tensors.dtype_name(tensor, framework)
-        if name == "string":  # TensorFlow's one dtype for text
-            admitted = (
-                "str" in self.dtype.categories or "bytes" in self.dtype.categories
-            )
-        elif self.dtype.exact is None:
-            admitted = category_named(name) in self.dtype.categories
-        else:
-            admitted = name == self.dtype.name or name == tensors.canonical_name(
-                self.dtype.exact, framework
-            )
-        if not admitted:
+        if not self._admits_tensor(tensor, framework):
             raise self.mismatch(tensor, path, "tensors are never converted; cast it")
+
+    def admits(self, leaf: Any) -> bool:
+        """Whether the leaf is an array or a tensor whose dtype needs no conversion."""
+        if (framework := tensors.framework_of(leaf)) is not None:
+            return self._admits_tensor(leaf, framework)
+        return self._is_numpy(leaf) and self.dtype.admits(leaf.dtype)
+
+    def _admits_tensor(self, tensor: Any, framework: str) -> bool:
+        rule, name = self.dtype, tensors.dtype_name(tensor, framework)
+        if name == "string":  # TensorFlow's one dtype for text
+            return "str" in rule.categories or "bytes" in rule.categories
+        if rule.exact is None:
+            return category_named(name) in rule.categories
+        return name == rule.name or (
+            framework == "jax" and name == tensors.canonical_name(rule.exact, framework)
+        )
 
     def _check_spec(self, spec: Any, path: str) -> None:
         if not isinstance(spec, ArraySpec):

@@ -5,13 +5,15 @@ from collections.abc import Callable
 from typing import Any
 
 from extgen.runtime.errors import FieldTypeError, ShapeError
-from extgen.runtime.field_types.arrays import Shaped
+from extgen.runtime.field_types.arrays import Array, Shaped
 from extgen.runtime.field_types.base import Context, FieldType
 from extgen.runtime.record_spec import NodeSpec, make_spec, spec_fields, spec_of
 from extgen.runtime.registry import composites
-from extgen.runtime.shape import Shape
+from extgen.runtime.shape import Shape, shapes_compatible
 from extgen.runtime.sizes import ShapeRule
-from extgen.runtime.structure import Flattened, Form, Node
+from extgen.runtime.structure import Flattened, Form, Node, flatten_node
+from extgen.runtime.tensors import shape_of
+from extgen.runtime.torch_tracing import untraced
 
 ClassOrThunk = type[Any] | Callable[[], Any]
 _SCALAR = ShapeRule(Shape())
@@ -21,24 +23,22 @@ class OfClass(FieldType):
     """An instance of a class. A class that is defined later comes as a function."""
 
     def __init__(self, cls: ClassOrThunk) -> None:
-        self._cls = cls if isinstance(cls, type) else None
+        self._cls: Any = cls if isinstance(cls, type) else None
         self._find_class = cls
 
     def resolve(self, path: str = "a field") -> type[Any]:
         """The class, looked up on first use."""
-        if self._cls is None:
-            try:
-                found = self._find_class()
-            except (NameError, ImportError, AttributeError) as error:
-                raise FieldTypeError(
-                    f"{path}: its class is not defined yet ({error})"
-                ) from error
-            if not isinstance(found, type):
-                raise FieldTypeError(
-                    f"{path}: its annotation names {found!r}, which is not a class; "
-                    "define the alias in your project, where the build can read it"
-                )
-            self._cls = found
+        try:
+            _look_up_class(self)
+        except (NameError, ImportError, AttributeError) as error:
+            raise FieldTypeError(
+                f"{path}: its class is not defined yet ({error})"
+            ) from error
+        if not isinstance(self._cls, type):
+            raise FieldTypeError(
+                f"{path}: its annotation names {self._cls!r}, which is not a class; "
+                "define the alias in your project, where the build can read it"
+            )
         return self._cls
 
     def convert(self, value: Any, path: str, context: Context) -> Any:
@@ -75,12 +75,12 @@ class Nested(OfClass, Shaped):
         self.shape = None if shape is None else ShapeRule(shape)
         self._make_spec = spec
         self._spec: NodeSpec[Any] | None = None
+        self._leaf_types: list[tuple[Any, Array]] = []
 
     @property
     def spec(self) -> NodeSpec[Any] | None:
         """The spec that a value must be compatible with, made on first use."""
-        if self._spec is None and self._make_spec is not None:
-            self._spec = self._make_spec()
+        _read_spec(self)
         return self._spec
 
     def convert(self, value: Any, path: str, context: Context) -> Any:
@@ -126,6 +126,8 @@ class Nested(OfClass, Shaped):
     ) -> None:
         wanted = self.spec
         assert wanted is not None
+        if not context.specs and self._leaves_fit(value, wanted, len(leading)):
+            return
         actual = value if context.specs else spec_of(value)
         unknown = (None,) * len(leading)
         sized = [
@@ -142,13 +144,26 @@ class Nested(OfClass, Shaped):
         error = ShapeError if only_shapes else FieldTypeError
         raise error(f"{path}: expected a value that fits {wanted!r}, got {actual!r}")
 
+    def _leaves_fit(self, value: Any, spec: NodeSpec[Any], batch_rank: int) -> bool:
+        """Judges leaves as array fields do: traceably, and allowing JAX its 32 bits."""
+        leaves, static = flatten_node(value)
+        if type(value) is not spec._type_ or len(leaves) != len(self._leaf_types):
+            return False
+        for leaf, (declared, kind) in zip(leaves, self._leaf_types, strict=True):
+            if not kind.admits(leaf):
+                return False
+            shape = shape_of(leaf)
+            if not shapes_compatible(shape and shape[batch_rank:], declared):
+                return False
+        return bool(static == spec._static_)
+
     def may_take(self, value: Any, context: Context) -> bool:
         if context.specs and isinstance(value, NodeSpec):
             return issubclass(value.value_type, self.resolve())
         return super().may_take(value, context)
 
     def batch_shape(self, value: Any) -> tuple[Any, ...] | None:
-        if not isinstance(value, Node | NodeSpec):
+        if not isinstance(value, (Node, NodeSpec)):
             return None
         return self.leading(_batch_shape(value))
 
@@ -163,6 +178,20 @@ class Unseen(Nested):
         if plain and issubclass(self.resolve(path), enum.Enum):
             return OfClass.convert(self, value, path, context)
         return super().convert(value, path, context)
+
+
+@untraced
+def _look_up_class(kind: OfClass) -> None:
+    if not isinstance(kind._cls, type):
+        kind._cls = kind._find_class()
+
+
+@untraced
+def _read_spec(kind: Nested) -> None:
+    if kind._spec is None and kind._make_spec is not None:
+        spec = kind._make_spec()
+        kind._leaf_types = [(shape, Array(dtype)) for shape, dtype in spec._leaves_]
+        kind._spec = spec
 
 
 def _batch_shape(value: Any) -> tuple[Any, ...] | None:

@@ -33,6 +33,8 @@ def register(cls: type, layout: Layout) -> None:
 
 def from_numpy(array: np.ndarray[Any, Any]) -> Any:
     """A copy on the default device, in 32 bits if JAX insists and the values fit."""
+    if array.dtype.type in (np.longdouble, np.clongdouble):
+        raise Refusal(f"JAX has no {array.dtype}; use `.astype` first")
     canonical = jax.dtypes.canonicalize_dtype(array.dtype)
     try:
         narrowed = to_array(array, DtypeRule(canonical))

@@ -22,7 +22,7 @@ from extgen.runtime.structure import (
     split,
     unflatten_node,
 )
-from extgen.runtime.untraced import untraced
+from extgen.runtime.torch_tracing import untraced
 
 
 class Layout:

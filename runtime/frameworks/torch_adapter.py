@@ -9,6 +9,7 @@ from torch.utils import _pytree as pytree
 from extgen.runtime import registry
 from extgen.runtime.array_conversion import Refusal
 from extgen.runtime.frameworks.layouts import Layout
+from extgen.runtime.frameworks.static_json import from_json, to_json
 
 _KEYS = {
     "attribute": pytree.GetAttrKey,
@@ -40,6 +41,8 @@ def register(cls: type, layout: Layout) -> None:
         unflatten,
         flatten_with_keys_fn=flatten_with_keys,
         serialized_type_name=_saved_name(cls),
+        to_dumpable_context=lambda static: to_json(static, cls.__name__),
+        from_dumpable_context=from_json,
     )
 
 

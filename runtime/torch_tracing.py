@@ -1,0 +1,40 @@
+"""Hints that let `torch.compile` trace records, given without importing PyTorch."""
+
+import types
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+_F = TypeVar("_F", bound=Callable[..., None])
+_LITERALS = (type(None), bool, int, float, str, bytes)
+
+
+def untraced(function: _F) -> _F:
+    """Have the compiler run a function that fills a cache, in place of tracing it.
+
+    Call it before every read of that cache: code that is compiled after seeing the
+    cache empty is thrown away at once.
+    """
+    # All that `torch.compiler.assume_constant_result` does.
+    function._dynamo_marked_constant = True  # type: ignore[attr-defined]
+    return function
+
+
+def expose_defaults(schema: Any) -> None:
+    """Let the compiler read a constructor's defaults that are objects, such as mappings.
+
+    It reads them only from a function that it can name a path to, which the `__init__`
+    of a new object is not. So it is sent to a twin that it reaches through the class.
+    """
+    if all(type(value) in _LITERALS for value in schema.defaults.values()):
+        return
+    init = schema.initialize
+    twin = types.FunctionType(
+        init.__code__, init.__globals__, None, init.__defaults__, init.__closure__
+    )
+    twin.__kwdefaults__ = init.__kwdefaults__
+    schema.traced_initialize = twin
+    init._torchdynamo_inline = _initialize_through_class
+
+
+def _initialize_through_class(record: Any, /, *args: Any, **kwargs: Any) -> None:
+    type(record)._schema_.traced_initialize(record, *args, **kwargs)
