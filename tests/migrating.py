@@ -61,3 +61,16 @@ class Migration:
         assert status == 0, errors + self.path.read_text(encoding="utf-8")
         importlib.invalidate_caches()
         return sys.modules[self.old_name], importlib.import_module(self.new_name)
+
+
+def outcomes(question, modules):
+    """For each module the answer, or the builtin class of the error."""
+    found = []
+    for module in modules:
+        try:
+            found.append(question(module))
+        except Exception as error:
+            found.append(
+                next(c for c in type(error).__mro__ if c.__module__ == "builtins")
+            )
+    return found

@@ -1,6 +1,7 @@
 """Carries the user's code into the stub, with the calls that records spell differently."""
 
 import re
+import sys
 from collections.abc import Mapping
 from typing import Any, TypeVar, cast
 
@@ -29,6 +30,9 @@ _NEEDS_THE_ORIGINAL = {
 def library_name(value: Any) -> str:
     """`package.name` for a function or class, however the user imported it."""
     package = str(getattr(value, "__module__", "")).partition(".")[0]
+    # From Python 3.13, attrs gives `evolve` the module of the last class that it made.
+    if value is getattr(sys.modules.get("attr"), "evolve", ...):
+        package = "attr"
     return f"{package}.{getattr(value, '__name__', '')}"
 
 

@@ -79,10 +79,17 @@ def write_constructor(draft: Draft, layout: Layout) -> cst.BaseStatement:
     self_name = first_parameter(hook.node) if hook else "self"
     positional, lines = [self_name], []
     by_keyword: list[str] = []
+    was_optional = is_out_of_order = False
     for declared in layout.fields:
-        parameter, value = _parameter_and_value(draft, layout, declared, self_name)
+        parameter, default, value = _parameter(draft, layout, declared, self_name)
+        if parameter and not declared.field.kw_only:
+            # Only a default that could not be carried over puts them out of order.
+            is_out_of_order |= was_optional and not default
+            was_optional = bool(default)
         if parameter:
-            (by_keyword if declared.field.kw_only else positional).append(parameter)
+            is_keyword = declared.field.kw_only or is_out_of_order
+            text = f"{parameter} = {default}" if default else parameter
+            (by_keyword if is_keyword else positional).append(text)
         if value and declared.field.stored:
             value = _converted(draft, declared, value)
             lines.append(f"{self_name}.{layout.name_of(declared)} = {value}")
@@ -128,9 +135,10 @@ def with_plain_assignments(
     return changed
 
 
-def _parameter_and_value(
+def _parameter(
     draft: Draft, layout: Layout, declared: Declaration, self_name: str
-) -> tuple[str | None, str | None]:
+) -> tuple[str | None, str | None, str | None]:
+    """The annotated parameter, its default, and the value that the field gets."""
     name = declared.field.parameter
     each_time = is_made_each_time(draft, declared) and not is_made_once(declared)
     if each_time:
@@ -138,14 +146,11 @@ def _parameter_and_value(
     else:
         default = write_default(draft, declared, layout.cls)
     if name is None:
-        return None, default
-    annotation = _parameter_type(draft, declared, each_time)
+        return None, None, default
+    parameter = f"{name}: {_parameter_type(draft, declared, each_time)}"
     if each_time and default:
-        return (
-            f"{name}: {annotation} = None",
-            f"{default} if {name} is None else {name}",
-        )
-    return f"{name}: {annotation}" + (f" = {default}" if default else ""), name
+        return parameter, "None", f"{default} if {name} is None else {name}"
+    return parameter, default, name
 
 
 def _parameter_type(draft: Draft, declared: Declaration, optional: bool) -> str:

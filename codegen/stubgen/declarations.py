@@ -16,7 +16,9 @@ from extgen.codegen.stubgen.syntax import (
     argument,
     attribute_of,
     code_of,
+    descendants,
     is_docstring,
+    is_name,
     only_statement,
     statements_of,
 )
@@ -73,6 +75,13 @@ def declaration_of(draft: Draft, field: LiveField) -> Declaration:
                 docstring=following if following and is_docstring(following) else None,
                 **_parts(source, field, getattr(line.body[0], "value", None)),
             )
+    written = getattr(found.line and found.line.body[0], "annotation", None)
+    if written and any(is_name(each, field.name) for each in descendants(written)):
+        # In `date: date = None`, Python binds the name first and so records None.
+        quoted = dataclasses.replace(
+            field, annotation=f"({code_of(written.annotation)})"
+        )
+        found = dataclasses.replace(found, annotation=resolve(source, quoted))
     roles: dict[str | None, list[str]] = {}
     for method in body:
         if isinstance(method, cst.FunctionDef):

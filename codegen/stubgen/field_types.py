@@ -105,6 +105,7 @@ class FieldTypeWriter:
         self._holds_arrays = False
         self._holds_scalars = False
         self._named: list[type] = []
+        self._open_aliases: list[object] = []
 
     def write_field(self, annotation: Any, *, optional: bool = False) -> str:
         """The annotation of the whole field, quoted if it names a later class."""
@@ -171,9 +172,12 @@ class FieldTypeWriter:
         )
 
     def _alias(self, alias: Any, arguments: tuple[Any, ...]) -> str:
-        if alias.__name__ in repr(alias.__value__).replace("[", " ").split():
+        if (alias, arguments) in self._open_aliases:
             return self._unknown(f"has the recursive type {alias.__name__}")
-        return self._write(alias.__value__[arguments] if arguments else alias.__value__)
+        self._open_aliases.append((alias, arguments))
+        text = self._write(alias.__value__[arguments] if arguments else alias.__value__)
+        self._open_aliases.pop()
+        return text
 
     def _annotated(self, inner: Any, extras: tuple[Any, ...]) -> str:
         text, markers = self._write(inner), []

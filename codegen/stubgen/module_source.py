@@ -45,9 +45,17 @@ class ModuleSource:
         self.closed_over: dict[cst.CSTNode, Any] = {}
         """The values of the names that `add_closure` found to be a function's variables."""
         self._classes: dict[str, list[cst.ClassDef]] = {}
+        self._captures: dict[cst.CSTNode, set[str]] = {}
         for node in self._parents:
             if isinstance(node, cst.ClassDef):
                 self._classes.setdefault(self._qualified_name(node), []).append(node)
+            elif isinstance(node, cst.MatchAs | cst.MatchStar | cst.MatchMapping):
+                name = node.rest if isinstance(node, cst.MatchMapping) else node.name
+                around = (
+                    n for n in self.ancestors(node) if isinstance(n, cst.FunctionDef)
+                )
+                if name is not None and (function := next(around, None)):
+                    self._captures.setdefault(function, set()).add(name.value)
         for scope in set(self._scopes.values()):
             if scope is not None:
                 self._index(scope)
@@ -71,8 +79,23 @@ class ModuleSource:
             if isinstance(access.node, cst.BaseString):
                 names = self.outer_names.setdefault(access.node, [])
                 names += {referent.name.partition(".")[0] for referent in outer}
-            elif (outer or not access.referents) and (root := root_name(access.node)):
-                self.outer_names[root] = [root.value]
+            elif outer or not access.referents:
+                root = root_name(access.node)
+                if root and not self._is_local_after_all(root, scope):
+                    self.outer_names[root] = [root.value]
+
+    def _is_local_after_all(self, name: cst.Name, scope: metadata.Scope) -> bool:
+        """What libcst misses: patterns, and locals that are assigned further down."""
+        parent = self._parents[name]
+        if isinstance(parent, cst.MatchKeywordElement) and parent.key is name:
+            return True
+        if any(isinstance(a.scope, metadata.FunctionScope) for a in scope[name.value]):
+            return True
+        return any(
+            name.value in self._captures.get(node, ())
+            for node in self.ancestors(name)
+            if isinstance(node, cst.FunctionDef)
+        )
 
     def _run_typing_imports(self) -> None:
         for name, nodes in self.bindings.items():

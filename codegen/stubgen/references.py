@@ -201,7 +201,10 @@ def name_of(draft: Draft, source: ModuleSource, value: Any) -> str | None:
     root, dot, rest = dotted.partition(".")
     if rest and (home := _home_of(draft, value)):
         return use(draft, home, value.__name__, None)
-    return use(draft, source, root, None) + dot + rest
+    name = use(draft, source, root, None)
+    # Unlike a method's annotation, this one is needed at run time.
+    draft.imports |= {each for each in draft.typing_imports if each.name == name}
+    return name + dot + rest
 
 
 def literal(draft: Draft, source: ModuleSource, value: Any) -> str | None:

@@ -7,7 +7,7 @@ import pytest
 import tensorflow as tf
 
 import extgen
-from tests.migrating import Migration
+from tests.migrating import Migration, outcomes
 
 
 @pytest.fixture
@@ -197,3 +197,61 @@ def test_what_only_tensorflow_has_is_marked(migration):
         assert part in warning
     box = migration.build()[1].Box("hashable")
     assert (box.shape, box.dtype) == ((None, 2), np.int32)
+
+
+def test_each_difference_is_as_documented(migration):
+    migration.stub("""
+        from typing import Tuple, Union
+        import jax, tensorflow as tf
+        from flax import struct
+
+        @struct.dataclass
+        class State:
+            step: int
+            value: jax.Array
+
+        class Box(tf.experimental.ExtensionType):
+            t: tf.Tensor
+
+        class Plain(tf.experimental.ExtensionType):
+            n: int = 0
+            x: float = 0.0
+            names: Tuple[str, ...] = ()
+            either: Union[tf.Tensor, str, None] = "a"
+
+        class Number(tf.experimental.ExtensionType):
+            n: int
+
+        class Unset(tf.experimental.ExtensionType):
+            n: int = 1
+            def __init__(self): ...
+
+        class Child(Box):
+            def __init__(self):
+                super().__init__(tf.ones(2))
+    """)
+    one = tf.ones(2)
+    differences = [
+        (lambda m: len(jax.tree.leaves(m.State(1, jnp.ones(2)))), 2, 1),
+        (lambda m: len(m.State(1, np.ones(2)).value), 2, TypeError),
+        (lambda m: tf.is_tensor(m.Box([1.0]).t), True, TypeError),
+        (lambda m: m.Plain(x=1).x, TypeError, 1.0),
+        (lambda m: m.Plain(n=np.int64(1)).n, TypeError, 1),
+        (lambda m: m.Plain(n=True).n, True, TypeError),
+        (lambda m: m.Plain(names="ab").names, ("a", "b"), TypeError),
+        (lambda m: tf.is_tensor(m.Plain(either="a").either), True, False),
+        (lambda m: m.Unset().n, ValueError, 1),
+        (lambda m: len(m.Child().t), ValueError, 2),
+        (lambda m: type(m.Box(one) == m.Box(one)) is bool, False, True),
+        (lambda m: len({m.Number(1)}), TypeError, 1),
+        (lambda m: tf.nest.flatten(m.Box(one))[0] is one, False, True),
+        (
+            lambda m: type(m.Box.Spec.from_value(m.Box(one)).t).__name__,
+            "TensorSpec",
+            "ArraySpec",
+        ),
+        (lambda m: issubclass(m.Child.Spec, m.Box.Spec), False, True),
+    ]
+    modules = migration.build()
+    found = [outcomes(question, modules) for question, *_ in differences]
+    assert found == [expected for _, *expected in differences]

@@ -108,6 +108,42 @@ def test_classes_of_other_modules_are_converted_and_names_kept_apart(migration):
     assert new.Line().end == new.Point(1, old.parts.Unit.METRE)
 
 
+def test_a_fields_type_is_imported_even_if_it_was_only_for_checkers(migration):
+    migration.stub("""
+        import dataclasses, typing
+
+        if typing.TYPE_CHECKING:
+            from fractions import Fraction
+
+        @dataclasses.dataclass
+        class Box:
+            ratio: "Fraction | None" = None
+    """)
+    _, new = migration.build()
+    assert new.Box(new.Fraction(1, 2)).ratio == 0.5
+
+
+def test_local_names_are_not_taken_for_globals(migration):
+    stub = migration.stub("""
+        import dataclasses
+        from datetime import date
+
+        @dataclasses.dataclass
+        class Box:
+            x: list[int]
+            date: date = None
+
+            def parts(self):
+                match self:
+                    case Box(x=[first, *rest]):
+                        return [first + n for n in late] if (late := rest) else None
+    """)
+    assert stub.warnings == []
+    assert "date: Annotated[date, Static] | None = None" in stub.text
+    old, new = migration.build()
+    assert new.Box([1, 2], old.date.min).parts() == old.Box([1, 2]).parts() == [3]
+
+
 def test_the_users_names_win_over_extgens(migration):
     migration.stub("""
         import dataclasses, enum

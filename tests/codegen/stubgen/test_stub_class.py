@@ -418,6 +418,22 @@ def test_what_the_build_would_refuse_is_marked(migration):
     assert "class Child(Parent):\n    # TODO(extgen): the build will" in stub.text
 
 
+def test_a_default_that_cannot_be_written_makes_a_required_keyword(migration):
+    stub = migration.stub("""
+        from dataclasses import dataclass, field
+
+        def _made(): return field(default_factory=lambda: 5)
+
+        @dataclass
+        class Box:
+            a: int = field(default_factory=lambda: abs(-1))
+            b: int = _made()
+            c: int = 3
+    """)
+    assert ["Box.b loses its default" in each for each in stub.warnings] == [True]
+    assert extgen.as_dict(migration.build()[1].Box(b=2)) == {"a": 1, "b": 2, "c": 3}
+
+
 def test_a_class_without_source(migration):
     fields = [("a", list[int]), ("b", np.ndarray, dataclasses.field(default=None))]
     migration.write("")
