@@ -5,6 +5,7 @@ process, the best of several interleaved rounds.
 """
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -161,9 +162,15 @@ def _datamodel_codegen(schemas: Path) -> float:
 
 
 def _run(folder: Path, *arguments: str) -> tuple[float, str]:
+    # An installed package has its bytecode, so an editable one may keep some too.
+    env = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
     start = time.perf_counter()
     done = subprocess.run(
-        [sys.executable, *arguments], cwd=folder, capture_output=True, text=True
+        [sys.executable, *arguments],
+        cwd=folder,
+        env=env,
+        capture_output=True,
+        text=True,
     )
     seconds = time.perf_counter() - start
     assert done.returncode == 0, done.stderr

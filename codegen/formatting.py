@@ -68,11 +68,15 @@ def take_apart(code: str) -> Draft:
 def format_piece(piece: str, line_length: int) -> str:
     """Run black on one piece of a draft."""
     import black
+    from black.mode import TargetVersion
 
-    mode = black.Mode({black.TargetVersion.PY311}, line_length=line_length)
+    mode = black.Mode({TargetVersion.PY311}, line_length=line_length)
+    # format_str makes a second pass, which doubles the time, so that formatting again
+    # changes nothing. The header sees to that here.
+    one_pass = getattr(black, "_format_str_once", black.format_str)
     try:
         with warnings.catch_warnings(action="ignore"):
-            return black.format_str(piece, mode=mode)
+            return one_pass(piece, mode=mode)
     except (ValueError, RecursionError):
         # Python has accepted this code. That black cannot is no reason to refuse it.
         return piece

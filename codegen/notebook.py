@@ -1,6 +1,7 @@
 """The `%%extgen` cell magic: a cell is a stub, and running it defines its classes."""
 
 import ast
+import builtins
 import dataclasses
 import re
 import sys
@@ -13,7 +14,13 @@ from IPython.core.error import UsageError
 
 from extgen.codegen.diagnostics import Diagnostic
 from extgen.codegen.formatting import format_piece, put_together, take_apart
-from extgen.codegen.notebook_scope import UNSEEN_MODULE, scope_of
+from extgen.codegen.notebook_scope import (
+    UNSEEN_MODULE,
+    Scope,
+    names_bound_in,
+    overwritten_names,
+    scope_of,
+)
 from extgen.codegen.project import Project, Projects
 from extgen.codegen.report import format_diagnostic
 
@@ -50,22 +57,35 @@ class _Notebook:
         project = Projects({}).of(Path.cwd())
         _raise_for(project.diagnostics)
         module = f"_extgen_cell_{next(_cell_numbers)}"
-        code = self._generate(module, re.sub(r"\r\n?", "\n", cell), project)
+        cell = re.sub(r"\r\n?", "\n", cell)
+        code = self._generate(module, cell, project)
         if line.split():
             print(code, end="")
-        self._run(module, code)
+        self._run(module, cell, code)
         self._cells.append(cell)
 
     def _generate(self, module: str, cell: str, project: Project) -> str:
+        namespace = self._shell.user_ns
+        history = [*self._shell.history_manager.input_hist_parsed, *self._cells]
+        # Generated code uses built-ins and binds names that the cell does not mention.
+        # It keeps clear of the notebook's own once the stub imports them.
+        rivals = set(vars(builtins)) - set(self._shell.user_ns_hidden)
+        while True:
+            scope = scope_of(cell, rivals, namespace, history, self._stub_modules)
+            code = self._translate(module, cell, scope, project)
+            spoken_for = {*scope.imports, *scope.definitions, *rivals}
+            clashes = tuple(overwritten_names(code, cell, namespace) - spoken_for)
+            if not clashes:
+                break
+            rivals |= {name for name in namespace if name.startswith(clashes)}
+        draft = take_apart(code)
+        pieces = [format_piece(piece, project.line_length) for piece in draft.pieces]
+        return put_together(draft, pieces)
+
+    def _translate(self, module: str, cell: str, scope: Scope, project: Project) -> str:
         from extgen.codegen.pipeline import translate
         from extgen.codegen.sources import Sources
 
-        shell = self._shell
-        names = {
-            n: v for n, v in shell.user_ns.items() if n not in shell.user_ns_hidden
-        }
-        history = [*shell.history_manager.input_hist_parsed, *self._cells]
-        scope = scope_of(cell, names, history, self._stub_modules)
         imports = list(scope.imports.values())
         self._files[f"{module}_aliases.py"] = "\n".join(
             [*imports, *scope.definitions.values(), ""]
@@ -102,22 +122,23 @@ class _Notebook:
                 "this cell declares no stub class: derive one from extgen.RecordStub "
                 "or extgen.OptionsStub, and import that first"
             )
-        draft = take_apart(result.code)
-        pieces = [format_piece(piece, project.line_length) for piece in draft.pieces]
-        return put_together(draft, pieces)
+        return result.code
 
-    def _run(self, module: str, code: str) -> None:
+    def _run(self, module: str, cell: str, code: str) -> None:
         namespace = self._shell.user_ns
         for name in (UNSEEN_MODULE, module, f"{module}_aliases"):
             sys.modules[name] = _view_of(namespace, name)
         # Under this name, tracebacks and `inspect` can show the generated lines.
         filename = self._shell.compile.cache(code)
         exec(self._shell.compile(code, filename, "exec"), namespace)
+        # Later cells may rebind these names, and yet inherit from what they are now.
+        defined = {n: namespace[n] for n in names_bound_in(cell) if n in namespace}
+        vars(sys.modules[module]).update(defined)
         for node in ast.parse(code).body:
-            if isinstance(node, ast.ClassDef):
-                cls = namespace[node.name]
-                self._stub_modules[cls] = f"{module}_stub"
-                setattr(sys.modules[module], node.name, cls)
+            if isinstance(node, ast.ClassDef) and isinstance(
+                defined.get(node.name), type
+            ):
+                self._stub_modules[defined[node.name]] = f"{module}_stub"
 
 
 def _first_ordinary_line(cell: str) -> int:

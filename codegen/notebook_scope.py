@@ -1,7 +1,6 @@
 """Describing a notebook's live names as source, which is all that a build can read."""
 
 import ast
-import builtins
 import re
 import sys
 import typing
@@ -30,11 +29,13 @@ class Scope(NamedTuple):
 
 def scope_of(
     cell: str,
+    other_names: set[str],
     namespace: Mapping[str, Any],
     history: Sequence[str],
     stub_modules: Mapping[type, str],
 ) -> Scope:
-    """Say where each name of `namespace` that the cell may use comes from.
+    """Say where each name of `namespace` comes from, if the cell may use it or
+    it is among `other_names`.
 
     `stub_modules` gives the stub of each class that an earlier cell generated.
     """
@@ -55,12 +56,31 @@ def scope_of(
             else:
                 scope.imports[name] = f"from {UNSEEN_MODULE} import {name}"
 
-    # Generated code uses built-ins that the cell does not, so it must know their rivals.
-    describe((_words(cell) | set(vars(builtins))) - _names_bound_in(cell))
+    describe((_words(cell) | other_names) - names_bound_in(cell))
     return scope
 
 
-def _names_bound_in(source: str) -> set[str]:
+def overwritten_names(code: str, cell: str, namespace: Mapping[str, Any]) -> set[str]:
+    """The notebook's names that a cell's generated code, unasked, would give new values."""
+    own = names_bound_in(cell)
+    overwritten = set()
+    for statement in map(ast.unparse, ast.parse(code).body):
+        names = (names_bound_in(statement) - own) & set(namespace)
+        if not names:
+            continue
+        # The generator's imports and constants are harmless to run, and most often
+        # give what they gave in an earlier cell.
+        trial = {name: namespace[name] for name in _words(statement) & set(namespace)}
+        is_same = False
+        if not _words(statement) & own:
+            with suppress(Exception):
+                exec(statement, trial)
+                is_same = True
+        overwritten |= {n for n in names if not is_same or trial[n] is not namespace[n]}
+    return overwritten
+
+
+def names_bound_in(source: str) -> set[str]:
     """The names that a module's top level assigns, defines or imports."""
     import symtable
 

@@ -148,8 +148,9 @@ class _Planner:
                 self._plan.diagnostics.append(Diagnostic(stub, 1, 1, message, fix))
 
     def _compare(self, module: Path, stub: Path | None) -> None:
+        source = None if stub is None else self._entries[stub].source
         try:
-            state = state_of(module, stub and self._entries[stub].source)
+            state = state_of(module, source)
         except BuildError as error:
             self._plan.diagnostics.extend(error.diagnostics)
             return

@@ -86,12 +86,9 @@ def test_a_module_that_black_laid_out_differently_is_up_to_date(workspace, monke
     workspace.build()
     usual = workspace.read("geo.py")
     (workspace / "geo.py").unlink()
-    format_str = black.format_str
+    narrow = black.Mode(line_length=50)
     with monkeypatch.context() as patch:
-        narrow = black.Mode(line_length=50)
-        patch.setattr(
-            black, "format_str", lambda code, mode: format_str(code, mode=narrow)
-        )
+        patch.setattr(black, "Mode", lambda *_, **__: narrow)
         workspace.build("--no-cache")
     other = workspace.read("geo.py")
     assert other != usual

@@ -135,6 +135,26 @@ def test_cells_do_not_disturb_each_other(notebook):
     assert shown == "int8 int8 int16 int16 int8 int8 int32 int32 1 None"
 
 
+def test_a_cell_overwrites_no_name_that_it_does_not_define(notebook):
+    cell = """
+        %%extgen
+        class {}(RecordStub):
+            code: Annotated[np.ndarray, extgen.ArraySpec([], "U{}")]
+            rest: tuple[int, ...] = ()
+    """
+    *_, shown = notebook(
+        "Sequence, Any, ArraySpec = 'ACGT', np.ones(2), 3",
+        cell.format("Short", 2),
+        cell.format("Long", 5),
+        cell.format("Long", 6),
+        """
+        codes = [cls(np.array("a", "U6")).code.dtype for cls in (Short, Long)]
+        print(Sequence, Any, ArraySpec, *codes)
+        """,
+    )
+    assert shown == "ACGT [1. 1.] 3 <U2 <U6"
+
+
 def test_an_alias_is_never_read_with_another_value_than_it_has(notebook):
     *_, error = notebook(
         "SIZE = 2\nVector = Annotated[NDArray[np.float32], Shape(SIZE)]\nSIZE = 3",
