@@ -8,6 +8,7 @@ import numpy as np
 
 from extgen.runtime.frozen_mapping import FrozenMapping
 from extgen.runtime.tensors import TENSOR_CLASSES, dtype_name, framework_of, shape_of
+from extgen.runtime.torch_tracing import is_compiling
 
 _MOST_ELEMENTS_SHOWN = 16
 _MOST_CHARACTERS_IN_ERRORS = 60
@@ -45,6 +46,8 @@ def describe(value: Any) -> str:
     if summary := _summary(value):
         return summary
     kind = type(value).__name__
+    if type(value) in (int, float) and is_compiling():  # it may be symbolic
+        return kind
     if isinstance(value, list | tuple | dict | set) and len(value) > 8:
         return f"{kind} of {len(value)} items"
     text = show(value)

@@ -5,17 +5,20 @@ class FieldTypeError(TypeError):
     """A value has the wrong type or dtype, or converting it would change it."""
 
     __module__ = "extgen"
-    __init__ = Exception.__init__  # or `tf.function` would raise another type instead
 
 
 class ShapeError(ValueError):
     """An array or a batch has the wrong shape."""
 
     __module__ = "extgen"
-    __init__ = Exception.__init__
 
 
 class FormatError(ValueError):
     """Saved data is damaged, or is not in a format that this version reads."""
 
     __module__ = "extgen"
+
+
+# `tf.function` turns an error into its own type unless it has exactly this constructor.
+for _error in (FieldTypeError, ShapeError):
+    _error.__init__ = Exception.__init__  # type: ignore[method-assign]

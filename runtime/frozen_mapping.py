@@ -43,6 +43,7 @@ class FrozenMapping(Mapping[_K, _V]):
     """An immutable mapping that keeps its order, hashable when its values are."""
 
     __slots__ = ("_items", "_keys")
+    __supported_by_tf_nest__ = True  # it can be built from pairs, so spare the warning
 
     def __init__(self, items: Mapping[_K, _V] | Iterable[tuple[_K, _V]] = ()) -> None:
         self._items = dict(items)

@@ -102,7 +102,7 @@ class Schema:
 
     def form(self, record: Any, name: str) -> Form:
         """Where one field of a live record keeps its leaves."""
-        return self.fields[name].form or getattr(record, FORM_SLOT + name)  # type: ignore[no-any-return]
+        return self.fields[name].form or getattr(record, FORM_SLOT + name)
 
     def batch_shape(self, values: Mapping[str, Any]) -> tuple[Any, ...] | None:
         """The batch shape of a record's or a spec's fields; None without arrays."""

@@ -63,7 +63,8 @@ def dtype_named(name: str) -> np.dtype[Any]:
             ) from None
         if not hasattr(ml_dtypes, name):
             raise
-        return np.dtype(getattr(ml_dtypes, name))
+        added: np.dtype[Any] = np.dtype(getattr(ml_dtypes, name))
+        return added
 
 
 def dtype_of(leaf: Any) -> Any:
@@ -104,7 +105,7 @@ def to_numpy(leaf: Any) -> np.ndarray[Any, Any]:
         if dtype.type.__module__ == "numpy":
             return np.asarray(tensor.numpy())
         bits = getattr(sys.modules["torch"], f"int{8 * dtype.itemsize}")
-        return np.asarray(tensor.view(bits).numpy()).view(dtype)
+        return np.asarray(tensor.view(bits).numpy().view(dtype))
     if framework == "tensorflow":
         return np.asarray(leaf.numpy(), dtype=dtype_of(leaf))
     return np.asarray(leaf)

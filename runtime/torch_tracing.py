@@ -1,11 +1,19 @@
 """Hints that let `torch.compile` trace records, given without importing PyTorch."""
 
+import sys
 import types
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 _F = TypeVar("_F", bound=Callable[..., None])
 _LITERALS = (type(None), bool, int, float, str, bytes)
+
+
+def is_compiling() -> bool:
+    """Whether `torch.compile` is tracing the caller's Python code."""
+    if "torch" not in sys.modules or not hasattr(sys.modules["torch"], "compiler"):
+        return False
+    return bool(sys.modules["torch"].compiler.is_dynamo_compiling())
 
 
 def untraced(function: _F) -> _F:

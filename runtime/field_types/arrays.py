@@ -1,5 +1,6 @@
 """The type of array fields."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from extgen.runtime.dtypes import DtypeRule, category_named
 from extgen.runtime.field_types.base import Context, FieldType
 from extgen.runtime.shape import Shape
 from extgen.runtime.sizes import ShapeRule
+from extgen.runtime.torch_tracing import is_compiling
 
 
 class Shaped(FieldType):
@@ -69,6 +71,8 @@ class Array(Shaped):
         return isinstance(value, (np.ndarray, np.generic))
 
     def _is_stored_as_is(self, value: Any, context: Context) -> bool:
+        if type(value) is np.ndarray and is_compiling():  # which hides `ndarray.dtype`
+            return self._admits_tensor(sys.modules["torch"].from_numpy(value), "torch")
         # Arithmetic on a 0-d array gives a NumPy scalar, so a live record may hold one.
         return (
             type(value) is np.ndarray

@@ -44,7 +44,7 @@ def enable(framework: Literal["jax", "torch", "keras", "optree"]) -> None:
             _enabled.add(framework)
 
 
-def _subclasses(cls: type) -> Iterator[type]:
+def _subclasses(cls: type[object]) -> Iterator[type]:
     for subclass in cls.__subclasses__():
         yield subclass
         yield from _subclasses(subclass)

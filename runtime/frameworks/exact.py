@@ -5,7 +5,7 @@ first saw: 1 for True, 0.0 for -0.0. And it never reuses one that saw a NaN.
 """
 
 import dataclasses
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,25 +15,24 @@ from extgen.runtime.structure import flatten_node, is_node
 _PLAIN = (str, int, bool, bytes)
 
 
-class Exact:
+class Exact(NamedTuple):  # a strict `torch.export` can rebuild no other class
     """A static value that equals only one that cannot be told from it."""
 
-    __slots__ = ("value",)
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
+    value: Any
+    order: tuple[Any, ...] | None = None
+    """A mapping's keys as given, which ride along and are not compared."""
 
     def __eq__(self, other: object) -> bool:
         return type(other) is Exact and _same(self.value, other.value, ())
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
 
     def __hash__(self) -> int:
         return _hash(self.value)
 
     def __repr__(self) -> str:
         return repr(self.value)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Exact, (self.value,)
 
 
 def _hash(value: Any) -> int:
@@ -67,7 +66,7 @@ def _same(a: Any, b: Any, parents: tuple[Any, ...]) -> bool:
         return _same(sorted(a, key=sort_key), sorted(b, key=sort_key), parents)
     if is_node(a):
         return _same(flatten_node(a), flatten_node(b), parents)
-    if kind.__eq__ is object.__eq__:
+    if kind.__eq__ is object.__eq__:  # type: ignore[comparison-overlap]
         return False
     return any(a is each for each in parents) or _same_objects(a, b, (*parents, a))
 
@@ -87,7 +86,8 @@ def _same_objects(a: Any, b: Any, parents: tuple[Any, ...]) -> bool:
         return False
     left, right = _attributes(a), _attributes(b)
     if not left:  # written in C, as Decimal and datetime are
-        return type(a).__repr__ is object.__repr__ or repr(a) == repr(b)
+        kind: Any = type(a)
+        return kind.__repr__ is object.__repr__ or repr(a) == repr(b)
     # Attributes that plainly differ are no part of the value, since `==` held.
     return all(
         _same(left[name], right[name], parents) or not _equal(left[name], right[name])

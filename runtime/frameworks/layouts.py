@@ -4,14 +4,17 @@ A record's children are its fields that hold leaves. So a nested record is a nod
 own, which `is_leaf` can stop at, and key paths are those of a dataclass.
 """
 
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 from extgen.runtime.field_types.base import FieldType
-from extgen.runtime.field_types.containers import Union
+from extgen.runtime.field_types.containers import Sequence as TupleOf
+from extgen.runtime.field_types.containers import Tuple, Union
+from extgen.runtime.field_types.values import Literal as OneOf
 from extgen.runtime.field_types.values import Scalar
 from extgen.runtime.frameworks.exact import Exact
-from extgen.runtime.frozen_mapping import FrozenMapping, from_sorted, sorted_keys
+from extgen.runtime.frozen_mapping import FrozenMapping, Keys, from_sorted, sorted_keys
 from extgen.runtime.schema import FORM_SLOT, VALUE_SLOT
 from extgen.runtime.structure import (
     Form,
@@ -22,13 +25,17 @@ from extgen.runtime.structure import (
     split,
     unflatten_node,
 )
-from extgen.runtime.torch_tracing import untraced
+
+_NUMBERS = {bool, int, float}
 
 
 class Layout:
     """How one class comes apart. The static part is hashable, and `==` on it is exact."""
 
     step_kind: Literal["attribute", "index", "key"]
+
+    def prepare(self) -> None:
+        """Do now what would be done on first use, when all classes are defined."""
 
     def flatten(self, value: Any) -> tuple[list[Any], Any]:
         """The children and the static part."""
@@ -44,7 +51,7 @@ class Layout:
 
 
 class GeneratedLayout(Layout):
-    """A generated record. Its field table is read on first use, as its schema's is."""
+    """A generated record. This runs on every call of a jitted function."""
 
     step_kind = "attribute"
 
@@ -55,28 +62,47 @@ class GeneratedLayout(Layout):
         self.is_flat = False
         """Each field is one array or static, so the generated methods do the job."""
         self.is_plain = False
-        """Static values that are equal are the same."""
+        """Static values that are equal are the same, but for 0.0 and -0.0."""
+        self.has_floats = False
+
+    def prepare(self) -> None:
+        if self.slots is not None:
+            return
+        fields: dict[str, FieldType] = self.cls._schema_.fields
+        types = [_static_types(kind) for kind in fields.values()]
+        self.is_flat = all(kind.form in ("leaf", "static") for kind in fields.values())
+        self.is_plain = all(object not in t and len(t & _NUMBERS) < 2 for t in types)
+        self.has_floats = any(float in each for each in types)
+        self.slots = [
+            (sys.intern(VALUE_SLOT + name), sys.intern(FORM_SLOT + name), kind.form)
+            for name, kind in fields.items()
+        ]
 
     def flatten(self, value: Any) -> tuple[list[Any], Any]:
-        _read_fields(self)
+        if self.slots is None:
+            self.prepare()
         if self.is_flat:
             children, static = value.flatten()
         else:
-            children, entries = [], []
+            children, static = [], ()
             for slot, form_slot, form in self.slots or ():
                 if form is None:
                     form = getattr(value, form_slot)
-                    entries.append(form)
-                if form == "static":
-                    entries.append(getattr(value, slot))
+                    static += (form,)
+                if form == "leaf":
+                    children.append(getattr(value, slot))
+                elif form == "static":
+                    static += (getattr(value, slot),)
                 else:
                     children.append(_as_child(getattr(value, slot), form))
-            static = tuple(entries)
-        return children, static if self.is_plain else Exact(static)
+        if self.is_plain and not (self.has_floats and 0.0 in static):
+            return children, static
+        return children, Exact(static)
 
     def unflatten(self, static: Any, children: Iterable[Any]) -> Any:
-        _read_fields(self)
-        if not self.is_plain:
+        if self.slots is None:
+            self.prepare()
+        if type(static) is Exact:
             static = static.value
         if self.is_flat:
             return self.cls.unflatten(static, children)
@@ -86,8 +112,12 @@ class GeneratedLayout(Layout):
             if form is None:
                 form = next(entries)
                 setattr(record, form_slot, form)
-            value = next(entries) if form == "static" else _as_value(next(rest))
-            setattr(record, slot, value)
+            if form == "leaf":
+                setattr(record, slot, next(rest))
+            elif form == "static":
+                setattr(record, slot, next(entries))
+            else:
+                setattr(record, slot, _as_value(next(rest)))
         return record
 
     def steps(self, value: Any) -> Sequence[Any]:
@@ -95,29 +125,18 @@ class GeneratedLayout(Layout):
         return [name for name in schema.fields if schema.form(value, name) != "static"]
 
 
-@untraced
-def _read_fields(layout: GeneratedLayout) -> None:
-    if layout.slots is None:
-        fields: dict[str, FieldType] = layout.cls._schema_.fields
-        kinds = fields.values()
-        layout.is_flat = all(kind.form in ("leaf", "static") for kind in kinds)
-        layout.is_plain = all(map(_is_plain, kinds))
-        layout.slots = [
-            (VALUE_SLOT + name, FORM_SLOT + name, kind.form)
-            for name, kind in fields.items()
-        ]
-
-
-def _is_plain(kind: FieldType) -> bool:
-    """Whether a field never holds two static values that are equal but not the same."""
-    members = kind.members if isinstance(kind, Union) else (kind,)
-    scalars = {each.kind for each in members if isinstance(each, Scalar)}
-    others = [each.form for each in members if not isinstance(each, Scalar)]
-    return (
-        float not in scalars
-        and not {int, bool} <= scalars
-        and all(form is not None and not _has_static(form) for form in others)
-    )
+def _static_types(kind: FieldType) -> set[type]:
+    """The types of the static values that a field may hold; `object` for any other."""
+    if isinstance(kind, Union):
+        return set().union(*map(_static_types, kind.members))
+    if isinstance(kind, Scalar):
+        return {kind.kind}
+    if isinstance(kind, Tuple | TupleOf):
+        inside: set[type] = set().union(*map(_static_types, kind.parts()))
+        return {object} if float in inside else inside
+    if isinstance(kind, OneOf) and all(type(each) is str for each in kind.members):
+        return {str}
+    return {object} if kind.form is None or _has_static(kind.form) else set()
 
 
 class OpenLayout(Layout):
@@ -187,10 +206,10 @@ class MappingLayout(Layout):
 
     def flatten(self, value: Any) -> tuple[list[Any], Any]:
         keys = sorted_keys(value)
-        return [value[key] for key in keys], Exact(keys)
+        return [value[key] for key in keys], Exact(tuple(keys), keys.order)
 
     def unflatten(self, static: Any, children: Iterable[Any]) -> Any:
-        return from_sorted(static.value, children)
+        return from_sorted(Keys.of(static.order), children)
 
     def steps(self, value: Any) -> Sequence[Any]:
         return sorted_keys(value)
@@ -230,7 +249,8 @@ class MixedLayout(Layout):
         self.step_kind = step_kind
 
     def flatten(self, value: Any) -> tuple[list[Any], Any]:
-        children, entries = [], []
+        children = []
+        entries: list[tuple[Any] | None] = []
         for key, form in zip(value.keys, value.forms, strict=True):
             item = value.container[key]
             if form == "static":
@@ -238,14 +258,14 @@ class MixedLayout(Layout):
             else:
                 entries.append(None)
                 children.append(_as_child(item, form))
-        keys = value.keys if self.step_kind == "key" else None
-        return children, Exact((keys, tuple(entries)))
+        order = value.keys.order if self.step_kind == "key" else None
+        return children, Exact((tuple(value.keys), tuple(entries)), order)
 
     def unflatten(self, static: Any, children: Iterable[Any]) -> Any:
-        keys, entries = static.value
+        (_, entries), order = static
         rest = iter(children)
         items = [_as_value(next(rest)) if e is None else e[0] for e in entries]
-        return tuple(items) if keys is None else from_sorted(keys, items)
+        return tuple(items) if order is None else from_sorted(Keys.of(order), items)
 
     def steps(self, value: Any) -> Sequence[Any]:
         pairs = zip(value.keys, value.forms, strict=True)

@@ -40,7 +40,7 @@ def _encode(value: Any, place: str) -> list[Any]:
 
     kind = type(value)
     if kind is Exact:
-        return tagged("exact", [value.value])
+        return tagged("exact", value)
     if kind is tuple or kind is frozenset:
         return tagged(kind.__name__, value)
     if kind is FrozenMapping:
@@ -69,8 +69,8 @@ def _decode(tree: Any) -> Any:
         case ["class", str(module), str(name)]:
             return _find_class(module, name)
     match [tree[0], *map(_decode, tree[1:])]:
-        case ["exact", value]:
-            return Exact(value)
+        case ["exact", value, order]:
+            return Exact(value, order)
         case [tag, *items] if tag in _COLLECTIONS:
             return _COLLECTIONS[tag](items)
         case ["enum", cls, member] if issubclass(cls, enum.Enum):

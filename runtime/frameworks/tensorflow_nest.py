@@ -13,7 +13,8 @@ def flatten(record: Any) -> tuple[Exact, tuple[Any, ...]]:
     """The static part, and the leaves followed by a leafless mark."""
     leaves, static = record.flatten()
     exact = Exact(static)
-    return exact, (*leaves, _mark(type(record), exact))
+    cls: type = type(record)
+    return exact, (*leaves, _mark(cls, exact))
 
 
 def unflatten(cls: Any, static: Exact, components: tuple[Any, ...]) -> Any:

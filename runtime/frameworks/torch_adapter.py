@@ -10,6 +10,7 @@ from extgen.runtime import registry
 from extgen.runtime.array_conversion import Refusal
 from extgen.runtime.frameworks.layouts import Layout
 from extgen.runtime.frameworks.static_json import from_json, to_json
+from extgen.runtime.torch_tracing import untraced
 
 _KEYS = {
     "attribute": pytree.GetAttrKey,
@@ -25,13 +26,15 @@ def register(cls: type, layout: Layout) -> None:
     key = _KEYS[layout.step_kind]
 
     def flatten(value: Any) -> tuple[list[Any], Any]:
+        _prepare(layout)
         return layout.flatten(value)
 
     def unflatten(children: Any, static: Any) -> Any:
+        _prepare(layout)
         return layout.unflatten(static, children)
 
     def flatten_with_keys(value: Any) -> tuple[list[tuple[Any, Any]], Any]:
-        children, static = layout.flatten(value)
+        children, static = flatten(value)
         keys = [key(step) for step in layout.steps(value)]
         return list(zip(keys, children, strict=True)), static
 
@@ -44,6 +47,11 @@ def register(cls: type, layout: Layout) -> None:
         to_dumpable_context=lambda static: to_json(static, cls.__name__),
         from_dumpable_context=from_json,
     )
+
+
+@untraced
+def _prepare(layout: Layout) -> None:
+    layout.prepare()
 
 
 def _saved_name(cls: Any) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 
 from extgen.runtime.structure import flatten_node, is_node
 from extgen.runtime.tensors import framework_of
+from extgen.runtime.torch_tracing import is_compiling
 
 
 def is_traced(value: object) -> bool:
@@ -21,12 +22,12 @@ def is_traced(value: object) -> bool:
     if framework == "jax":
         return _jax_is_tracing(value)
     if framework == "torch":
-        return _torch_is_compiling() or _torch_hides_values(value)
+        return _torch_hides_values(value)
     if framework == "tensorflow":
         tf = sys.modules["tensorflow"]
         return bool(not tf.executing_eagerly() or tf.is_symbolic_tensor(value))
     if isinstance(value, (np.ndarray, np.generic)):
-        return _torch_is_compiling(numpy_too=True)
+        return is_compiling()
     if is_node(value):
         return is_traced(flatten_node(value)[0])
     if isinstance(value, Mapping):
@@ -41,19 +42,11 @@ def _jax_is_tracing(array: Any) -> bool:
     return isinstance(array, tracer) or isinstance(jax.lax.iota(np.int32, 0), tracer)
 
 
-def _torch_is_compiling(numpy_too: bool = False) -> bool:
-    if "torch" not in sys.modules or not hasattr(sys.modules["torch"], "compiler"):
-        return False
-    compiler = sys.modules["torch"].compiler
-    return bool(
-        compiler.is_dynamo_compiling() if numpy_too else compiler.is_compiling()
-    )
-
-
 def _torch_hides_values(tensor: Any) -> bool:
     torch = sys.modules["torch"]
     return bool(
-        tensor.is_meta
+        torch.compiler.is_compiling()  # which covers `torch.export`
+        or tensor.is_meta
         or isinstance(tensor, torch._subclasses.FakeTensor)
         or torch._C._functorch.is_functorch_wrapped_tensor(tensor)
     )

@@ -1,0 +1,76 @@
+import os
+import subprocess
+import sys
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+from numpy.testing import assert_array_equal
+
+import extgen
+from extgen import to_framework
+from tests.frameworks import zoo_samples as samples
+
+extgen.enable("keras")
+
+
+class Double(keras.layers.Layer):
+    def call(self, record):
+        return keras.tree.map_structure(samples.doubled, record).validate()
+
+
+def test_a_layer_takes_and_returns_a_record(zoo):
+    tree = to_framework(samples.tree(zoo), "tensorflow")
+    for call in (Double(), tf.function(Double())):
+        assert to_framework(call(tree), "numpy") == samples.doubled_tree(zoo)
+
+
+def test_a_functional_model(zoo):
+    steps = samples.steps(zoo)
+    inputs = keras.tree.map_structure(
+        lambda leaf: keras.Input(leaf.shape[1:], dtype=leaf.dtype.name), steps
+    )
+    model = keras.Model(inputs, keras.layers.Rescaling(2.0)(inputs.obs))
+    assert_array_equal(model(to_framework(steps, "tensorflow")), steps.obs * 2)
+
+
+FIT = """
+import extgen, keras, numpy as np, zoo
+extgen.enable("keras")
+
+class Regress(keras.Model):
+    def __init__(self):
+        super().__init__()
+        self.dense = keras.layers.Dense(1, kernel_initializer="zeros")
+
+    def call(self, step):
+        assert type(step) is zoo.Step
+        return self.dense(step.obs)
+
+obs = np.random.default_rng(0).normal(size=(64, 2))
+steps = zoo.Step(obs, np.zeros(64, int))
+model = Regress()
+model.compile(keras.optimizers.SGD(0.2), "mse")
+x, y = steps, obs @ [2, -1]
+if keras.backend.backend() == "tensorflow":  # where Keras cannot slice a record
+    import tensorflow as tf
+    x, y = tf.data.Dataset.from_tensor_slices((x, y)).batch(16), None
+model.fit(x, y, epochs=20, shuffle=False, verbose=0)
+print(model.predict(x, verbose=0)[:, 0].round(4).tolist())
+"""
+
+
+@pytest.mark.parametrize("backend", ["tensorflow", "jax", "torch"])
+def test_fit_and_predict_on_each_backend(zoo_folder, backend):
+    result = subprocess.run(
+        [sys.executable, "-c", FIT],
+        cwd=zoo_folder,
+        env={**os.environ, "KERAS_BACKEND": backend},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stderr
+    predicted = np.array(result.stdout.strip("[]\n").split(","), float)
+    obs = np.random.default_rng(0).normal(size=(64, 2))
+    np.testing.assert_allclose(predicted, obs @ [2, -1], atol=0.01)
