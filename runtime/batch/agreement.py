@@ -14,6 +14,8 @@ from extgen.runtime.structure import (
 
 def same_static(a: Any, b: Any) -> bool:
     """`==`, except that 1, 1.0 and True differ, as do 0.0 and -0.0, at any depth."""
+    if type(a) is tuple and type(b) is tuple:  # `torch.compile` cannot trace their `is`
+        return len(a) == len(b) and all(map(same_static, a, b))
     return Exact(a).__eq__(Exact(b))
 
 

@@ -89,11 +89,16 @@ class Flat:
 
     def rebuild(self, leaves: list[Any]) -> Any:
         """A record like this one, around leaves that nobody else holds yet."""
-        for leaf in self.leaves:
-            if type(leaf) is _ndarray and not leaf.flags.writeable:
-                freeze_as_declared(self.structure, leaves)
-                break
-        return self.cls.unflatten(self.static, leaves)
+        return rebuild(self.cls, self.static, leaves, self.leaves)
+
+
+def rebuild(cls: Any, static: Any, leaves: list[Any], sources: list[Any]) -> Any:
+    """A record around new leaves, which were made from those of another."""
+    for source in sources:
+        if type(source) is _ndarray and not source.flags.writeable:
+            freeze_as_declared(("node", len(leaves), cls, static), leaves)
+            break
+    return cls.unflatten(static, leaves)
 
 
 def freeze_as_declared(structure: Structure, leaves: list[Any]) -> None:

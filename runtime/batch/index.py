@@ -1,6 +1,7 @@
 """Reads a NumPy-style index, and checks that it stays within the batch dimensions."""
 
 import operator
+import sys
 from collections.abc import Sequence
 from types import EllipsisType
 from typing import Any, Protocol, SupportsIndex, TypeAlias
@@ -76,7 +77,10 @@ class BatchIndex:
             category = category_named(tensors.dtype_name(part, framework))
             if category in ("bool", "int", "uint"):
                 return part
-        elif isinstance(part, np.ndarray | np.bool_ | bool | list | tuple | range):
+        elif isinstance(part, (list, tuple, range)) and _torch_is_compiling():
+            torch = sys.modules["torch"]  # which cannot trace a NumPy array's dtype
+            return self._read(torch.tensor(part, dtype=None if part else torch.int64))
+        elif isinstance(part, (np.ndarray, np.bool_, bool, list, tuple, range)):
             array = np.asarray(part)
             if array.size == 0 and not isinstance(part, np.ndarray):
                 return array.astype(np.intp)
@@ -123,6 +127,14 @@ class BatchIndex:
                 f"{self.owner}: index {most if most >= size else least} is out of "
                 f"bounds for axis {axis} of the batch shape {self.batch_shape}"
             )
+
+
+def _torch_is_compiling() -> bool:
+    if "torch" not in sys.modules:
+        return False
+    from extgen.runtime.frameworks import is_traced
+
+    return is_traced(np.empty(0))  # only that compiler traces NumPy
 
 
 def is_advanced(part: Any) -> bool:

@@ -4,15 +4,18 @@ With small arrays the time goes into per-record Python, so every check here is a
 that runs in C. It explains nothing: in any doubt it leaves the work to the general path.
 """
 
+import functools
 from itertools import repeat
 from operator import attrgetter, countOf, is_
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from extgen.runtime.batch.agreement import same_static
-from extgen.runtime.batch.flat import Flat
+from extgen.runtime.batch.flat import rebuild
+from extgen.runtime.batch.record import BatchRecord
 from extgen.runtime.field_types.arrays import Array
+from extgen.runtime.field_types.values import Scalar
 from extgen.runtime.schema import VALUE_SLOT
 
 _ndarray = np.ndarray
@@ -20,51 +23,68 @@ _ndarray = np.ndarray
 
 def quick_stack(records: list[Any]) -> Any:
     """The stacked records, or None."""
-    first = Flat(records[0], "stack")
+    cls: Any = type(records[0])
     count = len(records)
-    if not first.leaves or any(type(leaf) is not _ndarray for leaf in first.leaves):
+    if not isinstance(records[0], BatchRecord):
         return None
-    if countOf(map(type, records), first.cls) != count:
+    first, static = records[0].flatten()
+    if not first or any(type(leaf) is not _ndarray for leaf in first):
         return None
-    fields = first.cls._schema_.fields
-    if all(kind.form in ("leaf", "static") for kind in fields.values()):
-        columns = []
-        for name, kind in fields.items():
-            values = list(map(attrgetter(VALUE_SLOT + name), records))
-            if kind.form == "leaf":
-                columns.append((values, _is_declared(kind, values[0].dtype)))
-            elif not _all_same(values):
+    if countOf(map(type, records), cls) != count:
+        return None
+
+    if (slots := _slots_of(cls)) is not None:
+        for read, equality_is_exact in slots.statics:
+            values = list(map(read, records))
+            if equality_is_exact and values.count(values[0]) == count:
+                continue
+            if not _all_same(values):
                 return None
+        columns = [(list(map(read, records)), dtype) for read, dtype in slots.arrays]
     else:
-        rows, statics = zip(*map(first.cls.flatten, records), strict=True)
+        rows, statics = zip(*map(cls.flatten, records), strict=True)
         if not _all_same(statics):
             return None
-        columns = [(list(values), False) for values in zip(*rows, strict=True)]
+        columns = [(list(values), None) for values in zip(*rows, strict=True)]
 
     leaves = []
-    for values, has_declared_dtype in columns:
-        stacked = _stack_arrays(values, has_declared_dtype)
+    for values, declared_dtype in columns:
+        stacked = _stack_arrays(values, declared_dtype)
         if stacked is None:
             return None
         leaves.append(stacked)
-    return first.rebuild(leaves)
+    return rebuild(cls, static, leaves, first)
 
 
-def _is_declared(kind: Any, dtype: np.dtype[Any]) -> bool:
-    return isinstance(kind, Array) and kind.dtype.exact is dtype
+class _Slots(NamedTuple):
+    arrays: list[tuple[Any, np.dtype[Any] | None]]
+    """Each array's getter, and its dtype if it can have only one."""
+    statics: list[tuple[Any, bool]]
+    """Each static field's getter, and whether its equal values are the same."""
+
+
+@functools.lru_cache(maxsize=256)
+def _slots_of(cls: Any) -> _Slots | None:
+    """How to read a class that has only plain arrays and static fields."""
+    slots = _Slots([], [])
+    for name, kind in cls._schema_.fields.items():
+        read = attrgetter(VALUE_SLOT + name)
+        if isinstance(kind, Array):
+            slots.arrays.append((read, kind.dtype.exact))
+        elif kind.form == "static":
+            is_exact = isinstance(kind, Scalar) and kind.kind is not float
+            slots.statics.append((read, is_exact))
+        else:
+            return None
+    return slots
 
 
 def _all_same(values: Any) -> bool:
-    first = values[0]
-    if type(first) is str:  # no other static value is equal to text, but a subclass's
-        count = len(values)
-        return bool(values.count(first) == count == countOf(map(type, values), str))
-    return all(map(is_, values, repeat(first))) or all(
-        map(same_static, values, repeat(first))
-    )
+    first = repeat(values[0])
+    return all(map(is_, values, first)) or all(map(same_static, values, first))
 
 
-def _stack_arrays(arrays: list[Any], has_declared_dtype: bool) -> Any:
+def _stack_arrays(arrays: list[Any], declared_dtype: np.dtype[Any] | None) -> Any:
     count = len(arrays)
     if countOf(map(type, arrays), _ndarray) != count:
         return None
@@ -76,7 +96,8 @@ def _stack_arrays(arrays: list[Any], has_declared_dtype: bool) -> Any:
             joined = np.concatenate(arrays, dtype=dtype, casting="no")
             return joined.reshape(count, *shape)
         # Constructors have enforced a declared dtype, so the result's is check enough.
-        if not has_declared_dtype and [a.dtype for a in arrays].count(dtype) != count:
+        is_declared = declared_dtype is not None and dtype == declared_dtype
+        if not is_declared and [a.dtype for a in arrays].count(dtype) != count:
             return None
         stacked = np.array(arrays)
     except (TypeError, ValueError):

@@ -9,6 +9,7 @@ from extgen.runtime.batch.selection import select
 from extgen.runtime.errors import ShapeError
 from extgen.runtime.record import Record
 from extgen.runtime.record_spec import RecordSpec, make_spec, spec_fields
+from extgen.runtime.schema import VALUE_SLOT
 from extgen.runtime.shape import checked_size
 
 _V = TypeVar("_V", covariant=True)
@@ -23,7 +24,11 @@ class BatchRecord(Record):
     @property
     def batch_shape(self) -> tuple[int, ...]:
         """The leading dimensions that all arrays share; `()` for one sample."""
-        return self._schema_.batch_shape(self._values_()) or ()
+        for name, kind in self._schema_.fields.items():
+            shape = kind.batch_shape(getattr(self, VALUE_SLOT + name))
+            if shape is not None:
+                return shape
+        return ()
 
     def __len__(self) -> int:
         """The size of the first batch dimension."""

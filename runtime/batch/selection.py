@@ -6,15 +6,18 @@ import numpy as np
 
 from extgen.runtime import tensors
 from extgen.runtime.batch.backends import backend_named
-from extgen.runtime.batch.flat import Flat
+from extgen.runtime.batch.flat import Flat, Sizes
 from extgen.runtime.batch.index import WHOLE, BatchIndex, is_advanced, is_mask
 
 _ndarray = np.ndarray
+_LARGEST_BOUND = 2**30  # leaves room for the sums that frameworks make of a bound
 
 
 def select(record: Any, index: Any) -> Any:
     """`record[index]`."""
     flat = Flat(record, "indexing")
+    if flat.batch_shape and (rows := _numpy_rows(flat.leaves, index)) is not None:
+        return flat.rebuild(rows)
     chosen = BatchIndex(index, flat.batch_shape, flat.cls.__name__)
     if not flat.leaves:
         flat.require_arrays("indexing")
@@ -31,11 +34,32 @@ def select(record: Any, index: Any) -> Any:
             except IndexError:
                 own.check_bounds()  # for the better message
                 raise
-        elif framework == "jax":
-            leaves.append(leaf[own.for_rank(len(shape))])
         else:
             leaves.append(_select_in_steps(leaf, own, backend_named(framework)))
     return flat.rebuild(leaves)
+
+
+def _numpy_rows(leaves: list[Any], index: Any) -> list[Any] | None:
+    """The common case, a plain index into NumPy arrays; None in any doubt."""
+    for leaf in leaves:
+        if type(leaf) is not _ndarray:
+            return None
+    try:
+        if type(index) is _ndarray and index.dtype.kind == "i" and index.ndim:
+            # `take` is faster, but it would first copy all of any other array.
+            return [
+                (
+                    x.take(index, 0)
+                    if x.flags.c_contiguous and x.flags.aligned
+                    else x[index]
+                )
+                for x in leaves
+            ]
+        if type(index) in (int, slice) or isinstance(index, np.integer):
+            return [leaf[index, ...] for leaf in leaves]
+    except IndexError:
+        pass
+    return None
 
 
 def readable_by(framework: str | None, index: BatchIndex) -> BatchIndex:
@@ -69,7 +93,8 @@ def _readable(framework: str | None, part: Any, owner: str) -> Any:
 def _select_in_steps(leaf: Any, index: BatchIndex, steps: Any) -> Any:
     """NumPy's advanced indexing as a slice, a transpose, a gather and a transpose.
 
-    TensorFlow has none of its own, and PyTorch's orders the result's axes differently.
+    TensorFlow has none of its own, PyTorch's orders the result's axes differently, and
+    JAX's fails on some mixes of None and bools.
     """
     gathers = any(is_advanced(part) for part in index.parts)
     basic: list[Any] = []  # with `gathers`, each entry makes one axis
@@ -79,7 +104,9 @@ def _select_in_steps(leaf: Any, index: BatchIndex, steps: Any) -> Any:
     for place, part in enumerate(index.parts):
         if part is ...:
             basic += [WHOLE] * index.spare
-        elif part is None or isinstance(part, slice) or not gathers:
+        elif isinstance(part, slice):
+            basic.append(_within_int32(part, index.batch_shape))
+        elif part is None or not gathers:
             basic.append(part)
         else:
             places.append(place)
@@ -105,6 +132,20 @@ def _select_in_steps(leaf: Any, index: BatchIndex, steps: Any) -> Any:
             leaf, order[gathered:end] + order[:gathered] + order[end:]
         )
     return leaf
+
+
+def _within_int32(part: slice, batch_shape: Sizes) -> slice:
+    """The same slice without huge bounds, such as `sys.maxsize`, which overflow."""
+    bounds: list[Any] = [part.start, part.stop, part.step]
+    for number, bound in enumerate(bounds):
+        is_huge = (
+            isinstance(bound, (int, np.integer)) and abs(int(bound)) > _LARGEST_BOUND
+        )
+        if is_huge and all(
+            size is None or size <= _LARGEST_BOUND for size in batch_shape
+        ):
+            bounds[number] = _LARGEST_BOUND if bound > 0 else -_LARGEST_BOUND - 1
+    return slice(*bounds)
 
 
 def _positions(part: Any, steps: Any) -> Any:

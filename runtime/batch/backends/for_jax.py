@@ -1,4 +1,4 @@
-"""The `Backend` for JAX."""
+"""The `Backend` for JAX, and the steps from which its indexing is built."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -28,3 +28,36 @@ def broadcast(array: Any, shape: tuple[Any, ...]) -> Any:
 
 def from_numpy(array: Any, like: Any) -> Any:
     return jnp.asarray(array)  # uncommitted, so it follows the arrays that it meets
+
+
+def slice_basic(array: Any, parts: Sequence[Any]) -> Any:
+    """Index with ints, slices and None."""
+    changes = any(not isinstance(part, slice) or _has_bounds(part) for part in parts)
+    return array[tuple(parts)] if changes else array
+
+
+def _has_bounds(part: slice) -> bool:
+    return any(bound is not None for bound in (part.start, part.stop, part.step))
+
+
+def transpose(array: Any, order: Sequence[int]) -> Any:
+    """Put the axes in this order."""
+    return jnp.transpose(array, order)
+
+
+def as_positions(index: Any, like: Any) -> Any:
+    """Ints of any sort, which JAX takes as they are."""
+    return index
+
+
+def nonzero(mask: Any) -> Sequence[Any]:
+    """Refuse a traced mask: any other arrives as a NumPy array."""
+    raise IndexError(
+        "JAX cannot select by a traced mask, because the result's size would be "
+        "unknown; index with jnp.nonzero(mask, size=n), or use jnp.where on the fields"
+    )
+
+
+def gather(array: Any, positions: Sequence[Any]) -> Any:
+    """Index the first axes with int arrays that broadcast together."""
+    return array[tuple(positions)]

@@ -66,4 +66,7 @@ def gather(array: Any, positions: Sequence[Any]) -> Any:
     if len(wrapped) == 1:
         return tf.gather(array, wrapped[0])
     zeros = functools.reduce(tf.add, map(tf.zeros_like, wrapped))
+    if 0 in array.shape.as_list():  # which `gather_nd` refuses
+        shape = tf.concat([tf.shape(zeros, tf.int64), sizes[len(wrapped) :]], 0)
+        return tf.zeros(shape, array.dtype)
     return tf.gather_nd(array, tf.stack([each + zeros for each in wrapped], -1))

@@ -1,0 +1,1 @@
+from tests.batch_samples import m as m

@@ -1,0 +1,97 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import extgen
+from extgen import ArraySpec, Shape, ShapeError
+from tests.batch_samples import step, tree
+
+
+@pytest.mark.parametrize("make", [step, tree])
+@pytest.mark.parametrize("shape", [(), (5,), (0,), (2, 3)])
+def test_one_declaration_covers_every_batch_shape(m, make, shape):
+    record = make(m, shape)
+    assert record.batch_shape == shape
+    assert bool(record) is True
+
+
+@pytest.mark.parametrize("make", [step, tree])
+def test_len_and_iteration_follow_the_first_dimension(m, make):
+    batch = make(m, (2, 3))
+    assert len(batch) == 2
+    assert list(batch) == [batch[0, :], batch[1, :]]
+    assert list(reversed(batch)) == [batch[1, :], batch[0, :]]
+    assert list(make(m, (0,))) == []
+
+
+@pytest.mark.parametrize("use", [len, iter, extgen.unstack])
+def test_a_sample_has_no_rows(m, use):
+    with pytest.raises(TypeError, match=r"this Step is one sample; .*extgen\.stack"):
+        use(step(m))
+
+
+def test_mismatched_batch_shapes_name_both_fields(m):
+    with pytest.raises(ShapeError, match=r"Step\.action.*\(3,\).*\(2,\) in Step\.obs"):
+        step(m, (2,), action=[1, 2, 3])
+
+
+def test_no_batch_operation_validates(m):
+    batch, sample = step(m, (4,)), step(m)
+    m.VALIDATED.clear()
+    rows = [batch[0], *batch[1:], *extgen.unstack(batch)]
+    extgen.concat([extgen.stack(rows), extgen.pad_stack(rows)[0]])
+    extgen.reshape(batch, (2, 2))
+    extgen.assign(extgen.zeros(m.Step, (2,), d=3), 0, sample)
+    assert m.VALIDATED == []
+
+
+@pytest.mark.parametrize("make", [step, tree])
+def test_a_batched_spec_is_the_spec_of_the_stack(m, make):
+    sample = make(m)
+    spec, batch = extgen.spec_of(sample), extgen.stack([sample] * 3)
+    assert type(spec.batch(3)) is type(sample).Spec
+    assert spec.batch(3) == extgen.spec_of(batch)
+    assert extgen.spec_of(batch).unbatch() == spec
+    assert spec.batch(None).is_compatible_with(batch)
+    assert not spec.batch(2).is_compatible_with(batch)
+
+
+def test_batching_a_spec_leaves_shape_fields_alone(m):
+    spec = extgen.spec_of(tree(m)).batch(5)
+    assert spec.grid == Shape(7)
+    assert spec.track.xy == ArraySpec([5, 4, 2])
+
+
+def test_an_unknown_rank_stays_unknown(m):
+    spec = m.Point.Spec(ArraySpec(None), "m")
+    assert spec.batch(3) == spec.unbatch() == spec
+
+
+def test_unbatch_never_takes_a_declared_dimension(m):
+    with pytest.raises(ShapeError, match="describes one Point"):
+        m.Point.Spec(ArraySpec([2]), "m").unbatch()
+
+
+@pytest.mark.parametrize("size", [-1, 2.0, True, "n"])
+def test_a_spec_takes_only_a_size(m, size):
+    with pytest.raises((TypeError, ValueError), match="a dimension"):
+        extgen.spec_of(step(m)).batch(size)
+
+
+def test_a_hand_written_subclass_keeps_its_class(m):
+    class Mine(m.Point):
+        pass
+
+    batch = extgen.stack([Mine(np.ones(2))] * 2)
+    assert {type(x) for x in (batch, batch[0], batch[:1], extgen.zeros(Mine))} == {Mine}
+
+
+def test_generated_modules_do_not_load_the_batch_functions():
+    code = "import sys, extgen.runtime.support; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "extgen.runtime.batch.record" in loaded
+    assert not {"extgen.runtime.batch.stacking", "extgen.runtime.frameworks"} & {
+        *loaded
+    }

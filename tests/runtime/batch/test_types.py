@@ -1,0 +1,62 @@
+import subprocess
+import sys
+
+import pytest
+
+STUB = """
+class Point(RecordStub, batchable=True):
+    xy: Annotated[NDArray[np.float32], Shape(2)]
+
+class Line(RecordStub, batchable=True):
+    ends: tuple[Point, Point]
+
+class Single(RecordStub):
+    xy: NDArray[np.float32]
+"""
+USES = """
+from typing import assert_type
+
+import numpy as np
+from numpy.typing import NDArray
+
+import extgen
+from shapes import Line, Point, Single
+
+
+def use(line: Line, point: Point, single: Single, rows: NDArray[np.intp]) -> None:
+    assert_type(point[0], Point)
+    assert_type(line[0], Line)
+    assert_type(line[rows], Line)
+    assert_type(line[rows > 0], Line)
+    assert_type(line[np.int64(0), ..., None, 1:, [0, 1]], Line)
+    assert_type([row for row in line], list[Line])
+    assert_type(line.batch_shape, tuple[int, ...])
+    assert_type(extgen.stack([line, line]), Line)
+    assert_type(extgen.concat((line, line), axis=-1), Line)
+    assert_type(extgen.unstack(line), list[Line])
+    assert_type(extgen.reshape(line, (-1, len(line))), Line)
+    assert_type(extgen.pad_stack([line]), tuple[Line, dict[str, NDArray[np.int64]]])
+    assert_type(extgen.zeros(Line, (3,)), Line)
+    spec = Line.Spec.from_value(line)
+    assert_type(spec.batch(None).unbatch(), Line.Spec)
+    assert_type(extgen.zeros(spec), Line)
+    extgen.assign(line, rows, line)
+    line["ends"]  # wrong
+    extgen.stack([single])  # wrong
+"""
+
+
+@pytest.mark.parametrize("checker", [["mypy", "--strict"], ["basedpyright"]])
+def test_checkers_know_each_results_class(build, checker):
+    build(STUB, "shapes")
+    build.write(
+        {"uses.py": USES, "pyrightconfig.json": '{"typeCheckingMode": "standard"}'}
+    )
+    if checker == ["basedpyright"]:
+        checker = [*checker, "--pythonpath", sys.executable]
+    command = [sys.executable, "-m", *checker, "uses.py"]
+    result = subprocess.run(command, cwd=build.folder, capture_output=True, text=True)
+    errors = [line for line in result.stdout.splitlines() if " error: " in line]
+    lines = {int(line.split(":")[1]) for line in errors}
+    wrong = {n for n, line in enumerate(USES.splitlines(), 1) if "# wrong" in line}
+    assert lines == wrong, result.stdout + result.stderr
