@@ -99,10 +99,12 @@ def _in_fresh_process(action: str, path: Path, size: int) -> float:
 def measure() -> list[tuple[str, float, float]]:
     """Each case's label, its ratio, and the most that the ratio may be."""
     rows = []
+    per_byte = []
     for label, (size, rounds) in SIZES.items():
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             times = _times(folder, size, rounds)
+            per_byte.append({case: took / size for case, took in times.items()})
             for case, yardstick, target in (
                 ("save", "their save", 1.5),
                 ("load", "their load", 1.5),
@@ -113,6 +115,10 @@ def measure() -> list[tuple[str, float, float]]:
             for action in ("save of transposed arrays", "save", "load"):
                 peak = _in_fresh_process(action, folder / "ours.safetensors", size)
                 rows.append((f"{label}: {action}, peak memory / data", peak, 1.1))
+    small, large = per_byte
+    for case in ("save", "load", "mmap"):
+        label = f"{case} time per byte, 1 GB / 100 MB"
+        rows.append((label, large[case] / small[case], 1.0))
     return rows
 
 

@@ -57,7 +57,7 @@ class Rebuilder:
             case StoredMapping():
                 return self._mapping(stored, kinds, path)
             case StoredSet():
-                return frozenset(self.value(stored.items, (), path))
+                return frozenset(self.static(stored.items, (), path))
             case StoredPacked():
                 declared = class_matching.declared_classes(kinds)
                 stays_packed = not declared or issubclass(Packed, tuple(declared))
@@ -72,6 +72,10 @@ class Rebuilder:
             for index, item in enumerate(stored)
         ]
         return type(stored)(items)
+
+    def static(self, stored: Any, kinds: Kinds, path: str) -> Any:
+        """As `value`, for a key or another place that cannot hold arrays."""
+        return self.value(stored, kinds, path)
 
     def node(self, node: StoredNode, declared: list[type], path: str) -> Any:
         """The record or composite, of whichever class its name and its place imply."""
@@ -89,9 +93,11 @@ class Rebuilder:
         if cls is not AnonymousRecord and not class_matching.can_hold(cls, node):
             raise FieldTypeError(f"{path}: expected {cls.__name__}, got {_noun(node)}")
         if not hasattr(cls, "_schema_"):
-            fields = {
-                n: self.value(v, (), f"{path}.{n}") for n, v in node.fields.items()
-            }
+            is_composite = node.origin is not None and node.origin.kind == "composite"
+            fields = {}
+            for name, stored in node.fields.items():
+                build = self.static if is_composite and name == "static" else self.value
+                fields[name] = build(stored, (), f"{path}.{name}")
             if cls is AnonymousRecord:
                 return self.anonymous_record(fields, node.origin)
             with _located(cls, path):
@@ -201,7 +207,7 @@ class Rebuilder:
         value_kinds = [kind.value for kind in mappings]
         items = {}
         for stored_key, item in stored.pairs:
-            key = self.value(stored_key, key_kinds, f"a key of {path}")
+            key = self.static(stored_key, key_kinds, f"a key of {path}")
             if key in items:
                 raise ValueError(f"{path}: two of its keys become {show(key)}")
             items[key] = self.value(item, value_kinds, f"{path}[{show(key)}]")

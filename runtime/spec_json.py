@@ -15,8 +15,10 @@ from extgen.runtime.construction import assign_spec
 from extgen.runtime.display import describe
 from extgen.runtime.errors import FormatError
 from extgen.runtime.field_types.arrays import Array
+from extgen.runtime.field_types.instances import Nested, Unseen
+from extgen.runtime.field_types.values import Hashable
 from extgen.runtime.packing import Packed
-from extgen.runtime.rebuilding import Rebuilder, root_name
+from extgen.runtime.rebuilding import Kinds, Rebuilder, alternatives, root_name
 from extgen.runtime.record_spec import (
     NodeSpec,
     make_spec,
@@ -113,6 +115,19 @@ class _Widened(ArraySpec):
 
 
 class _SpecRebuilder(Rebuilder):
+    def value(self, stored: Any, kinds: Kinds, path: str) -> Any:
+        members = {type(kind) for kind in alternatives(kinds)}
+        takes_specs = members & {Nested, Unseen} or type(stored) is StoredArray
+        if Hashable in members and not takes_specs:
+            return self.static(stored, kinds, path)
+        return super().value(stored, kinds, path)
+
+    def static(self, stored: Any, kinds: Kinds, path: str) -> Any:
+        # A record inside a static value is that record, not its spec.
+        plain = Rebuilder()
+        plain.unknown = self.unknown
+        return plain.value(stored, kinds, path)
+
     def array(self, array: Any, kinds: list[Array], path: str) -> Any:
         if not any(kind.dtype.admits(array.dtype) for kind in kinds):
             for kind in kinds:

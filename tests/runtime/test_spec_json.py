@@ -58,6 +58,20 @@ def test_record_specs(build):
         assert spec_to_json(_again(spec)) == spec_to_json(spec)
 
 
+def test_a_record_in_a_static_value_stays_a_record(build):
+    m = build("""
+        class Tag(RecordStub):
+            n: int
+
+        class Box(RecordStub):
+            tag: Tag
+            anything: Annotated[object, Static]
+        """)
+    tag = m.Tag(1)
+    record = AnonymousRecord(box=m.Box(tag, (tag,)), keys={tag: frozenset([tag])})
+    assert _again(spec_of(record)) == spec_of(record)
+
+
 def test_the_spec_of_a_record_that_jax_narrowed(build):
     m = build(MASKED)
     record = m.Outer({m.Mode.ON: [m.Masked([1], [True])]})
