@@ -8,7 +8,13 @@ from typing import NamedTuple
 from extgen.codegen import header
 from extgen.codegen.diagnostics import Diagnostic
 from extgen.codegen.ignore_rules import IgnoreRules, gitignore_rules
-from extgen.codegen.project import Project, Projects, folders_upwards, is_repository
+from extgen.codegen.project import (
+    Project,
+    Projects,
+    folders_upwards,
+    is_repository,
+    nearest_root,
+)
 from extgen.codegen.pyproject import PYPROJECT
 from extgen.codegen.report import shown
 from extgen.codegen.stub_paths import STUB_ENDINGS, is_stub_path, output_path
@@ -49,10 +55,13 @@ def discover(paths: Sequence[Path], projects: Projects) -> Discovery:
         search.take_named(_absolute(path))
     if not paths:
         project = projects.of(Path.cwd())
-        if project.is_configured:
-            search.take_project(project, _Rules())
-        else:
+        root = nearest_root(Path.cwd())
+        if root is None or not project.is_configured:
             search.take_named(Path.cwd())
+        elif root == project.root:
+            search.take_project(project, _Rules())
+        else:  # a member of a workspace shares its settings, but is built alone
+            search.take_named(root)
     return search.found
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from extgen.codegen.diagnostics import BuildError
 from extgen.codegen.discovery import configured_paths, discover
-from extgen.codegen.project import Projects, project_root
+from extgen.codegen.project import Projects, nearest_root
 from extgen.codegen.pyproject import (
     PYPROJECT,
     Pyproject,
@@ -61,7 +61,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     """Run the command and return its exit status."""
     named = Path(os.path.realpath(arguments.folder or "."))
-    root = named if arguments.folder else project_root(named) or named
+    root = named if arguments.folder else nearest_root(named) or named
     path = root / PYPROJECT
     pyproject = read_pyproject(path) if path.exists() else Pyproject(path, "", {})
 

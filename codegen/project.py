@@ -91,6 +91,12 @@ def project_root(folder: Path) -> Path | None:
     return None if pyproject is None else pyproject.path.parent
 
 
+def nearest_root(folder: Path) -> Path | None:
+    """The nearest folder with a `pyproject.toml`, whatever that holds."""
+    above = folders_upwards(folder)
+    return next((root for root in above if os.path.isfile(root / PYPROJECT)), None)
+
+
 def _governing(folder: Path, config_in: Callable[[Path], _Config | None]) -> _Config:
     nearest = None
     for config in filter(None, map(config_in, folders_upwards(folder))):

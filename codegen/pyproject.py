@@ -3,6 +3,7 @@
 import codecs
 import re
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -64,6 +65,9 @@ def parse_pyproject(path: Path, content: bytes) -> Pyproject:
             offset = sum(len(line) + 1 for line in earlier) + int(found[2]) - 1
     message = f"this is not valid TOML: {reason[0].lower()}{reason[1:]}"
     fix = "correct the syntax"
+    if not (char := text[offset : offset + 1]).isascii():  # as pasted from a web page
+        name = unicodedata.name(char, "character").lower()
+        fix = f"replace the {name} (U+{ord(char):04X}) with plain ASCII"
     raise BuildError(_error_at_offset(path, text, offset, message, fix))
 
 

@@ -173,6 +173,11 @@ TABLE = "[tool.other]\nexclude = 1\n\n[tool.extgen]\n# paths = 1\n"
             "name the table",
         ),
         (
+            TABLE + "paths =\xa0['.']",
+            "6:8: error: this is not valid TOML: invalid value",
+            "replace the no-break space (U+00A0)",
+        ),
+        (
             TABLE + "paths = src",
             "6:9: error: this is not valid TOML: invalid value",
             "correct the syntax",

@@ -153,3 +153,10 @@ def test_an_inner_project_decides_its_own_paths(workspace):
     workspace.write("template/pyproject.toml", "{{ not TOML, and no stubs }}")
     add_stubs(workspace, "a", "inner/src/b", "inner/src/old_b", "inner/tests/c")
     assert found(workspace) == {"a", "inner/src/b"}
+
+
+def test_a_member_without_a_table_is_built_alone(workspace):
+    workspace.write("pyproject.toml", "[tool.extgen]\nexclude = ['old_*']\n")
+    workspace.write("member/pyproject.toml", "[project]\nname = 'member'\n")
+    add_stubs(workspace, "a", "member/b", "member/old_b", "member/deep/c")
+    assert found(workspace, cwd="member/deep") == {"../b", "c"}
