@@ -1,13 +1,12 @@
 """`stack` for the common case: like records of NumPy arrays, along axis 0.
 
-With small arrays the time goes into per-record Python, so every check here is a loop
-that runs in C. It explains nothing: in any doubt it leaves the work to the general path.
+With small arrays the time goes into per-record Python, so the checks here are loops
+that run in C. It explains nothing: in any doubt it leaves the work to the general path.
 """
 
-import functools
 from itertools import repeat
-from operator import attrgetter, countOf, is_
-from typing import Any, NamedTuple
+from operator import countOf, is_
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,6 @@ from extgen.runtime.batch.flat import rebuild
 from extgen.runtime.batch.record import BatchRecord
 from extgen.runtime.field_types.arrays import Array
 from extgen.runtime.field_types.values import Scalar
-from extgen.runtime.schema import VALUE_SLOT
 
 _ndarray = np.ndarray
 
@@ -33,14 +31,19 @@ def quick_stack(records: list[Any]) -> Any:
     if countOf(map(type, records), cls) != count:
         return None
 
-    if (slots := _slots_of(cls)) is not None:
-        for read, equality_is_exact in slots.statics:
-            values = list(map(read, records))
-            if equality_is_exact and values.count(values[0]) == count:
-                continue
-            if not _all_same(values):
+    schema = cls._schema_
+    # Classes of only plain arrays and static fields have one; a parent's lacks fields.
+    if "_columns_" in vars(schema.cls):
+        columns = []
+        fields = zip(schema.fields.values(), cls._columns_(records), strict=True)
+        for kind, values in fields:
+            if type(kind) is Array:
+                columns.append((values, kind.dtype.exact))
+            elif type(kind) is Scalar and kind.kind is not float:  # `==` is exact
+                if values.count(values[0]) != count:
+                    return None
+            elif not _all_same(values):
                 return None
-        columns = [(list(map(read, records)), dtype) for read, dtype in slots.arrays]
     else:
         rows, statics = zip(*map(cls.flatten, records), strict=True)
         if not _all_same(statics):
@@ -54,29 +57,6 @@ def quick_stack(records: list[Any]) -> Any:
             return None
         leaves.append(stacked)
     return rebuild(cls, static, leaves, first)
-
-
-class _Slots(NamedTuple):
-    arrays: list[tuple[Any, np.dtype[Any] | None]]
-    """Each array's getter, and its dtype if it can have only one."""
-    statics: list[tuple[Any, bool]]
-    """Each static field's getter, and whether its equal values are the same."""
-
-
-@functools.lru_cache(maxsize=256)
-def _slots_of(cls: Any) -> _Slots | None:
-    """How to read a class that has only plain arrays and static fields."""
-    slots = _Slots([], [])
-    for name, kind in cls._schema_.fields.items():
-        read = attrgetter(VALUE_SLOT + name)
-        if isinstance(kind, Array):
-            slots.arrays.append((read, kind.dtype.exact))
-        elif kind.form == "static":
-            is_exact = isinstance(kind, Scalar) and kind.kind is not float
-            slots.statics.append((read, is_exact))
-        else:
-            return None
-    return slots
 
 
 def _all_same(values: Any) -> bool:

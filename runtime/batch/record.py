@@ -40,6 +40,10 @@ class BatchRecord(Record):
 
     def __getitem__(self, index: Index) -> Self:
         """Index the batch dimensions of every array, by NumPy's rules."""
+        return self._select_(index)
+
+    def _select_(self, index: Any) -> Self:
+        """What a generated `__getitem__` falls back on, so it stays for ever."""
         return select(self, index)  # type: ignore[no-any-return]
 
     def __bool__(self) -> bool:

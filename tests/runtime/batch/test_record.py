@@ -95,3 +95,19 @@ def test_generated_modules_do_not_load_the_batch_functions():
     assert not {"extgen.runtime.batch.stacking", "extgen.runtime.frameworks"} & {
         *loaded
     }
+
+
+@pytest.mark.parametrize("annotation", ["Scalar", "Scalar | None"])
+def test_a_parents_shortcuts_never_drop_a_childs_field(build, annotation):
+    module = build(f"""
+        Scalar = Annotated[NDArray[np.float32], Shape()]
+
+        class Parent(RecordStub, batchable=True):
+            shape: Scalar
+
+        class Child(Parent):
+            rows: {annotation}
+        """)
+    batch = extgen.stack([module.Child(1, 2), module.Child(3, 4)])
+    assert batch == module.Child([1, 3], [2, 4])
+    assert batch[1] == module.Child(3, 4)

@@ -65,8 +65,8 @@ def test_memory_layout_does_not_matter(m):
 
 @any_join
 def test_numpy_scalars_from_arithmetic_count_as_arrays(m, join):
-    doubled = with_leaves(tree(m), lambda leaf: leaf * 2)
-    expected = [np.stack([leaf, leaf * 2]) for leaf in leaves(tree(m))]
+    doubled = with_leaves(tree(m), lambda leaf: leaf + leaf)
+    expected = [np.stack([leaf, leaf + leaf]) for leaf in leaves(tree(m))]
     assert_leaves(join([tree(m), doubled]), doubled, expected)
 
 

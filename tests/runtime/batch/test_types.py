@@ -54,9 +54,10 @@ def test_checkers_know_each_results_class(build, checker):
     )
     if checker == ["basedpyright"]:
         checker = [*checker, "--pythonpath", sys.executable]
-    command = [sys.executable, "-m", *checker, "uses.py"]
+    command = [sys.executable, "-m", *checker, "uses.py", "shapes.py"]
     result = subprocess.run(command, cwd=build.folder, capture_output=True, text=True)
     errors = [line for line in result.stdout.splitlines() if " error: " in line]
+    assert all("uses.py:" in line for line in errors), result.stdout
     lines = {int(line.split(":")[1]) for line in errors}
     wrong = {n for n, line in enumerate(USES.splitlines(), 1) if "# wrong" in line}
     assert lines == wrong, result.stdout + result.stderr
