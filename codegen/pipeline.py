@@ -41,7 +41,7 @@ def translate(
     project = Project(stub, sources, declares_stubs)
     try:
         module = resolve_stub(project.stub)
-        code = module and render_module(module, frameworks)
+        code = None if module is None else render_module(module, frameworks)
     except BuildError as error:
         is_ours = _looks_like_ours(stub, sources)
         diagnostics = tuple(sorted(set(error.diagnostics))) if is_ours else ()

@@ -1,7 +1,7 @@
 """The specs of records and composites: a flattened value with its leaves' types."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, ClassVar, Generic, Self, TypeVar, overload
+from typing import Any, ClassVar, Generic, NoReturn, Self, TypeVar, overload
 
 import numpy as np
 
@@ -264,7 +264,9 @@ def spec_of(value: Any) -> Any:
     return make_spec(type(value), static, tuple(types))
 
 
-def _refuse(value: Any, static: Hashable, leaves: Sequence[Any], index: int) -> None:
+def _refuse(
+    value: Any, static: Hashable, leaves: Sequence[Any], index: int
+) -> NoReturn:
     path = leaf_paths(("node", len(leaves), type(value), static))[index]
     raise FieldTypeError(
         f"{format_path(type(value).__name__, path)}: only arrays have a spec, "

@@ -41,7 +41,7 @@ def is_variadic(dimension: Dimension) -> bool:
 
 def _checked(dimension: Any) -> Dimension:
     if dimension is None or dimension is ...:
-        return dimension  # type: ignore[no-any-return]
+        return dimension
     if isinstance(dimension, str):
         if not dimension.removeprefix("*").isidentifier():
             raise ValueError(

@@ -18,6 +18,8 @@ class ShapeRule:
         self.rank = len(shape) - len(gaps)
         """How many single dimensions it has."""
         self.text = repr(shape).removeprefix("Shape")
+        if len(shape) == 1 and self.gap is None:
+            self.text = f"{self.text[:-1]},)"
 
 
 class Sizes:

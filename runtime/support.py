@@ -1,7 +1,7 @@
 """All that generated modules use of the runtime. Not for hand-written code.
 
 Users commit generated modules, so every name here keeps its meaning for ever, as do
-the slot prefixes, `_field_types_`, `__assign` and a spec's `_field_` and `_fields_`.
+the slot prefixes and the underscored members that the templates define or call.
 """
 
 from extgen.runtime.batch.record import BatchRecord, BatchSpec

@@ -225,7 +225,12 @@ class _Builder:
             if gap is None and not self.batchable
             else self._any_rank(shape, gap, x)
         )
-        if binds and all(isinstance(d, int) or d in self.shared for d in shape):
+        is_constant = not self.batchable and all(isinstance(d, int) for d in shape)
+        if (
+            binds
+            and not is_constant
+            and all(isinstance(d, int) or d in self.shared for d in shape)
+        ):
             self.shapes[shape] = x
         return terms
 

@@ -1,6 +1,7 @@
 """Renders a module: the stub, with each stub class replaced by a concrete one."""
 
 import functools
+import re
 from collections.abc import Sequence
 
 import jinja2
@@ -64,6 +65,9 @@ def render_module(module: StubModule, frameworks: Sequence[str]) -> str:
     pieces.insert(end, _additions(namer, moved, frameworks))
     if module.postponed and not has_future:
         pieces.insert(first, "\nfrom __future__ import annotations\n\n")
+    # Removing an import can leave a gap, which black would keep.
+    end += 1 + (module.postponed and not has_future)
+    pieces[first:end] = [re.sub(r"\n{3,}", "\n\n", "".join(pieces[first:end]))]
     return code_of(*tree.header) + "".join(pieces) + code_of(*tree.footer)
 
 

@@ -137,9 +137,9 @@ class Scope:
             return Spelling(f"{self.rt}.{symbol.name}")
         if symbol.home == module.home:
             return self._own(head, dot + rest)
-        if symbol.module == "builtins" and head not in module.bound_names:
-            if head not in self.shadowed:
-                return Spelling(symbol.name)
+        is_rebound = head in module.bound_names or head in self.shadowed
+        if symbol.module == "builtins" and not is_rebound:
+            return Spelling(symbol.name)
 
         root = symbol.module.partition(".")[0]
         is_library = symbol.home is None and root in _ALWAYS_IMPORTABLE

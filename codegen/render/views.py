@@ -257,7 +257,8 @@ class RecordView(ClassView):
             for e in self.fields
             if e.remembers and not e.field.inherits_form_slot
         ]
-        return tuple_of(f'"{slot}"' for slot in values + forms)
+        cache = ["__dict__"] if self.cls.body.caches else []
+        return tuple_of(f'"{slot}"' for slot in values + forms + cache)
 
     @property
     def match_args(self) -> str:

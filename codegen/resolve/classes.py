@@ -1,7 +1,6 @@
 """Resolves a stub class, collecting every mistake in it."""
 
 import ast
-import builtins
 import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,7 +13,7 @@ from extgen.codegen.resolve import fields as field_rules
 from extgen.codegen.resolve import headers, methods
 from extgen.codegen.resolve.bodies import SortedBody, sort_body
 from extgen.codegen.resolve.hierarchy import lineage
-from extgen.codegen.resolve.names import Place, Target, suggestion
+from extgen.codegen.resolve.names import Place, Target, suggestion, try_resolve
 from extgen.codegen.source_file import Located
 from extgen.runtime.schema import FORM_SLOT, VALUE_SLOT
 
@@ -197,16 +196,14 @@ class _Resolution:
 
     def _check_default_names(self, default: ast.expr, earlier_fields: set[str]) -> None:
         for node in ast.walk(default):
-            if isinstance(node, ast.Name) and node.id in earlier_fields:
-                if node.id not in self.outside.module.bindings and not hasattr(
-                    builtins, node.id
-                ):
-                    message = f"a default cannot use the field `{node.id}`"
-                    self.report(
-                        node,
-                        message,
-                        "use a constant for both, or compute it in `__init__`",
-                    )
+            if (
+                isinstance(node, ast.Name)
+                and node.id in earlier_fields
+                and try_resolve(node, self.outside) is None
+            ):
+                message = f"a default cannot use the field `{node.id}`"
+                fix = "use a constant for both, or compute it in `__init__`"
+                self.report(node, message, fix)
 
     def _check_members(self) -> None:
         generated = set(field_rules.GENERATED_MEMBERS if self.is_record else ())

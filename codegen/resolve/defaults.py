@@ -149,9 +149,9 @@ def _checker(kind: FieldType) -> support.FieldType:
         case model.StaticType():
             return support.Hashable()
         case model.ArrayType(dtype, shape, framework):
-            declared = dtype and (
-                dtype.detail or getattr(np, dtype.scalar.name, np.number)
-            )
+            declared: Any = None
+            if dtype is not None:
+                declared = dtype.detail or vars(np).get(dtype.scalar.name, np.number)
             return support.Array(
                 declared, None if shape is None else Shape(*shape), framework=framework
             )

@@ -58,7 +58,9 @@ def read_field(
     name = statement.target.id
     kind, old_names = read_annotation(statement.annotation, place)
     path = f"{place.owner.symbol.name}.{name}"
-    default = statement.value and read_default(statement.value, kind, path, place)
+    default = (
+        read_default(statement.value, kind, path, place) if statement.value else None
+    )
     if inherited is None:
         return Field(name, kind, kind, default, doc, kw_only, old_names)
     if not narrows(kind, inherited.type):
@@ -95,12 +97,16 @@ def batch_problem(kind: FieldType) -> tuple[str, str] | None:
                 "has no fixed rank",
                 'remove the `...` or "*name": batch dimensions need no declaring',
             )
-        if isinstance(part, model.ClassType) and part.cls != model.RECORD:
-            if part.kind in ("record", "composite") and not part.batchable:
-                return (
-                    f"holds {part.cls.name}, which is not batchable",
-                    f"give {part.cls.name} `batchable=True`",
-                )
+        if (
+            isinstance(part, model.ClassType)
+            and model.form(part) == "node"
+            and not part.batchable
+            and part.cls != model.RECORD
+        ):
+            return (
+                f"holds {part.cls.name}, which is not batchable",
+                f"give {part.cls.name} `batchable=True`",
+            )
         if isinstance(part, model.UnionType) and _has_rival_ranks(part.members):
             return (
                 "has alternatives of different ranks",

@@ -87,15 +87,17 @@ def _check_defined_first(
 
 
 def _check_mixin(mixin: Target, node: ast.expr, place: Place) -> None:
-    if mixin.external.startswith(
-        ("builtins.", "typing.NamedTuple", "typing.TypedDict")
+    if (
+        mixin.external.startswith(
+            ("builtins.", "typing.NamedTuple", "typing.TypedDict")
+        )
+        and mixin.external != "builtins.object"
     ):
-        if mixin.external != "builtins.object":
-            raise place.error(
-                node,
-                f"a stub cannot extend `{place.brief(node)}`",
-                "hold the value in a field",
-            )
+        raise place.error(
+            node,
+            f"a stub cannot extend `{place.brief(node)}`",
+            "hold the value in a field",
+        )
     if mixin.cls is None:
         return
     for statement in mixin.cls.body:

@@ -111,11 +111,10 @@ def _check_bound_once(target: Target, cls: ast.ClassDef) -> None:
 
 
 def _check_hand_written(target: Target, cls: ast.ClassDef) -> None:
-    found = lineage(target)
-    if found.kind == "record" and RECORD in found.ancestors:
-        if any(declares_field(statement, target.place) for statement in cls.body):
-            message = f"{cls.name} has fields, but derives from Record"
-            raise target.place.error(cls, message, "derive it from RecordStub")
+    has_fields = any(declares_field(each, target.place) for each in cls.body)
+    if has_fields and RECORD in lineage(target).ancestors:
+        message = f"{cls.name} has fields, but derives from Record"
+        raise target.place.error(cls, message, "derive it from RecordStub")
 
 
 def _misplaced_classes(stub: Module) -> Iterator[Diagnostic]:

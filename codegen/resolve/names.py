@@ -225,9 +225,11 @@ def _attribute(
         return Target(base.symbol.member(name), module, None, base)
     submodule = module.project.submodule(module, name)
     # A package's `from . import name` means the submodule, not its own binding.
-    if submodule is None or ((module, name) not in trail and name in module.bindings):
-        if found := _global(module, name, None, node, place, trail):
-            return found
+    binds_it = (module, name) not in trail and name in module.bindings
+    if (submodule is None or binds_it) and (
+        found := _global(module, name, None, node, place, trail)
+    ):
+        return found
     if submodule is not None:
         return Target(submodule.symbol, submodule)
     if module.is_namespace or "__getattr__" in module.bindings:

@@ -114,9 +114,9 @@ class Array(Shaped):
         return value is not None and (tensors.is_array(value) or is_array_like(value))
 
     def batch_shape(self, value: Any) -> tuple[Any, ...] | None:
-        return (
-            self.leading(tensors.shape_of(value)) if hasattr(value, "shape") else None
-        )
+        if isinstance(value, (np.generic, ArraySpec)) or tensors.is_array(value):
+            return self.leading(tensors.shape_of(value))
+        return None
 
     def describe(self) -> str:
         noun = tensors.TENSOR_CLASSES.get(self.framework or "", "array")

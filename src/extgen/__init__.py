@@ -47,11 +47,6 @@ _HOMES = {
 _MODULES = ("decorators", "introspect", "nest", "options", "registry")
 
 if _TYPE_CHECKING:
-    from extgen import decorators as decorators
-    from extgen import introspect as introspect
-    from extgen import nest as nest
-    from extgen import options as options
-    from extgen import registry as registry
     from extgen.runtime.accepts import accepts as accepts
     from extgen.runtime.anonymous import AnonymousRecord as AnonymousRecord
     from extgen.runtime.array_spec import ArraySpec as ArraySpec
@@ -89,6 +84,12 @@ if _TYPE_CHECKING:
     from extgen.runtime.storage import save as save
     from extgen.runtime.stubs import OptionsStub as OptionsStub
     from extgen.runtime.stubs import RecordStub as RecordStub
+
+    from . import decorators as decorators
+    from . import introspect as introspect
+    from . import nest as nest
+    from . import options as options
+    from . import registry as registry
 else:
     __all__ = [*_HOMES, *_MODULES]
 

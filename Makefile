@@ -1,0 +1,39 @@
+# Each target sets up what it needs in a virtual environment of its own.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: example test test-frameworks test-oldest lint bench
+
+example: $(VENV)/.has-core
+	$(BIN)/extgen build example_specs
+	$(BIN)/python example_specs/masked_array/run.py
+
+test: $(VENV)/.has-test
+	$(BIN)/pytest -n auto --ignore tests/frameworks
+
+test-frameworks: $(VENV)/.has-frameworks
+	$(BIN)/pytest -n 2 --dist loadfile tests/frameworks
+
+# The core tests, on the lowest versions that pyproject.toml allows.
+test-oldest:
+	$(MAKE) test VENV=.venv-oldest PINS="$$($(PYTHON) .ci/oldest_versions.py)"
+
+lint: $(VENV)/.has-test
+	$(BIN)/ruff check .
+	$(BIN)/black --check .
+	$(BIN)/mypy
+	$(BIN)/extgen build --check
+
+bench: $(VENV)/.has-bench
+	$(BIN)/python -m benchmarks
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-test: EXTRAS = [test]
+$(VENV)/.has-frameworks: EXTRAS = [test,test-frameworks]
+$(VENV)/.has-bench: EXTRAS = [test-frameworks,bench]
+$(VENV)/.has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".$(EXTRAS)" $(PINS)
+	touch $@

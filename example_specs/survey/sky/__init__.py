@@ -1,0 +1,1 @@
+"""Two stubs whose records refer to each other."""

@@ -1,0 +1,391 @@
+"""Each mistake in a stub: its position, its message and its fix.
+
+In a case's stub, `§` marks where the error must point.
+"""
+
+import textwrap
+
+import pytest
+
+from tests.conftest import PRELUDE
+
+F = "NDArray[np.float32]"
+PARENT = "class P(RecordStub):\n  x: int | None = 1\n  def f(self): ...\n"
+BATCH = "class R(RecordStub, batchable=True):\n  "
+
+
+def field(annotation, before=""):
+    return f"{before}class R(RecordStub):\n  x: {annotation}"
+
+
+def body(text, header="RecordStub"):
+    return f"class R({header}):\n" + textwrap.indent(text, "  ")
+
+
+ANNOTATIONS = [
+    (field("§list[int]"), "`list[int]` is not a field type", "write tuple[int, ...]"),
+    (field("§dict[str, int]"), "is not a field type", "write Mapping[str, int]"),
+    (field("tuple[§set, ...]"), "`set` is not a field type", "tuple[T, ...]"),
+    (field("§'list[int]'"), "is not a field type", "tuple[int, ...]"),
+    (field("§Any"), "`Any` is not a field type", "Annotated[Any, Static]"),
+    (field("§complex"), "is not a field type", "Annotated[complex, Static]"),
+    (field("§np.float32"), "is not a field type", "NDArray[np.float32], Shape()"),
+    (field("§Path", "from pathlib import Path\n"), "is not a field type", "Static"),
+    (field("§C", "class C: ...\n"), "`C` is not a field type", "register_composite"),
+    (
+        field("§T", "import typing\nT = typing.TypeVar('T')\n"),
+        "not a field type",
+        "Static",
+    ),
+    (field("§tuple"), "does not say what it holds", "tuple[int, ...]"),
+    (field("§Mapping[str]"), "has the wrong type arguments", "Mapping[str, int]"),
+    (field("§3"), "`3` is not a type", "write a type"),
+    (field("§Shape(3)"), "is not a type", f"Annotated[{F}, Shape(3)]"),
+    (field("§'n m'"), "'n m' is not a type", 'Shape("n", "m")'),
+    (field("§flaot"), "`flaot` is not defined", "did you mean `float`?"),
+    (field("NDArray[§float]"), "not a NumPy scalar type", "write np.float64"),
+    (field("NDArray[§np.float3]"), "not a NumPy scalar type", "did you mean `float32`"),
+    (field("NDArray[§np.object_]"), "array of Python objects", "write a tuple"),
+    (field("np.ndarray[§int, Any]"), "not a shape that extgen can check", "Shape("),
+    (
+        field("§Float32[Array, 'n 3 *b']", "from jaxtyping import Array, Float32\n"),
+        "jaxtyping's",
+        f'write Annotated[{F}, Shape("n", 3, "*b")]',
+    ),
+    (field(f"Annotated[{F}, §'n m']"), "looks like a shape", 'Shape("n", "m")'),
+    (field(f"Annotated[{F}, §(2, 3)]"), "looks like a shape", "Shape(2, 3)"),
+    (field(f"Annotated[{F}, §Shape]"), "`Shape` is not a marker", 'Shape("n", 3)'),
+    (field(f"Annotated[{F}, §f()]", "def f(): ...\n"), "cannot tell whether", "Shape"),
+    (field(f"Annotated[{F}, §Shape('n m')]"), "not a dimension's name", "one argument"),
+    (field(f"Annotated[{F}, §Shape(-1)]"), "cannot be negative", "write None"),
+    (field(f"Annotated[{F}, §Shape((2, 3))]"), "a dimension must be", "Shape("),
+    (field(f"Annotated[{F}, §Shape(..., '*a')]"), "only one `...`", "Shape("),
+    (field(f"Annotated[{F}, §Shape(n=1)]"), "no keyword arguments", "in order"),
+    (field(f"Annotated[{F}, §Shape(len('a'))]"), "without running code", "a literal"),
+    (field(f"Annotated[{F}, Shape(1), §Shape(2)]"), "gives two shapes", "keep one"),
+    (field(f"Annotated[{F}, §np.int8]"), "two dtypes, float32 and int8", "agree"),
+    (field("Annotated[int, §Shape(1)]"), "does not apply", "an array or a record"),
+    (field(f"Annotated[tuple[{F}, ...], §Shape(1)]"), "does not apply", "the item's"),
+    (field("Annotated[P, §Shape(1)]", PARENT), "P is not batchable", "batchable=True"),
+    (field("Annotated[P, P.Spec(1), §P.Spec(2)]", PARENT), "two specs", "keep one"),
+    (field("Annotated[P, §R.Spec(1)]", PARENT), "does not apply", "or remove it"),
+    (field("P.Spec(§[i for i in ()])", PARENT), "a comprehension", "a name"),
+    (field(f"Annotated[{F}, §Static]"), "an array cannot be static", "remove `Static`"),
+    (
+        field("Annotated[int, §Renamed()]"),
+        "takes the field's old names",
+        'Renamed("old")',
+    ),
+    (
+        field("tuple[Annotated[int, §Renamed('a')]]"),
+        "not a part of its type",
+        "outermost",
+    ),
+    (field("§ArraySpec(dtype='f4')"), "takes a shape and a dtype", "ArraySpec(shape="),
+    (field("ArraySpec(§['n'])"), "a dimension must be an int or None", 'Shape("n")'),
+    (field("ArraySpec([], §'nope')"), "'nope' is not a dtype", "np.float32"),
+    (field("Literal[§1.5]"), "cannot be a member of a Literal", "use ints"),
+    (field(f"Mapping[§{F}, int]"), "cannot be a mapping's key", "use scalars"),
+    (field("Mapping[§tuple[Shape], int]"), "cannot be a mapping's key", "use scalars"),
+    (
+        field("A", "A = tuple['B', ...]\nB = §A | None\n"),
+        "cycle: A -> B -> A",
+        "a record",
+    ),
+    (field("A", "A = B\nB = §A\n"), "cycle: A -> B -> A", "define one without"),
+    (
+        field("§A[int]", "A = tuple[int, ...]\n"),
+        "takes 0 type arguments, not 1",
+        "each",
+    ),
+    (
+        field("§A", "if np:\n  A = int\nelse:\n  A = str\n"),
+        "depends on a condition",
+        "once",
+    ),
+    (
+        field("§" + "tuple[" * 65 + "int" + "]" * 65),
+        "nested over 64 levels",
+        "a record",
+    ),
+    (
+        field(
+            "§A40",
+            "A0 = int\n"
+            + "".join(f"A{i + 1} = tuple[A{i}, A{i}]\n" for i in range(40)),
+        ),
+        "has over 2000 parts",
+        "a record",
+    ),
+    (
+        field(
+            "A70",
+            "A0 = int\n"
+            + "".join(f"A{i + 1} = {'§' * (i == 5)}A{i}\n" for i in range(70)),
+        ),
+        "through over 64 aliases",
+        "directly",
+    ),
+]
+
+FIELDS = [
+    (body("§flatten: int"), "`flatten` is a reserved name", "`flatten_`"),
+    (body("§self: int"), "`self` is a reserved name", "rename"),
+    (body("§is_subtype_of: int"), "is a reserved name", "rename"),
+    (BATCH + "§batch: int", "reserved name in a batchable class", "`batch_`"),
+    (body("§_x: int"), "cannot start with an underscore", "name it `x`"),
+    (body("x: int\n§x: str"), "`x` is declared twice, first on line", "remove"),
+    (body("µ: int\n§μ: str"), "is declared twice", "remove"),
+    (body("a: int = 1\n§b: int"), "required field `b` follows `a`", "kw_only=True"),
+    (body("§x = 1"), "`x` has no annotation", "ClassVar"),
+    (body("if np:\n  §x: int"), "cannot depend on a condition", "directly"),
+    (body("é: int = §'a'"), "the default of R.é: expected int, got str 'a'", "change"),
+    (body("x: int = §None"), "expected int, got None", "add `| None`"),
+    (body("x: NDArray[np.int8] = §[1.5]"), "float is never converted to int", "change"),
+    (body("a: int = 1\nb: int = §a"), "cannot use the field `a`", "a constant"),
+    (
+        "import dataclasses as d\n" + body("x: int = §d.field()"),
+        "no meaning",
+        "the value",
+    ),
+    (
+        "class E(enum.Enum):\n  RED = 1\n" + body("x: E = §E.RDE"),
+        "E has no member `RDE`",
+        "did you mean `RED`",
+    ),
+    (body("a: int\n§b: Annotated[int, Renamed('a')]"), "renamed from `a`", "remove"),
+    ("class O(OptionsStub): ...\n" + body("§x: O"), "holds options", "as a record"),
+    (PARENT + body("x: §str", "P"), "`str` is not a narrower type", "narrow its type"),
+    (PARENT + body("§f: int = 1", "P"), "already a member of a parent", "rename"),
+    (BATCH + f"§x: {F}", "R is batchable, but `x` has no Shape", "one sample's"),
+    (BATCH + f"§x: Annotated[{F}, Shape(...)]", "has no fixed rank", "remove the"),
+    (PARENT + BATCH + "§x: tuple[P, ...]", "holds P, which is not batchable", "give P"),
+    (
+        BATCH + f"§x: Annotated[{F}, Shape()] | Annotated[{F}, Shape(2)]",
+        "alternatives of different ranks",
+        "one rank",
+    ),
+    (
+        "§" + body("".join(f"x{i}: int\n" for i in range(1001))),
+        "R has 1001 fields, and the most is 1000",
+        "nested records",
+    ),
+    (body("§x: int", "OptionsStub"), "the option `x` has no default", "give it one"),
+]
+
+MEMBERS = [
+    (
+        body("§def validate(self): ..."),
+        "a name that the build generates",
+        "`__validate__`",
+    ),
+    (body("x: int\n§def _f_x(self): ..."), "a name that the build generates", "rename"),
+    (body("§def __init__(self): ...", "OptionsStub"), "the build generates", "rename"),
+    (body("§def __post_init__(self): ..."), "no meaning in a stub", "`__validate__`"),
+    (body("§__slots__ = ()"), "no meaning in a stub", "remove it"),
+    (body("x: int\n§def x(self): ..."), "`x` is already a field", "rename"),
+    (
+        body("x: int\ndef f(self):\n  §self.x = 1"),
+        "only `__init__` can",
+        "replace(x=...)",
+    ),
+    (body("def f(me):\n  §me.y += 1"), "`f` changes `me.y`", "cached_property"),
+    (
+        body("size: int\ndef __init__(s):\n  §s.sise = 1"),
+        "not a field",
+        "did you mean `size`",
+    ),
+    (body("class Spec(§int): ..."), "`Spec` takes no bases", "class Spec:"),
+    (body("x: int\nclass Spec:\n  §def x(self): ..."), "member of the Spec", "rename"),
+    (body("class Spec:\n  §y: int"), "`y` is not a field", "declare it in R"),
+    (body("§class Spec: ...", "OptionsStub"), "an options class has no Spec", "remove"),
+]
+
+CLASSES = [
+    (
+        body("...", "RecordStub, §batchible=True"),
+        "not an option",
+        "did you mean `batchable`",
+    ),
+    (body("...", "RecordStub, kw_only=§1"), "must be True or False", "write one"),
+    (body("...", "RecordStub, name=§'a b'"), "not a name for a record class", "dots"),
+    (body("__name__ = §'a.b\\n'"), "not a name for a record class", "dots"),
+    (body("__name__ = §'a'", "RecordStub, name='b'"), "different names", "keep one"),
+    (
+        "class A(RecordStub, name='n'): ...\n§class B(RecordStub, name='n'): ...",
+        "B and A are both named 'n'",
+        "its own",
+    ),
+    (
+        BATCH + "...\nclass C(R, §batchable=False): ...",
+        "cannot turn off `batchable`",
+        "remove",
+    ),
+    (
+        PARENT + field("int") + "\nclass C(P, §R): ...",
+        "two records with fields",
+        "extend one",
+    ),
+    (
+        "class M:\n  y: int\n" + body("...", "RecordStub, §M"),
+        "a mixin cannot have fields",
+        "ClassVar",
+    ),
+    (body("...", "RecordStub, §int"), "a stub cannot extend `int`", "in a field"),
+    (
+        body("...", "RecordStub, §OptionsStub"),
+        "both a record and an options class",
+        "remove",
+    ),
+    (body("...", "RecordStub, §Record"), "`Record` is not a stub class", "plain mixin"),
+    (
+        "§" + body("x: int", "Record"),
+        "has fields, but derives from Record",
+        "RecordStub",
+    ),
+    (body("...", "§Missing"), "`Missing` is not defined", "import or define"),
+    (
+        body("...", "§P") + "\n" + PARENT,
+        "P, which is defined after it",
+        "move P above R",
+    ),
+    ("§class A(A, RecordStub): ...", "inherit in a cycle: A -> A", "remove one"),
+    (PARENT + "§" + PARENT, "`P` is also defined on line", "rename or remove"),
+    ("def f():\n  §class R(RecordStub): ...", "not at the top level", "move it"),
+    ("if np:\n  §class R(RecordStub): ...", "not at the top level", "move it"),
+    (
+        "import dataclasses\n@§dataclasses.dataclass\n" + body("..."),
+        "would replace",
+        "remove",
+    ),
+    (body("x: int = §= 1"), "this is not valid Python", "correct the syntax"),
+    (body("§return"), "'return' outside function", "correct the syntax"),
+    ("x = §" + "1 + " * 250 + "1", "nested too deeply: over 200 levels", "break it"),
+]
+
+
+def position_of_mark(text):
+    before = text.partition("§")[0]
+    return before.count("\n") + 1, len(before.rpartition("\n")[2]) + 1
+
+
+@pytest.mark.parametrize(
+    ("stub", "message", "fix"),
+    CASES := ANNOTATIONS + FIELDS + MEMBERS + CLASSES,
+    ids=[message for _, message, _ in CASES],
+)
+def test_mistake(build, stub, message, fix):
+    marked = PRELUDE + stub + "\n"
+    text = marked.replace("§", "")
+    (found,) = build.errors({"a_stub.py": text})
+    assert message in found.message
+    assert fix in found.fix
+    assert (found.line, found.column) == position_of_mark(marked)
+    assert found.source_line == text.split("\n")[found.line - 1]
+
+
+STUB = "from extgen import RecordStub\n"
+
+
+@pytest.mark.parametrize(
+    ("data", "position", "message"),
+    [
+        (STUB.encode("utf-16"), (1, 1), "saved as UTF-16"),
+        (STUB.encode("utf-16-be"), (1, 1), "saved as UTF-16"),
+        (STUB.encode("utf-32"), (1, 1), "saved as UTF-32"),
+        (
+            f"{STUB}\n\nx = 'é'".encode("latin-1"),
+            (4, 6),
+            "byte 0xe9 is not valid utf-8",
+        ),
+        (f"# é\n{STUB}".encode("latin-1"), (1, 3), "byte 0xe9 is not valid utf-8"),
+        (f"# coding: nope\n{STUB}".encode(), (1, 1), "unknown encoding"),
+        (f"# coding: hex\n{STUB}".encode(), (1, 1), "not a text encoding"),
+        (f"{STUB}x = \0".encode(), (2, 5), "NUL character"),
+        (STUB.encode() + b"#" * 2**20, (1, 1), "larger than 1 MiB"),
+        (f"{STUB}x: {'int | ' * 20000}int".encode(), (1, 1), "nested too deeply"),
+        (f"{STUB}x: {'a[' * 3000}{']' * 3000}".encode(), (2, 405), "nested too deeply"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_unreadable_file(build, data, position, message):
+    (found,) = build.errors({"a_stub.py": data})
+    assert message in found.message
+    assert (found.line, found.column) == position
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (
+            {
+                "b.py": "Toy = int",
+                "a_stub.py": STUB + "from b import Toys\n" + field("Toys"),
+            },
+            [("a_stub.py", 2, 15, "b.py does not define `Toys`")],
+        ),
+        (
+            {"b.py": "A = (", "a_stub.py": STUB + "from b import A\n" + field("A")},
+            [("b.py", 1, 5, "not valid Python")],
+        ),
+        (
+            {
+                "b.py": "A = list[int]",
+                "a_stub.py": STUB + "from b import A\n" + field("A"),
+            },
+            [("b.py", 1, 5, "is not a field type")],
+        ),
+        (
+            {
+                "b.py": STUB + PARENT,
+                "a_stub.py": STUB + "from b import P\n" + field("P"),
+            },
+            [("a_stub.py", 4, 6, "P is a stub class, but b.py is not a stub")],
+        ),
+        (
+            {
+                "a_stub.py": STUB + "from b import B\nclass A(RecordStub): ...\nx = B",
+                "b_stub.py": STUB + "from a import A\nclass B(A): ...",
+            },
+            [
+                ("a_stub.py", 2, 1, "import each other: a.py -> b.py -> a.py"),
+                ("b_stub.py", 2, 1, "import each other: b.py -> a.py -> b.py"),
+            ],
+        ),
+    ],
+)
+def test_mistake_across_files(build, files, expected):
+    found = build.errors(files)
+    assert [(d.path.name, d.line, d.column) for d in found] == [e[:3] for e in expected]
+    assert all(e[3] in d.message for d, e in zip(found, expected, strict=True))
+
+
+def test_an_inheritance_cycle_across_files_is_shown(build):
+    found = build.errors(
+        {
+            "a_stub.py": STUB + "from b import B\nclass A(B, RecordStub): ...",
+            "b_stub.py": STUB + "from a import A\nclass B(A): ...",
+        }
+    )
+    assert any("inherit in a cycle: A -> B -> A" in each.message for each in found)
+
+
+def test_too_many_generations(build):
+    chain = "".join(f"class C{i}(C{i + 1}): ...\n" for i in range(70))
+    found = build.errors({"a_stub.py": STUB + chain + "class C70(RecordStub): ..."})
+    assert (found[-1].column, "over 64 generations" in str(found)) == (1, True)
+
+
+def test_all_mistakes_come_together(build):
+    stub = (
+        body("a: list\nb: int = 'x'\nreplace: int = 1\nc = 1")
+        + "\nclass S(RecordStub):\n  d: set"
+    )
+    first = PRELUDE.count("\n") + 2
+    found = build.errors({"a_stub.py": PRELUDE + stub})
+    assert [each.line - first for each in found] == [0, 1, 2, 3, 5]
+
+
+@pytest.mark.parametrize("text", ["class Client(Missing): ...", "def broken(:", ""])
+def test_another_tools_stub_is_passed_over(build, text):
+    assert build.errors({"api_stub.py": text}) == []
