@@ -1,12 +1,13 @@
 """Compares and hashes the leaves of records."""
 
+import sys
 from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
 from extgen.runtime.dtypes import category_of
-from extgen.runtime.tensors import is_array, to_numpy
+from extgen.runtime.tensors import framework_of, is_array, to_numpy
 
 _ndarray = np.ndarray
 _MOST_BYTES_COPIED = 4096  # below this, copying to bytes beats a ufunc's overhead
@@ -22,6 +23,10 @@ def leaves_equal(ours: list[Any], theirs: list[Any]) -> bool:
                 if not _placeholders_equal(a, b):
                     return False
                 continue
+            if _is_random_key(a) or _is_random_key(b):
+                if str(a.dtype) != str(b.dtype):
+                    return False
+                a, b = _key_data(a), _key_data(b)
             a, b = to_numpy(a), to_numpy(b)
         dtype = a.dtype
         kind = dtype.kind
@@ -45,6 +50,15 @@ def _has_elements(leaf: Any) -> bool:
     return isinstance(leaf, np.generic) or is_array(leaf)
 
 
+def _is_random_key(leaf: Any) -> bool:
+    """Whether it is one of JAX's typed PRNG keys, which NumPy cannot hold."""
+    return framework_of(leaf) == "jax" and not isinstance(leaf.dtype, np.dtype)
+
+
+def _key_data(key: Any) -> Any:
+    return sys.modules["jax"].random.key_data(key)
+
+
 def _placeholders_equal(a: Any, b: Any) -> bool:
     return not _has_elements(a) and not _has_elements(b) and (a is b or bool(a == b))
 
@@ -53,7 +67,7 @@ def leaf_hash_key(leaf: Any) -> Hashable:
     """Something hashable that is equal for equal leaves."""
     if not _has_elements(leaf):
         return leaf  # type: ignore[no-any-return]
-    array = to_numpy(leaf)
+    array = to_numpy(_key_data(leaf) if _is_random_key(leaf) else leaf)
     category = category_of(array.dtype)
     if category in ("str", "bytes", "bool"):
         return array.shape, tuple(array.ravel().tolist())

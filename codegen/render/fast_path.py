@@ -56,6 +56,13 @@ def _all(terms: list[str]) -> str:
     return terms[0] if len(terms) == 1 else f"({' and '.join(terms)})"
 
 
+def _takes_sequences_twice(members: tuple[FieldType, ...]) -> bool:
+    """Whether type checkers would narrow one member's parameter by another's test."""
+    tuples = sum(isinstance(m, model.TupleType | model.SequenceType) for m in members)
+    others = sum(isinstance(m, model.ShapeType | model.ArrayType) for m in members)
+    return tuples > 0 and tuples + others > 1
+
+
 def _names(kind: FieldType) -> list[str]:
     """The named dimensions, twice over inside a container, whose items must agree."""
     own = [d for d in getattr(kind, "shape", None) or () if isinstance(d, str)]
@@ -126,6 +133,8 @@ class _Builder:
                 return [self._is(x, ndarray), self._dtype(kind.dtype, x), *shape]
             case model.ClassType(shape=None, spec=None):
                 return self._instance(kind, x)
+            case model.UnionType(members) if _takes_sequences_twice(members):
+                return None
             case model.UnionType(members):
                 ordered = sorted(
                     members, key=lambda each: each != model.ScalarType("None")
