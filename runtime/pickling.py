@@ -1,40 +1,79 @@
 """The state of a pickled record: its fields by name, so that reordering them is safe."""
 
+from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from extgen.runtime.freezing import refrozen
-from extgen.runtime.schema import FORM_SLOT, VALUE_SLOT, Schema
+from extgen.runtime.schema import FORM_SLOT, Schema
 from extgen.runtime.statics import with_one_nan
-from extgen.runtime.structure import form_of
+from extgen.runtime.structure import Form, form_of, map_leaves, split
+
+# NumPy's pickles before protocol 5 make every array native. This key starts like the
+# forms' keys, so that it can be no field's name.
+_BYTE_ORDERS = FORM_SLOT + "_byte_orders"
 
 
 def get_state(record: Any) -> dict[str, Any]:
-    """The fields, and the forms that the record remembers."""
+    """The fields, the forms that the record remembers, and any foreign byte orders."""
     state = {}
-    for name, kind in record._schema_.fields.items():
-        state[name] = getattr(record, VALUE_SLOT + name)
-        if kind.form is None:
-            state[FORM_SLOT + name] = getattr(record, FORM_SLOT + name)
+    leaves = []
+    for name, slot, form in record._schema_.slots:
+        value = state[name] = getattr(record, slot)
+        if form == "leaf":
+            leaves.append(value)
+        elif form != "static":
+            if form is None:
+                form = state[FORM_SLOT + name] = getattr(record, FORM_SLOT + name)
+            split(value, form, leaves)
+    for leaf in leaves:
+        if type(leaf) is np.ndarray and not leaf.dtype.isnative:
+            state[_BYTE_ORDERS] = _foreign_dtypes(record)
+            break
     return state
+
+
+def _foreign_dtypes(record: Any) -> dict[str, list[Any]]:
+    """For each field, the dtype of each leaf that is not native, else None."""
+    dtypes = {}
+    for name, value in record._values_().items():
+        leaves: list[Any] = []
+        split(value, record._schema_.form(record, name), leaves)
+        dtypes[name] = [
+            a.dtype if type(a) is np.ndarray and not a.dtype.isnative else None
+            for a in leaves
+        ]
+    return dtypes
 
 
 def set_state(record: Any, state: dict[str, Any]) -> None:
     """Fill a new record, with no conversion or checks."""
     schema: Schema = record._schema_
-    fields = schema.fields
-    if state.keys() != fields.keys():
+    dtypes = None
+    if state.keys() != schema.fields.keys():
         state = _by_current_names(schema, state)
-    for name, kind in fields.items():
+        dtypes = state.get(_BYTE_ORDERS)
+    for name, slot, form in schema.slots:
         value = state[name]
-        form = kind.form
+        if form != "leaf" and type(value) is not str:
+            value = with_one_nan(value)
         if form is None:
             form = state.get(FORM_SLOT + name) or form_of(value)
             setattr(record, FORM_SLOT + name, form)
-        if form != "leaf" and type(value) is not str:
-            value = with_one_nan(value)
+        if dtypes and any(dtype is not None for dtype in dtypes.get(name, ())):
+            value = _with_dtypes(value, form, iter(dtypes[name]))
         if schema.deep_freeze:
             value = refrozen(value, form)
-        setattr(record, VALUE_SLOT + name, value)
+        setattr(record, slot, value)
+
+
+def _with_dtypes(value: Any, form: Form, dtypes: Iterator[Any]) -> Any:
+    def restored(leaf: Any) -> Any:
+        dtype = next(dtypes)
+        return leaf if dtype is None else leaf.astype(dtype, copy=False)
+
+    return map_leaves(restored, value, form)
 
 
 def _by_current_names(schema: Schema, state: dict[str, Any]) -> dict[str, Any]:

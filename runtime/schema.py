@@ -1,5 +1,6 @@
 """A generated class's fields at run time: the slow, general path behind its fast code."""
 
+import functools
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
@@ -38,10 +39,21 @@ class Schema:
         _read_table(self)
         return self._fields  # type: ignore[return-value]
 
+    @functools.cached_property
+    def slots(self) -> list[tuple[str, str, Form | None]]:
+        """Each field's name, slot and form."""
+        return [(n, VALUE_SLOT + n, kind.form) for n, kind in self.fields.items()]
+
     @property
     def initialize(self) -> Callable[..., None]:
         """The generated constructor, which a custom `__init__` does not replace."""
         return getattr(self.cls, self.initializer_name)  # type: ignore[no-any-return]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The fields' names, in no set order, without reading the table."""
+        code = self.initialize.__code__
+        return code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]
 
     @property
     def positional(self) -> tuple[str, ...]:

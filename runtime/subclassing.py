@@ -12,7 +12,22 @@ def prepare_generated(cls: Any, name: str | None, deep_freeze: bool) -> None:
     """Give a generated class its schema, and register it."""
     cls._schema_ = Schema(cls, name or registry.default_name(cls), deep_freeze)
     cls.Spec._record_class_ = cls
+    for base in cls.__bases__:
+        if hasattr(base, "_schema_"):
+            _check_parent(cls, base)
     registry.register(cls, cls._schema_.name)
+
+
+def _check_parent(cls: Any, parent: Any) -> None:
+    """Refuse a parent with fields that the child's build did not see."""
+    known = cls._schema_.names
+    for name in parent._schema_.names:
+        if name not in known:
+            raise TypeError(
+                f"{cls.__name__} lacks the field {name!r} of its parent "
+                f"{parent.__name__}; run `extgen build`, with the parent's stub in "
+                "the same project"
+            )
 
 
 def prepare_hand_written(cls: Any, root: Any) -> None:

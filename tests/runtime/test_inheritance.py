@@ -1,7 +1,9 @@
 """Children, mixins, custom constructors and hand-written subclasses."""
 
+import importlib
 import inspect
 import pickle
+import sys
 
 import numpy as np
 import pytest
@@ -173,3 +175,11 @@ def test_a_hand_written_subclass(m):
 
         class Wider(m.Counter):
             more: int = 0
+
+
+def test_a_stale_child_is_refused_on_import(build):
+    build("class Parent(RecordStub):\n  a: int", "parent")
+    build("from parent import Parent\nclass Child(Parent): ...", "child")
+    build("class Parent(RecordStub):\n  a: int\n  b: int", "parent")
+    with pytest.raises(TypeError, match=r"Child lacks the field 'b'.*extgen build"):
+        importlib.reload(sys.modules["child"])

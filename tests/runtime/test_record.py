@@ -209,6 +209,12 @@ def test_a_static_nan_equals_itself_after_pickling(m):
     assert all(each == record and hash(each) == hash(record) for each in copies(record))
 
 
+def test_byte_order_survives_pickling(m):
+    swapped = np.arange(3, dtype=np.dtype("u2").newbyteorder())
+    for record in (m.Frozen(swapped), tree(m, maybe=swapped, named={"a": swapped})):
+        assert all(each == record for each in copies(record))
+
+
 def test_hashing(m):
     assert len({m.Plain(1), m.Plain(1.0), m.Plain(2)}) == 2
     assert len({m.Frozen([0.0]), m.Frozen([-0.0]), m.Frozen([1.0])}) == 2
