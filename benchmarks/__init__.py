@@ -1,0 +1,1 @@
+"""Times extgen beside its peers. Run `python -m benchmarks --help`."""

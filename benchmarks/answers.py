@@ -1,0 +1,34 @@
+"""Reduces any library's result to plain data, so that `==` can compare answers."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from benchmarks.workloads.values import FIELD_NAMES
+
+
+class WrongAnswer(Exception):
+    """A candidate does not do the job, so its time would mean nothing."""
+
+
+def require(condition: object, complaint: str) -> None:
+    """Like `assert`, but `python -O` cannot turn it off."""
+    if not condition:
+        raise WrongAnswer(complaint)
+
+
+def plain(value: Any) -> Any:
+    """Records as their fields, and arrays as their dtype, shape and bytes."""
+    if value is None or type(value) in (bool, int, float, str, bytes):
+        return value
+    if names := FIELD_NAMES.get(type(value).__name__.removeprefix("Batchable")):
+        return "record", {name: plain(getattr(value, name)) for name in names}
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        items = [plain(item) for item in value]
+        return items if isinstance(value, list) else tuple(items)
+    array = np.asarray(value)
+    require(array.dtype != object, f"cannot compare a {type(value).__name__}")
+    return array.dtype.str, array.shape, array.tobytes()

@@ -1,0 +1,53 @@
+"""The workloads' classes in each library. A module loads only when it is needed.
+
+Each module has `Pair`, `Step` and, where the library can hold one, `Episode`. Its names
+are those that timed statements see. One whose arrays are not NumPy's has `as_leaf`.
+"""
+
+import importlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from benchmarks.workloads.values import Fields
+
+
+@dataclass(frozen=True)
+class Library:
+    """With `checks`, its constructors refuse all that ours refuse."""
+
+    label: str
+    module: str
+    checks: bool = False
+
+    @property
+    def names(self) -> dict[str, Any]:
+        return vars(importlib.import_module(f"benchmarks.peers.{self.module}"))
+
+    def own(self, value: Any) -> Any:
+        """Field values with this library's own arrays and steps, so none is converted."""
+        if isinstance(value, np.ndarray):
+            return self.names.get("as_leaf", np.asarray)(value)
+        if isinstance(value, dict):
+            return {key: self.own(item) for key, item in value.items()}
+        if isinstance(value, tuple) and isinstance(value[0], dict):
+            return tuple(self.record("Step", fields) for fields in value)
+        return value
+
+    def record(self, class_name: str, fields: Fields) -> Any:
+        """An instance of this library's class."""
+        return self.names[class_name](**self.own(fields))
+
+
+EXTGEN = Library("extgen", "with_extgen", checks=True)
+MSGSPEC = Library("msgspec, same checks", "with_msgspec", checks=True)
+ATTRS = Library("attrs, same checks", "with_attrs", checks=True)
+PYDANTIC = Library("pydantic, same checks", "with_pydantic", checks=True)
+EQUINOX = Library("equinox, same checks", "with_equinox", checks=True)
+TENSORFLOW = Library("ExtensionType, same checks", "with_tensorflow", checks=True)
+SLOTS = Library("slots dataclass, unchecked", "with_slots")
+JAX = Library("JAX dataclass, unchecked", "with_jax")
+FLAX = Library("flax.struct, unchecked", "with_flax")
+OPTREE = Library("optree dataclass, unchecked", "with_optree")
+TENSORDICT = Library("tensordict, unchecked", "with_tensordict")

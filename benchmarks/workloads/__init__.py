@@ -1,0 +1,1 @@
+"""The records that are timed: their stubs, the generated classes, and values."""
