@@ -42,6 +42,11 @@ def _has_array(value: Any) -> bool:
 
 def to_array(value: Any, rule: DtypeRule) -> Array:
     """The value as an array that the rule admits."""
+    bounds = rule.safe_ranges.get(type(value))
+    if bounds is not None and bounds[0] <= value <= bounds[1]:
+        return np.array(value, rule.exact)
+    if isinstance(value, np.generic) and rule.admits(value.dtype):
+        return np.asarray(value)
     if _has_array(value):
         return _cast(_plain_array(value), rule)
     categories: set[str] = set()
@@ -143,7 +148,6 @@ def _cast(source: Array, rule: DtypeRule) -> Array:
     if target is None or rule.admits(source.dtype):
         return source
     have, want = category_of(source.dtype), category_of(target)
-    fix = f"write `.astype({_spelling(target)})` if that is what you mean"
     if have in _NUMBER_RANK and want in _NUMBER_RANK:
         allowed = _NUMBER_RANK[have] <= _NUMBER_RANK[want]
     else:
@@ -151,14 +155,14 @@ def _cast(source: Array, rule: DtypeRule) -> Array:
             have != "void" or np.can_cast(source, target, "equiv")
         )
     if not allowed:
-        raise Refusal(f"{have} is never converted to {want}; {fix}")
+        raise Refusal(f"{have} is never converted to {want}; {_fix(target)}")
     with np.errstate(all="ignore"):
         result = source.astype(target)
         changed = _changed(source, result, have, want)
     if changed is not None and changed.any():
         first = int(np.argmax(changed))
         old, new = (_element(array, first) for array in (source, result))
-        raise Refusal(f"{old} would become {new}; {fix}")
+        raise Refusal(f"{old} would become {new}; {_fix(target)}")
     return result
 
 
@@ -171,6 +175,8 @@ def _changed(source: Array, result: Array, have: str, want: str) -> Any:
     if have in ("datetime", "timedelta"):
         return (result.astype(source.dtype) != source) & ~np.isnat(source)
     if have in ("float", "complex"):
+        if np.isfinite(result).all():
+            return None
         lost = np.isfinite(source.real) & ~np.isfinite(result.real)
         if have == "complex":
             lost |= np.isfinite(source.imag) & ~np.isfinite(result.imag)
@@ -186,6 +192,10 @@ def _changed(source: Array, result: Array, have: str, want: str) -> Any:
 def _element(array: Array, index: int) -> str:
     element = array.flat[index]
     return str(element) if array.dtype.kind in "Mm" else repr(element.item())
+
+
+def _fix(dtype: np.dtype[Any]) -> str:
+    return f"write `.astype({_spelling(dtype)})` if that is what you mean"
 
 
 def _spelling(dtype: np.dtype[Any]) -> str:

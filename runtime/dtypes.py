@@ -89,12 +89,25 @@ class DtypeRule:
         else:
             self.name = str(self.exact)
             self.categories = (category_of(self.exact),)
+        self.safe_ranges = {} if self.exact is None else _safe_ranges(self.exact)
+        """For a Python number's type, bounds within which it converts unharmed."""
 
     def admits(self, dtype: np.dtype[Any]) -> bool:
         """Whether an array of this dtype can be stored as it is."""
         if self.exact is not None:
             return dtype == self.exact
         return category_of(dtype) in self.categories
+
+
+def _safe_ranges(dtype: np.dtype[Any]) -> dict[type, tuple[float, float]]:
+    if dtype.kind in "iu":
+        limits = np.iinfo(dtype)
+        return {int: (limits.min, limits.max)}
+    if dtype in (np.float32, np.float64):
+        floats = np.finfo(dtype)
+        whole, largest = 2 ** (floats.nmant + 1), float(floats.max)
+        return {int: (-whole, whole), float: (-largest, largest)}
+    return {bool: (False, True)} if dtype.kind == "b" else {}
 
 
 def _family_of(declared: Any) -> str | None:

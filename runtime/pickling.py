@@ -19,7 +19,8 @@ def get_state(record: Any) -> dict[str, Any]:
     """The fields, the forms that the record remembers, and any foreign byte orders."""
     state = {}
     leaves = []
-    for name, slot, form in record._schema_.slots:
+    schema: Schema = record._schema_
+    for name, slot, form in schema.slots:
         value = state[name] = getattr(record, slot)
         if form == "leaf":
             leaves.append(value)

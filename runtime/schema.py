@@ -1,6 +1,5 @@
 """A generated class's fields at run time: the slow, general path behind its fast code."""
 
-import functools
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
@@ -32,6 +31,7 @@ class Schema:
         self.initializer_name = f"_{cls.__name__.lstrip('_')}__assign"  # as mangled
         self._fields: dict[str, FieldType] | None = None
         self._size_fields: tuple[str, ...] = ()
+        self._slots: list[tuple[str, str, Form | None]] = []
 
     @property
     def fields(self) -> dict[str, FieldType]:
@@ -39,10 +39,11 @@ class Schema:
         _read_table(self)
         return self._fields  # type: ignore[return-value]
 
-    @functools.cached_property
+    @property
     def slots(self) -> list[tuple[str, str, Form | None]]:
         """Each field's name, slot and form."""
-        return [(n, VALUE_SLOT + n, kind.form) for n, kind in self.fields.items()]
+        _read_table(self)
+        return self._slots
 
     @property
     def initialize(self) -> Callable[..., None]:
@@ -90,10 +91,11 @@ class Schema:
         """Convert the values and put them in the record's slots."""
         cls = type(record)
         converted = self.convert(values, cls.__name__, Context(cls._batchable_))
-        for (name, kind), value in zip(self.fields.items(), converted, strict=True):
+        for index, (_, slot, form) in enumerate(self.slots):
+            value = converted[index]
             if self.deep_freeze:
-                value = frozen_copy(value, kind.form or form_of(value))
-            setattr(record, VALUE_SLOT + name, value)
+                value = frozen_copy(value, form or form_of(value))
+            setattr(record, slot, value)
 
     def check(self, record: Any) -> None:
         """Check a live record as it is, converting nothing."""
@@ -150,4 +152,5 @@ def _read_table(schema: Schema) -> None:
         fields: dict[str, FieldType] = schema.cls._field_types_()
         used = [name for kind in fields.values() for name in kind.dimension_names()]
         schema._size_fields = tuple([name for name in fields if name in used])
+        schema._slots = [(n, VALUE_SLOT + n, kind.form) for n, kind in fields.items()]
         schema._fields = fields

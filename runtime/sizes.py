@@ -17,6 +17,12 @@ class ShapeRule:
         self.gap = gaps[0] if gaps else None
         self.rank = len(shape) - len(gaps)
         """How many single dimensions it has."""
+        self.constraints = [
+            (index if gaps and index <= gaps[0] else index - len(shape), each)
+            for index, each in enumerate(shape)
+            if each is not None and each is not ...
+        ]
+        """Each size or name, with its index: from the end unless it precedes the gap."""
         self.text = repr(shape).removeprefix("Shape")
         if len(shape) == 1 and self.gap is None:
             self.text = f"{self.text[:-1]},)"
@@ -39,15 +45,11 @@ class Sizes:
         extra = len(shape) - rule.rank
         if extra < 0 or (extra > 0 and rule.gap is None and not self.batchable):
             raise self._mismatch(shape, rule, path)
-        if rule.gap is None:
-            sizes = list(shape[extra:])
-        else:
-            end = rule.gap + extra
-            sizes = [*shape[: rule.gap], shape[rule.gap : end], *shape[end:]]
-        for declared, size in zip(rule.dimensions, sizes, strict=True):
+        for index, declared in rule.constraints:
+            size = shape[index : index + extra] if index == rule.gap else shape[index]
             if isinstance(declared, str):
                 self.bind(declared, size, path)
-            elif isinstance(declared, int) and not _may_equal(size, declared):
+            elif not _may_equal(size, declared):
                 raise self._mismatch(shape, rule, path)
         if self.batchable:
             self.bind(BATCH, shape[:extra], path)

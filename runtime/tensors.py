@@ -11,10 +11,13 @@ TENSOR_CLASSES = {
     "torch": "torch.Tensor",
     "tensorflow": "tf.Tensor",
 }
+_NEVER_TENSORS = (np.ndarray, int, float, list)
 
 
 def framework_of(value: Any) -> str | None:
     """The framework whose tensor or tracer this is, as a key of `TENSOR_CLASSES`."""
+    if type(value) in _NEVER_TENSORS:
+        return None
     # A framework that was never imported cannot have made the value.
     modules = sys.modules
     if "torch" in modules and isinstance(
@@ -79,6 +82,8 @@ def dtype_of(leaf: Any) -> Any:
 def shape_of(leaf: Any) -> tuple[Any, ...] | None:
     """A leaf's shape. While tracing, a size or the rank may be unknown: None."""
     shape = leaf.shape
+    if type(shape) is tuple:
+        return shape
     if isinstance(shape, tuple):
         return tuple(shape)
     return None if shape is None or shape.rank is None else tuple(shape.as_list())

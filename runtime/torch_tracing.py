@@ -11,7 +11,7 @@ _LITERALS = (type(None), bool, int, float, str, bytes)
 
 def is_compiling() -> bool:
     """Whether `torch.compile` is tracing the caller's Python code."""
-    if "torch" not in sys.modules or not hasattr(sys.modules["torch"], "compiler"):
+    if "torch._dynamo" not in sys.modules:  # far cheaper to ask than PyTorch is
         return False
     return bool(sys.modules["torch"].compiler.is_dynamo_compiling())
 

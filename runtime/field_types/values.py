@@ -58,6 +58,8 @@ class Scalar(FieldType):
         self.kind = type(None) if kind is None else kind
 
     def convert(self, value: Any, path: str, context: Context) -> Any:
+        if type(value) is self.kind and self.kind is not float:
+            return value
         plain = value if context.exact else plain_scalar(value)
         if type(plain) is self.kind:
             return math.nan if self.kind is float and plain != plain else plain
