@@ -1,0 +1,179 @@
+"""Whatever is public is kept for ever, so public_api.txt pins it.
+
+After adding a name or a parameter, run this file to write the list again, and read the
+diff: a line may change only so that every earlier call still works.
+"""
+
+import ast
+import dataclasses
+import enum
+import importlib
+import inspect
+import itertools
+import pkgutil
+from pathlib import Path
+
+import extgen
+from extgen.runtime import support
+from extgen.runtime.description import Field
+
+PINNED = Path(__file__).with_name("public_api.txt")
+PUBLIC_MODULES = ["decorators", "introspect", "nest", "options", "registry"]
+MODULES = ["extgen", *[f"extgen.{m}" for m in [*PUBLIC_MODULES, "runtime.support"]]]
+
+# Underscored, but called by users or by generated code.
+PROTOCOLS = {
+    "__bool__",
+    "__call__",
+    "__getitem__",
+    "__init_subclass__",
+    "__iter__",
+    "__len__",
+    "__validate__",
+    "_field_",
+    "_get_",
+    "_init_",
+    "_select_",
+    "_set_",
+    "_unset_",
+}
+
+
+def is_ours(cls):
+    return cls.__module__.partition(".")[0] == "extgen"
+
+
+def members(cls):
+    """The public members that extgen gives a class, inherited ones included."""
+    found = {}
+    for base in filter(is_ours, reversed(cls.__mro__)):
+        found.update(vars(base))
+    if issubclass(cls, support.FieldType | support.Option):
+        # Generated code only builds these. Their other members are the runtime's own.
+        return {"renamed": cls.renamed} if cls is support.FieldType else {}
+    return {
+        name: getattr(value, "__func__", value)
+        for name, value in sorted(found.items())
+        if (name in PROTOCOLS or not name.startswith("_"))
+        and not inspect.ismemberdescriptor(value)
+    }
+
+
+def public_objects():
+    """Each public name with its object. A class's members come once."""
+    seen = set()
+    for module in map(importlib.import_module, MODULES):
+        for name in sorted(module.__all__):
+            value = getattr(module, name)
+            path = f"{module.__name__}.{name}"
+            yield path, value
+            if inspect.isclass(value) and value not in seen:
+                seen.add(value)
+                yield from ((f"{path}.{n}", v) for n, v in members(value).items())
+
+
+class Spelled(str):
+    __repr__ = str.__str__
+
+
+def spell_default(value):
+    if value is inspect.Parameter.empty:
+        return value
+    if isinstance(value, enum.Enum):
+        return Spelled(value.name)
+    if inspect.isclass(value):
+        return Spelled(value.__name__)
+    is_literal = isinstance(value, int | float | str | bytes | tuple | None)
+    return value if is_literal else Spelled("...")
+
+
+def parameters(function):
+    """A signature without annotations, whose text depends on Python and NumPy."""
+    bare = [
+        each.replace(annotation=each.empty, default=spell_default(each.default))
+        for each in inspect.signature(function).parameters.values()
+    ]
+    return str(inspect.Signature(bare))
+
+
+def constructor(cls):
+    for base in filter(is_ours, cls.__mro__):
+        for name in ("__init__", "__new__"):
+            if name in vars(base) and inspect.isfunction(getattr(base, name)):
+                return parameters(getattr(base, name))
+    return ""
+
+
+def describe(path, value):
+    if inspect.ismodule(value):
+        return f"{path}: module"
+    if inspect.isclass(value):
+        exported = [getattr(support, name) for name in support.__all__]
+        bases = [
+            base.__name__
+            for base in value.__mro__[1:-1]
+            if base.__module__ == "builtins" or any(base is e for e in exported)
+        ]
+        kind = f"class({', '.join(bases)})" if bases else "class"
+        return f"{path}{constructor(value)}: {kind}"
+    if isinstance(value, property):
+        return f"{path}: {'settable ' if value.fset else ''}property"
+    return f"{path}{parameters(value)}" if callable(value) else f"{path}: value"
+
+
+def listing():
+    lines = [describe(path, value) for path, value in public_objects()]
+    lines += [f"extgen.fields()[i].{each.name}" for each in dataclasses.fields(Field)]
+    return lines
+
+
+def documented_constants():
+    """The names in the runtime whose assignment has a string after it."""
+    names = set()
+    for path in Path(support.__file__).parent.rglob("*.py"):
+        for first, second in itertools.pairwise(ast.parse(path.read_bytes()).body):
+            match first, second:
+                case (
+                    ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)),
+                    ast.Expr(ast.Constant(str())),
+                ):
+                    names.add(name)
+    return names
+
+
+def test_names_and_signatures_are_as_pinned():
+    assert listing() == PINNED.read_text().splitlines()
+
+
+def test_no_module_is_public_by_accident():
+    found = {module.name for module in pkgutil.iter_modules(extgen.__path__)}
+    assert found == {*PUBLIC_MODULES, "__main__", "codegen", "runtime", "templates"}
+    for module in map(importlib.import_module, MODULES):
+        visible = {name for name in dir(module) if not name.startswith("_")}
+        assert visible - found == set(module.__all__) - found, module.__name__
+
+
+def test_type_checkers_see_every_lazily_loaded_name():
+    tree = ast.parse(Path(extgen.__file__).read_bytes())
+    aliases = [node for node in ast.walk(tree) if isinstance(node, ast.alias)]
+    assert {a.name for a in aliases if a.name == a.asname} == set(extgen.__all__)
+
+
+def test_every_public_name_has_a_docstring():
+    constants = documented_constants()
+
+    def is_documented(path, value):
+        name = path.rpartition(".")[2]
+        if name in PROTOCOLS:
+            return True
+        if inspect.isclass(value):
+            return bool(value.__doc__)  # its own, where a method may inherit one
+        if callable(value) or inspect.ismodule(value) or isinstance(value, property):
+            return bool(inspect.getdoc(value))
+        return name in constants
+
+    assert [p for p, value in public_objects() if not is_documented(p, value)] == []
+
+
+if __name__ == "__main__":
+    PINNED.write_text("".join(f"{line}\n" for line in listing()))
