@@ -32,6 +32,10 @@ _NDARRAY = ("numpy.typing.NDArray", "numpy.ndarray")
 _TUPLE = ("builtins.tuple", "typing.Tuple")
 _SEQUENCE = ("collections.abc.Sequence", "typing.Sequence")
 _MAPPING = ("collections.abc.Mapping", "typing.Mapping")
+_UNHASHABLE = (
+    *[f"builtins.{name}" for name in ("list", "dict", "set", "bytearray")],
+    *[f"typing.{name}" for name in ("List", "Dict", "Set")],
+)
 _NEEDS_ARGUMENTS = {
     **dict.fromkeys(_TUPLE, "tuple[int, ...] or tuple[int, str]"),
     **dict.fromkeys(_SEQUENCE, "Sequence[int]"),
@@ -183,9 +187,9 @@ class _Reader:
         )
         if isinstance(value, ast.Call) and not is_spec:
             raise unsupported(target, node, place)
-        if isinstance(node, ast.Subscript):
+        if isinstance(node, ast.Subscript) or is_type_statement(target.bound.statement):
             variables = _type_variables(target.bound.statement, value, inside)
-            given = _arguments(node)
+            given = _arguments(node) if isinstance(node, ast.Subscript) else []
             if len(variables) != len(given):
                 message = f"`{target.symbol.name}` takes {len(variables)} type arguments, not {len(given)}"
                 raise place.error(
@@ -273,6 +277,14 @@ class _Reader:
                 )
             elif isinstance(node, ast.Constant) and isinstance(node.value, str):
                 members.append(self._arrays(*unquoted(node, place), shape, depth + 1))
+            elif (
+                isinstance(node, ast.Subscript)
+                and external_name(node.value, place) == "typing.Union"
+            ):
+                members += [
+                    self._arrays(each, place, shape, depth + 1)
+                    for each in _arguments(node)
+                ]
             elif target is not None and isinstance(
                 target.value, ast.BinOp | ast.Subscript
             ):
@@ -318,6 +330,13 @@ class _Reader:
                     static.node,
                     "an array cannot be static",
                     "remove `Static`, or store a tuple",
+                )
+            head = inner.value if isinstance(inner, ast.Subscript) else inner
+            if external_name(head, place) in _UNHASHABLE:
+                raise place.error(
+                    inner,
+                    f"`{place.brief(inner)}` is not hashable, so it cannot be static",
+                    "write a tuple, a frozenset or a Mapping",
                 )
         for item in markers:
             if item.name == "extgen.Renamed":

@@ -39,6 +39,17 @@ _FOR_PYTHON_TYPES = {
     "bytes": "bytes_",
 }
 _FRAMEWORK_MODULES = ("jax.numpy", "torch", "tensorflow", "tensorflow.dtypes")
+_FRAMEWORK_SYNONYMS = {
+    "torch.short": "int16",
+    "torch.int": "int32",
+    "torch.long": "int64",
+    "torch.float": "float32",
+    "torch.cfloat": "complex64",
+    "torch.cdouble": "complex128",
+    **{f"{module}.half": "float16" for module in ("torch", "tensorflow")},
+    **{f"{module}.double": "float64" for module in _FRAMEWORK_MODULES},
+    **{f"jax.numpy.{family}": family for family in FAMILIES},
+}
 
 
 def numpy_dtype(name: str) -> Dtype:
@@ -48,6 +59,8 @@ def numpy_dtype(name: str) -> Dtype:
 
 def named_dtype(dotted: str) -> Dtype | None:
     """The dtype that a library's name stands for, if it stands for one."""
+    if dotted in _FRAMEWORK_SYNONYMS:
+        return numpy_dtype(_FRAMEWORK_SYNONYMS[dotted])
     module, _, name = dotted.rpartition(".")
     name = "bool_" if name == "bool" else name
     if module == "numpy" and name in _SCALAR_TYPES:
@@ -153,6 +166,9 @@ def shape_parameter(node: ast.expr, place: Place) -> Dimensions | None:
     """The `S` of `np.ndarray[S, ...]`: `Any`, or a tuple of `int` and `Literal[n]`."""
     if external_name(node, place) == "typing.Any":
         return None
+    alias = resolve(node, place)
+    if alias is not None and isinstance(alias.value, ast.Subscript):
+        node, place = alias.value, alias.place
     match node:
         case ast.Subscript(_, ast.Tuple([_, ast.Constant(value)])) if value is ...:
             return None

@@ -50,6 +50,8 @@ def _bindings(
             for target in targets:
                 for name in _stored(target):
                     yield bound(name, value if isinstance(target, ast.Name) else None)
+        case ast.Delete(targets):
+            yield from (bound(t.id) for t in targets if isinstance(t, ast.Name))
         case _ if is_type_statement(node):
             yield bound(node.name.id, node.value)  # type: ignore[attr-defined]
         case _:
@@ -63,6 +65,19 @@ def _bindings(
                             yield from _bindings(inner, position, True, only)
                         elif part in ("target", "items"):
                             yield from map(bound, _stored(inner))
+
+
+def names_read(expression: ast.expr) -> list[ast.Name]:
+    """The names that evaluating the expression looks up, there and then."""
+    own = _stored(expression)
+    found = []
+    waiting: list[ast.AST] = [expression]
+    for node in waiting:
+        if isinstance(node, ast.Name) and node.id not in own:
+            found.append(node)
+        elif not isinstance(node, ast.Lambda):
+            waiting += ast.iter_child_nodes(node)
+    return found
 
 
 def is_type_statement(node: ast.AST | None) -> bool:

@@ -1,13 +1,21 @@
 """Sorts the statements of a stub class into fields and the user's own members."""
 
 import ast
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from extgen.codegen.diagnostics import Diagnostic
 from extgen.codegen.model import Body, Statement
 from extgen.codegen.resolve.bindings import bindings_in
+from extgen.codegen.resolve.hierarchy import base_target
 from extgen.codegen.resolve.methods import Function
-from extgen.codegen.resolve.names import Place, external_name, try_resolve, unquoted
+from extgen.codegen.resolve.names import (
+    Place,
+    Target,
+    external_name,
+    try_resolve,
+    unquoted,
+)
 
 _DESCRIPTORS = (
     "builtins.property",
@@ -48,8 +56,36 @@ def declares_field(statement: ast.stmt, place: Place) -> bool:
     return external_name(head, place) not in ("typing.ClassVar", "typing.TypeAlias")
 
 
-def sort_body(cls: ast.ClassDef, place: Place, *, is_spec: bool = False) -> SortedBody:
-    """Sort a class's body. In a `Spec`, constants need no `ClassVar`."""
+def members_of(target: Target) -> dict[str, tuple[Target, ast.stmt]]:
+    """What a class and its visible ancestors define, fields aside, and which does."""
+    members: dict[str, tuple[Target, ast.stmt]] = {}
+    classes = [target]
+    for owner in classes:
+        if owner.cls is None:
+            continue
+        for statement in owner.cls.body:
+            if declares_field(statement, owner.place):
+                continue
+            names = [(b.name, b.statement) for b in bindings_in([statement])]
+            if isinstance(statement, ast.AnnAssign):
+                names.append((ast.unparse(statement.target), statement))
+            for name, definition in names:
+                members.setdefault(name, (owner, definition))
+        for node in owner.cls.bases:
+            base = base_target(node, owner.place)
+            if base and all(base.symbol != each.symbol for each in classes):
+                classes.append(base)
+    return members
+
+
+def sort_body(
+    cls: ast.ClassDef,
+    place: Place,
+    inherited: Collection[str] = (),
+    *,
+    is_spec: bool = False,
+) -> SortedBody:
+    """Sort a class's body. A constant needs no `ClassVar` in a `Spec`, or if inherited."""
     result = SortedBody()
     roles: list[Statement] = []
     for position, statement in enumerate(cls.body):
@@ -78,7 +114,7 @@ def sort_body(cls: ast.ClassDef, place: Place, *, is_spec: bool = False) -> Sort
                 result.declarations.append((statement, None))
                 roles.append(Statement("field", name))
             case _:
-                _add_member(statement, result, place, is_spec)
+                _add_member(statement, result, place, inherited, is_spec)
                 roles.append(Statement("member"))
 
     called = {
@@ -100,7 +136,11 @@ def sort_body(cls: ast.ClassDef, place: Place, *, is_spec: bool = False) -> Sort
 
 
 def _add_member(
-    statement: ast.stmt, result: SortedBody, place: Place, is_spec: bool
+    statement: ast.stmt,
+    result: SortedBody,
+    place: Place,
+    inherited: Collection[str],
+    is_spec: bool,
 ) -> None:
     source = place.module.source
     for bound in bindings_in([statement]):
@@ -109,7 +149,10 @@ def _add_member(
             result.functions.append(inner)
         is_dunder = bound.name.startswith("__") and bound.name.endswith("__")
         if isinstance(inner, ast.Assign) and not (
-            is_spec or is_dunder or _is_callable(inner.value, result, place)
+            is_spec
+            or is_dunder
+            or bound.name in inherited
+            or _is_callable(inner.value, result, place)
         ):
             message = f"`{bound.name}` has no annotation"
             fix = f"write `{bound.name}: T = ...` for a field, or `{bound.name}: ClassVar[T] = ...` for a constant"

@@ -4,6 +4,7 @@ import ast
 
 from extgen.codegen.diagnostics import BuildError
 from extgen.codegen.model import RECORD, ClassType, Symbol
+from extgen.codegen.resolve.changes import check_final
 from extgen.codegen.resolve.hierarchy import lineage
 from extgen.codegen.resolve.import_graph import import_edges
 from extgen.codegen.resolve.names import Place, Target, external_name, try_resolve
@@ -50,6 +51,7 @@ def class_type(target: Target, node: ast.expr, place: Place) -> ClassType:
     """The type of a field that is annotated with this class."""
     if target.external == "extgen.RecordStub":
         return ClassType(RECORD, "record")
+    check_final(target, node, place)
     if _is_registered(target, place):
         return ClassType(target.symbol, "composite")
     is_subscripted = isinstance(node, ast.Subscript)

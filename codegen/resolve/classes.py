@@ -11,9 +11,17 @@ from extgen.codegen.diagnostics import BuildError, Diagnostic
 from extgen.codegen.model import Body, Edit, Field, StubClass
 from extgen.codegen.resolve import fields as field_rules
 from extgen.codegen.resolve import headers, methods
+from extgen.codegen.resolve.bindings import names_read
 from extgen.codegen.resolve.bodies import SortedBody, sort_body
+from extgen.codegen.resolve.changes import early_uses
 from extgen.codegen.resolve.hierarchy import lineage
-from extgen.codegen.resolve.names import Place, Target, suggestion, try_resolve
+from extgen.codegen.resolve.names import (
+    Place,
+    Target,
+    external_name,
+    suggestion,
+    try_resolve,
+)
 from extgen.codegen.source_file import Located
 from extgen.runtime.schema import FORM_SLOT, VALUE_SLOT
 
@@ -71,7 +79,7 @@ class _Resolution:
             self.bases = headers.read_bases(target, resolver)
         self.parents_known = not self.problems
         self.parents = self.bases.parents
-        self.sorted = sort_body(cls, self.inside)
+        self.sorted = sort_body(cls, self.inside, self.bases.members)
         self.problems += self.sorted.problems
         self.options = self._read_options()
         self.inherited_names = frozenset(
@@ -195,14 +203,27 @@ class _Resolution:
                 with_defaults.add(name)
 
     def _check_default_names(self, default: ast.expr, earlier_fields: set[str]) -> None:
-        for node in ast.walk(default):
-            if (
-                isinstance(node, ast.Name)
-                and node.id in earlier_fields
-                and try_resolve(node, self.outside) is None
-            ):
+        # In `np.zeros(3)` or `float("nan")`, a field of that name is plainly not meant.
+        heads = {
+            each.func if isinstance(each, ast.Call) else each.value
+            for each in ast.walk(default)
+            if isinstance(each, ast.Call | ast.Attribute)
+        }
+        for node in names_read(default):
+            if node.id not in earlier_fields:
+                continue
+            outer = try_resolve(node, self.outside)
+            if outer is None or outer.value is not None or node not in heads:
                 message = f"a default cannot use the field `{node.id}`"
                 fix = "use a constant for both, or compute it in `__init__`"
+                self.report(node, message, fix)
+        assert self.target.bound is not None
+        position = self.target.bound.position
+        for node in early_uses(default, position, self.outside.module):
+            is_own = node.id in self.sorted.members or node.id in earlier_fields
+            if self.is_record and not is_own:
+                message = f"a default cannot use `{node.id}` before it is defined"
+                fix = f"define it above {self.cls.name}, or default to None"
                 self.report(node, message, fix)
 
     def _check_members(self) -> None:
@@ -224,11 +245,19 @@ class _Resolution:
                 )
                 self.report(node, f"`{name}` is a name that the build generates", fix)
         for name in self.nodes.keys() & self.inherited_names:
-            self.report(
-                self.nodes[name],
-                f"`{name}` is already a member of a parent",
-                "rename the field",
-            )
+            if not self._is_abstract_property(name):
+                message = f"`{name}` is already a member of a parent"
+                self.report(self.nodes[name], message, "rename the field")
+        for name, (owner, base) in self.bases.in_front.items():
+            if name in self.fields and name not in self.nodes:
+                message = f"`{owner.symbol.name}.{name}` hides the field `{name}`"
+                self.report(base, message, "rename it, or list this base last")
+
+    def _is_abstract_property(self, name: str) -> bool:
+        owner, statement = self.bases.members.get(name, (self.target, None))
+        decorators = getattr(statement, "decorator_list", [])
+        found = {external_name(each, owner.place) for each in decorators}
+        return found >= {"builtins.property", "abc.abstractmethod"}
 
     def _is_slot(self, name: str) -> bool:
         prefixes = (VALUE_SLOT, FORM_SLOT, "_default_")
@@ -297,23 +326,14 @@ class _Resolution:
 
     def _read_methods(self, body: SortedBody, *, is_spec: bool) -> None:
         names = {*self.fields, *self.nodes}
-        custom = [
-            p
-            for p in self.parents
-            if "__init__" in (p.spec if is_spec else p.body).names
-        ]
-        plain = [
-            p.symbol.member("Spec") if is_spec else p.symbol
-            for p in self.parents
-            if p not in custom
-        ]
-        next_is_plain = bool(self.parents) and self.parents[0] not in custom
+        is_diverted = not is_spec and "__init__" in self.bases.in_front
+        first_parent = self.parents[0] if self.parents and not is_diverted else None
         for function in body.functions:
             if self.parents_known:
                 self.problems += methods.forbidden_writes(function, names, self.outside)
             if function.name == "__init__":
                 self.edits += methods.constructor_edits(
-                    function, self.outside, plain, next_is_plain, is_spec
+                    function, self.outside, self.parents, first_parent, is_spec
                 )
 
     def _read_spec(self) -> Body:

@@ -54,15 +54,12 @@ def read_default(node: ast.expr, kind: FieldType, path: str, place: Place) -> De
         literal = ast.literal_eval(node)
     except (ValueError, TypeError, OverflowError):
         return Default(owner, _lazy(node, place) if is_lazy else None)
-    try:
-        value = _checker(kind).convert(literal, f"the default of {path}", Context())
-    except (FieldTypeError, ShapeError) as error:
-        fix = (
-            "add `| None` to the annotation"
-            if literal is None
-            else "change the default or the annotation"
-        )
-        raise place.error(node, " ".join(str(error).split()), fix) from None
+    fix = "change the default or the annotation"
+    if literal is None:
+        fix = "add `| None` to the annotation"
+    elif literal is ...:
+        fix = "write the default's value, or remove `= ...` for a required field"
+    value = _converted(literal, kind, f"the default of {path}", node, place, fix)
     text = _spelled(value)
     if (
         text is not None
@@ -74,6 +71,31 @@ def read_default(node: ast.expr, kind: FieldType, path: str, place: Place) -> De
     if text is None:
         return Default(owner, _lazy(node, place) if is_lazy else None)
     return Default(owner, (text,))
+
+
+def check_inherited_default(
+    default: Default, kind: FieldType, path: str, node: ast.expr, place: Place
+) -> None:
+    """Refuse a parent's literal default that the child's narrower type does not take."""
+    match default.inline:
+        case (str(text),):
+            try:
+                literal = ast.literal_eval(text)
+            except (ValueError, TypeError, SyntaxError):
+                return
+            fix = "give the field a default of its own"
+            _converted(
+                literal, kind, f"the inherited default of {path}", node, place, fix
+            )
+
+
+def _converted(
+    literal: Any, kind: FieldType, path: str, node: ast.expr, place: Place, fix: str
+) -> Any:
+    try:
+        return _checker(kind).convert(literal, path, Context())
+    except (FieldTypeError, ShapeError) as error:
+        raise place.error(node, " ".join(str(error).split()), fix) from None
 
 
 def _lazy(node: ast.expr, place: Place) -> Expression:

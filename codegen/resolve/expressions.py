@@ -6,7 +6,15 @@ from collections.abc import Callable
 from typing import Any
 
 from extgen.codegen.model import Expression, Symbol
-from extgen.codegen.resolve.names import Place, external_name, resolve, unquoted
+from extgen.codegen.resolve.bindings import names_read
+from extgen.codegen.resolve.changes import check_constant, check_final
+from extgen.codegen.resolve.names import (
+    Place,
+    external_name,
+    resolve,
+    try_resolve,
+    unquoted,
+)
 
 _ARITHMETIC: dict[type, Callable[[int, int], int]] = {
     ast.Add: operator.add,
@@ -45,6 +53,7 @@ def constant(node: ast.expr, place: Place) -> Any:
             case ast.Name() | ast.Attribute():
                 target = resolve(inner, at)
                 if target is not None and target.value is not None:
+                    check_constant(target, inner, at)
                     return value_of(target.value, target.place, depth + 1)
         raise place.error(
             node,
@@ -85,8 +94,20 @@ def portable(
         return portable(*unquoted(node, place), is_annotation=True)
     if isinstance(node, ast.Name) and node.id in place.arguments:
         return portable(*place.arguments[node.id], is_annotation=is_annotation)
-    if target := resolve(node, place):
+    if isinstance(node, ast.Name) and _is_known_only_when_run(node, place):
+        return (place.module.symbol.member(node.id),)
+    root = node
+    while isinstance(root, ast.Attribute):
+        root = root.value
+    is_opaque = isinstance(root, ast.Name) and _is_known_only_when_run(root, place)
+    if not is_opaque and (target := resolve(node, place)):
+        check_final(target, node, place)
         return (target.symbol,)
+    if isinstance(node, ast.JoinedStr):
+        for inner in names_read(node):
+            if (used := try_resolve(inner, place)) and used.owner:
+                message = f"an f-string here cannot use the class's own `{inner.id}`"
+                raise place.error(inner, message, "write it with str.format")
     if isinstance(node, ast.JoinedStr | ast.Lambda):
         return (place.text(node),)
 
@@ -115,6 +136,19 @@ def portable(
         )
         position = child_end
     return (*pieces, source.text[position:end])
+
+
+def _is_known_only_when_run(node: ast.Name, place: Place) -> bool:
+    """Whether the module has the name by this line, though its value is open."""
+    bindings = place.module.bindings.get(node.id)
+    if not bindings:
+        return node.id == "__file__"
+    last = bindings[-1]
+    return (
+        last.conditional
+        and last.statement.lineno < place.line(node)
+        and try_resolve(node, place) is None
+    )
 
 
 def quote(text: str | bytes) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from extgen.codegen import model
 from extgen.codegen.model import Field, FieldType
 from extgen.codegen.resolve.annotations import read_annotation
-from extgen.codegen.resolve.defaults import read_default
+from extgen.codegen.resolve.defaults import check_inherited_default, read_default
 from extgen.codegen.resolve.names import Place
 from extgen.codegen.resolve.narrowing import narrows
 from extgen.runtime.shape import is_variadic
@@ -68,6 +68,10 @@ def read_field(
             statement.annotation,
             f"`{name}` is inherited, and `{place.brief(statement.annotation)}` is not a narrower type",
             "change only its default or its Shape, narrow its type, or add a new field",
+        )
+    if default is None and inherited.default is not None:
+        check_inherited_default(
+            inherited.default, kind, path, statement.annotation, place
         )
     return Field(
         name,

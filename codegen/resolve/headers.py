@@ -2,11 +2,12 @@
 
 import ast
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from extgen.codegen.model import Expression, StubClass
-from extgen.codegen.resolve.bodies import declares_field
+from extgen.codegen.resolve.bodies import declares_field, members_of
 from extgen.codegen.resolve.expressions import constant, portable
+from extgen.codegen.resolve.fields import GENERATED_MEMBERS
 from extgen.codegen.resolve.hierarchy import STUB_BASES, base_target, lineage
 from extgen.codegen.resolve.names import Place, Target, external_name, suggestion
 from extgen.runtime.registry import NAME_PATTERN
@@ -23,6 +24,10 @@ class Bases:
     written: tuple[Expression, ...]
     parents: tuple[StubClass, ...]
     has_mixins: bool
+    members: dict[str, tuple[Target, ast.stmt]] = field(default_factory=dict)
+    """What its visible bases define, fields aside."""
+    in_front: dict[str, tuple[Target, ast.expr]] = field(default_factory=dict)
+    """The members that Python finds before a parent's, with the base that has each."""
 
 
 def read_bases(target: Target, resolve_class: Callable[[Target], StubClass]) -> Bases:
@@ -33,6 +38,9 @@ def read_bases(target: Target, resolve_class: Callable[[Target], StubClass]) -> 
     written: list[Expression] = []
     parents: list[StubClass] = []
     has_mixins = False
+    earlier: list[tuple[Target, ast.expr]] = []
+    members: dict[str, tuple[Target, ast.stmt]] = {}
+    in_front: dict[str, tuple[Target, ast.expr]] = {}
     for node in cls.bases:
         base = base_target(node, place)
         found = lineage(base) if base else None
@@ -50,12 +58,16 @@ def read_bases(target: Target, resolve_class: Callable[[Target], StubClass]) -> 
                 )
         if base is not None and base.external in STUB_BASES:
             continue
+        if base is not None and base.external != "builtins.object":
+            _check_order(base, earlier, node, place)
         if base is None or found is None or not found.is_stub:
             has_mixins = has_mixins or not (
                 base and base.external in ("abc.ABC", "typing.Generic")
             )
             if base is not None:
                 _check_mixin(base, node, place)
+                if kind == "record":
+                    _check_not_ignored(base, node, place)
         else:
             _check_defined_first(base, cls, node, place)
             parent = resolve_class(base)
@@ -64,14 +76,61 @@ def read_bases(target: Target, resolve_class: Callable[[Target], StubClass]) -> 
                 raise place.error(
                     node, message, "extend one, and hold the other in a field"
                 )
+            if parent.fields:
+                in_front |= _members_in_front(base, parent, earlier)
             parents.insert(
                 0 if parent.fields and kind == "record" else len(parents), parent
             )
         if base is None or base.external != "builtins.object":
             written.append(portable(node, place))
-    return Bases(
-        tuple(written), tuple(parents), has_mixins or any(p.has_mixins for p in parents)
-    )
+            if base is not None:
+                earlier.append((base, node))
+                members = members_of(base) | members
+    has_mixins = has_mixins or any(p.has_mixins for p in parents)
+    return Bases(tuple(written), tuple(parents), has_mixins, members, in_front)
+
+
+def _check_order(
+    base: Target, earlier: list[tuple[Target, ast.expr]], node: ast.expr, place: Place
+) -> None:
+    for other, written in earlier:
+        if other.symbol == base.symbol or other.symbol in lineage(base).ancestors:
+            first = place.brief(written)
+            message = (
+                f"`{place.brief(node)}` repeats or extends the earlier base `{first}`"
+            )
+            raise place.error(node, message, f"remove the earlier `{first}`")
+
+
+def _members_in_front(
+    base: Target, parent: StubClass, earlier: list[tuple[Target, ast.expr]]
+) -> dict[str, tuple[Target, ast.expr]]:
+    wanted = {"__init__", *[each.name for each in parent.fields]}
+    shared = lineage(base).ancestors
+    return {
+        name: (owner, node)
+        for other, node in earlier
+        for name, (owner, _) in members_of(other).items()
+        if name in wanted and owner.symbol not in shared
+    }
+
+
+def _check_not_ignored(mixin: Target, node: ast.expr, place: Place) -> None:
+    """Refuse a mixin's method that would never run. One with no body only gives a type."""
+    for name, (owner, statement) in members_of(mixin).items():
+        if name not in (*GENERATED_MEMBERS, "__post_init__"):
+            continue
+        if isinstance(statement, ast.FunctionDef) and not all(
+            isinstance(each, ast.Pass | ast.Raise)
+            or (isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant))
+            for each in statement.body
+        ):
+            is_check = name in ("validate", "__post_init__")
+            raise place.error(
+                node,
+                f"`{owner.symbol.name}.{name}` would never run in a record",
+                "name it `__validate__`" if is_check else "rename it",
+            )
 
 
 def _check_defined_first(

@@ -8,8 +8,19 @@ from extgen.codegen import model
 from extgen.codegen.model import ArrayType, ClassType, FieldType, UnionType
 from extgen.codegen.resolve import array_types
 from extgen.codegen.resolve.expressions import constant, portable
+from extgen.codegen.resolve.hierarchy import lineage
 from extgen.codegen.resolve.names import Place, Target, external_name, resolve
 from extgen.runtime.dtypes import FAMILIES, DtypeRule, category_named
+
+_SPEAK_OF_ARRAYS = (
+    "builtins.",
+    "jax.",
+    "jaxtyping.",
+    "numpy.",
+    "tensorflow.",
+    "torch.",
+)
+_MARKER_CLASSES = ("extgen.Shape", "extgen.ArraySpec", "extgen.Renamed")
 
 
 @dataclass(frozen=True)
@@ -169,26 +180,41 @@ def _refuse_if_meant_for_us(kind: FieldType, item: Marker) -> None:
     if item.name.startswith("extgen."):
         fix = 'write Shape("n", 3), ArraySpec(...), Static or Renamed("old")'
         raise place.error(node, f"`{text}` is not a marker", fix)
-    if not any(isinstance(each, ArrayType) for each in model.walk(kind)):
-        return
-    if isinstance(node, ast.Constant | ast.Tuple | ast.List) or (
+    parts = model.walk(kind)
+    has_arrays = any(isinstance(each, ArrayType) for each in parts)
+    has_batches = any(isinstance(each, ClassType) and each.batchable for each in parts)
+    looks_like_shape = isinstance(node, ast.Constant | ast.Tuple | ast.List) or (
         isinstance(node, ast.Subscript)
         and external_name(node.value, place) == "typing.Literal"
-    ):
+    )
+    if looks_like_shape and (has_arrays or has_batches):
         words = text.removeprefix("Literal").replace('"', "").replace("'", "")
         message = f"{text} looks like a shape, but would not be checked"
-        raise place.error(node, message, array_types.shape_form(words))
-    is_own_function = item.target and item.target.module and not item.target.cls
-    is_foreign_constant = item.name.rpartition(".")[2].isupper() and not isinstance(
-        node, ast.Call
-    )
-    if (
-        is_own_function
-        or is_foreign_constant
-        or item.name.startswith(("numpy.", "builtins."))
+        holder = "NDArray[np.float32]" if has_arrays else "the record"
+        raise place.error(node, message, array_types.shape_form(words, holder))
+    if isinstance(node, ast.Starred) or (
+        model.form(kind) != "static" and _may_constrain(item)
     ):
         raise place.error(
             node,
-            f"the build cannot tell whether `{text}` constrains the array",
-            "write the Shape(...) or the NumPy dtype itself",
+            f"the build cannot tell whether `{text}` constrains the field",
+            "write the Shape(...), the NumPy dtype or the Spec(...) itself",
         )
+
+
+def _may_constrain(item: Marker) -> bool:
+    """Whether the metadata could stand for a shape, a dtype or a spec."""
+    node, target = item.node, item.target
+    if isinstance(node, ast.Subscript):
+        target = resolve(node.value, item.place)
+    if target is None:  # computed, unless it is plain data
+        plain = ast.Constant | ast.Tuple | ast.List | ast.Dict | ast.Set | ast.Lambda
+        return not isinstance(node, plain | ast.JoinedStr)
+    if target.cls is not None:
+        return any(each.dotted in _MARKER_CLASSES for each in lineage(target).ancestors)
+    is_constant = target.external.rpartition(".")[2].isupper()
+    return (
+        target.module is not None
+        or target.external.startswith(_SPEAK_OF_ARRAYS)
+        or (is_constant and not isinstance(node, ast.Call))
+    )

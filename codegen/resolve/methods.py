@@ -4,11 +4,13 @@ import ast
 from collections.abc import Collection, Iterator, Sequence
 
 from extgen.codegen.diagnostics import Diagnostic
-from extgen.codegen.model import SUPPORT, Edit, Expression, Symbol
+from extgen.codegen.model import SUPPORT, Edit, Expression, StubClass, Symbol
 from extgen.codegen.resolve.names import Place, external_name, suggestion, try_resolve
 from extgen.runtime.schema import VALUE_SLOT
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+_SETTERS = ("builtins.setattr", "builtins.object.__setattr__")
 
 
 def _receiver(function: Function, place: Place) -> str | None:
@@ -73,20 +75,30 @@ def forbidden_writes(
         else:
             continue
         found.append(place.module.source.diagnostic(node, message, fix))
+    for call in _own_nodes(function, receiver) if receiver else []:
+        match call:
+            case ast.Call(callee, [ast.Name(instance), key, _]) if (
+                instance == receiver and external_name(callee, place) in _SETTERS
+            ):
+                name = key.value if isinstance(key, ast.Constant) else None
+                if name in fields or (name is None and function.name == "__init__"):
+                    message = f"`{place.brief(callee)}` cannot set a field"
+                    fix = f"write `{receiver}.{name or 'field'!s} = ...`, in `__init__`"
+                    found.append(place.module.source.diagnostic(call, message, fix))
     return found
 
 
 def constructor_edits(
     function: Function,
     place: Place,
-    plain_parents: Sequence[Symbol],
-    next_is_plain: bool,
+    parents: Sequence[StubClass],
+    first_parent: StubClass | None,
     is_spec: bool,
 ) -> list[Edit]:
     """The changes to a custom `__init__`.
 
-    `plain_parents` have a generated constructor, which must not run its checks while the
-    child's fields are still unset; `next_is_plain` says that `super()` reaches the first.
+    An ancestor's generated constructor must not run its checks while the child's fields
+    are still unset. `first_parent` is the stub class that `super()` reaches, if any.
     """
     receiver = _receiver(function, place)
     if receiver is None:
@@ -100,20 +112,42 @@ def constructor_edits(
     for node in _writes(function, receiver):
         slot = f'_fields_["{node.attr}"]' if is_spec else VALUE_SLOT + node.attr
         edits.append(Edit(*source.span(node), (f"{receiver}.{slot}",)))
+    ancestors = _ancestors(parents, is_spec)
+    plain = {
+        cls.symbol: symbol
+        for symbol, cls in ancestors.items()
+        if "__init__" not in (cls.spec if is_spec else cls.body).names
+    }
     for call in _own_nodes(function, receiver):
         match call:
             case ast.Call(
-                ast.Attribute(ast.Call(ast.Name("super")), "__init__")
-            ) if next_is_plain:
-                edits.append(
-                    _redirected(call, call.func, receiver, plain_parents[0], place)
-                )
+                ast.Attribute(ast.Call(ast.Name("super"), given), "__init__")
+            ):
+                reached = first_parent
+                skipped = try_resolve(given[0], place) if given else None
+                if skipped is not None and skipped.symbol in ancestors:
+                    reached = next(iter(ancestors[skipped.symbol].parents), None)
+                if reached is not None and reached.symbol in plain:
+                    parent = plain[reached.symbol]
+                    edits.append(_redirected(call, call.func, receiver, parent, place))
             case ast.Call(ast.Attribute(owner, "__init__"), [instance, *_]):
                 target = try_resolve(owner, place)
-                if target is not None and target.symbol in plain_parents:
+                if target is not None and target.symbol in plain.values():
                     start, end = source.span(call.func)[0], source.span(instance)[1]
                     edits.append(Edit(start, end, _call_start(receiver, target.symbol)))
     return edits
+
+
+def _ancestors(parents: Sequence[StubClass], is_spec: bool) -> dict[Symbol, StubClass]:
+    """Every ancestor, by its symbol or by its Spec's."""
+    found: dict[Symbol, StubClass] = {}
+    waiting = list(parents)
+    for cls in waiting:
+        symbol = cls.symbol.member("Spec") if is_spec else cls.symbol
+        if symbol not in found:
+            found[symbol] = cls
+            waiting += cls.parents
+    return found
 
 
 def _call_start(receiver: str, parent: Symbol) -> Expression:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from extgen.codegen.diagnostics import BuildError, Diagnostic
 from extgen.codegen.model import RECORD, Binding, StubClass, StubModule
 from extgen.codegen.resolve.bodies import declares_field
+from extgen.codegen.resolve.changes import forward_references
 from extgen.codegen.resolve.classes import ClassResolver
 from extgen.codegen.resolve.hierarchy import lineage, top_level_classes
 from extgen.codegen.resolve.import_graph import Edge, import_edges, routes_back
@@ -17,7 +18,7 @@ from extgen.codegen.resolve.names import (
     try_resolve,
 )
 from extgen.codegen.resolve.project import Module
-from extgen.codegen.resolve.stub_imports import stub_edits
+from extgen.codegen.resolve.stub_imports import smuggled_classes, stub_edits
 
 
 def resolve_stub(stub: Module) -> StubModule | None:
@@ -26,6 +27,9 @@ def resolve_stub(stub: Module) -> StubModule | None:
     problems += _misplaced_classes(stub)
     if not classes and not problems:
         return None
+    problems += smuggled_classes(stub)
+    if stub.path.suffix == ".pyi":
+        problems += forward_references(stub)
     cyclic = routes_back(stub, lambda edge: True)
     deferred = [
         edge for edge in import_edges(stub) if edge.module in cyclic and edge.can_wait
@@ -45,7 +49,7 @@ def resolve_stub(stub: Module) -> StubModule | None:
         definitions={
             name: (each[-1].statement.lineno, each[-1].position)
             for name, each in stub.bindings.items()
-            if each[-1].alias is None
+            if each[-1].alias is None or each[-1].conditional
         },
         bound_names=frozenset(stub.bindings),
         cyclic_modules=frozenset(

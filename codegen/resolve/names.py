@@ -4,6 +4,7 @@ import ast
 import builtins
 import difflib
 import importlib
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -103,6 +104,10 @@ def resolve(node: ast.expr, place: Place, trail: Trail = ()) -> Target | None:
         return None
     if place.owner is not None:
         inner = _class_member(place.owner, node.id, place.line(node))
+        # A class nested further down hides a global only from a quoted annotation.
+        comes_later = inner and inner.cls and inner.cls.lineno > place.line(node)
+        if comes_later and not place.quoted and node.id in place.module.bindings:
+            inner = None
         if inner is not None:
             return _through_alias(inner, node, place, trail)
     found = _global(place.module, node.id, place.line(node), node, place, trail)
@@ -156,16 +161,32 @@ def _global(
     trail: Trail,
 ) -> Target | None:
     candidates = module.bindings.get(name)
+    stars = module.bindings.get("*", [])
     if not candidates:
-        return _through_stars(module, name, node, place, trail)
-    bound = _in_force(candidates, line, node, place)
+        return _through_stars(module, stars, name, node, place, trail)
+    bound = _in_force(module, candidates, line, node, place, trail)
+    later_stars = [
+        star
+        for star in stars
+        if star.position > bound.position
+        and (line is None or star.statement.lineno < line)
+    ]
+    if found := _through_stars(
+        module, later_stars, name, node, place, trail, may_guess=False
+    ):
+        return found
     if bound.alias is None:
         return _through_alias(definition(module, bound), node, place, trail)
     return import_target(module, bound, _extended(trail, module, name, node, place))
 
 
 def _in_force(
-    candidates: list[Bound], line: int | None, node: Located, place: Place
+    module: Module,
+    candidates: list[Bound],
+    line: int | None,
+    node: Located,
+    place: Place,
+    trail: Trail,
 ) -> Bound:
     """The binding that holds at a line, or at the module's end."""
     earlier = [b for b in candidates if line is None or b.statement.lineno < line]
@@ -173,13 +194,31 @@ def _in_force(
     if not chosen.conditional:
         return chosen
     rivals = [b for b in earlier if b.position == chosen.position] or [chosen]
-    if rivals[0].typing_only or rivals[0].alias is not None or len(earlier) <= 1:
-        return rivals[0]
+    first = rivals[0]
+    is_attempt = isinstance(module.source.tree.body[first.position], ast.Try)
+    if first.typing_only or len(earlier) <= 1 or (first.alias and is_attempt):
+        return first
+    onward = _extended(trail, module, first.name, node, place)
+    # A backport, or a None for a missing library, stands in for the same thing.
+    real = [b for b in earlier if getattr(b.value, "value", ...) is not None]
+    imports = [import_target(module, each, onward) for each in real if each.alias]
+    if first.alias and (
+        imports[0].external.partition(".")[0] in sys.stdlib_module_names
+        or (len(imports) == len(real) and _are_alike(imports))
+    ):
+        return first
     raise place.error(
         node,
         f"`{chosen.name}` depends on a condition, and a build runs no code",
         "define it once, outside any `if` or `try`",
     )
+
+
+def _are_alike(targets: list[Target]) -> bool:
+    """Whether they are one thing, or one name in different libraries."""
+    if all(each.module is None and each.symbol.name for each in targets):
+        return len({each.symbol.name for each in targets}) == 1
+    return len({each.symbol for each in targets}) == 1
 
 
 def import_target(module: Module, bound: Bound, trail: Trail = ()) -> Target:
@@ -193,24 +232,43 @@ def import_target(module: Module, bound: Bound, trail: Trail = ()) -> Target:
 
 
 def _through_stars(
-    module: Module, name: str, node: Located, place: Place, trail: Trail
+    module: Module,
+    stars: list[Bound],
+    name: str,
+    node: Located,
+    place: Place,
+    trail: Trail,
+    may_guess: bool = True,
 ) -> Target | None:
+    """The name's target in star imports. A guess is that an unseen module has it."""
     unknown = None
-    for star in reversed(module.bindings.get("*", [])):
+    for star in reversed(stars):
         assert isinstance(star.statement, ast.ImportFrom)
         source = imported(module, star.statement.module or "", star.statement.level)
         if source.module is not None:
-            if (source.module, "*") not in trail and not name.startswith("_"):
+            if (source.module, "*") not in trail and _exports(source.module, name):
                 onward = (*trail, (source.module, "*"))
-                if found := _global(source.module, name, None, node, place, onward):
+                found = _global(source.module, name, None, node, place, onward)
+                if found and (found.module or name in source.module.bindings):
                     return found
+                unknown = unknown or found
         elif source.external in _SAFE_TO_INSPECT:
             library = importlib.import_module(source.external)
             if name in getattr(library, "__all__", dir(library)):
                 return Target(source.symbol.member(name))
         elif not hasattr(builtins, name):
             unknown = unknown or Target(source.symbol.member(name))
-    return unknown
+    return unknown if may_guess else None
+
+
+def _exports(module: Module, name: str) -> bool:
+    match module.bindings.get("__all__"):
+        case [Bound(value=ast.List(items) | ast.Tuple(items))] if (
+            all(isinstance(item, ast.Constant) for item in items)
+            and "__all__." not in module.source.text
+        ):
+            return any(getattr(item, "value", None) == name for item in items)
+    return not name.startswith("_")
 
 
 def _attribute(
@@ -246,7 +304,7 @@ def _class_member(owner: Target, name: str, line: int | None) -> Target | None:
         statement = bound.statement
         if isinstance(statement, ast.AnnAssign):
             annotation = owner.module.source.segment(statement.annotation)
-            if "ClassVar" not in annotation and "TypeAlias" not in annotation:
+            if not any(w in annotation for w in ("ClassVar", "Final", "TypeAlias")):
                 continue
         if isinstance(statement, ast.ClassDef) or (
             bound.value is not None and (line is None or statement.lineno < line)
@@ -269,7 +327,20 @@ def _through_alias(target: Target, node: Located, place: Place, trail: Trail) ->
     if not isinstance(target.value, ast.Name | ast.Attribute) or target.module is None:
         return target
     onward = _extended(trail, target.module, target.symbol.name, node, place)
+    if target.owner is not None and _is_enum(target.owner, onward):
+        return target  # a member is not its value
     return resolve(target.value, target.place, onward) or target
+
+
+def _is_enum(target: Target, trail: Trail) -> bool:
+    if target.cls is None or target.module is None:
+        return target.external.endswith(("Enum", "Flag"))
+    step = (target.module, target.symbol.name)
+    return step not in trail and any(
+        _is_enum(base, (*trail, step))
+        for node in target.cls.bases
+        if (base := resolve(node, target.place, trail))
+    )
 
 
 def _extended(

@@ -2,9 +2,12 @@
 
 import ast
 import re
+from collections.abc import Iterator
 
+from extgen.codegen.diagnostics import BuildError, Diagnostic
 from extgen.codegen.model import RECORD, Edit, Symbol
-from extgen.codegen.resolve.names import Place, external_name
+from extgen.codegen.resolve.bindings import Bound
+from extgen.codegen.resolve.names import Place, external_name, import_target
 from extgen.codegen.resolve.project import Module
 
 _GENERATED_BASES = {
@@ -64,3 +67,46 @@ def stub_edits(stub: Module) -> list[Edit]:
             ):
                 edits.append(Edit(*source.span(node), (base,)))
     return edits
+
+
+def smuggled_classes(stub: Module) -> Iterator[Diagnostic]:
+    """A stub's classes that arrive through a plain module, whose imports stay as written."""
+    for bound in [b for each in stub.bindings.values() for b in each if b.alias]:
+        try:
+            found = _unredirected_import(stub, bound, bound.name, set())
+            if found is None or import_target(stub, bound).cls is None:
+                continue
+        except BuildError:  # reported if a field needs it
+            continue
+        module, statement = found
+        generated = (statement.module or "").removesuffix("_stub")
+        yield module.source.diagnostic(
+            statement,
+            f"{stub.path.name} gets `{bound.name}` from here, but this is the stub's "
+            "class, not the generated one",
+            f"import from {'.' * statement.level}{generated}",
+        )
+
+
+def _unredirected_import(
+    module: Module, bound: Bound, name: str, seen: set[Bound]
+) -> tuple[Module, ast.ImportFrom] | None:
+    statement = bound.statement
+    if (
+        not isinstance(statement, ast.ImportFrom)
+        or bound.alias is None
+        or bound in seen
+    ):
+        return None
+    seen.add(bound)
+    name = name if bound.name == "*" else bound.alias.name
+    source = module.project.find(module, statement.module or "", statement.level)
+    if source is None or name == "*":
+        return None
+    names_stub = source.generated and (statement.module or "").endswith("_stub")
+    if names_stub and not module.generated and name in source.bindings:
+        return module, statement
+    for onward in source.bindings.get(name) or source.bindings.get("*", []):
+        if found := _unredirected_import(source, onward, name, seen):
+            return found
+    return None

@@ -126,6 +126,58 @@ ANNOTATIONS = [
         "through over 64 aliases",
         "directly",
     ),
+    *[
+        (
+            field(
+                f"Annotated[{holder}, §{marker}]",
+                f"import jax, torch\nS = {{}}\nclass Own(Shape): ...\n{PARENT}",
+            ),
+            "cannot tell whether",
+            "itself",
+        )
+        for holder, marker in [
+            (F, "S['obs']"),
+            (F, "Shape(1) if S else Shape(2)"),
+            (F, "Own(3)"),
+            ("int", "*S"),
+            ("torch.Tensor", "torch.Size([3])"),
+            ("jax.Array", "jax.ShapeDtypeStruct((3,), 'f4')"),
+            ("P", "P.Spec.from_value(P())"),
+            ("P", "P.Spec(1).batch(3)"),
+        ]
+    ],
+    (
+        BATCH + "...\nclass S(RecordStub):\n  x: Annotated[R, §'t']",
+        "looks like a shape",
+        'Shape("t")',
+    ),
+    (field("Annotated[§list[int], Static]"), "is not hashable", "a tuple"),
+    *[
+        (
+            field(f"Annotated[{F}, Shape({use})]", before),
+            "is changed on line",
+            "one place",
+        )
+        for use, before in [
+            ("*§D", "D = [2]\nD.append(3)\n"),
+            ("*§D", "D = [2]\nD[0] = 3\n"),
+            ("§N", "N = 2\ndef grow():\n  global N\n  N = 3\n"),
+            ("§C.N", "class C:\n  N = 2\nC.N = 3\n"),
+        ]
+    ],
+    (
+        field("§E", "class E(enum.Enum): ...\n") + "\nclass E(enum.Enum): ...",
+        "`E` is defined again or deleted on line",
+        "a name of its own",
+    ),
+    (
+        field(
+            "§xp.ndarray",
+            "if np:\n  import jax.numpy as xp\nelse:\n  import numpy as xp\n",
+        ),
+        "`xp` depends on a condition",
+        "once",
+    ),
 ]
 
 FIELDS = [
@@ -171,6 +223,25 @@ FIELDS = [
         "nested records",
     ),
     (body("§x: int", "OptionsStub"), "the option `x` has no default", "give it one"),
+    (
+        "a = 7\n" + body("a: int = 1\nb: int = §a * 2"),
+        "cannot use the field `a`",
+        "a constant",
+    ),
+    (body("max: int = 1\nb: int = §max"), "cannot use the field `max`", "a constant"),
+    (body("x: int = §N") + "\nN = 1", "`N` before it is defined", "above R"),
+    (body("x: int = §..."), "got ellipsis", "remove `= ...`"),
+    (
+        "class P(RecordStub):\n  x: int | None = None\n" + body("x: §int", "P"),
+        "the inherited default of R.x: expected int, got None",
+        "a default of its own",
+    ),
+    (
+        "N = 1\n" + body("x: int = §N", "OptionsStub") + "\nN = 2",
+        "`N` is defined again",
+        "a name of its own",
+    ),
+    (PARENT + body("§x = 2", "P"), "`x` has no annotation", "for a field"),
 ]
 
 MEMBERS = [
@@ -199,6 +270,16 @@ MEMBERS = [
     (body("x: int\nclass Spec:\n  §def x(self): ..."), "member of the Spec", "rename"),
     (body("class Spec:\n  §y: int"), "`y` is not a field", "declare it in R"),
     (body("§class Spec: ...", "OptionsStub"), "an options class has no Spec", "remove"),
+    (
+        body("x: int\ndef __init__(self):\n  §object.__setattr__(self, 'x', 1)"),
+        "`object.__setattr__` cannot set a field",
+        "self.x = ...",
+    ),
+    (
+        body("x: int\ndef __init__(self, k):\n  §setattr(self, k, 1)"),
+        "`setattr` cannot set a field",
+        "in `__init__`",
+    ),
 ]
 
 CLASSES = [
@@ -231,6 +312,28 @@ CLASSES = [
         "a mixin cannot have fields",
         "ClassVar",
     ),
+    *[
+        (PARENT + mixins + body("...", "§M, P"), "`B.x` hides the field `x`", "last")
+        for mixins in [
+            "class B:\n  x = 5\nclass M(B): ...\n",
+            "class B(RecordStub):\n  def x(self): ...\nclass M(B): ...\n",
+        ]
+    ],
+    *[
+        (
+            f"class M:\n  def {name}(self): assert self.x\n"
+            + body("...", "§M, RecordStub"),
+            f"`M.{name}` would never run",
+            "`__validate__`",
+        )
+        for name in ("validate", "__post_init__")
+    ],
+    (
+        PARENT + "class Q(P): ...\n" + body("...", "P, §Q"),
+        "extends the earlier base `P`",
+        "remove",
+    ),
+    ("class M: ...\n" + body("...", "M, §M, RecordStub"), "`M` repeats", "remove"),
     (body("...", "RecordStub, §int"), "a stub cannot extend `int`", "in a field"),
     (
         body("...", "RecordStub, §OptionsStub"),
@@ -351,6 +454,32 @@ def test_unreadable_file(build, data, position, message):
                 ("a_stub.py", 2, 1, "import each other: a.py -> b.py -> a.py"),
                 ("b_stub.py", 2, 1, "import each other: b.py -> a.py -> b.py"),
             ],
+        ),
+        (
+            {
+                "b.py": "N = 1",
+                "c.py": "N = 2",
+                "a_stub.py": STUB
+                + "from extgen import ArraySpec\nif input():\n  from b import N\nelse:\n  from c import N\n"
+                + field("ArraySpec([N])"),
+            },
+            [("a_stub.py", 8, 17, "`N` depends on a condition")],
+        ),
+        *[
+            (
+                {
+                    "p_stub.py": STUB + PARENT,
+                    "b.py": f"from p_stub import {names}",
+                    "c.py": "from b import P",
+                    "a_stub.py": STUB + "from c import P\n" + field("P"),
+                },
+                [("b.py", 1, 1, "the stub's class, not the generated one")],
+            )
+            for names in ("P", "*")
+        ],
+        (
+            {"a_stub.pyi": STUB + "Many = tuple[R, ...]\n" + field("Many")},
+            [("a_stub.pyi", 2, 14, "`R` is used before it is defined")],
         ),
     ],
 )

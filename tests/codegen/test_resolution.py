@@ -248,3 +248,164 @@ def test_inputs_name_what_the_output_depends_on(build):
     assert not is_noticed({"unrelated.py": ""})
     assert is_noticed({"b_stub.py": STUB + "class A(RecordStub): ..."})
     assert not is_noticed({"b.py": "# its output"})
+
+
+def test_star_imports_follow_their_order_and_all(build):
+    build.files({"one.py": "N = 2\nK = 3", "two.py": "__all__ = ['Z']\nZ = K = 4"})
+    m = build("""
+        N = 1
+        from one import *
+        from two import *
+        class R(RecordStub):
+            x: Annotated[np.ndarray, Shape(N, K, Z)]
+    """)
+    assert m.R(np.zeros((m.N, m.K, m.Z))).x.shape == (2, 3, 4)
+
+
+def test_conditional_imports_that_stand_for_one_thing(build):
+    m = build("""
+        import sys
+        if sys.version_info >= (3, 11):
+            from enum import StrEnum
+        else:
+            class StrEnum(str, enum.Enum): ...
+        if sys.argv:
+            import numpy as xp
+        else:
+            xp = None
+        class E(StrEnum):
+            A = "a"
+        class R(RecordStub):
+            e: E
+            x: NDArray[xp.int8]
+    """)
+    assert m.R(m.E.A, [1]).x.dtype == np.int8
+
+
+def test_an_enums_member_is_not_the_name_it_was_given(build):
+    m = build("""
+        class P(enum.Enum):
+            HALF = np.float16
+        class O(OptionsStub):
+            p: Literal[P.HALF] = P.HALF
+            q: Annotated[object, Static] = (P.HALF, P.HALF.value)
+    """)
+    assert (m.O().p, m.O().q) == (m.P.HALF, (m.P.HALF, np.float16))
+
+
+def test_an_options_default_may_be_known_only_when_the_module_runs(build):
+    m = build("""
+        if not np:
+            TEXT = "a"
+        else:
+            TEXT = "b"
+        class O(OptionsStub):
+            text: str = TEXT.upper() + TEXT
+            file: str = __file__
+    """)
+    assert (m.O().text, m.O().file) == ("Bb", m.__file__)
+
+
+def test_deleted_imports_and_names_that_only_look_alike(build):
+    m = build("""
+        class Mode(enum.Enum):
+            A = 1
+        class R(RecordStub):
+            mode: Mode
+            x: NDArray[np.int8] = np.ones(1, np.int8)
+            f: Annotated[Any, Static] = lambda x: x + 1
+            class Mode(enum.Enum):
+                B = 1
+        del np
+    """)
+    r = m.R(m.Mode.A)
+    assert r.f(r.replace(x=[2]).x) == 3
+
+
+def test_more_ways_to_spell_an_array(build):
+    m = build("""
+        from typing import Final
+        Square = tuple[int, Literal[2]]
+        class Sizes:
+            N: Final = 3
+        class Note: ...
+        class R(RecordStub):
+            a: np.ndarray[Square, np.dtype[np.int8]]
+            b: Annotated[NDArray[Union[np.int8, np.float32]], Shape(Sizes.N), Note(), {}]
+    """)
+    r = m.R([[1, 2]], [0.5] * 3)
+    assert (r.a.dtype, r.b.dtype) == (np.int8, np.float32)
+    for wrong in ({"a": [[1]]}, {"b": [1]}):
+        with pytest.raises(ShapeError):
+            r.replace(**wrong)
+
+
+@pytest.mark.parametrize(
+    ("marker", "dtype"),
+    [("torch.long", "int64"), ("torch.float", "float32"), ("jnp.floating", "floating")],
+)
+def test_frameworks_own_names_for_dtypes(build, marker, dtype):
+    m = build(f"""
+        from typing import TYPE_CHECKING
+        if TYPE_CHECKING:
+            import torch, jax.numpy as jnp
+        class R(RecordStub):
+            x: "Annotated[np.ndarray, {marker}]"
+    """)
+    assert np.issubdtype(m.R(np.zeros(1, np.int8)).x.dtype, getattr(np, dtype))
+
+
+def test_a_child_overrides_a_constant_and_fills_an_abstract_property(build):
+    m = build("""
+        import abc
+        class Base(RecordStub):
+            KIND: ClassVar[str] = "base"
+            @property
+            @abc.abstractmethod
+            def size(self) -> int: ...
+        class Child(Base):
+            KIND = "child"
+            size: int
+        class Grandchild(Child):
+            size: int = 2
+    """)
+    assert (m.Child.KIND, m.Child(1).size, m.Grandchild().size) == ("child", 1, 2)
+
+
+def test_a_constructor_reaches_the_ancestor_that_it_names(build):
+    m = build("""
+        SEEN = []
+        class A(RecordStub):
+            a: int
+            def __validate__(self):
+                SEEN.append(repr(self))
+        class B(A):
+            def __init__(self, text):
+                self.a = len(text)
+        class C(B): ...
+        class ByName(C):
+            def __init__(self):
+                A.__init__(self, 1)
+        class PastPlain(C):
+            def __init__(self):
+                super(C, self).__init__("ab")
+        class PastCustom(B):
+            def __init__(self):
+                super(B, self).__init__(3)
+        class Doubling:
+            def __init__(self, n):
+                SEEN.append(2 * n)
+        class Mixed(Doubling, A):
+            def __init__(self):
+                super().__init__(2)
+                self.a = 5
+    """)
+    for cls in (m.ByName, m.PastPlain, m.PastCustom, m.Mixed):
+        cls()
+    assert m.SEEN == [
+        "ByName(a=1)",
+        "PastPlain(a=2)",
+        "PastCustom(a=3)",
+        4,
+        "Mixed(a=5)",
+    ]
