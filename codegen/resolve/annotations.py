@@ -32,10 +32,6 @@ _NDARRAY = ("numpy.typing.NDArray", "numpy.ndarray")
 _TUPLE = ("builtins.tuple", "typing.Tuple")
 _SEQUENCE = ("collections.abc.Sequence", "typing.Sequence")
 _MAPPING = ("collections.abc.Mapping", "typing.Mapping")
-_UNHASHABLE = (
-    *[f"builtins.{name}" for name in ("list", "dict", "set", "bytearray")],
-    *[f"typing.{name}" for name in ("List", "Dict", "Set")],
-)
 _NEEDS_ARGUMENTS = {
     **dict.fromkeys(_TUPLE, "tuple[int, ...] or tuple[int, str]"),
     **dict.fromkeys(_SEQUENCE, "Sequence[int]"),
@@ -330,13 +326,6 @@ class _Reader:
                     static.node,
                     "an array cannot be static",
                     "remove `Static`, or store a tuple",
-                )
-            head = inner.value if isinstance(inner, ast.Subscript) else inner
-            if external_name(head, place) in _UNHASHABLE:
-                raise place.error(
-                    inner,
-                    f"`{place.brief(inner)}` is not hashable, so it cannot be static",
-                    "write a tuple, a frozenset or a Mapping",
                 )
         for item in markers:
             if item.name == "extgen.Renamed":

@@ -85,6 +85,10 @@ def _names_used(tree: ast.Module) -> tuple[frozenset[str], frozenset[str]]:
                 code.add(name)
             case ast.Assign([ast.Name("__all__")], value):
                 code.update(_names_in(value))
+            case ast.FunctionDef(args=arguments, decorator_list=decorators) if any(
+                getattr(each, "attr", "") == "register" for each in decorators
+            ):  # singledispatch evaluates the annotations at once
+                code.update(_names_in(arguments))
         for part, child in ast.iter_fields(node):
             for each in child if isinstance(child, list) else [child]:
                 if isinstance(each, ast.AST) and part in ("annotation", "returns"):

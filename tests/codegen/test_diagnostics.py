@@ -151,7 +151,6 @@ ANNOTATIONS = [
         "looks like a shape",
         'Shape("t")',
     ),
-    (field("Annotated[§list[int], Static]"), "is not hashable", "a tuple"),
     *[
         (
             field(f"Annotated[{F}, Shape({use})]", before),
@@ -480,6 +479,14 @@ def test_unreadable_file(build, data, position, message):
         (
             {"a_stub.pyi": STUB + "Many = tuple[R, ...]\n" + field("Many")},
             [("a_stub.pyi", 2, 14, "`R` is used before it is defined")],
+        ),
+        (
+            {
+                "a_stub.py": STUB
+                + "from b import B\nclass A(RecordStub): ...\n@show.register\ndef _(x: B): ...",
+                "b.py": "from a import A\nclass B: ...",
+            },
+            [("a_stub.py", 2, 1, "import each other: a.py -> b.py -> a.py")],
         ),
     ],
 )
