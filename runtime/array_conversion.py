@@ -63,7 +63,7 @@ def to_array(value: Any, rule: DtypeRule) -> Array:
         return source if keep else np.empty(source.shape, rule.fallback)
     if categories & {"int", "uint"} and source.dtype.kind in "fcO":
         return _from_mixed_numbers(value, source.shape, categories, rule)
-    return _cast(source, rule)
+    return _cast(source, rule, "np.array(value)")
 
 
 def _plain_array(value: Any) -> Array:
@@ -126,7 +126,7 @@ def _from_mixed_numbers(
         source = np.array(numbers, natural)
     except OverflowError:
         raise Refusal("it holds an integer that is out of range") from None
-    result = _cast(source, rule)
+    result = _cast(source, rule, "np.array(value)")
     for number, stored in zip(numbers, result.tolist(), strict=True):
         if isinstance(number, int) and number != stored:
             raise Refusal(f"{number} would become {stored}; write it as a float")
@@ -143,7 +143,8 @@ def _python_numbers(value: Any) -> Iterator[Any]:
         yield value
 
 
-def _cast(source: Array, rule: DtypeRule) -> Array:
+def _cast(source: Array, rule: DtypeRule, subject: str = "") -> Array:
+    """`subject` is what the fix must call `.astype` on, if not the value itself."""
     target = rule.fallback
     if target is None or rule.admits(source.dtype):
         return source
@@ -155,14 +156,14 @@ def _cast(source: Array, rule: DtypeRule) -> Array:
             have != "void" or np.can_cast(source, target, "equiv")
         )
     if not allowed:
-        raise Refusal(f"{have} is never converted to {want}; {_fix(target)}")
+        raise Refusal(f"{have} is never converted to {want}; {_fix(subject, target)}")
     with np.errstate(all="ignore"):
         result = source.astype(target)
         changed = _changed(source, result, have, want)
     if changed is not None and changed.any():
         first = int(np.argmax(changed))
         old, new = (_element(array, first) for array in (source, result))
-        raise Refusal(f"{old} would become {new}; {_fix(target)}")
+        raise Refusal(f"{old} would become {new}; {_fix(subject, target)}")
     return result
 
 
@@ -194,8 +195,8 @@ def _element(array: Array, index: int) -> str:
     return str(element) if array.dtype.kind in "Mm" else repr(element.item())
 
 
-def _fix(dtype: np.dtype[Any]) -> str:
-    return f"write `.astype({_spelling(dtype)})` if that is what you mean"
+def _fix(subject: str, dtype: np.dtype[Any]) -> str:
+    return f"write `{subject}.astype({_spelling(dtype)})` if that is what you mean"
 
 
 def _spelling(dtype: np.dtype[Any]) -> str:

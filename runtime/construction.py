@@ -80,7 +80,7 @@ def constructor(init: _F) -> _F:
         is_spec = isinstance(self, RecordSpec)
         schema: Schema = (self._record_class_ if is_spec else self)._schema_
         owner = schema.cls.Spec if is_spec else schema.cls
-        is_outermost = owner.__init__ is wrapper  # not reached by `super().__init__`
+        is_outermost = schema.constructors[is_spec] is wrapper  # not a parent's
         if is_spec and is_outermost:
             self._fields_ = {}
         init(self, *args, **kwargs)
@@ -130,6 +130,10 @@ def assign_inherited(instance: Any, /, *args: Any, **kwargs: Any) -> None:
             instance._fields_[name] = value
         else:
             setattr(instance, VALUE_SLOT + name, value)
+    if not is_spec:
+        for name, value in instance._schema_.defaults.items():
+            if name in schema.fields and not hasattr(instance, VALUE_SLOT + name):
+                setattr(instance, VALUE_SLOT + name, value)
 
 
 def counted(

@@ -1,10 +1,14 @@
 """The state of a pickled record: its fields by name, so that reordering them is safe."""
 
+import operator
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from extgen.runtime.field_types.arrays import Array
+from extgen.runtime.field_types.base import FieldType
+from extgen.runtime.field_types.values import Scalar
 from extgen.runtime.freezing import refrozen
 from extgen.runtime.schema import FORM_SLOT, Schema
 from extgen.runtime.statics import with_one_nan
@@ -15,7 +19,57 @@ from extgen.runtime.structure import Form, form_of, map_leaves, split
 _BYTE_ORDERS = FORM_SLOT + "_byte_orders"
 
 
-def get_state(record: Any) -> dict[str, Any]:
+class _Shortcut:
+    """The state of a class whose values need no care: `(names, values)`.
+
+    The names are one string, which pickles much faster than a dict's keys.
+    """
+
+    def __init__(self, schema: Schema) -> None:
+        self.names = " ".join(schema.fields)
+        self.slots = [slot for _, slot, _ in schema.slots]
+        self.applies = (
+            len(self.slots) > 1  # or `attrgetter` gives no tuple
+            and not schema.deep_freeze
+            and all(map(_needs_no_care, schema.fields.values()))
+        )
+        self.read = operator.attrgetter(*self.slots or [""])
+
+
+def _needs_no_care(kind: FieldType) -> bool:
+    """Whether it can hold no NaN, no foreign byte order and no form to remember."""
+    if isinstance(kind, Array):
+        return kind.dtype.exact is not None and kind.dtype.exact.isnative
+    return isinstance(kind, Scalar) and kind.kind is not float
+
+
+def _shortcut(schema: Schema) -> _Shortcut:
+    shortcut = schema.pickling_shortcut = _Shortcut(schema)
+    return shortcut
+
+
+def get_state(record: Any) -> Any:
+    """The record's fields, by name."""
+    shortcut = record._schema_.pickling_shortcut or _shortcut(record._schema_)
+    if shortcut.applies:
+        return shortcut.names, shortcut.read(record)
+    return _full_state(record)
+
+
+def set_state(record: Any, state: Any) -> None:
+    """Fill a new record, with no conversion or checks."""
+    if type(state) is tuple:
+        names, values = state
+        shortcut = record._schema_.pickling_shortcut or _shortcut(record._schema_)
+        if shortcut.applies and names == shortcut.names:
+            for index, slot in enumerate(shortcut.slots):
+                setattr(record, slot, values[index])
+            return
+        state = dict(zip(names.split(), values, strict=True))
+    _set_full_state(record, state)
+
+
+def _full_state(record: Any) -> dict[str, Any]:
     """The fields, the forms that the record remembers, and any foreign byte orders."""
     state = {}
     leaves = []
@@ -48,8 +102,7 @@ def _foreign_dtypes(record: Any) -> dict[str, list[Any]]:
     return dtypes
 
 
-def set_state(record: Any, state: dict[str, Any]) -> None:
-    """Fill a new record, with no conversion or checks."""
+def _set_full_state(record: Any, state: dict[str, Any]) -> None:
     schema: Schema = record._schema_
     dtypes = None
     if state.keys() != schema.fields.keys():

@@ -1,7 +1,7 @@
 """The specs of records and composites: a flattened value with its leaves' types."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, ClassVar, Generic, NoReturn, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, TypeVar, overload
 
 import numpy as np
 
@@ -35,6 +35,19 @@ _V = TypeVar("_V", covariant=True)
 _T = TypeVar("_T")
 _new = object.__new__
 _ndarray = np.ndarray
+
+
+if TYPE_CHECKING:
+    from typing import Generic
+else:
+
+    class Generic:
+        """Subscripting `typing.Generic` would be a quarter of a class's import time."""
+
+        __slots__ = ()
+
+        def __class_getitem__(cls, value_type: object) -> type:
+            return cls
 
 
 class NodeSpec(Generic[_V]):

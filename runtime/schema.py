@@ -29,6 +29,9 @@ class Schema:
         self.name = name
         self.deep_freeze = deep_freeze
         self.initializer_name = f"_{cls.__name__.lstrip('_')}__assign"  # as mangled
+        self.constructors = (cls.__init__, cls.Spec.__init__)
+        """The record's and its spec's, before any class decorator wraps them."""
+        self.pickling_shortcut: Any = None
         self._fields: dict[str, FieldType] | None = None
         self._size_fields: tuple[str, ...] = ()
         self._slots: list[tuple[str, str, Form | None]] = []

@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 if TYPE_CHECKING:
     from extgen.runtime.options import Options as _OptionsBase
     from extgen.runtime.support import BatchRecord as _RecordBase
+    from extgen.runtime.support import BatchSpec
+
+    _SpecBase = BatchSpec[Any]
 else:
 
     class _Stub:
@@ -21,6 +24,7 @@ else:
             )
 
     _RecordBase = _OptionsBase = _Stub
+    _SpecBase = object
 
 
 class _SpecPlaceholder:
@@ -59,6 +63,20 @@ class RecordStub(_RecordBase):
         def __init__(self, *args: Any, **kwargs: Any) -> None: ...
         def __getitem__(self, *args: Any, **kwargs: Any) -> Self | Any: ...
         def __iter__(self) -> Any: ...
+
+
+class SpecStub(_SpecBase):
+    """An optional base for a stub's `class Spec`, for the sake of type checkers.
+
+    With it they accept the fields and the constructor that the build will add.
+    """
+
+    __module__ = "extgen"
+
+    if TYPE_CHECKING:
+
+        def __init__(self, *args: Any, **kwargs: Any) -> None: ...
+        def __getattr__(self, name: str) -> Any: ...
 
 
 class OptionsStub(_OptionsBase):

@@ -86,7 +86,7 @@ def _array(text, dtype, shape):
 
 KEYS = [
     _choice("int", 0, -1, 2**70, np.int8(3)),
-    _choice("str", "", "a", "é"),
+    _choice("str", "", "z", "é"),
     _choice("bytes", b"", b"\xff"),
     _choice("int | str | None", 1, "1", None),
     Kind("Color", lambda m, r: r.choice(list(m.Color))),

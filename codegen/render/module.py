@@ -45,29 +45,18 @@ def render_module(module: StubModule, frameworks: Sequence[str]) -> str:
     for name, alias in namer.aliases.items():
         pieces[module.definitions[name][1]] += f"{alias} = {name}\n"
 
-    used = words_in("".join(pieces))
-    moved = []
-    for position, statement in enumerate(statements):
-        if import_in(statement):
-            deferred = [
-                alias for at, alias in module.deferred_imports if at == position
-            ]
-            pieces[position], waiting = split_import(statement, deferred, used)
-            moved += waiting.splitlines()
-
-    first = 1 if tree.get_docstring() is not None else 0
-    end = first
+    start = 1 if tree.get_docstring() is not None else 0
+    end = start
     while import_in(statements[end]):
         end += 1
-    has_future = any(
-        "__future__" in each and "annotations" in each for each in pieces[first:end]
-    )
-    pieces.insert(end, _additions(namer, moved, frameworks))
-    if module.postponed and not has_future:
-        pieces.insert(first, "\nfrom __future__ import annotations\n\n")
+    additions = _rewrite_imports(statements, pieces, end, namer, frameworks)
+    head = "".join(pieces[start:end])
+    if module.postponed and not re.search(
+        r"from __future__ import.*annotations", head, re.S
+    ):
+        head = "\nfrom __future__ import annotations\n\n" + head
     # Removing an import can leave a gap, which black would keep.
-    end += 1 + (module.postponed and not has_future)
-    pieces[first:end] = [re.sub(r"\n{3,}", "\n\n", "".join(pieces[first:end]))]
+    pieces[start:end] = [re.sub(r"\n{3,}", "\n\n", head + additions)]
     return code_of(*tree.header) + "".join(pieces) + code_of(*tree.footer)
 
 
@@ -92,18 +81,35 @@ def _render_class(cls: StubClass, statement: cst.BaseStatement, namer: Namer) ->
     return f"\n{constants}\n{text}" if constants else text
 
 
-def _additions(namer: Namer, moved: list[str], frameworks: Sequence[str]) -> str:
-    scope = Scope(namer, line=0)
-    deferred = moved + import_lines(each for each in namer.imports if each.deferred)
-    type_checking = scope("typing.TYPE_CHECKING") if deferred else ""
+def _rewrite_imports(
+    statements: Sequence[cst.BaseStatement],
+    pieces: list[str],
+    head_end: int,
+    namer: Namer,
+    frameworks: Sequence[str],
+) -> str:
+    """Put the stub's imports among the pieces, and return the code that follows them."""
+    scope, deferred_imports = Scope(namer, line=0), namer.module.deferred_imports
+    deferred = import_lines(each for each in namer.imports if each.deferred)
+    type_checking = (
+        scope("typing.TYPE_CHECKING") if deferred or deferred_imports else ""
+    )
     calls = [f'{scope("extgen.enable")}("{name}")' for name in frameworks]
-    return (
-        _templates()
-        .get_template("imports.py.jinja")
-        .render(
-            imports=import_lines(each for each in namer.imports if not each.deferred),
-            type_checking=type_checking,
-            deferred=deferred,
-            calls=calls,
-        )
+    wanted = [each for each in namer.imports if not each.deferred]
+    # A name that the stub only imports is there for other modules to import.
+    in_stub = words_in(namer.module.text)
+    used = {*words_in("".join(pieces)), *[n for n in in_stub if in_stub[n] == 1]}
+    for position, statement in enumerate(statements):
+        if import_in(statement):
+            aliases = [alias for at, alias in deferred_imports if at == position]
+            pieces[position], moved = split_import(
+                statement, aliases, used, wanted if position < head_end else []
+            )
+            deferred += moved.splitlines()
+    template = _templates().get_template("imports.py.jinja")
+    return template.render(
+        imports=import_lines(wanted),
+        type_checking=type_checking,
+        deferred=deferred,
+        calls=calls,
     )

@@ -9,6 +9,7 @@ from extgen.codegen.model import SUPPORT, Binding, Expression, StubModule, Symbo
 from extgen.codegen.resolve.expressions import quote
 
 _ALWAYS_IMPORTABLE = sys.stdlib_module_names | {"extgen", "numpy", "ml_dtypes"}
+_NDARRAY = Symbol("numpy.typing", "NDArray")
 _FRAMEWORKS = ("jax", "torch", "tensorflow")
 _MODULE_ALIASES = {"numpy": "np", "builtins": "builtins", SUPPORT.module: "_rt"}
 
@@ -114,12 +115,14 @@ class Scope:
         """The expression, for run time."""
         return "".join(p if isinstance(p, str) else self.value(p) for p in expression)
 
-    def annotation(self, expression: Expression) -> str:
+    def annotation(self, expression: Expression, *, evaluated: bool = True) -> str:
         """The expression as an annotation, in quotes if it cannot be evaluated yet."""
         if self.namer.module.postponed:
             return self.type_argument(expression, quoted=False)
         ready = all(isinstance(p, str) or self.spell(p).ready for p in expression)
-        return self.type_argument(expression, quoted=not ready)
+        # Evaluating `NDArray[...]` would be half of a class's import time.
+        is_slow = evaluated and _NDARRAY in expression
+        return self.type_argument(expression, quoted=is_slow or not ready)
 
     def type_argument(self, expression: Expression, *, quoted: bool = True) -> str:
         """The expression as a type, where only type checkers read it."""

@@ -147,6 +147,4 @@ def _add_field(node: cst.BaseStatement, name: str, result: UserCode) -> None:
         result.defaults[name] = (
             f"({code_of(small.value)})" if bare else code_of(small.value)
         )
-        if "#" in result.defaults[name] and isinstance(small.value, cst.Call):
-            node = node.with_changes(body=[small.with_changes(value=cst.Name("_"))])
     result.comments.setdefault(name, []).extend(_comments_of(node))

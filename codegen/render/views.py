@@ -79,8 +79,19 @@ class FieldView:
         return self.owner.ref.annotation(annotation(self.field.type, "stored"))
 
     @property
+    def slot_type(self) -> str:
+        """Its type inside a function, where Python evaluates no annotation."""
+        stored = annotation(self.field.type, "stored")
+        return self.owner.ref.annotation(stored, evaluated=False)
+
+    @property
     def spec_type(self) -> str:
         return self.owner.ref.annotation(annotation(self.field.type, "spec"))
+
+    @property
+    def spec_read(self) -> str:
+        """What the spec's property returns. mypy lets `-> None` return only None."""
+        return "None" if self.spec_type == "None" else f'self._field_("{self.name}")'
 
     @property
     def parameter_type(self) -> str:
@@ -174,7 +185,10 @@ class FieldView:
 
     @property
     def comments(self) -> list[str]:
-        return self.owner.user.comments.get(self.name, [])
+        """Those of its declaration, but for any that stay inside its default."""
+        user = self.owner.user
+        kept = user.defaults.get(self.name, "") if self.converts_default else ""
+        return [each for each in user.comments.get(self.name, []) if each not in kept]
 
 
 class ClassView:
@@ -281,6 +295,12 @@ class RecordView(ClassView):
         )
 
     @property
+    def replaced(self) -> str:
+        """The arguments that `replace` passes on, those by keyword last."""
+        ordered = sorted(self.fields, key=lambda each: each.field.kw_only)
+        return ", ".join(each.replaced for each in ordered)
+
+    @property
     def static(self) -> str:
         return tuple_of(each.static_entry for each in self.fields if not each.is_array)
 
@@ -301,13 +321,15 @@ class RecordView(ClassView):
 
     @property
     def spec_bases(self) -> str:
-        parents = [p for i, p in enumerate(self.cls.parents) if i == 0 or p.spec.names]
-        bases = [self.ref.code((parent.symbol, ".Spec")) for parent in parents]
-        if not any(parent.batchable == self.cls.batchable for parent in parents):
-            root = "BatchSpec" if self.cls.batchable else "RecordSpec"
-            value = (parents[0].symbol if parents else self.cls.symbol,)
+        cls = self.cls
+        bases = [self.ref.code((parent.symbol, ".Spec")) for parent in cls.parents]
+        typed = next((parent for parent in cls.parents if parent.fields), None)
+        if typed is None or all(p.batchable != cls.batchable for p in cls.parents):
+            # A class without fields may be mixed into any other, so it names no type.
+            value = self.function_body.type_argument(((typed or cls).symbol,))
+            root = "BatchSpec" if cls.batchable else "RecordSpec"
             bases.append(
-                f"{self.ref.rt}.{root}[{self.function_body.type_argument(value)}]"
+                f"{self.ref.rt}.{root}[{value if cls.fields else self.ref('typing.Any')}]"
             )
         return ", ".join(bases)
 

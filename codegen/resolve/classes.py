@@ -346,8 +346,15 @@ class _Resolution:
             *[each.value for each in cls.keywords],
             *cls.decorator_list,
         ]:
-            if self.outside.brief(node) not in allowed and self.parents_known:
-                message = "`Spec` takes no bases, options or decorators"
+            is_hint = external_name(node, self.outside) == "extgen.SpecStub"
+            if (
+                not is_hint
+                and self.outside.brief(node) not in allowed
+                and self.parents_known
+            ):
+                message = (
+                    "`Spec` takes no bases but SpecStub, and no options or decorators"
+                )
                 self.report(
                     node,
                     message,

@@ -17,6 +17,7 @@ _HOMES = {
     "Renamed": "runtime.markers",
     "Shape": "runtime.shape",
     "ShapeError": "runtime.errors",
+    "SpecStub": "runtime.stubs",
     "Static": "runtime.markers",
     "accepts": "runtime.accepts",
     "as_dict": "runtime.description",
@@ -84,6 +85,7 @@ if _TYPE_CHECKING:
     from extgen.runtime.storage import save as save
     from extgen.runtime.stubs import OptionsStub as OptionsStub
     from extgen.runtime.stubs import RecordStub as RecordStub
+    from extgen.runtime.stubs import SpecStub as SpecStub
 
     from . import decorators as decorators
     from . import introspect as introspect

@@ -5,7 +5,7 @@ import pickle
 import random
 
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import extgen
@@ -16,12 +16,21 @@ from tests.random_stubs import LEAVES, SUPPORTING_CLASSES, class_text, field_set
 OPTIONS = st.sampled_from(["", "", ", deep_freeze=True", ", kw_only=True"])
 
 
+def record(m, fields, chance):
+    try:
+        return m.R(**{name: kind.make(m, chance) for name, kind in fields.items()})
+    except ShapeError:
+        # A list meant for one member of a union may fit an earlier one, and bind a size.
+        assume(not any("Union" in kind.text for kind in fields.values()))
+        raise
+
+
 @settings(max_examples=150)
 @given(field_sets, st.integers(0, 3), OPTIONS, st.integers(0, 999))
 def test_laws(build, fields, inherited, options, seed):
     m = build(SUPPORTING_CLASSES + class_text("R", fields, inherited, options))
     chance = random.Random(seed)
-    a, b = (m.R(**{n: k.make(m, chance) for n, k in fields.items()}) for _ in range(2))
+    a, b = (record(m, fields, chance) for _ in range(2))
 
     leaves, static = a.flatten()
     assert all(type(leaf) is np.ndarray for leaf in leaves)
@@ -74,11 +83,12 @@ def assert_paths_agree(cls, values):
 
 
 @settings(max_examples=80)
-@given(field_sets.filter(bool), st.integers(0, 999))
+@given(field_sets, st.integers(0, 999))
 def test_the_inline_test_agrees_with_the_runtime_on_any_value(build, fields, seed):
+    assume(fields)
     m = build(SUPPORTING_CLASSES + class_text("R", fields))
     chance = random.Random(seed)
-    good = m.R(*[kind.make(m, chance) for kind in fields.values()])
+    good = record(m, fields, chance)
     for _ in range(30):
         values = list(extgen.as_dict(good).values())
         wrong = chance.choice(LEAVES).make(m, chance)

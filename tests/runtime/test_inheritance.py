@@ -183,3 +183,40 @@ def test_a_stale_child_is_refused_on_import(build):
     build("class Parent(RecordStub):\n  a: int\n  b: int", "parent")
     with pytest.raises(TypeError, match=r"Child lacks the field 'b'.*extgen build"):
         importlib.reload(sys.modules["child"])
+
+
+def test_kw_only_covers_the_fields_that_a_class_declares(build):
+    m = build("""
+        class A(RecordStub):
+            a: int
+        class B(A, kw_only=True):
+            b: int
+        class C(B):
+            c: int
+        class D(C, kw_only=False):
+            d: int
+    """)
+    record = m.D(1, 4, b=2, c=3).replace(c=np.int8(0))
+    assert extgen.as_dict(record) == {"a": 1, "b": 2, "c": 0, "d": 4}
+    assert m.D.__match_args__ == ("a", "d")
+
+
+def test_a_wrapped_constructor_still_checks_and_sees_its_parents_defaults(build):
+    m = build("""
+        def wrapped(cls):
+            inner = cls.__init__
+            cls.__init__ = lambda self, *args: inner(self, *args)
+            return cls
+        class Parent(RecordStub):
+            a: int
+            b: int = 2
+        @wrapped
+        class Child(Parent):
+            c: int = 0
+            def __init__(self, a):
+                super().__init__(a)
+                self.c = self.b + 1
+    """)
+    assert extgen.as_dict(m.Child(1)) == {"a": 1, "b": 2, "c": 3}
+    with pytest.raises(FieldTypeError, match=r"Child\.a"):
+        m.Child("bad")
