@@ -78,6 +78,13 @@ class AnonymousRecord(Record):
             ordered = {name: fields[name] for name in static[1].order}
             return show_call(f"{_title(static[0])}.Spec", ordered)
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        # Files, pickles and specs would all give the base class back.
+        raise TypeError(
+            f"{cls.__name__} cannot derive from AnonymousRecord; for a record with "
+            "methods, derive from RecordStub in a NAME_stub.py and run `extgen build`"
+        )
+
     def __new__(cls, /, **fields: Any) -> Self:
         return cls._of_(_checked_fields(fields, specs=False), None)
 

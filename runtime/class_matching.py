@@ -2,20 +2,20 @@
 
 import enum
 import sys
-from collections.abc import Sequence
 from typing import Any
 
 from extgen.runtime import registry
 from extgen.runtime.anonymous import AnonymousRecord
+from extgen.runtime.declared_leaves import Kinds, alternatives, kinds_inside
 from extgen.runtime.errors import FieldTypeError
-from extgen.runtime.field_types.base import FieldType
 from extgen.runtime.field_types.instances import OfClass
 from extgen.runtime.field_types.values import Hashable, Literal
 from extgen.runtime.record import Record
 from extgen.runtime.stored import StoredEnum, StoredNode, enum_name
+from extgen.runtime.structure import Structure, children_of
 
 
-def declared_classes(kinds: Sequence[FieldType]) -> list[type]:
+def declared_classes(kinds: Kinds) -> list[type]:
     """The classes that these types name. `object` stands for a `Static` field."""
     classes: list[type] = []
     for kind in kinds:
@@ -38,19 +38,44 @@ def can_hold(cls: type, node: StoredNode) -> bool:
     return hasattr(cls, "_schema_")
 
 
-def named_class(node: StoredNode, declared: list[type]) -> type | None:
+def named_class(node: StoredNode, declared: list[type], path: str) -> type | None:
     """The class that has the stored name, if the field takes it."""
     if node.origin is None:
         return None
     name = node.origin.name
-    # A hand-written subclass has its base's name, and so has a redefined class.
-    for cls in declared:
-        if can_hold(cls, node) and registry.name_of(cls) == name:
-            return cls
+    holders = [cls for cls in declared if can_hold(cls, node)]
+    if (cls := _declared_as(name, holders, path)) is not None:
+        return cls
     found = registry.find(name)
     if found is None or not can_hold(found, node):
         return None
     return found if not declared or issubclass(found, tuple(declared)) else None
+
+
+def _declared_as(name: str, classes: list[type], path: str) -> type | None:
+    # A hand-written subclass has its base's name, and so has a redefined class.
+    named = [cls for cls in classes if registry.name_of(cls) == name]
+    named = [cls for cls in named if "_schema_" in vars(cls)][:1] or named
+    if len(named) > 1:
+        raise FieldTypeError(
+            f"{path}: a file cannot tell {' from '.join(c.__name__ for c in named)}, "
+            f"since hand-written subclasses are saved as their base, {name!r}; "
+            "declare them in a stub"
+        )
+    return named[0] if named else None
+
+
+def require_loadable(kinds: Kinds, structure: Structure, path: str) -> None:
+    """Refuse a field's value if loading could not tell which declared class it has."""
+    kinds = alternatives(kinds)
+    if structure[0] != "node":
+        for step, child in children_of(structure):
+            if child[0] not in ("leaf", "static"):
+                inner = kinds_inside(kinds, structure, step)
+                require_loadable(inner, child, f"{path}[{step!r}]")
+    elif len(kinds) > 1 and hasattr(structure[2], "_schema_"):
+        records = [cls for cls in declared_classes(kinds) if hasattr(cls, "_schema_")]
+        _declared_as(registry.name_of(structure[2]), records, path)
 
 
 def takes_anonymous(declared: list[type]) -> bool:

@@ -1,4 +1,4 @@
-"""A leaf as plain bytes with a dtype, which is what packing and saving need."""
+"""A leaf as plain bytes with a dtype, which is what packing and saving need, and back."""
 
 import sys
 from typing import Any
@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 
 from extgen.runtime import tensors
+from extgen.runtime.array_conversion import Refusal
 from extgen.runtime.display import describe
+from extgen.runtime.errors import FieldTypeError
 from extgen.runtime.frameworks import to_framework
+from extgen.runtime.frameworks.leaf_conversion import read_tensor
 from extgen.runtime.structure import Structure, node_structure
 
 
@@ -27,13 +30,26 @@ def numpy_values(leaf: Any) -> np.ndarray[Any, Any]:
             raise TypeError("its mask would be lost; keep `.data` and `.mask` apart")
         if not isinstance(leaf, np.generic) and not tensors.is_array(leaf):
             raise TypeError(f"expected an array, got {describe(leaf)}")
+        framework = tensors.framework_of(leaf)
         try:
-            leaf = tensors.to_numpy(leaf)
-        except Exception as error:  # each framework has its own for tracers and keys
-            reason = str(error).partition("\n")[0]
-            raise TypeError(f"NumPy cannot read {describe(leaf)}: {reason}") from error
+            leaf = read_tensor(leaf, framework, ()) if framework else np.asarray(leaf)
+        except Refusal as refusal:
+            raise TypeError(
+                f"NumPy cannot read {describe(leaf)}: {refusal}"
+            ) from refusal.__cause__
     if leaf.dtype.hasobject:
         raise TypeError(
             f"a {leaf.dtype} array holds pointers; give it a dtype of fixed size"
         )
     return leaf  # type: ignore[no-any-return]
+
+
+def as_tensor(array: Any, framework: Any, path: str) -> Any:
+    """The array for a field that takes only this framework's tensors."""
+    is_text = isinstance(array, np.ndarray) and array.dtype.kind in "US"
+    if is_text and framework == "tensorflow":
+        return sys.modules[framework].constant(array)
+    try:
+        return to_framework(array, framework)
+    except FieldTypeError as error:
+        raise FieldTypeError(path + str(error).removeprefix("value")) from None

@@ -10,11 +10,11 @@ import numpy as np
 from extgen.runtime import tensors
 from extgen.runtime.array_spec import ArraySpec, LeafType, leaf_type
 from extgen.runtime.construction import counted
+from extgen.runtime.declared_leaves import Declared, declared_leaves
 from extgen.runtime.display import describe, show
 from extgen.runtime.dtypes import category_of
 from extgen.runtime.errors import FieldTypeError, ShapeError
-from extgen.runtime.frameworks.declared_leaves import declared_leaves
-from extgen.runtime.leaf_values import numpy_structure, numpy_values
+from extgen.runtime.leaf_values import as_tensor, numpy_structure, numpy_values
 from extgen.runtime.record import Record
 from extgen.runtime.record_spec import NodeSpec, RecordSpec, make_spec
 from extgen.runtime.statics import with_one_nan
@@ -105,7 +105,7 @@ class Packed(Record, Generic[_R]):
 
     def __eq__(self, other: object) -> bool:
         if type(other) is type(self) and _can_unpack(self) and _can_unpack(other):
-            return unpack(self) == unpack(other)  # bytes would tell 0.0 from -0.0
+            return bool(_on_host(self) == _on_host(other))  # bytes tell 0.0 from -0.0
         return super().__eq__(other)
 
     __hash__ = None  # type: ignore[assignment]
@@ -125,7 +125,11 @@ Packed.Spec._record_class_ = Packed
 
 def restore_packed(layout: tuple[Any, ...], buffer: Any) -> Packed[Any]:
     """Unpickle a packed record. Pickles name this function, so it stays where it is."""
-    return Packed.unflatten(with_one_nan(layout), [buffer])
+    layout = with_one_nan(layout)
+    if type(buffer) is np.ndarray and _is_frozen(_structure(layout)):
+        buffer = buffer.view()  # `copy.copy` passes the original's own array
+        buffer.flags.writeable = False
+    return Packed.unflatten(layout, [buffer])
 
 
 def unpacked_spec(spec: NodeSpec[Any]) -> Any:
@@ -166,11 +170,26 @@ def unpack(packed: _T) -> _T: ...
 def unpack(packed: Any) -> Any:
     """The record, its arrays views of the buffer. A plain record stays as it is.
 
-    If the buffer has become a framework's tensor, so are the arrays.
+    If the buffer has become a framework's tensor, so are the arrays. A field that is
+    declared as a tensor always gets one.
     """
     if not is_packed(packed):
         return packed
-    cls, static, types = packed._layout_
+    cls, static, _ = packed._layout_
+    declared = list(declared_leaves(_structure(packed._layout_)))
+    buffer = packed._buffer
+    is_writable = isinstance(buffer, np.ndarray) and buffer.flags.writeable
+    views = buffer_views(packed)
+    if is_writable and any(each.frozen for each in declared):  # as after a tree map
+        for view in views:
+            view.flags.writeable = False
+    pairs = zip(views, declared, strict=True)
+    return cls.unflatten(static, [_as_declared(x, d, cls) for x, d in pairs])
+
+
+def buffer_views(packed: Any) -> list[Any]:
+    """The leaves of the record inside, as they lie in the buffer."""
+    cls, _, types = packed._layout_
     *starts, size = _offsets(types)
     buffer = packed._buffer
     if not _can_unpack(packed):
@@ -178,28 +197,44 @@ def unpack(packed: Any) -> Any:
             f"a packed {cls.__name__} needs a uint8 buffer of shape ({size},), got "
             f"{describe(buffer)}; unpack a record before computing on its arrays"
         )
-    structure = ("node", len(types), cls, static)
     framework = tensors.framework_of(buffer)
     if framework is None:
         buffer = np.ascontiguousarray(buffer)
-        if buffer.flags.writeable and _is_frozen(structure):  # as after pickling
-            buffer = buffer.view()
-            buffer.flags.writeable = False
         pairs = zip(types, starts, strict=True)
-        views = [np.ndarray(shape, dtype, buffer, at) for (shape, dtype), at in pairs]
-        return cls.unflatten(static, views)
+        return [np.ndarray(shape, dtype, buffer, at) for (shape, dtype), at in pairs]
     leaves = []
     for index, (shape, dtype) in enumerate(types):
         if not _has_dtype(framework, dtype):
-            path = format_path(cls.__name__, leaf_paths(structure)[index])
+            path = leaf_paths(_structure(packed._layout_))[index]
             raise FieldTypeError(
-                f"{path}: {framework} cannot read the buffer as {dtype}; unpack "
-                'extgen.to_framework(packed, "numpy") instead'
+                f"{format_path(cls.__name__, path)}: {framework} cannot read the buffer "
+                f'as {dtype}; unpack extgen.to_framework(packed, "numpy") instead'
             )
         start = starts[index]
         own_bytes = buffer[start : start + math.prod(shape) * dtype.itemsize]
         leaves.append(_tensor_view(own_bytes, shape, dtype, framework))
-    return cls.unflatten(static, leaves)
+    return leaves
+
+
+def _as_declared(view: Any, declared: Declared, cls: type) -> Any:
+    if all(kind.framework is None for kind in declared.arrays):
+        return view
+    kinds = [kind for kind in declared.arrays if kind.admits(view)] or declared.arrays
+    frameworks = [kind.framework for kind in kinds]
+    if None in frameworks or tensors.framework_of(view) in frameworks:
+        return view
+    return as_tensor(view, frameworks[0], format_path(cls.__name__, declared.path))
+
+
+def _on_host(packed: Any) -> Any:
+    """The record in NumPy, which has every dtype that the buffer may hold."""
+    cls, static, _ = layout = packed._layout_
+    in_numpy: Any = Packed.unflatten(layout, [tensors.to_numpy(packed._buffer)])
+    return cls.unflatten(static, buffer_views(in_numpy))
+
+
+def _structure(layout: tuple[Any, ...]) -> Structure:
+    return ("node", len(layout[2]), layout[0], layout[1])
 
 
 def is_packed(value: Record) -> bool:

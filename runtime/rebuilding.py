@@ -2,16 +2,16 @@
 
 import contextlib
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from extgen.runtime import class_matching, registry
 from extgen.runtime.anonymous import AnonymousRecord, Origin
+from extgen.runtime.declared_leaves import Kinds, alternatives, item_kinds
 from extgen.runtime.display import show
 from extgen.runtime.errors import FieldTypeError, ShapeError
 from extgen.runtime.field_types import containers
 from extgen.runtime.field_types.arrays import Array
-from extgen.runtime.field_types.base import FieldType
 from extgen.runtime.frozen_mapping import FrozenMapping
 from extgen.runtime.packing import Packed, pack
 from extgen.runtime.schema import Schema
@@ -24,9 +24,6 @@ from extgen.runtime.stored import (
     StoredSet,
 )
 from extgen.runtime.structure import unflatten_node
-
-Kinds = Sequence[FieldType]
-"""The types that may apply at one place: several in a union, none outside records."""
 
 
 class Rebuilder:
@@ -68,7 +65,7 @@ class Rebuilder:
         if type(stored) not in (tuple, list):
             return stored
         items = [
-            self.value(item, _item_kinds(kinds, index, len(stored)), f"{path}[{index}]")
+            self.value(item, item_kinds(kinds, index, len(stored)), f"{path}[{index}]")
             for index, item in enumerate(stored)
         ]
         return type(stored)(items)
@@ -81,7 +78,7 @@ class Rebuilder:
         """The record or composite, of whichever class its name and its place imply."""
         if self.anonymous or declared == [AnonymousRecord]:
             return self.as_class(node, AnonymousRecord, path)
-        cls = class_matching.named_class(node, declared)
+        cls = class_matching.named_class(node, declared, path)
         if cls is None and not class_matching.takes_anonymous(declared):
             cls = self._successor(node, declared, path)
         if cls is None and node.origin is not None:
@@ -218,25 +215,6 @@ def root_name(stored: Any) -> str:
     """What error messages call a whole stored value."""
     origin = stored.origin if isinstance(stored, StoredNode) else None
     return "value" if origin is None else origin.name.rpartition(".")[2]
-
-
-def alternatives(kinds: Kinds) -> Kinds:
-    """The types with each union replaced by its members."""
-    found: list[FieldType] = []
-    for kind in kinds:
-        is_union = isinstance(kind, containers.Union)
-        found += alternatives(kind.parts()) if is_union else [kind]
-    return found
-
-
-def _item_kinds(kinds: Kinds, index: int, length: int) -> Kinds:
-    found = []
-    for kind in kinds:
-        if isinstance(kind, containers.Sequence):
-            found.append(kind.item)
-        elif isinstance(kind, containers.Tuple) and len(kind.items) == length:
-            found.append(kind.items[index])
-    return found
 
 
 def _noun(node: StoredNode) -> str:

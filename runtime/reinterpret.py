@@ -6,10 +6,11 @@ import numpy as np
 
 from extgen.runtime import class_matching
 from extgen.runtime.anonymous import AnonymousRecord, Origin
+from extgen.runtime.declared_leaves import Kinds, alternatives
 from extgen.runtime.display import describe
 from extgen.runtime.frozen_mapping import FrozenMapping
 from extgen.runtime.packing import unpack
-from extgen.runtime.rebuilding import Kinds, Rebuilder, alternatives
+from extgen.runtime.rebuilding import Rebuilder
 from extgen.runtime.record import Record
 from extgen.runtime.stored import StoredMapping, StoredNode, origin_of
 

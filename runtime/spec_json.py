@@ -1,5 +1,6 @@
 """Specs as JSON, in the tree that saved files use; see docs/file-format.md."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,15 +11,21 @@ from extgen.runtime.anonymous import (
     anonymous_spec,
     split_spec_field,
 )
-from extgen.runtime.array_spec import ArraySpec, array_spec
+from extgen.runtime.array_spec import ArraySpec, LeafType, array_spec
 from extgen.runtime.construction import assign_spec
+from extgen.runtime.declared_leaves import (
+    Declared,
+    Kinds,
+    alternatives,
+    declared_leaves,
+)
 from extgen.runtime.display import describe
 from extgen.runtime.errors import FormatError
-from extgen.runtime.field_types.arrays import Array
 from extgen.runtime.field_types.instances import Nested, Unseen
 from extgen.runtime.field_types.values import Hashable
+from extgen.runtime.frozen_mapping import FrozenMapping, from_sorted, sorted_keys
 from extgen.runtime.packing import Packed
-from extgen.runtime.rebuilding import Kinds, Rebuilder, alternatives, root_name
+from extgen.runtime.rebuilding import Rebuilder, root_name
 from extgen.runtime.record_spec import (
     NodeSpec,
     make_spec,
@@ -107,11 +114,24 @@ class _SpecEncoder(Encoder):
         return [array_spec(leaf) for leaf in layout[2]]
 
 
-class _Widened(ArraySpec):
-    """Passes for the declared 64-bit dtype, in place of JAX's 32-bit form of it."""
+def _as_declared(field: Any, declared: Iterator[Declared]) -> Any:
+    """A spec's field with the declared 64-bit dtypes, in place of JAX's 32-bit forms."""
 
-    __slots__ = ("actual",)
-    actual: ArraySpec
+    def widened(shape: Any, dtype: Any) -> LeafType:
+        wide = next(declared).widened(dtype)
+        return shape, wide if _JAX_FORMS.get(str(wide)) == str(dtype) else dtype
+
+    if isinstance(field, ArraySpec):
+        return array_spec(widened(field.shape, field.dtype))
+    if isinstance(field, NodeSpec):
+        leaves = tuple([widened(*leaf) for leaf in field._leaves_])
+        return make_spec(field._type_, field._static_, leaves)
+    if type(field) is FrozenMapping:
+        keys = sorted_keys(field)
+        return from_sorted(keys, [_as_declared(field[key], declared) for key in keys])
+    if type(field) is tuple:
+        return tuple([_as_declared(item, declared) for item in field])
+    return field
 
 
 class _SpecRebuilder(Rebuilder):
@@ -128,29 +148,20 @@ class _SpecRebuilder(Rebuilder):
         plain.unknown = self.unknown
         return plain.value(stored, kinds, path)
 
-    def array(self, array: Any, kinds: list[Array], path: str) -> Any:
-        if not any(kind.dtype.admits(array.dtype) for kind in kinds):
-            for kind in kinds:
-                if _JAX_FORMS.get(kind.dtype.name) == str(array.dtype):
-                    widened = _Widened(array.shape, kind.dtype.exact)
-                    widened.actual = array
-                    return widened
-        return array
-
     def record(self, cls: Any, values: dict[str, Any]) -> Any:
         schema = cls._schema_
         for name in schema.fields.keys() - values.keys():
             holder = AnonymousRecord._of_({name: schema.defaults[name]}, None)
             values[name] = spec_fields(spec_of(holder))[name]
-        ordered = [values[name] for name in schema.fields]
+        leaves: list[ArraySpec] = []
+        to_check = []
+        for name, kind in schema.fields.items():
+            part = split_spec_field(values[name], leaves)
+            to_check.append(_as_declared(values[name], declared_leaves(part, [kind])))
         spec = object.__new__(cls.Spec)
-        assign_spec(spec, *ordered)
-        leaves: list[Any] = []
-        for value in ordered:
-            split_spec_field(value, leaves)
-        actual = [getattr(leaf, "actual", leaf) for leaf in leaves]
+        assign_spec(spec, *to_check)
         return make_spec(
-            cls, spec._static_, tuple([(s.shape, s.dtype) for s in actual])
+            cls, spec._static_, tuple([(s.shape, s.dtype) for s in leaves])
         )
 
     def anonymous_record(self, fields: dict[str, Any], origin: Origin | None) -> Any:

@@ -12,14 +12,14 @@ from extgen.runtime.batch.declarations import (
     Declaration,
     Dimension,
     declarations,
-    members,
     own_dimensions,
 )
 from extgen.runtime.batch.flat import Flat, freeze_as_declared, not_batchable
 from extgen.runtime.batch.record import BatchRecord, BatchSpec
+from extgen.runtime.declared_leaves import alternatives
 from extgen.runtime.display import describe
 from extgen.runtime.dtypes import open_family
-from extgen.runtime.errors import ShapeError
+from extgen.runtime.errors import FieldTypeError, ShapeError
 from extgen.runtime.field_types import containers
 from extgen.runtime.field_types.arrays import Array
 from extgen.runtime.field_types.base import Context, FieldType
@@ -174,7 +174,7 @@ class _Plan:
     def _of_type(
         self, kind: FieldType, path: Path, rank: int, taken: frozenset[str]
     ) -> Structure:
-        choices = [member for member in members(kind) if member.form != "static"]
+        choices = [each for each in alternatives([kind]) if each.form != "static"]
         only = choices[0] if len(choices) == 1 else None
         if isinstance(only, Array):
             return self._of_array(only, path, rank)
@@ -246,12 +246,22 @@ class _Plan:
         self, leaf: LeafType, declaration: Declaration, leading: tuple[int, ...]
     ) -> Any:
         """One leaf's zeros."""
-        shape, dtype = leaf
+        shape, dtype = leaf[0], declaration.dtype
         place = self._place(declaration.path)
+        if not isinstance(dtype, np.dtype):
+            raise TypeError(
+                f"{place}: NumPy has no zeros of {dtype}; "
+                "hold jax.random.key_data(key) in a buffer"
+            )
         if open_family(dtype):
             raise TypeError(
                 f"{place}: the dtype {dtype} has no width or unit; give the spec one, "
                 'such as "U16" or "datetime64[ms]"'
+            )
+        if not declaration.array.dtype.admits(dtype):
+            raise FieldTypeError(
+                f"{place}: expected {declaration.array.describe()}, "
+                f"but the spec has {dtype}"
             )
         dimensions = declaration.dimensions
         if shape is None:
@@ -273,7 +283,7 @@ class _Plan:
                     f"{place}: a dimension has neither a size nor a name; {_NEEDS_SPEC}"
                 )
             sizes.append(size)
-        framework = declaration.framework  # a field may take only its tensors
+        framework = declaration.array.framework  # a field may take only its tensors
         if framework is None:
             return np.zeros((*leading, *sizes), dtype)
         backend = backend_named(framework)

@@ -15,6 +15,8 @@ from extgen.runtime.batch.selection import readable_by
 from extgen.runtime.display import describe
 from extgen.runtime.dtypes import DtypeRule
 from extgen.runtime.errors import FieldTypeError, ShapeError
+from extgen.runtime.frameworks import is_traced
+from extgen.runtime.frameworks.leaf_conversion import read_tensor
 
 _R = TypeVar("_R", bound=BatchRecord)
 _ndarray = np.ndarray
@@ -154,13 +156,14 @@ def _value(target: Flat, position: int, given: Any) -> Any:
 
 
 def _converted(target: Flat, position: int, given: Any) -> Any:
-    from extgen.runtime.frameworks import is_traced
-
     dtype = tensors.dtype_of(target.leaves[position])
     try:
         if is_traced(given):
             raise Refusal("it is traced, so it has no values yet")
-        return to_array(tensors.to_numpy(given), DtypeRule(dtype))
+        rule, framework = DtypeRule(dtype), tensors.framework_of(given)
+        if framework is None:
+            return to_array(np.asarray(given), rule)
+        return to_array(read_tensor(given, framework, [rule]), rule)
     except Refusal as refusal:
         raise FieldTypeError(
             f"{target.path(position)}: the batch holds {dtype}, "

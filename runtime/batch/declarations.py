@@ -1,15 +1,15 @@
-"""What a class declares about each leaf of one of its records or specs."""
+"""The dimensions that a class declares for each leaf of one of its records or specs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from extgen.runtime.array_spec import LeafType
-from extgen.runtime.field_types import containers
+from extgen.runtime.declared_leaves import Declared, declared_leaves
 from extgen.runtime.field_types.arrays import Array, Shaped
-from extgen.runtime.field_types.base import FieldType
-from extgen.runtime.field_types.instances import Nested
 from extgen.runtime.shape import shapes_compatible
-from extgen.runtime.structure import Path, Structure, children_of, format_path
+from extgen.runtime.structure import Path, Structure, format_path
 
 
 class Dimension(NamedTuple):
@@ -29,7 +29,10 @@ class Declaration(NamedTuple):
 
     path: Path
     dimensions: tuple[Dimension | int | None, ...]
-    framework: str | None
+    array: Array
+    """Its type; in a union, the member that it fits."""
+    dtype: Any
+    """Its own, or the declared one where JAX narrowed that."""
 
 
 def dotted(path: Path) -> str:
@@ -41,14 +44,8 @@ def declarations(
     structure: Structure, leaves: Sequence[LeafType], batch_rank: int
 ) -> list[Declaration]:
     """The declaration of each leaf of a record, in flattening order."""
-    return list(_Walk(leaves, batch_rank).record(structure, (), ()))
-
-
-def members(kind: FieldType) -> list[FieldType]:
-    """The types of which a value of this type has one."""
-    if isinstance(kind, containers.Union):
-        return [each for member in kind.members for each in members(member)]
-    return [kind]
+    pairs = zip(declared_leaves(structure), leaves, strict=True)
+    return [_declaration(declared, leaf, batch_rank) for declared, leaf in pairs]
 
 
 def own_dimensions(kind: Shaped, owner: Path) -> tuple[Any, ...]:
@@ -57,60 +54,18 @@ def own_dimensions(kind: Shaped, owner: Path) -> tuple[Any, ...]:
     return tuple([Dimension(owner, d) if isinstance(d, str) else d for d in declared])
 
 
-class _Walk:
-    def __init__(self, leaves: Sequence[LeafType], batch_rank: int) -> None:
-        self.leaves = leaves
-        self.batch_rank = batch_rank
-        self.position = 0
-
-    def record(
-        self, structure: Structure, path: Path, outer: tuple[Any, ...]
-    ) -> Iterator[Declaration]:
-        fields = structure[2]._schema_.fields
-        for name, child in children_of(structure):
-            yield from self._value([fields[name]], child, (*path, name), path, outer)
-
-    def _value(
-        self,
-        choices: list[FieldType],
-        structure: Structure,
-        path: Path,
-        owner: Path,
-        outer: tuple[Any, ...],
-    ) -> Iterator[Declaration]:
-        if not structure[1]:
-            return
-        kinds = [member for kind in choices for member in members(kind)]
-        if structure[0] == "leaf":
-            arrays = [kind for kind in kinds if isinstance(kind, Array)]
-            array = next((a for a in arrays if self._fits(a, len(outer))), arrays[0])
-            self.position += 1
-            dimensions = outer + own_dimensions(array, owner)
-            yield Declaration(path, dimensions, array.framework)
-        elif structure[0] == "node":
-            nested = next(
-                kind
-                for kind in kinds
-                if isinstance(kind, Nested) and issubclass(structure[2], kind.resolve())
-            )
-            inner = outer + own_dimensions(nested, owner)
-            yield from self.record(structure, path, inner)
-        else:
-            for step, child in children_of(structure):
-                items = [t for k in kinds for t in _item_types(k, structure, step)]
-                yield from self._value(items, child, (*path, step), owner, outer)
-
-    def _fits(self, kind: Array, outer_rank: int) -> bool:
-        shape, dtype = self.leaves[self.position]
-        sizes = [d if type(d) is int else None for d in own_dimensions(kind, ())]
-        own = None if shape is None else shape[self.batch_rank + outer_rank :]
-        return shapes_compatible(own, sizes) and kind.dtype.admits(dtype)
+def _declaration(declared: Declared, leaf: LeafType, batch_rank: int) -> Declaration:
+    outer = [d for at, kind in declared.enclosing for d in own_dimensions(kind, at)]
+    shape, dtype = leaf[0], declared.widened(leaf[1])
+    own = None if shape is None else shape[batch_rank + len(outer) :]
+    arrays = declared.arrays
+    array = next((each for each in arrays if _fits(each, own, dtype)), arrays[0])
+    dimensions = (*outer, *own_dimensions(array, declared.owner))
+    return Declaration(declared.path, dimensions, array, dtype)
 
 
-def _item_types(kind: FieldType, structure: Structure, step: Any) -> list[FieldType]:
-    if structure[0] == "mapping":
-        return [kind.value] if isinstance(kind, containers.Mapping) else []
-    if isinstance(kind, containers.Tuple | containers.Sequence):
-        items = kind.item_types(len(structure[2]))
-        return [items[step]] if len(items) == len(structure[2]) else []
-    return []
+def _fits(kind: Array, shape: tuple[Any, ...] | None, dtype: Any) -> bool:
+    sizes = [d if type(d) is int else None for d in own_dimensions(kind, ())]
+    is_key = not isinstance(dtype, np.dtype)  # JAX's, which only an open dtype takes
+    admitted = kind.dtype.name == "generic" if is_key else kind.dtype.admits(dtype)
+    return admitted and shapes_compatible(shape, sizes)

@@ -49,6 +49,11 @@ class Flat:
                 f"{self.path(position)}: expected an array, got {describe(leaf)}; "
                 "a record that holds placeholders has no batch dimensions"
             )
+        if isinstance(leaf, _ndarray) and isinstance(leaf, np.ma.MaskedArray):
+            raise FieldTypeError(
+                f"{self.path(position)}: it is a masked array, whose mask would be "
+                "lost; keep `.data` and `.mask` in two fields"
+            )
         shape = tensors.shape_of(leaf)
         if shape is None:
             raise ShapeError(

@@ -58,7 +58,15 @@ def pad_stack(
         for axis, dimension in enumerate(declaration.dimensions, rank):
             if isinstance(dimension, Dimension):
                 lengths.setdefault(dimension, [shape[axis] for shape in shapes])
+            elif dimension is not None:
+                _require_one_size(first, position, shapes, axis)
         arrays = columns.column(flats, position)
+        is_key = not isinstance(declaration.dtype, np.dtype)
+        if is_key and any(shape != shapes[0] for shape in shapes):
+            raise FieldTypeError(
+                f"{first.path(position)}: typed random keys cannot be padded; "
+                "hold jax.random.key_data(key)"
+            )
         try:
             leaves.append(_pad_and_stack(arrays, shapes, fills[position]))
         except Refusal as refusal:
@@ -147,6 +155,19 @@ def _shapes(flats: list[Flat], position: int, rank: int) -> list[Sizes]:
                 f"size, but record {number} has the shape {shape}"
             )
     return shapes
+
+
+def _require_one_size(
+    first: Flat, position: int, shapes: list[Sizes], axis: int
+) -> None:
+    """Records can differ in a fixed dimension by taking different members of a union."""
+    for number, shape in enumerate(shapes):
+        if shape[axis] != shapes[0][axis]:
+            raise ShapeError(
+                f"{first.path(position)}: its shape is {shapes[0]} in record 0 but "
+                f"{shape} in record {number}, and a dimension of fixed size is never "
+                "padded; declare it by a name or as None"
+            )
 
 
 def _pad_and_stack(arrays: list[Any], shapes: list[Sizes], fill: object) -> Any:

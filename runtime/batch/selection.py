@@ -1,5 +1,6 @@
 """Indexes the batch dimensions of any framework's leaves, always by NumPy's rules."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -76,11 +77,9 @@ def readable_by(framework: str | None, index: BatchIndex) -> BatchIndex:
 
 def _readable(framework: str | None, part: Any, owner: str) -> Any:
     source = tensors.framework_of(part)
-    if source is None or (source == framework and source != "jax"):
+    if source is None or source == framework == "torch":  # which checks bounds itself
         return part
-    from extgen.runtime.frameworks import is_traced
-
-    if not is_traced(part):  # JAX's own too, so that its bounds can be checked
+    if _has_values(part, source):  # a framework's own too, so that bounds are checked
         return tensors.to_numpy(part)
     if source == framework:
         return part
@@ -88,6 +87,20 @@ def _readable(framework: str | None, part: Any, owner: str) -> Any:
         f"{owner}: a traced index cannot select from {framework or 'NumPy'} arrays; "
         f'convert the record with extgen.to_framework(record, "{source}")'
     )
+
+
+def _has_values(tensor: Any, framework: str) -> bool:
+    """Unlike `not is_traced`, true of a tensor that a compiled function closes over."""
+    module = sys.modules[framework]
+    if framework == "jax":
+        return not isinstance(tensor, module.core.Tracer)
+    if framework == "tensorflow":
+        if isinstance(tensor, module.Variable):  # a graph must read it on each call
+            return bool(module.executing_eagerly())
+        return not module.is_symbolic_tensor(tensor)
+    from extgen.runtime.frameworks import is_traced
+
+    return not is_traced(tensor)
 
 
 def _select_in_steps(leaf: Any, index: BatchIndex, steps: Any) -> Any:

@@ -1,12 +1,14 @@
 """Records as the inputs and outputs of Keras layers."""
 
+import copy
 import sys
 from typing import Any
 
 import keras
+from keras.src.trainers.data_adapters.array_data_adapter import ArrayDataAdapter
 
 from extgen.runtime.frameworks import optree_adapter
-from extgen.runtime.frameworks.layouts import Layout
+from extgen.runtime.frameworks.layouts import CONTAINERS, Layout
 from extgen.runtime.structure import flatten_node, is_node
 
 # Keras hands a layer's inputs to its backend's own transforms.
@@ -25,3 +27,30 @@ def _length(value: Any) -> int:
 # `Layer.__call__` tests every nested argument with `len(argument) > 0`. A record's only
 # length is a known batch size, so that one module gets a `len` that counts its leaves.
 vars(sys.modules[keras.layers.Layer.__module__])["len"] = _length
+
+
+_slice_arrays = ArrayDataAdapter.get_tf_dataset
+
+
+def _slice_records_too(adapter: Any, *args: Any, **kwargs: Any) -> Any:
+    """The batches of `fit`, `evaluate` and `predict`, on the TensorFlow backend.
+
+    Keras cuts only the arrays that it finds in tuples, lists and dicts, and would give
+    every step a record whole. So it gets the leaves, and each batch is put together.
+    """
+    if not _holds_records(adapter._inputs):
+        return _slice_arrays(adapter, *args, **kwargs)
+    structure = keras.tree.lists_to_tuples(adapter._inputs)
+    flat = copy.copy(adapter)
+    flat._inputs = tuple(keras.tree.flatten(structure))
+    batches = _slice_arrays(flat, *args, **kwargs)
+    return batches.map(lambda *leaves: keras.tree.pack_sequence_as(structure, leaves))
+
+
+def _holds_records(structure: Any) -> bool:
+    parts: list[Any] = []
+    keras.tree.traverse(parts.append, structure)
+    return any(is_node(part) or type(part) in CONTAINERS for part in parts)
+
+
+ArrayDataAdapter.get_tf_dataset = _slice_records_too

@@ -7,16 +7,15 @@ from typing import Any, Literal, TypeVar, overload
 import numpy as np
 
 from extgen.runtime.array_conversion import Refusal, to_array
+from extgen.runtime.declared_leaves import Declared, declared_leaves
 from extgen.runtime.display import describe
 from extgen.runtime.dtypes import DtypeRule, category_of
 from extgen.runtime.errors import FieldTypeError
 from extgen.runtime.frameworks.adapters import load_adapter, require_choice
-from extgen.runtime.frameworks.declared_leaves import Declared, declared_leaves
 from extgen.runtime.record import Record
 from extgen.runtime.structure import (
     format_path,
     is_node,
-    leaf_paths,
     node_structure,
     unflatten_node,
 )
@@ -81,7 +80,7 @@ def _convert_node(value: Any, framework: str, path: str) -> Any:
         try:
             converted.append(_convert_leaf(leaf, framework, declared))
         except Refusal as refusal:
-            place = format_path(path, leaf_paths(structure)[len(converted)])
+            place = format_path(path, declared.path)
             raise _error(place, leaf, framework, refusal) from refusal.__cause__
     return unflatten_node(type(value), structure[3], converted)
 
@@ -97,13 +96,13 @@ def _convert_leaf(leaf: Any, framework: str, declared: Declared) -> Any:
     if source == framework:
         return leaf
     if source is not None:
-        array = _read(leaf, source, declared.dtypes)
+        array = read_tensor(leaf, source, declared.dtypes)
     elif isinstance(leaf, np.ndarray | np.generic):
         array = np.asanyarray(leaf)
     else:
         return leaf
     if framework == "numpy" or source == "jax":
-        array = _widened(array, declared.dtypes)
+        array = array.astype(declared.widened(array.dtype), copy=False)
     if framework != "numpy" and category_of(array.dtype) in _NUMBERS:
         native = to_array(array, DtypeRule(None))  # which refuses to drop a mask
         if not native.dtype.isnative:
@@ -115,8 +114,8 @@ def _convert_leaf(leaf: Any, framework: str, declared: Declared) -> Any:
     return array
 
 
-def _read(tensor: Any, framework: str, rules: Sequence[DtypeRule]) -> Array:
-    """A tensor's values."""
+def read_tensor(tensor: Any, framework: str, rules: Sequence[DtypeRule]) -> Array:
+    """A tensor's values. The rules say whether TensorFlow's strings are text or bytes."""
     try:
         if dtype_name(tensor, framework) != "string":
             return to_numpy(tensor)
@@ -134,18 +133,3 @@ def _read(tensor: Any, framework: str, rules: Sequence[DtypeRule]) -> Array:
         ) from None
     rule = DtypeRule(np.str_ if is_text else np.bytes_)
     return to_array(texts, rule).reshape(items.shape)
-
-
-def _widened(array: Array, rules: Sequence[DtypeRule]) -> Array:
-    """The array in its declared dtype, if that is a wider one of the same sort."""
-    if any(rule.admits(array.dtype) for rule in rules):
-        return array
-    for rule in rules:
-        same_sort = category_of(array.dtype) in rule.categories
-        if (
-            same_sort
-            and rule.exact is not None
-            and np.can_cast(array.dtype, rule.exact)
-        ):
-            return array.astype(rule.exact)
-    return array

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from extgen.runtime.anonymous import AnonymousRecord
+from extgen.runtime.class_matching import require_loadable
 from extgen.runtime.display import describe, show
 from extgen.runtime.errors import FieldTypeError
 from extgen.runtime.frozen_mapping import FrozenMapping
 from extgen.runtime.leaf_values import numpy_structure
-from extgen.runtime.packing import Packed, unpack
+from extgen.runtime.packing import Packed, buffer_views
 from extgen.runtime.shape import Shape
 from extgen.runtime.statics import with_one_nan
 from extgen.runtime.storage.array_bytes import pieces_of
@@ -48,7 +49,7 @@ class Encoder:
 
     def unpacked(self, layout: Any, leaves: list[Any]) -> list[Any]:
         """The leaves of the record inside a packed one."""
-        return unpack(Packed.unflatten(layout, leaves)).flatten()[0]
+        return buffer_views(Packed.unflatten(layout, leaves))
 
     def value(self, value: Any, path: str, steps: Steps = ()) -> Any:
         """The tree for a value outside any record, where arrays go by their type."""
@@ -136,6 +137,10 @@ class Encoder:
                 own_static,
                 self.part(leaves, arrays, path, steps)[1],
             ]
+        for name, part in () if is_anonymous else children_of(structure):
+            kind = cls._schema_.fields[name]
+            if kind.form is None:  # it has a union
+                require_loadable([kind], part, f"{path}.{name}")
         names = list(static[1].order if is_anonymous else cls._schema_.fields)
         items = self._children(leaves, structure, names, path, steps)
         fields = [list(pair) for pair in zip(names, items, strict=True)]

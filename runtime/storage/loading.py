@@ -13,7 +13,7 @@ from extgen.runtime.display import describe
 from extgen.runtime.errors import FieldTypeError, FormatError
 from extgen.runtime.field_types.arrays import Array
 from extgen.runtime.field_types.base import Context
-from extgen.runtime.frameworks import to_framework
+from extgen.runtime.leaf_values import as_tensor
 from extgen.runtime.packing import Packed
 from extgen.runtime.rebuilding import Rebuilder, root_name
 from extgen.runtime.record import Record
@@ -164,18 +164,9 @@ class _Loader(Rebuilder):
         for kind in kinds:
             if kind.framework in sys.modules:
                 converted = Array(kind.dtype.exact).convert(array, path, Context())
-                return _to_tensor(converted, kind.framework, path)
+                return as_tensor(converted, kind.framework, path)
         framework = str(kinds[0].framework)
         raise FieldTypeError(
             f"{path}: a {tensors.TENSOR_CLASSES[framework]} needs its framework, and "
             f"loading imports nothing; import {framework} first"
         )
-
-
-def _to_tensor(array: Any, framework: Any, path: str) -> Any:
-    if framework == "tensorflow" and array.dtype.kind in "US":
-        return sys.modules[framework].constant(array)
-    try:
-        return to_framework(array, framework)
-    except FieldTypeError as error:
-        raise FieldTypeError(path + str(error).removeprefix("value")) from None

@@ -265,3 +265,42 @@ def test_stack_is_a_collate_fn(m, framework):
     loader = torch.utils.data.DataLoader(dataset, 2, collate_fn=extgen.stack)
     batches = [to_framework(each, "numpy") for each in loader]
     assert batches == [batch[:2], batch[2:4], batch[4:]]
+
+
+@pytest.mark.parametrize("framework", ["jax", "tensorflow"])
+def test_an_index_that_a_compiled_function_closes_over_is_checked(m, framework):
+    batch = step(m, (3,))
+    tensors = to_framework(batch, framework)
+    for index in ([2, 0], [True, False, True]):
+        closed_over = CONVERT[framework](index)
+        selected = traced(framework, lambda b, i=closed_over: b[i])(tensors)
+        assert_same(selected, framework, batch[index])
+    beyond = CONVERT[framework]([3])
+    with pytest.raises(IndexError, match="index 3 is out of bounds"):
+        traced(framework, lambda b: b[beyond])(tensors)
+
+
+def test_a_variable_as_an_index_is_read_on_each_call(m):
+    batch, row = to_framework(step(m, (3,)), "tensorflow"), tf.Variable(1)
+    select = traced("tensorflow", lambda b: b[row].action)
+    assert int(select(batch)) == 1
+    row.assign(2)
+    assert int(select(batch)) == 2
+
+
+def test_tensorflows_text_is_assigned_as_text(m):
+    buffer = extgen.stack([m.Open("abc", [1])] * 2)
+    extgen.assign(buffer, 1, m.Open(tf.constant("é"), [2]))
+    assert buffer.value.tolist() == ["abc", "é"]
+
+
+def test_random_keys_are_stacked_beside_padding_but_never_made_up(m):
+    keys = jax.random.split(jax.random.key(0), 2)
+    samples = [m.Open(key, jnp.ones(n + 1)) for n, key in enumerate(keys)]
+    batch, lengths = extgen.pad_stack(samples)
+    assert batch == m.Open(keys, jnp.array([[1.0, 0.0], [1.0, 1.0]]))
+    assert lengths["n"].tolist() == [1, 2]
+    with pytest.raises(FieldTypeError, match=r"Open.row: .* cannot be padded"):
+        extgen.pad_stack([m.Open(0, keys), m.Open(0, keys[:1])])
+    with pytest.raises(TypeError, match=r"Open.value: .*key_data"):
+        extgen.zeros(extgen.spec_of(samples[0]), 2)

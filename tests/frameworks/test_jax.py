@@ -309,3 +309,13 @@ def test_a_float_field_keeps_its_zero_and_traces_nan_once(zoo):
     for text in ["0.0", "-0.0", "nan", "1.5"] * 2:
         assert repr(identity(zoo.Scalars(vector(), float(text))).rate) == text
     assert len(traces) == 4
+
+
+def test_typed_random_keys_are_compared():
+    def holder(seed, **options):
+        return extgen.AnonymousRecord(key=jax.random.key(seed, **options))
+
+    assert (holder(0) == holder(0)) is True
+    assert holder(0) != holder(1)
+    assert holder(0, impl="rbg") != holder(0, impl="unsafe_rbg")
+    assert holder(0) != extgen.AnonymousRecord(key=jax.random.key_data(holder(0).key))

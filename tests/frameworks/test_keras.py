@@ -35,6 +35,32 @@ def test_a_functional_model(zoo):
     assert_array_equal(model(to_framework(steps, "tensorflow")), steps.obs * 2)
 
 
+class Echo(keras.Model):
+    def call(self, inputs):
+        return inputs
+
+
+@pytest.mark.parametrize("wrap", [lambda s: s, lambda s: {"a": (s, s.weight)}])
+def test_predict_gives_each_row_once(zoo, wrap):
+    given = wrap(zoo.Pair(samples.steps(zoo, 7), np.arange(7)))
+    predicted = Echo().predict(given, batch_size=3, verbose=0)
+    extgen.nest.map_structure(assert_array_equal, predicted, given)
+
+
+def test_shuffling_keeps_a_records_rows_with_their_targets(zoo):
+    class Action(keras.Model):
+        def call(self, step):
+            return keras.ops.cast(step.action, "float32") * self.scale
+
+    model, steps = Action(), samples.steps(zoo, 10)
+    model.scale = model.add_weight(shape=(), initializer="ones")
+    model.compile("sgd", "mae")
+    history = model.fit(
+        steps, steps.action, batch_size=3, validation_split=0.2, verbose=0
+    ).history
+    assert history == {"loss": [0], "val_loss": [0]}
+
+
 FIT = """
 import extgen, keras, numpy as np, zoo
 extgen.enable("keras")
@@ -53,10 +79,7 @@ steps = zoo.Step(obs, np.zeros(64, int))
 model = Regress()
 model.compile(keras.optimizers.SGD(0.2), "mse")
 x, y = steps, obs @ [2, -1]
-if keras.backend.backend() == "tensorflow":  # where Keras cannot slice a record
-    import tensorflow as tf
-    x, y = tf.data.Dataset.from_tensor_slices((x, y)).batch(16), None
-model.fit(x, y, epochs=20, shuffle=False, verbose=0)
+model.fit(x, y, batch_size=16, epochs=20, shuffle=False, verbose=0)
 print(model.predict(x, verbose=0)[:, 0].round(4).tolist())
 """
 

@@ -109,3 +109,40 @@ def test_anonymous_and_packed_records_under_jit():
     assert scale(record).x.tolist() == scale(pack(record)).x.tolist() == [0, 2, 4]
     with pytest.raises(FieldTypeError, match="jax cannot read the buffer as int64"):
         scale(pack(record.replace(x=np.arange(3))))
+
+
+def test_a_dtype_that_only_a_fields_spec_declares_is_restored(build):
+    m = build("""
+        class Open(RecordStub):
+            x: np.ndarray
+
+        class Pinned(RecordStub):
+            parts: Mapping[str, Annotated[Open, Open.Spec(ArraySpec([None], np.int64))]]
+        """)
+    record = m.Pinned({"a": m.Open(np.arange(3))})
+    in_jax = extgen.to_framework(record, "jax")
+    assert extgen.to_framework(in_jax, "numpy") == loads(dumps(in_jax)) == record
+    spec = extgen.spec_of(in_jax)
+    assert extgen.spec_from_json(extgen.spec_to_json(spec)) == spec
+
+
+def test_unpacking_gives_tensors_to_fields_that_declare_them(build):
+    j, p, t = jax.numpy.arange(2), (torch.ones(2),), tf.constant(["text"])
+    record = build(DECLARED).Declared(j, p, t)
+    for packed in (pack(record), loads(dumps(pack(record)))):
+        assert unpack(packed).validate() == record
+        assert packed.replace(t=None) == pack(record.replace(t=None))
+    assert dumps(loads(dumps(pack(record)), type(record))) == dumps(record)
+
+
+@pytest.mark.parametrize("framework", TENSORS)
+def test_packed_records_compare_whatever_their_framework_can_unpack(build, framework):
+    record = build(WIDE).Wide([1, 2], 0.5, ["é"])
+    moved = extgen.to_framework(pack(record), framework)
+    assert moved == pack(record) and moved != pack(record.replace(n=[1, 3]))
+
+
+def test_a_bare_string_tensor_does_not_lose_its_last_byte():
+    assert loads(dumps([tf.constant([b"a\0b"])]))[0].tolist() == [b"a\0b"]
+    with pytest.raises(FieldTypeError, match=r"value\[0\] cannot be saved: .* NUL"):
+        dumps([tf.constant([b"a\0"])])

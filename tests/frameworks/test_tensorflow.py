@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -5,6 +7,7 @@ from numpy.testing import assert_array_equal
 
 import extgen
 from extgen import to_framework
+from extgen.decorators import Decorator
 from tests.frameworks import zoo_samples as samples
 from tests.frameworks.zoo_samples import vector
 
@@ -166,3 +169,20 @@ def test_a_field_declared_as_a_tensor(build):
     assert module.State(x).x is x
     with pytest.raises(extgen.FieldTypeError, match=r"expected float32 tf.Tensor"):
         module.State(vector())
+
+
+def test_tf_function_on_a_method_needs_a_binder(zoo):
+    class Traced(zoo.Masked):
+        @tf.function
+        def bare(self):
+            return self.values * 2
+
+        @functools.partial(Decorator, "bind")
+        @tf.function
+        def bound(self):
+            return self.values * 2
+
+    record = Traced(vector(), [True] * 3)
+    assert_array_equal(record.bound(), vector() * 2)
+    with pytest.raises(TypeError, match="unhashable"):
+        record.bare()

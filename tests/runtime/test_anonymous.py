@@ -115,3 +115,8 @@ def test_specs():
 def test_refusals(fields, message):
     with pytest.raises(ValueError, match=message):
         AnonymousRecord(**fields)
+
+
+def test_a_subclass_is_refused_with_the_fix():
+    with pytest.raises(TypeError, match=r"Mine cannot derive from .* RecordStub"):
+        type("Mine", (AnonymousRecord,), {})

@@ -128,3 +128,12 @@ def test_placeholders_cannot_be_packed():
         FieldTypeError, match=r"AnonymousRecord.x\[0\] cannot be packed"
     ):
         pack(hollow)
+
+
+@pytest.mark.parametrize(
+    "duplicate", [copy.deepcopy, lambda packed: pickle.loads(pickle.dumps(packed, 4))]
+)
+def test_a_copy_of_a_frozen_records_buffer_is_read_only(build, duplicate):
+    m = build("class Frozen(RecordStub, deep_freeze=True):\n    x: np.ndarray")
+    [buffer], _ = duplicate(pack(m.Frozen([1, 2]))).flatten()
+    assert not buffer.flags.writeable

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from extgen import ArraySpec, FieldTypeError, ShapeError, spec_of, zeros
-from tests.batch_samples import assert_leaves, leaves, step, tree
+from tests.batch_samples import assert_leaves, leaves, step, tree, with_leaves
 
 
 def assert_zeros_like(batch, like):
@@ -100,3 +100,14 @@ def test_text_without_a_width_is_refused(m):
 def test_a_record_is_not_a_spec(m):
     with pytest.raises(TypeError, match=r"pass extgen\.spec_of\(record\)"):
         zeros(step(m), (2,))
+
+
+def test_a_spec_in_32_bits_gives_the_declared_dtypes(m):
+    narrow = with_leaves(step(m), lambda x: x.astype("i4") if x.dtype == "i8" else x)
+    assert_zeros_like(zeros(spec_of(narrow), 2), step(m, (2,)))
+
+
+def test_a_spec_with_a_dtype_that_the_class_refuses(m):
+    wide = with_leaves(step(m), lambda x: x.astype("f8") if x.dtype == "f4" else x)
+    with pytest.raises(FieldTypeError, match=r"Step.obs: .* the spec has float64"):
+        zeros(spec_of(wide), 2)

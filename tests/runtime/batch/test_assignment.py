@@ -13,6 +13,7 @@ from tests.batch_samples import (
     shapes_and_indexes,
     step,
     tree,
+    with_leaves,
 )
 
 
@@ -136,3 +137,8 @@ def test_the_mask_may_be_a_field_of_the_batch(m):
     buffer, fresh = step(m, (3,)), step(m, start=8)
     assign(buffer, buffer.done, fresh)
     assert list(buffer) == [step(m, (3,))[0], fresh, step(m, (3,))[2]]
+
+
+def test_a_mask_is_not_dropped(m):
+    masked = with_leaves(step(m), lambda leaf: np.ma.array(leaf, mask=True))
+    assert_refused(step(m, (2,)), 0, masked, FieldTypeError, "Step.obs: .* masked")

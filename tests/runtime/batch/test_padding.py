@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from extgen import FieldTypeError, pad_stack, stack
+from extgen import FieldTypeError, ShapeError, pad_stack, stack
 from tests.batch_samples import assert_leaves, boxes, leaves, step, tree
 
 
@@ -105,3 +105,12 @@ def test_a_fill_that_does_not_fit_is_refused(m, dtype, fill):
     samples = [m.Open(0, np.ones(n, dtype)) for n in (1, 2)]
     with pytest.raises(FieldTypeError, match=r"Open\.row: cannot pad .*fill={'row'"):
         pad_stack(samples, fill)
+
+
+def test_a_fixed_size_is_not_padded_to_another_members(build):
+    m = build("""
+        class Either(RecordStub, batchable=True):
+            x: Annotated[np.ndarray, Shape(2, 3)] | Annotated[np.ndarray, Shape(3, 2)]
+        """)
+    with pytest.raises(ShapeError, match=r"Either.x: .* fixed size is never padded"):
+        pad_stack([m.Either(np.ones((2, 3))), m.Either(np.ones((3, 2)))])

@@ -111,3 +111,19 @@ def test_a_parents_shortcuts_never_drop_a_childs_field(build, annotation):
     batch = extgen.stack([module.Child(1, 2), module.Child(3, 4)])
     assert batch == module.Child([1, 3], [2, 4])
     assert batch[1] == module.Child(3, 4)
+
+
+@pytest.mark.parametrize("shape", [(), (5,), (2, 3)])
+def test_a_field_named_shape_does_not_make_a_record_pass_for_an_array(build, shape):
+    m = build("""
+        class In(RecordStub, batchable=True):
+            shape: Annotated[NDArray[np.float32], Shape("d")]
+
+        class Out(RecordStub, batchable=True):
+            either: Annotated[NDArray[np.float32], Shape()] | In
+        """)
+    record = m.Out(m.In(np.ones((*shape, 4))))
+    assert record.batch_shape == m.Out(np.ones(shape)).batch_shape == shape
+    batch = extgen.stack([record, record])
+    assert batch[1] == record
+    assert extgen.spec_of(batch).unbatch() == extgen.spec_of(record)

@@ -105,7 +105,7 @@ def test_a_field_that_is_gone(build, old_file):
             "w: NDArray[np.float32]",
             "w: Annotated[NDArray[np.float32], Shape(2)]",
             ShapeError,
-            r"^Model.parts\['k'\]\[0\].w: expected shape \(2\)",
+            r"^Model.parts\['k'\]\[0\].w: expected shape \(2,\)",
         ),
         ("tuple[Part, ...]", "tuple[Mode, ...]", FieldTypeError, "expected Mode, got"),
     ],
@@ -288,3 +288,35 @@ def test_a_process_without_the_classes_passes_a_file_on(build, tmp_path):
     assert "'scipy.csr_array'" in result.stderr and ":Mode'" in result.stderr
     assert (tmp_path / "same").read_bytes() == (tmp_path / "in").read_bytes()
     assert_identical(load(tmp_path / "edited"), model.replace(first=[2]))
+
+
+@pytest.fixture
+def pets(build):
+    build("class Pet(RecordStub):\n    age: int", "pet")
+    subclasses = "from pet import Pet\nclass Cat(Pet): ...\nclass Dog(Pet): ..."
+    build.write({"species.py": subclasses})
+    return build("""
+        from pet import Pet
+        from species import Cat, Dog
+
+        class Kennel(RecordStub):
+            pets: Mapping[str, tuple[Cat | Dog | None, ...]]
+
+        class Shelter(RecordStub):
+            pets: Mapping[str, tuple[Cat | Pet, ...]]
+        """)
+
+
+def test_a_union_of_hand_written_subclasses_is_never_guessed(pets):
+    message = r"Kennel.pets\['a'\]\[0\]: a file cannot tell Cat from Dog"
+    with pytest.raises(FieldTypeError, match=message):
+        dumps(pets.Kennel({"a": [pets.Dog(1)]}))
+    with pytest.raises(FieldTypeError, match=message):
+        loads(dumps(pets.Shelter({"a": [pets.Dog(1)]})), pets.Kennel)
+    empty = pets.Kennel({"a": [None]})
+    assert loads(dumps(empty)) == empty
+
+
+def test_a_base_class_does_not_load_as_a_subclass_beside_it_in_a_union(pets):
+    shelter = pets.Shelter({"a": [pets.Pet(1)]})
+    assert loads(dumps(shelter)) == shelter
