@@ -1,5 +1,6 @@
 """Reduces any library's result to plain data, so that `==` can compare answers."""
 
+import reprlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -23,7 +24,7 @@ def plain(value: Any) -> Any:
     if value is None or type(value) in (bool, int, float, str, bytes):
         return value
     if names := FIELD_NAMES.get(type(value).__name__.removeprefix("Batchable")):
-        return "record", {name: plain(getattr(value, name)) for name in names}
+        return {f".{name}": plain(getattr(value, name)) for name in names}
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -32,3 +33,18 @@ def plain(value: Any) -> Any:
     array = np.asarray(value)
     require(array.dtype != object, f"cannot compare a {type(value).__name__}")
     return array.dtype.str, array.shape, array.tobytes()
+
+
+def difference(first: Any, second: Any, path: str = "") -> str:
+    """Where and how two plain answers first differ, or nothing."""
+    if first == second:
+        return ""
+    steps: Any = ()
+    if isinstance(first, dict) and isinstance(second, dict):
+        steps = first if first.keys() == second.keys() else ()
+    elif isinstance(first, list | tuple) and type(second) is type(first):
+        steps = range(len(first)) if len(first) == len(second) else ()
+    for step in steps:
+        if found := difference(first[step], second[step], f"{path}[{step!r}]"):
+            return found
+    return f"{path and ' at '}{path}: {reprlib.repr(first)} and {reprlib.repr(second)}"

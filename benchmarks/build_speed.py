@@ -1,190 +1,144 @@
-"""How long `extgen build` takes, each case beside a yardstick.
-
-Run it as `python -m benchmarks.build_speed`. Every figure is the wall time of a whole
-process, the best of several interleaved rounds.
-"""
+"""How long `extgen build` takes. Every figure is the wall time of a whole process."""
 
 import json
-import os
+import re
 import shutil
-import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import count
 from pathlib import Path
 
-CLASSES_PER_FILE = 10
+from benchmarks.answers import require
+from benchmarks.cases import Candidate, Case
+from benchmarks.processes import python
+from benchmarks.timing import call_meter
+from benchmarks.workloads.copies import STUB, copies_of_step
 
-_IMPORTS = """\
-from typing import Annotated
-
-import numpy as np
-from numpy.typing import NDArray
-
-from extgen import RecordStub, Shape
-"""
-
-_CLASS = '''
-
-class {name}(RecordStub):
-    """One step of experience."""
-
-    obs: Annotated[NDArray[np.float32], Shape("d")]
-    action: Annotated[NDArray[np.int64], Shape()]
-    reward: Annotated[NDArray[np.float32], Shape()]
-    next_obs: Annotated[NDArray[np.float32], Shape("d")]
-    weights: Annotated[NDArray[np.float32], Shape(None)]
-    step: int = 0
-    env: str = "cartpole"
-'''
+_CLASSES_PER_FILE = 10
 
 _NUMBERS = {"type": "array", "items": {"type": "number"}}
 _SCHEMA = {
     "type": "object",
-    "description": "One step of experience.",
+    "description": "Five arrays and two static fields.",
     "properties": {
         "obs": _NUMBERS,
         "action": {"type": "integer"},
         "reward": {"type": "number"},
         "next_obs": _NUMBERS,
         "weights": _NUMBERS,
-        "step": {"type": "integer", "default": 0},
-        "env": {"type": "string", "default": "cartpole"},
+        "index": {"type": "integer"},
+        "env": {"type": "string"},
     },
-    "required": ["obs", "action", "reward", "next_obs", "weights"],
+    "required": ["obs", "action", "reward", "next_obs", "weights", "index", "env"],
 }
 
 
-def measure() -> list[tuple[str, float, float]]:
-    """Each case's label, its ratio to its yardstick, and the most that it may be."""
-    return [
-        (label, ours / theirs, target) for label, ours, theirs, target in _timings()
-    ]
-
-
-def _timings() -> list[tuple[str, float, float, float]]:
+def cases() -> Iterator[Case]:
+    """Cold builds, and then builds of the large project that the last one left."""
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        single, small, large = (_project(scratch, files) for files in (1, 10, 100))
-        schemas = _schemas(scratch, 10)
-        edits = count()
+        single, small, large = (_Project(scratch, files) for files in (1, 10, 100))
 
-        def one_stub_changed() -> float:
-            stub = large / "records_0_stub.py"
-            stub.write_text(_stub(0).replace("cartpole", f"edit{next(edits)}"))
-            return _build(large, written=1)
+        def case(
+            operation: str,
+            workload: str,
+            ours: Callable[[], float],
+            peer: tuple[str, Callable[[], float], float],
+            rounds: int,
+        ) -> Case:
+            return Case(
+                operation, workload, [_run("extgen", ours), _run(*peer)], rounds
+            )
 
-        cold_small, other_tool = _best(
-            3, lambda: _cold_build(small), lambda: _datamodel_codegen(schemas)
+        peer = "datamodel-code-generator", small.generate_models, 4.0
+        yield case("cold build", "100 classes", small.build_cold, peer, 3)
+        peer = "our 100 classes", small.build_cold, 11
+        yield case("cold build", "1,000 classes", large.build_cold, peer, 2)
+        import_numpy = call_meter(lambda: python(scratch, "-c", "import numpy"))
+        unchanged = "build, nothing changed", "1,000 classes"
+        yield case(
+            *unchanged, lambda: large.build(0), ("import numpy", import_numpy, 2), 10
         )
-        cold_large, cold_small_again = _best(
-            2, lambda: _cold_build(large), lambda: _cold_build(small)
+        peer = "cold build of that stub", single.build_cold, 1.5
+        yield case(
+            "build, one stub changed", "1,000 classes", large.edit_and_build, peer, 5
         )
-        unchanged = _best(
-            10,
-            lambda: _build(large, written=0),
-            lambda: _run(scratch, "-c", "import numpy")[0],
+
+
+def _run(
+    name: str, meter: Callable[[], float], target: float | None = None
+) -> Candidate:
+    """These meters check their own work and are slow, so the check is also round one."""
+    unused: list[float] = []
+    return Candidate(
+        name,
+        lambda: unused.append(meter()),
+        lambda: unused.pop() if unused else meter(),
+        target,
+    )
+
+
+class _Project:
+    """Stubs, and JSON schemas of the same classes. Each build returns its seconds."""
+
+    def __init__(self, scratch: Path, files: int) -> None:
+        self.root, self.schemas = scratch / f"stubs{files}", scratch / f"schemas{files}"
+        self.files, self.edits = files, count()
+        self.root.mkdir()
+        self.schemas.mkdir()
+        (self.root / "pyproject.toml").write_text('[tool.extgen]\npaths = ["."]\n')
+        (self.root / ".gitignore").write_text("__pycache__/\n.venv/\n")
+        for file in range(files):
+            names = _class_names(file)
+            stub = copies_of_step(STUB, names)
+            (self.root / f"records_{file}_stub.py").write_text(stub)
+            document = json.dumps({"definitions": dict.fromkeys(names, _SCHEMA)})
+            (self.schemas / f"records_{file}.json").write_text(document)
+
+    def build(self, expected_writes: int) -> float:
+        """Build, and check that just so many modules were written."""
+        outputs = []
+        seconds = call_meter(
+            lambda: outputs.append(python(self.root, "-m", "extgen", "build"))
+        )()
+        require(outputs[0].count("wrote ") == expected_writes, outputs[0])
+        self._require_classes(self.root)
+        return seconds
+
+    def build_cold(self) -> float:
+        """Build with no cache and no earlier output."""
+        shutil.rmtree(self.root / ".extgen_cache", ignore_errors=True)
+        for module in self.root.glob("*[0-9].py"):
+            module.unlink()
+        return self.build(self.files)
+
+    def edit_and_build(self) -> float:
+        """Build after a change to each class of one stub."""
+        stub = copies_of_step(STUB, _class_names(0))
+        edited = stub.replace("env: str", f"env: str = 'edit{next(self.edits)}'")
+        (self.root / "records_0_stub.py").write_text(edited)
+        return self.build(1)
+
+    def generate_models(self) -> float:
+        """Have the peer write pydantic models, formatted as ours are."""
+        output = self.schemas.with_name("models")
+        shutil.rmtree(output, ignore_errors=True)
+        arguments = (
+            *("-m", "datamodel_code_generator", "--input-file-type", "jsonschema"),
+            *("--input", str(self.schemas), "--output", str(output)),
+            *("--output-model-type", "pydantic_v2.BaseModel"),
+            *("--formatters", "black", "isort"),
         )
-        changed = _best(5, one_stub_changed, lambda: _cold_build(single))
-    return [
-        ("build, 1,000 classes unchanged / import numpy", *unchanged, 2),
-        ("build, one stub of 100 changed / that stub alone", *changed, 1.5),
-        (
-            "cold build, 100 classes / datamodel-code-generator",
-            cold_small,
-            other_tool,
-            4,
-        ),
-        (
-            "cold build, 1,000 classes / 100",
-            cold_large,
-            min(cold_small, cold_small_again),
-            11,
-        ),
-    ]
+        seconds = call_meter(lambda: python(self.schemas.parent, *arguments))()
+        self._require_classes(output)
+        return seconds
+
+    def _require_classes(self, folder: Path) -> None:
+        for file in range(self.files):
+            source = (folder / f"records_{file}.py").read_text()
+            found = re.findall(r"^class (Step\w+)", source, re.MULTILINE)
+            require(found == _class_names(file), f"{folder.name} has classes {found}")
 
 
 def _class_names(file: int) -> list[str]:
-    return [f"Step{file}x{number}" for number in range(CLASSES_PER_FILE)]
-
-
-def _stub(file: int) -> str:
-    return _IMPORTS + "".join(_CLASS.format(name=name) for name in _class_names(file))
-
-
-def _project(scratch: Path, files: int) -> Path:
-    root = scratch / f"project_{files}"
-    root.mkdir()
-    (root / "pyproject.toml").write_text('[tool.extgen]\npaths = ["."]\n')
-    (root / ".gitignore").write_text("__pycache__/\n.venv/\n")
-    for file in range(files):
-        (root / f"records_{file}_stub.py").write_text(_stub(file))
-    return root
-
-
-def _schemas(scratch: Path, files: int) -> Path:
-    root = scratch / "schemas"
-    root.mkdir()
-    for file in range(files):
-        document = {"definitions": dict.fromkeys(_class_names(file), _SCHEMA)}
-        (root / f"records_{file}.json").write_text(json.dumps(document))
-    return root
-
-
-def _cold_build(root: Path) -> float:
-    shutil.rmtree(root / ".extgen_cache", ignore_errors=True)
-    for module in root.glob("*[0-9].py"):
-        module.unlink()
-    return _build(root, written=len(list(root.glob("*_stub.py"))))
-
-
-def _build(root: Path, written: int) -> float:
-    seconds, output = _run(root, "-m", "extgen", "build")
-    assert output.count("wrote ") == written, output
-    return seconds
-
-
-def _datamodel_codegen(schemas: Path) -> float:
-    output = schemas.with_name("models")
-    shutil.rmtree(output, ignore_errors=True)
-    seconds, _ = _run(
-        schemas.parent,
-        *("-m", "datamodel_code_generator", "--input-file-type", "jsonschema"),
-        *("--input", str(schemas), "--output", str(output)),
-        *("--output-model-type", "pydantic_v2.BaseModel"),
-        *("--formatters", "black", "isort"),
-    )
-    classes = sum(path.read_text().count("class Step") for path in output.glob("*.py"))
-    assert classes == CLASSES_PER_FILE * len(list(schemas.iterdir())), classes
-    return seconds
-
-
-def _run(folder: Path, *arguments: str) -> tuple[float, str]:
-    # An installed package has its bytecode, so an editable one may keep some too.
-    env = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
-    start = time.perf_counter()
-    done = subprocess.run(
-        [sys.executable, *arguments],
-        cwd=folder,
-        env=env,
-        capture_output=True,
-        text=True,
-    )
-    seconds = time.perf_counter() - start
-    assert done.returncode == 0, done.stderr
-    return seconds, done.stdout
-
-
-def _best(
-    rounds: int, first: Callable[[], float], second: Callable[[], float]
-) -> tuple[float, float]:
-    times = [(first(), second()) for _ in range(rounds)]
-    return min(pair[0] for pair in times), min(pair[1] for pair in times)
-
-
-if __name__ == "__main__":
-    for label, ours, theirs, target in _timings():
-        ratio = f"{ours:.2f} s / {theirs:.2f} s = {ours / theirs:.2f}"
-        print(f"{label}: {ratio} (target: at most {target})")
+    return [f"Step{file}x{number}" for number in range(_CLASSES_PER_FILE)]

@@ -1,11 +1,10 @@
 """A comparison of candidates: first of their answers, then of their cost."""
 
-import reprlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from benchmarks.answers import plain, require
+from benchmarks.answers import difference, plain, require
 from benchmarks.timing import Meter, least, statement_meter
 
 
@@ -47,7 +46,7 @@ class Case:
     operation: str
     workload: str
     candidates: Sequence[Candidate]
-    rounds: int = 100
+    rounds: int = 60
     unit: str = "s"
 
     def check(self) -> None:
@@ -57,12 +56,14 @@ class Case:
         require(others, f"{place}: {first.name} has no peer")
         expected = first.answer()
         for other in others:
-            found = other.answer()
-            require(
-                found == expected,
-                f"{place}: {first.name} gives {reprlib.repr(expected)}, "
-                f"but {other.name} gives {reprlib.repr(found)}",
-            )
+            found = difference(expected, other.answer())
+            require(not found, f"{place}: {first.name} and {other.name} differ{found}")
+
+    def with_targets_only(self) -> "Case | None":
+        """Without the peers that have no target; None if that is all of them."""
+        ours, *peers = self.candidates
+        kept = [peer for peer in peers if peer.target is not None]
+        return replace(self, candidates=[ours, *kept]) if kept else None
 
     def measure(self) -> list[Row]:
         """A row for each peer."""
@@ -85,12 +86,16 @@ class Statement:
         """The value of the text, as an expression."""
         return eval(self.text, self.names | changed_names)
 
+    def answer(self) -> object:
+        """The value, as plain data."""
+        return plain(self.run())
+
     def candidate(
         self,
         name: str,
         target: float | None = None,
-        answer: Callable[["Statement"], object] = lambda it: plain(it.run()),
+        answer: Callable[["Statement"], object] = answer,
     ) -> Candidate:
-        """A candidate whose answer is, by default, the value."""
+        """The statement as one way to do a job."""
         meter = statement_meter(self.text, self.names)
         return Candidate(name, lambda: answer(self), meter, target)

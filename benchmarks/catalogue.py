@@ -2,28 +2,45 @@
 
 import importlib
 from collections.abc import Iterator
-from operator import attrgetter
 
 from benchmarks.cases import Case
 
-_HOMES = {
-    "construction": "record_speed:CONSTRUCTION.cases",
-    "keywords": "record_speed:KEYWORDS.cases",
-    "replace": "record_speed:REPLACE.cases",
-    "flatten": "record_speed:FLATTEN.cases",
-    "unflatten": "record_speed:UNFLATTEN.cases",
-    "map": "record_speed:MAP.cases",
-    "spec": "record_speed:SPEC.cases",
-    "equality": "record_speed:EQUALITY.cases",
-    "pickle": "record_speed:PICKLE.cases",
-    "read": "record_speed:READ.cases",
-    "import": "import_speed:cases",
+# For each table of the performance page: its benchmarks, and where their cases live.
+TABLES = {
+    "records": {
+        "construction": "record_speed.CONSTRUCTION",
+        "keywords": "record_speed.KEYWORDS",
+        "replace": "record_speed.REPLACE",
+        "flatten": "record_speed.FLATTEN",
+        "unflatten": "record_speed.UNFLATTEN",
+        "map": "record_speed.MAP",
+        "spec": "record_speed.SPEC",
+        "equality": "record_speed.EQUALITY",
+        "pickle": "record_speed.PICKLE",
+        "read": "record_speed.READ",
+    },
+    "conversion": {"conversion": "conversion_speed.cases"},
+    "containers": {"nest": "container_speed.cases"},
+    "batches": {
+        "stack": "batch_speed.stacking",
+        "row": "batch_speed.row_index",
+        "slice": "batch_speed.selections",
+        "assign": "batch_speed.assignment",
+    },
+    "scaling": {"scaling": "scaling.cases"},
+    "jit": {"jit": "jit_speed.cases"},
+    "import": {"import": "import_speed.cases"},
+    "storage": {"storage": "storage_speed.cases"},
+    "build": {"build": "build_speed.cases"},
 }
-NAMES = tuple(_HOMES)
+TABLE_OF = {name: table for table, homes in TABLES.items() for name in homes}
+NAMES = tuple(TABLE_OF)
 
 
 def cases(name: str, targets_only: bool = False) -> Iterator[Case]:
-    """A benchmark's cases. Use each before taking the next, which may remove its files."""
-    module, _, function = _HOMES[name].partition(":")
-    home = importlib.import_module(f"benchmarks.{module}")
-    yield from attrgetter(function)(home)(targets_only)
+    """A benchmark's cases. Check each before taking the next, which may need its files."""
+    module, _, attribute = TABLES[TABLE_OF[name]][name].partition(".")
+    home = getattr(importlib.import_module(f"benchmarks.{module}"), attribute)
+    for case in home() if callable(home) else home.cases(targets_only):
+        if kept := case.with_targets_only() if targets_only else case:
+            yield kept

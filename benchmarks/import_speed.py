@@ -42,29 +42,29 @@ for cls in [value for name, value in vars(module).items() if name.startswith("St
 """
 
 
-def cases(targets_only: bool) -> Iterator[Case]:
+def cases() -> Iterator[Case]:
     """With the library loaded by an earlier module, and as the first to need it."""
-    peers = ["msgspec"] if targets_only else list(_PEERS)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for size, names in (("one", ["Earlier"]), ("many", _NAMES)):
             (folder / f"{size}_extgen_stub.py").write_text(copies_of_step(STUB, names))
-            for peer in peers:
+            for peer in _PEERS:
                 (folder / f"{size}_{peer}.py").write_text(_peer_source(peer, names))
         python(folder, "-m", "extgen", "build")
-        for is_loaded in (True,) if targets_only else (True, False):
+        for is_loaded in (True, False):
             candidates = [
-                _candidate(folder, library, is_loaded) for library in ["extgen", *peers]
+                _candidate(folder, library, is_loaded)
+                for library in ["extgen", *_PEERS]
             ]
             label = "100 classes" if is_loaded else "100 classes and the library"
-            yield Case("import", label, candidates, rounds=10)
+            yield Case("import", label, candidates, rounds=8)
 
 
 def _peer_source(peer: str, names: list[str]) -> str:
     imported, head, hook = _PEERS[peer]
     fields = "".join(f"\n    {name}: Any" for name in FIELD_NAMES["Step"])
     _, *lines = inspect.getsource(checks.step_check()).splitlines()
-    method = "\n    ".join([f"\n    def {hook}(self, context=None):", *lines])
+    method = "\n    ".join([f"\n    def {hook}(self, _=None):", *lines])
     classes = [head.format(name) + fields + method for name in names]
     return "\n".join([f"from {peer} import {imported}", _PRELUDE, *classes, ""])
 

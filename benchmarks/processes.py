@@ -7,6 +7,8 @@ from pathlib import Path
 
 from benchmarks.answers import require
 
+ROOT = Path(__file__).parent.parent
+
 
 def python(folder: Path, *arguments: str) -> str:
     """What the process prints. It must succeed."""
@@ -14,5 +16,8 @@ def python(folder: Path, *arguments: str) -> str:
     env = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
     command = [sys.executable, *arguments]
     done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
-    require(done.returncode == 0, f"python {' '.join(arguments)}: {done.stderr}")
+    require(
+        done.returncode == 0,
+        f"python {' '.join(arguments)}: {done.stdout}{done.stderr}",
+    )
     return done.stdout

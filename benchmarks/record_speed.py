@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.answers import plain, require
+from benchmarks.answers import WrongAnswer, plain
 from benchmarks.cases import Candidate, Case, Statement
 from benchmarks.peers import (
     ATTRS,
@@ -24,7 +24,7 @@ from benchmarks.peers import (
     TENSORFLOW,
     Library,
 )
-from benchmarks.workloads.values import FIVE, WORKLOADS, Workload
+from benchmarks.workloads.values import FIVE, WORKLOADS, Workload, identity
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Subject:
             "record": self.record(),
             "twin": self.record(),
             "new": self.library.own(self.workload.fields(seed=1))[changed],
-            "function": _identity,
+            "function": identity,
             "dumps": pickle.dumps,
             "loads": pickle.loads,
         }
@@ -64,10 +64,6 @@ class Subject:
 
 
 Answer = Callable[[Subject, Statement], object]
-
-
-def _identity(leaf: Any) -> Any:
-    return leaf
 
 
 def _value(subject: Subject, statement: Statement) -> object:
@@ -95,7 +91,7 @@ def _must_refuse(subject: Subject, statement: Statement, fault: dict[str, Any]) 
         statement.run(**changes)
     except (TypeError, ValueError):
         return
-    require(False, f"{subject.library.label} lets {statement.text} take {fault}")
+    raise WrongAnswer(f"{subject.library.label} lets {statement.text} take {fault}")
 
 
 def _leaves(subject: Subject, statement: Statement) -> object:
@@ -133,7 +129,7 @@ class Operation:
     setups: dict[Library, str] = field(default_factory=dict)
 
     def cases(self, targets_only: bool) -> Iterator[Case]:
-        """A case for each workload."""
+        """A case for each workload. `targets_only` saves loading the other peers."""
         for workload in WORKLOADS:
             targets = self.targets if workload is FIVE else {}
             candidates = [
@@ -149,7 +145,9 @@ class Operation:
         library = subject.library
         setup = self.setups.get(library, "")
         statement = subject.statement(self.statements[library], setup)
-        return statement.candidate(library.label, target, partial(self.answer, subject))
+        is_checked = self.answer in (_constructed, _replaced) and library is not EXTGEN
+        name = library.label_with_checks if is_checked else library.label
+        return statement.candidate(name, target, partial(self.answer, subject))
 
 
 _PYTREES = (JAX, FLAX, EQUINOX)

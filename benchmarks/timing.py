@@ -25,10 +25,12 @@ def least(meters: Sequence[Meter], rounds: int) -> list[float]:
     return [min(column) for column in zip(*readings, strict=True)]
 
 
-def statement_meter(statement: str, names: dict[str, Any]) -> Meter:
-    """Seconds for one run of a statement, with no call around it and the collector on."""
+def statement_meter(statement: str, names: dict[str, Any], number: int = 0) -> Meter:
+    """Seconds for one run of a statement, with no call around it and the collector on.
+
+    A reading is the mean of `number` runs: by default, as many as fill a short burst.
+    """
     timer = timeit.Timer(statement, gc.enable, globals=names)
-    number = 0
 
     def meter() -> float:
         nonlocal number

@@ -22,6 +22,11 @@ class Library:
     checks: bool = False
 
     @property
+    def label_with_checks(self) -> str:
+        """For the jobs in which checking is part of the work."""
+        return f"{self.label}, {'same checks' if self.checks else 'unchecked'}"
+
+    @property
     def names(self) -> dict[str, Any]:
         return vars(importlib.import_module(f"benchmarks.peers.{self.module}"))
 
@@ -41,13 +46,13 @@ class Library:
 
 
 EXTGEN = Library("extgen", "with_extgen", checks=True)
-MSGSPEC = Library("msgspec, same checks", "with_msgspec", checks=True)
-ATTRS = Library("attrs, same checks", "with_attrs", checks=True)
-PYDANTIC = Library("pydantic, same checks", "with_pydantic", checks=True)
-EQUINOX = Library("equinox, same checks", "with_equinox", checks=True)
-TENSORFLOW = Library("ExtensionType, same checks", "with_tensorflow", checks=True)
-SLOTS = Library("slots dataclass, unchecked", "with_slots")
-JAX = Library("JAX dataclass, unchecked", "with_jax")
-FLAX = Library("flax.struct, unchecked", "with_flax")
-OPTREE = Library("optree dataclass, unchecked", "with_optree")
-TENSORDICT = Library("tensordict, unchecked", "with_tensordict")
+MSGSPEC = Library("msgspec", "with_msgspec", checks=True)
+ATTRS = Library("attrs", "with_attrs", checks=True)
+PYDANTIC = Library("pydantic", "with_pydantic", checks=True)
+EQUINOX = Library("equinox", "with_equinox", checks=True)
+TENSORFLOW = Library("ExtensionType", "with_tensorflow", checks=True)
+SLOTS = Library("slots dataclass", "with_slots")
+JAX = Library("JAX dataclass", "with_jax")
+FLAX = Library("flax.struct", "with_flax")
+OPTREE = Library("optree dataclass", "with_optree")
+TENSORDICT = Library("tensordict", "with_tensordict")

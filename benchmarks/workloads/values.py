@@ -38,6 +38,11 @@ def episode(seed: int = 0, size: int = 8, steps: int = 32) -> Fields:
     }
 
 
+def identity(leaf: Any, other: Any = None) -> Any:
+    """What timed maps apply, so that the time is the map's own."""
+    return leaf
+
+
 @dataclass(frozen=True)
 class Workload:
     """A class, with values for it. `faults` are changes that its checks must refuse."""
@@ -91,3 +96,11 @@ NESTED = Workload(
 )
 WORKLOADS = (TWO, FIVE, NESTED)
 FIELD_NAMES = {each.class_name: tuple(each.fields()) for each in WORKLOADS}
+
+
+def containers(leaves: int) -> list[Any]:
+    """Plain containers, four for every five leaves, around the numbers from 0."""
+    return [
+        {"a": n, "b": (n + 1, n + 2), "c": [n + 3, {"d": n + 4}]}
+        for n in range(0, leaves, 5)
+    ]
