@@ -7,6 +7,7 @@ from pathlib import Path
 
 from extgen.codegen.build import DONE, ERROR, carry_out
 from extgen.codegen.configuration import FRAMEWORKS, value_problem
+from extgen.codegen.parallel import without_blas_threads
 from extgen.codegen.plan import Request, plan_build
 
 
@@ -81,16 +82,21 @@ def run(arguments: argparse.Namespace) -> int:
     thresholds = gc.get_threshold()
     gc.set_threshold(100_000)
     try:
-        if not arguments.watch:
+        with without_blas_threads():
+            if arguments.watch:
+                return _watch(request)
             return carry_out(plan_build(request), request)
-        from extgen.codegen.watch import watch
-
-        try:
-            watch(request)
-        except KeyboardInterrupt:
-            return DONE
     finally:
         gc.set_threshold(*thresholds)
+
+
+def _watch(request: Request) -> int:
+    from extgen.codegen.watch import watch
+
+    try:
+        watch(request)
+    except KeyboardInterrupt:
+        return DONE
 
 
 def _pattern(text: str) -> str:

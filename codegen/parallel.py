@@ -4,7 +4,9 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 _Item = TypeVar("_Item")
@@ -13,6 +15,7 @@ _Result = TypeVar("_Result")
 # A forked worker starts in milliseconds. A spawned one must import everything again.
 _ITEMS_PER_WORKER = {"fork": 1, "spawn": 16}
 _MOST_WORKERS = 61  # all that Windows allows
+_BLAS_THREADS = "OPENBLAS_NUM_THREADS"
 
 _function: Callable[[Any], Any]  # set in workers only
 
@@ -30,9 +33,7 @@ def map_on_cores(
     # Done here, the first item loads and warms up what forked workers then inherit.
     yield function(items[0])
     rest = items[1:]
-    # Forking is unsafe on macOS, and in any process whose threads may hold locks.
-    can_fork = sys.platform == "linux" and threading.active_count() == 1
-    method = "fork" if can_fork else "spawn"
+    method = "fork" if len(rest) > 1 and _can_fork() else "spawn"
     count = min(_cores(), len(rest) // _ITEMS_PER_WORKER[method], _MOST_WORKERS)
     if count < 2:
         yield from map(function, rest)
@@ -53,6 +54,36 @@ def map_on_cores(
         raise WorkerDied from error
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def without_blas_threads() -> Iterator[None]:
+    """Keep NumPy, if it loads meanwhile, from starting threads that rule out forking."""
+    before = os.environ.get(_BLAS_THREADS)
+    os.environ[_BLAS_THREADS] = "1"
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ[_BLAS_THREADS]
+        else:
+            os.environ[_BLAS_THREADS] = before
+
+
+def _can_fork() -> bool:
+    """Forking is unsafe on macOS, and in any process whose threads may hold locks."""
+    if sys.platform != "linux" or threading.active_count() > 1:
+        return False
+    # Only the system knows of native threads, such as JAX's. It also lists those of
+    # the previous pool for a moment after they were joined.
+    for pause in (0, 0.001, 0.004, 0.015):
+        time.sleep(pause)
+        try:
+            if len(os.listdir("/proc/self/task")) == 1:
+                return True
+        except OSError:
+            break
+    return False
 
 
 def _cores() -> int:

@@ -81,3 +81,25 @@ def test_workers_do_not_outlive_a_killed_build():
         os.kill(build.pid, signal.SIGKILL)
         # The pipe ends only when the last worker has gone.
         assert build.communicate(timeout=30)[0] in (b"", b"working\n")
+
+
+COUNT_FORKS = """
+forks = []
+os.register_at_fork(before=lambda: forks.append(1))
+from extgen.codegen.cli import main
+print(main(["build", "-q"]), len(forks), os.environ.get("OPENBLAS_NUM_THREADS"))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux ever forks")
+@pytest.mark.parametrize(
+    ("start", "forks"),
+    [("", 4), ("import faulthandler; faulthandler.dump_traceback_later(999)", 0)],
+    ids=["alone", "beside a native thread"],
+)
+def test_a_build_forks_only_if_it_is_the_only_thread(workspace, start, forks):
+    for number in range(4):
+        workspace.write(f"m{number}_stub.py", record_stub())
+    env = {"OPENBLAS_NUM_THREADS": "2"}
+    assert workspace.python(PRELUDE + start + COUNT_FORKS, env=env) == f"0 {forks} 2"
+    assert len(list(workspace.root.glob("m?.py"))) == 4
