@@ -10,6 +10,7 @@ from hatchling.plugin import hookimpl
 
 from extgen.codegen.build import DONE, carry_out
 from extgen.codegen.discovery import configured_paths
+from extgen.codegen.ignore_rules import IgnoreRules
 from extgen.codegen.plan import Request, plan_build
 from extgen.codegen.project import Projects
 
@@ -42,7 +43,7 @@ class ExtgenBuildHook(BuildHookInterface):  # type: ignore[type-arg]
                 "extgen: the generated modules are not ready to package", status
             )
         for module, stub in plan.modules.items():
-            if module.is_relative_to(root) and self._is_packaged_beside(stub, root):
+            if module.is_relative_to(root) and self._is_wanted(module, stub, root):
                 # As an artifact, it is packaged even if git ignores it.
                 relative = module.relative_to(root).as_posix()
                 build_data["artifacts"].append(
@@ -61,11 +62,18 @@ class ExtgenBuildHook(BuildHookInterface):  # type: ignore[type-arg]
             self.app.abort(f"extgen: `check` in {table} must be true or false")
         return bool(check)
 
-    def _is_packaged_beside(self, stub: Path, root: Path) -> bool:
-        """Whether this target takes the stub, or the package that it is in."""
+    def _is_wanted(self, module: Path, stub: Path, root: Path) -> bool:
+        """Whether this target would take the module if git did not ignore it."""
+        config = self.build_config
+        # An artifact overrides `include` and `exclude` too, so they are applied here.
+        excluded = {**config.build_config, **config.target_config}.get("exclude", ())
+        if IgnoreRules(root, excluded).verdict(str(module), False):
+            return False
+        if not config.path_is_included(str(module.relative_to(root))):
+            return False
         relative = stub.relative_to(root)
         neighbours = (relative, relative.with_name("__init__.py"))
-        return any(self.build_config.include_path(str(path)) for path in neighbours)
+        return any(config.include_path(str(path)) for path in neighbours)
 
 
 def _paths(root: Path) -> list[Path]:

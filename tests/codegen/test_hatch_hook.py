@@ -96,3 +96,20 @@ def test_a_wrong_option_is_refused(package, option, message):
     result = make_wheel(package)
     assert result.status != 0
     assert message in result.err
+
+
+@pytest.mark.parametrize(
+    "selection",
+    [
+        "[tool.hatch.build]\nexclude = ['*_stub.py', 'internal*']",
+        "[tool.hatch.build.targets.wheel]\nexclude = ['*_stub.py', 'internal.py']",
+        "[tool.hatch.build]\ninclude = ['__init__.py', 'geo.py']\nsources = ['src']",
+    ],
+)
+def test_a_module_that_the_target_leaves_out_stays_out(package, selection):
+    package.write(".gitignore", "geo.py\n")
+    package.write("src/demo/internal_stub.py", record_stub())
+    package.append("pyproject.toml", selection)
+    result = make_wheel(package)
+    assert result.status == 0, result.err
+    assert wheel_modules(package) == {"demo/__init__.py", "demo/geo.py"}
