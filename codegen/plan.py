@@ -11,9 +11,11 @@ from extgen.codegen.cache import Cache, Entry
 from extgen.codegen.diagnostics import BuildError, Diagnostic
 from extgen.codegen.discovery import Discovery, discover
 from extgen.codegen.formatting import Draft, format_piece, put_together
+from extgen.codegen.lost_classes import lost_classes
 from extgen.codegen.outputs import Change, refusal, state_of
 from extgen.codegen.parallel import WorkerDied, map_on_cores
 from extgen.codegen.project import Projects, project_root
+from extgen.codegen.report import shown
 from extgen.codegen.stub_paths import output_path
 from extgen.codegen.terminal import with_progress
 from extgen.codegen.translator import Translator
@@ -48,7 +50,9 @@ class Plan(NamedTuple):
     diagnostics: list[Diagnostic]
     warnings: list[str]
     folders: set[Path]
-    """Where a change to a file could change the plan."""
+    """Where a new file could be a stub or hold settings."""
+    inputs: set[str]
+    """The paths that the stubs' translations read or looked for."""
     cache: Cache
 
 
@@ -56,7 +60,7 @@ def plan_build(request: Request) -> Plan:
     """Compare the modules with their stubs. Writes nothing."""
     cache = Cache(_cache_parent(request))
     found = discover(request.paths, Projects(request.flags, cache.merged_settings))
-    plan = Plan({}, [], found.diagnostics, found.warnings, found.folders, cache)
+    plan = Plan({}, [], found.diagnostics, found.warnings, found.folders, set(), cache)
     try:
         _Planner(request, found, plan).fill()
     except WorkerDied:
@@ -95,6 +99,7 @@ class _Planner:
             unclaimed -= {*self._plan.modules, *map(output_path, self._broken)}
             for module in sorted(unclaimed):
                 self._compare(module, None)
+            self._refuse_to_lose_classes()
         if self._wants_text and not self._plan.diagnostics:
             self._plan.changes[:] = self._with_contents(self._plan.changes)
 
@@ -131,14 +136,18 @@ class _Planner:
                 self._drafts[stub] = result.draft
             elif self._wants_text:
                 self._current.add(stub)
-        inputs = {path for entry in self._entries.values() for path in entry.inputs}
-        self._plan.folders.update(map(Path, set(map(os.path.dirname, inputs))))
+        self._plan.inputs.update(*(entry.inputs for entry in self._entries.values()))
 
     def _assign_modules(self) -> None:
         for stub in sorted(self._entries):
             if self._entries[stub].source is None:
                 continue
             module = output_path(stub)
+            if os.path.isfile(os.path.join(module.with_suffix(""), "__init__.py")):
+                self._plan.warnings.append(
+                    f"{shown(module)} cannot be imported, since the package "
+                    f"{module.stem} beside it has the same name; rename {stub.name}"
+                )
             rival = self._plan.modules.setdefault(module, stub)
             if rival != stub:
                 message = (
@@ -160,6 +169,11 @@ class _Planner:
         self._plan.changes.append(change)
         if self._request.writes and (refused := refusal(change, self._request.force)):
             self._plan.diagnostics.append(refused)
+
+    def _refuse_to_lose_classes(self) -> None:
+        for change in self._plan.changes:
+            if change.stub is None and (stub := header.stub_of(change.module)):
+                self._plan.diagnostics.extend(lost_classes(stub, change.module))
 
     def _with_contents(self, changes: list[Change]) -> list[Change]:
         jobs = [

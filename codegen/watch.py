@@ -25,8 +25,8 @@ def watch(request: Request) -> NoReturn:
 
 
 def _watch_folders(plan: Plan, request: Request) -> Plan:
-    """Rebuild on changes until the set of folders to watch is another."""
-    folders = _existing(plan.folders)
+    """Rebuild on changes until the folders to watch are others."""
+    folders = _folders_to_watch(plan)
     # Each folder is watched alone: a whole tree may hold environments and datasets.
     batches = watchfiles.watch(
         *folders,
@@ -41,7 +41,9 @@ def _watch_folders(plan: Plan, request: Request) -> Plan:
             # The first round catches what changed before the watcher had started.
             if batch or number == 0:
                 plan = _rebuild(plan, request)
-                if _existing(plan.folders) != folders:
+                # A folder that was replaced, as by a checkout, needs a new watcher.
+                is_replaced = any(Path(path) in folders for _, path in batch)
+                if is_replaced or _folders_to_watch(plan) != folders:
                     break
     except FileNotFoundError:  # a folder went away just now
         plan = _rebuild(plan, request)
@@ -59,7 +61,11 @@ def _rebuild(previous: Plan, request: Request) -> Plan:
     return plan
 
 
-def _existing(folders: set[Path]) -> set[Path]:
+def _folders_to_watch(plan: Plan) -> set[Path]:
+    # A file that is a link changes where its target is.
+    files = {*plan.inputs, *(str(folder / PYPROJECT) for folder in plan.folders)}
+    files |= {os.path.realpath(file) for file in files if os.path.islink(file)}
+    folders = {*plan.folders, *(Path(os.path.dirname(file)) for file in files)}
     return set(filter(os.path.isdir, folders))
 
 

@@ -248,3 +248,36 @@ def test_a_build_never_runs_a_stub(workspace):
     workspace.write("geo_stub.py", "open('ran', 'w')\n" + record_stub())
     assert workspace.run(sys.executable, "-m", "extgen", "build").status == 0
     assert not (workspace / "ran").exists()
+
+
+def test_a_module_that_a_package_hides_is_warned_of(workspace):
+    workspace.write("geo/__init__.py", "")
+    workspace.write("geo_stub.py", record_stub())
+    assert workspace.extgen("build") == (
+        0,
+        "wrote geo.py\n",
+        "warning: geo.py cannot be imported, since the package geo beside it has the "
+        "same name; rename geo_stub.py\n",
+    )
+
+
+@pytest.mark.parametrize("flags", [(), ("--check",), ("--force",)])
+@pytest.mark.parametrize("base", ["RecordStub", "OptionsStub"])
+def test_a_stub_whose_parent_went_missing_keeps_its_module(workspace, base, flags):
+    child = "from parent import Parent\n\nclass Child(Parent):\n    y: int = 0\n"
+    workspace.write(
+        "parent_stub.py",
+        f"import extgen\nclass Parent(extgen.{base}):\n    x: int = 0\n",
+    )
+    workspace.write("child_stub.py", child)
+    workspace.build()
+    (workspace / "parent_stub.py").unlink()
+    (workspace / "parent.py").unlink()
+    for _ in range(2):
+        result = workspace.extgen("build", *flags)
+        assert result.status == 2
+        assert result.err.startswith(
+            "child_stub.py:3:13: error: Child no longer derives from a stub class"
+        )
+    workspace.write("child_stub.py", "import enum\nclass Mode(enum.Enum):\n    A = 1\n")
+    assert workspace.build() == ["removed child.py"]

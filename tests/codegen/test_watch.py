@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import threading
+import time
 
 from tests.codegen.workspace import EXTGEN, environment, record_stub
 
@@ -53,6 +54,21 @@ def test_watch_follows_a_working_session(workspace):
         (workspace / "src/new/deep/a_stub.py").unlink()
         expect("removed src/new/deep/a.py")
         shutil.rmtree(workspace / "src/new")
+        # As a checkout does: a folder goes, and another of that name comes at once.
+        shutil.copytree(workspace / "src", workspace / ".other")
+        workspace.write(".other/b_stub.py", record_stub())
+        shutil.rmtree(workspace / "src")
+        (workspace / ".other").rename(workspace / "src")
+        expect("wrote src/b.py")
+        save(".shared/real.py", record_stub())
+        (workspace / "src/linked_stub.py").symlink_to("../.shared/real.py")
+        expect("wrote src/linked.py")
+        time.sleep(1)  # or the rebuild after that write would see the next change
+        save(".shared/real.py", record_stub(fields="y: int"))
+        expect("wrote src/linked.py")
+        for name in ("b", "linked"):
+            (workspace / f"src/{name}_stub.py").unlink()
+            expect(f"removed src/{name}.py")
         save("pyproject.toml", "[tool.extgen]\npaths = ['src']\nline-length = 0\n")
         expect("pyproject.toml:3:1: error:")
         save("pyproject.toml", "[tool.extgen]\npaths = ['src']\nline-length = 60\n")
