@@ -1,7 +1,9 @@
 """`%%extgen`, in a real IPython shell."""
 
 import json
+import re
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -197,3 +199,17 @@ def test_the_generated_code_can_be_seen(notebook):
     )
     assert "def replace(" in shown
     assert "return self.x / 0" in traceback
+
+
+def test_the_session_in_the_docs_runs_as_shown(workspace, tmp_path):
+    page = (Path(__file__).parents[2] / "docs/command-line.md").read_text("utf-8")
+    (session,) = re.findall(r"```text\n(In \[1\].*?)```", page, re.DOTALL)
+    cells, expected = [], []
+    for entry in re.split(r"(?m)^In \[\d+\]: ", session)[1:]:
+        cell, prompt, output = entry.partition("Out[")
+        cells.append(cell.replace("\n   ...: ", "\n"))
+        expected.append((True, (prompt + output).strip()))
+    env = {"IPYTHONDIR": str(tmp_path / "ipython")}
+    results = json.loads(workspace.python(SHELL, input=json.dumps(cells), env=env))
+    assert [(succeeded, shown.strip()) for succeeded, shown in results] == expected
+    assert expected[-1][1]
