@@ -17,6 +17,7 @@ from extgen.runtime.options.subclassing import (
     declared_options,
     no_such_option,
     prepare_hand_written,
+    refuse_unknown_keywords,
 )
 from extgen.runtime.options.values import Holder, detached, options_in, same_value
 from extgen.runtime.structure import form_of
@@ -62,6 +63,7 @@ class Options(Holder):
     if not TYPE_CHECKING:  # checkers and editors would let anything through these
 
         def __new__(cls, /, *args: Any, **kwargs: Any) -> Self:
+            refuse_unknown_keywords(cls, cls.__init__, kwargs)
             return blank(cls)  # so that no `__init__` has to call `super()`
 
         def __setattr__(self, name: str, value: Any) -> None:

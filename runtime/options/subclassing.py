@@ -1,5 +1,7 @@
 """Collects the options that a class declares or inherits."""
 
+import inspect
+from collections.abc import Iterable
 from typing import Any
 
 from extgen.runtime.options.declaration import Option, OptionProperty
@@ -45,9 +47,20 @@ def prepare_hand_written(cls: Any, root: type) -> None:
             for name in own:
                 if name in options:
                     self._store_(name, options.pop(name))
+            refuse_unknown_keywords(type(self), super(cls, self).__init__, options)
             super(cls, self).__init__(*args, **options)
 
         cls.__init__ = __init__
+
+
+def refuse_unknown_keywords(cls: type, init: Any, keywords: Iterable[str]) -> None:
+    """Raise, with the nearest name, where Python would refuse to call `init`."""
+    for name in keywords:
+        if name not in declared_options(cls):
+            parameters = inspect.signature(init).parameters
+            takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+            if not takes_any and name not in parameters:
+                raise TypeError(no_such_option(cls, name))
 
 
 def no_such_option(cls: type, name: object, place: str = "") -> str:

@@ -51,6 +51,24 @@ def test_instances_share_no_nested_default(loader):
     assert loader.Pipeline().writer.workers == 2
 
 
+def test_the_constructor_suggests_the_nearest_option(loader):
+    class Traced(loader.Threading):
+        tags = create_option("tags", list, "Labels.")
+
+    class Scaled(loader.Threading):
+        def __init__(self, *, cores):
+            super().__init__(workers=2 * cores)
+
+    for cls, wrong, right in [
+        (loader.Pipeline, "limt", "limit"),
+        (Traced, "tag", "tags"),
+        (Traced, "worker", "workers"),
+    ]:
+        with pytest.raises(TypeError, match=f"'{wrong}'; did you mean '{right}'"):
+            cls(**{wrong: 1})
+    assert Scaled(cores=2).workers == 4
+
+
 def test_only_declared_options_can_be_set(loader):
     options = loader.Pipeline()
     for name in ("describe", "__validate__", "_private", "limt"):
