@@ -10,6 +10,7 @@ from extgen.codegen.stubgen.carrying import carry
 from extgen.codegen.stubgen.draft import Draft, Note
 from extgen.codegen.stubgen.live_classes import Kind, kind_of
 from extgen.codegen.stubgen.module_source import ModuleSource
+from extgen.codegen.stubgen.outside_uses import note_outside_uses
 from extgen.codegen.stubgen.stub_class import add_class
 from extgen.codegen.stubgen.syntax import code_of, is_docstring
 from extgen.codegen.stubgen.targets import Target
@@ -65,6 +66,7 @@ def _copy_helpers(draft: Draft) -> None:
     for source, statement in draft.to_copy:  # which grows meanwhile
         if statement not in copied:
             copied.add(statement)
+            note_outside_uses(draft, source, statement)
             carried = draft.marked(carry(draft, source, statement))
             draft.add(source, (source.line(statement), 0), carried)
 

@@ -11,6 +11,7 @@ from extgen.codegen.stubgen.defaults import is_made_each_time, write_default
 from extgen.codegen.stubgen.draft import Draft
 from extgen.codegen.stubgen.field_types import FieldTypeWriter
 from extgen.codegen.stubgen.layout import Layout
+from extgen.codegen.stubgen.outside_uses import note_outside_uses
 
 
 def has_default(draft: Draft, declared: Declaration) -> bool:
@@ -32,6 +33,8 @@ def write_fields(draft: Draft, layout: Layout) -> Iterator[cst.BaseStatement]:
         writer = FieldTypeWriter(draft, declared.source, field, declared.line)
         text = f"{name}: {writer.write_field(declared.annotation)}"
         if has_default(draft, declared):
+            if node := declared.default or declared.factory:
+                note_outside_uses(draft, declared.source, node)
             default = write_default(draft, declared, layout.cls)
             text += f" = {default}" if default else ""
             if is_made_each_time(draft, declared):

@@ -1,6 +1,6 @@
 """Spots code that would carry over as it is, but behave differently in a record."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
 import libcst as cst
@@ -17,17 +17,19 @@ from extgen.codegen.stubgen.syntax import (
     root_name,
 )
 
-_SETTERS = ("object.__setattr__", "setattr", "super().__setattr__")
+SETTERS = ("object.__setattr__", "setattr", "super().__setattr__")
 _INTERNALS = {
     *("__attrs_attrs__", "__attrs_init__", "__dataclass_fields__", "__dict__"),
     *("_field_defaults", "_fields", "_make", "_type_spec"),
 }
 _LISTS = (cst.List, cst.ListComp)
+_OF_TUPLES = {cst.Add: "__add__", cst.Multiply: "__mul__", cst.Modulo: "__mod__"}
+_ORDERINGS = (cst.LessThan, cst.LessThanEqual, cst.GreaterThan, cst.GreaterThanEqual)
 
 
 def forced_assignment(node: cst.CSTNode, self_name: str) -> list[cst.Arg] | None:
     """The name and the value in `object.__setattr__(self, name, value)` and its kin."""
-    if not (isinstance(node, cst.Call) and code_of(node.func) in _SETTERS):
+    if not (isinstance(node, cst.Call) and code_of(node.func) in SETTERS):
         return None
     arguments = list(node.args)
     if len(arguments) == 3 and is_name(arguments[0].value, self_name):
@@ -91,6 +93,29 @@ def hazards(
                 set,
             ):
                 yield node, f"tests the type of {tested}, which is no longer a {fields[tested].__name__}"
+
+
+def tuple_hazards(
+    method: cst.FunctionDef, own_names: Container[str]
+) -> Iterator[tuple[cst.CSTNode, str]]:
+    """Where a NamedTuple's method needs more of a tuple than to iterate and index."""
+    self_name = first_parameter(method)
+    for node in descendants(method):
+        operands: list[cst.BaseExpression] = []
+        match node:
+            case cst.BinaryOperation(operator=operator) if type(operator) in _OF_TUPLES:
+                if _OF_TUPLES[type(operator)] not in own_names:
+                    operands = [node.left, node.right]
+            case cst.Comparison(left=left, comparisons=[target, *_]):
+                pair = [left, target.comparator]
+                if isinstance(target.operator, cst.Equal | cst.NotEqual):
+                    operands = pair * any(isinstance(each, cst.Tuple) for each in pair)
+                elif isinstance(target.operator, _ORDERINGS):
+                    operands = pair * ("__lt__" not in own_names)
+            case cst.Attribute(attr=cst.Name("count" | "index" as name)):
+                operands = [node.value] * (name not in own_names)
+        if any(is_name(each, self_name) for each in operands):
+            yield node, f"uses {self_name} as a tuple, which it is not; write tuple({self_name})"
 
 
 def _assigned_attributes(node: cst.CSTNode, self_name: str) -> Iterator[str]:

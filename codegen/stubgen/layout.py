@@ -15,9 +15,15 @@ from extgen.codegen.stubgen.declarations import (
 )
 from extgen.codegen.stubgen.draft import Draft
 from extgen.codegen.stubgen.field_types import origin_of
-from extgen.codegen.stubgen.hazards import hazards
-from extgen.codegen.stubgen.live_classes import fields_of, is_library_base, kind_of
+from extgen.codegen.stubgen.hazards import hazards, tuple_hazards
+from extgen.codegen.stubgen.live_classes import (
+    Kind,
+    fields_of,
+    is_library_base,
+    kind_of,
+)
 from extgen.codegen.stubgen.module_source import ModuleSource
+from extgen.codegen.stubgen.outside_uses import note_outside_uses
 from extgen.codegen.stubgen.syntax import statements_of
 from extgen.runtime.introspect.owners import getmro
 
@@ -76,9 +82,14 @@ class Layout:
             kinds: dict[str, Any] = {
                 each.field.name: origin_of(each.annotation) for each in self.fields
             }
-            for at, text in hazards(member.node, kinds, is_constructor=is_constructor):
+            found = [*hazards(member.node, kinds, is_constructor=is_constructor)]
+            if kind_of(self.cls) is Kind.NAMED_TUPLE:
+                bases = [b for b in getmro(self.cls) if not is_library_base(b)]
+                found += tuple_hazards(member.node, {n for b in bases for n in vars(b)})
+            for at, text in found:
                 subject = f"{member.owner.__name__}.{member.name}"
                 draft.note(member.source, at, f"{subject} {text}")
+        note_outside_uses(draft, member.source, member.node, self.cls)
 
 
 def members_of(draft: Draft, cls: type) -> list[Member]:

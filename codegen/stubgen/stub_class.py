@@ -8,10 +8,11 @@ from extgen.codegen.stubgen.carrying import carry, library_name
 from extgen.codegen.stubgen.constructor import needs_constructor, write_constructor
 from extgen.codegen.stubgen.draft import Draft
 from extgen.codegen.stubgen.field_lines import has_default, write_fields
-from extgen.codegen.stubgen.layout import Layout, layout_of
+from extgen.codegen.stubgen.layout import Layout, layout_of, members_of
 from extgen.codegen.stubgen.live_classes import (
     Kind,
     has_base,
+    is_library_base,
     kind_of,
     lost_class_options,
 )
@@ -24,6 +25,7 @@ from extgen.codegen.stubgen.members import (
 from extgen.codegen.stubgen.references import name_of
 from extgen.codegen.stubgen.syntax import code_of, is_docstring
 from extgen.codegen.stubgen.validation import write_validate
+from extgen.runtime.introspect.owners import getmro
 from extgen.runtime.introspect.source import getdoc
 
 _MAKERS = {
@@ -150,6 +152,13 @@ def _note_what_the_class_loses(draft: Draft, layout: Layout) -> None:
                 f"no longer derives from {base.__name__}, whose members are copied "
                 "in; check any super() call",
             )
+    for name in ("__eq__", "__repr__"):
+        if hidden := _base_overridden_by_the_library(draft, cls, name):
+            _note(
+                draft,
+                layout,
+                f"now inherits {hidden.__name__}.{name}, which its decorator replaced",
+            )
     if has_base(cls, "BatchableExtensionType"):
         _note(
             draft,
@@ -159,6 +168,16 @@ def _note_what_the_class_loses(draft: Draft, layout: Layout) -> None:
         )
     if kind_of(cls) is Kind.FLAX:
         draft.uses_jax_trees = True
+
+
+def _base_overridden_by_the_library(draft: Draft, cls: type, name: str) -> type | None:
+    """The base with a hand-written method that a generated one hid in this class."""
+    if name in vars(cls):
+        for base in getmro(cls):
+            members = [] if is_library_base(base) else members_of(draft, base)
+            if any(member.name == name for member in members):
+                return None if base is cls else base
+    return None
 
 
 def _note(draft: Draft, layout: Layout, text: str) -> None:
