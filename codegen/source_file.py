@@ -14,7 +14,7 @@ from extgen.codegen.diagnostics import BuildError, Diagnostic
 
 MOST_BYTES = 1 << 20
 # libcst and black recurse, and libcst crashes the process where Python's parser copes.
-_MOST_SYNTAX_LEVELS = 200
+_MOST_SYNTAX_LEVELS = 300
 _COOKIE = re.compile(
     r"\A((?:[ \t\f]*(?:#.*)?\n)??)[ \t\f]*#.*?coding[:=][ \t]*[-\w.]+.*"
 )

@@ -1,5 +1,6 @@
 """Describes a record's fields."""
 
+import inspect
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,7 +44,7 @@ def fields(cls: type[Record] | Record) -> tuple[Field, ...]:
             required=name not in defaults,
             kw_only=name not in schema.positional,
             static=kind.form == "static",
-            doc=getattr(schema.cls, name).__doc__,
+            doc=(doc := getattr(schema.cls, name).__doc__) and inspect.cleandoc(doc),
         )
         for name, kind in schema.fields.items()
     )

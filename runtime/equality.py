@@ -27,7 +27,10 @@ def leaves_equal(ours: list[Any], theirs: list[Any]) -> bool:
                 if str(a.dtype) != str(b.dtype):
                     return False
                 a, b = _key_data(a), _key_data(b)
+            in_tensorflow = "tensorflow" in (framework_of(a), framework_of(b))
             a, b = to_numpy(a), to_numpy(b)
+            if in_tensorflow:  # which holds all text as UTF-8
+                a, b = _encoded(a), _encoded(b)
         dtype = a.dtype
         kind = dtype.kind
         # Stacking widens text, so its width is no part of a value.
@@ -50,6 +53,13 @@ def _has_elements(leaf: Any) -> bool:
     return isinstance(leaf, np.generic) or is_array(leaf)
 
 
+def _encoded(array: Any) -> Any:
+    if array.dtype.kind != "U":
+        return array
+    texts = [text.encode(errors="surrogatepass") for text in array.ravel().tolist()]
+    return np.array(texts, np.bytes_).reshape(array.shape)
+
+
 def _is_random_key(leaf: Any) -> bool:
     """Whether it is one of JAX's typed PRNG keys, which NumPy cannot hold."""
     return framework_of(leaf) == "jax" and not isinstance(leaf.dtype, np.dtype)
@@ -70,7 +80,7 @@ def leaf_hash_key(leaf: Any) -> Hashable:
     array = to_numpy(_key_data(leaf) if _is_random_key(leaf) else leaf)
     category = category_of(array.dtype)
     if category in ("str", "bytes", "bool"):
-        return array.shape, tuple(array.ravel().tolist())
+        return array.shape, tuple(_encoded(array).ravel().tolist())
     if category in ("float", "complex"):  # adding zero makes -0.0 the same as 0.0
         with np.errstate(all="ignore"):
             return array.shape, (array.astype(category) + 0).tobytes()

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
 if TYPE_CHECKING:
     from extgen.runtime.options import Options as _OptionsBase
-    from extgen.runtime.support import BatchRecord as _RecordBase
     from extgen.runtime.support import BatchSpec
+    from extgen.runtime.support import Record as _RecordBase
 
     _SpecBase = BatchSpec[Any]
 else:
@@ -63,6 +63,7 @@ class RecordStub(_RecordBase):
         def __init__(self, *args: Any, **kwargs: Any) -> None: ...
         def __getitem__(self, *args: Any, **kwargs: Any) -> Self | Any: ...
         def __iter__(self) -> Any: ...
+        def __len__(self) -> int: ...
 
 
 class SpecStub(_SpecBase):

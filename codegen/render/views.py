@@ -1,6 +1,7 @@
 """Decides everything that the templates lay out for a class."""
 
 import itertools
+import re
 from dataclasses import dataclass, replace
 
 from extgen.codegen import model
@@ -178,10 +179,12 @@ class FieldView:
 
     @property
     def doc(self) -> str:
-        """The docstring, bracketed if it is several strings on several lines."""
+        """The docstring, which moves one level in."""
         doc = self.field.doc or ""
-        is_one_string = doc.count('"""') == 2 or doc.count("'''") == 2
-        return f"({doc})" if "\n" in doc and not is_one_string else doc
+        if doc.count('"""') != 2 and doc.count("'''") != 2:
+            return f"({doc})" if "\n" in doc else doc  # several strings, side by side
+        # After a backslash, more spaces would land in the middle of a line of text.
+        return doc if "\\" in doc else re.sub(r"\n(?!\n)", "\n    ", doc)
 
     @property
     def comments(self) -> list[str]:

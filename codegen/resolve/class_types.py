@@ -7,7 +7,13 @@ from extgen.codegen.model import RECORD, ClassType, Symbol
 from extgen.codegen.resolve.changes import check_final
 from extgen.codegen.resolve.hierarchy import lineage
 from extgen.codegen.resolve.import_graph import import_edges
-from extgen.codegen.resolve.names import Place, Target, external_name, try_resolve
+from extgen.codegen.resolve.names import (
+    Place,
+    Target,
+    check_exists,
+    external_name,
+    try_resolve,
+)
 from extgen.codegen.resolve.project import Module
 
 _NEVER_RECORDS = (
@@ -54,6 +60,7 @@ def class_type(target: Target, node: ast.expr, place: Place) -> ClassType:
     check_final(target, node, place)
     if _is_registered(target, place):
         return ClassType(target.symbol, "composite")
+    check_exists(target, node, place)
     is_subscripted = isinstance(node, ast.Subscript)
     is_class = target.cls is not None or target.module is None
     if (

@@ -6,7 +6,13 @@ from typing import Literal
 
 from extgen.codegen.diagnostics import BuildError
 from extgen.codegen.model import Symbol
-from extgen.codegen.resolve.names import Place, Target, definition, resolve
+from extgen.codegen.resolve.names import (
+    Place,
+    Target,
+    check_exists,
+    definition,
+    resolve,
+)
 from extgen.codegen.resolve.project import Module
 
 Kind = Literal["record", "options", "enum", "plain", "unseen"]
@@ -44,7 +50,10 @@ class Lineage:
 
 def base_target(base: ast.expr, place: Place) -> Target | None:
     """The class that a base names, with any type arguments dropped."""
-    return resolve(base.value if isinstance(base, ast.Subscript) else base, place)
+    target = resolve(base.value if isinstance(base, ast.Subscript) else base, place)
+    if target is not None and place.module.generated:
+        check_exists(target, base, place)
+    return target
 
 
 def lineage(target: Target, trail: tuple[Symbol, ...] = ()) -> Lineage:

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
+import extgen
 from extgen.codegen.diagnostics import BuildError
 from extgen.codegen.model import Symbol
 from extgen.codegen.resolve.bindings import Bound, bindings_in
@@ -131,6 +132,28 @@ def external_name(node: ast.expr, place: Place) -> str:
     """The full name of what the expression names outside the project, else ""."""
     target = try_resolve(node, place)
     return target.external if target else ""
+
+
+def check_exists(target: Target, node: Located, place: Place) -> None:
+    """Refuse a name from a module that should be in the project or in extgen, but is not."""
+    if target.module is not None:
+        return
+    module, name = target.symbol.module, target.symbol.name
+    project = place.module.project
+    if module == "extgen" and name.partition(".")[0] not in dir(extgen):
+        fix = suggestion(name, dir(extgen)) + "remove it"
+        raise place.error(node, f"extgen has no `{name}`", fix)
+    dotted = module.lstrip(".")
+    level = len(module) - len(dotted)
+    package = None if level else project.find(project.stub, dotted.partition(".")[0])
+    if level or (package is not None and not package.is_namespace):
+        found = project.find(project.stub, dotted, level)
+        if found is None or (level and found.is_namespace):
+            raise place.error(
+                node,
+                f"`{name}` comes from `{module}`, which the project does not have",
+                "correct the import, or give a compiled module a .pyi file",
+            )
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -1,7 +1,7 @@
 """Makes a batch of zeros, from a class or a spec."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from extgen.runtime.batch.declarations import (
     own_dimensions,
 )
 from extgen.runtime.batch.flat import Flat, freeze_as_declared, not_batchable
-from extgen.runtime.batch.record import BatchRecord, BatchSpec
+from extgen.runtime.batch.record import Batch, BatchRecord, BatchSpec
 from extgen.runtime.declared_leaves import alternatives
 from extgen.runtime.display import describe
 from extgen.runtime.dtypes import open_family
@@ -37,16 +37,15 @@ from extgen.runtime.structure import (
     split,
 )
 
-_R = TypeVar("_R", bound=BatchRecord)
 _NEEDS_SPEC = "pass a spec in place of the class, such as extgen.spec_of(sample)"
 
 
 def zeros(
-    cls_or_spec: type[_R] | BatchSpec[_R],
+    cls_or_spec: type[Batch] | BatchSpec[Batch],
     batch_shape: Sequence[int] | int = (),
     /,
     **sizes_and_static_fields: object,
-) -> _R:
+) -> Batch:
     """A batch whose arrays are NumPy zeros, to be filled with `assign`.
 
     Keywords give the sizes of named dimensions and the values of static fields, which

@@ -1,7 +1,7 @@
 """Writes records into a batch in place: everything is checked, and only then written."""
 
 from itertools import combinations
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from extgen.runtime.array_conversion import Refusal, to_array
 from extgen.runtime.batch.agreement import disagreement, same_static
 from extgen.runtime.batch.flat import Flat, Sizes
 from extgen.runtime.batch.index import BatchIndex, Index
-from extgen.runtime.batch.record import BatchRecord
+from extgen.runtime.batch.record import Batch
 from extgen.runtime.batch.selection import readable_by
 from extgen.runtime.display import describe
 from extgen.runtime.dtypes import DtypeRule
@@ -18,12 +18,11 @@ from extgen.runtime.errors import FieldTypeError, ShapeError
 from extgen.runtime.frameworks import is_traced
 from extgen.runtime.frameworks.leaf_conversion import read_tensor
 
-_R = TypeVar("_R", bound=BatchRecord)
 _ndarray = np.ndarray
 _MOST_BYTES_COPIED = 4096  # below this, a copy costs less than looking for overlap
 
 
-def assign(batch: _R, index: Index, record: _R) -> None:
+def assign(batch: Batch, index: Index, record: Batch) -> None:
     """Write `record` at `batch[index]`, in the batch's own NumPy or PyTorch arrays.
 
     The record's batch shape broadcasts to the selection's, so one sample can fill many

@@ -1,7 +1,7 @@
 """Stacks samples whose arrays differ in size."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,18 +17,16 @@ from extgen.runtime.batch.declarations import (
     dotted,
 )
 from extgen.runtime.batch.flat import Flat, Sizes
-from extgen.runtime.batch.record import BatchRecord
+from extgen.runtime.batch.record import Batch
 from extgen.runtime.display import describe
 from extgen.runtime.dtypes import DtypeRule
 from extgen.runtime.errors import FieldTypeError, ShapeError
 from extgen.runtime.structure import Path, Structure, children_of
 
-_R = TypeVar("_R", bound=BatchRecord)
-
 
 def pad_stack(
-    records: Iterable[_R], fill: object = 0
-) -> tuple[_R, dict[str, NDArray[np.int64]]]:
+    records: Iterable[Batch], fill: object = 0
+) -> tuple[Batch, dict[str, NDArray[np.int64]]]:
     """Stack records, padding the end of each dimension to its largest size.
 
     Returns the batch and, for each named dimension, its size in each record. A nested

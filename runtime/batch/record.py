@@ -1,7 +1,7 @@
 """The base classes of batchable records and of their specs."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 from extgen.runtime.batch.flat import known_length
 from extgen.runtime.batch.index import Index
@@ -12,7 +12,12 @@ from extgen.runtime.record_spec import RecordSpec, make_spec, spec_fields
 from extgen.runtime.schema import VALUE_SLOT
 from extgen.runtime.shape import checked_size
 
+if TYPE_CHECKING:
+    from extgen.runtime.stubs import RecordStub
+
 _V = TypeVar("_V", covariant=True)
+# A stub's methods call the batch functions too, and checkers cannot see `batchable=True`.
+Batch = TypeVar("Batch", bound="BatchRecord | RecordStub")
 
 
 class BatchRecord(Record):

@@ -3,17 +3,15 @@
 import math
 import operator
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from extgen.runtime.batch.backends import backend_of
 from extgen.runtime.batch.flat import Flat, Sizes, known_length
-from extgen.runtime.batch.record import BatchRecord
+from extgen.runtime.batch.record import Batch
 from extgen.runtime.errors import ShapeError
 
-_R = TypeVar("_R", bound=BatchRecord)
 
-
-def unstack(batch: _R) -> list[_R]:
+def unstack(batch: Batch) -> list[Batch]:
     """The rows along the first batch dimension: the inverse of `stack`.
 
     NumPy and PyTorch rows are views of the batch.
@@ -27,7 +25,7 @@ def unstack(batch: _R) -> list[_R]:
     ]
 
 
-def reshape(batch: _R, batch_shape: Sequence[int] | int) -> _R:
+def reshape(batch: Batch, batch_shape: Sequence[int] | int) -> Batch:
     """The same samples, in C order, with another batch shape. One size may be -1."""
     flat = Flat(batch, "reshape")
     flat.require_arrays("reshape")

@@ -2,20 +2,18 @@
 
 import operator
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 from extgen.runtime.batch import columns
 from extgen.runtime.batch.backends import backend_of
 from extgen.runtime.batch.flat import Flat
 from extgen.runtime.batch.quick_stack import quick_stack
-from extgen.runtime.batch.record import BatchRecord
+from extgen.runtime.batch.record import Batch
 from extgen.runtime.errors import ShapeError
 from extgen.runtime.shape import shapes_compatible
 
-_R = TypeVar("_R", bound=BatchRecord)
 
-
-def stack(records: Iterable[_R], axis: int = 0) -> _R:
+def stack(records: Iterable[Batch], axis: int = 0) -> Batch:
     """Join records of one class and one shape along a new batch dimension.
 
     `axis` counts batch dimensions only. Static fields and dtypes must be the same in
@@ -37,7 +35,7 @@ def stack(records: Iterable[_R], axis: int = 0) -> _R:
     return flats[0].rebuild(leaves)  # type: ignore[no-any-return]
 
 
-def concat(records: Iterable[_R], axis: int = 0) -> _R:
+def concat(records: Iterable[Batch], axis: int = 0) -> Batch:
     """Join batches of one class end to end, along a batch dimension that they have.
 
     `axis` counts batch dimensions only. Static fields and dtypes must be the same in

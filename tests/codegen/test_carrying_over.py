@@ -155,3 +155,16 @@ def test_an_import_that_the_stub_only_passes_on_stays(build):
 def test_a_comment_inside_a_default_stands_once(build):
     m = build("class R(RecordStub):\n  x: Mapping[str, int] = {  # note\n  }")
     assert inspect.getsource(m).count("# note") == 1
+
+
+def test_a_fields_docstring_of_several_lines_is_indented(build):
+    m = build('''
+        class R(RecordStub):
+            x: int
+            """First.
+
+            Second.
+            """
+    ''')
+    assert '\n        Second.\n        """' in inspect.getsource(m)
+    assert m.extgen.fields(m.R)[0].doc.rstrip() == "First.\n\nSecond."

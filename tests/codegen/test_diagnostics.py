@@ -283,6 +283,21 @@ MEMBERS = [
 
 CLASSES = [
     (
+        body("x: int", "§extgen.Recordstub"),
+        "extgen has no `Recordstub`",
+        "`RecordStub`",
+    ),
+    (
+        "from .gone import P\n" + body("x: int", "§P"),
+        "`P` comes from `.gone`, which",
+        "correct the import",
+    ),
+    (
+        field("§gone.Id", "from . import gone\n"),
+        "the project does not have",
+        "correct the import",
+    ),
+    (
         body("...", "RecordStub, §batchible=True"),
         "not an option",
         "did you mean `batchable`",
@@ -362,7 +377,7 @@ CLASSES = [
     ),
     (body("x: int = §= 1"), "this is not valid Python", "correct the syntax"),
     (body("§return"), "'return' outside function", "correct the syntax"),
-    ("x = §" + "1 + " * 250 + "1", "nested too deeply: over 200 levels", "break it"),
+    ("x = §" + "1 + " * 350 + "1", "nested too deeply: over 300 levels", "break it"),
 ]
 
 
@@ -525,3 +540,10 @@ def test_all_mistakes_come_together(build):
 @pytest.mark.parametrize("text", ["class Client(Missing): ...", "def broken(:", ""])
 def test_another_tools_stub_is_passed_over(build, text):
     assert build.errors({"api_stub.py": text}) == []
+
+
+def test_a_missing_module_of_the_projects_own_package(build):
+    stub = STUB + "from pk.gone import Id\n" + field("Id")
+    (found,) = build.errors({"pk/__init__.py": "", "pk/a_stub.py": stub})
+    assert (found.line, found.column) == (4, 6)
+    assert "`Id` comes from `pk.gone`" in found.message

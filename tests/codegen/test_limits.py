@@ -14,7 +14,9 @@ def total{number}(values):
 
 
 def nested(levels):
-    return record_stub(fields=f"x: {'tuple[' * levels}int{', ...] | None' * levels}")
+    return record_stub(
+        fields=f"x: {'tuple[' * levels}int{', ...] | str | None' * levels}"
+    )
 
 
 def wide(count):

@@ -186,3 +186,10 @@ def test_tf_function_on_a_method_needs_a_binder(zoo):
     assert_array_equal(record.bound(), vector() * 2)
     with pytest.raises(TypeError, match="unhashable"):
         record.bare()
+
+
+def test_text_equals_its_utf8_tensor(build):
+    m = build("class R(RecordStub, deep_freeze=True):\n  text: NDArray[np.str_]")
+    tensor = m.R(tf.constant(["é", "ab"]))
+    assert tensor == m.R(["é", "ab"]) != m.R(tf.constant(["e", "ab"]))
+    assert hash(tensor) == hash(m.R(["é", "ab"]))

@@ -1,9 +1,6 @@
 import asyncio
 import inspect
-import json
 import re
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -11,6 +8,7 @@ import pytest
 import extgen
 from extgen import ArraySpec, FieldTypeError, ShapeError, accepts, introspect
 from extgen.decorators import rewrap, unwrap
+from tests.type_checkers import CHECKERS, assert_only_marked_lines_fail
 
 ROWS = ArraySpec([None, 3], np.float32)
 INDEX = ArraySpec([], np.int64)
@@ -279,24 +277,13 @@ class Box:
 assert_type(count(0, step=2), int)
 assert_type(Box.make(0).name(0), str)
 assert_type(make_decorator(len, count)(0), int)
-count(0, step="two")  # error
-count(0, stop=2)  # error
-Box().name()  # error
+count(0, step="two")  # wrong
+count(0, stop=2)  # wrong
+Box().name()  # wrong
 """
 
 
-@pytest.mark.parametrize("checker", ["mypy", "basedpyright"])
+@pytest.mark.parametrize("checker", CHECKERS)
 def test_checkers_keep_the_functions_type(checker, tmp_path):
     (tmp_path / "typed.py").write_text(TYPED)
-    config = {"typeCheckingMode": "strict"}
-    (tmp_path / "pyrightconfig.json").write_text(json.dumps(config))
-    flags = ["--strict"] if checker == "mypy" else ["--pythonpath", sys.executable]
-    output = subprocess.run(
-        [sys.executable, "-m", checker, *flags, "typed.py"],
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-    ).stdout
-    found = {int(n) for n in re.findall(r"typed\.py:(\d+):.* error", output)}
-    lines = enumerate(TYPED.splitlines(), 1)
-    assert found == {n for n, line in lines if line.endswith("# error")}, output
+    assert_only_marked_lines_fail(checker, tmp_path, "typed.py", mode="strict")

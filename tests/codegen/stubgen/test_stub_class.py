@@ -130,9 +130,14 @@ def test_dataclasses(migration):
 
 def test_the_stub_passes_the_checkers(migration):
     migration.stub(DATACLASSES)
-    for command in (["mypy", "--strict"], ["ruff", "check", "--select=E,F,I,B,RUF"]):
+    for command in (
+        ["mypy", "--strict"],
+        ["ruff", "check", "--isolated", "--select=E,F,I,B,RUF"],
+    ):
         command = [sys.executable, "-m", *command, migration.path]
-        result = subprocess.run(command, capture_output=True, text=True)
+        result = subprocess.run(
+            command, cwd=migration.path.parent, capture_output=True, text=True
+        )
         assert result.returncode == 0, result.stdout
 
 

@@ -1,7 +1,6 @@
-import subprocess
-import sys
-
 import pytest
+
+from tests.type_checkers import CHECKERS, assert_only_marked_lines_fail
 
 STUB = """
 class Point(RecordStub, batchable=True):
@@ -46,18 +45,8 @@ def use(line: Line, point: Point, single: Single, rows: NDArray[np.intp]) -> Non
 """
 
 
-@pytest.mark.parametrize("checker", [["mypy", "--strict"], ["basedpyright"]])
+@pytest.mark.parametrize("checker", CHECKERS)
 def test_checkers_know_each_results_class(build, checker):
     build(STUB, "shapes")
-    build.write(
-        {"uses.py": USES, "pyrightconfig.json": '{"typeCheckingMode": "standard"}'}
-    )
-    if checker == ["basedpyright"]:
-        checker = [*checker, "--pythonpath", sys.executable]
-    command = [sys.executable, "-m", *checker, "uses.py", "shapes.py"]
-    result = subprocess.run(command, cwd=build.folder, capture_output=True, text=True)
-    errors = [line for line in result.stdout.splitlines() if " error: " in line]
-    assert all("uses.py:" in line for line in errors), result.stdout
-    lines = {int(line.split(":")[1]) for line in errors}
-    wrong = {n for n, line in enumerate(USES.splitlines(), 1) if "# wrong" in line}
-    assert lines == wrong, result.stdout + result.stderr
+    build.write({"uses.py": USES})
+    assert_only_marked_lines_fail(checker, build.folder, "uses.py", "shapes.py")

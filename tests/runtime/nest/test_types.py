@@ -1,9 +1,8 @@
 """What type checkers make of nest's results."""
 
-import subprocess
-import sys
-
 import pytest
+
+from tests.type_checkers import CHECKERS, type_errors
 
 USAGE = """
 from typing import Any, assert_type
@@ -29,19 +28,9 @@ print(nest.map_structure(np.negative, toy).prize)
 """
 
 
-@pytest.mark.parametrize(
-    "checker",
-    [
-        ["mypy", "--strict"],
-        ["basedpyright", "--level", "error", "--pythonpath", sys.executable],
-    ],
-    ids=["mypy", "pyright"],
-)
+@pytest.mark.parametrize("checker", CHECKERS)
 def test_a_record_keeps_its_type(build, checker):
     build("class Toy(RecordStub):\n    price: NDArray[np.float32]\n", "typed")
     build.write({"usage.py": USAGE})
-    command = [sys.executable, "-m", *checker, "usage.py"]
-    result = subprocess.run(command, cwd=build.folder, capture_output=True, text=True)
-    errors = [line for line in result.stdout.splitlines() if "error:" in line]
-    errors = [line for line in errors if "usage.py" in line]
-    assert len(errors) == 1 and '"prize"' in errors[0], result.stdout + result.stderr
+    ((name, _, message),) = type_errors(checker, build.folder, "usage.py")
+    assert name == "usage.py" and '"prize"' in message
