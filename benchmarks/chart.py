@@ -28,12 +28,14 @@ def draw(rows: list[Row], path: Path) -> None:
     lines = [list(panels)[n : n + _COLUMNS] for n in range(0, len(panels), _COLUMNS)]
     heights = [max(len(panels[name]) for name in line) for line in lines]
     with matplotlib.rc_context(_STYLE):
-        figure = Figure((11, 8), layout="constrained")
+        figure = Figure((11, 8.5), layout="constrained")
         figure.suptitle(
-            "Time for one operation on a record of five arrays (log scale; left is faster)",
-            fontsize=12,
+            "Time for one operation on a record of five arrays\n"
+            "Log scale: left is faster. A hollow dot constructs with no checks.",
+            fontsize=11,
         )
-        axes = figure.subplots(len(lines), _COLUMNS, height_ratios=heights)
+        spacing = {"height_ratios": heights, "hspace": 0.06, "wspace": 0.05}
+        axes = figure.subplots(len(lines), _COLUMNS, gridspec_kw=spacing)
         for number, (operation, times) in enumerate(panels.items()):
             _panel(axes.flat[number], operation, times, heights[number // _COLUMNS])
         figure.savefig(path, metadata={"Date": None, "Creator": None})
@@ -41,10 +43,10 @@ def draw(rows: list[Row], path: Path) -> None:
 
 def _panel(axes: Any, title: str, times: dict[str, float], height: int) -> None:
     names = sorted(times, key=times.__getitem__)
-    axes.set(xscale="log", xlim=(5e-9, 5e-2), ylim=(height - 0.5, -0.7))
+    axes.set(xscale="log", xlim=(5e-9, 3e-1), ylim=(height - 0.5, -0.7))
     axes.set_title(title, loc="left", fontweight="bold", fontsize=10)
     axes.set_xticks(list(_TICKS), list(_TICKS.values()))
-    axes.set_yticks(range(len(names)), names)
+    axes.set_yticks(range(len(names)), [name.partition(",")[0] for name in names])
     axes.tick_params(which="both", length=0)
     axes.grid(axis="x", color=_GRID)
     axes.spines[:].set_visible(False)
@@ -55,7 +57,8 @@ def _panel(axes: Any, title: str, times: dict[str, float], height: int) -> None:
         colour = _OURS if is_ours else _THEIRS
         style = {"color": colour, "fontweight": "bold" if is_ours else "normal"}
         label.set(**style)
-        axes.plot(*point, "o", color=colour)
+        fill = "white" if name.endswith("unchecked") else colour
+        axes.plot(*point, "o", color=colour, markerfacecolor=fill)
         text = quantity(times[name], "s")
         axes.annotate(
             text, point, (6, 0), textcoords="offset points", va="center", **style

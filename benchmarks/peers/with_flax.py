@@ -20,8 +20,8 @@ class Step:
     reward: Any
     next_obs: Any
     weights: Any
-    index: int = field(pytree_node=False)
-    env: str = field(pytree_node=False)
+    index: int = field(pytree_node=False)  # type: ignore[no-untyped-call]
+    env: str = field(pytree_node=False)  # type: ignore[no-untyped-call]
 
 
 @dataclass

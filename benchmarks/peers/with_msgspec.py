@@ -12,7 +12,7 @@ class Pair(Struct, frozen=True, gc=False):
     values: Any
     mask: Any
 
-    __post_init__ = checks.pair_check()
+    __post_init__ = checks.pair_check()  # type: ignore[misc]
 
 
 class Step(Struct, frozen=True, gc=False):
@@ -24,11 +24,11 @@ class Step(Struct, frozen=True, gc=False):
     index: int
     env: str
 
-    __post_init__ = checks.step_check()
+    __post_init__ = checks.step_check()  # type: ignore[misc]
 
 
 class Episode(Struct, frozen=True, gc=False):
     steps: tuple[Step, ...]
     tables: dict[str, Any]
 
-    __post_init__ = checks.episode_check(Step)
+    __post_init__ = checks.episode_check(Step)  # type: ignore[misc]

@@ -13,7 +13,7 @@ _Base: Any = tf.experimental.ExtensionType
 _FLOAT32, _INT64, _BOOL = tf.float32, tf.int64, tf.bool
 
 
-class Pair(_Base):
+class Pair(_Base):  # type: ignore[misc]
     values: tf.Tensor
     mask: tf.Tensor
 
@@ -28,7 +28,7 @@ class Pair(_Base):
             raise ValueError("not a valid Pair")
 
 
-class Step(_Base):
+class Step(_Base):  # type: ignore[misc]
     obs: tf.Tensor
     action: tf.Tensor
     reward: tf.Tensor
@@ -56,7 +56,7 @@ class Step(_Base):
             raise ValueError("not a valid Step")
 
 
-class Episode(_Base):
+class Episode(_Base):  # type: ignore[misc]
     steps: tuple[Step, ...]
     tables: Mapping[str, tf.Tensor]
 
