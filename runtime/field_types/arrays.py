@@ -1,6 +1,7 @@
 """The type of array fields."""
 
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,19 @@ class Array(Shaped):
         if self.shape is not None:
             context.check(tensors.shape_of(value), self.shape, path)
         return value
+
+    def keeps_all(self, values: Iterable[Any], context: Context) -> bool:
+        dtype, shape = self.dtype.exact, self.shape
+        if dtype is None or self.framework or context.specs or is_compiling():
+            return False
+        if shape is not None and (shape.constraints or context.batchable):
+            return False
+        for value in values:
+            if type(value) is not np.ndarray or value.dtype != dtype:
+                return False
+            if shape is not None and value.ndim != shape.rank:
+                return False
+        return True
 
     @staticmethod
     def _is_numpy(value: Any) -> bool:

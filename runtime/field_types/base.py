@@ -1,5 +1,6 @@
 """What every field type does."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from extgen.runtime.display import describe
@@ -35,6 +36,10 @@ class FieldType:
     def convert(self, value: Any, path: str, context: Context) -> Any:
         """What to store for the value. Raises `FieldTypeError` or `ShapeError`."""
         raise NotImplementedError
+
+    def keeps_all(self, values: Iterable[Any], context: Context) -> bool:
+        """A shortcut for containers: True only where `convert` would return each as is."""
+        return False
 
     def may_take(self, value: Any, context: Context) -> bool:
         """A cheap first look: False only where `convert` would refuse the value."""

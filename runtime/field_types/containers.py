@@ -85,6 +85,12 @@ class Sequence(_Tuple):
     def item_types(self, length: int) -> abc.Sequence[FieldType]:
         return [self.item] * length
 
+    def convert(self, value: Any, path: str, context: Context) -> Any:
+        is_plain = type(value) is tuple or (type(value) is list and not context.exact)
+        if is_plain and self.item.keeps_all(value, context):
+            return tuple(value)
+        return super().convert(value, path, context)
+
     def parts(self) -> tuple[FieldType, ...]:
         return (self.item,)
 
@@ -103,6 +109,11 @@ class Mapping(FieldType):
     def convert(self, value: Any, path: str, context: Context) -> Any:
         if not isinstance(value, abc.Mapping):
             raise self.mismatch(value, path)
+        if type(value) in (dict, FrozenMapping) and (
+            self.value.keeps_all(value.values(), context)
+            and self.key.keeps_all(value.keys(), context)
+        ):
+            return FrozenMapping(value) if type(value) is dict else value
         items = {}
         for given, item in value.items():
             key = self.key.convert(given, f"a key of {path}", context)

@@ -2,6 +2,7 @@
 
 import enum
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -69,6 +70,10 @@ class Scalar(FieldType):
             return float(plain)
         unwrap = is_array(value) and len(value.shape) == 0
         raise self.mismatch(value, path, "pass its `.item()`" if unwrap else "")
+
+    def keeps_all(self, values: Iterable[Any], context: Context) -> bool:
+        kind = self.kind
+        return kind is not float and all(type(value) is kind for value in values)
 
     def may_take(self, value: Any, context: Context) -> bool:
         kind = type(plain_scalar(value))

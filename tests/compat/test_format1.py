@@ -225,3 +225,9 @@ def test_options(m):
     assert (merged.deterministic, merged.threading.workers) == (True, 8)
     del options.deterministic
     assert to_dict(options) == {}
+
+
+def test_the_short_pickle_of_a_plain_record(build):
+    plain = build("class Plain(RecordStub):\n  n: int\n  label: str", "short").Plain
+    saved = b"\x80\x02cshort\nPlain\n)\x81X\x07\x00\x00\x00n labelK\x03X\x01\x00\x00\x00a\x86\x86b."
+    assert pickle.loads(saved) == plain(3, "a")

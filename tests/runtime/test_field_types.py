@@ -139,6 +139,22 @@ def test_a_mapping_is_frozen_and_keeps_its_order(field):
         stored["a"] = 0
 
 
+@pytest.mark.parametrize(
+    "odd", [np.zeros(2), np.zeros((2, 1), "f4"), np.zeros((), "f4")]
+)
+def test_one_odd_array_among_good_ones_is_noticed(field, odd):
+    item, good = "Annotated[NDArray[np.float32], Shape(None)]", np.zeros(1, "f4")
+    for annotation, value in [
+        (f"Mapping[int, {item}]", {0: good, 1: odd}),
+        (f"tuple[{item}, ...]", [good, odd]),
+    ]:
+        if odd.ndim == 1:
+            assert field(annotation, value)[1].dtype == np.float32
+        else:
+            with pytest.raises(ShapeError, match=r"R\.x\[1\]: expected shape"):
+                field(annotation, value)
+
+
 def test_every_nan_is_the_same_object(field):
     assert field("tuple[float, ...]", (float("nan"),))[0] is math.nan
 
