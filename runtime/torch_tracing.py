@@ -33,9 +33,10 @@ def expose_defaults(schema: Any) -> None:
     It reads them only from a function that it can name a path to, which the `__init__`
     of a new object is not. So it is sent to a twin that it reaches through the class.
     """
-    if all(type(value) in _LITERALS for value in schema.defaults.values()):
-        return
     init = schema.initialize
+    defaults = [*(init.__defaults__ or ()), *(init.__kwdefaults__ or {}).values()]
+    if not defaults or all(type(value) in _LITERALS for value in defaults):
+        return
     twin = types.FunctionType(
         init.__code__, init.__globals__, None, init.__defaults__, init.__closure__
     )
