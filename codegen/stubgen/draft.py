@@ -143,7 +143,9 @@ class Draft:
             setup[:0] = [f"if {self.need('typing', 'TYPE_CHECKING')}:", block]
         ordered = sorted(self._statements, key=lambda pair: pair[0])
         head = [docstring, "", *import_lines(self.imports), *setup, *self._comments()]
-        return "\n".join(head) + "\n" + "".join(code_of(s) for _, s in ordered)
+        # Import sorters want one blank line here, and older blacks would keep two.
+        body = "".join(code_of(s) for _, s in ordered).lstrip("\n")
+        return "\n".join(head).rstrip("\n") + "\n\n" + body
 
 
 def mark_lines(text: str) -> list[str]:
