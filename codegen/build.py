@@ -15,6 +15,8 @@ DONE, OUT_OF_DATE, ERROR = 0, 1, 2
 
 _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan"}
 
+_NO_STUBS = "no stubs found; write a NAME_stub.py, or run `extgen init`"
+
 
 def carry_out(plan: Plan, request: Request) -> int:
     """Write, check or show the plan's changes, and return the exit status."""
@@ -25,7 +27,7 @@ def carry_out(plan: Plan, request: Request) -> int:
         return ERROR
     if not plan.changes and not request.quiet:
         count = len(plan.modules)
-        summary = f"{_modules(count)} up to date" if count else "no stubs found"
+        summary = f"{_modules(count)} up to date" if count else _NO_STUBS
         print(summary, file=sys.stderr if request.diff else sys.stdout)
     if request.writes:
         return _write(plan, request)

@@ -19,8 +19,10 @@ from extgen.runtime.errors import FieldTypeError
 from extgen.runtime.shape import common_shape, shape_is_subtype, shapes_compatible
 from extgen.runtime.statics import StaticsDiffer, merge_statics, with_one_nan
 from extgen.runtime.structure import (
+    FieldName,
     Node,
     Structure,
+    children_of,
     describe_structure,
     first_difference,
     flatten_node,
@@ -151,7 +153,8 @@ class NodeSpec(Generic[_V]):
         return hash((self._static_, self._leaves_))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return restore_spec, (self._type_, self._static_, self._leaves_)
+        names = _field_names(structure_of(self))
+        return restore_spec, (self._type_, self._static_, self._leaves_, names)
 
 
 class CompositeSpec(NodeSpec[_V]):
@@ -223,9 +226,34 @@ def make_spec(cls: Any, static: Hashable, leaves: tuple[LeafType, ...]) -> Any:
     return spec
 
 
-def restore_spec(cls: type, static: Hashable, leaves: tuple[LeafType, ...]) -> Any:
+def restore_spec(
+    cls: type,
+    static: Hashable,
+    leaves: tuple[LeafType, ...],
+    names: list[str] | None = None,
+) -> Any:
     """Unpickle a spec. Pickles name this function, so it stays where it is."""
-    return make_spec(cls, with_one_nan(static), leaves)
+    spec = make_spec(cls, with_one_nan(static), leaves)
+    try:
+        is_same_class = names is None or names == _field_names(structure_of(spec))
+    except (StopIteration, TypeError, IndexError, ValueError):
+        is_same_class = False
+    if not is_same_class:  # a spec keeps its fields by position
+        raise TypeError(
+            f"the fields of {cls.__name__} have changed since this spec was pickled; "
+            "to keep specs across changes, use extgen.spec_to_json"
+        )
+    return spec
+
+
+def _field_names(structure: Structure) -> list[str]:
+    """The name and kind of every field of every record in a structure, in order."""
+    names = []
+    for step, child in children_of(structure):
+        if type(step) is FieldName:
+            names.append(f"{step}:{child[0]}")
+        names += _field_names(child)
+    return names
 
 
 def _statics_relate(a: Any, b: Any, shapes_relate: Callable[[Any, Any], bool]) -> bool:

@@ -303,6 +303,14 @@ def _attribute(
     if base.symbol.name:
         if member := _class_member(base, name, None):
             return _through_alias(member, node, place, trail)
+        for parent in base.cls.bases if base.cls else []:
+            onward = _extended(trail, module, base.symbol.name, node, place)
+            found = resolve(parent, base.place, onward)
+            inherited = (
+                found and found.cls and _attribute(found, name, node, place, onward)
+            )
+            if inherited and inherited.bound and name != "Spec":  # each has its own
+                return inherited
         return Target(base.symbol.member(name), module, None, base)
     submodule = module.project.submodule(module, name)
     # A package's `from . import name` means the submodule, not its own binding.

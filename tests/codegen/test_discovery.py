@@ -2,6 +2,8 @@ import pytest
 
 from tests.codegen.workspace import record_stub
 
+NO_STUBS = "no stubs found; write a NAME_stub.py, or run `extgen init`"
+
 
 def add_stubs(workspace, *modules):
     for module in modules:
@@ -17,7 +19,7 @@ def found(workspace, *arguments, cwd="."):
 
 
 def test_an_empty_folder_has_no_stubs(workspace):
-    assert workspace.build() == ["no stubs found"]
+    assert workspace.build() == [NO_STUBS]
     assert workspace.files() == {}
 
 
@@ -52,7 +54,7 @@ def test_environments_and_build_products_are_skipped(workspace):
 def test_a_stub_that_declares_nothing_of_ours_is_passed_over(workspace):
     workspace.write("grpc_stub.py", "class GreeterStub:\n    x: list[int]\n")
     workspace.write("grpc.py", "MINE = 1\n")
-    assert workspace.build() == workspace.build("--force") == ["no stubs found"]
+    assert workspace.build() == workspace.build("--force") == [NO_STUBS]
     assert workspace.read("grpc.py") == "MINE = 1\n"
 
 
@@ -98,7 +100,7 @@ def test_a_module_is_no_orphan_if_it_or_its_stub_is_excluded(workspace):
     workspace.build()
     (workspace / "vendor/b_stub.py").unlink()
     flags = ["--exclude", "a_stub.py", "--exclude", "vendor"]
-    assert workspace.build(*flags) == ["no stubs found"]
+    assert workspace.build(*flags) == [NO_STUBS]
 
 
 def test_a_stub_is_built_although_git_ignores_its_module(workspace):

@@ -409,3 +409,19 @@ def test_a_constructor_reaches_the_ancestor_that_it_names(build):
         4,
         "Mixed(a=5)",
     ]
+
+
+def test_a_nested_class_or_constant_is_found_through_a_child(build):
+    m = build("""
+        class Parent(RecordStub):
+            N: ClassVar[int] = 2
+            class Mode(enum.Enum):
+                FAST = 1
+        class Child(Parent): ...
+        class R(RecordStub):
+            x: Annotated[np.ndarray, Shape(Child.N)]
+            mode: Child.Mode = Child.Mode.FAST
+    """)
+    assert m.R([1, 2]).mode is m.Parent.Mode.FAST
+    with pytest.raises(ShapeError):
+        m.R([1])

@@ -154,7 +154,7 @@ def test_a_field_declared_as_a_tensor(build):
     assert module.State(x).x is x
     with pytest.raises(extgen.FieldTypeError, match="tensors are never converted"):
         module.State(x.double())
-    with pytest.raises(extgen.ShapeError, match=r"expected shape \(3\), got \(2,\)"):
+    with pytest.raises(extgen.ShapeError, match=r"expected shape \(3,\), got \(2,\)"):
         module.State(x[1:])
     with pytest.raises(extgen.FieldTypeError, match=r"expected float32 torch.Tensor"):
         module.State(vector())

@@ -184,3 +184,16 @@ def test_relations(m):
         assert spec().most_specific_common_supertype([other]) is None
     assert not any(map(spec().is_compatible_with, [3, None, object(), masked]))
     assert not spec_of(masked).is_subtype_of(masked)
+
+
+@pytest.mark.parametrize("later", [" b: int\n a: int", " a: int\n b: int\n c: int"])
+def test_a_pickled_spec_is_not_misread_after_its_class_changes(build, later):
+    def version(fields):
+        stub = f"class In(RecordStub):\n{fields}\nclass Out(RecordStub):\n x: In"
+        return build(stub, "evolving")
+
+    first = version(" a: int\n b: int")
+    data = pickle.dumps(spec_of(first.Out(first.In(1, 2))))
+    version(later)
+    with pytest.raises(TypeError, match="fields of Out have changed"):
+        pickle.loads(data)
