@@ -45,22 +45,25 @@ def to_array(value: Any, rule: DtypeRule) -> Array:
     bounds = rule.safe_ranges.get(type(value))
     if bounds is not None and bounds[0] <= value <= bounds[1]:
         return np.array(value, rule.exact)
-    if isinstance(value, np.generic) and rule.admits(value.dtype):
-        return np.asarray(value)
-    if _has_array(value):
+    if _has_array(value) and not isinstance(value, str | bytes):
         return _cast(_plain_array(value), rule)
     categories: set[str] = set()
     _collect_categories([value], categories, 0)
     if len(categories) > 1 and not categories <= _NUMBER_RANK.keys():
         raise Refusal(f"it mixes {' and '.join(sorted(categories))} items")
     try:
-        # NumPy would read a subclass of bytes as a sequence of ints.
-        source = np.asarray(bytes(value) if isinstance(value, bytes) else value)
+        source = np.asarray(
+            _plain_text(value) if categories & {"str", "bytes"} else value
+        )
+    except OverflowError:
+        raise Refusal("its times have no unit in common that holds them") from None
     except ValueError:
         raise Refusal("its rows differ in length; pad them or use a tuple") from None
     if not categories:  # an empty list has no dtype of its own
         keep = rule.fallback is None or rule.admits(source.dtype)
         return source if keep else np.empty(source.shape, rule.fallback)
+    if categories & {"datetime", "timedelta", "void"}:
+        _check_promotion(value, source.dtype)
     if categories & {"int", "uint"} and source.dtype.kind in "fcO":
         return _from_mixed_numbers(value, source.shape, categories, rule)
     return _cast(source, rule, "np.array(value)")
@@ -103,6 +106,26 @@ def _collect_categories(items: Sequence[Any], found: set[str], depth: int) -> No
             _collect_categories(item, found, depth + 1)
         else:
             raise Refusal(f"it holds {describe(item)}" if depth else "")
+
+
+def _plain_text(value: Any) -> Any:
+    """NumPy would take an enum by its printed name, and a subclass of bytes as a number."""
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, bytes):
+        return bytes.__bytes__(value)
+    return value if _has_array(value) else [_plain_text(item) for item in value]
+
+
+def _check_promotion(value: Any, common: np.dtype[Any]) -> None:
+    """Refuse items that change on the way to the dtype that NumPy chose for them all."""
+    if common.hasobject:
+        raise Refusal("its items have no dtype in common")
+    if not _has_array(value):
+        for item in value:
+            _check_promotion(item, common)
+    elif (array := np.asarray(value)).dtype != common:
+        _cast(array, DtypeRule(common), "item")
 
 
 def _from_mixed_numbers(
@@ -176,6 +199,14 @@ def _changed(source: Array, result: Array, have: str, want: str) -> Any:
     if have in ("datetime", "timedelta"):
         return (result.astype(source.dtype) != source) & ~np.isnat(source)
     if have in ("float", "complex"):
+        if result.itemsize == 1:  # such floats may have no inf, and clip or give NaN
+            old, new = source.astype(np.float64), result.astype(np.float64)
+            clipped = np.abs(old) >= 1.5 * np.maximum(np.abs(new), 1)
+            return (
+                (clipped & (old != new))
+                | (np.isfinite(old) != np.isfinite(new))
+                | (np.isnan(old) != np.isnan(new))
+            )
         if np.isfinite(result).all():
             return None
         lost = np.isfinite(source.real) & ~np.isfinite(result.real)

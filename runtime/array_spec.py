@@ -1,6 +1,6 @@
 """The spec of one array."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -100,7 +100,7 @@ class ArraySpec:
 def _partial_shape(shape: Any) -> PartialShape:
     if shape is None:
         return None
-    if isinstance(shape, str | bytes):
+    if isinstance(shape, str | bytes | bytearray | Set | Mapping):
         raise TypeError(f"a spec's shape is a sequence of sizes, not {shape!r}")
     sizes = shape if isinstance(shape, Iterable) else [shape]
     return tuple([s if s is None else checked_size(s, "an int or None") for s in sizes])

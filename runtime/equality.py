@@ -70,6 +70,12 @@ def _key_data(key: Any) -> Any:
 
 
 def _placeholders_equal(a: Any, b: Any) -> bool:
+    if type(a) is type(b) and type(a) in (list, tuple):
+        return leaves_equal(list(a), list(b))
+    if type(a) is type(b) is dict:
+        return a.keys() == b.keys() and leaves_equal(
+            [*a.values()], [b[key] for key in a]
+        )
     return not _has_elements(a) and not _has_elements(b) and (a is b or bool(a == b))
 
 

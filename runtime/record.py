@@ -8,6 +8,7 @@ from extgen.runtime.display import show_call
 from extgen.runtime.equality import leaf_hash_key, leaves_equal
 from extgen.runtime.record_spec import RecordSpec
 from extgen.runtime.schema import VALUE_SLOT, Schema
+from extgen.runtime.statics import statics_equal
 from extgen.runtime.structure import Node, Structure
 from extgen.runtime.tensors import byte_count
 from extgen.runtime.torch_tracing import expose_defaults
@@ -92,7 +93,9 @@ class Record(Node):
             return NotImplemented
         our_leaves, our_static = self.flatten()
         their_leaves, their_static = other.flatten()
-        return our_static == their_static and leaves_equal(our_leaves, their_leaves)
+        return statics_equal(our_static, their_static) and leaves_equal(
+            our_leaves, their_leaves
+        )
 
     def __hash__(self) -> int:
         leaves, static = self.flatten()

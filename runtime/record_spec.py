@@ -17,7 +17,12 @@ from extgen.runtime.array_spec import (
 from extgen.runtime.display import describe, show_call
 from extgen.runtime.errors import FieldTypeError
 from extgen.runtime.shape import common_shape, shape_is_subtype, shapes_compatible
-from extgen.runtime.statics import StaticsDiffer, merge_statics, with_one_nan
+from extgen.runtime.statics import (
+    StaticsDiffer,
+    merge_statics,
+    statics_equal,
+    with_one_nan,
+)
 from extgen.runtime.structure import (
     FieldName,
     Node,
@@ -146,7 +151,7 @@ class NodeSpec(Generic[_V]):
         return (
             self._type_ is other._type_
             and self._leaves_ == other._leaves_
-            and self._static_ == other._static_
+            and statics_equal(self._static_, other._static_)
         )
 
     def __hash__(self) -> int:
@@ -262,7 +267,7 @@ def _statics_relate(a: Any, b: Any, shapes_relate: Callable[[Any, Any], bool]) -
             raise StaticsDiffer
         return x
 
-    if a == b:
+    if statics_equal(a, b):
         return True
     try:
         merge_statics(a, b, require)

@@ -71,7 +71,7 @@ def to_shape(value: Any) -> Shape:
     """A sequence of dimensions, a lone size, or None for an unknown rank."""
     if value is None:
         return Shape(...)
-    if isinstance(value, str | bytes):
+    if isinstance(value, str | bytes | bytearray):
         raise TypeError(f"a shape is a sequence of dimensions, not {value!r}")
     if isinstance(value, Sequence) or getattr(value, "ndim", 0) == 1:
         return Shape(*value)

@@ -26,6 +26,13 @@ def with_one_nan(value: Any) -> Any:
     return value
 
 
+def statics_equal(a: Any, b: Any) -> bool:
+    """`==` for hashable values. Their hashes tell apart what NumPy's `==` confuses,
+    such as None and float64, and keep a NumPy scalar from broadcasting over a tuple.
+    """
+    return hash(a) == hash(b) and (a,) == (b,)
+
+
 class StaticsDiffer(Exception):
     """Two static values differ in something other than a `Shape`."""
 
@@ -38,7 +45,7 @@ def merge_statics(a: Any, b: Any, merge_shapes: Callable[[Any, Any], Any]) -> An
     kind = type(a)
     if kind is type(b):
         if kind is Shape and a != b:
-            merged = merge_shapes(_partial(a), _partial(b))
+            merged = merge_shapes(*_partial_shapes(a, b))
             return Shape(...) if merged is None else Shape(*merged)
         if kind is tuple and len(a) == len(b):
             pairs = zip(a, b, strict=True)
@@ -47,10 +54,16 @@ def merge_statics(a: Any, b: Any, merge_shapes: Callable[[Any, Any], Any]) -> An
             return FrozenMapping(
                 {k: merge_statics(a[k], b[k], merge_shapes) for k in a}
             )
-    if (a,) != (b,):
+    if not statics_equal(a, b):
         raise StaticsDiffer
     return a
 
 
-def _partial(shape: Shape) -> Shape | None:
-    return None if any(map(is_variadic, shape)) else shape
+def _partial_shapes(a: Shape, b: Shape) -> list[Any]:
+    shapes = [None if shape == (...,) else shape for shape in (a, b)]
+    if None not in shapes and any(map(is_variadic, (*a, *b))):
+        return [
+            (),
+            (0,),
+        ]  # with `...` among other dimensions, as unrelated as two ranks
+    return shapes

@@ -23,6 +23,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from extgen.runtime.frozen_mapping import FrozenMapping, from_sorted, sorted_keys
 from extgen.runtime.registry import composites
+from extgen.runtime.statics import statics_equal
 from extgen.runtime.tensors import is_array
 
 Form: TypeAlias = str | tuple[Any, ...]
@@ -195,7 +196,7 @@ def first_difference(
     a: Structure, b: Structure, prefix: Path = ()
 ) -> tuple[Path, Structure, Structure] | None:
     """The path of the innermost first place where two structures differ, and both."""
-    if a == b:
+    if statics_equal(a, b):
         return None
     if a[0] == b[0] and (a[0] != "node" or a[2] is b[2]):
         ours, theirs = children_of(a), children_of(b)

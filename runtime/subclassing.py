@@ -11,7 +11,7 @@ from extgen.runtime.schema import FORM_SLOT, VALUE_SLOT, Schema
 def prepare_generated(cls: Any, name: str | None, deep_freeze: bool) -> None:
     """Give a generated class its schema, and register it."""
     cls._schema_ = Schema(cls, name or registry.default_name(cls), deep_freeze)
-    cls.Spec._record_class_ = cls
+    cls.Spec._record_class_ = cls.Spec.value_type = cls
     for base in cls.__bases__:
         if hasattr(base, "_schema_"):
             _check_parent(cls, base)
@@ -47,7 +47,7 @@ def prepare_hand_written(cls: Any, root: Any) -> None:
             "__qualname__": f"{cls.__qualname__}.Spec",
         }
         cls.Spec = type("Spec", (cls.Spec,), namespace)
-    cls.Spec._record_class_ = cls
+    cls.Spec._record_class_ = cls.Spec.value_type = cls
 
     # Generated code calls `__validate__` only if its own class has one.
     schema: Schema = cls._schema_

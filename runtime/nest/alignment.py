@@ -6,8 +6,15 @@ from typing import Any
 from extgen.runtime.display import describe
 from extgen.runtime.nest.classification import RECORD, Kinds
 from extgen.runtime.nest.depth import refuse_cycle_or_depth
-from extgen.runtime.nest.kinds import Kind, MappingKind, NamedTupleKind, unsortable
+from extgen.runtime.nest.kinds import (
+    Kind,
+    MappingKind,
+    NamedTupleKind,
+    require_total_order,
+    unsortable,
+)
 from extgen.runtime.nest.record_kinds import RecordKind
+from extgen.runtime.statics import statics_equal
 from extgen.runtime.structure import (
     Path,
     describe_structure,
@@ -76,6 +83,8 @@ class Alignment:
             keys = [*first]
             try:
                 keys.sort()
+                if len(keys) > 1 and type(keys[0]) is not str:
+                    require_total_order(keys)
             except TypeError as error:
                 raise unsortable(first) from error
             for key in keys:
@@ -103,7 +112,7 @@ class Alignment:
             return
         elif is_same_class and kind is RECORD:
             (ours, our_static), (theirs, static) = first.flatten(), second.flatten()
-            if our_static != static or len(ours) != len(theirs):
+            if not statics_equal(our_static, static) or len(ours) != len(theirs):
                 self._pair(first, kind, second)  # raises, with the field
         else:
             ours, theirs = self._pair(first, kind, second)

@@ -1,6 +1,7 @@
 """How each kind of container is taken apart and put together again."""
 
 import collections
+import operator
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -96,7 +97,9 @@ class MappingKind(Kind):
 
     def names(self, node: Any) -> Sequence[Any]:
         try:
-            return sorted(node)
+            keys = sorted(node)
+            require_total_order(keys)
+            return keys
         except TypeError as error:
             raise unsortable(node) from error
 
@@ -142,6 +145,12 @@ def _refilled(node: dict[Any, Any], items: dict[Any, Any]) -> Any:
     for key, item in items.items():
         base.__setitem__(result, key, item)
     return result
+
+
+def require_total_order(keys: list[Any]) -> None:
+    """Raise TypeError for keys, such as sets, that `sort` leaves in any order."""
+    if not all(map(operator.lt, keys, keys[1:])):
+        raise TypeError("the keys are only partly ordered")
 
 
 def unsortable(mapping: Mapping[Any, Any]) -> TypeError:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from extgen.runtime.nest.classification import RECORD, Kinds
-from extgen.runtime.nest.kinds import unsortable
+from extgen.runtime.nest.kinds import require_total_order, unsortable
 from extgen.runtime.structure import FieldName, Path
 
 
@@ -16,6 +16,8 @@ def collect(node: Any, found: list[Any], kinds: Kinds) -> None:
         keys = [*node]
         try:
             keys.sort()  # for a small dict, much faster than `sorted`
+            if len(keys) > 1 and type(keys[0]) is not str:
+                require_total_order(keys)
         except TypeError as error:
             raise unsortable(node) from error
         for key in keys:
@@ -48,6 +50,8 @@ def transform(node: Any, function: Callable[[Any], Any], kinds: Kinds) -> Any:
         keys = [*node]
         try:
             keys.sort()
+            if len(keys) > 1 and type(keys[0]) is not str:
+                require_total_order(keys)
         except TypeError as error:
             raise unsortable(node) from error
         result = node.copy()

@@ -1,5 +1,6 @@
 """Conversion of array fields never changes a value silently."""
 
+import enum
 import math
 import struct
 from fractions import Fraction
@@ -30,9 +31,18 @@ ANNOTATIONS = {
     },
     "any": "np.ndarray",
     "bfloat16": "NDArray[ml_dtypes.bfloat16]",
+    "float8": "NDArray[ml_dtypes.float8_e4m3fn]",
     "U3": "ArraySpec(None, 'U3')",
     "seconds": "ArraySpec(None, 'datetime64[s]')",
 }
+
+
+class Color(str, enum.Enum):  # noqa: UP042 - its str() is not its value
+    RED = "red"
+
+
+class Raw(bytes):
+    pass
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +75,10 @@ def convert(build_once):
         ("complex64", [1, 2.5], "complex64", [1, 2.5]),
         ("bool_", [True], "bool", [True]),
         ("str_", ["a", "bc"], "<U2", ["a", "bc"]),
+        ("str_", [Color.RED], "<U3", ["red"]),
+        ("any", Color.RED, "<U3", "red"),
+        ("bytes_", [Raw(b"12")], "S2", [b"12"]),
+        ("float8", [0.3, 448], ml_dtypes.float8_e4m3fn, [0.3125, 448]),
         ("U3", "ab", "<U3", "ab"),
         ("bytes_", b"ab", "S2", b"ab"),
         ("floating", [1, 2], "float64", [1.0, 2.0]),
@@ -114,6 +128,16 @@ def _endless():
         ("str_", b"a", "bytes is never converted to str"),
         ("str_", [1, "a"], "mixes int and str"),
         ("str_", ["a\0"], "NUL"),
+        ("str_", np.str_("a\0"), "NUL"),
+        ("uint8", [Raw(b"12")], "bytes is never converted"),
+        ("float8", [math.inf], "inf would become nan"),
+        ("float8", [1e4], "would become"),
+        (
+            "datetime64",
+            [np.datetime64("2300-01-01"), np.datetime64(0, "ns")],
+            "(would become|in common)",
+        ),
+        ("any", [np.void(b"ab"), np.void(b"abc")], "(in common|never converted)"),
         ("U3", "hello", "'hello' would become 'hel'"),
         ("float32", None, "got None"),
         ("float32", [1, None], "it holds None"),

@@ -334,3 +334,19 @@ def test_a_generated_module_loads_no_build_tool_or_framework(build):
         [sys.executable, "-c", code], cwd=build.folder, capture_output=True, text=True
     )
     assert run.stdout == "[]\n", run.stderr
+
+
+def test_numpys_loose_equality_does_not_make_static_values_equal(build):
+    cls = build("class R(RecordStub):\n  x: Annotated[Any, Static]").R
+    for a, b in [(np.dtype(float), None), (np.dtype("f4"), "f4"), (np.int8(1), (1, 1))]:
+        assert (cls(a) == cls(b)) is False
+        assert not extgen.spec_of(cls(a)).is_compatible_with(cls(b))
+        with pytest.raises(ValueError, match="x"):
+            extgen.nest.assert_same_structure(cls(a), cls(b))
+
+
+def test_equality_of_containers_put_in_as_leaves(m):
+    def holding(last):
+        return m.Point.unflatten(("p",), [[np.ones(2), {"k": np.full(2, last)}]])
+
+    assert holding(1) == holding(1) != holding(2)

@@ -40,7 +40,13 @@ def test_array_spec():
         ArraySpec(()).unbatch()
     with pytest.raises(ValueError, match="negative"):
         ArraySpec([-1])
-    for shape, dtype in [(["n"], "f4"), ([1.5], "f4"), ("3", "f4"), ([1], None)]:
+    for shape, dtype in [
+        (["n"], "f4"),
+        ([1.5], "f4"),
+        ("3", "f4"),
+        ([1], None),
+        ({2}, "f4"),
+    ]:
         with pytest.raises(TypeError):
             ArraySpec(shape, dtype)
 
@@ -106,7 +112,10 @@ def test_the_spec_of_a_value(m):
     )
     assert (spec.parts, spec.named, spec.number) == ((part,), named, 1)
     assert list(spec.named) == ["b", "a"]
-    assert type(spec) is m.Bundle.Spec and spec.value_type is m.Bundle
+    assert (
+        type(spec) is m.Bundle.Spec
+        and spec.value_type is m.Bundle.Spec.value_type is m.Bundle
+    )
     assert extgen.as_dict(part)["unit"] == "m"
     assert repr(part).startswith("Masked.Spec(values=ArraySpec(shape=(2,), dtype=")
     assert len({spec, copy.deepcopy(spec), pickle.loads(pickle.dumps(spec))}) == 1
@@ -170,6 +179,10 @@ def test_relations(m):
     assert not common.is_subtype_of(spec(2, dense=[2]))
     assert common.is_compatible_with(spec(9, dense=[9]))
     assert spec().most_specific_common_supertype([spec(dense=[1])]).dense == Shape(...)
+    for other in ([..., 4], [2, 5]):
+        assert not spec(dense=other).is_subtype_of(spec(dense=[..., 3]))
+        assert spec(dense=other).is_subtype_of(spec(dense=None))
+    assert not spec(dense=None).is_subtype_of(spec(dense=[..., 3]))
     assert spec().most_specific_common_supertype([]) == spec()
     assert spec(number=1).is_compatible_with(spec(number=1.0))
     masked = m.Masked([0, 0], [True, True])
