@@ -180,9 +180,12 @@ def _cast(source: Array, rule: DtypeRule, subject: str = "") -> Array:
         )
     if not allowed:
         raise Refusal(f"{have} is never converted to {want}; {_fix(subject, target)}")
-    with np.errstate(all="ignore"):
-        result = source.astype(target)
-        changed = _changed(source, result, have, want)
+    try:
+        with np.errstate(all="ignore"):
+            result = source.astype(target)
+            changed = _changed(source, result, have, want)
+    except OverflowError:  # for times, where NumPy before 2.5 wraps around
+        raise Refusal(f"a time would become too large for {target}") from None
     if changed is not None and changed.any():
         first = int(np.argmax(changed))
         old, new = (_element(array, first) for array in (source, result))

@@ -152,6 +152,7 @@ def _endless():
         ("integer", np.array([1], "m8[s]"), "timedelta is never converted"),
         ("datetime64", 5, "int is never converted to datetime"),
         ("seconds", np.datetime64(1500, "ms"), "would become"),
+        ("seconds", np.datetime64(2**62, "D"), "would become"),
     ],
 )
 def test_refuses(convert, name, value, reason):
