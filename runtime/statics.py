@@ -62,8 +62,6 @@ def merge_statics(a: Any, b: Any, merge_shapes: Callable[[Any, Any], Any]) -> An
 def _partial_shapes(a: Shape, b: Shape) -> list[Any]:
     shapes = [None if shape == (...,) else shape for shape in (a, b)]
     if None not in shapes and any(map(is_variadic, (*a, *b))):
-        return [
-            (),
-            (0,),
-        ]  # with `...` among other dimensions, as unrelated as two ranks
+        # With `...` among other dimensions, they are as unrelated as two ranks.
+        return [(), (0,)]
     return shapes

@@ -11,6 +11,7 @@ from extgen.runtime.record_spec import NodeSpec, make_spec, spec_fields, spec_of
 from extgen.runtime.registry import composites
 from extgen.runtime.shape import Shape, shapes_compatible
 from extgen.runtime.sizes import ShapeRule
+from extgen.runtime.statics import statics_equal
 from extgen.runtime.structure import Flattened, Form, Node, flatten_node
 from extgen.runtime.tensors import shape_of
 from extgen.runtime.torch_tracing import untraced
@@ -155,7 +156,7 @@ class Nested(OfClass, Shaped):
             shape = shape_of(leaf)
             if not shapes_compatible(shape and shape[batch_rank:], declared):
                 return False
-        return bool(static == spec._static_)
+        return statics_equal(static, spec._static_)
 
     def may_take(self, value: Any, context: Context) -> bool:
         if context.specs and isinstance(value, NodeSpec):

@@ -249,3 +249,15 @@ class TestShapes:
         for change in ({"steps": one}, {"first": three}, {"more": one}):
             with pytest.raises(ShapeError, match=rf"Episode\.{next(iter(change))}"):
                 episode.replace(**change)
+
+
+def test_a_spec_in_an_annotation_tells_none_from_a_dtype(build):
+    m = build("""
+        class In(RecordStub):
+            dtype: np.dtype | None
+        class Out(RecordStub):
+            x: Annotated[In, In.Spec(None)]
+    """)
+    assert m.Out(m.In(None)).x.dtype is None
+    with pytest.raises(FieldTypeError, match=r"Out\.x: expected a value that fits"):
+        m.Out(m.In("float64"))
