@@ -1,0 +1,36 @@
+"""Pickles of release 0.1 name modules that have moved. paths1/ is never regenerated."""
+
+import pickle
+
+import pytest
+
+import extgen
+from extgen import introspect
+from extgen.runtime.support import KEEP
+from tests.compat.stored_paths import FOLDER, public_callables
+from tests.compat.test_format1 import import_classes
+
+
+def unpickled(name):
+    return pickle.loads((FOLDER / name).read_bytes())
+
+
+def test_public_functions_and_classes():
+    stored, current = unpickled("functions.pickle"), public_callables()
+    assert len(stored) > 80
+    assert [name for name in stored if stored[name] is not current[name]] == []
+
+
+def test_an_enum_that_was_not_imported():
+    record = unpickled("unknown_enum.pickle")
+    assert (repr(record.level), record.x.tolist()) == ("<gone:Level.HIGH>", [1])
+    with pytest.warns(UserWarning, match="gone:Level"):
+        assert extgen.loads(extgen.dumps(record)) == record
+
+
+def test_what_public_functions_return():
+    field, argspec, keep, error = unpickled("results.pickle")
+    assert field == extgen.fields(import_classes().Step)[2]
+    assert argspec == introspect.getargspec(lambda a, b=1: 0)
+    assert keep is KEEP
+    assert (type(error), str(error)) == (extgen.FieldTypeError, "x: wrong")
