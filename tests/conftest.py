@@ -8,9 +8,9 @@ import textwrap
 import pytest
 from hypothesis import HealthCheck, settings
 
-from extgen.codegen.pipeline import translate
-from extgen.codegen.sources import Sources
-from extgen.codegen.stub_paths import is_stub_path, output_path
+from extgen.codegen.base.stub_paths import is_stub_path, output_path
+from extgen.codegen.parse.sources import Sources
+from extgen.codegen.render.pipeline import translate
 from extgen.runtime import registry
 
 settings.register_profile(

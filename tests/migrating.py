@@ -9,7 +9,7 @@ from contextlib import redirect_stderr
 from pathlib import Path
 from typing import NamedTuple
 
-from extgen.codegen.cli import main
+from extgen.codegen.commands.cli import main
 
 _numbers = itertools.count()
 

@@ -1,1 +1,4 @@
-"""From the model to unformatted source: Python decides, templates lay out."""
+"""From the model to a module's text: Python decides, templates lay out, black formats.
+
+May import `base`, `model`, `parse` and `resolve`.
+"""

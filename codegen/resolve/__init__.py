@@ -1,1 +1,4 @@
-"""From parsed stubs to the model: names, types, classes and imports across files."""
+"""From parsed stubs to the model: names, types, classes and imports across files.
+
+May import `base`, `model` and `parse`.
+"""

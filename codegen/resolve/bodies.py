@@ -4,7 +4,7 @@ import ast
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from extgen.codegen.diagnostics import Diagnostic
+from extgen.codegen.base.diagnostics import Diagnostic
 from extgen.codegen.model import Body, Statement
 from extgen.codegen.resolve.bindings import bindings_in
 from extgen.codegen.resolve.hierarchy import base_target

@@ -5,10 +5,10 @@ import builtins
 from collections.abc import Iterator
 from functools import lru_cache
 
-from extgen.codegen.diagnostics import Diagnostic
+from extgen.codegen.base.diagnostics import Diagnostic
 from extgen.codegen.resolve.bindings import names_read
+from extgen.codegen.resolve.module_finder import Module
 from extgen.codegen.resolve.names import Place, Target, try_resolve
-from extgen.codegen.resolve.project import Module
 
 _LIST_CHANGES = {
     "append",

@@ -2,11 +2,12 @@
 
 import ast
 
-from extgen.codegen.diagnostics import BuildError
+from extgen.codegen.base.diagnostics import BuildError
 from extgen.codegen.model import RECORD, ClassType, Symbol
 from extgen.codegen.resolve.changes import check_final
 from extgen.codegen.resolve.hierarchy import lineage
 from extgen.codegen.resolve.import_graph import import_edges
+from extgen.codegen.resolve.module_finder import Module
 from extgen.codegen.resolve.names import (
     Place,
     Target,
@@ -14,7 +15,6 @@ from extgen.codegen.resolve.names import (
     external_name,
     try_resolve,
 )
-from extgen.codegen.resolve.project import Module
 
 _NEVER_RECORDS = (
     "builtins",
@@ -117,7 +117,7 @@ def unsupported(target: Target | None, node: ast.expr, place: Place) -> BuildErr
 
 def _is_registered(target: Target, place: Place) -> bool:
     """Whether a module that is loaded with the stub gives it to `register_composite`."""
-    stub = place.module.project.stub
+    stub = place.module.finder.stub
     modules = [stub, place.module, *([target.module] if target.module else [])]
     if any(_registers(module, target) for module in dict.fromkeys(modules)):
         return True

@@ -7,8 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from extgen.codegen import model
-from extgen.codegen.diagnostics import BuildError, Diagnostic
+from extgen.codegen.base.diagnostics import BuildError, Diagnostic
 from extgen.codegen.model import Body, Edit, Field, StubClass
+from extgen.codegen.parse.source_file import Located
 from extgen.codegen.resolve import fields as field_rules
 from extgen.codegen.resolve import headers, methods
 from extgen.codegen.resolve.bindings import names_read
@@ -22,7 +23,6 @@ from extgen.codegen.resolve.names import (
     suggestion,
     try_resolve,
 )
-from extgen.codegen.source_file import Located
 from extgen.runtime.schema import FORM_SLOT, VALUE_SLOT
 
 MOST_FIELDS = 1000

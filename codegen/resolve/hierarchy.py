@@ -4,8 +4,9 @@ import ast
 from dataclasses import dataclass
 from typing import Literal
 
-from extgen.codegen.diagnostics import BuildError
+from extgen.codegen.base.diagnostics import BuildError
 from extgen.codegen.model import Symbol
+from extgen.codegen.resolve.module_finder import Module
 from extgen.codegen.resolve.names import (
     Place,
     Target,
@@ -13,7 +14,6 @@ from extgen.codegen.resolve.names import (
     definition,
     resolve,
 )
-from extgen.codegen.resolve.project import Module
 
 Kind = Literal["record", "options", "enum", "plain", "unseen"]
 

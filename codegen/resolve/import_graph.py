@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from extgen.codegen.diagnostics import BuildError
+from extgen.codegen.base.diagnostics import BuildError
 from extgen.codegen.resolve.bindings import Bound
-from extgen.codegen.resolve.project import Module
+from extgen.codegen.resolve.module_finder import Module
 
 
 @dataclass(frozen=True)
@@ -44,13 +44,13 @@ def import_edges(module: Module) -> list[Edge]:
 
 def _module_of(module: Module, bound: Bound) -> Module | None:
     assert bound.alias is not None
-    project, statement = module.project, bound.statement
+    finder, statement = module.finder, bound.statement
     if not isinstance(statement, ast.ImportFrom):
-        return project.find(module, bound.alias.name)
-    package = project.find(module, statement.module or "", statement.level)
+        return finder.find(module, bound.alias.name)
+    package = finder.find(module, statement.module or "", statement.level)
     if package is None or bound.name == "*":
         return package
-    return project.submodule(package, bound.alias.name) or package
+    return finder.submodule(package, bound.alias.name) or package
 
 
 def routes_back(stub: Module, follow: Callable[[Edge], bool]) -> dict[Module, Edge]:

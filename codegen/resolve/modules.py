@@ -3,13 +3,14 @@
 import ast
 from collections.abc import Iterator
 
-from extgen.codegen.diagnostics import BuildError, Diagnostic
+from extgen.codegen.base.diagnostics import BuildError, Diagnostic
 from extgen.codegen.model import RECORD, Binding, StubClass, StubModule
 from extgen.codegen.resolve.bodies import declares_field
 from extgen.codegen.resolve.changes import forward_references
 from extgen.codegen.resolve.classes import ClassResolver
 from extgen.codegen.resolve.hierarchy import lineage, top_level_classes
 from extgen.codegen.resolve.import_graph import Edge, import_edges, routes_back
+from extgen.codegen.resolve.module_finder import Module
 from extgen.codegen.resolve.names import (
     Place,
     Target,
@@ -17,7 +18,6 @@ from extgen.codegen.resolve.names import (
     imported,
     try_resolve,
 )
-from extgen.codegen.resolve.project import Module
 from extgen.codegen.resolve.stub_imports import smuggled_classes, stub_edits
 
 

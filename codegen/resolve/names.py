@@ -9,11 +9,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 import extgen
-from extgen.codegen.diagnostics import BuildError
+from extgen.codegen.base.diagnostics import BuildError
 from extgen.codegen.model import Symbol
+from extgen.codegen.parse.source_file import Located, SourceFile
 from extgen.codegen.resolve.bindings import Bound, bindings_in
-from extgen.codegen.resolve.project import Module
-from extgen.codegen.source_file import Located, SourceFile
+from extgen.codegen.resolve.module_finder import Module
 
 _SAFE_TO_INSPECT = (
     "abc",
@@ -139,15 +139,15 @@ def check_exists(target: Target, node: Located, place: Place) -> None:
     if target.module is not None:
         return
     module, name = target.symbol.module, target.symbol.name
-    project = place.module.project
+    finder = place.module.finder
     if module == "extgen" and name.partition(".")[0] not in dir(extgen):
         fix = suggestion(name, dir(extgen)) + "remove it"
         raise place.error(node, f"extgen has no `{name}`", fix)
     dotted = module.lstrip(".")
     level = len(module) - len(dotted)
-    package = None if level else project.find(project.stub, dotted.partition(".")[0])
+    package = None if level else finder.find(finder.stub, dotted.partition(".")[0])
     if level or (package is not None and not package.is_namespace):
-        found = project.find(project.stub, dotted, level)
+        found = finder.find(finder.stub, dotted, level)
         if found is None or (level and found.is_namespace):
             raise place.error(
                 node,
@@ -169,9 +169,9 @@ def definition(module: Module, bound: Bound, owner: Target | None = None) -> Tar
 
 def imported(module: Module, name: str, level: int = 0) -> Target:
     """The module that `module` imports by this name."""
-    found = module.project.find(module, name, level)
+    found = module.finder.find(module, name, level)
     if found is None:
-        return Target(Symbol(module.project.rebased(module, name, level)))
+        return Target(Symbol(module.finder.rebased(module, name, level)))
     return Target(found.symbol, found)
 
 
@@ -312,7 +312,7 @@ def _attribute(
             if inherited and inherited.bound and name != "Spec":  # each has its own
                 return inherited
         return Target(base.symbol.member(name), module, None, base)
-    submodule = module.project.submodule(module, name)
+    submodule = module.finder.submodule(module, name)
     # A package's `from . import name` means the submodule, not its own binding.
     binds_it = (module, name) not in trail and name in module.bindings
     if (submodule is None or binds_it) and (

@@ -4,11 +4,11 @@ import ast
 import re
 from collections.abc import Iterator
 
-from extgen.codegen.diagnostics import BuildError, Diagnostic
+from extgen.codegen.base.diagnostics import BuildError, Diagnostic
 from extgen.codegen.model import RECORD, Edit, Symbol
 from extgen.codegen.resolve.bindings import Bound
+from extgen.codegen.resolve.module_finder import Module
 from extgen.codegen.resolve.names import Place, external_name, import_target
-from extgen.codegen.resolve.project import Module
 
 _GENERATED_BASES = {
     "extgen.RecordStub": RECORD,
@@ -30,7 +30,7 @@ def stub_edits(stub: Module) -> list[Edit]:
     dotted: set[str] = set()
 
     def is_stub(name: str, level: int = 0) -> bool:
-        found = name.endswith("_stub") and stub.project.find(stub, name, level)
+        found = name.endswith("_stub") and stub.finder.find(stub, name, level)
         return bool(found and found.generated)
 
     for node in nodes:
@@ -100,7 +100,7 @@ def _unredirected_import(
         return None
     seen.add(bound)
     name = name if bound.name == "*" else bound.alias.name
-    source = module.project.find(module, statement.module or "", statement.level)
+    source = module.finder.find(module, statement.module or "", statement.level)
     if source is None or name == "*":
         return None
     names_stub = source.generated and (statement.module or "").endswith("_stub")

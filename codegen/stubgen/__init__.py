@@ -1,1 +1,4 @@
-"""`extgen stub`: from live classes of other libraries to a stub."""
+"""`extgen stub`: from live classes of other libraries to a stub.
+
+May import `render` and the folders below it.
+"""

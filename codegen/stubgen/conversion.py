@@ -5,7 +5,7 @@ from pathlib import Path
 
 import libcst as cst
 
-from extgen.codegen.formatting import format_piece, put_together, take_apart
+from extgen.codegen.render.formatting import format_piece, put_together, take_apart
 from extgen.codegen.stubgen.carrying import carry
 from extgen.codegen.stubgen.draft import Draft, Note
 from extgen.codegen.stubgen.live_classes import Kind, kind_of

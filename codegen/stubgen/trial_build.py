@@ -5,8 +5,8 @@ import io
 import warnings
 from pathlib import Path
 
-from extgen.codegen.pipeline import translate
-from extgen.codegen.sources import Sources
+from extgen.codegen.parse.sources import Sources
+from extgen.codegen.render.pipeline import translate
 from extgen.codegen.stubgen.draft import MARK, Note, mark_lines
 
 

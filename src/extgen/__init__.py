@@ -99,7 +99,9 @@ else:
         if name in _MODULES:
             return _import_module(f"extgen.{name}")
         if name == "load_ipython_extension":  # what `%load_ext extgen` looks for
-            return _import_module("extgen.codegen.notebook").load_ipython_extension
+            return _import_module(
+                "extgen.codegen.commands.notebook"
+            ).load_ipython_extension
         if name not in _HOMES:
             raise AttributeError(f"module 'extgen' has no attribute {name!r}")
         value = getattr(_import_module(f"extgen.{_HOMES[name]}"), name)

@@ -1,6 +1,6 @@
 """`python -m extgen`."""
 
-from extgen.codegen.cli import main
+from extgen.codegen.commands.cli import main
 
 if __name__ == "__main__":
     raise SystemExit(main())

@@ -9,7 +9,7 @@ import textwrap
 from pathlib import Path
 from typing import NamedTuple
 
-from extgen.codegen.cli import main
+from extgen.codegen.commands.cli import main
 
 EXTGEN = [sys.executable, "-m", "extgen"]
 

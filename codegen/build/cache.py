@@ -1,0 +1,118 @@
+"""What earlier builds learnt about each stub, so that unchanged ones are not read again.
+
+The cache only saves time. It trusts contents, never timestamps, of the user's files,
+and one that is missing, damaged, unwritable or another version's counts as empty.
+"""
+
+import functools
+import hashlib
+import json
+import os
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from extgen.codegen.parse.sources import is_current
+from extgen.codegen.project.projects import Project
+from extgen.runtime.atomic_file import atomic_write
+
+CACHE_FOLDER = ".extgen_cache"
+_MARKERS = {
+    ".gitignore": b"*\n",
+    "CACHEDIR.TAG": b"Signature: 8a477f597d28d172789f06886806bc55\n",  # for backup tools
+}
+
+
+class Entry(NamedTuple):
+    """The outcome of translating a stub without errors."""
+
+    source: str | None
+    """The hash that its module's header must hold; None if it generates nothing."""
+    inputs: Mapping[str, str | None]
+    settings: str
+
+
+def settings_key(project: Project) -> str:
+    """The settings that a module's text depends on."""
+    return repr((project.frameworks, project.line_length))
+
+
+class Cache:
+    """The entries kept in one folder. With no folder, it keeps nothing."""
+
+    def __init__(self, parent: Path | None) -> None:
+        self._file = None if parent is None else parent / CACHE_FOLDER / "stubs"
+        entries, merged_settings = json.loads(self._read() or "[{}, {}]")
+        self._entries = {stub: Entry(*entry) for stub, entry in entries.items()}
+        self.merged_settings: dict[str, Any] = merged_settings
+        self._is_changed = False
+        self._settings_count = len(merged_settings)
+        # Neighbouring stubs probe many of the same paths.
+        self._is_current = functools.cache(
+            lambda path, recorded: is_current(Path(path), recorded)
+        )
+
+    def get(self, stub: Path, project: Project) -> Entry | None:
+        """The stub's entry, if nothing that it rests on has changed."""
+        entry = self._entries.get(str(stub))
+        if entry is None or entry.settings != settings_key(project):
+            return None
+        unchanged = all(self._is_current(*item) for item in entry.inputs.items())
+        return entry if unchanged else None
+
+    def put(self, stub: Path, entry: Entry) -> None:
+        """Remember an entry, in memory until `save`."""
+        self._is_changed |= self._entries.get(str(stub)) != entry
+        self._entries[str(stub)] = entry
+
+    def save(self) -> None:
+        """Write the entries of the stubs that still exist."""
+        has_new_settings = len(self.merged_settings) > self._settings_count
+        has_news = self._is_changed or (has_new_settings and self._entries)
+        if self._file is None or not has_news:
+            return
+        kept = {s: entry for s, entry in self._entries.items() if os.path.exists(s)}
+        payload = json.dumps(
+            [kept, self.merged_settings], separators=(",", ":")
+        ).encode()
+        with suppress(OSError):
+            self._file.parent.mkdir(exist_ok=True)
+            files = {**_MARKERS, self._file.name: _seal(payload) + b"\n" + payload}
+            for name, content in files.items():
+                path = self._file.with_name(name)
+                if path.is_symlink():  # a checkout's link must not redirect a write
+                    return
+                if path == self._file or not path.exists():
+                    with atomic_write(path) as file:
+                        file.write(content)
+
+    def _read(self) -> bytes | None:
+        _installation()  # now, before the code that it describes is loaded
+        if self._file is None or not os.path.isfile(self._file):
+            return None
+        try:
+            seal, _, payload = self._file.read_bytes().partition(b"\n")
+        except OSError:
+            return None
+        return payload if seal == _seal(payload) else None
+
+
+def _seal(payload: bytes) -> bytes:
+    return hashlib.sha256(_installation() + payload).hexdigest().encode()
+
+
+@functools.cache
+def _installation() -> bytes:
+    """Changes whenever extgen's own code does, in an editable install too."""
+    package = Path(__file__).parents[2]
+    facts = []
+    for part in ("codegen", "runtime", "templates"):
+        for folder, inner, names in os.walk(os.path.join(package, part)):
+            inner[:] = [name for name in inner if name != "__pycache__"]
+            for name in names:
+                with suppress(OSError):
+                    status = os.stat(os.path.join(folder, name))
+                    facts.append((folder, name, status.st_size, status.st_mtime_ns))
+    return ascii((sys.version, sorted(facts))).encode()

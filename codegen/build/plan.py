@@ -1,0 +1,201 @@
+"""Working out everything that a build must change, before anything is changed."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from extgen.codegen.base.diagnostics import BuildError, Diagnostic
+from extgen.codegen.base.report import shown
+from extgen.codegen.base.stub_paths import output_path
+from extgen.codegen.base.terminal import with_progress
+from extgen.codegen.build.cache import Cache, Entry
+from extgen.codegen.build.lost_classes import lost_classes
+from extgen.codegen.build.outputs import Change, refusal, state_of
+from extgen.codegen.build.parallel import WorkerDied, map_on_cores
+from extgen.codegen.build.translator import Translator
+from extgen.codegen.project.discovery import Discovery, discover
+from extgen.codegen.project.projects import Projects, project_root
+from extgen.codegen.render import header
+from extgen.codegen.render.formatting import SplitModule, format_piece, put_together
+
+
+class Request(NamedTuple):
+    """What the user asked a build for."""
+
+    paths: Sequence[Path] = ()
+    flags: Mapping[str, object] = {}
+    """Settings that override those of every `pyproject.toml`."""
+    check: bool = False
+    diff: bool = False
+    force: bool = False
+    fail_on_change: bool = False
+    use_cache: bool = True
+    quiet: bool = False
+    spare_orphans: bool = False
+
+    @property
+    def writes(self) -> bool:
+        """Whether files are to be changed."""
+        return not (self.check or self.diff)
+
+
+class Plan(NamedTuple):
+    """What a build found. With any diagnostics, nothing may be changed."""
+
+    modules: dict[Path, Path]
+    """The stub of each module that should exist."""
+    changes: list[Change]
+    diagnostics: list[Diagnostic]
+    warnings: list[str]
+    folders: set[Path]
+    """Where a new file could be a stub or hold settings."""
+    inputs: set[str]
+    """The paths that the stubs' translations read or looked for."""
+    cache: Cache
+
+
+def plan_build(request: Request) -> Plan:
+    """Compare the modules with their stubs. Writes nothing."""
+    cache = Cache(_cache_parent(request))
+    found = discover(request.paths, Projects(request.flags, cache.merged_settings))
+    plan = Plan({}, [], found.diagnostics, found.warnings, found.folders, set(), cache)
+    try:
+        _Planner(request, found, plan).fill()
+    except WorkerDied:
+        message = "a worker process was ended by the system, perhaps for lack of memory"
+        plan.diagnostics.append(Diagnostic(Path.cwd(), 0, 0, message, "build again"))
+    return plan
+
+
+def _cache_parent(request: Request) -> Path | None:
+    if not request.use_cache:
+        return None
+    first = Path(os.path.realpath(request.paths[0] if request.paths else "."))
+    folder = first if os.path.isdir(first) else first.parent
+    return project_root(folder) or folder
+
+
+class _Planner:
+    def __init__(self, request: Request, found: Discovery, plan: Plan) -> None:
+        self._request = request
+        self._found = found
+        self._plan = plan
+        self._wants_text = request.writes or request.diff
+        self._entries: dict[Path, Entry] = {}
+        self._splits: dict[Path, SplitModule] = {}
+        self._current: set[Path] = set()
+        self._broken: set[Path] = set()
+
+    def fill(self) -> None:
+        self._translate([s for s in sorted(self._found.stubs) if not self._recall(s)])
+        self._assign_modules()
+        for module, stub in self._plan.modules.items():
+            if stub not in self._current:
+                self._compare(module, stub)
+        if not self._request.spare_orphans:
+            unclaimed = self._found.orphans | set(map(output_path, self._entries))
+            unclaimed -= {*self._plan.modules, *map(output_path, self._broken)}
+            for module in sorted(unclaimed):
+                self._compare(module, None)
+            self._refuse_to_lose_classes()
+        if self._wants_text and not self._plan.diagnostics:
+            self._plan.changes[:] = self._with_contents(self._plan.changes)
+
+    def _recall(self, stub: Path) -> bool:
+        """Use the cache's entry for a stub, if that is all that this build needs."""
+        entry = self._plan.cache.get(stub, self._found.stubs[stub])
+        if entry is None:
+            return False
+        if entry.source is not None:
+            try:
+                is_current = state_of(output_path(stub), entry.source) is None
+            except BuildError:
+                return False
+            if is_current:
+                self._current.add(stub)
+            elif self._wants_text:
+                return False
+        self._entries[stub] = entry
+        return True
+
+    def _translate(self, stubs: list[Path]) -> None:
+        jobs = [(stub, self._found.stubs[stub]) for stub in stubs]
+        results = map_on_cores(Translator(self._wants_text), jobs)
+        if not self._request.quiet:
+            results = with_progress(results, len(jobs), "reading")
+        for stub, result in zip(stubs, results, strict=True):
+            self._entries[stub] = result.entry
+            self._plan.diagnostics.extend(result.diagnostics)
+            if result.diagnostics:
+                self._broken.add(stub)
+                continue
+            self._plan.cache.put(stub, result.entry)
+            if result.split is not None:
+                self._splits[stub] = result.split
+            elif self._wants_text:
+                self._current.add(stub)
+        self._plan.inputs.update(*(entry.inputs for entry in self._entries.values()))
+
+    def _assign_modules(self) -> None:
+        for stub in sorted(self._entries):
+            if self._entries[stub].source is None:
+                continue
+            module = output_path(stub)
+            if os.path.isfile(os.path.join(module.with_suffix(""), "__init__.py")):
+                self._plan.warnings.append(
+                    f"{shown(module)} cannot be imported, since the package "
+                    f"{module.stem} beside it has the same name; rename {stub.name}"
+                )
+            rival = self._plan.modules.setdefault(module, stub)
+            if rival != stub:
+                message = (
+                    f"both this stub and {rival.name} would generate {module.name}"
+                )
+                fix = "delete or rename one of them"
+                self._plan.diagnostics.append(Diagnostic(stub, 1, 1, message, fix))
+
+    def _compare(self, module: Path, stub: Path | None) -> None:
+        source = None if stub is None else self._entries[stub].source
+        try:
+            state = state_of(module, source)
+        except BuildError as error:
+            self._plan.diagnostics.extend(error.diagnostics)
+            return
+        if state is None:
+            return
+        change = Change(module, stub, state)
+        self._plan.changes.append(change)
+        if self._request.writes and (refused := refusal(change, self._request.force)):
+            self._plan.diagnostics.append(refused)
+
+    def _refuse_to_lose_classes(self) -> None:
+        for change in self._plan.changes:
+            if change.stub is None and (stub := header.stub_of(change.module)):
+                self._plan.diagnostics.extend(lost_classes(stub, change.module))
+
+    def _with_contents(self, changes: list[Change]) -> list[Change]:
+        jobs = [
+            (piece, self._found.stubs[change.stub].line_length)
+            for change in changes
+            if change.stub is not None
+            for piece in self._splits[change.stub].pieces
+        ]
+        results = map_on_cores(_format, jobs)
+        if not self._request.quiet:
+            results = with_progress(results, len(jobs), "formatting")
+        pieces = iter(list(results))
+        return [self._with_content(change, pieces) for change in changes]
+
+    def _with_content(self, change: Change, pieces: Iterator[str]) -> Change:
+        if change.stub is None:
+            return change
+        split, source = self._splits[change.stub], self._entries[change.stub].source
+        assert source is not None
+        body = put_together(split, list(islice(pieces, len(split.pieces))))
+        return change._replace(content=header.add_header(change.stub, source, body))
+
+
+def _format(job: tuple[str, int]) -> str:
+    return format_piece(*job)

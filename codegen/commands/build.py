@@ -1,0 +1,124 @@
+"""The arguments of `extgen build`."""
+
+import argparse
+import gc
+import sys
+from pathlib import Path
+
+from extgen.codegen.build.execution import DONE, ERROR, carry_out
+from extgen.codegen.build.parallel import without_blas_threads
+from extgen.codegen.build.plan import Request, plan_build
+from extgen.codegen.project.configuration import FRAMEWORKS, value_problem
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
+    parser.add_argument(
+        "paths",
+        nargs="*",
+        type=Path,
+        metavar="PATH",
+        help="a folder or a stub (default: the project's paths, or else this folder)",
+    )
+    for flag, summary in {
+        "--check": "write nothing; list the modules that are out of date",
+        "--diff": "write nothing; print what a build would change",
+        "--force": "overwrite modules that were edited or written by hand",
+        "--watch": "build again whenever a file changes",
+        "--fail-on-change": "build, but exit with status 1 if that changed a file",
+        "--no-cache": "neither read nor write the cache",
+    }.items():
+        parser.add_argument(flag, action="store_true", help=summary)
+    parser.add_argument(
+        "-q", "--quiet", action="store_true", help="print only what is wrong"
+    )
+
+    settings = parser.add_argument_group("overrides of [tool.extgen]")
+    settings.add_argument(
+        "--exclude",
+        action="append",
+        type=_pattern,
+        metavar="PATTERN",
+        help="pass over what this .gitignore pattern matches; may be repeated",
+    )
+    settings.add_argument(
+        "--frameworks",
+        action="extend",
+        type=_frameworks,
+        metavar="NAME,...",
+        help=f"make generated modules enable any of {', '.join(FRAMEWORKS)}",
+    )
+    settings.add_argument(
+        "--line-length",
+        type=_line_length,
+        metavar="N",
+        help="the width to format generated modules to",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Run the command and return its exit status."""
+    flags = {
+        name: value
+        for name in ("exclude", "frameworks", "line_length")
+        if (value := getattr(arguments, name)) is not None
+    }
+    request = Request(
+        paths=arguments.paths,
+        flags=flags,
+        check=arguments.check,
+        diff=arguments.diff,
+        force=arguments.force,
+        fail_on_change=arguments.fail_on_change,
+        use_cache=not arguments.no_cache,
+        quiet=arguments.quiet,
+    )
+    if arguments.watch and not request.writes:
+        problem = "--watch writes files, so it cannot go with --check or --diff"
+        print(f"extgen build: error: {problem}", file=sys.stderr)
+        return ERROR
+
+    # Syntax trees are many small objects, which the collector would scan again and again.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        with without_blas_threads():
+            if arguments.watch:
+                return _watch(request)
+            return carry_out(plan_build(request), request)
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+def _watch(request: Request) -> int:
+    from extgen.codegen.commands.watch import watch
+
+    try:
+        watch(request)
+    except KeyboardInterrupt:
+        return DONE
+
+
+def _pattern(text: str) -> str:
+    _check("exclude", [text])
+    return text
+
+
+def _frameworks(text: str) -> list[str]:
+    names = text.replace(",", " ").split()
+    _check("frameworks", names)
+    return names
+
+
+def _line_length(text: str) -> int:
+    _check("line-length", int(text) if text.isdecimal() else text)
+    return int(text)
+
+
+def _check(setting: str, value: object) -> None:
+    if problem := value_problem(setting, value):
+        message, fix = problem
+        is_about_toml = setting == "line-length"
+        raise argparse.ArgumentTypeError(
+            message if is_about_toml else f"{message}: {fix}"
+        )

@@ -1,0 +1,67 @@
+"""What a stub means, as frozen values: the resolver's output and the renderer's input.
+
+Imports no other folder of codegen.
+"""
+
+from extgen.codegen.model.field_types import (
+    ArrayType,
+    ClassType,
+    Dimensions,
+    Dtype,
+    DtypeType,
+    FieldType,
+    LiteralType,
+    MappingType,
+    ScalarType,
+    SequenceType,
+    ShapeType,
+    StaticType,
+    TupleType,
+    UnionType,
+    form,
+    parts,
+    walk,
+)
+from extgen.codegen.model.stubs import (
+    Binding,
+    Body,
+    Default,
+    Edit,
+    Field,
+    Statement,
+    StubClass,
+    StubModule,
+)
+from extgen.codegen.model.symbols import RECORD, SUPPORT, Expression, Symbol
+
+__all__ = [
+    "RECORD",
+    "SUPPORT",
+    "ArrayType",
+    "Binding",
+    "Body",
+    "ClassType",
+    "Default",
+    "Dimensions",
+    "Dtype",
+    "DtypeType",
+    "Edit",
+    "Expression",
+    "Field",
+    "FieldType",
+    "LiteralType",
+    "MappingType",
+    "ScalarType",
+    "SequenceType",
+    "ShapeType",
+    "Statement",
+    "StaticType",
+    "StubClass",
+    "StubModule",
+    "Symbol",
+    "TupleType",
+    "UnionType",
+    "form",
+    "parts",
+    "walk",
+]

@@ -1,0 +1,43 @@
+"""Names and expressions, apart from how any one module spells them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+
+@dataclass(frozen=True, eq=False)
+class Symbol:
+    """A module, or something in one, whatever name a stub gives it."""
+
+    module: str
+    """As the stub being built would import it: "numpy", ".toys", or "" for itself."""
+    name: str = ""
+    """Dotted; empty for the module itself."""
+    home: Path | None = None
+    """The module's file, if it belongs to the project."""
+
+    @property
+    def dotted(self) -> str:
+        """Its path from its module's file, or its full name outside the project."""
+        if self.home is not None:
+            return self.name
+        return f"{self.module}.{self.name}" if self.name else self.module
+
+    def member(self, name: str) -> "Symbol":
+        """The symbol of one of its attributes."""
+        return Symbol(self.module, f"{self.name}.{name}".lstrip("."), self.home)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Symbol):
+            return NotImplemented
+        return self.home == other.home and self.dotted == other.dotted
+
+    def __hash__(self) -> int:
+        return hash((self.home, self.dotted))
+
+
+SUPPORT = Symbol("extgen.runtime.support")
+RECORD = Symbol("extgen", "Record")
+
+Expression: TypeAlias = tuple[str | Symbol, ...]
+"""Source text, with symbols in place of the names that the output may spell otherwise."""

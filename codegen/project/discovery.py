@@ -1,0 +1,228 @@
+"""Finding the stubs to build, and the generated modules whose stubs are gone."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from extgen.codegen.base.diagnostics import Diagnostic
+from extgen.codegen.base.report import shown
+from extgen.codegen.base.stub_paths import STUB_ENDINGS, is_stub_path, output_path
+from extgen.codegen.project.ignore_rules import IgnoreRules, gitignore_rules
+from extgen.codegen.project.projects import (
+    Project,
+    Projects,
+    folders_upwards,
+    is_repository,
+    nearest_root,
+)
+from extgen.codegen.project.pyproject import PYPROJECT
+from extgen.codegen.render import header
+
+_NEVER_SOURCE = {"__pycache__", "__pypackages__", "node_modules", "site-packages"}
+_SOURCE_ONLY_AS_PACKAGES = {"_build", "buck-out", "build", "dist", "venv"}
+_ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
+
+
+class Discovery(NamedTuple):
+    """What a search found. Every path is absolute."""
+
+    stubs: dict[Path, Project]
+    orphans: set[Path]
+    folders: set[Path]
+    """Where a new file could change the result."""
+    diagnostics: list[Diagnostic]
+    warnings: list[str]
+
+
+class _Rules(NamedTuple):
+    """The patterns in force in a folder."""
+
+    gitignores: tuple[IgnoreRules, ...] = ()
+    excludes: tuple[IgnoreRules, ...] = ()
+
+    def ignore(self, path: str, is_folder: bool) -> bool:
+        if any(rules.verdict(path, is_folder) for rules in self.excludes):
+            return True
+        verdicts = (rules.verdict(path, is_folder) for rules in self.gitignores[::-1])
+        return next((verdict for verdict in verdicts if verdict is not None), False)
+
+
+def discover(paths: Sequence[Path], projects: Projects) -> Discovery:
+    """Search the given paths or, given none, the project around the working folder."""
+    search = _Search(projects)
+    for path in paths:
+        search.take_named(_absolute(path))
+    if not paths:
+        project = projects.of(Path.cwd())
+        root = nearest_root(Path.cwd())
+        if root is None or not project.is_configured:
+            search.take_named(Path.cwd())
+        elif root == project.root:
+            search.take_project(project, _Rules())
+        else:  # a member of a workspace shares its settings, but is built alone
+            search.take_named(root)
+    return search.found
+
+
+def configured_paths(project: Project) -> dict[str, Path]:
+    """The entries of a project's `paths` setting, with what each one names."""
+    assert project.root is not None
+    # A backslash is read as on Windows, so that one file serves a whole team.
+    return {
+        entry: _absolute(project.root / entry.replace("\\", "/"))
+        for entry in project.paths
+    }
+
+
+class _Search:
+    def __init__(self, projects: Projects) -> None:
+        self.found = Discovery({}, set(), set(), [], [])
+        self._projects = projects
+        self._taken_roots: set[Path] = set()
+
+    def take_project(self, project: Project, outer: _Rules) -> None:
+        assert project.pyproject is not None and project.root is not None
+        self._taken_roots.add(project.root)
+        self.found.folders.add(project.root)
+        if project.diagnostics:
+            self.found.diagnostics.extend(project.diagnostics)
+            return
+        for entry, path in configured_paths(project).items():
+            if os.path.lexists(path):
+                self.take_named(path, outer)
+                continue
+            message = f"paths names {entry!r}, which does not exist"
+            fix = "name a folder or a stub, relative to this file and without wildcards"
+            self.found.diagnostics.append(
+                project.pyproject.error_at(("tool", "extgen", "paths"), message, fix)
+            )
+
+    def take_named(self, path: Path, outer: _Rules | None = None) -> None:
+        """Take a path that the user named, whether or not a pattern covers it."""
+        is_folder = os.path.isdir(path)
+        folder = path if is_folder else path.parent
+        project = self._projects.of(folder)
+        self.found.diagnostics.extend(project.diagnostics)
+        self.found.folders.update(folders_upwards(folder))
+        if is_folder:
+            self._walk(folder, self._rules_around(folder, project, outer or _Rules()))
+        elif not os.path.lexists(path):
+            self._refuse(path, "no such file or folder", "check the path")
+        elif is_stub_path(path):
+            self._take_stubs_of(output_path(path))
+        elif os.path.isfile(path) and header.stub_of(path):
+            if not self._take_stubs_of(path):
+                self.found.orphans.add(path)
+        else:
+            fix = f"name a folder, or a file called NAME{STUB_ENDINGS[0]}"
+            self._refuse(path, "this is not a stub", fix)
+
+    def _refuse(self, path: Path, message: str, fix: str) -> None:
+        self.found.diagnostics.append(Diagnostic(path, 0, 0, message, fix))
+
+    def _take_stubs_of(self, module: Path) -> bool:
+        stubs = _stubs_of(module)
+        for stub in stubs:
+            self._take_stub(stub)
+        return bool(stubs)
+
+    def _take_stub(self, stub: Path) -> None:
+        project = self._projects.of(stub.parent)
+        self.found.diagnostics.extend(project.diagnostics)
+        self.found.stubs[stub] = project
+
+    def _rules_around(self, folder: Path, project: Project, outer: _Rules) -> _Rules:
+        above = list(folders_upwards(folder))
+        root = project.root or (Path.cwd() if Path.cwd() in above else folder)
+        if not is_repository(above[-1]):  # then the project is the only boundary
+            above = above[: above.index(root) + 1]
+        gitignores = [rules for up in above[:0:-1] for rules in gitignore_rules(up)]
+        excludes = [IgnoreRules(root, project.exclude)] if project.exclude else []
+        return _Rules(
+            tuple(rules.sparing(folder) for rules in gitignores),
+            (*outer.excludes, *(rules.sparing(folder) for rules in excludes)),
+        )
+
+    def _walk(self, top: Path, top_rules: _Rules) -> None:
+        pending = [(top, top_rules)]
+        while pending:
+            folder, rules = pending.pop()
+            try:
+                with os.scandir(folder) as listing:
+                    entries = {entry.name: entry for entry in listing}
+            except OSError as error:
+                self.found.warnings.append(f"skipped {shown(folder)}: {error.strerror}")
+                continue
+            if folder != top:
+                if not _may_hold_source(folder, set(entries)):
+                    continue
+                if PYPROJECT in entries and self._take_inner_project(folder, rules):
+                    continue
+            self.found.folders.add(folder)
+            if ".git" in entries:
+                rules = rules._replace(gitignores=gitignore_rules(folder))
+            elif ".gitignore" in entries:
+                rules = rules._replace(
+                    gitignores=rules.gitignores + gitignore_rules(folder)
+                )
+            for name, entry in entries.items():
+                if name.startswith(".") or name in _NEVER_SOURCE:
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    if not rules.ignore(entry.path, True):
+                        pending.append((folder / name, rules))
+                elif name.endswith((".py", ".pyi")):
+                    self._consider_file(entry, entries, rules)
+
+    def _take_inner_project(self, folder: Path, rules: _Rules) -> bool:
+        """Hand a folder over to its own settings, if it has any."""
+        project = self._projects.of(folder)
+        if project.root != folder or not project.is_configured:
+            return False
+        if folder not in self._taken_roots:
+            self.take_project(project, rules)
+        return True
+
+    def _consider_file(
+        self,
+        entry: os.DirEntry[str],
+        siblings: dict[str, os.DirEntry[str]],
+        rules: _Rules,
+    ) -> None:
+        is_regular = entry.is_file(follow_symlinks=False)
+        if entry.name.endswith(STUB_ENDINGS):
+            path = Path(entry.path)
+            is_wanted = is_stub_path(path) and (is_regular or entry.is_symlink())
+            if is_wanted and not rules.ignore(entry.path, False):
+                self._take_stub(path)
+        elif is_regular and entry.name.endswith(".py"):
+            if entry.name.removesuffix(".py") + STUB_ENDINGS[0] in siblings:
+                return
+            path = Path(entry.path)
+            is_orphan = header.stub_of(path) and not _stubs_of(path)
+            if is_orphan and not rules.ignore(entry.path, False):
+                self.found.diagnostics.extend(
+                    self._projects.of(path.parent).diagnostics
+                )
+                self.found.orphans.add(path)
+
+
+def _may_hold_source(folder: Path, names: set[str]) -> bool:
+    if names & _ENVIRONMENT_MARKS:
+        return False
+    return folder.name not in _SOURCE_ONLY_AS_PACKAGES or "__init__.py" in names
+
+
+def _stubs_of(module: Path) -> list[Path]:
+    candidates = (module.with_name(module.stem + ending) for ending in STUB_ENDINGS)
+    return [stub for stub in candidates if os.path.lexists(stub)]
+
+
+def _absolute(path: Path) -> Path:
+    """One name for each place. A stub that is a link still generates beside itself."""
+    if "\0" in str(path):
+        return path
+    if os.path.isdir(path):
+        return Path(os.path.realpath(path))
+    return Path(os.path.realpath(path.parent), path.name)
