@@ -5,24 +5,24 @@ from typing import assert_never
 
 from extgen.codegen import model
 from extgen.codegen.model import FieldType
-from extgen.codegen.render.naming import Scope
+from extgen.codegen.render.naming import Speller
 from extgen.codegen.resolve.expressions import quote
 
 _CLASS_TYPES = {"enum": "OfClass", "options": "OfClass", "unseen": "Unseen"}
 
 
-def declaration(kind: FieldType, scope: Scope) -> str:
+def declaration(kind: FieldType, speller: Speller) -> str:
     """The call that makes the run-time type."""
 
     def call(name: str, arguments: Iterable[str] = ()) -> str:
-        return f"{scope.rt}.{name}({', '.join(arguments)})"
+        return f"{speller.rt}.{name}({', '.join(arguments)})"
 
-    inner = [declaration(part, scope) for part in model.parts(kind)]
+    inner = [declaration(part, speller) for part in model.parts(kind)]
     match kind:
         case model.ScalarType(name):
-            return call("Scalar", ["None" if name == "None" else scope(name)])
+            return call("Scalar", ["None" if name == "None" else speller(name)])
         case model.LiteralType(members):
-            return call("Literal", [scope.code((member,)) for _, member in members])
+            return call("Literal", [speller.code((member,)) for _, member in members])
         case model.ShapeType():
             return call("ShapeValue")
         case model.DtypeType():
@@ -30,20 +30,22 @@ def declaration(kind: FieldType, scope: Scope) -> str:
         case model.StaticType():
             return call("Hashable")
         case model.ArrayType(dtype, shape, framework):
-            arguments = [] if dtype is None else [dtype_value(dtype, scope)]
+            arguments = [] if dtype is None else [dtype_value(dtype, speller)]
             if shape is not None:
-                arguments.append(("" if arguments else "shape=") + _shape(shape, scope))
+                arguments.append(
+                    ("" if arguments else "shape=") + _shape(shape, speller)
+                )
             return call(
                 "Array", arguments + ([f'framework="{framework}"'] if framework else [])
             )
         case model.ClassType(cls, sort):
             arguments = [
-                ("" if scope.spell(cls).ready else "lambda: ") + scope.value(cls)
+                ("" if speller.spell(cls).ready else "lambda: ") + speller.value(cls)
             ]
             if kind.shape is not None:
-                arguments.append(_shape(kind.shape, scope))
+                arguments.append(_shape(kind.shape, speller))
             if kind.spec is not None:
-                arguments.append(f"spec=lambda: {scope.code(kind.spec)}")
+                arguments.append(f"spec=lambda: {speller.code(kind.spec)}")
             return call(_CLASS_TYPES.get(sort, "Nested"), arguments)
         case model.UnionType():
             return call("Union", inner)
@@ -56,17 +58,17 @@ def declaration(kind: FieldType, scope: Scope) -> str:
     assert_never(kind)
 
 
-def dtype_value(dtype: model.Dtype, scope: Scope) -> str:
+def dtype_value(dtype: model.Dtype, speller: Speller) -> str:
     """Something that `np.dtype` takes."""
-    return scope.value(dtype.scalar) if dtype.detail is None else quote(dtype.detail)
+    return speller.value(dtype.scalar) if dtype.detail is None else quote(dtype.detail)
 
 
-def _shape(dimensions: model.Dimensions, scope: Scope) -> str:
+def _shape(dimensions: model.Dimensions, speller: Speller) -> str:
     spelled = [
         "..." if d is ... else quote(d) if isinstance(d, str) else str(d)
         for d in dimensions
     ]
-    return f"{scope('extgen.Shape')}({', '.join(spelled)})"
+    return f"{speller('extgen.Shape')}({', '.join(spelled)})"
 
 
 def tuple_of(items: Iterable[str]) -> str:

@@ -13,7 +13,7 @@ from extgen.codegen import model
 from extgen.codegen.model import Field, FieldType, StubClass
 from extgen.codegen.render.annotations import annotation
 from extgen.codegen.render.declarations import dtype_value, tuple_of
-from extgen.codegen.render.naming import Scope
+from extgen.codegen.render.naming import Speller
 from extgen.runtime.dtypes import FAMILIES, kinds_in, open_family
 from extgen.runtime.shape import is_variadic
 
@@ -27,13 +27,13 @@ class FastPath:
     """Fields without a condition. They share no sizes, so each is converted alone."""
 
 
-def fast_path(cls: StubClass, scope: Scope) -> FastPath | None:
+def fast_path(cls: StubClass, speller: Speller) -> FastPath | None:
     """The class's inline test, or None if every call needs the general path."""
     if cls.deep_freeze and any(
         model.form(each.type) != "static" for each in cls.fields
     ):
         return None
-    builder = _Builder(cls, scope)
+    builder = _Builder(cls, speller)
     tests: dict[str, str] = {}
     converted = set()
     for each in sorted(cls.fields, key=builder.turn):
@@ -72,8 +72,8 @@ def _names(kind: FieldType) -> list[str]:
 
 
 class _Builder:
-    def __init__(self, cls: StubClass, scope: Scope) -> None:
-        self.scope = scope
+    def __init__(self, cls: StubClass, speller: Speller) -> None:
+        self.speller = speller
         self.batchable = cls.batchable
         uses = Counter(name for each in cls.fields for name in _names(each.type))
         self.size_fields = {each.name for each in cls.fields if each.name in uses}
@@ -118,18 +118,18 @@ class _Builder:
             case model.ScalarType(name):
                 # NaN is left to the runtime, which keeps a single NaN object.
                 return [
-                    self._is(x, self.scope(name)),
+                    self._is(x, self.speller(name)),
                     *([f"{x} == {x}"] * (name == "float")),
                 ]
             case model.LiteralType(members):
                 return self._literal(members, x)
             case model.ShapeType():
-                return [self._is(x, self.scope("extgen.Shape"))]
+                return [self._is(x, self.speller("extgen.Shape"))]
             case model.ArrayType(framework=None):
                 shape = self._shape(kind.shape, x, binds)
                 if shape is None:
                     return None
-                ndarray = self.scope.namer.imported("numpy", "ndarray", "_ndarray")
+                ndarray = self.speller.namer.imported("numpy", "ndarray", "_ndarray")
                 return [self._is(x, ndarray), self._dtype(kind.dtype, x), *shape]
             case model.ClassType(shape=None, spec=None):
                 return self._instance(kind, x)
@@ -149,7 +149,7 @@ class _Builder:
         return None
 
     def _is(self, x: str, cls: str) -> str:
-        return f"{self.scope('type')}({x}) is {cls}"
+        return f"{self.speller('type')}({x}) is {cls}"
 
     def _literal(
         self, members: tuple[tuple[str, str | model.Symbol], ...], x: str
@@ -160,15 +160,15 @@ class _Builder:
         ):
             return None
         return [
-            self._is(x, self.scope(sort)),
+            self._is(x, self.speller(sort)),
             f"{x} in {tuple_of(str(m) for _, m in members)}",
         ]
 
     def _instance(self, kind: model.ClassType, x: str) -> list[str] | None:
         known = kind.kind in ("enum", "record") and kind.cls.home is not None
-        if not known or self.scope.spell(kind.cls).deferred:
+        if not known or self.speller.spell(kind.cls).deferred:
             return None
-        terms = [self._is(x, self.scope.value(kind.cls))]
+        terms = [self._is(x, self.speller.value(kind.cls))]
         if self.batchable and kind.kind == "record":
             return (
                 None
@@ -186,9 +186,9 @@ class _Builder:
             for p in model.parts(kind)
         ):
             return None
-        terms = [self._is(x, self.scope("tuple"))]
+        terms = [self._is(x, self.speller("tuple"))]
         if isinstance(kind, model.TupleType):
-            terms.append(f"{self.scope('len')}({x}) == {len(kind.items)}")
+            terms.append(f"{self.speller('len')}({x}) == {len(kind.items)}")
             for index, item in enumerate(kind.items):
                 if (found := self.terms(item, f"{x}[{index}]")) is None:
                     return None
@@ -200,7 +200,10 @@ class _Builder:
         self.depth -= 1
         if found is None:
             return None
-        return [*terms, f"{self.scope('all')}({' and '.join(found)} for {name} in {x})"]
+        return [
+            *terms,
+            f"{self.speller('all')}({' and '.join(found)} for {name} in {x})",
+        ]
 
     def _dtype(self, dtype: model.Dtype | None, x: str) -> str:
         family = "generic" if dtype is None else dtype.scalar.name
@@ -211,10 +214,10 @@ class _Builder:
         if dtype is None or family in FAMILIES:
             kinds = kinds_in(family)
             return f'{x}.dtype.kind {"==" if len(kinds) == 1 else "in"} "{kinds}"'
-        outside = replace(self.scope, shadowed=())
+        outside = replace(self.speller, shadowed=())
         value = f"{outside('numpy.dtype')}({dtype_value(dtype, outside)})"
         name = f"_{dtype.scalar.name.rstrip('_').upper()}"
-        return f"{x}.dtype == {self.scope.namer.constant(name, value)}"
+        return f"{x}.dtype == {self.speller.namer.constant(name, value)}"
 
     def _shape(
         self, shape: model.Dimensions | None, x: str, binds: bool
@@ -250,7 +253,7 @@ class _Builder:
         if shape and None not in shape and None not in known:
             return [f"{x}.shape == {tuple_of(map(str, known))}"]
         sizes = [
-            f"{x}.shape[{i}]" if i else f"{self.scope('len')}({x})"
+            f"{x}.shape[{i}]" if i else f"{self.speller('len')}({x})"
             for i in range(len(shape))
         ]
         return [f"{x}.ndim == {len(shape)}", *self._compared(shape, sizes)]

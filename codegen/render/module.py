@@ -14,7 +14,7 @@ from extgen.codegen.render.imports import (
     split_import,
     words_in,
 )
-from extgen.codegen.render.naming import Namer, Scope
+from extgen.codegen.render.naming import Namer, Speller
 from extgen.codegen.render.user_code import code_of, single_statements, user_code
 from extgen.codegen.render.views import ClassView, RecordView
 
@@ -61,11 +61,11 @@ def render_module(module: StubModule, frameworks: Sequence[str]) -> str:
 
 
 def _edited_text(module: StubModule, namer: Namer) -> str:
-    scope = Scope(namer, line=0)
+    speller = Speller(namer, line=0)
     pieces = []
     position = 0
     for edit in sorted(module.edits, key=lambda each: (each.start, each.end)):
-        pieces += [module.text[position : edit.start], scope.code(edit.text)]
+        pieces += [module.text[position : edit.start], speller.code(edit.text)]
         position = edit.end
     text = "".join(pieces) + module.text[position:]
     return text if text.endswith("\n") else text + "\n"
@@ -89,12 +89,12 @@ def _rewrite_imports(
     frameworks: Sequence[str],
 ) -> str:
     """Put the stub's imports among the pieces, and return the code that follows them."""
-    scope, deferred_imports = Scope(namer, line=0), namer.module.deferred_imports
+    speller, deferred_imports = Speller(namer, line=0), namer.module.deferred_imports
     deferred = import_lines(each for each in namer.imports if each.deferred)
     type_checking = (
-        scope("typing.TYPE_CHECKING") if deferred or deferred_imports else ""
+        speller("typing.TYPE_CHECKING") if deferred or deferred_imports else ""
     )
-    calls = [f'{scope("extgen.enable")}("{name}")' for name in frameworks]
+    calls = [f'{speller("extgen.enable")}("{name}")' for name in frameworks]
     wanted = [each for each in namer.imports if not each.deferred]
     # A name that the stub only imports is there for other modules to import.
     in_stub = words_in(namer.module.text)

@@ -83,8 +83,8 @@ class Namer:
 
 
 @dataclass(frozen=True)
-class Scope:
-    """A place in the output where generated code names things."""
+class Speller:
+    """Spells symbols for one place in the output, where some names are shadowed."""
 
     namer: Namer
     line: int

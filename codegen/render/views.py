@@ -9,7 +9,7 @@ from extgen.codegen.model import Field, StubClass
 from extgen.codegen.render.annotations import annotation
 from extgen.codegen.render.declarations import declaration, tuple_of
 from extgen.codegen.render.fast_path import FastPath, fast_path
-from extgen.codegen.render.naming import Namer, Scope
+from extgen.codegen.render.naming import Namer, Speller
 from extgen.codegen.render.user_code import UserCode
 from extgen.codegen.resolve.expressions import quote
 from extgen.runtime.schema import FORM_SLOT, VALUE_SLOT
@@ -171,11 +171,11 @@ class FieldView:
     @property
     def option_default(self) -> str:
         """An option's default, made inside a function."""
-        scope, default = self.owner.function_body, self.field.default
+        speller, default = self.owner.function_body, self.field.default
         if default is not None and default.inline is not None:
-            return scope.code(default.inline)
+            return speller.code(default.inline)
         assert isinstance(self.field.type, model.ClassType)
-        return f"{scope.value(self.field.type.cls)}()"
+        return f"{speller.value(self.field.type.cls)}()"
 
     @property
     def doc(self) -> str:
@@ -209,7 +209,7 @@ class ClassView:
             | cls.spec.names
             | {"Spec"}
         )
-        self.function_body = Scope(namer, cls.line)
+        self.function_body = Speller(namer, cls.line)
         """Where no field is a parameter."""
         self.ref = replace(self.function_body, shadowed=shadowed)
         self.class_body = replace(self.ref, inside=cls.symbol)
@@ -224,17 +224,17 @@ class ClassView:
 
     def bases(self, root: str) -> str:
         """The class's arguments. extgen's base comes last, so that mixins' members win."""
-        cls, scope = self.cls, self.function_body
-        bases = [scope.code(each) for each in cls.bases]
+        cls, speller = self.cls, self.function_body
+        bases = [speller.code(each) for each in cls.bases]
         parent_suffices = cls.parents and all(
             p.batchable == cls.batchable for p in cls.parents
         )
         if not parent_suffices or len(cls.bases) > len(cls.parents):
-            bases.append(f"{scope.rt}.{root}")
+            bases.append(f"{speller.rt}.{root}")
         if cls.body.abstract and cls.metaclass is None:
-            bases.append(f"metaclass={scope('abc.ABCMeta')}")
+            bases.append(f"metaclass={speller('abc.ABCMeta')}")
         elif cls.metaclass is not None:
-            bases.append(f"metaclass={scope.code(cls.metaclass)}")
+            bases.append(f"metaclass={speller.code(cls.metaclass)}")
         if cls.registered_name is not None:
             bases.append(f"name={quote(cls.registered_name)}")
         if cls.deep_freeze:
