@@ -5,7 +5,19 @@ the slot prefixes and the underscored members that the templates define or call.
 """
 
 from extgen.runtime.batch.record import BatchRecord, BatchSpec
-from extgen.runtime.construction import (
+from extgen.runtime.fields.arrays import Array
+from extgen.runtime.fields.base import FieldType
+from extgen.runtime.fields.containers import Mapping, Sequence, Tuple, Union
+from extgen.runtime.fields.instances import Nested, OfClass, Unseen
+from extgen.runtime.fields.values import (
+    DtypeValue,
+    Hashable,
+    Literal,
+    Scalar,
+    ShapeValue,
+)
+from extgen.runtime.options.base import Option, Options
+from extgen.runtime.records.construction import (
     KEEP,
     assign,
     assign_inherited,
@@ -17,21 +29,9 @@ from extgen.runtime.construction import (
     default,
     wrong_count,
 )
-from extgen.runtime.field_types.arrays import Array
-from extgen.runtime.field_types.base import FieldType
-from extgen.runtime.field_types.containers import Mapping, Sequence, Tuple, Union
-from extgen.runtime.field_types.instances import Nested, OfClass, Unseen
-from extgen.runtime.field_types.values import (
-    DtypeValue,
-    Hashable,
-    Literal,
-    Scalar,
-    ShapeValue,
-)
-from extgen.runtime.options.base import Option, Options
-from extgen.runtime.record import Record
-from extgen.runtime.record_spec import NodeSpec, RecordSpec
-from extgen.runtime.structure import form_in, form_of, join, split
+from extgen.runtime.records.record import Record
+from extgen.runtime.tree.record_spec import NodeSpec, RecordSpec
+from extgen.runtime.tree.structure import form_in, form_of, join, split
 
 __all__ = [
     "KEEP",

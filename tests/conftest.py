@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, settings
 from extgen.codegen.base.stub_paths import is_stub_path, output_path
 from extgen.codegen.parse.sources import Sources
 from extgen.codegen.render.pipeline import translate
-from extgen.runtime import registry
+from extgen.runtime.tree import registry
 
 settings.register_profile(
     "seeded",

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import extgen
 from extgen.runtime import support
-from extgen.runtime.description import Field
+from extgen.runtime.records.description import Field
 
 PINNED = Path(__file__).with_name("public_api.txt")
 PUBLIC_MODULES = ["decorators", "introspect", "nest", "options", "registry"]

@@ -6,9 +6,9 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from extgen.runtime.errors import FormatError
+from extgen.runtime.base.errors import FormatError
 from extgen.runtime.storage.contents import Contents, opened, read_contents
-from extgen.runtime.stored import (
+from extgen.runtime.storage.stored import (
     StoredArray,
     StoredMapping,
     StoredNode,

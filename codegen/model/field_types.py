@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from extgen.codegen.model.symbols import Expression, Symbol
-from extgen.runtime.shape import Dimension
+from extgen.runtime.base.shape import Dimension
 
 Dimensions: TypeAlias = tuple[Dimension, ...]
 
@@ -116,7 +116,7 @@ def walk(kind: FieldType) -> list[FieldType]:
 
 
 def form(kind: FieldType) -> str | tuple[object, ...] | None:
-    """Where the type's values keep their leaves; see `runtime.structure`."""
+    """Where the type's values keep their leaves; see `runtime.tree.structure`."""
     if isinstance(kind, ArrayType):
         return "leaf"
     if isinstance(kind, ClassType):

@@ -6,7 +6,7 @@ from typing import Literal, assert_never
 from extgen.codegen import model
 from extgen.codegen.model import SUPPORT, Expression, FieldType, Symbol
 from extgen.codegen.render.naming import library
-from extgen.runtime.dtypes import FAMILIES
+from extgen.runtime.base.dtypes import FAMILIES
 
 Role = Literal["stored", "parameter", "spec"]
 

@@ -14,8 +14,8 @@ from extgen.codegen.model import Field, FieldType, StubClass
 from extgen.codegen.render.annotations import annotation
 from extgen.codegen.render.declarations import dtype_value, tuple_of
 from extgen.codegen.render.naming import Speller
-from extgen.runtime.dtypes import FAMILIES, kinds_in, open_family
-from extgen.runtime.shape import is_variadic
+from extgen.runtime.base.dtypes import FAMILIES, kinds_in, open_family
+from extgen.runtime.base.shape import is_variadic
 
 _MOST_INLINE_PARTS = 12  # beyond this a test is no longer readable
 

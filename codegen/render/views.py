@@ -12,7 +12,7 @@ from extgen.codegen.render.fast_path import FastPath, fast_path
 from extgen.codegen.render.naming import Namer, Speller
 from extgen.codegen.render.user_code import UserCode
 from extgen.codegen.resolve.expressions import quote
-from extgen.runtime.schema import FORM_SLOT, VALUE_SLOT
+from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ import numpy as np
 from extgen.codegen.model import ArrayType, Dimensions, Dtype, Symbol
 from extgen.codegen.resolve.expressions import constant
 from extgen.codegen.resolve.names import Place, external_name, resolve, suggestion
-from extgen.runtime.array_spec import ArraySpec
-from extgen.runtime.dtypes import FAMILIES
-from extgen.runtime.shape import Shape
+from extgen.runtime.base.dtypes import FAMILIES
+from extgen.runtime.base.shape import Shape
+from extgen.runtime.tree.array_spec import ArraySpec
 
 TENSOR_TYPES = {
     "jax.Array": "jax",

@@ -23,7 +23,7 @@ from extgen.codegen.resolve.names import (
     suggestion,
     try_resolve,
 )
-from extgen.runtime.schema import FORM_SLOT, VALUE_SLOT
+from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT
 
 MOST_FIELDS = 1000
 _MISTAKEN_MEMBERS = {

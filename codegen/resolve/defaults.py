@@ -12,9 +12,9 @@ from extgen.codegen.resolve.expressions import portable, quote
 from extgen.codegen.resolve.hierarchy import lineage
 from extgen.codegen.resolve.names import Place, external_name, suggestion, try_resolve
 from extgen.runtime import support
-from extgen.runtime.errors import FieldTypeError, ShapeError
-from extgen.runtime.field_types.base import Context
-from extgen.runtime.shape import Shape
+from extgen.runtime.base.errors import FieldTypeError, ShapeError
+from extgen.runtime.base.shape import Shape
+from extgen.runtime.fields.base import Context
 
 _FIELD_FUNCTIONS = (
     "dataclasses.field",

@@ -9,7 +9,7 @@ from extgen.codegen.resolve.annotations import read_annotation
 from extgen.codegen.resolve.defaults import check_inherited_default, read_default
 from extgen.codegen.resolve.names import Place
 from extgen.codegen.resolve.narrowing import narrows
-from extgen.runtime.shape import is_variadic
+from extgen.runtime.base.shape import is_variadic
 
 GENERATED_MEMBERS = frozenset({"Spec", "replace", "validate", "flatten", "unflatten"})
 SPEC_MEMBERS = frozenset(

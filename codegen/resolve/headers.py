@@ -10,7 +10,7 @@ from extgen.codegen.resolve.expressions import constant, portable
 from extgen.codegen.resolve.fields import GENERATED_MEMBERS
 from extgen.codegen.resolve.hierarchy import STUB_BASES, base_target, lineage
 from extgen.codegen.resolve.names import Place, Target, external_name, suggestion
-from extgen.runtime.registry import NAME_PATTERN
+from extgen.runtime.tree.registry import NAME_PATTERN
 
 _FLAGS = ("batchable", "deep_freeze", "kw_only")
 _ARTICLES = {"record": "a record", "options": "an options class", "enum": "an enum"}

@@ -10,7 +10,7 @@ from extgen.codegen.resolve import array_types
 from extgen.codegen.resolve.expressions import constant, portable
 from extgen.codegen.resolve.hierarchy import lineage
 from extgen.codegen.resolve.names import Place, Target, external_name, resolve
-from extgen.runtime.dtypes import FAMILIES, DtypeRule, category_named
+from extgen.runtime.base.dtypes import FAMILIES, DtypeRule, category_named
 
 _SPEAK_OF_ARRAYS = (
     "builtins.",

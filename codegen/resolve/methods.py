@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from extgen.codegen.base.diagnostics import Diagnostic
 from extgen.codegen.model import SUPPORT, Edit, Expression, StubClass, Symbol
 from extgen.codegen.resolve.names import Place, external_name, suggestion, try_resolve
-from extgen.runtime.schema import VALUE_SLOT
+from extgen.runtime.records.schema import VALUE_SLOT
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 

@@ -15,9 +15,9 @@ from extgen.codegen.stubgen.field_types import SEQUENCES, origin_of
 from extgen.codegen.stubgen.live_classes import fields_of, kind_of
 from extgen.codegen.stubgen.references import literal, name_of
 from extgen.codegen.stubgen.syntax import code_of, descendants, operand
+from extgen.runtime.base.shape import to_shape
+from extgen.runtime.base.tensors import is_array
 from extgen.runtime.introspect.kinds import islambda
-from extgen.runtime.shape import to_shape
-from extgen.runtime.tensors import is_array
 
 _EMPTY = {
     list: "()",

@@ -18,10 +18,10 @@ from extgen.codegen.stubgen.draft import Draft
 from extgen.codegen.stubgen.live_classes import LiveField, kind_of
 from extgen.codegen.stubgen.module_source import ModuleSource
 from extgen.codegen.stubgen.references import literal, name_of
-from extgen.runtime.dtypes import FAMILIES
-from extgen.runtime.record import Record
-from extgen.runtime.registry import composites
-from extgen.runtime.shape import Shape
+from extgen.runtime.base.dtypes import FAMILIES
+from extgen.runtime.base.shape import Shape
+from extgen.runtime.records.record import Record
+from extgen.runtime.tree.registry import composites
 
 SEQUENCES = (list, abc.Sequence, abc.MutableSequence, collections.deque)
 MAPPINGS = (dict, abc.Mapping, abc.MutableMapping, collections.OrderedDict)

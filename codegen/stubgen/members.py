@@ -20,7 +20,7 @@ from extgen.codegen.stubgen.syntax import (
     is_docstring,
     only_statement,
 )
-from extgen.runtime.decorators import unwrap
+from extgen.runtime.introspect.decorators import unwrap
 from extgen.runtime.introspect.kinds import isfunction
 
 _UNNEEDED = {"__slots__", "__name__"}

@@ -13,7 +13,7 @@ from libcst import metadata
 from libcst.helpers import get_full_name_for_node
 
 from extgen.codegen.stubgen.syntax import code_of, descendants, root_name
-from extgen.runtime.decorators import unwrap
+from extgen.runtime.introspect.decorators import unwrap
 from extgen.runtime.introspect.kinds import isfunction
 from extgen.runtime.introspect.namespaces import getfutureimports, getnamespace
 from extgen.runtime.introspect.source import getfile, getsource

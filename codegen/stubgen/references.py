@@ -22,7 +22,7 @@ from extgen.codegen.stubgen.syntax import (
     only_statement,
     root_name,
 )
-from extgen.runtime.decorators import unwrap
+from extgen.runtime.introspect.decorators import unwrap
 from extgen.runtime.introspect.kinds import isfunction
 from extgen.runtime.introspect.namespaces import getnamespace, getqualifiedname
 

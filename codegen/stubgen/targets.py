@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from extgen.codegen.stubgen.live_classes import kind_of
-from extgen.runtime.decorators import unwrap
+from extgen.runtime.introspect.decorators import unwrap
 
 _KINDS = "dataclass, NamedTuple, attrs, flax.struct or ExtensionType class"
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from extgen.runtime.frameworks.exact import Exact
-from extgen.runtime.structure import (
+from extgen.runtime.tree.exact import Exact
+from extgen.runtime.tree.structure import (
     Path,
     Structure,
     children_of,

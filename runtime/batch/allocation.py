@@ -5,8 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from extgen.runtime import tensors
-from extgen.runtime.array_spec import LeafType
+from extgen.runtime.base import tensors
+from extgen.runtime.base.display import describe
+from extgen.runtime.base.dtypes import open_family
+from extgen.runtime.base.errors import FieldTypeError, ShapeError
+from extgen.runtime.base.shape import checked_size
 from extgen.runtime.batch.backends import backend_named
 from extgen.runtime.batch.declarations import (
     Declaration,
@@ -16,17 +19,14 @@ from extgen.runtime.batch.declarations import (
 )
 from extgen.runtime.batch.flat import Flat, freeze_as_declared, not_batchable
 from extgen.runtime.batch.record import Batch, BatchRecord, BatchSpec
-from extgen.runtime.declared_leaves import alternatives
-from extgen.runtime.display import describe
-from extgen.runtime.dtypes import open_family
-from extgen.runtime.errors import FieldTypeError, ShapeError
-from extgen.runtime.field_types import containers
-from extgen.runtime.field_types.arrays import Array
-from extgen.runtime.field_types.base import Context, FieldType
-from extgen.runtime.field_types.instances import Nested
-from extgen.runtime.record_spec import NodeSpec, spec_fields, structure_of
-from extgen.runtime.shape import checked_size
-from extgen.runtime.structure import (
+from extgen.runtime.fields import containers
+from extgen.runtime.fields.arrays import Array
+from extgen.runtime.fields.base import Context, FieldType
+from extgen.runtime.fields.declared_leaves import alternatives
+from extgen.runtime.fields.instances import Nested
+from extgen.runtime.tree.array_spec import LeafType
+from extgen.runtime.tree.record_spec import NodeSpec, spec_fields, structure_of
+from extgen.runtime.tree.structure import (
     LEAF,
     FieldName,
     Path,

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from extgen.runtime import tensors
-from extgen.runtime.array_conversion import Refusal, to_array
+from extgen.runtime.base import tensors
+from extgen.runtime.base.array_conversion import Refusal, to_array
+from extgen.runtime.base.display import describe
+from extgen.runtime.base.dtypes import DtypeRule
+from extgen.runtime.base.errors import FieldTypeError, ShapeError
 from extgen.runtime.batch.agreement import disagreement, same_static
 from extgen.runtime.batch.flat import Flat, Sizes
 from extgen.runtime.batch.index import BatchIndex, Index
 from extgen.runtime.batch.record import Batch
 from extgen.runtime.batch.selection import readable_by
-from extgen.runtime.display import describe
-from extgen.runtime.dtypes import DtypeRule
-from extgen.runtime.errors import FieldTypeError, ShapeError
-from extgen.runtime.frameworks import is_traced
-from extgen.runtime.frameworks.leaf_conversion import read_tensor
+from extgen.runtime.convert.leaf_conversion import read_tensor
+from extgen.runtime.convert.tracing import is_traced
 
 _ndarray = np.ndarray
 _MOST_BYTES_COPIED = 4096  # below this, a copy costs less than looking for overlap

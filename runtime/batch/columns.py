@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from extgen.runtime import tensors
-from extgen.runtime.array_conversion import Refusal, to_array
+from extgen.runtime.base import tensors
+from extgen.runtime.base.array_conversion import Refusal, to_array
+from extgen.runtime.base.display import describe
+from extgen.runtime.base.dtypes import DtypeRule
+from extgen.runtime.base.errors import FieldTypeError, ShapeError
+from extgen.runtime.base.shape import shapes_compatible
 from extgen.runtime.batch.agreement import disagreement, same_static
 from extgen.runtime.batch.backends import backend_named
 from extgen.runtime.batch.flat import Flat
-from extgen.runtime.display import describe
-from extgen.runtime.dtypes import DtypeRule
-from extgen.runtime.errors import FieldTypeError, ShapeError
-from extgen.runtime.shape import shapes_compatible
 
 _ndarray = np.ndarray
 

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from extgen.runtime.array_spec import LeafType
-from extgen.runtime.declared_leaves import Declared, declared_leaves
-from extgen.runtime.field_types.arrays import Array, Shaped
-from extgen.runtime.shape import shapes_compatible
-from extgen.runtime.structure import Path, Structure, format_path
+from extgen.runtime.base.shape import shapes_compatible
+from extgen.runtime.fields.arrays import Array, Shaped
+from extgen.runtime.fields.declared_leaves import Declared, declared_leaves
+from extgen.runtime.tree.array_spec import LeafType
+from extgen.runtime.tree.structure import Path, Structure, format_path
 
 
 class Dimension(NamedTuple):

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from extgen.runtime import tensors
-from extgen.runtime.display import describe
-from extgen.runtime.errors import FieldTypeError, ShapeError
-from extgen.runtime.shape import shapes_compatible
-from extgen.runtime.structure import (
+from extgen.runtime.base import tensors
+from extgen.runtime.base.display import describe
+from extgen.runtime.base.errors import FieldTypeError, ShapeError
+from extgen.runtime.base.shape import shapes_compatible
+from extgen.runtime.tree.structure import (
     Structure,
     children_of,
     format_path,

@@ -8,11 +8,11 @@ from typing import Any, Protocol, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from extgen.runtime import tensors
+from extgen.runtime.base import tensors
+from extgen.runtime.base.display import describe
+from extgen.runtime.base.dtypes import category_named
+from extgen.runtime.base.shape import shapes_compatible
 from extgen.runtime.batch.flat import Sizes
-from extgen.runtime.display import describe
-from extgen.runtime.dtypes import category_named
-from extgen.runtime.shape import shapes_compatible
 
 
 class _AnyArray(Protocol):
@@ -132,7 +132,7 @@ class BatchIndex:
 def _torch_is_compiling() -> bool:
     if "torch" not in sys.modules:
         return False
-    from extgen.runtime.frameworks import is_traced
+    from extgen.runtime.convert.tracing import is_traced
 
     return is_traced(np.empty(0))  # only that compiler traces NumPy
 

@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from extgen.runtime import tensors
-from extgen.runtime.array_conversion import Refusal, to_array
+from extgen.runtime.base import tensors
+from extgen.runtime.base.array_conversion import Refusal, to_array
+from extgen.runtime.base.display import describe
+from extgen.runtime.base.dtypes import DtypeRule
+from extgen.runtime.base.errors import FieldTypeError, ShapeError
 from extgen.runtime.batch import columns
 from extgen.runtime.batch.backends import backend_of
 from extgen.runtime.batch.declarations import (
@@ -18,10 +21,7 @@ from extgen.runtime.batch.declarations import (
 )
 from extgen.runtime.batch.flat import Flat, Sizes
 from extgen.runtime.batch.record import Batch
-from extgen.runtime.display import describe
-from extgen.runtime.dtypes import DtypeRule
-from extgen.runtime.errors import FieldTypeError, ShapeError
-from extgen.runtime.structure import Path, Structure, children_of
+from extgen.runtime.tree.structure import Path, Structure, children_of
 
 
 def pad_stack(

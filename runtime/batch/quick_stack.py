@@ -13,8 +13,8 @@ import numpy as np
 from extgen.runtime.batch.agreement import same_static
 from extgen.runtime.batch.flat import rebuild
 from extgen.runtime.batch.record import BatchRecord
-from extgen.runtime.field_types.arrays import Array
-from extgen.runtime.field_types.values import Scalar
+from extgen.runtime.fields.arrays import Array
+from extgen.runtime.fields.values import Scalar
 
 _ndarray = np.ndarray
 

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
+from extgen.runtime.base.errors import ShapeError
+from extgen.runtime.base.shape import checked_size
 from extgen.runtime.batch.flat import known_length
 from extgen.runtime.batch.index import Index
 from extgen.runtime.batch.selection import select
-from extgen.runtime.errors import ShapeError
-from extgen.runtime.record import Record
-from extgen.runtime.record_spec import RecordSpec, make_spec, spec_fields
-from extgen.runtime.schema import VALUE_SLOT
-from extgen.runtime.shape import checked_size
+from extgen.runtime.records.record import Record
+from extgen.runtime.records.schema import VALUE_SLOT
+from extgen.runtime.tree.record_spec import RecordSpec, make_spec, spec_fields
 
 if TYPE_CHECKING:
-    from extgen.runtime.stubs import RecordStub
+    from extgen.runtime.records.stubs import RecordStub
 
 _V = TypeVar("_V", covariant=True)
 # A stub's methods call the batch functions too, and checkers cannot see `batchable=True`.

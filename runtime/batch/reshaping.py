@@ -5,10 +5,10 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
+from extgen.runtime.base.errors import ShapeError
 from extgen.runtime.batch.backends import backend_of
 from extgen.runtime.batch.flat import Flat, Sizes, known_length
 from extgen.runtime.batch.record import Batch
-from extgen.runtime.errors import ShapeError
 
 
 def unstack(batch: Batch) -> list[Batch]:

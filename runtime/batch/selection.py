@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from extgen.runtime import tensors
+from extgen.runtime.base import tensors
 from extgen.runtime.batch.backends import backend_named
 from extgen.runtime.batch.flat import Flat, Sizes
 from extgen.runtime.batch.index import WHOLE, BatchIndex, is_advanced, is_mask
@@ -98,7 +98,7 @@ def _has_values(tensor: Any, framework: str) -> bool:
         if isinstance(tensor, module.Variable):  # a graph must read it on each call
             return bool(module.executing_eagerly())
         return not module.is_symbolic_tensor(tensor)
-    from extgen.runtime.frameworks import is_traced
+    from extgen.runtime.convert.tracing import is_traced
 
     return not is_traced(tensor)
 

@@ -4,13 +4,13 @@ import operator
 from collections.abc import Iterable
 from typing import Any
 
+from extgen.runtime.base.errors import ShapeError
+from extgen.runtime.base.shape import shapes_compatible
 from extgen.runtime.batch import columns
 from extgen.runtime.batch.backends import backend_of
 from extgen.runtime.batch.flat import Flat
 from extgen.runtime.batch.quick_stack import quick_stack
 from extgen.runtime.batch.record import Batch
-from extgen.runtime.errors import ShapeError
-from extgen.runtime.shape import shapes_compatible
 
 
 def stack(records: Iterable[Batch], axis: int = 0) -> Batch:

@@ -1,10 +1,8 @@
-"""Records in JAX, PyTorch, TensorFlow, Keras, optree and Dask.
+"""Records in JAX, PyTorch, TensorFlow, Keras, optree and Dask. A top layer.
 
 No module here imports a framework until the user asks for that one.
 """
 
-from extgen.runtime.frameworks.enabling import enable
-from extgen.runtime.frameworks.leaf_conversion import to_framework
-from extgen.runtime.frameworks.tracing import is_traced
+import os
 
-__all__ = ["enable", "is_traced", "to_framework"]
+__path__.append(os.path.join(__path__[0], os.pardir, "old_paths", "frameworks"))

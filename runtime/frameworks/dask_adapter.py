@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from dask.base import normalize_token
 
-from extgen.runtime import registry
-from extgen.runtime.frozen_mapping import FrozenMapping, sorted_keys
-from extgen.runtime.structure import flatten_node, is_node
-from extgen.runtime.tensors import framework_of, to_numpy
+from extgen.runtime.base.frozen_mapping import FrozenMapping, sorted_keys
+from extgen.runtime.base.tensors import framework_of, to_numpy
+from extgen.runtime.tree import registry
+from extgen.runtime.tree.structure import flatten_node, is_node
 
 
 def token(value: Any) -> Any:

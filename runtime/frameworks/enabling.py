@@ -4,9 +4,10 @@ import threading
 from collections.abc import Iterator
 from typing import Literal
 
-from extgen.runtime import registry
-from extgen.runtime.frameworks.adapters import load_adapter, require_choice
-from extgen.runtime.record import Record
+from extgen.runtime.base.optional import load_with, require_choice
+from extgen.runtime.frameworks.layouts import CONTAINERS, layout_of
+from extgen.runtime.records.record import Record
+from extgen.runtime.tree import registry
 
 _enabled: set[str] = set()
 _lock = threading.RLock()
@@ -26,10 +27,8 @@ def enable(framework: Literal["jax", "torch", "keras", "optree"]) -> None:
     require_choice("enable", framework, ("jax", "torch", "keras", "optree"))
     if framework in _enabled:
         return
-    # Imported here: most modules that import this package only want `is_traced`.
-    from extgen.runtime.frameworks.layouts import CONTAINERS, layout_of
 
-    adapter = load_adapter(framework)
+    adapter = load_with(framework, f"frameworks.{framework}_adapter")
     for other in getattr(adapter, "ALSO_ENABLE", ()):
         enable(other)
 

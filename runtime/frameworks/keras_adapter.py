@@ -9,7 +9,7 @@ from keras.src.trainers.data_adapters.array_data_adapter import ArrayDataAdapter
 
 from extgen.runtime.frameworks import optree_adapter
 from extgen.runtime.frameworks.layouts import CONTAINERS, Layout
-from extgen.runtime.structure import flatten_node, is_node
+from extgen.runtime.tree.structure import flatten_node, is_node
 
 # Keras hands a layer's inputs to its backend's own transforms.
 ALSO_ENABLE = {keras.backend.backend()} & {"jax", "torch"}

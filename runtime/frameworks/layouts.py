@@ -8,15 +8,20 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
-from extgen.runtime.field_types.base import FieldType
-from extgen.runtime.field_types.containers import Sequence as TupleOf
-from extgen.runtime.field_types.containers import Tuple, Union
-from extgen.runtime.field_types.values import Literal as OneOf
-from extgen.runtime.field_types.values import Scalar
-from extgen.runtime.frameworks.exact import Exact
-from extgen.runtime.frozen_mapping import FrozenMapping, Keys, from_sorted, sorted_keys
-from extgen.runtime.schema import FORM_SLOT, VALUE_SLOT
-from extgen.runtime.structure import (
+from extgen.runtime.base.frozen_mapping import (
+    FrozenMapping,
+    Keys,
+    from_sorted,
+    sorted_keys,
+)
+from extgen.runtime.fields.base import FieldType
+from extgen.runtime.fields.containers import Sequence as TupleOf
+from extgen.runtime.fields.containers import Tuple, Union
+from extgen.runtime.fields.values import Literal as OneOf
+from extgen.runtime.fields.values import Scalar
+from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT
+from extgen.runtime.tree.exact import Exact
+from extgen.runtime.tree.structure import (
     Form,
     Node,
     flatten_node,

@@ -9,12 +9,12 @@ import json
 import sys
 from typing import Any
 
-from extgen.runtime.errors import FormatError
-from extgen.runtime.frameworks.exact import Exact
-from extgen.runtime.frozen_mapping import FrozenMapping, Keys
+from extgen.runtime.base.errors import FormatError
+from extgen.runtime.base.frozen_mapping import FrozenMapping, Keys
 from extgen.runtime.storage.decoding import decode_tree, malformed
 from extgen.runtime.storage.encoding import Encoder
-from extgen.runtime.structure import flatten_node, is_node, unflatten_node
+from extgen.runtime.tree.exact import Exact
+from extgen.runtime.tree.structure import flatten_node, is_node, unflatten_node
 
 _COLLECTIONS: dict[str, Any] = {
     "tuple": tuple,

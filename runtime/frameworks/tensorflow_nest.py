@@ -4,7 +4,7 @@ import functools
 import itertools
 from typing import Any
 
-from extgen.runtime.frameworks.exact import Exact
+from extgen.runtime.tree.exact import Exact
 
 _serial_numbers = itertools.count()
 

@@ -1,16 +1,14 @@
-"""Records as PyTorch pytrees, and NumPy arrays as tensors."""
+"""Records as PyTorch pytrees."""
 
 from typing import Any
 
-import numpy as np
-import torch
 from torch.utils import _pytree as pytree
 
-from extgen.runtime import registry
-from extgen.runtime.array_conversion import Refusal
+from extgen.runtime.base.frozen_mapping import FrozenMapping
+from extgen.runtime.base.torch_tracing import untraced
 from extgen.runtime.frameworks.layouts import Layout
 from extgen.runtime.frameworks.static_json import from_json, to_json
-from extgen.runtime.torch_tracing import untraced
+from extgen.runtime.tree import registry
 
 _KEYS = {
     "attribute": pytree.GetAttrKey,
@@ -58,17 +56,6 @@ def _saved_name(cls: Any) -> str:
     """The name in a saved `torch.export` program. Unlike ours, it is one class's alone."""
     if "_schema_" in vars(cls) or cls in registry.composites:
         return f"extgen:{registry.name_of(cls)}"
+    if cls is FrozenMapping:  # by the path that saved programs hold
+        return "extgen.runtime.frozen_mapping.FrozenMapping"
     return registry.default_name(cls)
-
-
-def from_numpy(array: np.ndarray[Any, Any]) -> Any:
-    """A CPU tensor that shares the array's memory where PyTorch safely can."""
-    dtype = getattr(torch, array.dtype.name, None)
-    if not isinstance(dtype, torch.dtype):
-        raise Refusal(f"PyTorch has no {array.dtype}; use `.astype` first")
-    strides_fit = all(s >= 0 and s % array.itemsize == 0 for s in array.strides)
-    if not (array.flags.writeable and array.flags.aligned and strides_fit):
-        array = array.copy()
-    if array.dtype.type.__module__ == "numpy":
-        return torch.from_numpy(array)
-    return torch.from_numpy(array.view(f"i{array.itemsize}")).view(dtype)

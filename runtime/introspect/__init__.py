@@ -1,1 +1,1 @@
-"""Questions about live functions and classes. `extgen.introspect` is its face."""
+"""Decorators, and questions about live code. It may import `base`."""

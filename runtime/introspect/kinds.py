@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any
 
-from extgen.runtime.decorators import unwrap
+from extgen.runtime.introspect.decorators import unwrap
 
 SPECIAL_BUILTINS: Mapping[str, Callable[..., Any]] = MappingProxyType(
     {

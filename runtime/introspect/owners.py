@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from types import MethodType, ModuleType
 from typing import Any
 
-from extgen.runtime.decorators import unwrap
+from extgen.runtime.introspect.decorators import unwrap
 
 
 def getmro(cls: Any) -> tuple[type, ...]:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from extgen.runtime.argspecs import ArgSpec, to_legacy, to_signature
-from extgen.runtime.decorators import unwrap
+from extgen.runtime.introspect.argspecs import ArgSpec, to_legacy, to_signature
+from extgen.runtime.introspect.decorators import unwrap
 
 
 def signature(obj: Any, *, follow_wrapped: bool = True) -> inspect.Signature:

@@ -5,7 +5,7 @@ import linecache
 import threading
 from typing import Any
 
-from extgen.runtime.decorators import unwrap
+from extgen.runtime.introspect.decorators import unwrap
 
 # Refreshing the line cache drops an entry that another thread may be reading.
 _LINE_CACHE_LOCK = threading.RLock()

@@ -1,1 +1,1 @@
-"""Flattens, rebuilds, compares and maps over nested containers and records."""
+"""Flattens, compares and maps over trees. It may import `convert` and below."""

@@ -3,24 +3,24 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from extgen.runtime.display import describe
-from extgen.runtime.nest.classification import RECORD, Kinds
-from extgen.runtime.nest.depth import refuse_cycle_or_depth
-from extgen.runtime.nest.kinds import (
+from extgen.runtime.base.display import describe
+from extgen.runtime.tree.containers import (
     Kind,
     MappingKind,
     NamedTupleKind,
     require_total_order,
     unsortable,
 )
-from extgen.runtime.nest.record_kinds import RecordKind
-from extgen.runtime.statics import statics_equal
-from extgen.runtime.structure import (
+from extgen.runtime.tree.depth import refuse_cycle_or_depth
+from extgen.runtime.tree.record_containers import RecordKind
+from extgen.runtime.tree.statics import statics_equal
+from extgen.runtime.tree.structure import (
     Path,
     describe_structure,
     first_difference,
     format_path,
 )
+from extgen.runtime.tree.table import RECORD, Kinds
 
 _MOST_KEYS_SHOWN = 8
 _LOOSER = "check_types=False lets the types of containers differ"

@@ -5,14 +5,14 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, TypeVar, overload
 
-from extgen.runtime.array_spec import ArraySpec
-from extgen.runtime.display import describe
+from extgen.runtime.base.display import describe
 from extgen.runtime.nest.alignment import Alignment
-from extgen.runtime.nest.classification import EXPANDED, UNEXPANDED
-from extgen.runtime.nest.depth import refuse_cycle_or_depth
 from extgen.runtime.nest.traversal import collect, collect_with_paths, transform
-from extgen.runtime.record import Record
-from extgen.runtime.record_spec import NodeSpec
+from extgen.runtime.records.record import Record
+from extgen.runtime.tree.array_spec import ArraySpec
+from extgen.runtime.tree.depth import refuse_cycle_or_depth
+from extgen.runtime.tree.record_spec import NodeSpec
+from extgen.runtime.tree.table import EXPANDED, UNEXPANDED
 
 _R = TypeVar("_R", bound=Record)
 _S = TypeVar("_S", bound=NodeSpec[Any])

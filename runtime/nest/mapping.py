@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeVar, overload
 
-from extgen.runtime.display import describe
+from extgen.runtime.base.display import describe
 from extgen.runtime.nest.alignment import Alignment
-from extgen.runtime.nest.classification import EXPANDED, UNEXPANDED, Kinds
-from extgen.runtime.nest.depth import refuse_cycle_or_depth
 from extgen.runtime.nest.flattening import flatten_with_path
 from extgen.runtime.nest.traversal import transform
-from extgen.runtime.record import Record
+from extgen.runtime.records.record import Record
+from extgen.runtime.tree.depth import refuse_cycle_or_depth
+from extgen.runtime.tree.table import EXPANDED, UNEXPANDED, Kinds
 
 _R = TypeVar("_R", bound=Record)
 _K = TypeVar("_K")

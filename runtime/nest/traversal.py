@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from extgen.runtime.nest.classification import RECORD, Kinds
-from extgen.runtime.nest.kinds import require_total_order, unsortable
-from extgen.runtime.structure import FieldName, Path
+from extgen.runtime.tree.containers import require_total_order, unsortable
+from extgen.runtime.tree.structure import FieldName, Path
+from extgen.runtime.tree.table import RECORD, Kinds
 
 
 def collect(node: Any, found: list[Any], kinds: Kinds) -> None:

@@ -8,10 +8,8 @@ import weakref
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
-from extgen.runtime.construction import KEEP
-from extgen.runtime.display import show_call
-from extgen.runtime.field_types.base import Context
-from extgen.runtime.freezing import refrozen
+from extgen.runtime.base.display import show_call
+from extgen.runtime.fields.base import Context
 from extgen.runtime.options.declaration import InstanceOf, Option
 from extgen.runtime.options.subclassing import (
     declared_options,
@@ -20,7 +18,9 @@ from extgen.runtime.options.subclassing import (
     refuse_unknown_keywords,
 )
 from extgen.runtime.options.values import Holder, detached, options_in, same_value
-from extgen.runtime.structure import form_of
+from extgen.runtime.records.construction import KEEP
+from extgen.runtime.tree.freezing import refrozen
+from extgen.runtime.tree.structure import form_of
 
 __all__ = ["Option", "Options"]
 

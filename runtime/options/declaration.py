@@ -4,9 +4,9 @@ from collections.abc import Callable
 from types import UnionType
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, get_args, overload
 
-from extgen.runtime.field_types.base import Context, FieldType
-from extgen.runtime.freezing import frozen_copy
-from extgen.runtime.structure import form_of
+from extgen.runtime.fields.base import Context, FieldType
+from extgen.runtime.tree.freezing import frozen_copy
+from extgen.runtime.tree.structure import form_of
 
 _T = TypeVar("_T")
 

@@ -13,23 +13,23 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from extgen.runtime import registry
-from extgen.runtime.display import describe
-from extgen.runtime.errors import FieldTypeError, ShapeError
-from extgen.runtime.field_types.arrays import Array
-from extgen.runtime.field_types.base import Context, FieldType
-from extgen.runtime.field_types.containers import Mapping, Sequence, Tuple, Union
-from extgen.runtime.field_types.instances import OfClass
-from extgen.runtime.field_types.values import DtypeValue, Literal, ShapeValue
-from extgen.runtime.options import json_values
+from extgen.runtime.base.display import describe
+from extgen.runtime.base.errors import FieldTypeError, ShapeError
+from extgen.runtime.base.tensors import to_numpy
+from extgen.runtime.fields.arrays import Array
+from extgen.runtime.fields.base import Context, FieldType
+from extgen.runtime.fields.containers import Mapping, Sequence, Tuple, Union
+from extgen.runtime.fields.instances import OfClass
+from extgen.runtime.fields.values import DtypeValue, Literal, ShapeValue
 from extgen.runtime.options.base import Options, blank, settings
 from extgen.runtime.options.declaration import InstanceOf
-from extgen.runtime.options.json_values import read_value, tag_of, write_value
 from extgen.runtime.options.operations import require_options, validated
 from extgen.runtime.options.subclassing import declared_options, no_such_option
 from extgen.runtime.options.values import detached, same_value
-from extgen.runtime.structure import Node
-from extgen.runtime.tensors import to_numpy
+from extgen.runtime.plain import json_values
+from extgen.runtime.plain.json_values import read_value, tag_of, write_value
+from extgen.runtime.tree import registry
+from extgen.runtime.tree.structure import Node
 
 _O = TypeVar("_O", bound=Options)
 _CLASS = "$class"
@@ -141,7 +141,7 @@ def _read(kind: FieldType, data: Any, path: str, default: Any = None) -> Any:
         return tuple([_read(k, data[i], f"{path}[{i}]") for i, k in enumerate(kinds)])
     value = detached(read_value(data, path))
     if isinstance(kind, Array) and kind.framework is not None:
-        from extgen.runtime.frameworks import to_framework
+        from extgen.runtime.convert.leaf_conversion import to_framework
 
         array = Array(kind.dtype.exact).convert(value, path, Context())
         return to_framework(array, cast(Any, kind.framework))

@@ -3,7 +3,7 @@
 import logging
 from typing import Any, TypeVar
 
-from extgen.runtime.display import describe, show
+from extgen.runtime.base.display import describe, show
 from extgen.runtime.options.base import (
     Options,
     blank,

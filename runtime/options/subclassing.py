@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Iterable
 from typing import Any
 
+from extgen.runtime.base.suggestions import did_you_mean
 from extgen.runtime.options.declaration import Option, OptionProperty
 
 
@@ -65,10 +66,8 @@ def refuse_unknown_keywords(cls: type, init: Any, keywords: Iterable[str]) -> No
 
 def no_such_option(cls: type, name: object, place: str = "") -> str:
     """The message for a name that the class lacks, with the nearest that it has."""
-    import difflib
 
     names = list(declared_options(cls))
-    near = difflib.get_close_matches(str(name), names, n=1)
     known = f"its options are {', '.join(names)}" if names else "it has no options"
-    fix = f"did you mean {near[0]!r}?" if near else known
+    fix = did_you_mean(str(name), names, known)
     return f"{place or cls.__name__} has no option {name!r}; {fix}"

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from extgen.runtime.equality import leaves_equal
-from extgen.runtime.frozen_mapping import FrozenMapping
-from extgen.runtime.structure import flatten_node, is_node, unflatten_node
-from extgen.runtime.tensors import framework_of, is_array
+from extgen.runtime.base.frozen_mapping import FrozenMapping
+from extgen.runtime.base.tensors import framework_of, is_array
+from extgen.runtime.tree.equality import leaves_equal
+from extgen.runtime.tree.structure import flatten_node, is_node, unflatten_node
 
 _SEQUENCES = (tuple, list)
 _MAPPINGS = (dict, FrozenMapping)

@@ -1,6 +1,1 @@
-"""Saves values as safetensors files and loads them again; see docs/file-format.md."""
-
-from extgen.runtime.storage.loading import load, loads
-from extgen.runtime.storage.saving import dumps, save
-
-__all__ = ["dumps", "load", "loads", "save"]
+"""Saved files and specs; see docs/file-format.md. It may import `batch` and below."""

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from extgen.runtime.errors import FormatError
+from extgen.runtime.base.errors import FormatError
 from extgen.runtime.storage.decoding import decode_tree, malformed
 from extgen.runtime.storage.dtype_names import (
     TENSOR_TYPES,
@@ -19,8 +19,8 @@ from extgen.runtime.storage.dtype_names import (
     tensor_type,
 )
 from extgen.runtime.storage.header import Header, Tensor, read_header
+from extgen.runtime.storage.stored import StoredArray, StoredMapping
 from extgen.runtime.storage.strict_json import parse_json
-from extgen.runtime.stored import StoredArray, StoredMapping
 
 _MOST_DIMENSIONS = 32 if np.__version__.startswith("1.") else 64
 

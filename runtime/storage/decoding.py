@@ -9,13 +9,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from extgen.runtime.anonymous import Origin
-from extgen.runtime.errors import FormatError
-from extgen.runtime.shape import Shape
+from extgen.runtime.base.errors import FormatError
+from extgen.runtime.base.shape import Shape
+from extgen.runtime.records.anonymous import Origin
 from extgen.runtime.storage.array_bytes import array_over
 from extgen.runtime.storage.dtype_names import decode_dtype
 from extgen.runtime.storage.encoding import MOST_LEVELS
-from extgen.runtime.stored import (
+from extgen.runtime.storage.stored import (
     StoredArray,
     StoredEnum,
     StoredMapping,

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from extgen.runtime.errors import FormatError
-from extgen.runtime.tensors import dtype_named
+from extgen.runtime.base.errors import FormatError
+from extgen.runtime.base.tensors import dtype_named
 
 DType = np.dtype[Any]
 _MOST_LEVELS = 32

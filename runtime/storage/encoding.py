@@ -9,28 +9,28 @@ from typing import Any
 
 import numpy as np
 
-from extgen.runtime.anonymous import AnonymousRecord
-from extgen.runtime.class_matching import require_loadable
-from extgen.runtime.display import describe, show
-from extgen.runtime.errors import FieldTypeError
-from extgen.runtime.frozen_mapping import FrozenMapping
-from extgen.runtime.leaf_values import numpy_structure
-from extgen.runtime.packing import Packed, buffer_views
-from extgen.runtime.shape import Shape
-from extgen.runtime.statics import with_one_nan
+from extgen.runtime.base.display import describe, show
+from extgen.runtime.base.errors import FieldTypeError
+from extgen.runtime.base.frozen_mapping import FrozenMapping
+from extgen.runtime.base.shape import Shape
+from extgen.runtime.base.tensors import is_array
+from extgen.runtime.convert.leaf_values import numpy_structure
+from extgen.runtime.convert.packing import Packed, buffer_views
+from extgen.runtime.records.anonymous import AnonymousRecord
 from extgen.runtime.storage.array_bytes import pieces_of
+from extgen.runtime.storage.class_matching import require_loadable
 from extgen.runtime.storage.dtype_names import encode_dtype
+from extgen.runtime.storage.stored import StoredEnum, origin_of
 from extgen.runtime.storage.strict_json import write_json
 from extgen.runtime.storage.tensor_names import key_steps
-from extgen.runtime.stored import StoredEnum, origin_of
-from extgen.runtime.structure import (
+from extgen.runtime.tree.statics import with_one_nan
+from extgen.runtime.tree.structure import (
     LEAF,
     Structure,
     children_of,
     is_node,
     node_structure,
 )
-from extgen.runtime.tensors import is_array
 
 MOST_LEVELS = 128
 """How deeply values may nest, so that no file can exhaust the reader's stack."""

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterable
 from typing import Any, BinaryIO, NamedTuple
 
-from extgen.runtime.errors import FormatError
+from extgen.runtime.base.errors import FormatError
 from extgen.runtime.storage.dtype_names import TENSOR_TYPES
 from extgen.runtime.storage.strict_json import parse_json, write_json
 

@@ -8,19 +8,25 @@ from typing import Any, BinaryIO, TypeVar, overload
 
 import numpy as np
 
-from extgen.runtime import registry, tensors
-from extgen.runtime.display import describe
-from extgen.runtime.errors import FieldTypeError, FormatError
-from extgen.runtime.field_types.arrays import Array
-from extgen.runtime.field_types.base import Context
-from extgen.runtime.leaf_values import as_tensor
-from extgen.runtime.packing import Packed
-from extgen.runtime.rebuilding import Rebuilder, root_name
-from extgen.runtime.record import Record
+from extgen.runtime.base import tensors
+from extgen.runtime.base.display import describe
+from extgen.runtime.base.errors import FieldTypeError, FormatError
+from extgen.runtime.convert.leaf_values import as_tensor
+from extgen.runtime.convert.packing import Packed
+from extgen.runtime.fields.arrays import Array
+from extgen.runtime.fields.base import Context
+from extgen.runtime.records.record import Record
 from extgen.runtime.storage.array_bytes import array_over
 from extgen.runtime.storage.checksum import PIECE_SIZE, Checksum
 from extgen.runtime.storage.contents import Contents, named, opened, read_contents
-from extgen.runtime.stored import StoredArray, StoredMapping, StoredNode, StoredPacked
+from extgen.runtime.storage.rebuilding import Rebuilder, root_name
+from extgen.runtime.storage.stored import (
+    StoredArray,
+    StoredMapping,
+    StoredNode,
+    StoredPacked,
+)
+from extgen.runtime.tree import registry
 
 _T = TypeVar("_T")
 _Path = str | os.PathLike[str]

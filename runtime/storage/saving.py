@@ -5,16 +5,16 @@ import math
 import os
 from typing import Any, BinaryIO, NamedTuple
 
-from extgen.runtime.atomic_file import atomic_write
-from extgen.runtime.display import describe
-from extgen.runtime.leaf_values import numpy_values
+from extgen.runtime.base.atomic_file import atomic_write
+from extgen.runtime.base.display import describe
+from extgen.runtime.convert.leaf_values import numpy_values
 from extgen.runtime.storage.array_bytes import Array, pieces_of
 from extgen.runtime.storage.checksum import Checksum
 from extgen.runtime.storage.dtype_names import TENSOR_TYPES, encode_dtype, tensor_type
 from extgen.runtime.storage.encoding import Encoder, Steps
 from extgen.runtime.storage.header import Tensor, draft_header, seal
 from extgen.runtime.storage.tensor_names import tensor_name
-from extgen.runtime.structure import is_node
+from extgen.runtime.tree.structure import is_node
 
 _MOST_ALIGNMENT = 16
 _BACKLOG = 2

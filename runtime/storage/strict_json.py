@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from extgen.runtime.errors import FormatError
+from extgen.runtime.base.errors import FormatError
 
 
 def write_json(value: Any) -> str:

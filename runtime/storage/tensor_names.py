@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from extgen.runtime.storage.header import METADATA
-from extgen.runtime.stored import StoredEnum
+from extgen.runtime.storage.stored import StoredEnum
 
 _ESCAPED = re.compile("[%#\0-\x1f\ud800-\udfff]")
 

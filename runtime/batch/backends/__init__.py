@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-from extgen.runtime.tensors import framework_of
+from extgen.runtime.base.tensors import framework_of
 
 
 class Backend(Protocol):

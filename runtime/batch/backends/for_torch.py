@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from extgen.runtime.frameworks import torch_adapter
+from extgen.runtime.convert import to_torch
 
 
 def stack(arrays: Sequence[Any], axis: int) -> Any:
@@ -29,7 +29,7 @@ def broadcast(array: Any, shape: tuple[Any, ...]) -> Any:
 
 
 def from_numpy(array: Any, like: Any) -> Any:
-    tensor = torch_adapter.from_numpy(array)
+    tensor = to_torch.from_numpy(array)
     return tensor if like is None else tensor.to(like.device)
 
 

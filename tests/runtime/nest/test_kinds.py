@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from extgen import ArraySpec, Shape, nest
-from extgen.runtime.frozen_mapping import FrozenMapping
+from extgen.runtime.base.frozen_mapping import FrozenMapping
 from tests.nest_containers import Pair, Point, Row
 
 

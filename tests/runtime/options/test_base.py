@@ -179,7 +179,7 @@ def test_a_hand_written_subclass_of_a_generated_class(loader):
 
 def test_the_base_class_loads_none_of_the_operations():
     code = (
-        "import sys; from extgen.runtime.options import Options;"
+        "import sys; from extgen.runtime.options.base import Options;"
         "print([m for m in sys.modules if m.endswith(('.dicts', '.operations', 'difflib'))])"
     )
     output = subprocess.check_output([sys.executable, "-c", code], text=True)

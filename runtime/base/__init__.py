@@ -1,0 +1,1 @@
+"""Errors, shapes, dtypes, tensors and conversion. It imports no other layer."""

@@ -1,0 +1,70 @@
+"""Short, safe text for values, in reprs and error messages."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from extgen.runtime.base.frozen_mapping import FrozenMapping
+from extgen.runtime.base.tensors import (
+    TENSOR_CLASSES,
+    dtype_name,
+    framework_of,
+    shape_of,
+)
+from extgen.runtime.base.torch_tracing import is_compiling
+
+_MOST_ELEMENTS_SHOWN = 16
+_MOST_CHARACTERS_IN_ERRORS = 60
+
+
+def show(value: Any) -> str:
+    """The repr on one line, with large arrays summarised. It never raises."""
+    try:
+        if type(value) is tuple:
+            items = ", ".join(map(show, value))
+            return f"({items},)" if len(value) == 1 else f"({items})"
+        if type(value) is FrozenMapping:
+            return "{" + ", ".join(f"{k!r}: {show(v)}" for k, v in value.items()) + "}"
+        summary = _summary(value)
+        if summary is None:
+            return repr(value)
+        shape = shape_of(value)
+        known = shape is not None and all(type(size) is int for size in shape)
+        if known and math.prod(shape or ()) <= _MOST_ELEMENTS_SHOWN:
+            return " ".join(line.strip() for line in repr(value).splitlines() if line)
+        return f"<{summary}>"
+    except Exception:
+        return f"<{type(value).__name__} whose repr failed>"
+
+
+def show_call(name: str, values: Mapping[str, Any]) -> str:
+    """`Name(a=1, b=2)`."""
+    return f"{name}({', '.join(f'{key}={show(v)}' for key, v in values.items())})"
+
+
+def describe(value: Any) -> str:
+    """What came, for an error message: its type, and its value if that is short."""
+    if value is None:
+        return "None"
+    if summary := _summary(value):
+        return summary
+    kind = type(value).__name__
+    if type(value) in (int, float) and is_compiling():  # it may be symbolic
+        return kind
+    if isinstance(value, list | tuple | dict | set) and len(value) > 8:
+        return f"{kind} of {len(value)} items"
+    text = show(value)
+    if len(text) > _MOST_CHARACTERS_IN_ERRORS:
+        return kind
+    return text if text.startswith((kind, f"<{kind}", "np.")) else f"{kind} {text}"
+
+
+def _summary(value: Any) -> str | None:
+    if isinstance(value, np.ndarray):
+        return f"{value.dtype} array of shape {value.shape}"
+    if framework := framework_of(value):
+        kind = f"{dtype_name(value, framework)} {TENSOR_CLASSES[framework]}"
+        return f"{kind} of shape {shape_of(value)}"
+    return None

@@ -1,0 +1,52 @@
+"""Tells whether Python can read an array's values."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from extgen.runtime.base.tensors import framework_of
+from extgen.runtime.base.torch_tracing import is_compiling
+from extgen.runtime.tree.structure import flatten_node, is_node
+
+
+def is_traced(value: object) -> bool:
+    """Whether a framework is tracing this array, so that `if` cannot test its values.
+
+    For a record or a container: whether it is tracing any array inside. A tensor that
+    a compiled function closes over counts too, since all that is computed from it is
+    traced, and so does one on PyTorch's meta device.
+    """
+    framework = framework_of(value)
+    if framework == "jax":
+        return _jax_is_tracing(value)
+    if framework == "torch":
+        return _torch_hides_values(value)
+    if framework == "tensorflow":
+        tf = sys.modules["tensorflow"]
+        return bool(not tf.executing_eagerly() or tf.is_symbolic_tensor(value))
+    if isinstance(value, (np.ndarray, np.generic)):
+        return is_compiling()
+    if is_node(value):
+        return is_traced(flatten_node(value)[0])
+    if isinstance(value, Mapping):
+        return is_traced(list(value.values()))
+    return isinstance(value, (tuple, list)) and any(is_traced(item) for item in value)
+
+
+def _jax_is_tracing(array: Any) -> bool:
+    jax = sys.modules["jax"]
+    tracer = jax.core.Tracer
+    # Under `jit` even an operation without inputs gives a tracer.
+    return isinstance(array, tracer) or isinstance(jax.lax.iota(np.int32, 0), tracer)
+
+
+def _torch_hides_values(tensor: Any) -> bool:
+    torch = sys.modules["torch"]
+    return bool(
+        torch.compiler.is_compiling()  # which covers `torch.export`
+        or tensor.is_meta
+        or isinstance(tensor, torch._subclasses.FakeTensor)
+        or torch._C._functorch.is_functorch_wrapped_tensor(tensor)
+    )

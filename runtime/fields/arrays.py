@@ -1,0 +1,138 @@
+"""The type of array fields."""
+
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from extgen.runtime.base import tensors
+from extgen.runtime.base.array_conversion import Refusal, is_array_like, to_array
+from extgen.runtime.base.dtypes import DtypeRule, category_named
+from extgen.runtime.base.shape import Shape
+from extgen.runtime.base.torch_tracing import is_compiling
+from extgen.runtime.fields.base import Context, FieldType
+from extgen.runtime.fields.sizes import ShapeRule
+from extgen.runtime.tree.array_spec import ArraySpec
+
+
+class Shaped(FieldType):
+    """A type with declared dimensions, before which a batch's own come."""
+
+    shape: ShapeRule | None
+
+    def dimension_names(self) -> list[str]:
+        declared = () if self.shape is None else self.shape.dimensions
+        return [each for each in declared if isinstance(each, str)]
+
+    def leading(self, shape: tuple[Any, ...] | None) -> tuple[Any, ...] | None:
+        """The dimensions of this shape that come before the declared ones."""
+        if shape is None or self.shape is None:
+            return shape
+        return shape[: max(len(shape) - self.shape.rank, 0)]
+
+
+class Array(Shaped):
+    """An array; with `framework`, only that framework's tensor."""
+
+    form = "leaf"
+
+    def __init__(
+        self,
+        dtype: Any = None,
+        shape: Shape | None = None,
+        *,
+        framework: str | None = None,
+    ) -> None:
+        self.dtype = DtypeRule(dtype)
+        self.shape = None if shape is None else ShapeRule(shape)
+        self.framework = framework
+
+    def convert(self, value: Any, path: str, context: Context) -> Any:
+        if context.specs:
+            self._check_spec(value, path)
+        elif (framework := tensors.framework_of(value)) is not None:
+            self._check_tensor(value, framework, path)
+        elif self.framework is not None:
+            fix = f'convert it with extgen.to_framework(value, "{self.framework}")'
+            raise self.mismatch(value, path, fix if self._is_numpy(value) else "")
+        elif not self._is_stored_as_is(value, context):
+            if context.exact:
+                raise self.mismatch(value, path)
+            try:
+                value = to_array(value, self.dtype)
+            except Refusal as refusal:
+                raise self.mismatch(value, path, str(refusal)) from refusal.__cause__
+        if self.shape is not None:
+            context.check(tensors.shape_of(value), self.shape, path)
+        return value
+
+    def keeps_all(self, values: Iterable[Any], context: Context) -> bool:
+        dtype, shape = self.dtype.exact, self.shape
+        if dtype is None or self.framework or context.specs or is_compiling():
+            return False
+        if shape is not None and (shape.constraints or context.batchable):
+            return False
+        for value in values:
+            if type(value) is not np.ndarray or value.dtype != dtype:
+                return False
+            if shape is not None and value.ndim != shape.rank:
+                return False
+        return True
+
+    @staticmethod
+    def _is_numpy(value: Any) -> bool:
+        return isinstance(value, (np.ndarray, np.generic))
+
+    def _is_stored_as_is(self, value: Any, context: Context) -> bool:
+        if type(value) is np.ndarray and is_compiling():  # which hides `ndarray.dtype`
+            return self._admits_tensor(sys.modules["torch"].from_numpy(value), "torch")
+        # Arithmetic on a 0-d array gives a NumPy scalar, so a live record may hold one.
+        return (
+            type(value) is np.ndarray
+            or type(value) is np.memmap
+            or (context.rechecking and isinstance(value, np.generic))
+        ) and self.dtype.admits(value.dtype)
+
+    def _check_tensor(self, tensor: Any, framework: str, path: str) -> None:
+        if self.framework is not None and self.framework != framework:
+            raise self.mismatch(tensor, path)
+        if not self._admits_tensor(tensor, framework):
+            raise self.mismatch(tensor, path, "tensors are never converted; cast it")
+
+    def admits(self, leaf: Any) -> bool:
+        """Whether the leaf is an array or a tensor whose dtype needs no conversion."""
+        if (framework := tensors.framework_of(leaf)) is not None:
+            return self._admits_tensor(leaf, framework)
+        return self._is_numpy(leaf) and self.dtype.admits(leaf.dtype)
+
+    def _admits_tensor(self, tensor: Any, framework: str) -> bool:
+        rule, name = self.dtype, tensors.dtype_name(tensor, framework)
+        if name == "string":  # TensorFlow's one dtype for text
+            return "str" in rule.categories or "bytes" in rule.categories
+        if rule.exact is None:
+            return category_named(name) in rule.categories
+        return name == rule.name or (
+            framework == "jax" and name == tensors.canonical_name(rule.exact, framework)
+        )
+
+    def _check_spec(self, spec: Any, path: str) -> None:
+        if not isinstance(spec, ArraySpec):
+            raise self.mismatch(spec, path, "a Spec takes an ArraySpec here")
+        if not self.dtype.admits(spec.dtype):
+            raise self.mismatch(spec, path)
+
+    def may_take(self, value: Any, context: Context) -> bool:
+        if context.specs:
+            return isinstance(value, ArraySpec)
+        return value is not None and (tensors.is_array(value) or is_array_like(value))
+
+    def batch_shape(self, value: Any) -> tuple[Any, ...] | None:
+        if isinstance(value, (np.generic, ArraySpec)) or tensors.is_array(value):
+            return self.leading(tensors.shape_of(value))
+        return None
+
+    def describe(self) -> str:
+        noun = tensors.TENSOR_CLASSES.get(self.framework or "", "array")
+        text = noun if self.dtype.name == "generic" else f"{self.dtype.name} {noun}"
+        return text if self.shape is None else f"{text} of shape {self.shape.text}"

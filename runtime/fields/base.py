@@ -1,0 +1,72 @@
+"""What every field type does."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from extgen.runtime.base.display import describe
+from extgen.runtime.base.errors import FieldTypeError
+from extgen.runtime.fields.sizes import Sizes
+from extgen.runtime.tree.structure import Form
+
+
+class Context(Sizes):
+    """One pass over a record's fields."""
+
+    def __init__(
+        self, batchable: bool = False, *, specs: bool = False, rechecking: bool = False
+    ) -> None:
+        super().__init__(batchable)
+        self.specs = specs
+        """Specs stand in for arrays and records, as in a `Spec`'s constructor."""
+        self.rechecking = rechecking
+        """The values are those of a live record, as in `validate()`."""
+        self.exact = rechecking
+        """A value that would need converting is refused."""
+
+
+class FieldType:
+    """A declared type. Subclasses are the vocabulary of generated field tables."""
+
+    form: Form | None = "static"
+    """Where its values keep their leaves; None if each record has to remember."""
+
+    old_names: tuple[str, ...] = ()
+    """For a field's whole type: the names that files may hold the field under."""
+
+    def convert(self, value: Any, path: str, context: Context) -> Any:
+        """What to store for the value. Raises `FieldTypeError` or `ShapeError`."""
+        raise NotImplementedError
+
+    def keeps_all(self, values: Iterable[Any], context: Context) -> bool:
+        """A shortcut for containers: True only where `convert` would return each as is."""
+        return False
+
+    def may_take(self, value: Any, context: Context) -> bool:
+        """A cheap first look: False only where `convert` would refuse the value."""
+        raise NotImplementedError
+
+    def describe(self) -> str:
+        """The type, as an error message names it."""
+        raise NotImplementedError
+
+    def parts(self) -> tuple["FieldType", ...]:
+        """The types directly inside this one."""
+        return ()
+
+    def batch_shape(self, value: Any) -> tuple[Any, ...] | None:
+        """The leading dimensions of a stored value or its spec, if it has arrays."""
+        return None
+
+    def dimension_names(self) -> list[str]:
+        """The named dimensions that it uses."""
+        return [name for part in self.parts() for name in part.dimension_names()]
+
+    def mismatch(self, value: Any, path: str, reason: str = "") -> FieldTypeError:
+        """The error for a value that this type refuses."""
+        message = f"{path}: expected {self.describe()}, got {describe(value)}"
+        return FieldTypeError(f"{message}: {reason}" if reason else message)
+
+    def renamed(self, *old_names: str) -> "FieldType":
+        """Record the field's earlier names."""
+        self.old_names = old_names
+        return self

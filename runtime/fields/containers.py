@@ -1,0 +1,181 @@
+"""Field types that are made of others."""
+
+from collections import abc
+from typing import Any
+
+from extgen.runtime.base.errors import FieldTypeError, ShapeError
+from extgen.runtime.base.frozen_mapping import FrozenMapping
+from extgen.runtime.fields.base import Context, FieldType
+from extgen.runtime.tree.structure import Form
+
+
+def _container_form(tag: str, *parts: FieldType) -> Form | None:
+    forms = [part.form for part in parts]
+    if all(form == "static" for form in forms):
+        return "static"
+    return None if None in forms else (tag, *forms)
+
+
+def first_batch_shape(
+    pairs: abc.Iterable[tuple[FieldType, Any]],
+) -> tuple[Any, ...] | None:
+    """The batch shape of the first of these values that holds an array."""
+    for kind, value in pairs:
+        shape = kind.batch_shape(value)
+        if shape is not None:
+            return shape
+    return None
+
+
+class _Tuple(FieldType):
+    def item_types(self, length: int) -> abc.Sequence[FieldType]:
+        """The type of each item of a tuple of this length."""
+        raise NotImplementedError
+
+    def convert(self, value: Any, path: str, context: Context) -> Any:
+        if type(value) is not tuple and (
+            context.exact or not self.may_take(value, context)
+        ):
+            raise self.mismatch(value, path)
+        kinds = self.item_types(len(value))
+        if len(kinds) != len(value):
+            reason = f"it has {len(value)} items, not {len(kinds)}"
+            raise self.mismatch(value, path, reason)
+        return tuple(
+            [
+                kinds[index].convert(item, f"{path}[{index}]", context)
+                for index, item in enumerate(value)
+            ]
+        )
+
+    def may_take(self, value: Any, context: Context) -> bool:
+        text = isinstance(value, (str, bytes, bytearray, memoryview))
+        return isinstance(value, abc.Sequence) and not text
+
+    def batch_shape(self, value: Any) -> tuple[Any, ...] | None:
+        if type(value) is not tuple or len(self.item_types(len(value))) != len(value):
+            return None
+        return first_batch_shape(zip(self.item_types(len(value)), value, strict=True))
+
+
+class Tuple(_Tuple):
+    """`tuple[A, B]`."""
+
+    def __init__(self, *items: FieldType) -> None:
+        self.items = items
+        self.form = _container_form("items", *items)
+
+    def item_types(self, length: int) -> abc.Sequence[FieldType]:
+        return self.items
+
+    def parts(self) -> tuple[FieldType, ...]:
+        return self.items
+
+    def describe(self) -> str:
+        return f"tuple[{', '.join(item.describe() for item in self.items) or '()'}]"
+
+
+class Sequence(_Tuple):
+    """`tuple[A, ...]` or `Sequence[A]`."""
+
+    def __init__(self, item: FieldType) -> None:
+        self.item = item
+        self.form = _container_form("each", item)
+
+    def item_types(self, length: int) -> abc.Sequence[FieldType]:
+        return [self.item] * length
+
+    def convert(self, value: Any, path: str, context: Context) -> Any:
+        is_plain = type(value) is tuple or (type(value) is list and not context.exact)
+        if is_plain and self.item.keeps_all(value, context):
+            return tuple(value)
+        return super().convert(value, path, context)
+
+    def parts(self) -> tuple[FieldType, ...]:
+        return (self.item,)
+
+    def describe(self) -> str:
+        return f"tuple[{self.item.describe()}, ...]"
+
+
+class Mapping(FieldType):
+    """`Mapping[K, V]`."""
+
+    def __init__(self, key: FieldType, value: FieldType) -> None:
+        self.key = key
+        self.value = value
+        self.form = _container_form("each", value)
+
+    def convert(self, value: Any, path: str, context: Context) -> Any:
+        if not isinstance(value, abc.Mapping):
+            raise self.mismatch(value, path)
+        if type(value) in (dict, FrozenMapping) and (
+            self.value.keeps_all(value.values(), context)
+            and self.key.keeps_all(value.keys(), context)
+        ):
+            return FrozenMapping(value) if type(value) is dict else value
+        items = {}
+        for given, item in value.items():
+            key = self.key.convert(given, f"a key of {path}", context)
+            if key in items:
+                raise self.mismatch(value, path, f"two of its keys become {key!r}")
+            items[key] = self.value.convert(item, f"{path}[{key!r}]", context)
+        return FrozenMapping(items)
+
+    def may_take(self, value: Any, context: Context) -> bool:
+        return isinstance(value, abc.Mapping)
+
+    def batch_shape(self, value: Any) -> tuple[Any, ...] | None:
+        if type(value) is not FrozenMapping:
+            return None
+        return first_batch_shape([(self.value, item) for item in value.values()])
+
+    def parts(self) -> tuple[FieldType, ...]:
+        return (self.key, self.value)
+
+    def describe(self) -> str:
+        return f"Mapping[{self.key.describe()}, {self.value.describe()}]"
+
+
+class Union(FieldType):
+    """`A | B`: the first member that needs no conversion, else the first that converts."""
+
+    def __init__(self, *members: FieldType) -> None:
+        self.members = members
+        self.form = "static" if all(m.form == "static" for m in members) else None
+
+    def convert(self, value: Any, path: str, context: Context) -> Any:
+        candidates = [each for each in self.members if each.may_take(value, context)]
+        if not candidates:
+            raise self.mismatch(value, path)
+        if len(candidates) == 1:
+            return candidates[0].convert(value, path, context)
+        was_exact, bound = context.exact, context.bound
+        errors: list[Exception] = []
+        for exact in (True,) if was_exact else (True, False):
+            errors = []
+            for member in candidates:
+                context.exact, context.bound = exact, dict(bound)
+                try:
+                    return member.convert(value, path, context)
+                except (FieldTypeError, ShapeError) as error:
+                    errors.append(error)
+                finally:
+                    context.exact = was_exact
+        context.bound = bound
+        wrong_shape = any(isinstance(error, ShapeError) for error in errors)
+        reasons = "".join(f"\n  {error}" for error in errors)
+        message = f"{self.mismatch(value, path)}{reasons}"
+        raise ShapeError(message) if wrong_shape else FieldTypeError(message)
+
+    def may_take(self, value: Any, context: Context) -> bool:
+        return any(member.may_take(value, context) for member in self.members)
+
+    def batch_shape(self, value: Any) -> tuple[Any, ...] | None:
+        return first_batch_shape([(member, value) for member in self.members])
+
+    def parts(self) -> tuple[FieldType, ...]:
+        return self.members
+
+    def describe(self) -> str:
+        return " | ".join(member.describe() for member in self.members)

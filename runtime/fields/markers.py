@@ -1,0 +1,35 @@
+"""Markers that stubs put inside `Annotated` and in defaults."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+_T = TypeVar("_T")
+
+
+class Static:
+    """In `Annotated[T, Static]`: the field holds any hashable value, never arrays."""
+
+    __module__ = "extgen"
+
+
+class Dynamic:
+    """In `Annotated[T, Dynamic]`: the field holds any tree, stored as it is given."""
+
+    __module__ = "extgen"
+
+
+def Factory(function: Callable[[], _T], /) -> _T:
+    """In a stub, as in `info: ... = Factory(dict)`: a default made for each record."""
+    return function  # type: ignore[return-value]
+
+
+class Renamed:
+    """In `Annotated[T, Renamed("old")]`: files may hold the field under these names."""
+
+    __module__ = "extgen"
+
+    def __init__(self, name: str, /, *more_names: str) -> None:
+        self.names = (name, *more_names)
+
+    def __repr__(self) -> str:
+        return f"Renamed({', '.join(map(repr, self.names))})"

@@ -1,0 +1,184 @@
+"""Field types that hold no arrays."""
+
+import enum
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from extgen.runtime.base.dtypes import category_of
+from extgen.runtime.base.errors import ShapeError
+from extgen.runtime.base.frozen_mapping import FrozenMapping
+from extgen.runtime.base.shape import Shape, to_shape
+from extgen.runtime.base.tensors import is_array
+from extgen.runtime.fields.base import Context, FieldType
+from extgen.runtime.tree.statics import with_one_nan
+from extgen.runtime.tree.structure import flatten_node, is_node
+
+_TYPE_OF_CATEGORY = {
+    "bool": bool,
+    "int": int,
+    "uint": int,
+    "float": float,
+    "str": str,
+    "bytes": bytes,
+}
+# The base's own method: a subclass, such as an enum, may print or convert differently.
+_TO_PLAIN: dict[type, Any] = {
+    bool: bool,
+    int: int.__index__,
+    float: float.__float__,
+    str: str.__str__,
+    bytes: bytes.__bytes__,
+}
+
+
+def plain_scalar(value: Any) -> Any:
+    """A NumPy scalar or a subclass's instance as the Python value; else the value."""
+    if value is None or type(value) in _TO_PLAIN:
+        return value
+    for kind, to_plain in _TO_PLAIN.items():
+        if isinstance(value, kind):
+            return to_plain(value)
+    if isinstance(value, np.generic):
+        python_type = _TYPE_OF_CATEGORY.get(category_of(value.dtype))
+        if python_type is not None:
+            plain = python_type(value)
+            overflowed = (
+                python_type is float and math.isinf(plain) and np.isfinite(value)
+            )
+            return value if overflowed else plain
+    return value
+
+
+class Scalar(FieldType):
+    """`int`, `float`, `bool`, `str`, `bytes` or None."""
+
+    def __init__(self, kind: type | None) -> None:
+        self.kind = type(None) if kind is None else kind
+
+    def convert(self, value: Any, path: str, context: Context) -> Any:
+        if type(value) is self.kind and self.kind is not float:
+            return value
+        plain = value if context.exact else plain_scalar(value)
+        if type(plain) is self.kind:
+            return math.nan if self.kind is float and plain != plain else plain
+        if self.kind is float and type(plain) is int and not context.exact:
+            if plain != _nearest_float(plain):
+                raise self.mismatch(value, path, "a float cannot hold it exactly")
+            return float(plain)
+        unwrap = is_array(value) and len(value.shape) == 0
+        raise self.mismatch(value, path, "pass its `.item()`" if unwrap else "")
+
+    def keeps_all(self, values: Iterable[Any], context: Context) -> bool:
+        kind = self.kind
+        return kind is not float and all(type(value) is kind for value in values)
+
+    def may_take(self, value: Any, context: Context) -> bool:
+        kind = type(plain_scalar(value))
+        return kind is self.kind or (kind is int and self.kind is float)
+
+    def describe(self) -> str:
+        return "None" if self.kind is type(None) else self.kind.__name__
+
+
+def _nearest_float(number: int) -> float:
+    try:
+        return float(number)
+    except OverflowError:
+        return math.inf
+
+
+class Literal(FieldType):
+    """One of a few values. True is not 1."""
+
+    def __init__(self, *members: object) -> None:
+        self.members = members
+
+    def convert(self, value: Any, path: str, context: Context) -> Any:
+        for candidate in (value,) if context.exact else (value, plain_scalar(value)):
+            for member in self.members:
+                if type(member) is type(candidate) and member == candidate:
+                    return member
+        raise self.mismatch(value, path)
+
+    def may_take(self, value: Any, context: Context) -> bool:
+        kinds = (type(value), type(plain_scalar(value)))
+        return any(type(member) in kinds for member in self.members)
+
+    def describe(self) -> str:
+        return " or ".join(
+            f"{type(m).__name__}.{m.name}" if isinstance(m, enum.Enum) else repr(m)
+            for m in self.members
+        )
+
+
+class ShapeValue(FieldType):
+    """A field annotated `Shape`."""
+
+    def convert(self, value: Any, path: str, context: Context) -> Any:
+        if type(value) is Shape:
+            return value
+        if context.exact:
+            raise self.mismatch(value, path)
+        try:
+            return to_shape(value)
+        except TypeError as error:
+            raise self.mismatch(value, path, str(error)) from None
+        except ValueError as error:
+            raise ShapeError(f"{path}: {error}") from None
+
+    def may_take(self, value: Any, context: Context) -> bool:
+        return not isinstance(value, str | bytes | float)
+
+    def describe(self) -> str:
+        return "a Shape"
+
+
+class DtypeValue(FieldType):
+    """A field annotated `np.dtype`."""
+
+    def convert(self, value: Any, path: str, context: Context) -> Any:
+        if isinstance(value, np.dtype):
+            return value
+        if context.exact or value is None:
+            raise self.mismatch(value, path)
+        try:
+            return np.dtype(value)
+        except (TypeError, ValueError, SyntaxError) as error:
+            raise self.mismatch(value, path, str(error)) from None
+
+    def may_take(self, value: Any, context: Context) -> bool:
+        return value is not None and not is_array(value)
+
+    def describe(self) -> str:
+        return "a dtype"
+
+
+class Hashable(FieldType):
+    """A field marked `Static`."""
+
+    def convert(self, value: Any, path: str, context: Context) -> Any:
+        if _holds_arrays(value):
+            raise self.mismatch(value, path, "declare arrays as array fields")
+        try:
+            hash(value)
+        except TypeError as error:
+            raise self.mismatch(value, path, str(error)) from None
+        return with_one_nan(value)
+
+    def may_take(self, value: Any, context: Context) -> bool:
+        return not is_array(value)
+
+    def describe(self) -> str:
+        return "a hashable static value"
+
+
+def _holds_arrays(value: Any) -> bool:
+    # Hashing is no test: PyTorch's tensors hash by identity.
+    if isinstance(value, tuple | frozenset):
+        return any(map(_holds_arrays, value))
+    if type(value) is FrozenMapping:
+        return _holds_arrays(tuple(value.items()))
+    return bool(flatten_node(value)[0]) if is_node(value) else is_array(value)

@@ -1,0 +1,1 @@
+from extgen.runtime.records.accepts import accepts

@@ -1,0 +1,1 @@
+from extgen.runtime.records.anonymous import restore_anonymous

@@ -1,0 +1,1 @@
+from extgen.runtime.introspect.argspecs import ArgSpec

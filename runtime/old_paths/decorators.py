@@ -1,0 +1,6 @@
+from extgen.runtime.introspect.decorators import (
+    Decorator,
+    make_decorator,
+    rewrap,
+    unwrap,
+)

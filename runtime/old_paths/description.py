@@ -1,0 +1,1 @@
+from extgen.runtime.records.description import Field, as_dict, fields

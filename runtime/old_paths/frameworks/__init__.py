@@ -1,0 +1,1 @@
+"""As the folder above, for `extgen.runtime.frameworks`."""

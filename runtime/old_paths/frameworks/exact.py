@@ -1,0 +1,1 @@
+from extgen.runtime.tree.exact import Exact

@@ -1,0 +1,1 @@
+from extgen.runtime.convert.leaf_conversion import to_framework

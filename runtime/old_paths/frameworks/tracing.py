@@ -1,0 +1,1 @@
+from extgen.runtime.convert.tracing import is_traced

@@ -1,0 +1,1 @@
+from extgen.runtime.base.frozen_mapping import FrozenMapping, Keys

@@ -1,0 +1,1 @@
+from extgen.runtime.convert.packing import is_packed, pack, restore_packed, unpack

@@ -1,0 +1,1 @@
+from extgen.runtime.tree.registry import lookup, name_of, register_composite

@@ -1,0 +1,1 @@
+from extgen.runtime.storage.reinterpret import reinterpret

@@ -1,0 +1,1 @@
+from extgen.runtime.storage.stored import StoredEnum

@@ -1,0 +1,1 @@
+"""Values as data that is fit for JSON. It may import `storage` and below."""

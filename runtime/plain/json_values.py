@@ -1,0 +1,188 @@
+"""JSON forms that need no declared type to be read back.
+
+What JSON lacks is an object with one tag, such as `{"$bytes": "aGk="}`. A mapping with
+a key that starts with `$` is itself tagged, so a tag is never a user's key.
+"""
+
+import base64
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.lib.format import descr_to_dtype, dtype_to_descr
+
+from extgen.runtime.base.display import describe
+from extgen.runtime.base.frozen_mapping import FrozenMapping
+from extgen.runtime.base.shape import Shape
+from extgen.runtime.base.tensors import dtype_named, is_array, to_numpy
+from extgen.runtime.storage.loading import loads
+from extgen.runtime.storage.saving import dumps
+from extgen.runtime.tree.structure import is_node
+
+_COLLECTIONS: dict[type, str] = {tuple: "$tuple", set: "$set", frozenset: "$frozenset"}
+
+
+def write_value(value: Any, path: str) -> Any:
+    """The JSON form of a value that has no declared type."""
+    kind = type(value)
+    if value is None or kind in (bool, int, str):
+        return value
+    if kind is float:
+        return value if math.isfinite(value) else {"$float": repr(value)}
+    if kind is bytes:
+        return {"$bytes": _base64(value)}
+    if kind is complex:
+        return {"$complex": repr(value)}
+    if kind is Shape:
+        return {"$shape": write_dimensions(value)}
+    if kind is list or kind in _COLLECTIONS:
+        items = [write_value(item, f"{path}[{i}]") for i, item in enumerate(value)]
+        if kind is list:
+            return items
+        return {_COLLECTIONS[kind]: items if kind is tuple else sorted(items, key=repr)}
+    if kind is dict or kind is FrozenMapping:
+        data = write_mapping(value, path, write_value, write_value)
+        return data if kind is dict else {"$frozen": data}
+    if isinstance(value, np.dtype):
+        return {"$dtype": write_dtype(value, path)}
+    if isinstance(value, np.generic):
+        return {"$scalar": write_value(np.asarray(value), path)}
+    if is_array(value) and not (array := to_numpy(value)).dtype.hasobject:
+        dtype = write_dtype(array.dtype, path)
+        return {"$array": [dtype, list(array.shape), _base64(array.tobytes())]}
+    if is_node(value):
+
+        return {"$saved": _base64(dumps(value))}
+    raise TypeError(
+        f"{path}: {describe(value)} has no JSON form that can be read back; "
+        "unset the option, or give it a type that has one"
+    )
+
+
+def read_value(data: Any, path: str) -> Any:
+    """The inverse of `write_value`. Anything that is not JSON is left as it is."""
+    if type(data) is list:
+        return [read_value(item, f"{path}[{i}]") for i, item in enumerate(data)]
+    if type(data) is not dict:
+        return data
+    tag = tag_of(data)
+    if tag not in _READERS:
+        return read_mapping(data, path, read_value, read_value)
+    content = read_value(data[tag], path)
+    try:
+        return _READERS[tag](content)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{path}: its {tag!r} is damaged: {error}") from error
+
+
+def tag_of(data: Any) -> str | None:
+    """The tag of a tagged form."""
+    if type(data) is dict and len(data) == 1:
+        (key,) = data
+        if _is_tag(key):
+            return str(key)
+    return None
+
+
+def _is_tag(key: object) -> bool:
+    return isinstance(key, str) and key.startswith("$")
+
+
+Codec = Callable[[Any, str], Any]
+
+
+def write_mapping(
+    mapping: Mapping[Any, Any], path: str, write_key: Codec, write_item: Codec
+) -> Any:
+    """A JSON object if the keys allow it, and otherwise tagged pairs."""
+    pairs = [
+        [write_key(key, f"a key of {path}"), write_item(item, f"{path}[{key!r}]")]
+        for key, item in mapping.items()
+    ]
+    if all(type(key) is str and not _is_tag(key) for key, _ in pairs):
+        return dict(pairs)
+    return {"$items": pairs}
+
+
+def read_mapping(
+    data: Mapping[Any, Any], path: str, read_key: Codec, read_item: Codec
+) -> dict[Any, Any]:
+    """The inverse of `write_mapping`."""
+    pairs = data["$items"] if tag_of(data) == "$items" else [*map(list, data.items())]
+    if type(pairs) is not list or any(
+        type(pair) is not list or len(pair) != 2 for pair in pairs
+    ):
+        raise ValueError(f"{path}: '$items' takes a list of [key, value] pairs")
+    result = {}
+    for given, item in pairs:
+        key = read_key(given, f"a key of {path}")
+        try:
+            repeated = key in result
+        except TypeError:
+            raise TypeError(f"{path}: {describe(key)} cannot be a key") from None
+        if repeated:
+            raise ValueError(f"{path}: the key {key!r} comes twice")
+        result[key] = read_item(item, f"{path}[{key!r}]")
+    return result
+
+
+def write_dimensions(shape: Shape) -> list[Any]:
+    """A shape as a list."""
+    return ["..." if each is ... else each for each in shape]
+
+
+def read_dimensions(data: list[Any]) -> list[Any]:
+    """The dimensions that `write_dimensions` wrote."""
+    return [... if type(each) is str and each == "..." else each for each in data]
+
+
+def write_dtype(dtype: np.dtype[Any], path: str) -> Any:
+    """A dtype's name, or NumPy's description of a structured one."""
+    if dtype.names is not None:
+        return write_value(dtype_to_descr(dtype), path)
+    return str(dtype) if dtype.kind in "biufcV" else dtype.str
+
+
+def read_dtype(description: Any) -> np.dtype[Any]:
+    """The dtype of a name or a description."""
+    if not isinstance(description, str):
+        return descr_to_dtype(description)
+    try:
+        return dtype_named(description)
+    except SyntaxError as error:  # NumPy parses a name that has commas
+        raise TypeError(f"{description!r} is not a dtype") from error
+
+
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode("ascii")
+
+
+def _read_bytes(text: str) -> bytes:
+    return base64.b64decode(text, validate=True)
+
+
+def _read_array(content: list[Any]) -> np.ndarray[Any, Any]:
+    dtype, shape, text = content
+    return np.frombuffer(_read_bytes(text), read_dtype(dtype)).reshape(shape).copy()
+
+
+def _read_saved(text: str) -> Any:
+
+    return loads(_read_bytes(text))
+
+
+_READERS: dict[str | None, Callable[[Any], Any]] = {
+    "$array": _read_array,
+    "$bytes": _read_bytes,
+    "$complex": complex,
+    "$dtype": read_dtype,
+    "$float": float,
+    "$frozen": FrozenMapping,
+    "$frozenset": frozenset,
+    "$saved": _read_saved,
+    "$scalar": lambda array: np.asarray(array)[()],
+    "$set": set,
+    "$shape": lambda dimensions: Shape(*read_dimensions(dimensions)),
+    "$tuple": tuple,
+}

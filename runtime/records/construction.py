@@ -1,0 +1,154 @@
+"""The rare cases of generated constructors: conversion, defaults and custom `__init__`."""
+
+import enum
+import functools
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar, cast
+
+from extgen.runtime.fields.base import Context, FieldType
+from extgen.runtime.records.record import Record
+from extgen.runtime.records.schema import VALUE_SLOT, Schema
+from extgen.runtime.tree.array_spec import ArraySpec
+from extgen.runtime.tree.freezing import frozen_copy
+from extgen.runtime.tree.record_spec import RecordSpec
+from extgen.runtime.tree.structure import Structure, form_of, split
+
+_F = TypeVar("_F", bound=Callable[..., None])
+
+
+class _Keep(enum.Enum):  # `torch.compile` cannot trace an ordinary object as a default
+    KEEP = enum.auto()
+
+    def __repr__(self) -> str:
+        return "KEEP"
+
+
+KEEP: Any = _Keep.KEEP
+"""The default of a parameter that leaves its field as it is."""
+
+
+def assign(record: Record, *values: Any) -> None:
+    """Convert and check one value for each field, and store them."""
+    record._schema_.assign(record, values)
+
+
+def convert(record: Record, name: str, value: Any) -> Any:
+    """Convert and check the value of a field that shares no sizes with others."""
+    path = f"{type(record).__name__}.{name}"
+    return record._schema_.fields[name].convert(value, path, Context())
+
+
+def check(record: Record) -> None:
+    """Check a live record's fields again."""
+    record._schema_.check(record)
+
+
+def default(path: str, kind: FieldType, value: Any) -> Any:
+    """A field's default: converted once, with read-only arrays of its own."""
+    converted = kind.convert(value, f"the default of {path}", Context())
+    return frozen_copy(converted, kind.form or form_of(converted))
+
+
+def assign_spec(spec: RecordSpec[Any], *values: Any) -> None:
+    """Check one spec or static value for each field, and store them."""
+    cls = spec._record_class_
+    schema: Schema = cls._schema_
+    context = Context(cls._batchable_, specs=True)
+    converted = schema.convert(values, f"{cls.__name__}.Spec", context)
+    leaves: list[ArraySpec] = []
+    structures = {
+        name: split(value, kind.form or form_of(value, _is_array_spec), leaves)
+        for (name, kind), value in zip(schema.fields.items(), converted, strict=True)
+    }
+    spec._type_ = cls
+    spec._static_ = schema.static(structures)
+    spec._leaves_ = tuple([(leaf.shape, leaf.dtype) for leaf in leaves])
+    if hasattr(spec, "_fields_"):
+        del spec._fields_
+    spec.__validate__()
+
+
+def _is_array_spec(value: object) -> bool:
+    return isinstance(value, ArraySpec)
+
+
+def constructor(init: _F) -> _F:
+    """Wrap a custom `__init__`: when it returns, its fields are converted and checked."""
+
+    @functools.wraps(init)
+    def wrapper(self: Any, /, *args: Any, **kwargs: Any) -> None:
+        is_spec = isinstance(self, RecordSpec)
+        schema: Schema = (self._record_class_ if is_spec else self)._schema_
+        owner = schema.cls.Spec if is_spec else schema.cls
+        is_outermost = schema.constructors[is_spec] is wrapper  # not a parent's
+        if is_spec and is_outermost:
+            self._fields_ = {}
+        init(self, *args, **kwargs)
+        if not is_outermost:
+            return
+        if is_spec:
+            assign_spec(self, *_complete(schema, self._fields_, owner).values())
+        else:
+            slots = {name: VALUE_SLOT + name for name in schema.fields}
+            given = {n: getattr(self, s) for n, s in slots.items() if hasattr(self, s)}
+            values = _complete(schema, {**schema.defaults, **given}, owner)
+            getattr(self, schema.initializer_name)(**values)
+
+    return cast(_F, wrapper)
+
+
+def _complete(schema: Schema, values: dict[str, Any], owner: type) -> dict[str, Any]:
+    for name in schema.fields:
+        if name not in values:
+            raise ValueError(
+                f"{owner.__qualname__}.__init__ did not set {name!r}, which has no "
+                f"default; assign self.{name}"
+            )
+    return {name: values[name] for name in schema.fields}
+
+
+def assign_inherited(instance: Any, /, *args: Any, **kwargs: Any) -> None:
+    """What `super().__init__` does over a generated parent: it only sets the fields.
+
+    The first argument is that parent, or its `Spec`. Checks wait until the outermost
+    `__init__` returns, when all fields are set.
+    """
+    parent, *positional = args
+    is_spec = isinstance(instance, RecordSpec)
+    schema: Schema = (parent._record_class_ if is_spec else parent)._schema_
+    names = tuple(schema.fields) if is_spec else schema.positional
+    call = f"{parent.__qualname__}.__init__()"
+    if len(positional) > len(names):
+        raise TypeError(f"{call} takes {len(names)} arguments, got {len(positional)}")
+    values = dict(zip(names, positional, strict=False))
+    for name in kwargs:
+        if name in values or name not in schema.fields:
+            problem = "multiple values for" if name in values else "an unexpected"
+            raise TypeError(f"{call} got {problem} argument {name!r}")
+    for name, value in {**values, **kwargs}.items():
+        if is_spec:
+            instance._fields_[name] = value
+        else:
+            setattr(instance, VALUE_SLOT + name, value)
+    if not is_spec:
+        for name, value in instance._schema_.defaults.items():
+            if name in schema.fields and not hasattr(instance, VALUE_SLOT + name):
+                setattr(instance, VALUE_SLOT + name, value)
+
+
+def counted(
+    cls: type, leaves: Iterable[Any], arrays: int, *structures: Structure
+) -> Iterator[Any]:
+    """The leaves, if there is one for each plain array and each place in the structures."""
+    given = list(leaves)
+    for structure in structures:
+        arrays += structure[1]
+    if len(given) != arrays:
+        raise wrong_count(cls, given, arrays)
+    return iter(given)
+
+
+def wrong_count(cls: type, leaves: Iterable[Any], expected: int) -> ValueError:
+    """The error for `unflatten` with too few or too many leaves."""
+    got = len(leaves) if isinstance(leaves, list | tuple) else "another number"
+    return ValueError(f"{cls.__name__}.unflatten needs {expected} leaves, got {got}")

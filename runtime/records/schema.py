@@ -1,0 +1,159 @@
+"""A generated class's fields at run time: the slow, general path behind its fast code."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from extgen.runtime.base.display import describe
+from extgen.runtime.base.errors import FieldTypeError
+from extgen.runtime.base.tensors import is_array
+from extgen.runtime.base.torch_tracing import untraced
+from extgen.runtime.fields.base import Context, FieldType
+from extgen.runtime.fields.containers import first_batch_shape
+from extgen.runtime.tree.freezing import frozen_copy
+from extgen.runtime.tree.structure import LEAF, Form, Structure, form_of, split
+
+VALUE_SLOT = "_f_"
+"""Before a field's name: the slot that holds its value."""
+FORM_SLOT = "_u_"
+"""Before a field's name: the slot that remembers which union members it took."""
+MISSING: Any = type("Missing", (), {"__repr__": lambda self: "MISSING"})()
+
+
+class Schema:
+    """The fields of one generated class. Its table is read on first use."""
+
+    def __init__(self, cls: Any, name: str, deep_freeze: bool) -> None:
+        self.cls = cls
+        self.name = name
+        self.deep_freeze = deep_freeze
+        self.initializer_name = f"_{cls.__name__.lstrip('_')}__assign"  # as mangled
+        self.constructors = (cls.__init__, cls.Spec.__init__)
+        """The record's and its spec's, before any class decorator wraps them."""
+        self.pickling_shortcut: Any = None
+        self._fields: dict[str, FieldType] | None = None
+        self._size_fields: tuple[str, ...] = ()
+        self._slots: list[tuple[str, str, Form | None]] = []
+
+    @property
+    def fields(self) -> dict[str, FieldType]:
+        """Each field's type, in declared order."""
+        _read_table(self)
+        return self._fields  # type: ignore[return-value]
+
+    @property
+    def slots(self) -> list[tuple[str, str, Form | None]]:
+        """Each field's name, slot and form."""
+        _read_table(self)
+        return self._slots
+
+    @property
+    def initialize(self) -> Callable[..., None]:
+        """The generated constructor, which a custom `__init__` does not replace."""
+        return getattr(self.cls, self.initializer_name)  # type: ignore[no-any-return]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The fields' names, in no set order, without reading the table."""
+        code = self.initialize.__code__
+        return code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]
+
+    @property
+    def positional(self) -> tuple[str, ...]:
+        """The fields that the generated constructor takes by position."""
+        code = self.initialize.__code__
+        return code.co_varnames[1 : code.co_argcount]
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        """The converted default of each field that has one."""
+        function = self.initialize
+        by_position = reversed(function.__defaults__ or ())
+        pairs = zip(reversed(self.positional), by_position, strict=False)
+        return {**dict(pairs), **(function.__kwdefaults__ or {})}
+
+    def construct(self, cls: type[Any], values: Mapping[str, Any]) -> Any:
+        """A converted, validated record. Defaults apply; a custom `__init__` does not."""
+        record = object.__new__(cls)
+        getattr(record, self.initializer_name)(**values)
+        return record
+
+    def convert(self, values: Iterable[Any], owner: str, context: Context) -> list[Any]:
+        """Convert and check a value for each field, and the sizes that they share."""
+        converted = []
+        for (name, kind), given in zip(self.fields.items(), values, strict=True):
+            path = f"{owner}.{name}"
+            value = kind.convert(given, path, context)
+            if name in self._size_fields and type(value) is int:
+                context.bind(name, value, path)
+            converted.append(value)
+        return converted
+
+    def assign(self, record: Any, values: Iterable[Any]) -> None:
+        """Convert the values and put them in the record's slots."""
+        cls = type(record)
+        converted = self.convert(values, cls.__name__, Context(cls._batchable_))
+        for index, (_, slot, form) in enumerate(self.slots):
+            value = converted[index]
+            if self.deep_freeze:
+                value = frozen_copy(value, form or form_of(value))
+            setattr(record, slot, value)
+
+    def check(self, record: Any) -> None:
+        """Check a live record as it is, converting nothing."""
+        cls = type(record)
+        values = record._values_()
+        context = Context(cls._batchable_, rechecking=True)
+        self.convert(values.values(), cls.__name__, context)
+        for name, kind in self.fields.items():
+            if kind.form is None:  # a placeholder may pass for another member
+                leaves: list[Any] = []
+                split(values[name], self.form(record, name), leaves)
+                for leaf in leaves:
+                    if not is_array(leaf) and not isinstance(leaf, np.generic):
+                        raise FieldTypeError(
+                            f"{cls.__name__}.{name}: expected an array as its leaf, "
+                            f"got {describe(leaf)}"
+                        )
+
+    def form(self, record: Any, name: str) -> Form:
+        """Where one field of a live record keeps its leaves."""
+        return self.fields[name].form or getattr(record, FORM_SLOT + name)
+
+    def batch_shape(self, values: Mapping[str, Any]) -> tuple[Any, ...] | None:
+        """The batch shape of a record's or a spec's fields; None without arrays."""
+        return first_batch_shape([(k, values[name]) for name, k in self.fields.items()])
+
+    def structures(self, static: Any) -> dict[str, Structure]:
+        """Each field's structure, from the `static` that `flatten` gave."""
+        entries = iter(static)
+        structures = {}
+        for name, kind in self.fields.items():
+            if kind.form == "leaf":
+                structures[name] = LEAF
+            elif kind.form == "static":
+                structures[name] = ("static", 0, next(entries))
+            else:
+                structures[name] = next(entries)
+        return structures
+
+    def static(self, structures: Mapping[str, Structure]) -> Hashable:
+        """The inverse of `structures`."""
+        return tuple(
+            [
+                structures[name][2] if kind.form == "static" else structures[name]
+                for name, kind in self.fields.items()
+                if kind.form != "leaf"
+            ]
+        )
+
+
+@untraced
+def _read_table(schema: Schema) -> None:
+    if schema._fields is None:
+        fields: dict[str, FieldType] = schema.cls._field_types_()
+        used = [name for kind in fields.values() for name in kind.dimension_names()]
+        schema._size_fields = tuple([name for name in fields if name in used])
+        schema._slots = [(n, VALUE_SLOT + n, kind.form) for n, kind in fields.items()]
+        schema._fields = fields

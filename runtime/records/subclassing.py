@@ -1,0 +1,100 @@
+"""What happens when a class derives from `Record`."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT, Schema
+from extgen.runtime.tree import registry
+
+
+def prepare_generated(cls: Any, name: str | None, deep_freeze: bool) -> None:
+    """Give a generated class its schema, and register it."""
+    cls._schema_ = Schema(cls, name or registry.default_name(cls), deep_freeze)
+    cls.Spec._record_class_ = cls.Spec.value_type = cls
+    for base in cls.__bases__:
+        if hasattr(base, "_schema_"):
+            _check_parent(cls, base)
+    registry.register(cls, cls._schema_.name)
+
+
+def _check_parent(cls: Any, parent: Any) -> None:
+    """Refuse a parent with fields that the child's build did not see."""
+    known = cls._schema_.names
+    for name in parent._schema_.names:
+        if name not in known:
+            raise TypeError(
+                f"{cls.__name__} lacks the field {name!r} of its parent "
+                f"{parent.__name__}; run `extgen build`, with the parent's stub in "
+                "the same project"
+            )
+
+
+def prepare_hand_written(cls: Any, root: Any) -> None:
+    """Check a hand-written subclass of a generated class, and give it a `Spec`."""
+    import inspect
+
+    for name, annotation in inspect.get_annotations(cls).items():
+        if "ClassVar" not in str(annotation) and not name.startswith("__"):
+            raise TypeError(
+                f"{cls.__name__}.{name}: a hand-written subclass can add methods but "
+                "not fields; declare the class in a stub and run `extgen build`"
+            )
+    if "Spec" not in vars(cls):
+        namespace = {
+            "__slots__": (),
+            "__module__": cls.__module__,
+            "__qualname__": f"{cls.__qualname__}.Spec",
+        }
+        cls.Spec = type("Spec", (cls.Spec,), namespace)
+    cls.Spec._record_class_ = cls.Spec.value_type = cls
+
+    # Generated code calls `__validate__` only if its own class has one.
+    schema: Schema = cls._schema_
+    if "__validate__" in schema.initialize.__code__.co_names:
+        return
+    if cls.__validate__ is not root.__validate__ and not hasattr(cls, "_validates_"):
+        cls._validates_ = True
+        assign = _then_validate(schema.initialize)
+        setattr(cls, schema.initializer_name, assign)
+        if schema.cls.__init__ is schema.initialize:
+            own = cls.__init__
+            cls.__init__ = assign if own is schema.initialize else _then_validate(own)
+
+
+def _then_validate(initialize: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(initialize, updated=())
+    def validating(self: Any, *args: Any, **kwargs: Any) -> None:
+        initialize(self, *args, **kwargs)
+        self.__validate__()
+
+    return validating
+
+
+def guard_attributes(cls: Any) -> None:
+    """Keep instances immutable although they have a `__dict__`.
+
+    `cached_property` writes to the `__dict__` directly, so it still works. Classes
+    without one need no guard, and their constructors would pay for it.
+    """
+    if cls.__setattr__ is object.__setattr__:
+        cls.__setattr__ = _guarded_set
+        cls.__delattr__ = _guarded_delete
+
+
+def _guarded_set(self: object, name: str, value: object) -> None:
+    _require_slot(self, name)
+    object.__setattr__(self, name, value)
+
+
+def _guarded_delete(self: object, name: str) -> None:
+    _require_slot(self, name)
+    object.__delattr__(self, name)
+
+
+def _require_slot(instance: object, name: str) -> None:
+    if name[:3] not in (VALUE_SLOT, FORM_SLOT):
+        raise AttributeError(
+            f"{type(instance).__name__} is immutable, so {name!r} cannot change; "
+            "make a new record with replace()"
+        )

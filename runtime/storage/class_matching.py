@@ -1,0 +1,130 @@
+"""Decides which class a stored name means, given what the field there declares."""
+
+import enum
+import sys
+from typing import Any
+
+from extgen.runtime.base.errors import FieldTypeError
+from extgen.runtime.fields.declared_leaves import Kinds, alternatives, kinds_inside
+from extgen.runtime.fields.instances import OfClass
+from extgen.runtime.fields.values import Hashable, Literal
+from extgen.runtime.records.anonymous import AnonymousRecord
+from extgen.runtime.records.record import Record
+from extgen.runtime.storage.stored import StoredEnum, StoredNode, enum_name
+from extgen.runtime.tree import registry
+from extgen.runtime.tree.structure import Structure, children_of
+
+
+def declared_classes(kinds: Kinds) -> list[type]:
+    """The classes that these types name. `object` stands for a `Static` field."""
+    classes: list[type] = []
+    for kind in kinds:
+        if isinstance(kind, OfClass):
+            try:
+                classes.append(kind.resolve())
+            except FieldTypeError:  # the constructor says so, if the value needs it
+                continue
+        elif isinstance(kind, Literal):
+            classes += [type(m) for m in kind.members if isinstance(m, enum.Enum)]
+        elif isinstance(kind, Hashable):
+            classes.append(object)
+    return list(dict.fromkeys(classes))
+
+
+def can_hold(cls: type, node: StoredNode) -> bool:
+    """Whether the class is a generated one for a record, or a composite for one."""
+    if node.origin is not None and node.origin.kind == "composite":
+        return cls in registry.composites
+    return hasattr(cls, "_schema_")
+
+
+def named_class(node: StoredNode, declared: list[type], path: str) -> type | None:
+    """The class that has the stored name, if the field takes it."""
+    if node.origin is None:
+        return None
+    name = node.origin.name
+    holders = [cls for cls in declared if can_hold(cls, node)]
+    if (cls := _declared_as(name, holders, path)) is not None:
+        return cls
+    found = registry.find(name)
+    if found is None or not can_hold(found, node):
+        return None
+    return found if not declared or issubclass(found, tuple(declared)) else None
+
+
+def _declared_as(name: str, classes: list[type], path: str) -> type | None:
+    # A hand-written subclass has its base's name, and so has a redefined class.
+    named = [cls for cls in classes if registry.name_of(cls) == name]
+    named = [cls for cls in named if "_schema_" in vars(cls)][:1] or named
+    if len(named) > 1:
+        raise FieldTypeError(
+            f"{path}: a file cannot tell {' from '.join(c.__name__ for c in named)}, "
+            f"since hand-written subclasses are saved as their base, {name!r}; "
+            "declare them in a stub"
+        )
+    return named[0] if named else None
+
+
+def require_loadable(kinds: Kinds, structure: Structure, path: str) -> None:
+    """Refuse a field's value if loading could not tell which declared class it has."""
+    kinds = alternatives(kinds)
+    if structure[0] != "node":
+        for step, child in children_of(structure):
+            if child[0] not in ("leaf", "static"):
+                inner = kinds_inside(kinds, structure, step)
+                require_loadable(inner, child, f"{path}[{step!r}]")
+    elif len(kinds) > 1 and hasattr(structure[2], "_schema_"):
+        records = [cls for cls in declared_classes(kinds) if hasattr(cls, "_schema_")]
+        _declared_as(registry.name_of(structure[2]), records, path)
+
+
+def takes_anonymous(declared: list[type]) -> bool:
+    """Whether a place with these declared classes takes an `AnonymousRecord`."""
+    return not declared or any(c in (object, Record, AnonymousRecord) for c in declared)
+
+
+def likely_classes(node: StoredNode, declared: list[type]) -> list[type]:
+    """The declared classes that a moved, renamed or anonymous node may be."""
+    classes = [cls for cls in declared if can_hold(cls, node)]
+    if node.origin is not None:
+        last = node.origin.name.rpartition(".")[2]
+        moved = [c for c in classes if registry.name_of(c).rpartition(".")[2] == last]
+        classes = moved or classes
+    return [cls for cls in classes if _fields_fit(cls, node)] or classes
+
+
+def _fields_fit(cls: Any, node: StoredNode) -> bool:
+    if not hasattr(cls, "_schema_"):
+        return True
+    fields, defaults = cls._schema_.fields, cls._schema_.defaults
+    names = {name: {name, *kind.old_names} for name, kind in fields.items()}
+    return node.fields.keys() <= set().union(*names.values()) and all(
+        name in defaults or spellings & node.fields.keys()
+        for name, spellings in names.items()
+    )
+
+
+def likely_enums(stored: StoredEnum, declared: list[type]) -> list[type]:
+    """The enums that the member may belong to; none if its own is not imported."""
+    enums: list[type] = [cls for cls in declared if issubclass(cls, enum.Enum)]
+    if named := [cls for cls in enums if enum_name(cls) == stored.enum_name]:
+        return named[:1]
+    if not enums or object in declared:
+        found = _imported_enum(stored.enum_name)
+        return [] if found is None else [found]
+    qualified_name = stored.enum_name.partition(":")[2]
+    return [cls for cls in enums if cls.__qualname__ == qualified_name] or enums
+
+
+def _imported_enum(name: str) -> type | None:
+    module, _, qualified_name = name.partition(":")
+    found: Any = sys.modules.get(module)
+    for part in qualified_name.split("."):
+        try:
+            # Plain attribute access would wake lazy modules, which import others.
+            is_class = issubclass(type(found), type)
+            getter: Any = type if is_class else object
+            found = getter.__getattribute__(found, "__dict__").get(part)
+        except AttributeError:
+            return None
+    return found if issubclass(type(found), enum.EnumType) else None

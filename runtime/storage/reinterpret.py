@@ -1,0 +1,66 @@
+"""Turns a record into one of another class that has the same fields."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+
+from extgen.runtime.base.display import describe
+from extgen.runtime.base.frozen_mapping import FrozenMapping
+from extgen.runtime.convert.packing import unpack
+from extgen.runtime.fields.declared_leaves import Kinds, alternatives
+from extgen.runtime.records.anonymous import AnonymousRecord, Origin
+from extgen.runtime.records.record import Record
+from extgen.runtime.storage import class_matching
+from extgen.runtime.storage.rebuilding import Rebuilder
+from extgen.runtime.storage.stored import StoredMapping, StoredNode, origin_of
+
+_R = TypeVar("_R", bound=Record)
+
+
+def reinterpret(value: Record, new_type: type[_R]) -> _R:
+    """Copy a record's fields by name into another class, then convert and validate.
+
+    Nested records become the classes that `new_type` declares, or anonymous ones if it
+    is `AnonymousRecord`. Arrays are shared, and a custom `__init__` is not called.
+    """
+    if not isinstance(value, Record):
+        raise ValueError(f"reinterpret takes a record, got {describe(value)}")
+    if new_type is not AnonymousRecord and not (
+        isinstance(new_type, type) and hasattr(new_type, "_schema_")
+    ):
+        raise ValueError(
+            "reinterpret needs a generated record class or AnonymousRecord, "
+            f"got {new_type!r}"
+        )
+    rebuilder = _Reinterpreter(new_type)
+    return rebuilder.as_class(_opened(value), new_type, new_type.__name__)  # type: ignore[no-any-return]
+
+
+class _Reinterpreter(Rebuilder):
+    extra_field_fix = "reinterpret drops nothing"
+    missing_field_fix = "reinterpret uses no defaults"
+    uses_defaults = False
+
+    def value(self, stored: Any, kinds: Kinds, path: str) -> Any:
+        if type(stored) is FrozenMapping:
+            stored = StoredMapping(list(stored.items()), frozen=True)
+        elif isinstance(stored, Record):
+            declared = class_matching.declared_classes(alternatives(kinds))
+            fits = not declared or isinstance(stored, tuple(declared))
+            if fits and not self.anonymous:
+                return stored
+            stored = _opened(stored)
+        return super().value(stored, kinds, path)
+
+    def anonymous_record(self, fields: dict[str, Any], origin: Origin | None) -> Any:
+        is_composite = origin is not None and origin.kind == "composite"
+        return super().anonymous_record(fields, origin if is_composite else None)
+
+
+def _opened(record: Record) -> StoredNode:
+    plain = unpack(record)
+    leaves, static = plain.flatten()
+    if any(isinstance(leaf, np.generic) for leaf in leaves):  # they would look static
+        leaves = [np.asarray(x) if isinstance(x, np.generic) else x for x in leaves]
+        plain = plain.unflatten(static, leaves)
+    return StoredNode(origin_of(type(plain), static), plain._values_())

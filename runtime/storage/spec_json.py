@@ -1,0 +1,174 @@
+"""Specs as JSON, in the tree that saved files use; see docs/file-format.md."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from extgen.runtime.base.display import describe
+from extgen.runtime.base.errors import FormatError
+from extgen.runtime.base.frozen_mapping import FrozenMapping, from_sorted, sorted_keys
+from extgen.runtime.convert.packing import Packed
+from extgen.runtime.fields.declared_leaves import (
+    Declared,
+    Kinds,
+    alternatives,
+    declared_leaves,
+)
+from extgen.runtime.fields.instances import Nested, Unseen
+from extgen.runtime.fields.values import Hashable
+from extgen.runtime.records.anonymous import (
+    AnonymousRecord,
+    Origin,
+    anonymous_spec,
+    split_spec_field,
+)
+from extgen.runtime.records.construction import assign_spec
+from extgen.runtime.storage.contents import named
+from extgen.runtime.storage.decoding import decode_tree, malformed
+from extgen.runtime.storage.dtype_names import decode_dtype, encode_dtype
+from extgen.runtime.storage.encoding import Encoder, Steps
+from extgen.runtime.storage.header import FORMAT
+from extgen.runtime.storage.rebuilding import Rebuilder, root_name
+from extgen.runtime.storage.stored import StoredArray, StoredNode, StoredPacked
+from extgen.runtime.storage.strict_json import parse_json, write_json
+from extgen.runtime.tree.array_spec import ArraySpec, LeafType, array_spec
+from extgen.runtime.tree.record_spec import (
+    NodeSpec,
+    make_spec,
+    spec_fields,
+    spec_of,
+    structure_of,
+)
+from extgen.runtime.tree.structure import LEAF
+
+_FORMAT_KEY = "extgen.spec_format"
+_JAX_FORMS = {
+    "int64": "int32",
+    "uint64": "uint32",
+    "float64": "float32",
+    "complex128": "complex64",
+}
+
+
+def spec_to_json(spec: ArraySpec | NodeSpec[Any]) -> str:
+    """The spec of an array, a record or a composite as JSON text."""
+    encoder = _SpecEncoder()
+    if isinstance(spec, ArraySpec):
+        tree = encoder.part([spec], LEAF, "the spec", ())
+    elif isinstance(spec, NodeSpec):
+        path = f"{spec.value_type.__name__}.Spec"
+        tree = encoder.part(spec.component_specs, structure_of(spec), path, ())
+    else:
+        raise TypeError(
+            f"spec_to_json takes a spec, got {describe(spec)}; extgen.spec_of gives a value's"
+        )
+    return write_json({_FORMAT_KEY: FORMAT, "spec": tree})
+
+
+def spec_from_json(text: str | bytes) -> Any:
+    """The spec that `spec_to_json` wrote, checked as its constructor would check it.
+
+    Fields go by name, as in `load`. An unknown class gives an anonymous spec and a
+    warning, and malformed text a `FormatError`.
+    """
+    if not isinstance(text, str | bytes):
+        raise TypeError(f"spec_from_json takes JSON text, got {describe(text)}")
+    with named("the spec"):
+        root = decode_tree(_tree_in(parse_json(text, "its JSON")), _read_array_spec)
+        if not isinstance(root, StoredArray | StoredNode | StoredPacked):
+            raise FormatError("it describes neither an array nor a record")
+    rebuilder = _SpecRebuilder()
+    spec = rebuilder.value(root, (), root_name(root))
+    rebuilder.warn_of_unknown(stacklevel=2)
+    return spec
+
+
+def _tree_in(document: Any) -> Any:
+    number = document.get(_FORMAT_KEY) if type(document) is dict else None
+    if type(number) is int and number > FORMAT:
+        raise FormatError(
+            f"it has format {number}, and this extgen reads up to format {FORMAT}; "
+            "upgrade extgen"
+        )
+    if type(number) is not int or number != FORMAT or "spec" not in document:
+        raise FormatError("it is not JSON that spec_to_json wrote")
+    return document["spec"]
+
+
+def _read_array_spec(node: list[Any]) -> StoredArray:
+    match node:
+        case [list() | None as shape, written]:
+            if all(n is None or (type(n) is int and n >= 0) for n in shape or ()):
+                return StoredArray(ArraySpec(shape, decode_dtype(written)))
+    raise malformed(["array", *node])
+
+
+class _SpecEncoder(Encoder):
+    def array(self, leaf: Any, steps: Steps) -> Any:
+        if not isinstance(leaf.dtype, np.dtype):
+            raise TypeError(f"{leaf.dtype} is not a NumPy dtype")
+        return ["array", leaf.shape, encode_dtype(leaf.dtype)]
+
+    def unpacked(self, layout: Any, leaves: list[Any]) -> list[Any]:
+        return [array_spec(leaf) for leaf in layout[2]]
+
+
+def _as_declared(field: Any, declared: Iterator[Declared]) -> Any:
+    """A spec's field with the declared 64-bit dtypes, in place of JAX's 32-bit forms."""
+
+    def widened(shape: Any, dtype: Any) -> LeafType:
+        wide = next(declared).widened(dtype)
+        return shape, wide if _JAX_FORMS.get(str(wide)) == str(dtype) else dtype
+
+    if isinstance(field, ArraySpec):
+        return array_spec(widened(field.shape, field.dtype))
+    if isinstance(field, NodeSpec):
+        leaves = tuple([widened(*leaf) for leaf in field._leaves_])
+        return make_spec(field._type_, field._static_, leaves)
+    if type(field) is FrozenMapping:
+        keys = sorted_keys(field)
+        return from_sorted(keys, [_as_declared(field[key], declared) for key in keys])
+    if type(field) is tuple:
+        return tuple([_as_declared(item, declared) for item in field])
+    return field
+
+
+class _SpecRebuilder(Rebuilder):
+    def value(self, stored: Any, kinds: Kinds, path: str) -> Any:
+        members = {type(kind) for kind in alternatives(kinds)}
+        takes_specs = members & {Nested, Unseen} or type(stored) is StoredArray
+        if Hashable in members and not takes_specs:
+            return self.static(stored, kinds, path)
+        return super().value(stored, kinds, path)
+
+    def static(self, stored: Any, kinds: Kinds, path: str) -> Any:
+        # A record inside a static value is that record, not its spec.
+        plain = Rebuilder()
+        plain.unknown = self.unknown
+        return plain.value(stored, kinds, path)
+
+    def record(self, cls: Any, values: dict[str, Any]) -> Any:
+        schema = cls._schema_
+        for name in schema.fields.keys() - values.keys():
+            holder = AnonymousRecord._of_({name: schema.defaults[name]}, None)
+            values[name] = spec_fields(spec_of(holder))[name]
+        leaves: list[ArraySpec] = []
+        to_check = []
+        for name, kind in schema.fields.items():
+            part = split_spec_field(values[name], leaves)
+            to_check.append(_as_declared(values[name], declared_leaves(part, [kind])))
+        spec = object.__new__(cls.Spec)
+        assign_spec(spec, *to_check)
+        return make_spec(
+            cls, spec._static_, tuple([(s.shape, s.dtype) for s in leaves])
+        )
+
+    def anonymous_record(self, fields: dict[str, Any], origin: Origin | None) -> Any:
+        return anonymous_spec(fields, origin)
+
+    def composite(self, cls: type, static: Any, leaves: list[Any]) -> Any:
+        return make_spec(cls, static, tuple([(s.shape, s.dtype) for s in leaves]))
+
+    def packed(self, record: Any) -> Any:
+        return Packed.Spec(record)

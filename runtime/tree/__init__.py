@@ -1,0 +1,1 @@
+"""Containers, structures, static values and specs. It may import `base` and `introspect`."""

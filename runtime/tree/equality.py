@@ -1,0 +1,93 @@
+"""Compares and hashes the leaves of records."""
+
+import sys
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from extgen.runtime.base.dtypes import category_of
+from extgen.runtime.base.tensors import framework_of, is_array, to_numpy
+
+_ndarray = np.ndarray
+_MOST_BYTES_COPIED = 4096  # below this, copying to bytes beats a ufunc's overhead
+
+
+def leaves_equal(ours: list[Any], theirs: list[Any]) -> bool:
+    """Whether the leaves have the same shapes, dtypes and elements, pair by pair."""
+    if len(ours) != len(theirs):
+        return False
+    for a, b in zip(ours, theirs):  # noqa: B905 - a keyword doubles the cost of zip
+        if type(a) is not _ndarray or type(b) is not _ndarray:
+            if not (_has_elements(a) and _has_elements(b)):
+                if not _placeholders_equal(a, b):
+                    return False
+                continue
+            if _is_random_key(a) or _is_random_key(b):
+                if str(a.dtype) != str(b.dtype):
+                    return False
+                a, b = _key_data(a), _key_data(b)
+            in_tensorflow = "tensorflow" in (framework_of(a), framework_of(b))
+            a, b = to_numpy(a), to_numpy(b)
+            if in_tensorflow:  # which holds all text as UTF-8
+                a, b = _encoded(a), _encoded(b)
+        dtype = a.dtype
+        kind = dtype.kind
+        # Stacking widens text, so its width is no part of a value.
+        if dtype != b.dtype and not (kind in "US" and kind == b.dtype.kind):
+            return False
+        if a.shape != b.shape:
+            return False
+        if a.nbytes > _MOST_BYTES_COPIED:
+            if not (a == b).all():
+                return False
+        elif kind in "iu":
+            if a.tobytes() != b.tobytes():
+                return False
+        elif 0 in (a == b).tobytes():
+            return False
+    return True
+
+
+def _has_elements(leaf: Any) -> bool:
+    return isinstance(leaf, np.generic) or is_array(leaf)
+
+
+def _encoded(array: Any) -> Any:
+    if array.dtype.kind != "U":
+        return array
+    texts = [text.encode(errors="surrogatepass") for text in array.ravel().tolist()]
+    return np.array(texts, np.bytes_).reshape(array.shape)
+
+
+def _is_random_key(leaf: Any) -> bool:
+    """Whether it is one of JAX's typed PRNG keys, which NumPy cannot hold."""
+    return framework_of(leaf) == "jax" and not isinstance(leaf.dtype, np.dtype)
+
+
+def _key_data(key: Any) -> Any:
+    return sys.modules["jax"].random.key_data(key)
+
+
+def _placeholders_equal(a: Any, b: Any) -> bool:
+    if type(a) is type(b) and type(a) in (list, tuple):
+        return leaves_equal(list(a), list(b))
+    if type(a) is type(b) is dict:
+        return a.keys() == b.keys() and leaves_equal(
+            [*a.values()], [b[key] for key in a]
+        )
+    return not _has_elements(a) and not _has_elements(b) and (a is b or bool(a == b))
+
+
+def leaf_hash_key(leaf: Any) -> Hashable:
+    """Something hashable that is equal for equal leaves."""
+    if not _has_elements(leaf):
+        return leaf  # type: ignore[no-any-return]
+    array = to_numpy(_key_data(leaf) if _is_random_key(leaf) else leaf)
+    category = category_of(array.dtype)
+    if category in ("str", "bytes", "bool"):
+        return array.shape, tuple(_encoded(array).ravel().tolist())
+    if category in ("float", "complex"):  # adding zero makes -0.0 the same as 0.0
+        with np.errstate(all="ignore"):
+            return array.shape, (array.astype(category) + 0).tobytes()
+    return array.shape, b"" if category == "void" else array.tobytes()

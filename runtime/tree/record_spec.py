@@ -1,0 +1,320 @@
+"""The specs of records and composites: a flattened value with its leaves' types."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, TypeVar, overload
+
+import numpy as np
+
+from extgen.runtime.base.display import describe, show_call
+from extgen.runtime.base.errors import FieldTypeError
+from extgen.runtime.base.shape import common_shape, shape_is_subtype, shapes_compatible
+from extgen.runtime.tree.array_spec import (
+    ArraySpec,
+    LeafType,
+    array_spec,
+    common_leaf,
+    leaf_is_subtype,
+    leaf_type,
+    leaves_compatible,
+)
+from extgen.runtime.tree.statics import (
+    StaticsDiffer,
+    merge_statics,
+    statics_equal,
+    with_one_nan,
+)
+from extgen.runtime.tree.structure import (
+    FieldName,
+    Node,
+    Structure,
+    children_of,
+    describe_structure,
+    first_difference,
+    flatten_node,
+    format_path,
+    is_node,
+    join,
+    leaf_paths,
+    unflatten_node,
+)
+
+_V = TypeVar("_V", covariant=True)
+_T = TypeVar("_T")
+_new = object.__new__
+_ndarray = np.ndarray
+
+
+if TYPE_CHECKING:
+    from typing import Generic
+else:
+
+    class Generic:
+        """Subscripting `typing.Generic` would be a quarter of a class's import time."""
+
+        __slots__ = ()
+
+        def __class_getitem__(cls, value_type: object) -> type:
+            return cls
+
+
+class NodeSpec(Generic[_V]):
+    """What the specs of records and of composites share."""
+
+    __slots__ = ("__weakref__", "_leaves_", "_static_", "_type_")
+    _type_: Any
+    _static_: Hashable
+    _leaves_: tuple[LeafType, ...]
+
+    @property
+    def value_type(self) -> type[_V]:
+        """The class of the values that this spec describes."""
+        return self._type_  # type: ignore[no-any-return]
+
+    @property
+    def component_specs(self) -> list[ArraySpec]:
+        """The spec of each leaf, in the order of `flatten()`."""
+        return [array_spec(leaf) for leaf in self._leaves_]
+
+    def to_components(self, value: Any) -> list[Any]:
+        """The leaves of a value that has this spec's class and static values."""
+        _require_instance(value, self._type_, "to_components")
+        leaves, static = flatten_node(value)
+        if not _statics_relate(static, self._static_, shapes_compatible):
+            theirs = ("node", len(leaves), self._type_, static)
+            found = first_difference(structure_of(self), theirs)
+            assert found is not None
+            raise ValueError(
+                f"{format_path(self._type_.__name__, found[0])}: the spec has "
+                f"{describe_structure(found[1])}, the value {describe_structure(found[2])}"
+            )
+        return leaves
+
+    def from_components(self, leaves: Iterable[Any]) -> _V:
+        """The value with this spec's static values and these leaves, unchecked."""
+        given = list(leaves)
+        if len(given) != len(self._leaves_):
+            raise ValueError(
+                f"this spec of {self._type_.__name__} has {len(self._leaves_)} "
+                f"components, got {len(given)}"
+            )
+        return unflatten_node(self._type_, self._static_, given)  # type: ignore[no-any-return]
+
+    def is_compatible_with(self, spec_or_value: object) -> bool:
+        """Whether some value could fit both this spec and that spec or value."""
+        other = spec_or_value
+        if type(other) is self._type_:
+            try:
+                other = spec_of(other)
+            except FieldTypeError:  # it holds placeholders
+                return False
+        return self._relates_(other, leaves_compatible, shapes_compatible)
+
+    def is_subtype_of(self, spec: object) -> bool:
+        """Whether every value that fits this spec fits that one."""
+        return self._relates_(spec, leaf_is_subtype, shape_is_subtype)
+
+    def most_specific_common_supertype(self, specs: Iterable[object]) -> Self | None:
+        """The tightest spec of which this and all those are subtypes, or None."""
+        static, leaves = self._static_, self._leaves_
+        for spec in specs:
+            if not isinstance(spec, NodeSpec) or not self._lines_up_(spec):
+                return None
+            try:
+                static = merge_statics(static, spec._static_, common_shape)
+            except StaticsDiffer:
+                return None
+            common = [leaf for leaf in map(common_leaf, leaves, spec._leaves_) if leaf]
+            if len(common) != len(leaves):
+                return None
+            leaves = tuple(common)
+        return make_spec(self._type_, static, leaves)  # type: ignore[no-any-return]
+
+    def _lines_up_(self, other: "NodeSpec[Any]") -> bool:
+        return other._type_ is self._type_ and len(other._leaves_) == len(self._leaves_)
+
+    def _relates_(
+        self,
+        other: object,
+        leaves_relate: Callable[[LeafType, LeafType], bool],
+        shapes_relate: Callable[[Any, Any], bool],
+    ) -> bool:
+        return (
+            isinstance(other, NodeSpec)
+            and self._lines_up_(other)
+            and all(map(leaves_relate, self._leaves_, other._leaves_))
+            and _statics_relate(self._static_, other._static_, shapes_relate)
+        )
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, NodeSpec):
+            return NotImplemented
+        return (
+            self._type_ is other._type_
+            and self._leaves_ == other._leaves_
+            and statics_equal(self._static_, other._static_)
+        )
+
+    def __hash__(self) -> int:
+        return hash((self._static_, self._leaves_))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        names = _field_names(structure_of(self))
+        return restore_spec, (self._type_, self._static_, self._leaves_, names)
+
+
+class CompositeSpec(NodeSpec[_V]):
+    """The spec of an instance of a class given to `register_composite`."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        parts = {"static": self._static_, "components": self.component_specs}
+        return show_call(f"{self._type_.__name__}.Spec", parts)
+
+
+class RecordSpec(NodeSpec[_V]):
+    """The base of each record's `Spec`: a spec for each array, and the static values."""
+
+    __slots__ = ("_fields_",)
+    _fields_: dict[str, Any]
+    _record_class_: ClassVar[Any]
+
+    @classmethod
+    def from_value(cls, value: Any) -> Self:
+        """The exact spec of a record of this class."""
+        _require_instance(value, cls._record_class_, "from_value")
+        return spec_of(value)  # type: ignore[no-any-return]
+
+    def __validate__(self) -> None:
+        """Checks a spec that is constructed directly. Override it in the stub."""
+
+    def _field_(self, name: str) -> _T:  # type: ignore[type-var]
+        """What a generated property returns, typed by that property."""
+        try:
+            return spec_fields(self)[name]  # type: ignore[no-any-return]
+        except KeyError:
+            raise AttributeError(f"this spec has no value for {name!r} yet") from None
+
+    def __repr__(self) -> str:
+        return show_call(f"{self._type_.__name__}.Spec", spec_fields(self))
+
+
+def spec_fields(spec: RecordSpec[Any]) -> dict[str, Any]:
+    """A record spec's fields by name, worked out on first use."""
+    try:
+        return spec._fields_
+    except AttributeError:
+        leaves = iter(spec.component_specs)
+        structures = spec._type_._structures_(spec._static_)
+        spec._fields_ = {
+            name: join(structure, leaves, _spec_from_components)
+            for name, structure in structures.items()
+        }
+        return spec._fields_
+
+
+def _spec_from_components(cls: type, static: Hashable, specs: list[ArraySpec]) -> Any:
+    return make_spec(cls, static, tuple([(spec.shape, spec.dtype) for spec in specs]))
+
+
+def structure_of(spec: NodeSpec[Any]) -> Structure:
+    """The structure of the values that a spec describes."""
+    return ("node", len(spec._leaves_), spec._type_, spec._static_)
+
+
+def make_spec(cls: Any, static: Hashable, leaves: tuple[LeafType, ...]) -> Any:
+    """The spec of a record class or a composite, from parts that need no checking."""
+    spec = _new(cls.Spec if issubclass(cls, Node) else CompositeSpec)
+    spec._type_ = cls
+    spec._static_ = static
+    spec._leaves_ = leaves
+    return spec
+
+
+def restore_spec(
+    cls: type,
+    static: Hashable,
+    leaves: tuple[LeafType, ...],
+    names: list[str] | None = None,
+) -> Any:
+    """Unpickle a spec. Pickles name this function."""
+    spec = make_spec(cls, with_one_nan(static), leaves)
+    try:
+        is_same_class = names is None or names == _field_names(structure_of(spec))
+    except (StopIteration, TypeError, IndexError, ValueError):
+        is_same_class = False
+    if not is_same_class:  # a spec keeps its fields by position
+        raise TypeError(
+            f"the fields of {cls.__name__} have changed since this spec was pickled; "
+            "to keep specs across changes, use extgen.spec_to_json"
+        )
+    return spec
+
+
+def _field_names(structure: Structure) -> list[str]:
+    """The name and kind of every field of every record in a structure, in order."""
+    names = []
+    for step, child in children_of(structure):
+        if type(step) is FieldName:
+            names.append(f"{step}:{child[0]}")
+        names += _field_names(child)
+    return names
+
+
+def _statics_relate(a: Any, b: Any, shapes_relate: Callable[[Any, Any], bool]) -> bool:
+    def require(x: Any, y: Any) -> Any:
+        if not shapes_relate(x, y):
+            raise StaticsDiffer
+        return x
+
+    if statics_equal(a, b):
+        return True
+    try:
+        merge_statics(a, b, require)
+    except StaticsDiffer:
+        return False
+    return True
+
+
+def _require_instance(value: object, cls: type, method: str) -> None:
+    if type(value) is not cls:
+        raise TypeError(
+            f"{cls.__name__}.Spec.{method} takes exactly a {cls.__name__}, "
+            f"got {describe(value)}; extgen.spec_of takes any record"
+        )
+
+
+@overload
+def spec_of(value: np.ndarray[Any, Any] | np.generic) -> ArraySpec: ...
+@overload
+def spec_of(value: object) -> Any: ...
+def spec_of(value: Any) -> Any:
+    """The exact spec of a record, a composite or any framework's array."""
+    if isinstance(value, Node):
+        leaves, static = value.flatten()  # type: ignore[attr-defined]
+    elif is_node(value):
+        leaves, static = flatten_node(value)
+    elif (leaf := leaf_type(value)) is not None:
+        return array_spec(leaf)
+    else:
+        raise TypeError(
+            f"spec_of takes a record or an array, got {describe(value)}; for a "
+            "container, use nest.map_structure(spec_of, it, expand_composites=False)"
+        )
+    types: list[Any] = []
+    for each in leaves:
+        if type(each) is _ndarray:
+            types.append((each.shape, each.dtype))
+        else:
+            types.append(leaf_type(each) or _refuse(value, static, leaves, len(types)))
+    return make_spec(type(value), static, tuple(types))
+
+
+def _refuse(
+    value: Any, static: Hashable, leaves: Sequence[Any], index: int
+) -> NoReturn:
+    path = leaf_paths(("node", len(leaves), type(value), static))[index]
+    raise FieldTypeError(
+        f"{format_path(type(value).__name__, path)}: only arrays have a spec, "
+        f"got {describe(leaves[index])}"
+    )
