@@ -19,6 +19,7 @@ from extgen.runtime.fields.values import (
 from extgen.runtime.options.base import Option, Options
 from extgen.runtime.records.construction import (
     KEEP,
+    any_signature,
     assign,
     assign_inherited,
     assign_spec,
@@ -30,7 +31,7 @@ from extgen.runtime.records.construction import (
     wrong_count,
 )
 from extgen.runtime.records.record import Record
-from extgen.runtime.tree.record_spec import NodeSpec, RecordSpec
+from extgen.runtime.tree.record_spec import NodeSpec, RecordSpec, SpecField
 from extgen.runtime.tree.structure import form_in, form_of, join, split
 
 __all__ = [
@@ -53,9 +54,11 @@ __all__ = [
     "Scalar",
     "Sequence",
     "ShapeValue",
+    "SpecField",
     "Tuple",
     "Union",
     "Unseen",
+    "any_signature",
     "assign",
     "assign_inherited",
     "assign_spec",

@@ -52,6 +52,13 @@ def fast_path(cls: StubClass, speller: Speller) -> FastPath | None:
     return FastPath(tuple(tests[name] for name in ordered), frozenset(converted))
 
 
+def declared_rank(kind: FieldType) -> int | None:
+    """The rank of an array whose declaration fixes it; None for any other type."""
+    if not isinstance(kind, model.ArrayType) or kind.shape is None:
+        return None
+    return None if any(map(is_variadic, kind.shape)) else len(kind.shape)
+
+
 def _all(terms: list[str]) -> str:
     return terms[0] if len(terms) == 1 else f"({' and '.join(terms)})"
 
@@ -127,10 +134,10 @@ class _Builder:
                 return [self._is(x, self.speller("extgen.Shape"))]
             case model.ArrayType(framework=None):
                 shape = self._shape(kind.shape, x, binds)
-                if shape is None:
+                dtype = None if shape is None else self._dtype(kind.dtype, x)
+                if shape is None or dtype is None:
                     return None
-                ndarray = self.speller.namer.imported("numpy", "ndarray", "_ndarray")
-                return [self._is(x, ndarray), self._dtype(kind.dtype, x), *shape]
+                return [self._is(x, self.speller.ndarray), dtype, *shape]
             case model.ClassType(shape=None, spec=None):
                 return self._instance(kind, x)
             case model.UnionType(members) if _takes_sequences_twice(members):
@@ -205,12 +212,12 @@ class _Builder:
             f"{self.speller('all')}({' and '.join(found)} for {name} in {x})",
         ]
 
-    def _dtype(self, dtype: model.Dtype | None, x: str) -> str:
+    def _dtype(self, dtype: model.Dtype | None, x: str) -> str | None:
         family = "generic" if dtype is None else dtype.scalar.name
         if dtype is not None and dtype.detail is not None:
             family = open_family(np.dtype(dtype.detail)) or ""
         if family in ("generic", "void", "flexible"):
-            return f"not {x}.dtype.hasobject" if family == "generic" else "False"
+            return f"not {x}.dtype.hasobject" if family == "generic" else None
         if dtype is None or family in FAMILIES:
             kinds = kinds_in(family)
             return f'{x}.dtype.kind {"==" if len(kinds) == 1 else "in"} "{kinds}"'

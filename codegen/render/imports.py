@@ -1,17 +1,58 @@
 """Writes the output's imports: the stub's own, less those it no longer needs, and new ones."""
 
+import itertools
 import re
 import sys
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import libcst as cst
 
 from extgen.codegen.render.naming import Import
 from extgen.codegen.render.user_code import code_of, comments_in
 
-# Only stubs use these, and importing them has no effect that a module could rely on.
-_PRUNABLE = ("extgen", "typing", "typing_extensions", "collections.abc", "numpy.typing")
+# Importing these has no effect that a module could rely on.
+_PRUNABLE = (
+    "collections.abc",
+    "dataclasses",
+    "extgen",
+    "numpy",
+    "numpy.typing",
+    "typing",
+    "typing_extensions",
+)
+_FUTURE, _STANDARD, _THIRD_PARTY, _PROJECT, _RELATIVE = range(5)
+
+
+@dataclass(frozen=True)
+class ImportLine:
+    """`import module`, or `from module import names`."""
+
+    module: str
+    is_from: bool
+    clauses: tuple[str, ...]
+    """What follows `import`. Empty if only the comments are left."""
+    comments: tuple[str, ...] = ()
+    """Those above it."""
+    verbatim: str = ""
+    """The statement as written, if a comment such as `# type: ignore` belongs on it."""
+
+    @property
+    def root(self) -> str:
+        return self.module.partition(".")[0]
+
+    @property
+    def names(self) -> list[str]:
+        """What it binds."""
+        return [each.rpartition(" ")[2].partition(".")[0] for each in self.clauses]
+
+    @property
+    def code(self) -> str:
+        start = f"from {self.module} " if self.is_from else ""
+        statement = self.verbatim or f"{start}import {', '.join(self.clauses)}"
+        lines = (*self.comments, statement) if self.clauses else self.comments
+        return "".join(f"{each}\n" for each in lines)
 
 
 def import_in(statement: cst.BaseStatement) -> cst.Import | cst.ImportFrom | None:
@@ -22,76 +63,141 @@ def import_in(statement: cst.BaseStatement) -> cst.Import | cst.ImportFrom | Non
     return small if isinstance(small, cst.Import | cst.ImportFrom) else None
 
 
-def split_import(
-    statement: cst.BaseStatement,
-    deferred: Collection[int],
-    used: Collection[str],
-    wanted: list[Import],
-) -> tuple[str, str]:
-    """What stays of one of the stub's imports, and what moves under `TYPE_CHECKING`.
-
-    Any of the `wanted` imports that fit the statement join it, and leave that list.
-    """
-    node = import_in(statement)
-    assert node is not None
-    if isinstance(node.names, cst.ImportStar):
-        return code_of(statement), ""
-    start = "import "
-    module = ""
-    if isinstance(node, cst.ImportFrom):
-        module = "." * len(node.relative) + (
-            code_of(node.module) if node.module else ""
-        )
-        start = f"from {module} import "
-    prunable = module in _PRUNABLE
-    kept: list[str] = []
-    moved: list[str] = []
-    for index, alias in enumerate(node.names):
-        name, local = alias.evaluated_name, alias.evaluated_alias
-        text = f"{name} as {local}" if local else name
-        if index in deferred:
-            moved.append(text)
-        elif not prunable or (local or name) in used or local == name:
-            kept.append(text)
-    joining = [each for each in wanted if prunable and each.module == module]
-    if len(kept) == len(node.names) and not joining:
-        return code_of(statement), ""
-    if joining:
-        kept = sorted([*kept, *map(_clause, joining)])
-        wanted[:] = [each for each in wanted if each not in joining]
-    above = getattr(statement, "leading_lines", ())
-    comments = "".join(
-        f"{each}\n" for each in comments_in(statement.with_changes(leading_lines=()))
-    )
-    stays, moves = (
-        f"{start}{', '.join(names)}\n" if names else "" for names in (kept, moved)
-    )
-    return code_of(*above) + comments + stays, moves
-
-
-def _clause(each: Import) -> str:
-    name = each.name or each.module
-    return name if name == each.local else f"{name} as {each.local}"
-
-
 def words_in(text: str) -> Counter[str]:
     """Everything in the text that could be a name."""
     return Counter(re.findall(r"\w+", text))
 
 
-def import_lines(imports: Iterable[Import]) -> list[str]:
-    """Import statements, the standard library's first."""
-    lines: dict[tuple[bool, bool, str, bool], list[str]] = {}
-    for each in sorted(imports, key=lambda each: each.name):
-        root = each.module.partition(".")[0]
-        key = (
-            root not in sys.stdlib_module_names,
-            root != "numpy",
-            each.module,
-            bool(each.name),
-        )
-        lines.setdefault(key, []).append(_clause(each))
-    return [
-        f"{f'from {module} ' if is_from else ''}import {', '.join(names)}"
-        for (_, _, module, is_from), names in sorted(lines.items())
+def _clause(name: str, local: str | None) -> str:
+    return f"{name} as {local}" if local else name
+
+
+def line_of(added: Import) -> ImportLine:
+    """The line for an import of the output's own."""
+    name = added.name or added.module
+    clause = _clause(name, None if added.local == name else added.local)
+    return ImportLine(added.module, bool(added.name), (clause,))
+
+
+def split_import(
+    statement: cst.BaseStatement, deferred: Collection[int], spent: Collection[str]
+) -> tuple[list[ImportLine], list[ImportLine]]:
+    """What stays of one of the stub's imports, and what moves under `TYPE_CHECKING`.
+
+    The `spent` names are those that the stub uses and the output does not.
+    """
+    node = import_in(statement)
+    assert node is not None
+    source = None
+    if isinstance(node, cst.ImportFrom):
+        source = "." * len(node.relative) + code_of(*filter(None, [node.module]))
+    aliases = (
+        [("*", None)]
+        if isinstance(node.names, cst.ImportStar)
+        else [(each.evaluated_name, each.evaluated_alias) for each in node.names]
+    )
+    lines = [
+        ImportLine(source or name, source is not None, (_clause(name, local),))
+        for name, local in aliases
     ]
+    moved = [line for index, line in enumerate(lines) if index in deferred]
+    kept = [
+        line
+        for line, (name, local) in zip(lines, aliases, strict=True)
+        if line not in moved
+        and not (line.module in _PRUNABLE and line.names[0] in spent and local != name)
+    ]
+
+    bare = statement.with_changes(leading_lines=())
+    above = getattr(statement, "leading_lines", ())
+    comments = [each.comment.value for each in above if each.comment]
+    first = kept[0] if kept else replace(lines[0], clauses=())
+    if "#" in code_of(bare) and kept == lines:
+        clauses = tuple(each.clauses[0] for each in kept)
+        kept = [first := replace(first, clauses=clauses, verbatim=code_of(bare)[:-1])]
+    elif "#" in code_of(bare):
+        comments += comments_in(bare)
+    return [replace(first, comments=tuple(comments)), *kept[1:]], moved
+
+
+def import_block(
+    own: Sequence[ImportLine],
+    added: Iterable[ImportLine],
+    project: Collection[str],
+    unused: Collection[str] = (),
+) -> str:
+    """The stub's imports and the added ones, merged, sorted and in sections.
+
+    Nothing moves past an import whose place may matter. `project` has the top-level
+    modules of the user's project, and `unused` the names that the stub only imports.
+    """
+    runs: list[list[ImportLine]] = [[]]
+    bound: dict[str, ImportLine] = {}
+    for line in own:
+        if _keeps_its_place(line, bound, unused):
+            runs += [[line], []]
+        else:
+            runs[-1].append(line)
+        bound |= dict.fromkeys(line.names, line)
+    for line in added:
+        # A star could overwrite an added name, and NumPy may be kept waiting on purpose.
+        is_early = line.root in sys.stdlib_module_names and "*" not in bound
+        beside = [run for run in runs[::2] if any(e.root == line.root for e in run)]
+        if is_early or line.module == "__future__":
+            runs[0].append(line)
+        else:
+            (beside[0] if beside and "*" not in bound else runs[-1]).append(line)
+
+    def section(line: ImportLine) -> int:
+        if line.root in sys.stdlib_module_names:
+            return _FUTURE if line.module == "__future__" else _STANDARD
+        if not line.root:
+            return _RELATIVE
+        return _PROJECT if line.root in ("extgen", *project) else _THIRD_PARTY
+
+    ordered = [line for run in runs for line in sorted(_merged(run), key=section)]
+    paragraphs = (
+        "".join(line.code for line in lines)
+        for _, lines in itertools.groupby(ordered, section)
+    )
+    return "\n".join(filter(None, paragraphs))
+
+
+def _keeps_its_place(
+    line: ImportLine, bound: dict[str, ImportLine], unused: Collection[str]
+) -> bool:
+    """Whether it is a star, rebinds a name, or is there for what importing it does."""
+    if "*" in line.names or "isort:" in line.code:
+        return True
+    for name in line.names:
+        earlier = bound.get(name, line)
+        is_package = not (line.is_from or earlier.is_from) and name == line.root
+        if earlier.code != line.code and not (is_package and name == earlier.root):
+            return True
+    is_inert = line.root in sys.stdlib_module_names or line.module in _PRUNABLE
+    return not is_inert and any(name in unused for name in line.names)
+
+
+def _merged(lines: Iterable[ImportLine]) -> list[ImportLine]:
+    """One line for each module, in the order of isort."""
+
+    def key(line: ImportLine) -> tuple[object, ...]:
+        name = line.module.lstrip(".")
+        apart = line.verbatim or (() if line.is_from else line.clauses)
+        dots = len(line.module) - len(name)
+        return line.is_from, -dots, name.lower(), name, tuple(apart)
+
+    merged = []
+    for _, group in itertools.groupby(sorted(lines, key=key), key):
+        alike = list(group)
+        clauses = {clause for line in alike for clause in line.clauses}
+        comments = tuple(comment for line in alike for comment in line.comments)
+        ordered = tuple(sorted(clauses, key=_constants_first))
+        merged.append(replace(alike[0], clauses=ordered, comments=comments))
+    return merged
+
+
+def _constants_first(clause: str) -> tuple[bool, bool, str, str]:
+    name = clause.partition(" ")[0]
+    is_constant = name.isupper() and len(name) > 1
+    return not is_constant, not name[0].isupper(), clause.lower(), clause

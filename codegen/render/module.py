@@ -1,34 +1,23 @@
 """Renders a module: the stub, with each stub class replaced by a concrete one."""
 
-import functools
-import re
 from collections.abc import Sequence
 
-import jinja2
 import libcst as cst
 
 from extgen.codegen.model import StubClass, StubModule
 from extgen.codegen.render.imports import (
+    ImportLine,
+    import_block,
     import_in,
-    import_lines,
+    line_of,
     split_import,
     words_in,
 )
 from extgen.codegen.render.naming import Namer, Speller
 from extgen.codegen.render.user_code import code_of, single_statements, user_code
-from extgen.codegen.render.views import ClassView, RecordView
+from extgen.codegen.render.views import render_class
 
-
-@functools.cache
-def _templates() -> jinja2.Environment:
-    return jinja2.Environment(
-        loader=jinja2.PackageLoader("extgen.templates", ""),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-        auto_reload=False,
-    )
+_POSTPONE = ImportLine("__future__", True, ("annotations",))
 
 
 def render_module(module: StubModule, frameworks: Sequence[str]) -> str:
@@ -46,17 +35,7 @@ def render_module(module: StubModule, frameworks: Sequence[str]) -> str:
         pieces[module.definitions[name][1]] += f"{alias} = {name}\n"
 
     start = 1 if tree.get_docstring() is not None else 0
-    end = start
-    while import_in(statements[end]):
-        end += 1
-    additions = _rewrite_imports(statements, pieces, end, namer, frameworks)
-    head = "".join(pieces[start:end])
-    if module.postponed and not re.search(
-        r"from __future__ import.*annotations", head, re.S
-    ):
-        head = "\nfrom __future__ import annotations\n\n" + head
-    # Removing an import can leave a gap, which black would keep.
-    pieces[start:end] = [re.sub(r"\n{3,}", "\n\n", head + additions)]
+    _write_imports(statements, pieces, start, namer, frameworks)
     return code_of(*tree.header) + "".join(pieces) + code_of(*tree.footer)
 
 
@@ -73,43 +52,60 @@ def _edited_text(module: StubModule, namer: Namer) -> str:
 
 def _render_class(cls: StubClass, statement: cst.BaseStatement, namer: Namer) -> str:
     assert isinstance(statement, cst.ClassDef)
-    user = user_code(statement, cls.body, cls.spec)
-    view = (RecordView if cls.kind == "record" else ClassView)(cls, user, namer)
-    template = _templates().get_template(f"{cls.kind}.py.jinja")
-    text = template.render(c=view, user=user, ref=view.ref, rt=view.ref.rt)
+    text = render_class(cls, user_code(statement, cls.body, cls.spec), namer)
     constants = "".join(f"{each}\n" for each in namer.take_new_constants())
     return f"\n{constants}\n{text}" if constants else text
 
 
-def _rewrite_imports(
+def _is_block(statement: cst.BaseStatement, first_line: str) -> bool:
+    """Whether the statement starts with that line, and is indented as the output is."""
+    body = statement.body if isinstance(statement, cst.If) else None
+    is_usual = isinstance(body, cst.IndentedBlock) and body.indent is None
+    return is_usual and code_of(statement).lstrip("\n").startswith(first_line)
+
+
+def _write_imports(
     statements: Sequence[cst.BaseStatement],
     pieces: list[str],
-    head_end: int,
+    start: int,
     namer: Namer,
     frameworks: Sequence[str],
-) -> str:
-    """Put the stub's imports among the pieces, and return the code that follows them."""
-    speller, deferred_imports = Speller(namer, line=0), namer.module.deferred_imports
-    deferred = import_lines(each for each in namer.imports if each.deferred)
-    type_checking = (
-        speller("typing.TYPE_CHECKING") if deferred or deferred_imports else ""
+) -> None:
+    """Put the imports among the pieces. The stub's first, from `start`, take in ours."""
+    module, speller = namer.module, Speller(namer, line=0)
+    defers = module.deferred_imports or any(each.deferred for each in namer.imports)
+    guard = f"if {speller('typing.TYPE_CHECKING')}:\n" if defers else ""
+    calls = "".join(f'{speller("extgen.enable")}("{name}")\n' for name in frameworks)
+
+    imports = {at: each for at, each in enumerate(statements) if import_in(each)}
+    in_stub, in_imports = words_in(module.text), words_in(code_of(*imports.values()))
+    # A name that the stub only imports is there for other modules, or for an effect.
+    unused = in_imports.keys() - (in_stub - in_imports).keys()
+    spent = (
+        in_imports.keys() - unused - words_in("".join([guard, calls, *pieces])).keys()
     )
-    calls = [f'{speller("extgen.enable")}("{name}")' for name in frameworks]
-    wanted = [each for each in namer.imports if not each.deferred]
-    # A name that the stub only imports is there for other modules to import.
-    in_stub = words_in(namer.module.text)
-    used = {*words_in("".join(pieces)), *[n for n in in_stub if in_stub[n] == 1]}
-    for position, statement in enumerate(statements):
-        if import_in(statement):
-            aliases = [alias for at, alias in deferred_imports if at == position]
-            pieces[position], moved = split_import(
-                statement, aliases, used, wanted if position < head_end else []
-            )
-            deferred += moved.splitlines()
-    template = _templates().get_template("imports.py.jinja")
-    return template.render(
-        imports=import_lines(wanted),
-        type_checking=type_checking,
-        deferred=deferred,
-        calls=calls,
-    )
+
+    end = next(at for at in range(start, len(statements)) if at not in imports)
+    first: list[ImportLine] = []
+    deferred = [line_of(each) for each in namer.imports if each.deferred]
+    for position, statement in imports.items():
+        aliases = [alias for at, alias in module.deferred_imports if at == position]
+        kept, moved = split_import(statement, aliases, spent)
+        deferred += moved
+        if position < end:
+            first += kept
+        elif moved or any(each in spent for each in words_in(code_of(statement))):
+            pieces[position] = import_block(kept, [], ())
+        else:
+            pieces[position] = code_of(statement)
+
+    added = [line_of(each) for each in namer.imports if not each.deferred]
+    added += [_POSTPONE] if module.postponed else []
+    head = import_block(first, added, namer.project_modules, unused)
+    hidden = import_block([], deferred, namer.project_modules).splitlines(keepends=True)
+    guarded = guard + "".join(f"    {line}" for line in hidden)
+    if guard and _is_block(statements[end], guard):
+        guarded += pieces[end].lstrip("\n").removeprefix(guard)
+        pieces[end] = ""
+    blocks = "\n".join(filter(None, [head, guarded, calls]))
+    pieces[end] = "\n" * start + blocks + pieces[end]

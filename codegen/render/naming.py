@@ -3,9 +3,16 @@
 import re
 import sys
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from extgen.codegen.model import SUPPORT, Binding, Expression, StubModule, Symbol
+from extgen.codegen.model import (
+    SUPPORT,
+    Binding,
+    Expression,
+    StubClass,
+    StubModule,
+    Symbol,
+)
 from extgen.codegen.resolve.expressions import quote
 
 _ALWAYS_IMPORTABLE = sys.stdlib_module_names | {"extgen", "numpy", "ml_dtypes"}
@@ -46,6 +53,12 @@ class Namer:
         self.imports: list[Import] = []
         self.aliases: dict[str, str] = {}
         """For a top-level name that a field shadows, its other name."""
+        self.project_modules = {
+            each.target.module.partition(".")[0]
+            for each in module.bindings
+            if each.target.home is not None
+        }
+        """The top-level modules of the user's project that the output imports."""
         self._constants: dict[str, str] = {}
         self._new_constants: list[str] = []
         self._taken = {*re.findall(r"\w+", module.text), *module.bound_names}
@@ -94,13 +107,29 @@ class Speller:
     """The class whose body is being evaluated, which has no name yet."""
 
     def __call__(self, dotted: str) -> str:
-        """A library's name: `ref("typing.Any")` in a template."""
+        """A library's name, such as "typing.Any"; a bare one is a builtin."""
         return self.value(library(dotted))
 
     @property
     def rt(self) -> str:
         """The support module."""
         return self.namer.imported("extgen.runtime", "support", "_rt")
+
+    @property
+    def keep(self) -> str:
+        """The default of a parameter that leaves its field as it is."""
+        return self.namer.imported(SUPPORT.module, "KEEP", "_KEEP")
+
+    @property
+    def new(self) -> str:
+        """`object.__new__`."""
+        outside = replace(self, shadowed=())
+        return self.namer.constant("_new", f"{outside('object')}.__new__")
+
+    @property
+    def ndarray(self) -> str:
+        """NumPy's array class, as a global, which is faster than an attribute."""
+        return self.namer.imported("numpy", "ndarray", "_ndarray")
 
     def value(self, symbol: Symbol) -> str:
         """An expression for the symbol at run time."""
@@ -117,20 +146,26 @@ class Speller:
 
     def annotation(self, expression: Expression, *, evaluated: bool = True) -> str:
         """The expression as an annotation, in quotes if it cannot be evaluated yet."""
-        if self.namer.module.postponed:
-            return self.type_argument(expression, quoted=False)
-        ready = all(isinstance(p, str) or self.spell(p).ready for p in expression)
+        text = self._type(expression)
         # Evaluating `NDArray[...]` would be half of a class's import time.
         is_slow = evaluated and _NDARRAY in expression
-        return self.type_argument(expression, quoted=is_slow or not ready)
+        is_plain = self._is_ready(expression) and not is_slow
+        return text if self.namer.module.postponed or is_plain else quote(text)
 
-    def type_argument(self, expression: Expression, *, quoted: bool = True) -> str:
-        """The expression as a type, where only type checkers read it."""
+    def type_argument(self, expression: Expression) -> str:
+        """The expression where it is always evaluated, but only type checkers read it."""
+        text = self._type(expression)
+        is_name = len(expression) == 1 and text.replace(".", "").isidentifier()
+        return text if is_name and self._is_ready(expression) else quote(text)
+
+    def _type(self, expression: Expression) -> str:
         text = "".join(
             p if isinstance(p, str) else self.spell(p).text for p in expression
         )
-        text = f"({text})" if "\n" in text else text
-        return quote(text) if quoted else text
+        return f"({text})" if "\n" in text else text
+
+    def _is_ready(self, expression: Expression) -> bool:
+        return all(isinstance(p, str) or self.spell(p).ready for p in expression)
 
     def spell(self, symbol: Symbol) -> Spelling:
         """The best name for the symbol here."""
@@ -164,6 +199,8 @@ class Speller:
             or (symbol.home is None and root in _FRAMEWORKS)
             or any(each.deferred for each in options)
         )
+        if symbol.home is not None:
+            self.namer.project_modules.add(root)
         local = self.namer.imported(symbol.module, head, head, deferred)
         return Spelling(local + dot + rest, not deferred, deferred)
 
@@ -189,3 +226,25 @@ class Speller:
         )
         ready = binding.line < self.line and not binding.deferred
         return Spelling(text, ready, binding.deferred)
+
+
+@dataclass(frozen=True)
+class ClassSpellers:
+    """A speller for each kind of place in one class."""
+
+    function_body: Speller
+    """Where no field is a parameter."""
+    member: Speller
+    """Where a field or a member may shadow a name."""
+    class_body: Speller
+    """As `member`, and evaluated while the class is being made."""
+
+
+def class_spellers(cls: StubClass, namer: Namer) -> ClassSpellers:
+    """The spellers for a class's generated code."""
+    shadowed = {"Spec", *[f.name for f in cls.fields], *cls.body.names, *cls.spec.names}
+    return ClassSpellers(
+        Speller(namer, cls.line),
+        Speller(namer, cls.line, shadowed),
+        Speller(namer, cls.line, shadowed, cls.symbol),
+    )

@@ -37,7 +37,7 @@ _PRIVATE_MEMBERS = (
     "_values_",
     "_structures_",
     "_options_",
-    "__assign",
+    "_assign_",
 )
 
 

@@ -72,6 +72,11 @@ def _is_array_spec(value: object) -> bool:
     return isinstance(value, ArraySpec)
 
 
+def any_signature(method: Callable[..., None]) -> Callable[..., None]:
+    """Tell type checkers that a method need not take what its parent's takes."""
+    return method
+
+
 def constructor(init: _F) -> _F:
     """Wrap a custom `__init__`: when it returns, its fields are converted and checked."""
 

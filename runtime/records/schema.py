@@ -28,7 +28,11 @@ class Schema:
         self.cls = cls
         self.name = name
         self.deep_freeze = deep_freeze
-        self.initializer_name = f"_{cls.__name__.lstrip('_')}__assign"  # as mangled
+        self.initializer_name = "_assign_"
+        if "_assign_" not in vars(
+            cls
+        ):  # release 0.1 wrote `__assign`, which is mangled
+            self.initializer_name = f"_{cls.__name__.lstrip('_')}__assign"
         self.constructors = (cls.__init__, cls.Spec.__init__)
         """The record's and its spec's, before any class decorator wraps them."""
         self.pickling_shortcut: Any = None

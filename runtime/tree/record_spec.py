@@ -1,7 +1,16 @@
 """The specs of records and composites: a flattened value with its leaves' types."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, TypeVar, overload
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Never,
+    NoReturn,
+    Self,
+    TypeVar,
+    overload,
+)
 
 import numpy as np
 
@@ -189,7 +198,7 @@ class RecordSpec(NodeSpec[_V]):
         """Checks a spec that is constructed directly. Override it in the stub."""
 
     def _field_(self, name: str) -> _T:  # type: ignore[type-var]
-        """What a generated property returns, typed by that property."""
+        """A field's value, typed by the caller. Modules of release 0.1 call it too."""
         try:
             return spec_fields(self)[name]  # type: ignore[no-any-return]
         except KeyError:
@@ -197,6 +206,31 @@ class RecordSpec(NodeSpec[_V]):
 
     def __repr__(self) -> str:
         return show_call(f"{self._type_.__name__}.Spec", spec_fields(self))
+
+
+class SpecField(Generic[_V]):
+    """A read-only field of a generated `Spec`."""
+
+    __slots__ = ("_name",)
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    @overload
+    def __get__(self, spec: None, owner: type, /) -> Self: ...
+    @overload
+    def __get__(self, spec: RecordSpec[Any], owner: type | None = None, /) -> _V: ...
+    def __get__(self, spec: Any, owner: type | None = None, /) -> Any:
+        return self if spec is None else spec._field_(self._name)
+
+    def __set__(self, spec: RecordSpec[Any], value: Never) -> None:
+        self.__delete__(spec)
+
+    def __delete__(self, spec: RecordSpec[Any]) -> NoReturn:
+        raise AttributeError(
+            f"{type(spec).__qualname__} is immutable, so {self._name!r} cannot change; "
+            "make a new spec"
+        )
 
 
 def spec_fields(spec: RecordSpec[Any]) -> dict[str, Any]:

@@ -1,0 +1,216 @@
+"""Decides the code that stands for one field."""
+
+import re
+from dataclasses import dataclass
+
+from extgen.codegen import model
+from extgen.codegen.model import Field, StubClass
+from extgen.codegen.render.annotations import annotation
+from extgen.codegen.render.declarations import declaration
+from extgen.codegen.render.fast_path import declared_rank
+from extgen.codegen.render.naming import ClassSpellers
+from extgen.codegen.render.user_code import UserCode
+from extgen.codegen.resolve.expressions import quote
+from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT
+
+
+@dataclass(frozen=True)
+class FieldView:
+    """One field. Properties are lazy, so that only what is used gets imported."""
+
+    field: Field
+    cls: StubClass
+    user: UserCode
+    spellers: ClassSpellers
+
+    @property
+    def name(self) -> str:
+        return self.field.name
+
+    @property
+    def slot(self) -> str:
+        return VALUE_SLOT + self.name
+
+    @property
+    def form_slot(self) -> str:
+        return FORM_SLOT + self.name
+
+    @property
+    def place(self) -> str:
+        """What errors call it, as a string literal."""
+        return quote(f"{self.cls.symbol.name}.{self.name}")
+
+    @property
+    def is_array(self) -> bool:
+        return model.form(self.field.type) == "leaf"
+
+    @property
+    def is_static(self) -> bool:
+        return model.form(self.field.type) == "static"
+
+    @property
+    def remembers(self) -> bool:
+        """Whether each record remembers this field's form."""
+        return model.form(self.field.type) is None
+
+    @property
+    def found_form(self) -> str:
+        """The form of the value that the constructor has just stored."""
+        kind = self.field.type
+        members = kind.members if isinstance(kind, model.UnionType) else ()
+        others = {
+            model.form(each) for each in members if each != model.ScalarType("None")
+        }
+        if others in ({"leaf"}, {"node"}):
+            return f'"static" if self.{self.slot} is None else "{others.pop()}"'
+        return f"{self.spellers.member.rt}.form_of(self.{self.slot})"
+
+    @property
+    def static_entry(self) -> str:
+        """What stands for the field in `static`, inside flatten and unflatten."""
+        return f"self.{self.slot}" if self.is_static else f"{self.name}_structure"
+
+    @property
+    def split(self) -> str:
+        """The statement of `flatten` that collects its leaves."""
+        if self.is_array:
+            return f"leaves.append(self.{self.slot})"
+        form = model.form(self.field.type)
+        spelled = f"self.{self.form_slot}" if form is None else repr(form)
+        arguments = [f"self.{self.slot}", spelled, "leaves"]
+        rt = self.spellers.member.rt
+        return f"{self.static_entry} = {rt}.split({', '.join(arguments)})"
+
+    @property
+    def join(self) -> list[str]:
+        """The statements of `unflatten` that take its leaves."""
+        speller = self.spellers.member
+        if self.is_array:
+            return [f"self.{self.slot} = {speller('next')}(rest)"]
+        value = f"self.{self.slot} = {speller.rt}.join({self.static_entry}, rest)"
+        form = f"self.{self.form_slot} = {speller.rt}.form_in({self.static_entry})"
+        return [value, form] if self.remembers else [value]
+
+    @property
+    def in_row(self) -> str:
+        """Its value in one row of a batch."""
+        return f"self.{self.slot}" + ("[index, ...]" if self.is_array else "")
+
+    @property
+    def rank(self) -> int | None:
+        """The rank of one sample, if it is an array that declares one."""
+        return declared_rank(self.field.type)
+
+    @property
+    def batch_shape(self) -> str:
+        """The batch shape, as read from an array with a `rank`."""
+        return f"self.{self.slot}.shape" + (f"[:-{self.rank}]" if self.rank else "")
+
+    @property
+    def type(self) -> str:
+        return self.spellers.member.annotation(annotation(self.field.type, "stored"))
+
+    @property
+    def slot_type(self) -> str:
+        """Its type inside a function, where Python evaluates no annotation."""
+        stored = annotation(self.field.type, "stored")
+        return self.spellers.member.annotation(stored, evaluated=False)
+
+    @property
+    def spec_type(self) -> str:
+        return self.spellers.member.annotation(annotation(self.field.type, "spec"))
+
+    @property
+    def spec_type_argument(self) -> str:
+        return self.spellers.member.type_argument(annotation(self.field.type, "spec"))
+
+    @property
+    def parameter_type(self) -> str:
+        return self.spellers.member.annotation(annotation(self.field.type, "parameter"))
+
+    @property
+    def replace_type(self) -> str:
+        """The first ancestor's parameter type, since a child must take what it takes."""
+        first = annotation(self.field.first_type, "parameter")
+        return self.spellers.member.annotation(first)
+
+    @property
+    def read(self) -> str:
+        """What the property returns. The slot has its first ancestor's type."""
+        stored = annotation(self.field.type, "stored")
+        if stored == annotation(self.field.first_type, "stored"):
+            return f"self.{self.slot}"
+        speller = self.spellers.member
+        kind = speller.type_argument(stored)
+        return f"{speller('typing.cast')}({kind}, self.{self.slot})"
+
+    @property
+    def replaced(self) -> str:
+        """The argument that `replace` passes on."""
+        keep = self.spellers.member.keep
+        value = f"self.{self.slot} if {self.name} is {keep} else {self.name}"
+        return f"{self.name}={value}" if self.field.kw_only else value
+
+    @property
+    def parameter(self) -> str:
+        """Its parameter in the generated constructor."""
+        default, body = self.field.default, self.spellers.class_body
+        declared = f"{self.name}: {self.parameter_type}"
+        if default is None:
+            return declared
+        if default.inline is not None:
+            return f"{declared} = {body.code(default.inline)}"
+        shared = default.owner.member(f"_default_{self.name}")
+        return f"{declared} = {body.value(shared)}"
+
+    @property
+    def default_definition(self) -> str:
+        """The class attribute behind a default that cannot stand in a signature."""
+        default, body = self.field.default, self.spellers.class_body
+        if (
+            not default
+            or default.inline is not None
+            or default.owner != self.cls.symbol
+        ):
+            return ""
+        source = self.user.defaults[self.name]
+        kind = declaration(self.field.type, body)
+        return (
+            f"_default_{self.name} = {body.rt}.default({self.place}, {kind}, {source})"
+        )
+
+    @property
+    def declaration(self) -> str:
+        """Its entry in the field table."""
+        entry = declaration(self.field.type, self.spellers.function_body)
+        old_names = ", ".join(map(quote, self.field.old_names))
+        return f"{entry}.renamed({old_names})" if old_names else entry
+
+    @property
+    def option_default(self) -> str:
+        """An option's default, made inside a function."""
+        speller, default = self.spellers.function_body, self.field.default
+        if default is not None and default.inline is not None:
+            return speller.code(default.inline)
+        assert isinstance(self.field.type, model.ClassType)
+        return f"{speller.value(self.field.type.cls)}()"
+
+    @property
+    def doc(self) -> str:
+        """The docstring, which moves one level in."""
+        doc = self.field.doc or ""
+        if doc.count('"""') != 2 and doc.count("'''") != 2:
+            return f"({doc})" if "\n" in doc else doc  # several strings, side by side
+        # After a backslash, more spaces would land in the middle of a line of text.
+        return doc if "\\" in doc else re.sub(r"\n(?!\n)", "\n    ", doc)
+
+    @property
+    def comments(self) -> list[str]:
+        """Those of its declaration, but for any that stay inside its default."""
+        kept = self.default_definition
+        return [e for e in self.user.comments.get(self.name, []) if e not in kept]
+
+    @property
+    def spec_comments(self) -> list[str]:
+        """Those of its declaration in the user's `Spec`."""
+        return self.user.spec.comments.get(self.name, []) if self.user.spec else []

@@ -1,0 +1,73 @@
+"""Renders templates, under two rules that let them read like their output.
+
+- A builtin, `Any`, `Self`, `Iterable`, `_rt`, `_new` and `_ndarray` are written plainly.
+  Each is imported on use, and spelled otherwise where the user has taken its name.
+- A placeholder alone on its line stands for whole lines: one for each item of a list,
+  and none for an empty value.
+"""
+
+import builtins
+import functools
+import keyword
+import re
+from collections.abc import Sequence
+
+import jinja2
+from jinja2.ext import Extension
+
+from extgen.codegen.render.naming import Speller
+
+_SPELLINGS = {
+    "Any": 'speller("typing.Any")',
+    "Self": 'speller("typing.Self")',
+    "Iterable": 'speller("collections.abc.Iterable")',
+    "_rt": "speller.rt",
+    "_new": "speller.new",
+    "_ndarray": "speller.ndarray",
+    **{
+        name: f'speller("{name}")'
+        for name in dir(builtins)
+        if not name.startswith("_") and not keyword.iskeyword(name)
+    },
+}
+_TAG_OR_NAME = re.compile(r"\{[{%#].*?[}%#]\}|(?<![\w.])\w+")
+_LONE_PLACEHOLDER = re.compile(r"^( *)\{\{ ([\w.]+) \}\}\n", re.MULTILINE)
+
+
+class _Rules(Extension):
+    def preprocess(
+        self, source: str, name: str | None, filename: str | None = None
+    ) -> str:
+        def spelled(match: re.Match[str]) -> str:
+            spelling = _SPELLINGS.get(match[0])
+            return f"{{{{ {spelling} }}}}" if spelling else match[0]
+
+        # The empty comment takes the line's end with it, and keeps the line numbers.
+        source = _LONE_PLACEHOLDER.sub(r'{{ \2 | lines("\1") }}{##}\n', source)
+        return _TAG_OR_NAME.sub(spelled, source)
+
+
+def _lines(value: str | Sequence[str], indent: str) -> str:
+    # Only an item's first line moves: the others may be inside a string.
+    items = [value.removesuffix("\n")] if isinstance(value, str) else value
+    return "".join(f"{indent}{each}\n" for each in items if each)
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("extgen.templates", ""),
+        extensions=[_Rules],
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    environment.filters["lines"] = _lines
+    return environment
+
+
+def render_template(name: str, speller: Speller, **views: object) -> str:
+    """The code that a template lays out."""
+    return _environment().get_template(name).render(speller=speller, **views)
