@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from extgen.codegen.model.symbols import Expression, Symbol
-from extgen.runtime.base.shape import Dimension
+from extgen.runtime.base.shape import Dimension, is_variadic
 
 Dimensions: TypeAlias = tuple[Dimension, ...]
 
@@ -44,10 +44,24 @@ class StaticType:
 
 
 @dataclass(frozen=True)
+class DynamicType:
+    """Any tree, stored as it is given. The annotation is for type checkers only."""
+
+    annotation: Expression
+
+
+@dataclass(frozen=True)
 class ArrayType:
     dtype: Dtype | None = None
     shape: Dimensions | None = None
     framework: str | None = None
+
+    @property
+    def rank(self) -> int | None:
+        """How many dimensions it declares; None if it leaves their number open."""
+        if self.shape is None or any(map(is_variadic, self.shape)):
+            return None
+        return len(self.shape)
 
 
 @dataclass(frozen=True)
@@ -89,6 +103,7 @@ FieldType: TypeAlias = (
     | ShapeType
     | DtypeType
     | StaticType
+    | DynamicType
     | ArrayType
     | ClassType
     | UnionType
@@ -119,6 +134,8 @@ def form(kind: FieldType) -> str | tuple[object, ...] | None:
     """Where the type's values keep their leaves; see `runtime.tree.structure`."""
     if isinstance(kind, ArrayType):
         return "leaf"
+    if isinstance(kind, DynamicType):
+        return "tree"
     if isinstance(kind, ClassType):
         forms = {"record": "node", "composite": "node", "unseen": None}
         return forms.get(kind.kind, "static")

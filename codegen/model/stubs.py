@@ -16,6 +16,8 @@ class Default:
     """The class whose body gives it."""
     inline: Expression | None
     """The default if it can stand in a signature; else its owner converts it, once."""
+    is_factory: bool = False
+    """What its owner holds is a function, which makes the default for each record."""
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,9 @@ def annotation(kind: FieldType, role: Role) -> Expression:
             return (library("numpy.typing.DTypeLike"),)
         case model.DtypeType():
             return _generic(library("numpy.dtype"), [(_ANY,)])
-        case model.StaticType(written):
+        case model.DynamicType() if role == "spec":
+            return (_ANY,)
+        case model.StaticType(written) | model.DynamicType(written):
             return written
         case model.ArrayType():
             return _array(kind, role)

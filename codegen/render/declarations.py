@@ -29,6 +29,8 @@ def declaration(kind: FieldType, speller: Speller) -> str:
             return call("DtypeValue")
         case model.StaticType():
             return call("Hashable")
+        case model.DynamicType():
+            return call("Dynamic")
         case model.ArrayType(dtype, shape, framework):
             arguments = [] if dtype is None else [dtype_value(dtype, speller)]
             if shape is not None:

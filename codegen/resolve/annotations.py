@@ -6,7 +6,7 @@ from typing import Any
 
 from extgen.codegen import model
 from extgen.codegen.model import ArrayType, FieldType, Symbol
-from extgen.codegen.resolve import array_types, metadata
+from extgen.codegen.resolve import array_types, dynamic, metadata
 from extgen.codegen.resolve.bindings import is_type_statement
 from extgen.codegen.resolve.class_types import class_type, unsupported
 from extgen.codegen.resolve.expressions import portable, quote
@@ -48,7 +48,9 @@ _NEEDS_ARGUMENTS = {
 def read_annotation(node: ast.expr, place: Place) -> tuple[FieldType, tuple[str, ...]]:
     """A field's type, and the names that `Renamed` gives it."""
     reader = _Reader(node, place)
-    return reader.read(node, place, 0), reader.old_names
+    kind = reader.read(node, place, 0)
+    dynamic.check_placement(kind, node, place)
+    return kind, reader.old_names
 
 
 def union(members: list[FieldType]) -> FieldType:
@@ -59,7 +61,9 @@ def union(members: list[FieldType]) -> FieldType:
         for m in (each.members if isinstance(each, model.UnionType) else [each])
     ]
     unique = tuple(dict.fromkeys(flat))
-    return unique[0] if len(unique) == 1 else model.UnionType(unique)
+    if len(unique) == 1:
+        return unique[0]
+    return dynamic.optional_dynamic(unique) or model.UnionType(unique)
 
 
 def _union_operands(node: ast.expr) -> list[ast.expr]:
@@ -297,7 +301,7 @@ class _Reader:
             refused = isinstance(part, model.ShapeType | model.MappingType)
             if (
                 refused
-                or model.form(part) in ("leaf", "node")
+                or model.form(part) in ("leaf", "node", "tree")
                 or getattr(part, "kind", "") == "options"
             ):
                 message = f"`{place.brief(node)}` cannot be a mapping's key"
@@ -311,7 +315,11 @@ class _Reader:
     ) -> FieldType:
         markers = [metadata.marker(node, place) for node in nodes]
         static = next((each for each in markers if each.name == "extgen.Static"), None)
-        if static is None:
+        bare, at, inherited = _without_metadata(inner, place)
+        if any(each.name == "extgen.Dynamic" for each in inherited + markers):
+            kind: FieldType = model.DynamicType(portable(bare, at, is_annotation=True))
+            markers = inherited + markers
+        elif static is None:
             kind = self.read(inner, place, depth)
         else:
             kind = model.StaticType(portable(inner, place, is_annotation=True))
@@ -335,6 +343,8 @@ class _Reader:
                         item.node, message, "move it to the outermost Annotated[...]"
                     )
                 self.old_names += metadata.old_names(item)
+            elif isinstance(kind, model.DynamicType):
+                metadata.check_beside_dynamic(item)
             elif item.name != "extgen.Static":
                 kind = metadata.apply(kind, item)
         return kind
@@ -376,6 +386,32 @@ class _Reader:
                 )
             members += nested.members
         return model.LiteralType(tuple(dict.fromkeys(members)))
+
+
+def _without_metadata(
+    node: ast.expr, place: Place
+) -> tuple[ast.expr, Place, list[metadata.Marker]]:
+    """A type less any `Annotated` around it, which Python merges with an outer one."""
+    markers: list[metadata.Marker] = []
+    bare = node, place
+    for _ in range(MOST_LEVELS):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            node, place = unquoted(node, place)
+        elif isinstance(node, ast.Name) and node.id in place.arguments:
+            node, place = place.arguments[node.id]
+        elif (alias := try_resolve(node, place)) and alias.value is not None:
+            node, place = alias.value, alias.place
+        elif (
+            isinstance(node, ast.Subscript)
+            and external_name(node.value, place) == "typing.Annotated"
+            and _arguments(node)
+        ):
+            node, *items = _arguments(node)
+            markers[:0] = [metadata.marker(each, place) for each in items]
+            bare = node, place
+        else:
+            break
+    return *bare, markers
 
 
 def _is_enum_member(target: Target, node: ast.expr) -> bool:

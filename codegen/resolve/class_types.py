@@ -51,6 +51,8 @@ _INSTEAD = {
     "self": "the class's own name, in quotes",
     "any": "the types that it may hold, or Annotated[Any, Static] for any hashable",
 }
+_TREES = ("any", "object", "dict", "defaultdict", "ordereddict", "list", "namedtuple")
+_NEVER_TREES = tuple(f"{name}." for name in _NEVER_RECORDS if name != "jaxtyping")
 
 
 def class_type(target: Target, node: ast.expr, place: Place) -> ClassType:
@@ -112,6 +114,8 @@ def unsupported(target: Target | None, node: ast.expr, place: Place) -> BuildErr
         fix = (
             f"derive it from RecordStub, give it to extgen.register_composite, or {fix}"
         )
+    if name in _TREES or not (target and target.external.startswith(_NEVER_TREES)):
+        fix += f"; for a tree of arrays, write Annotated[{text}, Dynamic]"
     return place.error(node, f"`{text}` is not a field type", fix)
 
 

@@ -8,17 +8,19 @@ from typing import Any
 
 from extgen.codegen import model
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
-from extgen.codegen.model import Body, Edit, Field, StubClass
+from extgen.codegen.model import Body, Edit, Field, StubClass, Symbol
 from extgen.codegen.parse.source_file import Located
+from extgen.codegen.resolve import dynamic, headers, methods
 from extgen.codegen.resolve import fields as field_rules
-from extgen.codegen.resolve import headers, methods
 from extgen.codegen.resolve.bindings import names_read
 from extgen.codegen.resolve.bodies import SortedBody, sort_body
 from extgen.codegen.resolve.changes import early_uses
+from extgen.codegen.resolve.defaults import given_default
 from extgen.codegen.resolve.hierarchy import lineage
 from extgen.codegen.resolve.names import (
     Place,
     Target,
+    definition,
     external_name,
     suggestion,
     try_resolve,
@@ -52,7 +54,9 @@ class ClassResolver:
         assert target.cls is not None
         if target.cls not in self._done:
             try:
-                self._done[target.cls] = _Resolution(target, target.cls, self).finish()
+                resolution = _Resolution(target, target.cls, self)
+                self._done[target.cls] = resolution.finish()
+                resolution.check_freezing()  # only now, since a record may hold itself
             except BuildError as error:
                 self._done[target.cls] = error
         result = self._done[target.cls]
@@ -67,7 +71,7 @@ class _Resolution:
     def __init__(
         self, target: Target, cls: ast.ClassDef, resolver: ClassResolver
     ) -> None:
-        self.target, self.cls = target, cls
+        self.target, self.cls, self.resolver = target, cls, resolver
         self.outside = target.place
         self.inside = Place(self.outside.module, target)
         self.is_record = lineage(target).kind == "record"
@@ -141,6 +145,31 @@ class _Resolution:
             edits=tuple(self.edits),
         )
 
+    def check_freezing(self) -> None:
+        """Refuse `deep_freeze` over a tree, here or in a nested record."""
+        for each in self.fields.values() if self.options["deep_freeze"] else ():
+            route = dynamic.route_to_dynamic(
+                each.type, self.target.symbol, self._class_of
+            )
+            if route is not None:
+                self.report(
+                    self.nodes.get(each.name, self.cls),
+                    f"{self.cls.name} has `deep_freeze=True`, but `{each.name}{route}` "
+                    "is Dynamic, which is stored as it is given",
+                    "declare what it holds, or remove `deep_freeze=True`",
+                )
+        if self.problems:
+            raise BuildError(*self.problems)
+
+    def _class_of(self, symbol: Symbol) -> StubClass | None:
+        module = self.outside.module.finder.home_of(symbol)
+        if module is not None and symbol.name in module.bindings:
+            target = definition(module, module.bindings[symbol.name][-1])
+            with contextlib.suppress(BuildError):  # reported at that class
+                if target.cls is not None and lineage(target).is_stub:
+                    return self.resolver(target)
+        return None
+
     def _read_options(self) -> dict[str, Any]:
         flags = ("batchable", "deep_freeze", "kw_only")
         options: dict[str, Any] = {
@@ -198,9 +227,19 @@ class _Resolution:
                     self.options["kw_only"],
                     self.inside,
                 )
+                if statement.value is not None:
+                    self._unwrap_default(statement.value)
             if statement.value is not None:
                 self._check_default_names(statement.value, with_defaults)
                 with_defaults.add(name)
+
+    def _unwrap_default(self, node: ast.expr) -> None:
+        given, _ = given_default(node, self.inside)
+        if given is not node:
+            source = self.outside.module.source
+            (start, end), (first, last) = source.span(node), source.span(given)
+            opening, closing = "()" if "\n" in source.segment(given) else ("", "")
+            self.edits += [Edit(start, first, (opening,)), Edit(last, end, (closing,))]
 
     def _check_default_names(self, default: ast.expr, earlier_fields: set[str]) -> None:
         # In `np.zeros(3)` or `float("nan")`, a field of that name is plainly not meant.
@@ -267,6 +306,10 @@ class _Resolution:
 
     def _check_record_fields(self) -> None:
         defaulted: Field | None = None
+        # A field that failed to resolve may be the one that fixes it.
+        is_shape_fixed = bool(self.nodes.keys() - self.fields.keys()) or any(
+            field_rules.fixes_batch_shape(each.type) for each in self.fields.values()
+        )
         old_names: dict[str, str] = {name: name for name in self.fields}
         for each in self.fields.values():
             node = self.nodes.get(each.name, self.cls)
@@ -276,7 +319,7 @@ class _Resolution:
                 message = f"`{each.name}` holds options, which are mutable, and a record is not"
                 self.report(node, message, "declare them as a record")
             if self.options["batchable"]:
-                self._check_batchable(each, node)
+                self._check_batchable(each, node, is_shape_fixed)
             for old in each.old_names:
                 if (
                     old_names.setdefault(old, each.name) != each.name
@@ -296,13 +339,15 @@ class _Resolution:
                 )
             defaulted = defaulted or (each if each.default else None)
 
-    def _check_batchable(self, each: Field, node: ast.stmt) -> None:
+    def _check_batchable(
+        self, each: Field, node: ast.stmt, is_shape_fixed: bool
+    ) -> None:
         if each.name in field_rules.BATCH_MEMBERS:
             with self.collecting():
                 field_rules.check_name(
                     each.name, node, self.inside, is_record=True, batchable=True
                 )
-        if problem := field_rules.batch_problem(each.type):
+        if problem := field_rules.batch_problem(each.type, is_shape_fixed):
             self.report(
                 node,
                 f"{self.cls.name} is batchable, but `{each.name}` {problem[0]}",
@@ -316,7 +361,10 @@ class _Resolution:
             )
         for name, node in self.nodes.items():
             each = self.fields.get(name)
-            if (
+            if each and dynamic.has_dynamic(each.type):
+                message = f"the option `{name}` cannot be Dynamic"
+                self.report(node, message, "declare what it holds, or use a record")
+            elif (
                 each
                 and each.default is None
                 and getattr(each.type, "kind", "") != "options"

@@ -8,6 +8,7 @@ import numpy as np
 
 from extgen.codegen import model
 from extgen.codegen.model import Default, Expression, FieldType, Symbol
+from extgen.codegen.resolve import dynamic
 from extgen.codegen.resolve.expressions import portable, quote
 from extgen.codegen.resolve.hierarchy import lineage
 from extgen.codegen.resolve.names import Place, external_name, suggestion, try_resolve
@@ -16,13 +17,16 @@ from extgen.runtime.base.errors import FieldTypeError, ShapeError
 from extgen.runtime.base.shape import Shape
 from extgen.runtime.fields.base import Context
 
-_FIELD_FUNCTIONS = (
-    "dataclasses.field",
+_MAKERS = ("extgen.Factory", "dataclasses.field")
+_FOREIGN_MAKERS = (
+    "attr.Factory",
+    "attrs.Factory",
     "attr.ib",
     "attr.field",
     "attrs.field",
     "flax.struct.field",
 )
+_NEVER_FUNCTIONS = (ast.Constant, ast.Dict, ast.List, ast.Set, ast.Tuple, ast.Starred)
 _PYTHON_TYPES = {
     "int": int,
     "float": float,
@@ -33,23 +37,44 @@ _PYTHON_TYPES = {
 }
 
 
+def given_default(node: ast.expr, place: Place) -> tuple[ast.expr, bool]:
+    """The value that a field's right side gives, or else the function that makes it."""
+    name = external_name(node.func, place) if isinstance(node, ast.Call) else ""
+    match node:
+        case ast.Call(_, [function], []) if name == "extgen.Factory":
+            return function, True
+        case ast.Call(
+            _, [], [ast.keyword("default" | "default_factory" as key, value)]
+        ) if (name == "dataclasses.field"):
+            return value, key == "default_factory"
+        case ast.Call() if name == "extgen.Factory":
+            fix = "write Factory(f), or Factory(lambda: f(x)) to pass arguments"
+            raise place.error(node, "Factory takes one function", fix)
+        case ast.Call(function) if name in (*_MAKERS, *_FOREIGN_MAKERS):
+            message = f"`{place.brief(function)}(...)` has no meaning in a stub"
+            if name in _MAKERS:
+                message += ", except with one of `default` and `default_factory` alone"
+            fix = "write the value itself, or extgen.Factory(f) to make one for each record"
+            raise place.error(node, message, fix)
+    return node, False
+
+
 def read_default(node: ast.expr, kind: FieldType, path: str, place: Place) -> Default:
     """The default of the field at `path`, such as "Toy.price"."""
     assert place.owner is not None
     owner = place.owner.symbol
-    if (
-        isinstance(node, ast.Call)
-        and external_name(node.func, place) in _FIELD_FUNCTIONS
-    ):
-        message = f"`{place.brief(node.func)}(...)` has no meaning in a stub"
-        raise place.error(
-            node,
-            message,
-            "write the value itself: a default is immutable, so it can be shared",
-        )
+    is_lazy = lineage(place.owner).kind == "options"  # made anew for each instance
+    node, is_factory = given_default(node, place)
+    _check_no_maker_inside(node, place)
+    if is_factory:
+        _check_callable(node, place)
+        if is_lazy:
+            return Default(owner, ("(", *portable(node, place), ")()"))
+        return Default(owner, None, is_factory=True)
+    if not is_lazy:
+        dynamic.check_default(node, kind, place)
     if member := _enum_member(node, kind, place):
         return Default(owner, (member,))
-    is_lazy = lineage(place.owner).kind == "options"  # made anew for each instance
     try:
         literal = ast.literal_eval(node)
     except (ValueError, TypeError, OverflowError):
@@ -71,6 +96,30 @@ def read_default(node: ast.expr, kind: FieldType, path: str, place: Place) -> De
     if text is None:
         return Default(owner, _lazy(node, place) if is_lazy else None)
     return Default(owner, (text,))
+
+
+def _check_no_maker_inside(node: ast.expr, place: Place) -> None:
+    """Refuse a `Factory` that would be taken for a value."""
+    for part in ast.walk(node):
+        call, at = part, place
+        if isinstance(part, ast.Name | ast.Attribute):
+            named = try_resolve(part, place)
+            if named and named.value:
+                call, at = named.value, named.place
+        if isinstance(call, ast.Call) and external_name(call.func, at) in _MAKERS:
+            assert isinstance(part, ast.expr)
+            message = f"`{at.brief(call.func)}(...)` must be the whole of a default"
+            raise place.error(part, message, "write it out, as in `x: T = Factory(f)`")
+
+
+def _check_callable(node: ast.expr, place: Place) -> None:
+    is_made = isinstance(node, ast.Call) and external_name(node.func, place).startswith(
+        ("builtins.dict", "builtins.list", "builtins.set", "builtins.tuple")
+    )
+    if is_made or isinstance(node, _NEVER_FUNCTIONS):
+        text = place.brief(node)
+        message = f"`{text}` is not a function that makes the default"
+        raise place.error(node, message, f"write `lambda: {text}`")
 
 
 def check_inherited_default(
@@ -169,6 +218,8 @@ def _checker(kind: FieldType) -> support.FieldType:
         case model.DtypeType():
             return support.DtypeValue()
         case model.StaticType():
+            return support.Hashable()
+        case model.DynamicType():
             return support.Hashable()
         case model.ArrayType(dtype, shape, framework):
             declared: Any = None

@@ -23,6 +23,8 @@ _ARITHMETIC: dict[type, Callable[[int, int], int]] = {
     ast.FloorDiv: operator.floordiv,
     ast.Pow: operator.pow,
 }
+# A string in their brackets is no quoted type.
+_TAKE_VALUES = ("typing.Literal", "typing.Annotated", "jaxtyping.")
 _LARGEST_OPERAND = 2**63
 _MOST_STEPS = 2000
 
@@ -114,7 +116,7 @@ def portable(
     source = place.quoted[0] if place.quoted else place.module.source
     holds_values = isinstance(node, ast.Call) or (
         isinstance(node, ast.Subscript)
-        and external_name(node.value, place) in ("typing.Literal", "typing.Annotated")
+        and external_name(node.value, place).startswith(_TAKE_VALUES)
     )
     children = [
         child.value if isinstance(child, ast.keyword) else child

@@ -86,21 +86,40 @@ def read_field(
     )
 
 
-def batch_problem(kind: FieldType) -> tuple[str, str] | None:
+def fixes_batch_shape(kind: FieldType) -> bool:
+    """Whether every value of the type tells a batchable class its batch shape."""
+    match kind:
+        case model.ArrayType():
+            return kind.rank is not None
+        case model.ClassType():
+            return kind.batchable
+        case model.TupleType(items):
+            return any(map(fixes_batch_shape, items))
+        case model.UnionType(members):
+            return all(map(fixes_batch_shape, members))
+    return False
+
+
+def batch_problem(kind: FieldType, is_shape_fixed: bool) -> tuple[str, str] | None:
     """Why a batchable class cannot have a field of this type, and the fix."""
+    anchor = "add a field that fixes the batch shape: a required array with a Shape"
+    no_rank = 'remove the `...` or "*name": batch dimensions need no declaring'
     for part in model.walk(kind):
-        if isinstance(part, model.ArrayType) and part.shape is None:
-            return (
-                "has no Shape",
-                'declare one sample\'s, as in Annotated[..., Shape("d")]',
-            )
-        if isinstance(part, model.ArrayType | model.ClassType) and any(
+        if isinstance(part, model.DynamicType) and not is_shape_fixed:
+            return "is Dynamic, and no field fixes the batch shape", anchor
+        if (
+            isinstance(part, model.ArrayType)
+            and part.rank is None
+            and not is_shape_fixed
+        ):
+            if part.shape is not None:
+                return "has no fixed rank", f"{no_rank}; or {anchor}"
+            fix = 'declare one sample\'s, as in Annotated[..., Shape("d")]'
+            return "has no Shape", f"{fix}; or {anchor}"
+        if isinstance(part, model.ClassType) and any(
             map(is_variadic, part.shape or ())
         ):
-            return (
-                "has no fixed rank",
-                'remove the `...` or "*name": batch dimensions need no declaring',
-            )
+            return "has no fixed rank", no_rank
         if (
             isinstance(part, model.ClassType)
             and model.form(part) == "node"

@@ -89,6 +89,19 @@ def apply(kind: FieldType, item: Marker) -> FieldType:
     return kind
 
 
+def check_beside_dynamic(item: Marker) -> None:
+    """Refuse a marker that a `Dynamic` field would not honour."""
+    if item.name != "extgen.Dynamic" and (
+        item.name.startswith("extgen.")
+        or item.name == "numpy.dtype"
+        or array_types.named_dtype(item.name)
+        or spec_owner(item.node, item.place)
+    ):
+        text = item.place.brief(item.node)
+        message = f"`{text}` cannot go with `Dynamic`, which takes any tree as it is"
+        raise item.place.error(item.node, message, "keep one of the two")
+
+
 def _each_member(
     kind: FieldType, item: Marker, change: Callable[[FieldType], FieldType | None]
 ) -> FieldType:
@@ -178,7 +191,7 @@ def _refuse_if_meant_for_us(kind: FieldType, item: Marker) -> None:
     node, place = item.node, item.place
     text = place.brief(node)
     if item.name.startswith("extgen."):
-        fix = 'write Shape("n", 3), ArraySpec(...), Static or Renamed("old")'
+        fix = 'write Shape("n", 3), ArraySpec(...), Static, Dynamic or Renamed("old")'
         raise place.error(node, f"`{text}` is not a marker", fix)
     parts = model.walk(kind)
     has_arrays = any(isinstance(each, ArrayType) for each in parts)

@@ -101,6 +101,11 @@ class ModuleFinder:
         base = importer.path.parents[level - 1].joinpath(*name.split("."))
         return self._module_at(base, self.rebased(importer, name, level), not name)
 
+    def home_of(self, symbol: Symbol) -> Module | None:
+        """The module that defines a symbol which has been resolved."""
+        modules = self._modules.values()
+        return next((each for each in modules if each.symbol.home == symbol.home), None)
+
     def submodule(self, package: Module, name: str) -> Module | None:
         """The module of this name inside a package."""
         if package.folder is None:

@@ -15,6 +15,8 @@ _ANYTHING = (
 def narrows(child: FieldType, parent: FieldType) -> bool:
     """Whether every value of the child's type is one of the parent's, shapes aside."""
     match child, parent:
+        case _, model.DynamicType():
+            return True
         case model.UnionType(members), _:
             return all(narrows(member, parent) for member in members)
         case model.LiteralType(members), _ if len(members) > 1:

@@ -3,24 +3,10 @@
 In a case's stub, `§` marks where the error must point.
 """
 
-import textwrap
-
 import pytest
 
+from tests.codegen.mistakes import BATCH, PARENT, F, assert_mistake, body, field
 from tests.conftest import PRELUDE
-
-F = "NDArray[np.float32]"
-PARENT = "class P(RecordStub):\n  x: int | None = 1\n  def f(self): ...\n"
-BATCH = "class R(RecordStub, batchable=True):\n  "
-
-
-def field(annotation, before=""):
-    return f"{before}class R(RecordStub):\n  x: {annotation}"
-
-
-def body(text, header="RecordStub"):
-    return f"class R({header}):\n" + textwrap.indent(text, "  ")
-
 
 ANNOTATIONS = [
     (field("§list[int]"), "`list[int]` is not a field type", "write tuple[int, ...]"),
@@ -381,24 +367,13 @@ CLASSES = [
 ]
 
 
-def position_of_mark(text):
-    before = text.partition("§")[0]
-    return before.count("\n") + 1, len(before.rpartition("\n")[2]) + 1
-
-
 @pytest.mark.parametrize(
     ("stub", "message", "fix"),
     CASES := ANNOTATIONS + FIELDS + MEMBERS + CLASSES,
     ids=[message for _, message, _ in CASES],
 )
 def test_mistake(build, stub, message, fix):
-    marked = PRELUDE + stub + "\n"
-    text = marked.replace("§", "")
-    (found,) = build.errors({"a_stub.py": text})
-    assert message in found.message
-    assert fix in found.fix
-    assert (found.line, found.column) == position_of_mark(marked)
-    assert found.source_line == text.split("\n")[found.line - 1]
+    assert_mistake(build, stub, message, fix)
 
 
 STUB = "from extgen import RecordStub\n"

@@ -1,0 +1,101 @@
+"""Where `Dynamic` may stand."""
+
+import ast
+from collections.abc import Callable
+
+from extgen.codegen import model
+from extgen.codegen.model import DynamicType, FieldType, StubClass, Symbol
+from extgen.codegen.resolve.names import Place, external_name, try_resolve
+
+_NONE = model.ScalarType("None")
+_MUTABLE_DISPLAYS = (
+    ast.Dict,
+    ast.DictComp,
+    ast.List,
+    ast.ListComp,
+    ast.Set,
+    ast.SetComp,
+)
+_MUTABLE_CLASSES = (
+    *[f"builtins.{name}" for name in ("dict", "list", "set", "bytearray")],
+    *[f"collections.{n}" for n in ("Counter", "OrderedDict", "defaultdict", "deque")],
+)
+
+
+def has_dynamic(kind: FieldType) -> bool:
+    """Whether the type is `Dynamic`, or a container with that inside."""
+    return any(isinstance(part, DynamicType) for part in model.walk(kind))
+
+
+def optional_dynamic(members: tuple[FieldType, ...]) -> DynamicType | None:
+    """`Annotated[T, Dynamic] | None` as one type, since a tree may be None anyway."""
+    match [each for each in members if each != _NONE]:
+        case [DynamicType(written)] if len(members) > 1:
+            is_said = written[-1] == " | None"
+            return DynamicType(written if is_said else (*written, " | None"))
+    return None
+
+
+def check_placement(kind: FieldType, node: ast.expr, place: Place) -> None:
+    """Refuse `Dynamic` in a field whose form comes from looking at its value."""
+    if model.form(kind) is None and has_dynamic(kind):
+        raise place.error(
+            node,
+            "`Dynamic` cannot share a field with a union that holds arrays or trees, "
+            "or with a class that the build cannot see",
+            "mark the whole field instead, as in Annotated[A | B, Dynamic]",
+        )
+
+
+def check_default(node: ast.expr, kind: FieldType, place: Place) -> None:
+    """Refuse a mutable default for a tree, which is stored as it is given."""
+    if not has_dynamic(kind) or not _shares_state(node, kind, place, ()):
+        return
+    text = place.brief(node)
+    maker = {"{}": "dict", "[]": "list"}.get(text, f"lambda: {text}")
+    if isinstance(node, ast.Call) and not node.args and not node.keywords:
+        maker = place.brief(node.func)
+    elif isinstance(node, ast.Name | ast.Attribute):
+        maker = f"lambda: copy.deepcopy({text})"
+    message = f"every record would share the mutable default `{text}`"
+    raise place.error(node, message, f"write Factory({maker})")
+
+
+def _shares_state(
+    node: ast.expr, kind: FieldType, place: Place, followed: tuple[Symbol, ...]
+) -> bool:
+    named = try_resolve(node, place)
+    if named and named.value and named.symbol not in followed:
+        return _shares_state(named.value, kind, named.place, (*followed, named.symbol))
+    if isinstance(kind, DynamicType) and (
+        isinstance(node, _MUTABLE_DISPLAYS)
+        or (
+            isinstance(node, ast.Call)
+            and external_name(node.func, place) in _MUTABLE_CLASSES
+        )
+    ):
+        return True
+    inner = model.parts(kind) or (kind,)
+    items = node.values if isinstance(node, ast.Dict) else getattr(node, "elts", [])
+    kinds = inner if isinstance(kind, model.TupleType) else inner[-1:] * len(items)
+    return any(
+        _shares_state(item, each, place, followed)
+        for item, each in zip(items, kinds, strict=False)
+    )
+
+
+def route_to_dynamic(
+    kind: FieldType, holder: Symbol, class_of: Callable[[Symbol], StubClass | None]
+) -> str | None:
+    """The way to a `Dynamic` in the type or its records: "" or such as ".state.info"."""
+    seen = {holder}
+    waiting = [("", kind)]
+    for route, current in waiting:
+        if has_dynamic(current):
+            return route
+        for part in model.walk(current):
+            if isinstance(part, model.ClassType) and part.cls not in seen:
+                seen.add(part.cls)
+                if part.kind == "record" and (cls := class_of(part.cls)):
+                    waiting += [(f"{route}.{f.name}", f.type) for f in cls.fields]
+    return None
