@@ -131,7 +131,9 @@ def documented_constants():
     """The names in the runtime whose assignment has a string after it."""
     names = set()
     for path in Path(support.__file__).parent.rglob("*.py"):
-        for first, second in itertools.pairwise(ast.parse(path.read_bytes()).body):
+        body = ast.parse(path.read_bytes()).body
+        members = [s for c in body if isinstance(c, ast.ClassDef) for s in c.body]
+        for first, second in itertools.pairwise(body + members):
             match first, second:
                 case (
                     ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)),

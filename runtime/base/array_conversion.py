@@ -12,6 +12,7 @@ import numpy as np
 
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.dtypes import DtypeRule, category_of
+from extgen.runtime.base.errors import Refusal
 
 Array = np.ndarray[Any, Any]
 
@@ -25,10 +26,6 @@ _PYTHON_CATEGORIES = {
     str: "str",
     bytes: "bytes",
 }
-
-
-class Refusal(Exception):
-    """Why a value cannot be converted; the field adds the place."""
 
 
 def is_array_like(value: Any) -> bool:
@@ -58,7 +55,7 @@ def to_array(value: Any, rule: DtypeRule) -> Array:
     except OverflowError:
         raise Refusal("its times have no unit in common that holds them") from None
     except ValueError:
-        raise Refusal("its rows differ in length; pad them or use a tuple") from None
+        raise Refusal("its rows differ in length", "pad them or use a tuple") from None
     if not categories:  # an empty list has no dtype of its own
         keep = rule.fallback is None or rule.admits(source.dtype)
         return source if keep else np.empty(source.shape, rule.fallback)
@@ -72,7 +69,7 @@ def to_array(value: Any, rule: DtypeRule) -> Array:
 def _plain_array(value: Any) -> Array:
     masked = sys.modules.get("numpy.ma")
     if masked is not None and isinstance(value, masked.MaskedArray):
-        raise Refusal("the mask would be lost; pass `.filled(value)` or `.data`")
+        raise Refusal("the mask would be lost", "pass `.filled(value)` or `.data`")
     try:
         array = np.asarray(value)
     except Exception as error:
@@ -80,7 +77,7 @@ def _plain_array(value: Any) -> Array:
     if array.dtype.kind == "T":
         return to_array(array.tolist(), DtypeRule(np.str_)).reshape(array.shape)
     if array.dtype.hasobject:
-        raise Refusal("it holds Python objects; use `.astype(dtype)` or `.tolist()`")
+        raise Refusal("it holds Python objects", "use `.astype(dtype)` or `.tolist()`")
     return array
 
 
@@ -152,7 +149,7 @@ def _from_mixed_numbers(
     result = _cast(source, rule, "np.array(value)")
     for number, stored in zip(numbers, result.tolist(), strict=True):
         if isinstance(number, int) and number != stored:
-            raise Refusal(f"{number} would become {stored}; write it as a float")
+            raise Refusal(f"{number} would become {stored}", "write it as a float")
     return result.reshape(shape)
 
 
@@ -179,7 +176,7 @@ def _cast(source: Array, rule: DtypeRule, subject: str = "") -> Array:
             have != "void" or np.can_cast(source, target, "equiv")
         )
     if not allowed:
-        raise Refusal(f"{have} is never converted to {want}; {_fix(subject, target)}")
+        raise Refusal(f"{have} is never converted to {want}", _fix(subject, target))
     try:
         with np.errstate(all="ignore"):
             result = source.astype(target)
@@ -189,7 +186,7 @@ def _cast(source: Array, rule: DtypeRule, subject: str = "") -> Array:
     if changed is not None and changed.any():
         first = int(np.argmax(changed))
         old, new = (_element(array, first) for array in (source, result))
-        raise Refusal(f"{old} would become {new}; {_fix(subject, target)}")
+        raise Refusal(f"{old} would become {new}", _fix(subject, target))
     return result
 
 

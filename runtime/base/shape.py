@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from types import EllipsisType
 from typing import Any, Self, TypeAlias
 
+from extgen.runtime.base.errors import wrong_shape, wrong_type
+
 Dimension: TypeAlias = int | str | EllipsisType | None
 PartialShape: TypeAlias = tuple[int | None, ...] | None
 """None stands for an unknown size or, in place of the tuple, an unknown rank."""
@@ -24,7 +26,7 @@ class Shape(tuple[Dimension, ...]):
     def __new__(cls, *dimensions: Dimension) -> Self:
         checked = [_checked(dimension) for dimension in dimensions]
         if sum(map(is_variadic, checked)) > 1:
-            raise ValueError('a shape can have only one `...` or "*name"')
+            raise wrong_shape("", 'a shape can have only one `...` or "*name"')
         return super().__new__(cls, checked)
 
     def __getnewargs__(self) -> tuple[Any, ...]:
@@ -44,9 +46,10 @@ def _checked(dimension: Any) -> Dimension:
         return dimension
     if isinstance(dimension, str):
         if not dimension.removeprefix("*").isidentifier():
-            raise ValueError(
-                f"{dimension!r} is not a dimension's name; "
-                'give one argument a dimension, as in Shape("n", 3)'
+            raise wrong_shape(
+                "",
+                f"{dimension!r} is not a dimension's name",
+                'give one argument a dimension, as in Shape("n", 3)',
             )
         return str(dimension)
     return checked_size(dimension, "an int, None, a name or ...")
@@ -59,10 +62,12 @@ def checked_size(size: Any, expected: str) -> int:
             raise TypeError
         checked = operator.index(size)
     except TypeError:
-        raise TypeError(f"a dimension must be {expected}, not {size!r}") from None
+        raise wrong_type("", f"a dimension must be {expected}, not {size!r}") from None
     if checked < 0:
-        raise ValueError(
-            f"a dimension cannot be negative, got {checked}; write None for any size"
+        raise wrong_shape(
+            "",
+            f"a dimension cannot be negative, got {checked}",
+            "write None for any size",
         )
     return checked
 
@@ -72,7 +77,7 @@ def to_shape(value: Any) -> Shape:
     if value is None:
         return Shape(...)
     if isinstance(value, str | bytes | bytearray):
-        raise TypeError(f"a shape is a sequence of dimensions, not {value!r}")
+        raise wrong_type("", f"a shape is a sequence of dimensions, not {value!r}")
     if isinstance(value, Sequence) or getattr(value, "ndim", 0) == 1:
         return Shape(*value)
     return Shape(checked_size(value, "an int"))

@@ -8,7 +8,13 @@ import numpy as np
 from extgen.runtime.base import tensors
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.dtypes import open_family
-from extgen.runtime.base.errors import FieldTypeError, ShapeError
+from extgen.runtime.base.errors import (
+    FieldTypeError,
+    ShapeError,
+    explained,
+    wrong_shape,
+    wrong_type,
+)
 from extgen.runtime.base.shape import checked_size
 from extgen.runtime.batch.backends import backend_named
 from extgen.runtime.batch.declarations import (
@@ -212,9 +218,9 @@ class _Plan:
                 self.known.add(dimension.name)
                 chosen = self._chosen_size(structure, dimension)
                 if size is not None and chosen not in (None, size):
-                    raise ShapeError(
-                        f"{self._place(declaration.path)}: dimension "
-                        f"{dimension.name!r} is {size} in the spec, not {chosen}"
+                    raise wrong_shape(
+                        self._place(declaration.path),
+                        f"dimension {dimension.name!r} is {size} in the spec, not {chosen}",
                     )
                 if (known := chosen if size is None else size) is not None:
                     self.sizes[dimension] = known
@@ -236,9 +242,10 @@ class _Plan:
             if name in self.keywords:
                 try:
                     return checked_size(self.keywords[name], "an int")
-                except (TypeError, ValueError) as error:
-                    reason = str(error).partition(";")[0]
-                    raise type(error)(f"zeros: {name}: {reason}") from None
+                except (FieldTypeError, ShapeError) as error:
+                    raise explained(
+                        type(error), "", f"zeros: {name}: {error.reason}"
+                    ) from None
         return None
 
     def allocate(
@@ -258,9 +265,9 @@ class _Plan:
                 'such as "U16" or "datetime64[ms]"'
             )
         if not declaration.array.dtype.admits(dtype):
-            raise FieldTypeError(
-                f"{place}: expected {declaration.array.describe()}, "
-                f"but the spec has {dtype}"
+            raise wrong_type(
+                place,
+                f"expected {declaration.array.describe()}, but the spec has {dtype}",
             )
         dimensions = declaration.dimensions
         if shape is None:

@@ -6,10 +6,14 @@ from typing import Any
 import numpy as np
 
 from extgen.runtime.base import tensors
-from extgen.runtime.base.array_conversion import Refusal, to_array
+from extgen.runtime.base.array_conversion import to_array
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.dtypes import DtypeRule
-from extgen.runtime.base.errors import FieldTypeError, ShapeError
+from extgen.runtime.base.errors import (
+    Refusal,
+    wrong_shape,
+    wrong_type,
+)
 from extgen.runtime.batch.agreement import disagreement, same_static
 from extgen.runtime.batch.flat import Flat, Sizes
 from extgen.runtime.batch.index import BatchIndex, Index
@@ -76,18 +80,20 @@ def _check_shapes(target: Flat, source: Flat, selected: Sizes) -> None:
         len(given) <= len(selected)
         and all(a in (1, b) for a, b in zip(given[::-1], selected[::-1], strict=False))
     ):
-        raise ShapeError(
-            f"{source.path(0)}: the record's batch shape is {given} but the index "
-            f"selects {selected}; pass one sample or a batch of that shape"
+        raise wrong_shape(
+            source.path(0),
+            f"the record's batch shape is {given} but the index selects " f"{selected}",
+            "pass one sample or a batch of that shape",
         )
     ours, theirs = len(target.batch_shape), len(given)
     for position, shape in enumerate(source.shapes):
         wanted = target.shapes[position][ours:]
         if shape[theirs:] != wanted:
-            raise ShapeError(
-                f"{target.path(position)}: a sample's shape is {wanted} in the batch "
-                f"but {shape[theirs:]} in the record; they must be equal, because "
-                "declared dimensions never broadcast"
+            raise wrong_shape(
+                target.path(position),
+                f"a sample's shape is {wanted} in the batch but {shape[theirs:]} in "
+                "the record",
+                "they must be equal, because declared dimensions never broadcast",
             )
 
 
@@ -164,7 +170,8 @@ def _converted(target: Flat, position: int, given: Any) -> Any:
             return to_array(np.asarray(given), rule)
         return to_array(read_tensor(given, framework, [rule]), rule)
     except Refusal as refusal:
-        raise FieldTypeError(
-            f"{target.path(position)}: the batch holds {dtype}, "
-            f"got {describe(given)}: {refusal}"
+        raise wrong_type(
+            target.path(position),
+            f"the batch holds {dtype}, got {describe(given)}: {refusal.reason}",
+            refusal.fix,
         ) from None

@@ -6,10 +6,14 @@ from typing import Any
 import numpy as np
 
 from extgen.runtime.base import tensors
-from extgen.runtime.base.array_conversion import Refusal, to_array
+from extgen.runtime.base.array_conversion import to_array
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.dtypes import DtypeRule
-from extgen.runtime.base.errors import FieldTypeError, ShapeError
+from extgen.runtime.base.errors import (
+    Refusal,
+    wrong_shape,
+    wrong_type,
+)
 from extgen.runtime.base.shape import shapes_compatible
 from extgen.runtime.batch.agreement import disagreement, same_static
 from extgen.runtime.batch.backends import backend_named
@@ -68,9 +72,11 @@ def require_same_batch_shapes(
         wanted[free_axis] = None
     for number, flat in enumerate(flats):
         if not shapes_compatible(flat.batch_shape, wanted):
-            raise ShapeError(
-                f"{flat.path(0)}: the batch shape is {flats[0].batch_shape} in record 0 "
-                f"but {flat.batch_shape} in record {number}; {fix}"
+            raise wrong_shape(
+                flat.path(0),
+                f"the batch shape is {flats[0].batch_shape} in record 0 but "
+                f"{flat.batch_shape} in record {number}",
+                fix,
             )
 
 
@@ -100,9 +106,12 @@ def column(flats: list[Flat], position: int) -> list[Any]:
                 fix = str(refusal)
         else:
             fix = "convert the records to one framework with extgen.to_framework"
-        raise FieldTypeError(
-            f"{flats[0].path(position)} is {describe(like)} in record {lead} but "
-            f"{describe(leaf)} in record {number}; {fix}"
+        raise wrong_type(
+            flats[0].path(position),
+            f"is {describe(like)} in record {lead} "
+            f"but {describe(leaf)} in record {number}",
+            fix,
+            joint=" ",
         )
     return leaves
 

@@ -6,7 +6,10 @@ import numpy as np
 
 from extgen.runtime.base import tensors
 from extgen.runtime.base.display import describe
-from extgen.runtime.base.errors import FieldTypeError, ShapeError
+from extgen.runtime.base.errors import (
+    wrong_shape,
+    wrong_type,
+)
 from extgen.runtime.base.shape import shapes_compatible
 from extgen.runtime.tree.structure import (
     Structure,
@@ -45,20 +48,23 @@ class Flat:
     def _shape_of_other(self, position: int) -> Sizes:
         leaf = self.leaves[position]
         if not tensors.is_array(leaf) and not isinstance(leaf, np.generic):
-            raise FieldTypeError(
-                f"{self.path(position)}: expected an array, got {describe(leaf)}; "
-                "a record that holds placeholders has no batch dimensions"
+            raise wrong_type(
+                self.path(position),
+                f"expected an array, got {describe(leaf)}",
+                "a record that holds placeholders has no batch dimensions",
             )
         if isinstance(leaf, _ndarray) and isinstance(leaf, np.ma.MaskedArray):
-            raise FieldTypeError(
-                f"{self.path(position)}: it is a masked array, whose mask would be "
-                "lost; keep `.data` and `.mask` in two fields"
+            raise wrong_type(
+                self.path(position),
+                "it is a masked array, whose mask would be lost",
+                "keep `.data` and `.mask` in two fields",
             )
         shape = tensors.shape_of(leaf)
         if shape is None:
-            raise ShapeError(
-                f"{self.path(position)}: its rank is unknown, so its batch dimensions "
-                "are too; give it one with tf.ensure_shape"
+            raise wrong_shape(
+                self.path(position),
+                "its rank is unknown, so its batch dimensions are too",
+                "give it one with tf.ensure_shape",
             )
         return shape
 
@@ -67,10 +73,11 @@ class Flat:
         ours = self.batch_shape
         theirs = self.shapes[position][: len(ours)]
         if not shapes_compatible(ours, theirs):
-            raise ShapeError(
-                f"{self.path(position)}: its shape {self.shapes[position]} does not "
-                f"start with the record's batch shape {ours}; give all arrays the "
-                "same leading dimensions"
+            raise wrong_shape(
+                self.path(position),
+                f"its shape {self.shapes[position]} does not start with the "
+                f"record's batch shape {ours}",
+                "give all arrays the same leading dimensions",
             )
         pairs = zip(ours, theirs, strict=True)
         self.batch_shape = tuple([b if a is None else a for a, b in pairs])
@@ -87,9 +94,11 @@ class Flat:
     def require_arrays(self, action: str) -> None:
         """Refuse a record that has nowhere to keep a batch shape."""
         if not self.leaves:
-            raise ShapeError(
+            raise wrong_shape(
+                "",
                 f"{action}: this {self.cls.__name__} holds no arrays, so it cannot "
-                "have batch dimensions; give it at least one array"
+                "have batch dimensions",
+                "give it at least one array",
             )
 
     def rebuild(self, leaves: list[Any]) -> Any:

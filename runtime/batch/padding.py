@@ -7,10 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extgen.runtime.base import tensors
-from extgen.runtime.base.array_conversion import Refusal, to_array
+from extgen.runtime.base.array_conversion import to_array
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.dtypes import DtypeRule
-from extgen.runtime.base.errors import FieldTypeError, ShapeError
+from extgen.runtime.base.errors import (
+    Refusal,
+    wrong_shape,
+    wrong_type,
+)
 from extgen.runtime.batch import columns
 from extgen.runtime.batch.backends import backend_of
 from extgen.runtime.batch.declarations import (
@@ -61,17 +65,19 @@ def pad_stack(
         arrays = columns.column(flats, position)
         is_key = not isinstance(declaration.dtype, np.dtype)
         if is_key and any(shape != shapes[0] for shape in shapes):
-            raise FieldTypeError(
-                f"{first.path(position)}: typed random keys cannot be padded; "
-                "hold jax.random.key_data(key)"
+            raise wrong_type(
+                first.path(position),
+                "typed random keys cannot be padded",
+                "hold jax.random.key_data(key)",
             )
         try:
             leaves.append(_pad_and_stack(arrays, shapes, fills[position]))
         except Refusal as refusal:
-            raise FieldTypeError(
-                f"{first.path(position)}: cannot pad {describe(arrays[0])} with "
-                f"{describe(fills[position])} ({str(refusal).partition(';')[0]}); give "
-                f"it a fill of its own, as in fill={{{dotted(declaration.path)!r}: 0}}"
+            raise wrong_type(
+                first.path(position),
+                f"cannot pad {describe(arrays[0])} with {describe(fills[position])} "
+                f"({refusal.reason})",
+                f"give it a fill of its own, as in fill={{{dotted(declaration.path)!r}: 0}}",
             ) from None
     padded = {dimension: max(sizes) for dimension, sizes in lengths.items()}
     first.static = _with_sizes(first.structure, (), padded)[3]
@@ -148,9 +154,10 @@ def _shapes(flats: list[Flat], position: int, rank: int) -> list[Sizes]:
     shapes = [flat.shapes[position] for flat in flats]
     for number, shape in enumerate(shapes):
         if len(shape) != rank or None in shape:
-            raise ShapeError(
-                f"{flats[0].path(position)}: padding needs {rank} dimensions of known "
-                f"size, but record {number} has the shape {shape}"
+            raise wrong_shape(
+                flats[0].path(position),
+                f"padding needs {rank} dimensions of known size, but record {number} "
+                f"has the shape {shape}",
             )
     return shapes
 
@@ -161,10 +168,11 @@ def _require_one_size(
     """Records can differ in a fixed dimension by taking different members of a union."""
     for number, shape in enumerate(shapes):
         if shape[axis] != shapes[0][axis]:
-            raise ShapeError(
-                f"{first.path(position)}: its shape is {shapes[0]} in record 0 but "
-                f"{shape} in record {number}, and a dimension of fixed size is never "
-                "padded; declare it by a name or as None"
+            raise wrong_shape(
+                first.path(position),
+                f"its shape is {shapes[0]} in record 0 but {shape} in record "
+                f"{number}, and a dimension of fixed size is never padded",
+                "declare it by a name or as None",
             )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
-from extgen.runtime.base.errors import ShapeError
+from extgen.runtime.base.errors import wrong_shape
 from extgen.runtime.base.shape import checked_size
 from extgen.runtime.batch.flat import known_length
 from extgen.runtime.batch.index import Index
@@ -73,9 +73,11 @@ class BatchSpec(RecordSpec[_V]):
         """The spec of one row of such a batch."""
         batch_shape = self._type_._schema_.batch_shape(spec_fields(self))
         if batch_shape == ():
-            raise ShapeError(
-                f"this spec describes one {self._type_.__name__}, so it has no batch "
-                "dimension to drop; `batch(n)` adds one"
+            raise wrong_shape(
+                "",
+                f"this spec describes one {self._type_.__name__}, so it has no "
+                "batch dimension to drop",
+                "`batch(n)` adds one",
             )
         return self._with_shapes_([s if s is None else s[1:] for s, _ in self._leaves_])
 

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-from extgen.runtime.base.errors import ShapeError
+from extgen.runtime.base.errors import wrong_shape
 from extgen.runtime.batch.backends import backend_of
 from extgen.runtime.batch.flat import Flat, Sizes, known_length
 from extgen.runtime.batch.record import Batch
@@ -50,8 +50,8 @@ def _resolved(sizes: Sizes, flat: Flat) -> Sizes:
     """Work out a -1 here: a leaf with no elements could not."""
     negative = [size for size in sizes if type(size) is int and size < 0]
     if negative not in ([], [-1]):
-        raise ShapeError(
-            f"reshape: the only negative size allowed is one -1, got {sizes}"
+        raise wrong_shape(
+            "", f"reshape: the only negative size allowed is one -1, got {sizes}"
         )
     if any(type(size) is not int for size in flat.batch_shape + sizes):
         return sizes
@@ -60,8 +60,9 @@ def _resolved(sizes: Sizes, flat: Flat) -> Sizes:
     if negative and given and samples % given == 0:
         return tuple([samples // given if size == -1 else size for size in sizes])
     if negative or given != samples:
-        raise ShapeError(
-            f"reshape: this {flat.cls.__name__} has the batch shape {flat.batch_shape}, "
-            f"and its {samples} samples do not fit {sizes}"
+        raise wrong_shape(
+            "",
+            f"reshape: this {flat.cls.__name__} has the batch shape "
+            f"{flat.batch_shape}, and its {samples} samples do not fit {sizes}",
         )
     return sizes

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Iterable
 from typing import Any
 
-from extgen.runtime.base.errors import ShapeError
+from extgen.runtime.base.errors import wrong_shape
 from extgen.runtime.base.shape import shapes_compatible
 from extgen.runtime.batch import columns
 from extgen.runtime.batch.backends import backend_of
@@ -43,9 +43,10 @@ def concat(records: Iterable[Batch], axis: int = 0) -> Batch:
     """
     flats = columns.flatten_all(columns.listed(records, "concat"), "concat")
     if not flats[0].batch_shape:
-        raise ShapeError(
-            f"concat joins batches, but record 0 is one {flats[0].cls.__name__}; "
-            "join samples with extgen.stack"
+        raise wrong_shape(
+            "",
+            f"concat joins batches, but record 0 is one {flats[0].cls.__name__}",
+            "join samples with extgen.stack",
         )
     axis = _checked_axis(axis, len(flats[0].batch_shape), flats[0], "concat")
     columns.require_same_statics(flats)
@@ -66,10 +67,12 @@ def _checked_axis(axis: Any, choices: int, flat: Flat, action: str) -> int:
         raise TypeError(f"{action}: axis must be an int, not {axis!r}")
     position = operator.index(axis)
     if not -choices <= position < choices:
-        raise ShapeError(
-            f"{action}: axis {position} is out of range for {flat.cls.__name__} records "
-            f"of batch shape {flat.batch_shape}; it counts batch dimensions only, "
-            f"so choose from {-choices} to {choices - 1}"
+        raise wrong_shape(
+            "",
+            f"{action}: axis {position} is out of range for {flat.cls.__name__} "
+            f"records of batch shape {flat.batch_shape}",
+            f"it counts batch dimensions only, so choose from {-choices} to "
+            f"{choices - 1}",
         )
     return position % choices
 
@@ -84,8 +87,10 @@ def _columns(flats: list[Flat], fix: str) -> list[list[Any]]:
         for position, ours in enumerate(first.shapes):
             theirs = flat.shapes[position]
             if not shapes_compatible(ours[rank:], theirs[rank:]):
-                raise ShapeError(
-                    f"{first.path(position)}: a sample's shape is {ours[rank:]} in "
-                    f"record 0 but {theirs[rank:]} in record {number}; {fix}"
+                raise wrong_shape(
+                    first.path(position),
+                    f"a sample's shape is {ours[rank:]} in record 0 but {theirs[rank:]} "
+                    f"in record {number}",
+                    fix,
                 )
     return [columns.column(flats, position) for position in range(len(first.leaves))]

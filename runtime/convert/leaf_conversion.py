@@ -6,10 +6,10 @@ from typing import Any, Literal, TypeVar, overload
 
 import numpy as np
 
-from extgen.runtime.base.array_conversion import Refusal, to_array
+from extgen.runtime.base.array_conversion import to_array
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.dtypes import DtypeRule, category_of
-from extgen.runtime.base.errors import FieldTypeError
+from extgen.runtime.base.errors import FieldTypeError, Refusal, wrong_type
 from extgen.runtime.base.optional import load_with, require_choice
 from extgen.runtime.base.tensors import dtype_name, framework_of, is_array, to_numpy
 from extgen.runtime.fields.declared_leaves import Declared, declared_leaves
@@ -90,8 +90,10 @@ def _convert_node(value: Any, framework: str, path: str) -> Any:
 
 
 def _error(path: str, leaf: Any, framework: str, refusal: Refusal) -> FieldTypeError:
-    return FieldTypeError(
-        f"{path}: cannot convert {describe(leaf)} to {framework}: {refusal}"
+    return wrong_type(
+        path,
+        f"cannot convert {describe(leaf)} to {framework}: {refusal.reason}",
+        refusal.fix,
     )
 
 

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from extgen.runtime.base import tensors
-from extgen.runtime.base.array_conversion import Refusal
 from extgen.runtime.base.display import describe
-from extgen.runtime.base.errors import FieldTypeError
+from extgen.runtime.base.errors import FieldTypeError, Refusal, wrong_type
 from extgen.runtime.convert.leaf_conversion import read_tensor, to_framework
 from extgen.runtime.tree.structure import Structure, node_structure
 
@@ -22,23 +21,23 @@ def numpy_structure(node: Any) -> tuple[list[Any], Structure]:
 
 
 def numpy_values(leaf: Any) -> np.ndarray[Any, Any]:
-    """The leaf as a NumPy array. Raises a TypeError that says why it has no values."""
+    """The leaf as a NumPy array. Raises a `Refusal` that says why it has no values."""
     if type(leaf) is not np.ndarray:
         masked = sys.modules.get("numpy.ma")
         if masked is not None and isinstance(leaf, masked.MaskedArray):
-            raise TypeError("its mask would be lost; keep `.data` and `.mask` apart")
+            raise Refusal("its mask would be lost", "keep `.data` and `.mask` apart")
         if not isinstance(leaf, np.generic) and not tensors.is_array(leaf):
-            raise TypeError(f"expected an array, got {describe(leaf)}")
+            raise Refusal(f"expected an array, got {describe(leaf)}")
         framework = tensors.framework_of(leaf)
         try:
             leaf = read_tensor(leaf, framework, ()) if framework else np.asarray(leaf)
         except Refusal as refusal:
-            raise TypeError(
-                f"NumPy cannot read {describe(leaf)}: {refusal}"
+            raise Refusal(
+                f"NumPy cannot read {describe(leaf)}: {refusal.reason}", refusal.fix
             ) from refusal.__cause__
     if leaf.dtype.hasobject:
-        raise TypeError(
-            f"a {leaf.dtype} array holds pointers; give it a dtype of fixed size"
+        raise Refusal(
+            f"a {leaf.dtype} array holds pointers", "give it a dtype of fixed size"
         )
     return leaf  # type: ignore[no-any-return]
 
@@ -51,4 +50,4 @@ def as_tensor(array: Any, framework: Any, path: str) -> Any:
     try:
         return to_framework(array, framework)
     except FieldTypeError as error:
-        raise FieldTypeError(path + str(error).removeprefix("value")) from None
+        raise wrong_type(path, error.reason, error.fix) from None

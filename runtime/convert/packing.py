@@ -10,7 +10,11 @@ import numpy as np
 from extgen.runtime.base import tensors
 from extgen.runtime.base.display import describe, show
 from extgen.runtime.base.dtypes import category_of
-from extgen.runtime.base.errors import FieldTypeError, ShapeError
+from extgen.runtime.base.errors import (
+    Refusal,
+    wrong_shape,
+    wrong_type,
+)
 from extgen.runtime.convert.leaf_values import as_tensor, numpy_structure, numpy_values
 from extgen.runtime.fields.declared_leaves import Declared, declared_leaves
 from extgen.runtime.records.construction import counted
@@ -55,7 +59,9 @@ class Packed(Record, Generic[_R]):
                     f"Packed.Spec takes a plain record's spec, got {describe(spec)}"
                 )
             if any(shape is None or None in shape for shape, _ in spec._leaves_):
-                raise ShapeError(f"packing needs every size to be known, got {spec!r}")
+                raise wrong_shape(
+                    "", f"packing needs every size to be known, got {spec!r}"
+                )
             self._type_ = Packed
             self._static_ = (spec._type_, spec._static_, spec._leaves_)
             self._leaves_ = (((_offsets(spec._leaves_)[-1],), _BYTE),)
@@ -151,9 +157,11 @@ def pack(record: Any) -> Any:
     for index, leaf in enumerate(leaves):
         try:
             arrays.append(numpy_values(leaf))
-        except TypeError as error:
+        except Refusal as refusal:
             path = format_path(type(record).__name__, leaf_paths(structure)[index])
-            raise FieldTypeError(f"{path} cannot be packed: {error}") from None
+            raise wrong_type(
+                path, f"cannot be packed: {refusal.reason}", refusal.fix, " "
+            ) from None
     types = tuple([(array.shape, array.dtype) for array in arrays])
     *starts, size = _offsets(types)
     buffer = np.zeros(size, _BYTE)
@@ -206,9 +214,10 @@ def buffer_views(packed: Any) -> list[Any]:
     for index, (shape, dtype) in enumerate(types):
         if not _has_dtype(framework, dtype):
             path = leaf_paths(_structure(packed._layout_))[index]
-            raise FieldTypeError(
-                f"{format_path(cls.__name__, path)}: {framework} cannot read the buffer "
-                f'as {dtype}; unpack extgen.to_framework(packed, "numpy") instead'
+            raise wrong_type(
+                format_path(cls.__name__, path),
+                f"{framework} cannot read the buffer as {dtype}",
+                'unpack extgen.to_framework(packed, "numpy") instead',
             )
         start = starts[index]
         own_bytes = buffer[start : start + math.prod(shape) * dtype.itemsize]

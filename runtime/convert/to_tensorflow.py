@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from extgen.runtime.base.array_conversion import Refusal
+from extgen.runtime.base.errors import Refusal
 
 
 def from_numpy(array: np.ndarray[Any, Any]) -> Any:
@@ -13,6 +13,8 @@ def from_numpy(array: np.ndarray[Any, Any]) -> Any:
     try:
         dtype = tf.as_dtype(array.dtype)
     except TypeError:
-        raise Refusal(f"TensorFlow has no {array.dtype}; use `.astype` first") from None
+        raise Refusal(
+            f"TensorFlow has no {array.dtype}", "use `.astype` first"
+        ) from None
     # TensorFlow may share the memory it is given, and its tensors must never change.
     return tf.constant(array.copy(), dtype)

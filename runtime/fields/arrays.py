@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from extgen.runtime.base import tensors
-from extgen.runtime.base.array_conversion import Refusal, is_array_like, to_array
+from extgen.runtime.base.array_conversion import is_array_like, to_array
 from extgen.runtime.base.dtypes import DtypeRule, category_named
+from extgen.runtime.base.errors import Refusal
 from extgen.runtime.base.shape import Shape
 from extgen.runtime.base.torch_tracing import is_compiling
 from extgen.runtime.fields.base import Context, FieldType
@@ -55,14 +56,16 @@ class Array(Shaped):
             self._check_tensor(value, framework, path)
         elif self.framework is not None:
             fix = f'convert it with extgen.to_framework(value, "{self.framework}")'
-            raise self.mismatch(value, path, fix if self._is_numpy(value) else "")
+            raise self.mismatch(value, path, fix=fix if self._is_numpy(value) else "")
         elif not self._is_stored_as_is(value, context):
             if context.exact:
                 raise self.mismatch(value, path)
             try:
                 value = to_array(value, self.dtype)
             except Refusal as refusal:
-                raise self.mismatch(value, path, str(refusal)) from refusal.__cause__
+                raise self.mismatch(
+                    value, path, refusal.reason, refusal.fix
+                ) from refusal.__cause__
         if self.shape is not None:
             context.check(tensors.shape_of(value), self.shape, path)
         return value
@@ -98,7 +101,7 @@ class Array(Shaped):
         if self.framework is not None and self.framework != framework:
             raise self.mismatch(tensor, path)
         if not self._admits_tensor(tensor, framework):
-            raise self.mismatch(tensor, path, "tensors are never converted; cast it")
+            raise self.mismatch(tensor, path, "tensors are never converted", "cast it")
 
     def admits(self, leaf: Any) -> bool:
         """Whether the leaf is an array or a tensor whose dtype needs no conversion."""
@@ -118,7 +121,7 @@ class Array(Shaped):
 
     def _check_spec(self, spec: Any, path: str) -> None:
         if not isinstance(spec, ArraySpec):
-            raise self.mismatch(spec, path, "a Spec takes an ArraySpec here")
+            raise self.mismatch(spec, path, fix="a Spec takes an ArraySpec here")
         if not self.dtype.admits(spec.dtype):
             raise self.mismatch(spec, path)
 

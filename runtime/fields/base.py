@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from extgen.runtime.base.display import describe
-from extgen.runtime.base.errors import FieldTypeError
+from extgen.runtime.base.errors import FieldTypeError, wrong_type
 from extgen.runtime.fields.sizes import Sizes
 from extgen.runtime.tree.structure import Form
 
@@ -61,10 +61,12 @@ class FieldType:
         """The named dimensions that it uses."""
         return [name for part in self.parts() for name in part.dimension_names()]
 
-    def mismatch(self, value: Any, path: str, reason: str = "") -> FieldTypeError:
+    def mismatch(
+        self, value: Any, path: str, why: str = "", fix: str = ""
+    ) -> FieldTypeError:
         """The error for a value that this type refuses."""
-        message = f"{path}: expected {self.describe()}, got {describe(value)}"
-        return FieldTypeError(f"{message}: {reason}" if reason else message)
+        reason = f"expected {self.describe()}, got {describe(value)}"
+        return wrong_type(path, f"{reason}: {why}" if why else reason, fix)
 
     def renamed(self, *old_names: str) -> "FieldType":
         """Record the field's earlier names."""

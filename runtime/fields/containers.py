@@ -3,7 +3,7 @@
 from collections import abc
 from typing import Any
 
-from extgen.runtime.base.errors import FieldTypeError, ShapeError
+from extgen.runtime.base.errors import FieldTypeError, ShapeError, explained
 from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.fields.base import Context, FieldType
 from extgen.runtime.tree.structure import Form
@@ -163,10 +163,21 @@ class Union(FieldType):
                 finally:
                     context.exact = was_exact
         context.bound = bound
-        wrong_shape = any(isinstance(error, ShapeError) for error in errors)
+        is_shape = any(isinstance(error, ShapeError) for error in errors)
+        raise self.refusal(
+            ShapeError if is_shape else FieldTypeError, value, path, errors
+        )
+
+    def refusal(
+        self,
+        cls: type[FieldTypeError | ShapeError],
+        value: Any,
+        path: str,
+        errors: abc.Sequence[Exception],
+    ) -> Exception:
+        """The error for a value that no member took, with each member's own."""
         reasons = "".join(f"\n  {error}" for error in errors)
-        message = f"{self.mismatch(value, path)}{reasons}"
-        raise ShapeError(message) if wrong_shape else FieldTypeError(message)
+        return explained(cls, path, self.mismatch(value, path).reason + reasons)
 
     def may_take(self, value: Any, context: Context) -> bool:
         return any(member.may_take(value, context) for member in self.members)

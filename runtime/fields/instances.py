@@ -4,7 +4,13 @@ import enum
 from collections.abc import Callable
 from typing import Any
 
-from extgen.runtime.base.errors import FieldTypeError, ShapeError
+from extgen.runtime.base.errors import (
+    FieldTypeError,
+    ShapeError,
+    explained,
+    moved,
+    wrong_type,
+)
 from extgen.runtime.base.shape import Shape, shapes_compatible
 from extgen.runtime.base.tensors import shape_of
 from extgen.runtime.base.torch_tracing import untraced
@@ -32,13 +38,12 @@ class OfClass(FieldType):
         try:
             _look_up_class(self)
         except (NameError, ImportError, AttributeError) as error:
-            raise FieldTypeError(
-                f"{path}: its class is not defined yet ({error})"
-            ) from error
+            raise wrong_type(path, f"its class is not defined yet ({error})") from error
         if not isinstance(self._cls, type):
-            raise FieldTypeError(
-                f"{path}: its annotation names {self._cls!r}, which is not a class; "
-                "define the alias in your project, where the build can read it"
+            raise wrong_type(
+                path,
+                f"its annotation names {self._cls!r}, which is not a class",
+                "define the alias in your project, where the build can read it",
             )
         return self._cls
 
@@ -87,19 +92,21 @@ class Nested(OfClass, Shaped):
     def convert(self, value: Any, path: str, context: Context) -> Any:
         cls = self.resolve(path)
         if not issubclass(cls, Node) and cls not in composites:
-            raise FieldTypeError(
-                f"{path}: {cls.__name__} is not a record, an enum or a composite; give "
-                f"it to extgen.register_composite, or write Annotated[{cls.__name__}, Static]"
+            raise wrong_type(
+                path,
+                f"{cls.__name__} is not a record, an enum or a composite",
+                "give it to extgen.register_composite, or write "
+                f"Annotated[{cls.__name__}, Static]",
             )
         if context.specs != isinstance(value, NodeSpec):
             needs_spec = f"a Spec takes the spec of a {cls.__name__} here"
-            raise self.mismatch(value, path, needs_spec if context.specs else "")
+            raise self.mismatch(value, path, fix=needs_spec if context.specs else "")
         given = value.value_type if context.specs else type(value)
         if not issubclass(given, cls):
             raise self.mismatch(value, path)
         if not issubclass(given, Node) and given not in composites:
             raise self.mismatch(
-                value, path, "register this subclass as a composite too"
+                value, path, fix="register this subclass as a composite too"
             )
         if context.rechecking and isinstance(value, Node):
             _revalidate(value, path)
@@ -117,7 +124,7 @@ class Nested(OfClass, Shaped):
         if self.shape is None and not context.batchable:
             return ()
         if not getattr(cls, "_batchable_", False):
-            raise self.mismatch(value, path, "its stub needs `batchable=True`")
+            raise self.mismatch(value, path, fix="its stub needs `batchable=True`")
         shape = _batch_shape(value)
         context.check(shape, self.shape or _SCALAR, path)
         return shape or ()
@@ -143,7 +150,9 @@ class Nested(OfClass, Shaped):
             wanted._type_, wanted._static_, unsized
         ).is_compatible_with(actual)
         error = ShapeError if only_shapes else FieldTypeError
-        raise error(f"{path}: expected a value that fits {wanted!r}, got {actual!r}")
+        raise explained(
+            error, path, f"expected a value that fits {wanted!r}, got {actual!r}"
+        )
 
     def _leaves_fit(self, value: Any, spec: NodeSpec[Any], batch_rank: int) -> bool:
         """Judges leaves as array fields do: traceably, and allowing JAX its 32 bits."""
@@ -207,7 +216,6 @@ def _revalidate(record: Any, path: str) -> None:
     try:
         record.validate()
     except (FieldTypeError, ShapeError) as error:
-        own_name = type(record).__name__
-        if not str(error).startswith(own_name + "."):
-            raise
-        raise type(error)(path + str(error).removeprefix(own_name)) from None
+        if located := moved(error, type(record).__name__, path):
+            raise located from None
+        raise

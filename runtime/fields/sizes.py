@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from extgen.runtime.base.errors import ShapeError
+from extgen.runtime.base.errors import ShapeError, wrong_shape
 from extgen.runtime.base.shape import Shape, is_variadic
 
 BATCH = "the batch shape"
@@ -64,9 +64,10 @@ class Sizes:
         earlier, earlier_path = self.bound[name]
         if not _may_equal(size, earlier):
             what = name if name == BATCH else f"dimension {name!r}"
-            raise ShapeError(
-                f"{path}: {what} is {size} here but {earlier} in {earlier_path}; "
-                "they must be equal"
+            raise wrong_shape(
+                path,
+                f"{what} is {size} here but {earlier} in {earlier_path}",
+                "they must be equal",
             )
         if isinstance(size, tuple) and any(each is None for each in earlier):
             known = [b if a is None else a for a, b in zip(earlier, size, strict=True)]
@@ -74,7 +75,7 @@ class Sizes:
 
     def _mismatch(self, shape: Any, rule: ShapeRule, path: str) -> ShapeError:
         after = " after any batch dimensions" if self.batchable else ""
-        return ShapeError(f"{path}: expected shape {rule.text}{after}, got {shape}")
+        return wrong_shape(path, f"expected shape {rule.text}{after}, got {shape}")
 
 
 def _may_equal(a: Any, b: Any) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from extgen.runtime.base.dtypes import category_of
-from extgen.runtime.base.errors import ShapeError
+from extgen.runtime.base.errors import FieldTypeError, ShapeError, wrong_shape
 from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.base.shape import Shape, to_shape
 from extgen.runtime.base.tensors import is_array
@@ -69,7 +69,7 @@ class Scalar(FieldType):
                 raise self.mismatch(value, path, "a float cannot hold it exactly")
             return float(plain)
         unwrap = is_array(value) and len(value.shape) == 0
-        raise self.mismatch(value, path, "pass its `.item()`" if unwrap else "")
+        raise self.mismatch(value, path, fix="pass its `.item()`" if unwrap else "")
 
     def keeps_all(self, values: Iterable[Any], context: Context) -> bool:
         kind = self.kind
@@ -124,10 +124,10 @@ class ShapeValue(FieldType):
             raise self.mismatch(value, path)
         try:
             return to_shape(value)
-        except TypeError as error:
-            raise self.mismatch(value, path, str(error)) from None
-        except ValueError as error:
-            raise ShapeError(f"{path}: {error}") from None
+        except FieldTypeError as error:
+            raise self.mismatch(value, path, error.reason) from None
+        except ShapeError as error:
+            raise wrong_shape(path, error.reason, error.fix) from None
 
     def may_take(self, value: Any, context: Context) -> bool:
         return not isinstance(value, str | bytes | float)
@@ -161,7 +161,7 @@ class Hashable(FieldType):
 
     def convert(self, value: Any, path: str, context: Context) -> Any:
         if _holds_arrays(value):
-            raise self.mismatch(value, path, "declare arrays as array fields")
+            raise self.mismatch(value, path, fix="declare arrays as array fields")
         try:
             hash(value)
         except TypeError as error:

@@ -14,7 +14,12 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from extgen.runtime.base.display import describe
-from extgen.runtime.base.errors import FieldTypeError, ShapeError
+from extgen.runtime.base.errors import (
+    FieldTypeError,
+    ShapeError,
+    explained,
+    wrong_type,
+)
 from extgen.runtime.base.tensors import to_numpy
 from extgen.runtime.fields.arrays import Array
 from extgen.runtime.fields.base import Context, FieldType
@@ -223,8 +228,7 @@ def _read_union(
             errors.append(error)
     if len(candidates) == 1 and isinstance(data, list | abc.Mapping):
         raise errors[0]
-    reasons = "".join(f"\n  {error}" for error in errors[: len(candidates)])
-    raise FieldTypeError(f"{Union(*members).mismatch(data, path)}{reasons}")
+    raise Union(*members).refusal(FieldTypeError, data, path, errors[: len(candidates)])
 
 
 def _read_as(
@@ -245,9 +249,10 @@ def _read_enum(cls: type[enum.Enum], text: str, path: str) -> Any:
     names = (text.split("|") if text else []) if is_flag else [text]
     for name in names:
         if name not in cls.__members__:
-            raise FieldTypeError(
-                f"{path}: {cls.__name__} has no member {name!r}; "
-                f"write one of {', '.join(cls.__members__)}"
+            raise wrong_type(
+                path,
+                f"{cls.__name__} has no member {name!r}",
+                f"write one of {', '.join(cls.__members__)}",
             )
     members = [cls[name] for name in names]
     return functools.reduce(operator.or_, members, cls(0)) if is_flag else members[0]
@@ -292,7 +297,8 @@ def _read_record(cls: Any, data: dict[Any, Any], path: str) -> Any:
     try:
         return cls._schema_.construct(cls, values)
     except (FieldTypeError, ShapeError) as error:
-        raise type(error)(f"{path}: {error}") from None
+        reason = f"{error.path}: {error.reason}" if error.path else error.reason
+        raise explained(type(error), path, reason, error.fix) from None
 
 
 def _subclass(cls: type[Options], name: object, path: str) -> type[Options]:

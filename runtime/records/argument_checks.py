@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NoReturn
 
 from extgen.runtime.base.display import describe
-from extgen.runtime.base.errors import FieldTypeError, ShapeError
+from extgen.runtime.base.errors import FieldTypeError, ShapeError, explained, wrong_type
 from extgen.runtime.tree.array_spec import ArraySpec, leaf_type
 from extgen.runtime.tree.record_spec import NodeSpec, structure_of
 from extgen.runtime.tree.structure import format_path, leaf_paths
@@ -40,23 +40,22 @@ def check_argument(place: str, spec: Any, value: Any) -> None:
             got = (
                 f"keys {list(value)}" if isinstance(value, Mapping) else describe(value)
             )
-            raise FieldTypeError(
-                f"{place}: expected a mapping with keys {list(spec)}, got {got}"
+            raise wrong_type(
+                place, f"expected a mapping with keys {list(spec)}, got {got}"
             )
         for key, item in spec.items():
             check_argument(f"{place}[{key!r}]", item, value[key])
     elif spec is not None:
         if not isinstance(value, tuple | list) or len(value) != len(spec):
-            raise FieldTypeError(
-                f"{place}: expected a tuple or list of {len(spec)}, "
-                f"got {describe(value)}"
+            raise wrong_type(
+                place, f"expected a tuple or list of {len(spec)}, got {describe(value)}"
             )
         for index, item in enumerate(spec):
             check_argument(f"{place}[{index}]", item, value[index])
 
 
 def _refuse(place: str, spec: ArraySpec | NodeSpec[Any], value: Any) -> NoReturn:
-    error: type[Exception] = FieldTypeError
+    error: type[FieldTypeError | ShapeError] = FieldTypeError
     if isinstance(spec, ArraySpec):
         found = None if isinstance(value, ArraySpec) else leaf_type(value)
         if found and ArraySpec(None, spec.dtype).is_compatible_with(value):
@@ -69,14 +68,14 @@ def _refuse(place: str, spec: ArraySpec | NodeSpec[Any], value: Any) -> NoReturn
             _check_fields(place, spec, value)
         elif isinstance(value, spec.value_type):
             expected = f"exactly {expected}, not a subclass"
-    raise error(f"{place}: expected {expected}, got {describe(value)}")
+    raise explained(error, place, f"expected {expected}, got {describe(value)}")
 
 
 def _check_fields(place: str, spec: NodeSpec[Any], value: Any) -> None:
     try:
         leaves = spec.to_components(value)
     except ValueError as difference:
-        raise FieldTypeError(f"{place}: {difference}") from None
+        raise wrong_type(place, f"{difference}") from None
     paths = leaf_paths(structure_of(spec))
     for path, leaf_spec, leaf in zip(paths, spec.component_specs, leaves, strict=True):
         check_argument(format_path(place, path), leaf_spec, leaf)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from extgen.runtime.base.display import describe
-from extgen.runtime.base.errors import FieldTypeError
+from extgen.runtime.base.errors import wrong_type
 from extgen.runtime.base.tensors import is_array
 from extgen.runtime.base.torch_tracing import untraced
 from extgen.runtime.fields.base import Context, FieldType
@@ -116,9 +116,9 @@ class Schema:
                 split(values[name], self.form(record, name), leaves)
                 for leaf in leaves:
                     if not is_array(leaf) and not isinstance(leaf, np.generic):
-                        raise FieldTypeError(
-                            f"{cls.__name__}.{name}: expected an array as its leaf, "
-                            f"got {describe(leaf)}"
+                        raise wrong_type(
+                            f"{cls.__name__}.{name}",
+                            f"expected an array as its leaf, got {describe(leaf)}",
                         )
 
     def form(self, record: Any, name: str) -> Form:

@@ -4,7 +4,7 @@ import enum
 import sys
 from typing import Any
 
-from extgen.runtime.base.errors import FieldTypeError
+from extgen.runtime.base.errors import FieldTypeError, wrong_type
 from extgen.runtime.fields.declared_leaves import Kinds, alternatives, kinds_inside
 from extgen.runtime.fields.instances import OfClass
 from extgen.runtime.fields.values import Hashable, Literal
@@ -57,10 +57,11 @@ def _declared_as(name: str, classes: list[type], path: str) -> type | None:
     named = [cls for cls in classes if registry.name_of(cls) == name]
     named = [cls for cls in named if "_schema_" in vars(cls)][:1] or named
     if len(named) > 1:
-        raise FieldTypeError(
-            f"{path}: a file cannot tell {' from '.join(c.__name__ for c in named)}, "
-            f"since hand-written subclasses are saved as their base, {name!r}; "
-            "declare them in a stub"
+        raise wrong_type(
+            path,
+            f"a file cannot tell {' from '.join(c.__name__ for c in named)}, "
+            f"since hand-written subclasses are saved as their base, {name!r}",
+            "declare them in a stub",
         )
     return named[0] if named else None
 

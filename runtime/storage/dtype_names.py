@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from extgen.runtime.base.errors import FormatError
+from extgen.runtime.base.errors import FormatError, Refusal
 from extgen.runtime.base.tensors import dtype_named
 
 DType = np.dtype[Any]
@@ -53,11 +53,11 @@ _EXTENSION_NAME = re.compile(
 
 
 def encode_dtype(dtype: DType, depth: int = 0) -> Any:
-    """The dtype as JSON. Raises a TypeError if that would lose anything."""
+    """The dtype as JSON. Raises a `Refusal` if that would lose anything."""
     if depth > _MOST_LEVELS:
-        raise TypeError(f"its dtype is nested more than {_MOST_LEVELS} levels deep")
+        raise Refusal(f"its dtype is nested more than {_MOST_LEVELS} levels deep")
     if dtype.metadata:
-        raise TypeError(
+        raise Refusal(
             f"the metadata of its dtype, {dict(dtype.metadata)}, would be lost"
         )
     if dtype.subdtype is not None:
@@ -65,7 +65,7 @@ def encode_dtype(dtype: DType, depth: int = 0) -> Any:
     if dtype.names is not None:
         fields: Any = dtype.fields
         if any(len(fields[name]) > 2 for name in dtype.names):
-            raise TypeError("the titles in its dtype would be lost")
+            raise Refusal("the titles in its dtype would be lost")
         parts = [
             [n, encode_dtype(fields[n][0], depth + 1), fields[n][1]]
             for n in dtype.names
@@ -78,7 +78,7 @@ def encode_dtype(dtype: DType, depth: int = 0) -> Any:
         return dtype.str
     elif dtype.char in "gG":
         return ["longdouble", dtype.str, _LONG_MANTISSA]
-    raise TypeError(f"the format has no dtype {dtype}")
+    raise Refusal(f"the format has no dtype {dtype}")
 
 
 def decode_dtype(written: Any, depth: int = 0) -> DType:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from extgen.runtime.base.display import describe, show
-from extgen.runtime.base.errors import FieldTypeError
+from extgen.runtime.base.errors import Refusal, wrong_type
 from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.base.shape import Shape
 from extgen.runtime.base.tensors import is_array
@@ -44,7 +44,7 @@ class Encoder:
     """One pass over a value. `path` is for errors; `steps` make a tensor's name."""
 
     def array(self, leaf: Any, steps: Steps) -> Any:
-        """The tree for one leaf. Raises a TypeError that says why it has none."""
+        """The tree for one leaf. Raises a `Refusal` that says why it has none."""
         raise NotImplementedError
 
     def unpacked(self, layout: Any, leaves: list[Any]) -> list[Any]:
@@ -173,7 +173,9 @@ class Encoder:
         self, keys: Sequence[Any], items: list[Any], path: str, depth: int
     ) -> Any:
         if len({with_one_nan(key) for key in keys}) < len(keys):
-            raise FieldTypeError(f"{path} cannot be saved: two of its keys are NaN")
+            raise wrong_type(
+                path, "cannot be saved: two of its keys are NaN", joint=" "
+            )
         return [
             [self.static(key, f"a key of {path}", depth + 1), item]
             for key, item in zip(keys, items, strict=True)
@@ -183,7 +185,7 @@ class Encoder:
 def _composite_static(record: AnonymousRecord, count: int) -> Any:
     """The static part of an unknown composite, which `replace` may have reshaped."""
     if type(record.leaves) is not tuple or len(record.leaves) != count:
-        raise TypeError("a composite's `leaves` must be a tuple of all its arrays")
+        raise Refusal("a composite's `leaves` must be a tuple of all its arrays")
     return record.static
 
 
@@ -198,8 +200,9 @@ def _check_depth(depth: int, path: str) -> None:
 def _explained(path: str, function: Callable[..., Any], *arguments: Any) -> Any:
     try:
         return function(*arguments)
-    except TypeError as error:
-        raise FieldTypeError(f"{path} cannot be saved: {error}") from error.__cause__
+    except Refusal as refusal:
+        reason = f"cannot be saved: {refusal.reason}"
+        raise wrong_type(path, reason, refusal.fix, " ") from refusal.__cause__
 
 
 def _scalar(value: Any) -> Any:
@@ -236,10 +239,11 @@ def _scalar(value: Any) -> Any:
             _base64(b"".join(pieces_of(array))),
         ]
     if is_array(value) or is_node(value):
-        raise TypeError(f"a static value cannot hold arrays, got {describe(value)}")
-    raise TypeError(
-        f"a file has no way to hold {describe(value)}; use plain values, tuples, "
-        "enums or records, or give its class to extgen.register_composite"
+        raise Refusal(f"a static value cannot hold arrays, got {describe(value)}")
+    raise Refusal(
+        f"a file has no way to hold {describe(value)}",
+        "use plain values, tuples, enums "
+        "or records, or give its class to extgen.register_composite",
     )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from extgen.runtime.base import tensors
 from extgen.runtime.base.display import describe
-from extgen.runtime.base.errors import FieldTypeError, FormatError
+from extgen.runtime.base.errors import FormatError, wrong_type
 from extgen.runtime.convert.leaf_values import as_tensor
 from extgen.runtime.convert.packing import Packed
 from extgen.runtime.fields.arrays import Array
@@ -142,9 +142,11 @@ class _Loader(Rebuilder):
         if self.cls is not None and not is_node and contents.header.tree is not None:
             nouns: dict[type, str] = {StoredMapping: "a dict", StoredArray: "an array"}
             kind = type(contents.root)
-            raise FieldTypeError(
+            raise wrong_type(
+                "",
                 f"expected one {self.cls.__name__}, but the saved value is "
-                f"{nouns.get(kind, f'a {kind.__name__}')}; load it without a class"
+                f"{nouns.get(kind, f'a {kind.__name__}')}",
+                "load it without a class",
             )
 
     def result(self, contents: Contents) -> Any:
@@ -172,7 +174,9 @@ class _Loader(Rebuilder):
                 converted = Array(kind.dtype.exact).convert(array, path, Context())
                 return as_tensor(converted, kind.framework, path)
         framework = str(kinds[0].framework)
-        raise FieldTypeError(
-            f"{path}: a {tensors.TENSOR_CLASSES[framework]} needs its framework, and "
-            f"loading imports nothing; import {framework} first"
+        raise wrong_type(
+            path,
+            f"a {tensors.TENSOR_CLASSES[framework]} needs its framework, and "
+            "loading imports nothing",
+            f"import {framework} first",
         )

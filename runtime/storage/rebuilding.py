@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from extgen.runtime.base.display import show
-from extgen.runtime.base.errors import FieldTypeError, ShapeError
+from extgen.runtime.base.errors import FieldTypeError, ShapeError, moved, wrong_type
 from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.convert.packing import Packed, pack
 from extgen.runtime.fields import containers
@@ -89,7 +89,7 @@ class Rebuilder:
     def as_class(self, node: StoredNode, cls: Any, path: str) -> Any:
         """The node as an instance of this class, whatever its stored name."""
         if cls is not AnonymousRecord and not class_matching.can_hold(cls, node):
-            raise FieldTypeError(f"{path}: expected {cls.__name__}, got {_noun(node)}")
+            raise wrong_type(path, f"expected {cls.__name__}, got {_noun(node)}")
         if not hasattr(cls, "_schema_"):
             is_composite = node.origin is not None and node.origin.kind == "composite"
             fields = {}
@@ -142,20 +142,23 @@ class Rebuilder:
         """The declared class for a node that was saved under another name."""
         classes = class_matching.likely_classes(node, declared)
         expected = " or ".join(cls.__name__ for cls in classes or declared)
-        problem = f"{path}: expected {expected}, got {_noun(node)}"
+        problem = f"expected {expected}, got {_noun(node)}"
         if not classes:
-            raise FieldTypeError(problem)
+            raise wrong_type(path, problem)
         if node.origin is not None:
             names = [registry.name_of(c) for c in declared if hasattr(c, "_schema_")]
             if set(names) & set(node.origin.bases) and not self.ignore_extra:
-                raise FieldTypeError(f"{problem}, a subclass; import its module first")
+                raise wrong_type(
+                    path, f"{problem}, a subclass", "import its module first"
+                )
             if registry.find(node.origin.name) and not self.ignores_names:
                 fix = "name the class to load, and stored names are ignored"
-                raise FieldTypeError(f"{problem}, which is another class; {fix}")
+                raise wrong_type(path, f"{problem}, which is another class", fix)
         if len(classes) > 1:
-            raise FieldTypeError(
-                f"{problem}, and neither its name nor its fields say which; "
-                "keep a class's first name with `name=` in its stub"
+            raise wrong_type(
+                path,
+                f"{problem}, and neither its name nor its fields say which",
+                "keep a class's first name with `name=` in its stub",
             )
         return classes[0]
 
@@ -230,10 +233,10 @@ def _located(cls: type, path: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        own_name = cls.__name__
-        ours = type(error) in (FieldTypeError, ShapeError)
-        if ours and str(error).startswith(own_name + "."):
-            raise type(error)(path + str(error).removeprefix(own_name)) from None
-        if path != own_name:
+        if isinstance(error, FieldTypeError | ShapeError) and (
+            located := moved(error, cls.__name__, path)
+        ):
+            raise located from None
+        if path != cls.__name__:
             error.add_note(f"while building {path}")
         raise

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from extgen.runtime.base.display import describe
-from extgen.runtime.base.errors import FormatError
+from extgen.runtime.base.errors import FormatError, Refusal
 from extgen.runtime.base.frozen_mapping import FrozenMapping, from_sorted, sorted_keys
 from extgen.runtime.convert.packing import Packed
 from extgen.runtime.fields.declared_leaves import (
@@ -107,7 +107,7 @@ def _read_array_spec(node: list[Any]) -> StoredArray:
 class _SpecEncoder(Encoder):
     def array(self, leaf: Any, steps: Steps) -> Any:
         if not isinstance(leaf.dtype, np.dtype):
-            raise TypeError(f"{leaf.dtype} is not a NumPy dtype")
+            raise Refusal(f"{leaf.dtype} is not a NumPy dtype")
         return ["array", leaf.shape, encode_dtype(leaf.dtype)]
 
     def unpacked(self, layout: Any, leaves: list[Any]) -> list[Any]:

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from extgen.runtime.base.dtypes import open_family
+from extgen.runtime.base.errors import wrong_type
 from extgen.runtime.base.shape import (
     PartialShape,
     checked_size,
@@ -33,7 +34,9 @@ class ArraySpec:
         self, shape: Sequence[int | None] | int | None, dtype: Any = np.float32
     ) -> None:
         if dtype is None:
-            raise TypeError("an ArraySpec needs a dtype, such as np.float32, not None")
+            raise wrong_type(
+                "", "an ArraySpec needs a dtype, such as np.float32, not None"
+            )
         self._shape = _partial_shape(shape)
         self._dtype: np.dtype[Any] = np.dtype(dtype)
 
@@ -101,7 +104,7 @@ def _partial_shape(shape: Any) -> PartialShape:
     if shape is None:
         return None
     if isinstance(shape, str | bytes | bytearray | Set | Mapping):
-        raise TypeError(f"a spec's shape is a sequence of sizes, not {shape!r}")
+        raise wrong_type("", f"a spec's shape is a sequence of sizes, not {shape!r}")
     sizes = shape if isinstance(shape, Iterable) else [shape]
     return tuple([s if s is None else checked_size(s, "an int or None") for s in sizes])
 

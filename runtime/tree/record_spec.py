@@ -15,7 +15,7 @@ from typing import (
 import numpy as np
 
 from extgen.runtime.base.display import describe, show_call
-from extgen.runtime.base.errors import FieldTypeError
+from extgen.runtime.base.errors import FieldTypeError, wrong_type
 from extgen.runtime.base.shape import common_shape, shape_is_subtype, shapes_compatible
 from extgen.runtime.tree.array_spec import (
     ArraySpec,
@@ -348,7 +348,7 @@ def _refuse(
     value: Any, static: Hashable, leaves: Sequence[Any], index: int
 ) -> NoReturn:
     path = leaf_paths(("node", len(leaves), type(value), static))[index]
-    raise FieldTypeError(
-        f"{format_path(type(value).__name__, path)}: only arrays have a spec, "
-        f"got {describe(leaves[index])}"
+    raise wrong_type(
+        format_path(type(value).__name__, path),
+        f"only arrays have a spec, got {describe(leaves[index])}",
     )
