@@ -30,11 +30,13 @@ from extgen.runtime.records.construction import (
     default,
     wrong_count,
 )
+from extgen.runtime.records.factories import FACTORY, factory
 from extgen.runtime.records.record import Record
 from extgen.runtime.tree.record_spec import NodeSpec, RecordSpec, SpecField
 from extgen.runtime.tree.structure import form_in, form_of, join, split
 
 __all__ = [
+    "FACTORY",
     "KEEP",
     "Array",
     "BatchRecord",
@@ -67,6 +69,7 @@ __all__ = [
     "convert",
     "counted",
     "default",
+    "factory",
     "form_in",
     "form_of",
     "join",

@@ -23,6 +23,7 @@ _MOST_INLINE_PARTS = 12  # beyond this a test is no longer readable
 @dataclass(frozen=True)
 class FastPath:
     conditions: tuple[str, ...]
+    """Empty if every field is `Dynamic` or converted."""
     converted: frozenset[str]
     """Fields without a condition. They share no sizes, so each is converted alone."""
 
@@ -38,25 +39,21 @@ def fast_path(cls: StubClass, speller: Speller) -> FastPath | None:
     converted = set()
     for each in sorted(cls.fields, key=builder.turn):
         terms = builder.terms(each.type, each.name, binds=True)
-        if terms is not None:
+        if terms:
             tests[each.name] = _all(terms)
+        elif terms is not None:
+            continue
         elif builder.shares_sizes(each):
             return None
         else:
             converted.add(each.name)
-    if not tests:
+    if len(converted) == len(cls.fields):
         return None
     ordered = (
         tests if builder.is_ordered else [f.name for f in cls.fields if f.name in tests]
     )
-    return FastPath(tuple(tests[name] for name in ordered), frozenset(converted))
-
-
-def declared_rank(kind: FieldType) -> int | None:
-    """The rank of an array whose declaration fixes it; None for any other type."""
-    if not isinstance(kind, model.ArrayType) or kind.shape is None:
-        return None
-    return None if any(map(is_variadic, kind.shape)) else len(kind.shape)
+    conditions = dict.fromkeys(tests[name] for name in ordered)
+    return FastPath(tuple(conditions), frozenset(converted))
 
 
 def _all(terms: list[str]) -> str:
@@ -101,9 +98,11 @@ class _Builder:
         """Fields that give sizes their values go before those that compare with them."""
         if field.name in self.size_fields:
             return 0
-        if isinstance(field.type, model.ArrayType):
-            return 1 if self.batchable and field.type.shape == () else 2
-        return 3
+        if not isinstance(field.type, model.ArrayType):
+            return 3
+        if self.batchable and not field.type.rank:
+            return 3 if field.type.rank is None else 1
+        return 2
 
     def shares_sizes(self, field: Field) -> bool:
         in_batch = self.batchable and model.form(field.type) != "static"
@@ -132,6 +131,11 @@ class _Builder:
                 return self._literal(members, x)
             case model.ShapeType():
                 return [self._is(x, self.speller("extgen.Shape"))]
+            case model.DynamicType() if self.batchable:
+                # Without a walk, its arrays are known to fit only an empty batch shape.
+                return None if self.batch is None else [f"not {self.batch}"]
+            case model.DynamicType():
+                return []
             case model.ArrayType(framework=None):
                 shape = self._shape(kind.shape, x, binds)
                 dtype = None if shape is None else self._dtype(kind.dtype, x)
@@ -205,8 +209,8 @@ class _Builder:
         name = "_item" if self.depth == 1 else f"_item{self.depth}"
         found = self.terms(kind.item, name)
         self.depth -= 1
-        if found is None:
-            return None
+        if not found:
+            return None if found is None else terms
         return [
             *terms,
             f"{self.speller('all')}({' and '.join(found)} for {name} in {x})",
@@ -229,8 +233,14 @@ class _Builder:
     def _shape(
         self, shape: model.Dimensions | None, x: str, binds: bool
     ) -> list[str] | None:
+        if self.batchable and (shape is None or shape == (...,)):
+            if self.batch is None:
+                return None
+            return [f"{x}.shape[: {self.speller('len')}({self.batch})] == {self.batch}"]
         if shape is None:
             return []
+        if self.batchable and any(map(is_variadic, shape)):
+            return None
         unbound = {
             d for d in shape if isinstance(d, str) and d in self.shared
         } - self.sizes.keys()

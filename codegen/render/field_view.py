@@ -1,16 +1,17 @@
 """Decides the code that stands for one field."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from extgen.codegen import model
 from extgen.codegen.model import Field, StubClass
 from extgen.codegen.render.annotations import annotation
 from extgen.codegen.render.declarations import declaration
-from extgen.codegen.render.fast_path import declared_rank
-from extgen.codegen.render.naming import ClassSpellers
+from extgen.codegen.render.naming import ClassSpellers, Speller
 from extgen.codegen.render.user_code import UserCode
+from extgen.codegen.resolve.dynamic import has_dynamic
 from extgen.codegen.resolve.expressions import quote
+from extgen.runtime.records.factories import FACTORY_ATTRIBUTE
 from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT
 
 
@@ -34,6 +35,12 @@ class FieldView:
     @property
     def form_slot(self) -> str:
         return FORM_SLOT + self.name
+
+    @property
+    def factory(self) -> str:
+        """The static method that makes its default, if it has one."""
+        default = self.field.default
+        return FACTORY_ATTRIBUTE + self.name if default and default.is_factory else ""
 
     @property
     def place(self) -> str:
@@ -78,6 +85,8 @@ class FieldView:
         form = model.form(self.field.type)
         spelled = f"self.{self.form_slot}" if form is None else repr(form)
         arguments = [f"self.{self.slot}", spelled, "leaves"]
+        if has_dynamic(self.field.type):  # for the error about a cycle
+            arguments.append(self.place)
         rt = self.spellers.member.rt
         return f"{self.static_entry} = {rt}.split({', '.join(arguments)})"
 
@@ -99,7 +108,8 @@ class FieldView:
     @property
     def rank(self) -> int | None:
         """The rank of one sample, if it is an array that declares one."""
-        return declared_rank(self.field.type)
+        kind = self.field.type
+        return kind.rank if isinstance(kind, model.ArrayType) else None
 
     @property
     def batch_shape(self) -> str:
@@ -107,14 +117,20 @@ class FieldView:
         return f"self.{self.slot}.shape" + (f"[:-{self.rank}]" if self.rank else "")
 
     @property
+    def _type_speller(self) -> Speller:
+        return replace(
+            self.spellers.member, checkers_only=has_dynamic(self.field.first_type)
+        )
+
+    @property
     def type(self) -> str:
-        return self.spellers.member.annotation(annotation(self.field.type, "stored"))
+        return self._type_speller.annotation(annotation(self.field.type, "stored"))
 
     @property
     def slot_type(self) -> str:
         """Its type inside a function, where Python evaluates no annotation."""
         stored = annotation(self.field.type, "stored")
-        return self.spellers.member.annotation(stored, evaluated=False)
+        return self._type_speller.annotation(stored, evaluated=False)
 
     @property
     def spec_type(self) -> str:
@@ -126,13 +142,13 @@ class FieldView:
 
     @property
     def parameter_type(self) -> str:
-        return self.spellers.member.annotation(annotation(self.field.type, "parameter"))
+        return self._type_speller.annotation(annotation(self.field.type, "parameter"))
 
     @property
     def replace_type(self) -> str:
         """The first ancestor's parameter type, since a child must take what it takes."""
         first = annotation(self.field.first_type, "parameter")
-        return self.spellers.member.annotation(first)
+        return self._type_speller.annotation(first)
 
     @property
     def read(self) -> str:
@@ -140,9 +156,8 @@ class FieldView:
         stored = annotation(self.field.type, "stored")
         if stored == annotation(self.field.first_type, "stored"):
             return f"self.{self.slot}"
-        speller = self.spellers.member
-        kind = speller.type_argument(stored)
-        return f"{speller('typing.cast')}({kind}, self.{self.slot})"
+        cast = self.spellers.member("typing.cast")
+        return f"{cast}({self._type_speller.type_argument(stored)}, self.{self.slot})"
 
     @property
     def replaced(self) -> str:
@@ -158,6 +173,8 @@ class FieldView:
         declared = f"{self.name}: {self.parameter_type}"
         if default is None:
             return declared
+        if default.is_factory:
+            return f"{declared} = {body.rt}.FACTORY"
         if default.inline is not None:
             return f"{declared} = {body.code(default.inline)}"
         shared = default.owner.member(f"_default_{self.name}")
@@ -174,6 +191,8 @@ class FieldView:
         ):
             return ""
         source = self.user.defaults[self.name]
+        if default.is_factory:
+            return f"{self.factory} = {body.rt}.factory({self.place}, {source})"
         kind = declaration(self.field.type, body)
         return (
             f"_default_{self.name} = {body.rt}.default({self.place}, {kind}, {source})"

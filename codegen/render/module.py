@@ -57,6 +57,13 @@ def _render_class(cls: StubClass, statement: cst.BaseStatement, namer: Namer) ->
     return f"\n{constants}\n{text}" if constants else text
 
 
+def _line_after(imports: Sequence[cst.BaseStatement], module: StubModule) -> int:
+    """A line of the stub by which the names that these import from modules are bound."""
+    lines = [line for each in imports for line in split_import(each, (), ())[0]]
+    names = {name for line in lines if line.is_from for name in line.names}
+    return 1 + max((b.line for b in module.bindings if b.local in names), default=0)
+
+
 def _is_block(statement: cst.BaseStatement, first_line: str) -> bool:
     """Whether the statement starts with that line, and is indented as the output is."""
     body = statement.body if isinstance(statement, cst.If) else None
@@ -72,12 +79,14 @@ def _write_imports(
     frameworks: Sequence[str],
 ) -> None:
     """Put the imports among the pieces. The stub's first, from `start`, take in ours."""
-    module, speller = namer.module, Speller(namer, line=0)
+    module = namer.module
+    imports = {at: each for at, each in enumerate(statements) if import_in(each)}
+    end = next(at for at in range(start, len(statements)) if at not in imports)
+    speller = Speller(namer, _line_after(statements[start:end], module))
     defers = module.deferred_imports or any(each.deferred for each in namer.imports)
     guard = f"if {speller('typing.TYPE_CHECKING')}:\n" if defers else ""
     calls = "".join(f'{speller("extgen.enable")}("{name}")\n' for name in frameworks)
 
-    imports = {at: each for at, each in enumerate(statements) if import_in(each)}
     in_stub, in_imports = words_in(module.text), words_in(code_of(*imports.values()))
     # A name that the stub only imports is there for other modules, or for an effect.
     unused = in_imports.keys() - (in_stub - in_imports).keys()
@@ -85,7 +94,6 @@ def _write_imports(
         in_imports.keys() - unused - words_in("".join([guard, calls, *pieces])).keys()
     )
 
-    end = next(at for at in range(start, len(statements)) if at not in imports)
     first: list[ImportLine] = []
     deferred = [line_of(each) for each in namer.imports if each.deferred]
     for position, statement in imports.items():

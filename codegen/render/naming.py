@@ -17,6 +17,7 @@ from extgen.codegen.resolve.expressions import quote
 
 _ALWAYS_IMPORTABLE = sys.stdlib_module_names | {"extgen", "numpy", "ml_dtypes"}
 _NDARRAY = Symbol("numpy.typing", "NDArray")
+_ANY = Symbol("typing", "Any")
 _FRAMEWORKS = ("jax", "torch", "tensorflow")
 _MODULE_ALIASES = {"numpy": "np", "builtins": "builtins", SUPPORT.module: "_rt"}
 
@@ -76,8 +77,10 @@ class Namer:
         self, module: str, name: str, wanted: str, deferred: bool = False
     ) -> str:
         """The local name of an import of the output's own."""
-        for each in self.imports:
-            if (each.module, each.name, each.deferred) == (module, name, deferred):
+        for index, each in enumerate(self.imports):
+            if (each.module, each.name) == (module, name):
+                if each.deferred and not deferred:
+                    self.imports[index] = replace(each, deferred=False)
                 return each.local
         self.imports.append(Import(module, name, self.fresh(wanted), deferred))
         return self.imports[-1].local
@@ -105,6 +108,8 @@ class Speller:
     shadowed: Collection[str] = ()
     inside: Symbol | None = None
     """The class whose body is being evaluated, which has no name yet."""
+    checkers_only: bool = False
+    """What it spells may not exist at run time, so it is never imported or evaluated."""
 
     def __call__(self, dotted: str) -> str:
         """A library's name, such as "typing.Any"; a bare one is a builtin."""
@@ -150,6 +155,7 @@ class Speller:
         # Evaluating `NDArray[...]` would be half of a class's import time.
         is_slow = evaluated and _NDARRAY in expression
         is_plain = self._is_ready(expression) and not is_slow
+        is_plain |= self.checkers_only and not evaluated
         return text if self.namer.module.postponed or is_plain else quote(text)
 
     def type_argument(self, expression: Expression) -> str:
@@ -165,6 +171,11 @@ class Speller:
         return f"({text})" if "\n" in text else text
 
     def _is_ready(self, expression: Expression) -> bool:
+        if (
+            self.checkers_only
+        ):  # even a name that looks ready may be under TYPE_CHECKING
+            name = expression[0] if len(expression) == 1 else None
+            return name == _ANY or getattr(name, "module", "") == "builtins"
         return all(isinstance(p, str) or self.spell(p).ready for p in expression)
 
     def spell(self, symbol: Symbol) -> Spelling:
@@ -183,7 +194,7 @@ class Speller:
         is_library = symbol.home is None and root in _ALWAYS_IMPORTABLE
         options = [s for b in module.bindings if (s := self._through(b, symbol))]
         visible = [s for s in options if s.text.partition(".")[0] not in self.shadowed]
-        usable = [s for s in visible if s.ready or not is_library]
+        usable = [s for s in visible if s.ready or self.checkers_only or not is_library]
         if usable:
             return min(usable, key=lambda s: (s.deferred, not s.ready, len(s.text)))
 
@@ -194,11 +205,12 @@ class Speller:
                 symbol.module, "", _MODULE_ALIASES[symbol.module]
             )
             return Spelling(f"{alias}.{symbol.name}")
-        deferred = not is_library and (
+        cannot_import = not is_library and (
             symbol.home in module.cyclic_modules
             or (symbol.home is None and root in _FRAMEWORKS)
             or any(each.deferred for each in options)
         )
+        deferred = cannot_import or (self.checkers_only and symbol != _ANY)
         if symbol.home is not None:
             self.namer.project_modules.add(root)
         local = self.namer.imported(symbol.module, head, head, deferred)

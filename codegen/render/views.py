@@ -228,6 +228,7 @@ class ConstructorView:
         self._record = record
         self._speller = record.speller
         self.name = "_assign_" if record.has_custom_init else "__init__"
+        self.made_fields = [each for each in record.fields if each.factory]
         self.test = " and ".join(record.fast.conditions) if record.fast else ""
         validates = record.defines("__validate__") or record.cls.has_mixins
         self.validation = "self.__validate__()" if validates else ""

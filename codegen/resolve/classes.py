@@ -25,6 +25,7 @@ from extgen.codegen.resolve.names import (
     suggestion,
     try_resolve,
 )
+from extgen.runtime.records.factories import FACTORY_ATTRIBUTE
 from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT
 
 MOST_FIELDS = 1000
@@ -300,7 +301,8 @@ class _Resolution:
 
     def _is_slot(self, name: str) -> bool:
         prefixes = (VALUE_SLOT, FORM_SLOT, "_default_")
-        return any(
+        made = [n for n, f in self.fields.items() if f.default and f.default.is_factory]
+        return name in [FACTORY_ATTRIBUTE + each for each in made] or any(
             name.startswith(p) and name.removeprefix(p) in self.fields for p in prefixes
         )
 

@@ -287,7 +287,7 @@ def _read_record(cls: Any, data: dict[Any, Any], path: str) -> Any:
         raise ValueError(f"{path}: give the name of its record class as {_CLASS!r}")
     fields = cls._schema_.fields
     unknown = [name for name in data if name not in fields]
-    missing = [name for name in fields if name not in {**cls._schema_.defaults, **data}]
+    missing = [name for name in fields if name not in {*cls._schema_.defaults, *data}]
     if unknown or missing:
         problem = f"has no field {unknown[0]!r}" if unknown else f"needs {missing[0]!r}"
         raise ValueError(

@@ -5,6 +5,7 @@ import functools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar, cast
 
+from extgen.runtime.base.autograph import unconverted
 from extgen.runtime.fields.base import Context, FieldType
 from extgen.runtime.records.record import Record
 from extgen.runtime.records.schema import VALUE_SLOT, Schema
@@ -38,6 +39,7 @@ def convert(record: Record, name: str, value: Any) -> Any:
     return record._schema_.fields[name].convert(value, path, Context())
 
 
+@unconverted
 def check(record: Record) -> None:
     """Check a live record's fields again."""
     record._schema_.check(record)
@@ -96,7 +98,9 @@ def constructor(init: _F) -> _F:
         else:
             slots = {name: VALUE_SLOT + name for name in schema.fields}
             given = {n: getattr(self, s) for n, s in slots.items() if hasattr(self, s)}
-            values = _complete(schema, {**schema.defaults, **given}, owner)
+            defaults = schema.defaults
+            given |= {name: defaults[name] for name in defaults if name not in given}
+            values = _complete(schema, given, owner)
             getattr(self, schema.initializer_name)(**values)
 
     return cast(_F, wrapper)
@@ -136,9 +140,10 @@ def assign_inherited(instance: Any, /, *args: Any, **kwargs: Any) -> None:
         else:
             setattr(instance, VALUE_SLOT + name, value)
     if not is_spec:
-        for name, value in instance._schema_.defaults.items():
-            if name in schema.fields and not hasattr(instance, VALUE_SLOT + name):
-                setattr(instance, VALUE_SLOT + name, value)
+        defaults = instance._schema_.defaults
+        for name in schema.fields:
+            if name in defaults and not hasattr(instance, VALUE_SLOT + name):
+                setattr(instance, VALUE_SLOT + name, defaults[name])
 
 
 def counted(

@@ -1,6 +1,7 @@
 """Describes a record's fields."""
 
 import inspect
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,12 +19,14 @@ class Field:
     type: str
     """The declared type, as error messages put it."""
     default: Any
-    """The converted default. Meaningless if the field is `required`."""
+    """The converted default. Meaningless if it is `required` or has a `default_factory`."""
     required: bool
     kw_only: bool
     static: bool
     """Whether it can never hold arrays."""
     doc: str | None
+    default_factory: Callable[[], Any] | None = None
+    """The function of a `Factory` default."""
 
 
 class _NotARecord(TypeError, AttributeError):
@@ -35,16 +38,17 @@ def fields(cls: type[Record] | Record) -> tuple[Field, ...]:
     schema = getattr(cls, "_schema_", None)
     if schema is None:
         raise TypeError(f"fields takes a generated record class, got {describe(cls)}")
-    defaults = schema.defaults
+    defaults, factories = schema.defaults, schema.factories
     return tuple(
         Field(
             name=name,
             type=kind.describe(),
-            default=defaults.get(name, MISSING),
+            default=MISSING if name in factories else defaults.get(name, MISSING),
             required=name not in defaults,
             kw_only=name not in schema.positional,
             static=kind.form == "static",
             doc=(doc := getattr(schema.cls, name).__doc__) and inspect.cleandoc(doc),
+            default_factory=factories.get(name),
         )
         for name, kind in schema.fields.items()
     )

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable
 from typing import Any, ClassVar, Self
 
+from extgen.runtime.base.autograph import unconverted
 from extgen.runtime.base.display import show_call
 from extgen.runtime.base.tensors import byte_count
 from extgen.runtime.base.torch_tracing import expose_defaults
@@ -42,6 +43,7 @@ class Record(Node):
             subclassing.prepare_generated(cls, name, deep_freeze)
             _set_hashable(cls, hashable)
             expose_defaults(cls._schema_)
+            unconverted(cls.replace)
         elif name is not None or deep_freeze:
             raise TypeError(
                 f"{cls.__name__}: class options belong in a stub; derive from "
@@ -77,6 +79,7 @@ class Record(Node):
         """The inverse of `flatten`. It checks nothing, so leaves may be anything."""
         raise NotImplementedError
 
+    @unconverted
     def __validate__(self) -> None:
         """Checks a record after conversion. Override it in the stub, and raise."""
 

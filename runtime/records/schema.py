@@ -11,6 +11,7 @@ from extgen.runtime.base.tensors import is_array
 from extgen.runtime.base.torch_tracing import untraced
 from extgen.runtime.fields.base import Context, FieldType
 from extgen.runtime.fields.containers import first_batch_shape
+from extgen.runtime.records.factories import FACTORY, FACTORY_ATTRIBUTE, LazyDefaults
 from extgen.runtime.tree.freezing import frozen_copy
 from extgen.runtime.tree.structure import LEAF, Form, Structure, form_of, split
 
@@ -29,9 +30,7 @@ class Schema:
         self.name = name
         self.deep_freeze = deep_freeze
         self.initializer_name = "_assign_"
-        if "_assign_" not in vars(
-            cls
-        ):  # release 0.1 wrote `__assign`, which is mangled
+        if "_assign_" not in vars(cls):  # release 0.1 wrote a mangled name
             self.initializer_name = f"_{cls.__name__.lstrip('_')}__assign"
         self.constructors = (cls.__init__, cls.Spec.__init__)
         """The record's and its spec's, before any class decorator wraps them."""
@@ -39,6 +38,9 @@ class Schema:
         self._fields: dict[str, FieldType] | None = None
         self._size_fields: tuple[str, ...] = ()
         self._slots: list[tuple[str, str, Form | None]] = []
+        self._positional: tuple[str, ...] = ()
+        self._defaults: dict[str, Any] = {}
+        self._factories: dict[str, Callable[[], Any]] = {}
 
     @property
     def fields(self) -> dict[str, FieldType]:
@@ -66,16 +68,30 @@ class Schema:
     @property
     def positional(self) -> tuple[str, ...]:
         """The fields that the generated constructor takes by position."""
-        code = self.initialize.__code__
-        return code.co_varnames[1 : code.co_argcount]
+        _read_table(self)
+        return self._positional
 
     @property
-    def defaults(self) -> dict[str, Any]:
-        """The converted default of each field that has one."""
-        function = self.initialize
-        by_position = reversed(function.__defaults__ or ())
-        pairs = zip(reversed(self.positional), by_position, strict=False)
-        return {**dict(pairs), **(function.__kwdefaults__ or {})}
+    def defaults(self) -> Mapping[str, Any]:
+        """The converted default of each field that has one. Reading may run a factory."""
+        _read_table(self)
+        if self._factories:
+            return LazyDefaults(self._defaults, self._make_default)
+        return self._defaults
+
+    @property
+    def factories(self) -> Mapping[str, Callable[[], Any]]:
+        """The function of each field whose default is made for each record."""
+        _read_table(self)
+        return self._factories
+
+    def _make_default(self, name: str) -> Any:
+        kind, path = self.fields[name], f"{self.cls.__name__}.{name}"
+        made = self._factories[name]()
+        value = kind.convert(made, path, Context(self.cls._batchable_))
+        if self.deep_freeze:
+            return frozen_copy(value, kind.form or form_of(value))
+        return value
 
     def construct(self, cls: type[Any], values: Mapping[str, Any]) -> Any:
         """A converted, validated record. Defaults apply; a custom `__init__` does not."""
@@ -160,4 +176,20 @@ def _read_table(schema: Schema) -> None:
         used = [name for kind in fields.values() for name in kind.dimension_names()]
         schema._size_fields = tuple([name for name in fields if name in used])
         schema._slots = [(n, VALUE_SLOT + n, kind.form) for n, kind in fields.items()]
+        _read_signature(schema)
         schema._fields = fields
+
+
+def _read_signature(schema: Schema) -> None:
+    # Never while `torch.compile` traces: it may see a stand-in for the constructor.
+    function = schema.initialize
+    code = function.__code__
+    schema._positional = code.co_varnames[1 : code.co_argcount]
+    by_position = reversed(function.__defaults__ or ())
+    pairs = zip(reversed(schema._positional), by_position, strict=False)
+    schema._defaults = {**dict(pairs), **(function.__kwdefaults__ or {})}
+    schema._factories = {
+        name: getattr(schema.cls, FACTORY_ATTRIBUTE + name)
+        for name, value in schema._defaults.items()
+        if value is FACTORY
+    }

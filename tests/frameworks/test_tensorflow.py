@@ -34,6 +34,23 @@ def test_nest(zoo):
         tf.nest.assert_same_structure(tree, tree.replace(scale=2.5))
 
 
+def test_autograph_has_nothing_to_warn_about(unused_zoo, caplog):
+    @tf.function
+    def grow(tree):
+        return tree.replace(extra=tree.table["a"] * 2).validate()
+
+    result = grow(in_tensorflow(samples.tree(unused_zoo)))
+    assert_array_equal(result.extra, samples.tree(unused_zoo).table["a"] * 2)
+    assert caplog.messages == []
+
+    class Mangling:
+        def read(self):
+            self.__hidden = 1
+
+    tf.function(Mangling().read)()
+    assert "AutoGraph could not transform" in caplog.text  # so a warning would show
+
+
 def test_a_stored_mapping_is_a_structure_by_itself(zoo):
     table = in_tensorflow(samples.tree(zoo)).table
     result = tf.function(double)(table)

@@ -60,6 +60,8 @@ CASES = {
     "static": lambda z, x: z.Tagged(x + 1, ("a", 1.5)),
     "unions": lambda z, x: z.Numbers(x + 1, 2.5, [1, True], {"k": 1}, instead=x),
     "object defaults": lambda z, x: z.Settings(x + 1).replace(x=x * 2),
+    "factories": lambda z, x: z.Made(x + 1).replace(x=x * 2),
+    "factories, custom init": lambda z, x: z.Remade(x + 1),
     "any record": lambda z, x: z.Holder(z.Masked(x, x > 1)),
     "composite": lambda z, x: z.Bounded(z.Interval(x, x + 1)),
     "tree_map": lambda z, x: pytree.tree_map(samples.doubled, make_tree(z, x)),

@@ -12,13 +12,13 @@ from extgen import nest
 STUB = """
 import enum
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from extgen import ArraySpec, Record, RecordStub, Shape, Static
+from extgen import ArraySpec, Factory, Record, RecordStub, Shape, Static
 from extgen import is_traced, register_composite
 
 Vector = Annotated[NDArray[np.float32], Shape("n")]
@@ -160,6 +160,22 @@ class Settings(RecordStub):
     limits: Limits = Limits()
     window: Shape = Shape(2, None)
     mode: Mode = Mode.EVAL
+
+
+class Made(RecordStub):
+    x: Vector
+    names: Mapping[str, int] = Factory(dict)
+    limits: Limits = Factory(Limits)
+    scale: float = Factory(lambda: 2)
+    inner: Limits = Factory(lambda: Limits())
+    word: str = Factory(partial(str, "w"))
+
+
+class Remade(Made):
+    count: int = Factory(int)
+
+    def __init__(self, x):
+        super().__init__(x * 2)
 
 
 class Tagged(RecordStub):

@@ -96,6 +96,25 @@ class Helped(Helpers, Masked): ...
 
 class AlsoHelped(Step, Helpers): ...
 
+def new_id() -> str:
+    return "id"
+
+class Made(RecordStub):
+    ident: str = extgen.Factory(new_id)
+    grid: NDArray[np.float32] | None = extgen.Factory(lambda: np.zeros(2, np.float32))
+    table: Mapping[str, int] = extgen.Factory(dict)
+
+class Remade(Made):
+    ident: str = extgen.Factory(str)
+    count: int = 0
+
+    def __init__(self) -> None:
+        super().__init__()
+
+class RemadeAgain(Remade):
+    def __init__(self, count: int) -> None:
+        self.count = count
+
 class Threading(OptionsStub):
     workers: int = 4
 
@@ -128,7 +147,7 @@ from numpy.typing import NDArray
 
 import extgen
 from narrowed import Narrow
-from shop import Box, Masked, Ones, Pipeline
+from shop import Box, Made, Masked, Ones, Pipeline
 
 masked = Masked([1.0], unit="s")
 assert_type(masked.values, NDArray[np.float32])
@@ -142,6 +161,8 @@ assert_type(spec.values, extgen.ArraySpec)
 assert_type(spec.from_components([]), Masked)
 assert_type(spec.most_specific_common_supertype([]), Masked.Spec | None)
 assert_type(Box.Spec.from_value(Box(masked, {})).parts["a"], Masked.Spec)
+assert_type(Made().ident, str)
+assert_type(Narrow.Spec.from_value(masked).item, Ones.Spec)
 options = Pipeline(names=["a"])
 options.threading.workers = 2
 del options.threading.workers
@@ -158,6 +179,9 @@ masked.unit = "s"  # wrong
 masked.nothing  # wrong
 Masked.Spec(values=spec.values)  # wrong
 spec.unit = "s"  # wrong
+spec.nothing  # wrong
+Made(ident=3)  # wrong
+wrong: int = extgen.Factory(str)  # wrong
 options.threading.workers = "2"  # wrong
 Pipeline(nmes=[])  # wrong
 """

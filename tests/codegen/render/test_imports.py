@@ -1,0 +1,118 @@
+"""The output has one import block, and keeps what the stub's imports do."""
+
+import importlib
+import textwrap
+
+import pytest
+
+RECORD = "class R(RecordStub):\n    x: int\n"
+
+
+def head(build, stub, **others):
+    """The output up to its first definition."""
+    build.files({"out_stub.py": textwrap.dedent(stub) + RECORD, **others})
+    text = (build.folder / "out.py").read_text()
+    return text[: min(text.index("\n_new = "), text.index("\nclass "))].strip()
+
+
+def test_the_stubs_imports_and_ours_are_one_sorted_block(build):
+    stub = '''\
+        """Doc."""
+        from extgen import RecordStub, Shape
+        from sizes import N
+        import yaml  # type: ignore[import-untyped]
+        from typing import Annotated
+        import numpy.typing as npt, os
+        from dataclasses import field
+        # Why math.
+        import math
+        from typing import TYPE_CHECKING
+        import numpy
+
+        if TYPE_CHECKING:
+            import torch
+
+        class A(RecordStub):
+            a: Annotated[npt.NDArray[numpy.int8], Shape(N)] = field(default=(1,))
+            b: "torch.Tensor | None" = None
+            def f(self):
+                return yaml, os, math
+        '''
+    assert head(build, stub, **{"sizes.py": "N = 1"}).startswith(textwrap.dedent('''\
+        """Doc."""
+
+        # Why math.
+        import math
+        import os
+        from collections.abc import Iterable
+        from typing import TYPE_CHECKING, Any, Self
+
+        import numpy
+        import numpy.typing as npt
+        import yaml  # type: ignore[import-untyped]
+        from numpy import ndarray as _ndarray
+
+        from extgen import ArraySpec, Shape
+        from extgen.runtime import support as _rt
+        from extgen.runtime.support import KEEP as _KEEP
+        from sizes import N
+
+        if TYPE_CHECKING:
+            import torch
+        '''))
+
+
+def test_deferred_imports_join_the_stubs_own_block(build):
+    stub = """\
+        from typing import TYPE_CHECKING
+        from extgen import RecordStub
+        from other_stub import Other
+
+        if TYPE_CHECKING:
+            import torch
+
+        class A(RecordStub):
+            other: "Other | None"
+        """
+    other = "from out_stub import A\nclass Other(A):\n  y: int"
+    text = head(build, stub, **{"other_stub.py": other})
+    assert text.count("if TYPE_CHECKING:") == 1
+    assert text.endswith("CHECKING:\n    from other import Other\n    import torch")
+
+
+@pytest.mark.parametrize(
+    "imports",
+    [
+        "import second\nimport first\nfirst",
+        "from second import *\nimport first\nfirst",
+        "import second  # isort: skip\nimport first\nfirst, second",
+        "from second import value\nfrom first import value\nvalue",
+    ],
+    ids=["for its effect", "star", "marked", "bound again"],
+)
+def test_an_import_whose_place_may_matter_keeps_it(build, imports):
+    logs = {
+        f"{name}.py": f"import log\nlog.order.append({name!r})\nvalue = {name!r}"
+        for name in ("first", "second")
+    }
+    stub = f"from extgen import RecordStub\n{imports}\n"
+    head(build, stub, **logs, **{"log.py": "order = []"})
+    assert importlib.import_module("out").R(1).x == 1
+    assert importlib.import_module("log").order == ["second", "first"]
+
+
+def test_numpy_still_waits_for_an_import_that_sets_it_up(build):
+    stub = """\
+        import threads
+        from extgen import ArraySpec, RecordStub
+        class A(RecordStub):
+            a: ArraySpec([2], "float32")
+        """
+    text = head(build, stub, **{"threads.py": ""})
+    assert text.index("import threads") < text.index("numpy") < text.index("extgen")
+
+
+def test_a_star_does_not_overwrite_our_names(build):
+    stub = "from extgen import RecordStub\nfrom names import *\n"
+    head(build, stub, **{"names.py": "globals().update(Iterable=None)"})
+    assert importlib.import_module("out").R(1).x == 1
