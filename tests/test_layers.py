@@ -22,6 +22,15 @@ LAYERS = {
         "options frameworks",
         "support old_paths",
     ],
+    "codegen": [
+        "base model",
+        "parse",
+        "resolve",
+        "render",
+        "project",
+        "build stubgen",
+        "commands",
+    ],
 }
 # `Record` has the methods that other libraries look for, and imports them on first use.
 LAZY_HOOKS = ("runtime/records/record.py", "frameworks")

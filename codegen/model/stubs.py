@@ -1,6 +1,7 @@
 """A stub, its classes and their fields."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -16,8 +17,10 @@ class Default:
     """The class whose body gives it."""
     inline: Expression | None
     """The default if it can stand in a signature; else its owner converts it, once."""
+    source: Expression = ()
+    """What its owner's body evaluates, for one that is not inline."""
     is_factory: bool = False
-    """What its owner holds is a function, which makes the default for each record."""
+    """The source is a function, which makes the default for each record."""
 
 
 @dataclass(frozen=True)
@@ -39,33 +42,23 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Statement:
-    """What becomes of one statement of a class's body."""
-
-    role: Literal["docstring", "field", "member", "spec", "dropped"]
-    field: str = ""
-    """For a field, or the docstring after it."""
-
-
-@dataclass(frozen=True)
 class Body:
-    """The user's part of a class, or of its `Spec`."""
+    """The user's part of a class, or of its `Spec`, indented as the output is."""
 
-    statements: tuple[Statement, ...] = ()
+    prefix: Expression = ()
+    """The comments and decorators above it."""
+    header_comment: str = ""
+    docstring: str = ""
+    leading: Expression = ()
+    """The members that come before its last field, which defaults may use."""
+    members: Expression = ()
+    comments: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By field."""
     names: frozenset[str] = frozenset()
     """What its members bind."""
     caches: bool = False
     """Whether it uses `cached_property`, which needs a `__dict__`."""
     abstract: bool = False
-
-
-@dataclass(frozen=True)
-class Edit:
-    """A change to the user's own code, between two offsets of the stub's text."""
-
-    start: int
-    end: int
-    text: Expression
 
 
 @dataclass(frozen=True)
@@ -90,7 +83,37 @@ class StubClass:
     deep_freeze: bool
     kw_only: bool
     metaclass: Expression | None
-    edits: tuple[Edit, ...]
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A top-level statement that the output keeps, with the comments above it."""
+
+    line: int
+    code: Expression
+    is_text: bool = False
+
+
+@dataclass(frozen=True)
+class StubImport:
+    """A top-level import, which names generated modules in place of stubs."""
+
+    line: int
+    above: tuple[str, ...]
+    """The comments before it, and "" for each blank line."""
+    statement: str
+    comments: tuple[str, ...]
+    """Those inside and after the statement, but for pragmas."""
+    source: str | None
+    """What follows `from`."""
+    aliases: tuple[tuple[str, str | None], ...]
+    """Each name, and what follows its `as`."""
+    deferred: tuple[tuple[str, str | None], ...]
+    """Those of them that move under `TYPE_CHECKING`."""
+
+    @property
+    def code(self) -> str:
+        return "".join(f"{line}\n" for line in (*self.above, self.statement))
 
 
 @dataclass(frozen=True)
@@ -110,17 +133,19 @@ class StubModule:
 
     home: Path
     text: str
-    classes: dict[int, StubClass]
-    """By position among the top-level statements."""
+    header: str
+    statements: tuple[StubClass | StubImport | Passage, ...]
+    footer: str
     bindings: tuple[Binding, ...]
-    definitions: dict[str, tuple[int, int]]
-    """The line and the position of the statement that defines each top-level name."""
+    definitions: dict[str, int]
+    """The line of the statement that defines each top-level name."""
     bound_names: frozenset[str]
     """Every top-level name, imported ones included."""
     cyclic_modules: frozenset[Path]
     """The project's modules that import this one, and so cannot be imported by it."""
-    deferred_imports: frozenset[tuple[int, int]]
-    """The statement and alias positions of imports to move under `TYPE_CHECKING`."""
-    edits: tuple[Edit, ...]
     postponed: bool
     """Whether the output postpones annotations, as the stub does or must."""
+
+    @property
+    def classes(self) -> list[StubClass]:
+        return [each for each in self.statements if isinstance(each, StubClass)]

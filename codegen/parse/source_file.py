@@ -7,8 +7,10 @@ import itertools
 import re
 import tokenize
 import warnings
+from abc import ABC, abstractmethod
+from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
 
@@ -33,46 +35,95 @@ class Located(Protocol):
     col_offset: int
 
 
-class SourceFile:
-    """Text with LF line ends, and its syntax tree."""
+class Source(ABC):
+    """Python text with LF line ends: a file, or a piece of one."""
 
-    def __init__(self, path: Path, text: str, tree: ast.Module) -> None:
-        self.path = path
+    def __init__(self, text: str) -> None:
         self.text = text
-        self.tree = tree
-        self.lines = text.split("\n")
-        self._starts = [0, *itertools.accumulate(len(line) + 1 for line in self.lines)]
 
-    def _column(self, line: int, utf8_offset: int) -> int:
+    @cached_property
+    def tree(self) -> ast.Module:
+        with warnings.catch_warnings(action="ignore"):  # such as a user's "\d"
+            return ast.parse(self.text)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [0, *itertools.accumulate(len(line) + 1 for line in self.lines)]
+
+    def offset(self, line: int, utf8_offset: int = 0) -> int:
+        """Where a position of `tree` is in `text`."""
         text = self.lines[line - 1]
-        if text.isascii():
-            return utf8_offset
-        return len(text.encode()[:utf8_offset].decode(errors="ignore"))
+        if not text.isascii():
+            utf8_offset = len(text.encode()[:utf8_offset].decode(errors="ignore"))
+        return self._starts[line - 1] + utf8_offset
 
-    def line_start(self, line: int) -> int:
-        """Where the line starts in `text`."""
-        return self._starts[line - 1]
+    def column(self, node: Located) -> int:
+        """How many characters of its line come before the node."""
+        return self.offset(node.lineno, node.col_offset) - self.offset(node.lineno)
 
     def span(self, node: ast.expr | ast.stmt | ast.alias) -> tuple[int, int]:
         """Where the node starts and ends in `text`."""
         assert node.end_lineno is not None and node.end_col_offset is not None
-        start = self._column(node.lineno, node.col_offset)
-        end = self._column(node.end_lineno, node.end_col_offset)
-        return (
-            self._starts[node.lineno - 1] + start,
-            self._starts[node.end_lineno - 1] + end,
-        )
+        start = self.offset(node.lineno, node.col_offset)
+        return start, self.offset(node.end_lineno, node.end_col_offset)
 
     def segment(self, node: ast.expr) -> str:
         """The node as written. `ast.unparse` would differ between versions of Python."""
         start, end = self.span(node)
         return self.text[start:end]
 
+    def line(self, node: Located) -> int:
+        """The line of the file on which a node of `tree` stands."""
+        return node.lineno
+
+    @abstractmethod
     def diagnostic(self, node: Located, message: str, fix: str) -> Diagnostic:
-        """An error at the node."""
-        column = self._column(node.lineno, node.col_offset) + 1
-        line = self.lines[node.lineno - 1]
-        return Diagnostic(self.path, node.lineno, column, message, fix, line)
+        """An error at a node of `tree`."""
+
+
+class SourceFile(Source):
+    """A whole file."""
+
+    def __init__(self, path: Path, text: str) -> None:
+        super().__init__(text)
+        self.path = path
+
+    def diagnostic(self, node: Located, message: str, fix: str) -> Diagnostic:
+        return self.diagnostic_at(node.lineno, self.column(node), message, fix)
+
+    def diagnostic_at(
+        self, line: int, column: int, message: str, fix: str
+    ) -> Diagnostic:
+        """An error after so many characters of a line."""
+        line = min(max(line, 1), len(self.lines))
+        return Diagnostic(
+            self.path, line, max(column, 0) + 1, message, fix, self.lines[line - 1]
+        )
+
+
+class Spot(NamedTuple):
+    """A node, with the source that it comes from."""
+
+    source: Source
+    node: Located
+
+
+class Quoted(Source):
+    """The inside of a string annotation. All of it stands where the string does."""
+
+    def __init__(self, text: str, string: Spot) -> None:
+        super().__init__(f"({text}\n)")
+        self._string = string
+
+    def line(self, node: Located) -> int:
+        return self._string.source.line(self._string.node)
+
+    def diagnostic(self, node: Located, message: str, fix: str) -> Diagnostic:
+        return self._string.source.diagnostic(self._string.node, message, fix)
 
 
 def parse_file(path: Path, data: bytes, *, is_stub: bool) -> SourceFile:
@@ -80,25 +131,19 @@ def parse_file(path: Path, data: bytes, *, is_stub: bool) -> SourceFile:
     if len(data) > MOST_BYTES:
         message = "the file is larger than 1 MiB, the most that a build reads"
         raise BuildError(Diagnostic(path, 1, 1, message, "split it into smaller files"))
-    text = _decode(path, data)
+    source = SourceFile(path, _decode(path, data))
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            source = SourceFile(path, text, ast.parse(text))
-            if is_stub:
-                _check_depth(source)
-                compile(text, "<stub>", "exec", dont_inherit=True)
+        tree = source.tree
+        if is_stub:
+            _check_depth(tree, source)
+            with warnings.catch_warnings(action="ignore"):
+                compile(source.text, "<stub>", "exec", dont_inherit=True)
     except SyntaxError as error:
-        lines = text.split("\n")
-        line = min(max(error.lineno or 1, 1), len(lines))
-        column = max(error.offset or 1, 1)
-        message = f"this is not valid Python: {error.msg}"
-        fix = "correct the syntax"
+        message, fix = f"this is not valid Python: {error.msg}", "correct the syntax"
         if "too many" in error.msg:
             message, fix = f"the code is nested too deeply: {error.msg}", "simplify it"
-        raise BuildError(
-            Diagnostic(path, line, column, message, fix, lines[line - 1])
-        ) from None
+        line, column = error.lineno or 1, (error.offset or 1) - 1
+        raise BuildError(source.diagnostic_at(line, column, message, fix)) from None
     except (RecursionError, MemoryError):
         raise BuildError(too_deep(path)) from None
     return source
@@ -143,8 +188,8 @@ def _error_after(path: Path, before: str, message: str, fix: str) -> BuildError:
     return BuildError(Diagnostic(path, len(lines), len(lines[-1]) + 1, message, fix))
 
 
-def _check_depth(source: SourceFile) -> None:
-    level: list[ast.AST] = [source.tree]
+def _check_depth(tree: ast.Module, source: SourceFile) -> None:
+    level: list[ast.AST] = [tree]
     for _ in range(_MOST_SYNTAX_LEVELS):
         level = [child for node in level for child in ast.iter_child_nodes(node)]
         if not level:

@@ -8,7 +8,6 @@ from extgen.codegen.model import Field, StubClass
 from extgen.codegen.render.annotations import annotation
 from extgen.codegen.render.declarations import declaration
 from extgen.codegen.render.naming import ClassSpellers, Speller
-from extgen.codegen.render.user_code import UserCode
 from extgen.codegen.resolve.dynamic import has_dynamic
 from extgen.codegen.resolve.expressions import quote
 from extgen.runtime.records.factories import FACTORY_ATTRIBUTE
@@ -21,7 +20,6 @@ class FieldView:
 
     field: Field
     cls: StubClass
-    user: UserCode
     spellers: ClassSpellers
 
     @property
@@ -190,7 +188,7 @@ class FieldView:
             or default.owner != self.cls.symbol
         ):
             return ""
-        source = self.user.defaults[self.name]
+        source = Speller(body.namer, line=0).code(default.source)
         if default.is_factory:
             return f"{self.factory} = {body.rt}.factory({self.place}, {source})"
         kind = declaration(self.field.type, body)
@@ -227,9 +225,9 @@ class FieldView:
     def comments(self) -> list[str]:
         """Those of its declaration, but for any that stay inside its default."""
         kept = self.default_definition
-        return [e for e in self.user.comments.get(self.name, []) if e not in kept]
+        return [e for e in self.cls.body.comments.get(self.name, ()) if e not in kept]
 
     @property
     def spec_comments(self) -> list[str]:
         """Those of its declaration in the user's `Spec`."""
-        return self.user.spec.comments.get(self.name, []) if self.user.spec else []
+        return [*self.cls.spec.comments.get(self.name, ())]

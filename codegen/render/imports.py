@@ -7,10 +7,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-import libcst as cst
-
+from extgen.codegen.model import StubImport
 from extgen.codegen.render.naming import Import
-from extgen.codegen.render.user_code import code_of, comments_in
 
 # Importing these has no effect that a module could rely on.
 _PRUNABLE = (
@@ -55,14 +53,6 @@ class ImportLine:
         return "".join(f"{each}\n" for each in lines)
 
 
-def import_in(statement: cst.BaseStatement) -> cst.Import | cst.ImportFrom | None:
-    """The import that a line holds."""
-    small = (
-        statement.body[0] if isinstance(statement, cst.SimpleStatementLine) else None
-    )
-    return small if isinstance(small, cst.Import | cst.ImportFrom) else None
-
-
 def words_in(text: str) -> Counter[str]:
     """Everything in the text that could be a name."""
     return Counter(re.findall(r"\w+", text))
@@ -80,27 +70,22 @@ def line_of(added: Import) -> ImportLine:
 
 
 def split_import(
-    statement: cst.BaseStatement, deferred: Collection[int], spent: Collection[str]
+    statement: StubImport, spent: Collection[str]
 ) -> tuple[list[ImportLine], list[ImportLine]]:
     """What stays of one of the stub's imports, and what moves under `TYPE_CHECKING`.
 
     The `spent` names are those that the stub uses and the output does not.
     """
-    node = import_in(statement)
-    assert node is not None
-    source = None
-    if isinstance(node, cst.ImportFrom):
-        source = "." * len(node.relative) + code_of(*filter(None, [node.module]))
-    aliases = (
-        [("*", None)]
-        if isinstance(node.names, cst.ImportStar)
-        else [(each.evaluated_name, each.evaluated_alias) for each in node.names]
-    )
+    source, aliases = statement.source, statement.aliases
     lines = [
         ImportLine(source or name, source is not None, (_clause(name, local),))
         for name, local in aliases
     ]
-    moved = [line for index, line in enumerate(lines) if index in deferred]
+    moved = [
+        line
+        for line, alias in zip(lines, aliases, strict=True)
+        if alias in statement.deferred
+    ]
     kept = [
         line
         for line, (name, local) in zip(lines, aliases, strict=True)
@@ -108,15 +93,13 @@ def split_import(
         and not (line.module in _PRUNABLE and line.names[0] in spent and local != name)
     ]
 
-    bare = statement.with_changes(leading_lines=())
-    above = getattr(statement, "leading_lines", ())
-    comments = [each.comment.value for each in above if each.comment]
+    comments = [each for each in statement.above if each]
     first = kept[0] if kept else replace(lines[0], clauses=())
-    if "#" in code_of(bare) and kept == lines:
+    if "#" in statement.statement and kept == lines:
         clauses = tuple(each.clauses[0] for each in kept)
-        kept = [first := replace(first, clauses=clauses, verbatim=code_of(bare)[:-1])]
-    elif "#" in code_of(bare):
-        comments += comments_in(bare)
+        kept = [first := replace(first, clauses=clauses, verbatim=statement.statement)]
+    else:
+        comments += statement.comments
     return [replace(first, comments=tuple(comments)), *kept[1:]], moved
 
 

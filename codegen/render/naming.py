@@ -63,7 +63,7 @@ class Namer:
         self._constants: dict[str, str] = {}
         self._new_constants: list[str] = []
         self._taken = {*re.findall(r"\w+", module.text), *module.bound_names}
-        for cls in module.classes.values():
+        for cls in module.classes:
             self._taken |= {each.name for each in cls.fields} | cls.inherited_names
 
     def fresh(self, wanted: str) -> str:
@@ -219,7 +219,7 @@ class Speller:
     def _own(self, head: str, rest: str) -> Spelling:
         if self.inside is not None and head == self.inside.name and rest:
             return Spelling(rest[1:])
-        line, _ = self.namer.module.definitions.get(head, (0, 0))
+        line = self.namer.module.definitions.get(head, 0)
         if head in self.shadowed:
             aliases = self.namer.aliases
             head = aliases.get(head) or aliases.setdefault(head, self.namer.fresh(head))

@@ -5,8 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import libcst
-
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
 from extgen.codegen.base.stub_paths import output_path
 from extgen.codegen.parse.source_file import too_deep
@@ -47,12 +45,6 @@ def translate(
         diagnostics = tuple(sorted(set(error.diagnostics))) if is_ours else ()
     except RecursionError:
         diagnostics = (too_deep(stub),)
-    except libcst.ParserSyntaxError as error:
-        message = f"libcst cannot read this: {error.message}"
-        fix = "upgrade libcst, or write it more plainly"
-        diagnostics = (
-            Diagnostic(stub, error.raw_line, error.raw_column + 1, message, fix),
-        )
     else:
         return Translation(code, (), finder.inputs)
     return Translation(None, diagnostics, finder.inputs)

@@ -8,23 +8,22 @@ from extgen.codegen.model import StubClass
 from extgen.codegen.render.declarations import tuple_of
 from extgen.codegen.render.fast_path import fast_path
 from extgen.codegen.render.field_view import FieldView
-from extgen.codegen.render.naming import Namer, class_spellers
+from extgen.codegen.render.naming import Namer, Speller, class_spellers
 from extgen.codegen.render.templating import render_template
-from extgen.codegen.render.user_code import UserCode
 from extgen.codegen.resolve.expressions import quote
 
 
-def render_class(cls: StubClass, user: UserCode, namer: Namer) -> str:
+def render_class(cls: StubClass, namer: Namer) -> str:
     """The concrete class that replaces a stub class."""
     if cls.kind == "options":
-        options = OptionsView(cls, user, namer)
+        options = OptionsView(cls, namer)
         return render_template(
-            "options.py.jinja", options.speller, c=options, user=user
+            "options.py.jinja", options.speller, c=options, user=options.user
         )
-    record = RecordView(cls, user, namer)
+    record = RecordView(cls, namer)
     parts = {"init": ConstructorView(record), "spec": SpecView(record)}
     return render_template(
-        "record.py.jinja", record.speller, c=record, user=user, **parts
+        "record.py.jinja", record.speller, c=record, user=record.user, **parts
     )
 
 
@@ -34,16 +33,27 @@ def _signature(by_position: Sequence[str], by_keyword: Sequence[str] = ()) -> st
     )
 
 
+class UserCode:
+    """The user's part of a class or of its `Spec`, as text."""
+
+    def __init__(self, body: model.Body, namer: Namer) -> None:
+        spelled = Speller(namer, line=0).code
+        self.prefix = spelled(body.prefix)
+        self.header_comment = body.header_comment and f"  {body.header_comment}"
+        self.docstring = body.docstring
+        self.leading, self.members = spelled(body.leading), spelled(body.members)
+
+
 class ClassView:
     """What records and options classes share."""
 
-    def __init__(self, cls: StubClass, user: UserCode, namer: Namer) -> None:
+    def __init__(self, cls: StubClass, namer: Namer) -> None:
         self.cls = cls
-        self.user = user
+        self.user = UserCode(cls.body, namer)
         self.name = cls.symbol.name
         self.spellers = class_spellers(cls, namer)
         self.speller = self.spellers.member
-        self.fields = [FieldView(each, cls, user, self.spellers) for each in cls.fields]
+        self.fields = [FieldView(each, cls, self.spellers) for each in cls.fields]
         self.own_fields = [each for each in self.fields if each.field.declared_here]
 
     def defines(self, member: str) -> bool:
@@ -100,8 +110,8 @@ class OptionsView(ClassView):
 class RecordView(ClassView):
     """A record class."""
 
-    def __init__(self, cls: StubClass, user: UserCode, namer: Namer) -> None:
-        super().__init__(cls, user, namer)
+    def __init__(self, cls: StubClass, namer: Namer) -> None:
+        super().__init__(cls, namer)
         self._holders = [each for each in self.fields if not each.is_static]
         self._arrays = [each for each in self._holders if each.is_array]
         self._structured = [each for each in self._holders if not each.is_array]
@@ -292,7 +302,7 @@ class SpecView:
 
     def __init__(self, record: RecordView) -> None:
         self._record = record
-        self.user = record.user.spec or UserCode()
+        self.user = UserCode(record.cls.spec, record.speller.namer)
         self.attributes = [] if record.cls.spec.caches else ["__slots__ = ()"]
         self.needs_constructor = "__init__" not in record.cls.spec.names
 

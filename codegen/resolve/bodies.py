@@ -2,11 +2,14 @@
 
 import ast
 from collections.abc import Collection
-from dataclasses import dataclass, field
 
 from extgen.codegen.base.diagnostics import Diagnostic
-from extgen.codegen.model import Body, Statement
+from extgen.codegen.model import Body, Expression
+from extgen.codegen.parse import outline
+from extgen.codegen.parse.outline import Declaration, Statement, comment_lines
+from extgen.codegen.parse.source_file import Spot
 from extgen.codegen.resolve.bindings import bindings_in
+from extgen.codegen.resolve.carrying import Edit, carried
 from extgen.codegen.resolve.hierarchy import base_target
 from extgen.codegen.resolve.methods import Function
 from extgen.codegen.resolve.names import (
@@ -27,33 +30,25 @@ _DESCRIPTORS = (
 )
 
 
-@dataclass
-class SortedBody:
-    """A class's statements, by what becomes of them."""
+def _is_dunder(name: str) -> bool:
+    return name.startswith("__") and name.endswith("__")
 
-    body: Body = field(default_factory=Body)
-    declarations: list[tuple[ast.AnnAssign, str | None]] = field(default_factory=list)
-    """Each field's statement and its docstring's source."""
-    members: dict[str, ast.stmt] = field(default_factory=dict)
-    functions: list[Function] = field(default_factory=list)
-    spec: ast.ClassDef | None = None
-    registered_name: ast.expr | None = None
-    problems: list[Diagnostic] = field(default_factory=list)
+
+def _is_field(name: str, annotation: ast.expr, place: Place) -> bool:
+    if _is_dunder(name):
+        return False
+    if isinstance(annotation, ast.Constant) and "ClassVar" in str(annotation.value):
+        annotation, place = unquoted(annotation, place)
+    head = annotation.value if isinstance(annotation, ast.Subscript) else annotation
+    return external_name(head, place) not in ("typing.ClassVar", "typing.TypeAlias")
 
 
 def declares_field(statement: ast.stmt, place: Place) -> bool:
     """Whether the statement is an annotation that is no `ClassVar` or type alias."""
-    if not isinstance(statement, ast.AnnAssign) or not isinstance(
-        statement.target, ast.Name
-    ):
-        return False
-    name, node = statement.target.id, statement.annotation
-    if name.startswith("__") and name.endswith("__"):
-        return False
-    if isinstance(node, ast.Constant) and "ClassVar" in str(node.value):
-        node, place = unquoted(node, place)
-    head = node.value if isinstance(node, ast.Subscript) else node
-    return external_name(head, place) not in ("typing.ClassVar", "typing.TypeAlias")
+    match statement:
+        case ast.AnnAssign(ast.Name(name), annotation):
+            return _is_field(name, annotation, place)
+    return False
 
 
 def members_of(target: Target) -> dict[str, tuple[Target, ast.stmt]]:
@@ -78,123 +73,144 @@ def members_of(target: Target) -> dict[str, tuple[Target, ast.stmt]]:
     return members
 
 
-def sort_body(
-    cls: ast.ClassDef,
-    place: Place,
-    inherited: Collection[str] = (),
-    *,
-    is_spec: bool = False,
-) -> SortedBody:
-    """Sort a class's body. A constant needs no `ClassVar` in a `Spec`, or if inherited."""
-    result = SortedBody()
-    roles: list[Statement] = []
-    for position, statement in enumerate(cls.body):
-        previous = roles[-1] if roles else Statement("member")
+class SortedBody:
+    """A class's statements, by what becomes of them.
+
+    A constant needs no `ClassVar` in a `Spec`, or if it is `inherited`.
+    """
+
+    def __init__(
+        self, cls: outline.Class, place: Place, inherited: Collection[str] = ()
+    ) -> None:
+        self.declarations: list[Declaration] = []
+        self.members: dict[str, Spot] = {}
+        self.functions: list[tuple[Function, Statement]] = []
+        self.spec: outline.Class | None = None
+        self.registered_name: tuple[ast.expr, Place] | None = None
+        self.problems: list[Diagnostic] = []
+        self.edits: dict[Statement, list[Edit]] = {}
+        self._cls, self._place, self._inherited = cls, place, inherited
+        self._is_spec = cls.depth > 0
+        self._docstring = ""
+        self._kept: list[Statement | str] = []
+        """The members, and the comments of what is dropped."""
+        self._before_last_field = 0
+        self._called: set[str] = set()
+        for statement in cls.body:
+            self._sort(statement)
+
+    def body(self) -> Body:
+        """The user's part of the class, with the `edits` made."""
+        cls, count = self._cls, self._before_last_field
+        closing = comment_lines(cls.closing_comments, cls.depth + 1)
+        above: Expression = (comment_lines(cls.comments_above, cls.depth),)
+        if not self._is_spec:
+            above = carried(cls.prefix, self._place.module)
+        return Body(
+            prefix=(*above, comment_lines(cls.comments_in_brackets, cls.depth)),
+            header_comment=cls.header_comment,
+            docstring=self._docstring,
+            leading=self._carried(self._kept[:count]),
+            members=self._carried([*self._kept[count:], closing]),
+            comments={
+                each.name: (*each.comments, *(each.doc.comments if each.doc else ()))
+                for each in self.declarations
+            },
+            names=frozenset(self.members),
+            caches=any(name.endswith("cached_property") for name in self._called),
+            abstract="abc.abstractmethod" in self._called,
+        )
+
+    def _carried(self, kept: list[Statement | str]) -> Expression:
+        module = self._place.module
+        pieces = [
+            (
+                (each,)
+                if isinstance(each, str)
+                else carried(each, module, self.edits.get(each, ()))
+            )
+            for each in kept
+        ]
+        return tuple(piece for each in pieces for piece in each)
+
+    def _sort(self, statement: Statement) -> None:
         match statement:
-            case ast.Expr(ast.Constant(str())) if position == 0:
-                roles.append(Statement("docstring"))
-            case ast.Expr(ast.Constant(str()) as text) if previous.role == "field":
-                result.declarations[-1] = (result.declarations[-1][0], place.text(text))
-                roles.append(Statement("dropped", previous.field))
-            case ast.Pass():
-                roles.append(Statement("dropped"))
-            case ast.Expr(ast.Constant(value)) if value is ...:
-                roles.append(Statement("dropped"))
+            case outline.Text() if statement is self._cls.body[0]:
+                self._docstring = statement.code
+            case outline.Filler():
+                self._drop(statement)
+            case outline.Class(name="Spec") if not self._is_spec and not self.spec:
+                self.spec = statement
+            case Declaration(name=name, annotation=annotation) if _is_field(
+                name, annotation.expression, self._place.within(annotation)
+            ) and not (self._is_spec and statement.default):
+                self.declarations.append(statement)
+                self._before_last_field = len(self._kept)
+            case _:
+                self._add_member(statement)
+                if isinstance(statement, Declaration) and statement.doc:
+                    self._kept.append(statement.doc)
+
+    def _drop(self, statement: Statement) -> None:
+        self._kept.append(comment_lines(statement.comments, statement.depth))
+
+    def _add_member(self, statement: Statement) -> None:
+        node, place = statement.meaning, self._place.within(statement)
+        match node:
             case ast.Assign([ast.Name("__name__")], value) | ast.AnnAssign(
                 ast.Name("__name__"), _, value
             ):
-                result.registered_name = value
-                roles.append(Statement("dropped"))
-            case ast.ClassDef("Spec") if not is_spec and result.spec is None:
-                result.spec = statement
-                roles.append(Statement("spec"))
-            case ast.AnnAssign(ast.Name(name), _, value) if declares_field(
-                statement, place
-            ) and not (is_spec and value):
-                result.declarations.append((statement, None))
-                roles.append(Statement("field", name))
-            case _:
-                _add_member(statement, result, place, inherited, is_spec)
-                roles.append(Statement("member"))
-
-    called = {
-        external_name(each.func if isinstance(each, ast.Call) else each, place)
-        for statement in result.members.values()
-        for each in [
-            *getattr(statement, "decorator_list", []),
-            getattr(statement, "value", None),
-        ]
-        if isinstance(each, ast.expr)
-    }
-    result.body = Body(
-        statements=tuple(roles),
-        names=frozenset(result.members),
-        caches=any(name.endswith("cached_property") for name in called),
-        abstract="abc.abstractmethod" in called,
-    )
-    return result
-
-
-def _add_member(
-    statement: ast.stmt,
-    result: SortedBody,
-    place: Place,
-    inherited: Collection[str],
-    is_spec: bool,
-) -> None:
-    source = place.module.source
-    for bound in bindings_in([statement]):
-        inner = bound.statement
-        if isinstance(inner, Function):
-            result.functions.append(inner)
-        is_dunder = bound.name.startswith("__") and bound.name.endswith("__")
-        if isinstance(inner, ast.Assign) and not (
-            is_spec
-            or is_dunder
-            or bound.name in inherited
-            or _is_callable(inner.value, result, place)
-        ):
-            message = f"`{bound.name}` has no annotation"
-            fix = f"write `{bound.name}: T = ...` for a field, or `{bound.name}: ClassVar[T] = ...` for a constant"
-            result.problems.append(source.diagnostic(inner, message, fix))
-        else:
-            result.members[bound.name] = inner
-    if isinstance(statement, ast.AnnAssign) and isinstance(statement.target, ast.Name):
-        result.members.setdefault(statement.target.id, statement)
-    waiting = [] if isinstance(statement, Function | ast.ClassDef) else [statement]
-    while waiting:
-        for child in ast.iter_child_nodes(waiting.pop()):
-            if isinstance(child, ast.stmt) and declares_field(child, place):
-                message = "a field cannot depend on a condition"
-                result.problems.append(
-                    source.diagnostic(
-                        child, message, "declare it directly in the class"
-                    )
-                )
-            elif isinstance(child, ast.stmt) and not isinstance(
-                child, Function | ast.ClassDef
+                self.registered_name = (value, place) if value else None
+                self._drop(statement)
+                return
+            case ast.AnnAssign(ast.Name(name)):
+                self.members.setdefault(name, Spot(statement, node))
+        self._kept.append(statement)
+        for bound in bindings_in([node]):
+            name, inner = bound.name, bound.statement
+            if isinstance(inner, Function):
+                self.functions.append((inner, statement))
+            if isinstance(inner, ast.Assign) and not (
+                self._is_spec
+                or _is_dunder(name)
+                or name in self._inherited
+                or self._is_callable(inner.value, place)
             ):
-                waiting.append(child)
+                message = f"`{name}` has no annotation"
+                fix = f"write `{name}: T = ...` for a field, or `{name}: ClassVar[T] = ...` for a constant"
+                self.problems.append(statement.diagnostic(inner, message, fix))
+                continue
+            self.members[name] = Spot(statement, inner)
+            self._called |= {
+                external_name(each.func if isinstance(each, ast.Call) else each, place)
+                for each in [*getattr(inner, "decorator_list", []), bound.value]
+                if each is not None
+            }
+        waiting = [node]
+        for outer in waiting:
+            if not isinstance(outer, Function | ast.ClassDef):
+                waiting += [
+                    c for c in ast.iter_child_nodes(outer) if isinstance(c, ast.stmt)
+                ]
+            if outer is not node and declares_field(outer, place):
+                message = "a field cannot depend on a condition"
+                fix = "declare it directly in the class"
+                self.problems.append(statement.diagnostic(outer, message, fix))
 
+    def _is_callable(self, value: ast.expr, place: Place) -> bool:
+        """Whether an unannotated value is plainly a method, a property or a class."""
 
-def _is_callable(value: ast.expr, result: SortedBody, place: Place) -> bool:
-    """Whether an unannotated value is plainly a method, a property or a class."""
-    match value:
-        case ast.Lambda():
-            return True
-        case ast.Name(name) if name in result.members:
-            return isinstance(
-                result.members[name], Function | ast.ClassDef | ast.Assign
-            )
-        case ast.Call(function, arguments):
-            wraps = any(
-                isinstance(result.members.get(getattr(each, "id", "")), Function)
-                for each in arguments
-            )
-            return wraps or external_name(function, place) in _DESCRIPTORS
-    target = try_resolve(value, place)
-    return bool(
-        target
-        and target.bound
-        and isinstance(target.bound.statement, Function | ast.ClassDef)
-    )
+        def own(node: ast.expr) -> object:
+            spot = self.members.get(getattr(node, "id", ""))
+            return spot and spot.node
+
+        if isinstance(value, ast.Call):
+            wraps = any(isinstance(own(each), Function) for each in value.args)
+            return wraps or external_name(value.func, place) in _DESCRIPTORS
+        if member := own(value):
+            return isinstance(member, Function | ast.ClassDef | ast.Assign)
+        target = try_resolve(value, place)
+        defined = target and target.bound and target.bound.statement
+        return isinstance(value, ast.Lambda) or isinstance(
+            defined, Function | ast.ClassDef
+        )

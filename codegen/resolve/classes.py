@@ -8,14 +8,15 @@ from typing import Any
 
 from extgen.codegen import model
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
-from extgen.codegen.model import Body, Edit, Field, StubClass, Symbol
-from extgen.codegen.parse.source_file import Located
+from extgen.codegen.model import Body, Field, StubClass, Symbol
+from extgen.codegen.parse.excerpts import Excerpt
+from extgen.codegen.parse.outline import Declaration, outline_of
+from extgen.codegen.parse.source_file import Located, Spot
 from extgen.codegen.resolve import dynamic, headers, methods
 from extgen.codegen.resolve import fields as field_rules
 from extgen.codegen.resolve.bindings import names_read
-from extgen.codegen.resolve.bodies import SortedBody, sort_body
+from extgen.codegen.resolve.bodies import SortedBody
 from extgen.codegen.resolve.changes import early_uses
-from extgen.codegen.resolve.defaults import given_default
 from extgen.codegen.resolve.hierarchy import lineage
 from extgen.codegen.resolve.names import (
     Place,
@@ -77,20 +78,21 @@ class _Resolution:
         self.inside = Place(self.outside.module, target)
         self.is_record = lineage(target).kind == "record"
         self.problems: list[Diagnostic] = []
-        self.edits: list[Edit] = []
 
+        headers.check_position(target, cls)
+        syntax = outline_of(self.outside.module.source).classes[cls.name]
         self.bases = headers.Bases((), (), False)
         with self.collecting():
             self.bases = headers.read_bases(target, resolver)
         self.parents_known = not self.problems
         self.parents = self.bases.parents
-        self.sorted = sort_body(cls, self.inside, self.bases.members)
+        self.sorted = SortedBody(syntax, self.inside, self.bases.members)
         self.problems += self.sorted.problems
         self.options = self._read_options()
         self.inherited_names = frozenset(
             n for p in self.parents for n in p.body.names | p.inherited_names
         )
-        self.nodes: dict[str, ast.AnnAssign] = {}
+        self.nodes: dict[str, Declaration] = {}
         self.fields = {
             each.name: replace(
                 each,
@@ -110,8 +112,17 @@ class _Resolution:
         except BuildError as error:
             self.problems += error.diagnostics
 
-    def report(self, node: Located, message: str, fix: str) -> None:
-        self.problems += self.outside.error(node, message, fix).diagnostics
+    def report(self, where: Located | Spot, message: str, fix: str) -> None:
+        source, node = (
+            where if isinstance(where, Spot) else (self.outside.source, where)
+        )
+        self.problems.append(source.diagnostic(node, message, fix))
+
+    def report_field(self, name: str, message: str, fix: str) -> None:
+        """An error at the field's declaration, or at the class that inherits it."""
+        self.report(
+            self.nodes[name].spot if name in self.nodes else self.cls, message, fix
+        )
 
     def finish(self) -> StubClass:
         with self.collecting():
@@ -135,7 +146,7 @@ class _Resolution:
             parents=self.parents,
             has_mixins=self.bases.has_mixins,
             fields=tuple(self.fields.values()),
-            body=self.sorted.body,
+            body=self.sorted.body(),
             spec=spec,
             inherited_names=self.inherited_names,
             registered_name=self.options.get("name"),
@@ -143,7 +154,6 @@ class _Resolution:
             deep_freeze=self.options["deep_freeze"],
             kw_only=self.options["kw_only"],
             metaclass=self.options.get("metaclass"),
-            edits=tuple(self.edits),
         )
 
     def check_freezing(self) -> None:
@@ -153,8 +163,8 @@ class _Resolution:
                 each.type, self.target.symbol, self._class_of
             )
             if route is not None:
-                self.report(
-                    self.nodes.get(each.name, self.cls),
+                self.report_field(
+                    each.name,
                     f"{self.cls.name} has `deep_freeze=True`, but `{each.name}{route}` "
                     "is Dynamic, which is stored as it is given",
                     "declare what it holds, or remove `deep_freeze=True`",
@@ -183,66 +193,49 @@ class _Resolution:
                     message = f"{self.cls.name} cannot turn off `{option.arg}`, which its parent has"
                     self.report(option, message, "remove the option")
                 options[option.arg or ""] = value
-        if (node := self.sorted.registered_name) is not None:
+        if self.sorted.registered_name is not None:
+            node, place = self.sorted.registered_name
             with self.collecting():
-                name = headers.read_name(node, self.inside)
+                name = headers.read_name(node, place)
                 if options.setdefault("name", name) != name:
-                    self.report(
-                        node, "`__name__` and `name=` give different names", "keep one"
-                    )
+                    message = "`__name__` and `name=` give different names"
+                    raise place.error(node, message, "keep one")
         return options
 
     def _read_fields(self) -> None:
         declarations = self.sorted.declarations
-        names = {
-            *self.fields,
-            *[getattr(each.target, "id", "") for each, _ in declarations],
-        }
+        names = {*self.fields, *[each.name for each in declarations]}
         if len(names) > MOST_FIELDS:
             message = f"{self.cls.name} has {len(names)} fields, and the most is {MOST_FIELDS}"
             raise self.outside.error(
                 self.cls, message, "group them in nested records or a Mapping"
             )
         with_defaults: set[str] = set()
-        for statement, doc in declarations:
-            assert isinstance(statement.target, ast.Name)
-            name = statement.target.id
+        for statement in declarations:
+            name = statement.name
             if name in self.nodes:
                 message = f"`{name}` is declared twice, first on line {self.nodes[name].lineno}"
-                self.report(statement, message, "remove or rename one")
+                self.report(statement.spot, message, "remove or rename one")
                 continue
             self.nodes[name] = statement
             with self.collecting():
-                field_rules.check_name(
-                    name,
-                    statement,
-                    self.inside,
-                    is_record=self.is_record,
-                    batchable=False,
-                )
-            with self.collecting():
                 self.fields[name] = field_rules.read_field(
                     statement,
-                    doc,
                     self.fields.get(name),
                     self.options["kw_only"],
                     self.inside,
                 )
-                if statement.value is not None:
-                    self._unwrap_default(statement.value)
-            if statement.value is not None:
-                self._check_default_names(statement.value, with_defaults)
+            if statement.default is not None:
+                self._check_default_names(statement.default, with_defaults)
                 with_defaults.add(name)
+        for name in names:
+            if problem := field_rules.name_problem(
+                name, self.is_record, self.options["batchable"]
+            ):
+                self.report_field(name, *problem)
 
-    def _unwrap_default(self, node: ast.expr) -> None:
-        given, _ = given_default(node, self.inside)
-        if given is not node:
-            source = self.outside.module.source
-            (start, end), (first, last) = source.span(node), source.span(given)
-            opening, closing = "()" if "\n" in source.segment(given) else ("", "")
-            self.edits += [Edit(start, first, (opening,)), Edit(last, end, (closing,))]
-
-    def _check_default_names(self, default: ast.expr, earlier_fields: set[str]) -> None:
+    def _check_default_names(self, excerpt: Excerpt, earlier_fields: set[str]) -> None:
+        default, outside = excerpt.expression, self.outside.within(excerpt)
         # In `np.zeros(3)` or `float("nan")`, a field of that name is plainly not meant.
         heads = {
             each.func if isinstance(each, ast.Call) else each.value
@@ -252,11 +245,11 @@ class _Resolution:
         for node in names_read(default):
             if node.id not in earlier_fields:
                 continue
-            outer = try_resolve(node, self.outside)
+            outer = try_resolve(node, outside)
             if outer is None or outer.value is not None or node not in heads:
                 message = f"a default cannot use the field `{node.id}`"
                 fix = "use a constant for both, or compute it in `__init__`"
-                self.report(node, message, fix)
+                self.report(Spot(excerpt, node), message, fix)
         assert self.target.bound is not None
         position = self.target.bound.position
         for node in early_uses(default, position, self.outside.module):
@@ -264,7 +257,7 @@ class _Resolution:
             if self.is_record and not is_own:
                 message = f"a default cannot use `{node.id}` before it is defined"
                 fix = f"define it above {self.cls.name}, or default to None"
-                self.report(node, message, fix)
+                self.report(Spot(excerpt, node), message, fix)
 
     def _check_members(self) -> None:
         generated = set(field_rules.GENERATED_MEMBERS if self.is_record else ())
@@ -287,7 +280,7 @@ class _Resolution:
         for name in self.nodes.keys() & self.inherited_names:
             if not self._is_abstract_property(name):
                 message = f"`{name}` is already a member of a parent"
-                self.report(self.nodes[name], message, "rename the field")
+                self.report_field(name, message, "rename the field")
         for name, (owner, base) in self.bases.in_front.items():
             if name in self.fields and name not in self.nodes:
                 message = f"`{owner.symbol.name}.{name}` hides the field `{name}`"
@@ -314,103 +307,98 @@ class _Resolution:
         )
         old_names: dict[str, str] = {name: name for name in self.fields}
         for each in self.fields.values():
-            node = self.nodes.get(each.name, self.cls)
             if any(
                 getattr(part, "kind", "") == "options" for part in model.walk(each.type)
             ):
                 message = f"`{each.name}` holds options, which are mutable, and a record is not"
-                self.report(node, message, "declare them as a record")
-            if self.options["batchable"]:
-                self._check_batchable(each, node, is_shape_fixed)
+                self.report_field(each.name, message, "declare them as a record")
+            if self.options["batchable"] and (
+                problem := field_rules.batch_problem(each.type, is_shape_fixed)
+            ):
+                message = (
+                    f"{self.cls.name} is batchable, but `{each.name}` {problem[0]}"
+                )
+                self.report_field(each.name, message, problem[1])
             for old in each.old_names:
                 if (
                     old_names.setdefault(old, each.name) != each.name
                     or old == each.name
                 ):
                     message = f"`{each.name}` cannot be renamed from `{old}`, which `{old_names[old]}` uses"
-                    self.report(node, message, "remove that name from Renamed(...)")
+                    self.report_field(
+                        each.name, message, "remove that name from Renamed(...)"
+                    )
             if each.kw_only:
                 continue
             if each.default is None and defaulted is not None:
-                self.report(
-                    self.nodes.get(each.name)
-                    or self.nodes.get(defaulted.name)
-                    or self.cls,
+                self.report_field(
+                    each.name if each.name in self.nodes else defaulted.name,
                     f"the required field `{each.name}` follows `{defaulted.name}`, which has a default",
                     "move it up, give it a default, or give the class `kw_only=True`",
                 )
             defaulted = defaulted or (each if each.default else None)
 
-    def _check_batchable(
-        self, each: Field, node: ast.stmt, is_shape_fixed: bool
-    ) -> None:
-        if each.name in field_rules.BATCH_MEMBERS:
-            with self.collecting():
-                field_rules.check_name(
-                    each.name, node, self.inside, is_record=True, batchable=True
-                )
-        if problem := field_rules.batch_problem(each.type, is_shape_fixed):
-            self.report(
-                node,
-                f"{self.cls.name} is batchable, but `{each.name}` {problem[0]}",
-                problem[1],
-            )
-
     def _check_options(self) -> None:
         if self.sorted.spec is not None:
             self.report(
-                self.sorted.spec, "an options class has no Spec", "remove or rename it"
+                self.sorted.spec.spot,
+                "an options class has no Spec",
+                "remove or rename it",
             )
-        for name, node in self.nodes.items():
+        for name in self.nodes:
             each = self.fields.get(name)
             if each and dynamic.has_dynamic(each.type):
                 message = f"the option `{name}` cannot be Dynamic"
-                self.report(node, message, "declare what it holds, or use a record")
+                self.report_field(
+                    name, message, "declare what it holds, or use a record"
+                )
             elif (
                 each
                 and each.default is None
                 and getattr(each.type, "kind", "") != "options"
             ):
                 message = f"the option `{name}` has no default"
-                self.report(node, message, "give it one, or write `| None = None`")
+                self.report_field(
+                    name, message, "give it one, or write `| None = None`"
+                )
 
     def _read_methods(self, body: SortedBody, *, is_spec: bool) -> None:
         names = {*self.fields, *self.nodes}
         is_diverted = not is_spec and "__init__" in self.bases.in_front
         first_parent = self.parents[0] if self.parents and not is_diverted else None
-        for function in body.functions:
+        for function, statement in body.functions:
+            place = self.outside.within(statement)
             if self.parents_known:
-                self.problems += methods.forbidden_writes(function, names, self.outside)
+                self.problems += methods.forbidden_writes(function, names, place)
             if function.name == "__init__":
-                self.edits += methods.constructor_edits(
-                    function, self.outside, self.parents, first_parent, is_spec
+                edits = methods.constructor_edits(
+                    function, place, self.parents, first_parent, is_spec
                 )
+                body.edits.setdefault(statement, []).extend(edits)
 
     def _read_spec(self) -> Body:
-        cls = self.sorted.spec
-        if cls is None:
+        spec = self.sorted.spec
+        if spec is None:
             return Body()
+        cls, place = spec.meaning, self.outside.within(spec)
+        assert isinstance(cls, ast.ClassDef)
         allowed = {"object", *[f"{parent.symbol.name}.Spec" for parent in self.parents]}
         for node in [
             *cls.bases,
             *[each.value for each in cls.keywords],
             *cls.decorator_list,
         ]:
-            is_hint = external_name(node, self.outside) == "extgen.SpecStub"
-            if (
-                not is_hint
-                and self.outside.brief(node) not in allowed
-                and self.parents_known
-            ):
+            is_hint = external_name(node, place) == "extgen.SpecStub"
+            if not is_hint and place.brief(node) not in allowed and self.parents_known:
                 message = (
                     "`Spec` takes no bases but SpecStub, and no options or decorators"
                 )
                 self.report(
-                    node,
+                    Spot(spec, node),
                     message,
                     "write `class Spec:`; it derives from the parent's by itself",
                 )
-        body = sort_body(cls, self.inside, is_spec=True)
+        body = SortedBody(spec, self.inside)
         self.problems += body.problems
         reserved = field_rules.SPEC_MEMBERS | {"__slots__"}
         reserved |= {"batch", "unbatch"} if self.options["batchable"] else set()
@@ -420,8 +408,8 @@ class _Resolution:
                     member, f"`{name}` is already a member of the Spec", "rename it"
                 )
         # Bare annotations only tell type checkers what the generated Spec will have.
-        for statement, _ in body.declarations:
-            name = self.outside.text(statement.target)
+        for statement in body.declarations:
+            name = statement.name
             if (
                 name not in self.fields
                 and name not in self.nodes
@@ -429,7 +417,9 @@ class _Resolution:
             ):
                 fix = suggestion(name, self.fields) + f"declare it in {self.cls.name}"
                 self.report(
-                    statement, f"`{name}` is not a field, and a Spec has no others", fix
+                    statement.spot,
+                    f"`{name}` is not a field, and a Spec has no others",
+                    fix,
                 )
         self._read_methods(body, is_spec=True)
-        return body.body
+        return body.body()

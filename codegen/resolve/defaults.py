@@ -8,7 +8,9 @@ import numpy as np
 
 from extgen.codegen import model
 from extgen.codegen.model import Default, Expression, FieldType, Symbol
+from extgen.codegen.parse.excerpts import Excerpt
 from extgen.codegen.resolve import dynamic
+from extgen.codegen.resolve.carrying import carried
 from extgen.codegen.resolve.expressions import portable, quote
 from extgen.codegen.resolve.hierarchy import lineage
 from extgen.codegen.resolve.names import Place, external_name, suggestion, try_resolve
@@ -37,7 +39,7 @@ _PYTHON_TYPES = {
 }
 
 
-def given_default(node: ast.expr, place: Place) -> tuple[ast.expr, bool]:
+def _given_default(node: ast.expr, place: Place) -> tuple[ast.expr, bool]:
     """The value that a field's right side gives, or else the function that makes it."""
     name = external_name(node.func, place) if isinstance(node, ast.Call) else ""
     match node:
@@ -59,26 +61,39 @@ def given_default(node: ast.expr, place: Place) -> tuple[ast.expr, bool]:
     return node, False
 
 
-def read_default(node: ast.expr, kind: FieldType, path: str, place: Place) -> Default:
+def read_default(excerpt: Excerpt, kind: FieldType, path: str, place: Place) -> Default:
     """The default of the field at `path`, such as "Toy.price"."""
     assert place.owner is not None
-    owner = place.owner.symbol
-    is_lazy = lineage(place.owner).kind == "options"  # made anew for each instance
-    node, is_factory = given_default(node, place)
+    owner, place = place.owner, place.within(excerpt)
+    is_lazy = lineage(owner).kind == "options"  # made anew for each instance
+    node, is_factory = _given_default(excerpt.expression, place)
     _check_no_maker_inside(node, place)
     if is_factory:
         _check_callable(node, place)
-        if is_lazy:
-            return Default(owner, ("(", *portable(node, place), ")()"))
-        return Default(owner, None, is_factory=True)
-    if not is_lazy:
+    elif not is_lazy:
         dynamic.check_default(node, kind, place)
+    inline = None if is_factory else _inline(node, kind, path, place)
+    if inline is None and is_lazy:
+        inline = portable(node, place)
+        if is_factory or "\n" in place.text(node):
+            inline = ("(", *inline, ")()" if is_factory else ")")
+    if inline is not None:
+        return Default(owner.symbol, inline)
+    return Default(
+        owner.symbol, None, carried(excerpt, place.module, only=node), is_factory
+    )
+
+
+def _inline(
+    node: ast.expr, kind: FieldType, path: str, place: Place
+) -> Expression | None:
+    """The default as a signature can hold it. A literal is checked here and now."""
     if member := _enum_member(node, kind, place):
-        return Default(owner, (member,))
+        return (member,)
     try:
         literal = ast.literal_eval(node)
     except (ValueError, TypeError, OverflowError):
-        return Default(owner, _lazy(node, place) if is_lazy else None)
+        return None
     fix = "change the default or the annotation"
     if literal is None:
         fix = "add `| None` to the annotation"
@@ -93,9 +108,7 @@ def read_default(node: ast.expr, kind: FieldType, path: str, place: Place) -> De
     ):
         text = place.text(node)
         text = f"({text})" if "\n" in text else text
-    if text is None:
-        return Default(owner, _lazy(node, place) if is_lazy else None)
-    return Default(owner, (text,))
+    return None if text is None else (text,)
 
 
 def _check_no_maker_inside(node: ast.expr, place: Place) -> None:
@@ -145,12 +158,6 @@ def _converted(
         return _checker(kind).convert(literal, path, Context())
     except (FieldTypeError, ShapeError) as error:
         raise place.error(node, " ".join(str(error).split()), fix) from None
-
-
-def _lazy(node: ast.expr, place: Place) -> Expression:
-    code = portable(node, place)
-    needs_brackets = isinstance(node, ast.Tuple) or "\n" in place.text(node)
-    return ("(", *code, ")") if needs_brackets else code
 
 
 def _enum_member(node: ast.expr, kind: FieldType, place: Place) -> Symbol | None:

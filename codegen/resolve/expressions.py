@@ -113,7 +113,7 @@ def portable(
     if isinstance(node, ast.JoinedStr | ast.Lambda):
         return (place.text(node),)
 
-    source = place.quoted[0] if place.quoted else place.module.source
+    source = place.source
     holds_values = isinstance(node, ast.Call) or (
         isinstance(node, ast.Subscript)
         and external_name(node.value, place).startswith(_TAKE_VALUES)

@@ -1,10 +1,10 @@
 """Reads one field's declaration, and holds it to the rules for names, children and batches."""
 
-import ast
 from collections.abc import Iterable
 
 from extgen.codegen import model
 from extgen.codegen.model import Field, FieldType
+from extgen.codegen.parse.outline import Declaration
 from extgen.codegen.resolve.annotations import read_annotation
 from extgen.codegen.resolve.defaults import check_inherited_default, read_default
 from extgen.codegen.resolve.names import Place
@@ -27,52 +27,44 @@ SPEC_MEMBERS = frozenset(
 BATCH_MEMBERS = frozenset({"batch_shape", "batch", "unbatch"})
 
 
-def check_name(
-    name: str, node: ast.stmt, place: Place, *, is_record: bool, batchable: bool
-) -> None:
-    """Refuse a reserved name."""
+def name_problem(name: str, is_record: bool, batchable: bool) -> tuple[str, str] | None:
+    """Why a field cannot have this name, and the fix."""
     if name.startswith("_"):
         message = f"a field's name cannot start with an underscore: `{name}`"
-        raise place.error(
-            node, message, f"name it `{name.lstrip('_') or 'x'}`, or make it a ClassVar"
-        )
+        return message, f"name it `{name.lstrip('_') or 'x'}`, or make it a ClassVar"
     reserved = {"self", *(GENERATED_MEMBERS | SPEC_MEMBERS if is_record else ())}
     if name in reserved or (batchable and name in BATCH_MEMBERS):
         where = "" if name in reserved else " in a batchable class"
-        raise place.error(
-            node,
-            f"`{name}` is a reserved name{where}",
-            f"rename the field, for example to `{name}_`",
-        )
+        fix = f"rename the field, for example to `{name}_`"
+        return f"`{name}` is a reserved name{where}", fix
+    return None
 
 
 def read_field(
-    statement: ast.AnnAssign,
-    doc: str | None,
+    statement: Declaration,
     inherited: Field | None,
     kw_only: bool,
     place: Place,
 ) -> Field:
     """The field that a statement declares, or declares again."""
-    assert isinstance(statement.target, ast.Name) and place.owner is not None
-    name = statement.target.id
-    kind, old_names = read_annotation(statement.annotation, place)
+    assert place.owner is not None
+    name, doc = statement.name, statement.doc.literal if statement.doc else None
+    annotation, at = statement.annotation.expression, place.within(statement.annotation)
+    kind, old_names = read_annotation(annotation, at)
     path = f"{place.owner.symbol.name}.{name}"
-    default = (
-        read_default(statement.value, kind, path, place) if statement.value else None
-    )
+    default = None
+    if statement.default:
+        default = read_default(statement.default, kind, path, place)
     if inherited is None:
         return Field(name, kind, kind, default, doc, kw_only, old_names)
     if not narrows(kind, inherited.type):
-        raise place.error(
-            statement.annotation,
-            f"`{name}` is inherited, and `{place.brief(statement.annotation)}` is not a narrower type",
+        raise at.error(
+            annotation,
+            f"`{name}` is inherited, and `{at.brief(annotation)}` is not a narrower type",
             "change only its default or its Shape, narrow its type, or add a new field",
         )
     if default is None and inherited.default is not None:
-        check_inherited_default(
-            inherited.default, kind, path, statement.annotation, place
-        )
+        check_inherited_default(inherited.default, kind, path, annotation, at)
     return Field(
         name,
         kind,

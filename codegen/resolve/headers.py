@@ -4,6 +4,7 @@ import ast
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from extgen.codegen.base.diagnostics import BuildError
 from extgen.codegen.model import Expression, StubClass
 from extgen.codegen.resolve.bodies import declares_field, members_of
 from extgen.codegen.resolve.expressions import constant, portable
@@ -173,6 +174,25 @@ def _check_mixin(mixin: Target, node: ast.expr, place: Place) -> None:
     for base in mixin.cls.bases:
         if found := base_target(base, mixin.place):
             _check_mixin(found, node, place)
+
+
+def misplaced(cls: ast.ClassDef, place: Place) -> BuildError:
+    """The error for a stub class inside a block."""
+    message = f"the stub class {cls.name} is not at the top level"
+    return place.error(cls, message, "move it out of the block around it")
+
+
+def check_position(target: Target, cls: ast.ClassDef) -> None:
+    """Refuse a stub class that is not the one top-level meaning of its name."""
+    if target.owner or (target.bound and target.bound.conditional):
+        raise misplaced(cls, target.place)
+    for other in target.place.module.bindings[cls.name]:
+        if other.statement is not cls and not (
+            isinstance(other.statement, ast.ClassDef)
+            and other.statement.lineno > cls.lineno
+        ):
+            message = f"`{cls.name}` is also defined on line {other.statement.lineno}"
+            raise target.place.error(cls, message, "rename or remove one")
 
 
 def check_decorators(cls: ast.ClassDef, place: Place) -> None:

@@ -4,7 +4,8 @@ import ast
 from collections.abc import Collection, Iterator, Sequence
 
 from extgen.codegen.base.diagnostics import Diagnostic
-from extgen.codegen.model import SUPPORT, Edit, Expression, StubClass, Symbol
+from extgen.codegen.model import SUPPORT, Expression, StubClass, Symbol
+from extgen.codegen.resolve.carrying import Edit
 from extgen.codegen.resolve.names import Place, external_name, suggestion, try_resolve
 from extgen.runtime.records.schema import VALUE_SLOT
 
@@ -74,7 +75,7 @@ def forbidden_writes(
             )
         else:
             continue
-        found.append(place.module.source.diagnostic(node, message, fix))
+        found.append(place.source.diagnostic(node, message, fix))
     for call in _own_nodes(function, receiver) if receiver else []:
         match call:
             case ast.Call(callee, [ast.Name(instance), key, _]) if (
@@ -84,7 +85,7 @@ def forbidden_writes(
                 if name in fields or (name is None and function.name == "__init__"):
                     message = f"`{place.brief(callee)}` cannot set a field"
                     fix = f"write `{receiver}.{name or 'field'!s} = ...`, in `__init__`"
-                    found.append(place.module.source.diagnostic(call, message, fix))
+                    found.append(place.source.diagnostic(call, message, fix))
     return found
 
 
@@ -103,11 +104,11 @@ def constructor_edits(
     receiver = _receiver(function, place)
     if receiver is None:
         return []
-    source = place.module.source
+    source = place.source
     first = function.decorator_list[0] if function.decorator_list else function
     line = source.lines[first.lineno - 1]
     indent = line[: len(line) - len(line.lstrip())]
-    start = source.line_start(first.lineno)
+    start = source.offset(first.lineno)
     edits = [Edit(start, start, (f"{indent}@", SUPPORT.member("constructor"), "\n"))]
     for node in _writes(function, receiver):
         slot = f'_fields_["{node.attr}"]' if is_spec else VALUE_SLOT + node.attr
@@ -157,7 +158,7 @@ def _call_start(receiver: str, parent: Symbol) -> Expression:
 def _redirected(
     call: ast.Call, function: ast.expr, receiver: str, parent: Symbol, place: Place
 ) -> Edit:
-    source = place.module.source
+    source = place.source
     start, end = source.span(function)
     separator = ", " if call.args or call.keywords else ""
     return Edit(

@@ -4,10 +4,25 @@ import ast
 from collections.abc import Iterator
 
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
-from extgen.codegen.model import RECORD, Binding, StubClass, StubModule
+from extgen.codegen.model import (
+    RECORD,
+    Binding,
+    Passage,
+    StubClass,
+    StubImport,
+    StubModule,
+)
+from extgen.codegen.parse import outline
 from extgen.codegen.resolve.bodies import declares_field
+from extgen.codegen.resolve.carrying import (
+    carried,
+    redirected_alias,
+    redirected_source,
+    smuggled_classes,
+)
 from extgen.codegen.resolve.changes import forward_references
 from extgen.codegen.resolve.classes import ClassResolver
+from extgen.codegen.resolve.headers import misplaced
 from extgen.codegen.resolve.hierarchy import lineage, top_level_classes
 from extgen.codegen.resolve.import_graph import Edge, import_edges, routes_back
 from extgen.codegen.resolve.module_finder import Module
@@ -18,7 +33,6 @@ from extgen.codegen.resolve.names import (
     imported,
     try_resolve,
 )
-from extgen.codegen.resolve.stub_imports import smuggled_classes, stub_edits
 
 
 def resolve_stub(stub: Module) -> StubModule | None:
@@ -39,15 +53,23 @@ def resolve_stub(stub: Module) -> StubModule | None:
     if problems:
         raise BuildError(*problems)
 
-    tree = stub.source.tree
+    syntax = outline.outline_of(stub.source)
+    generated: dict[outline.Statement, StubClass] = {
+        syntax.classes[name]: cls for name, cls in classes.items()
+    }
     assert stub.symbol.home is not None
     return StubModule(
         home=stub.symbol.home,
         text=stub.source.text,
-        classes=classes,
+        header=syntax.header,
+        statements=tuple(
+            generated.get(each) or _kept(each, stub, deferred)
+            for each in syntax.statements
+        ),
+        footer=syntax.footer,
         bindings=tuple(_imports(stub, deferred)),
         definitions={
-            name: (each[-1].statement.lineno, each[-1].position)
+            name: each[-1].statement.lineno
             for name, each in stub.bindings.items()
             if each[-1].alias is None or each[-1].conditional
         },
@@ -55,35 +77,47 @@ def resolve_stub(stub: Module) -> StubModule | None:
         cyclic_modules=frozenset(
             module.symbol.home for module in cyclic if module.symbol.home
         ),
-        deferred_imports=frozenset(
-            (
-                edge.bound.position,
-                getattr(edge.bound.statement, "names", []).index(edge.bound.alias),
-            )
-            for edge in deferred
-        ),
-        edits=(
-            *stub_edits(stub),
-            *[edit for cls in classes.values() for edit in cls.edits],
-        ),
         postponed=bool(deferred)
         or stub.path.suffix == ".pyi"
-        or any(map(_postpones, tree.body)),
+        or any(
+            getattr(bound.statement, "module", None) == "__future__"
+            for bound in stub.bindings.get("annotations", [])
+        ),
     )
 
 
-def _postpones(statement: ast.stmt) -> bool:
-    is_future = (
-        isinstance(statement, ast.ImportFrom) and statement.module == "__future__"
-    )
-    return is_future and any(
-        alias.name == "annotations" for alias in getattr(statement, "names", [])
+def _kept(
+    statement: outline.Statement, stub: Module, deferred: list[Edge]
+) -> StubImport | Passage:
+    code = carried(statement, stub)
+    if not isinstance(statement, outline.Import):
+        return Passage(statement.lineno, code, isinstance(statement, outline.Text))
+    node = statement.meaning
+    assert isinstance(node, ast.Import | ast.ImportFrom)
+    waiting = {
+        ast.dump(edge.bound.alias)
+        for edge in deferred
+        if edge.bound.alias and ast.dump(edge.bound.statement) == ast.dump(node)
+    }
+    above = statement.above
+    return StubImport(
+        line=statement.lineno,
+        above=tuple(above),
+        statement="".join(map(str, code)).split("\n", len(above))[-1][:-1],
+        comments=tuple(statement.comments),
+        source=redirected_source(node, stub),
+        aliases=tuple(redirected_alias(each, node, stub) for each in node.names),
+        deferred=tuple(
+            redirected_alias(each, node, stub)
+            for each in node.names
+            if ast.dump(each) in waiting
+        ),
     )
 
 
-def _classes(stub: Module) -> tuple[dict[int, StubClass], list[Diagnostic]]:
+def _classes(stub: Module) -> tuple[dict[str, StubClass], list[Diagnostic]]:
     resolver = ClassResolver()
-    classes: dict[int, StubClass] = {}
+    classes: dict[str, StubClass] = {}
     problems: list[Diagnostic] = []
     names: dict[str, str] = {}
     for target in top_level_classes(stub):
@@ -93,8 +127,7 @@ def _classes(stub: Module) -> tuple[dict[int, StubClass], list[Diagnostic]]:
             if not lineage(target).is_stub:
                 _check_hand_written(target, cls)
             elif not bound.conditional:
-                _check_bound_once(target, cls)
-                resolved = classes[bound.position] = resolver(target)
+                resolved = classes[cls.name] = resolver(target)
                 name = resolved.registered_name
                 if name is not None and names.setdefault(name, cls.name) != cls.name:
                     message = f"{cls.name} and {names[name]} are both named {name!r}"
@@ -102,16 +135,6 @@ def _classes(stub: Module) -> tuple[dict[int, StubClass], list[Diagnostic]]:
         except BuildError as error:
             problems += error.diagnostics
     return classes, problems
-
-
-def _check_bound_once(target: Target, cls: ast.ClassDef) -> None:
-    for other in target.place.module.bindings[cls.name]:
-        if other.statement is not cls and not (
-            isinstance(other.statement, ast.ClassDef)
-            and other.statement.lineno > cls.lineno
-        ):
-            message = f"`{cls.name}` is also defined on line {other.statement.lineno}"
-            raise target.place.error(cls, message, "rename or remove one")
 
 
 def _check_hand_written(target: Target, cls: ast.ClassDef) -> None:
@@ -129,10 +152,7 @@ def _misplaced_classes(stub: Module) -> Iterator[Diagnostic]:
             for base in node.bases:
                 target = try_resolve(base, Place(stub))
                 if target is not None and _is_stub_class(target):
-                    message = f"the stub class {node.name} is not at the top level"
-                    yield stub.source.diagnostic(
-                        node, message, "move it out of the block around it"
-                    )
+                    yield from misplaced(node, Place(stub)).diagnostics
                     break
 
 

@@ -6,12 +6,13 @@ import difflib
 import importlib
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import dataclass, field
 
 import extgen
 from extgen.codegen.base.diagnostics import BuildError
 from extgen.codegen.model import Symbol
-from extgen.codegen.parse.source_file import Located, SourceFile
+from extgen.codegen.parse.source_file import Located, Quoted, Source, Spot
 from extgen.codegen.resolve.bindings import Bound, bindings_in
 from extgen.codegen.resolve.module_finder import Module
 
@@ -33,14 +34,23 @@ class Place:
     module: Module
     owner: "Target | None" = None
     """The class in whose body it stands."""
-    quoted: tuple[SourceFile, ast.expr] | None = None
-    """Inside a string annotation: its parsed text, and the string."""
+    part: Source | None = None
+    """The excerpt or the string annotation that it was read from, if not the file."""
     arguments: Mapping[str, tuple[ast.expr, "Place"]] = field(default_factory=dict)
     """Inside a generic alias: what each type variable stands for."""
 
+    @property
+    def source(self) -> Source:
+        """What its nodes come from."""
+        return self.part or self.module.source
+
+    def within(self, part: Source) -> "Place":
+        """The same place, for the nodes of an excerpt or a string."""
+        return Place(self.module, self.owner, part, self.arguments)
+
     def text(self, node: ast.expr) -> str:
         """The expression as written."""
-        return (self.quoted[0] if self.quoted else self.module.source).segment(node)
+        return self.source.segment(node)
 
     def brief(self, node: ast.expr) -> str:
         """The expression on one short line, for a message."""
@@ -49,12 +59,11 @@ class Place:
 
     def line(self, node: Located) -> int:
         """The line of the file on which the node stands."""
-        return (self.quoted[1] if self.quoted else node).lineno
+        return self.source.line(node)
 
     def error(self, node: Located, message: str, fix: str) -> BuildError:
         """An error at the node, or at the string that holds it."""
-        anchor = self.quoted[1] if self.quoted else node
-        return BuildError(self.module.source.diagnostic(anchor, message, fix))
+        return BuildError(self.source.diagnostic(node, message, fix))
 
 
 @dataclass(frozen=True)
@@ -107,7 +116,8 @@ def resolve(node: ast.expr, place: Place, trail: Trail = ()) -> Target | None:
         inner = _class_member(place.owner, node.id, place.line(node))
         # A class nested further down hides a global only from a quoted annotation.
         comes_later = inner and inner.cls and inner.cls.lineno > place.line(node)
-        if comes_later and not place.quoted and node.id in place.module.bindings:
+        is_quoted = isinstance(place.source, Quoted)
+        if comes_later and not is_quoted and node.id in place.module.bindings:
             inner = None
         if inner is not None:
             return _through_alias(inner, node, place, trail)
@@ -397,16 +407,11 @@ def alias_cycle(names: list[str], node: Located, place: Place) -> BuildError:
 
 def unquoted(node: ast.Constant, place: Place) -> tuple[ast.expr, Place]:
     """The expression inside a string annotation."""
-    text = f"({node.value!s}\n)"
-    try:
-        tree = ast.parse(text)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        tree = ast.Module([], [])
-    match tree.body:
-        case [ast.Expr(expression)]:
-            source = SourceFile(place.module.path, text, tree)
-            anchor = place.quoted[1] if place.quoted else node
-            return expression, replace(place, quoted=(source, anchor))
+    quoted = Quoted(str(node.value), Spot(place.source, node))
+    with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+        match quoted.tree.body:
+            case [ast.Expr(expression)]:
+                return expression, place.within(quoted)
     raise place.error(
         node,
         f"{place.brief(node)} is not a type",

@@ -21,7 +21,7 @@ def fields(build, stub):
     """The fields of the stub's last class."""
     (path,) = build.write({"a_stub.py": PRELUDE + IMPORTS + stub})
     module = resolve_stub(ModuleFinder(path, Sources(), declares_stubs).stub)
-    return {each.name: each for each in [*module.classes.values()][-1].fields}
+    return {each.name: each for each in module.classes[-1].fields}
 
 
 def written(kind):

@@ -1,0 +1,155 @@
+"""Carries the user's code into the output, which must have no reference to a stub."""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from extgen.codegen.base.diagnostics import BuildError, Diagnostic
+from extgen.codegen.model import RECORD, Expression, Symbol
+from extgen.codegen.parse.excerpts import Excerpt
+from extgen.codegen.resolve.bindings import Bound
+from extgen.codegen.resolve.module_finder import Module
+from extgen.codegen.resolve.names import Place, external_name, import_target
+
+_STUB_BEFORE_IMPORT = re.compile(r"_stub(?=[\s\\]+import\b)")
+_GENERATED_BASES = {
+    "extgen.RecordStub": RECORD,
+    "extgen.OptionsStub": Symbol("extgen.options", "Options"),
+}
+
+
+class Edit(NamedTuple):
+    """A change to the user's own code, between two offsets of an excerpt's text."""
+
+    start: int
+    end: int
+    text: Expression
+
+
+def carried(
+    excerpt: Excerpt,
+    module: Module,
+    edits: Iterable[Edit] = (),
+    only: ast.expr | None = None,
+) -> Expression:
+    """The excerpt's code, or `only` that of one node, as the output has it."""
+    position, end = excerpt.span(only) if only else excerpt.code_span
+    if "stub" in excerpt.code.lower():
+        edits = [
+            *edits,
+            *_stub_edits(only or excerpt.tree, Place(module, None, excerpt)),
+        ]
+    pieces: list[str | Symbol] = []
+    for edit in sorted(edits, key=lambda each: each[:2]):
+        pieces += [excerpt.text[position : edit.start], *edit.text]
+        position = edit.end
+    return (*pieces, excerpt.text[position:end])
+
+
+def redirected_source(node: ast.Import | ast.ImportFrom, module: Module) -> str | None:
+    """What follows `from` in the output's version of an import."""
+    if isinstance(node, ast.Import):
+        return None
+    name = node.module or ""
+    is_stub = _is_stub(module, name, node.level)
+    return "." * node.level + (name.removesuffix("_stub") if is_stub else name)
+
+
+def redirected_alias(
+    alias: ast.alias, node: ast.Import | ast.ImportFrom, module: Module
+) -> tuple[str, str | None]:
+    """The name, and what follows its `as`, in the output's version of an import."""
+    package, name = getattr(node, "module", None), alias.name
+    if _is_stub(
+        module, f"{package}.{name}" if package else name, getattr(node, "level", 0)
+    ):
+        return name.removesuffix("_stub"), alias.asname or (
+            None if "." in name else name
+        )
+    return name, alias.asname
+
+
+def _is_stub(importer: Module, name: str, level: int = 0) -> bool:
+    found = name.endswith("_stub") and importer.finder.find(importer, name, level)
+    return bool(found and found.generated)
+
+
+def _stub_edits(tree: ast.AST, place: Place) -> Iterator[Edit]:
+    source, module = place.source, place.module
+    bases: list[ast.expr] = []
+    for node in ast.walk(tree):
+        match node:
+            case ast.ClassDef():
+                bases += node.bases
+            case ast.ImportFrom(name) if _is_stub(module, name or "", node.level):
+                if found := _STUB_BEFORE_IMPORT.search(source.text, *source.span(node)):
+                    yield Edit(*found.span(), ())
+            case ast.Import(aliases) | ast.ImportFrom(_, aliases):
+                for alias in aliases:
+                    name, local = redirected_alias(alias, node, module)
+                    if name != alias.name:
+                        text = f"{name} as {local}" if local else name
+                        yield Edit(*source.span(alias), (text,))
+            case ast.Attribute(_, word) if word.endswith("_stub"):
+                name = ast.unparse(node)
+                if name in _imported_whole(module.source.tree) and _is_stub(
+                    module, name
+                ):
+                    end = source.span(node)[1]
+                    yield Edit(end - len("_stub"), end, ())
+            case ast.Name(word) | ast.Attribute(_, word) if word.endswith("Stub"):
+                base = _GENERATED_BASES.get(external_name(node, place))
+                if base and node not in bases:
+                    yield Edit(*source.span(node), (base,))
+
+
+@lru_cache(maxsize=256)
+def _imported_whole(tree: ast.Module) -> set[str]:
+    """The modules that code reaches by their full names, after `import a.b`."""
+    imports = [node for node in ast.walk(tree) if isinstance(node, ast.Import)]
+    return {alias.name for node in imports for alias in node.names if not alias.asname}
+
+
+def smuggled_classes(stub: Module) -> Iterator[Diagnostic]:
+    """A stub's classes that arrive through a plain module, whose imports stay as written."""
+    for bound in [b for each in stub.bindings.values() for b in each if b.alias]:
+        try:
+            found = _unredirected_import(stub, bound, bound.name, set())
+            if found is None or import_target(stub, bound).cls is None:
+                continue
+        except BuildError:  # reported if a field needs it
+            continue
+        module, statement = found
+        generated = (statement.module or "").removesuffix("_stub")
+        yield module.source.diagnostic(
+            statement,
+            f"{stub.path.name} gets `{bound.name}` from here, but this is the stub's "
+            "class, not the generated one",
+            f"import from {'.' * statement.level}{generated}",
+        )
+
+
+def _unredirected_import(
+    module: Module, bound: Bound, name: str, seen: set[Bound]
+) -> tuple[Module, ast.ImportFrom] | None:
+    statement = bound.statement
+    if (
+        not isinstance(statement, ast.ImportFrom)
+        or bound.alias is None
+        or bound in seen
+    ):
+        return None
+    seen.add(bound)
+    name = name if bound.name == "*" else bound.alias.name
+    source = module.finder.find(module, statement.module or "", statement.level)
+    if source is None or name == "*":
+        return None
+    names_stub = source.generated and (statement.module or "").endswith("_stub")
+    if names_stub and not module.generated and name in source.bindings:
+        return module, statement
+    for onward in source.bindings.get(name) or source.bindings.get("*", []):
+        if found := _unredirected_import(source, onward, name, seen):
+            return found
+    return None
