@@ -39,21 +39,18 @@ def fast_path(cls: StubClass, speller: Speller) -> FastPath | None:
     converted = set()
     for each in sorted(cls.fields, key=builder.turn):
         terms = builder.terms(each.type, each.name, binds=True)
-        if terms:
-            tests[each.name] = _all(terms)
-        elif terms is not None:
-            continue
-        elif builder.shares_sizes(each):
+        if terms is None and builder.shares_sizes(each):
             return None
-        else:
+        if terms is None:
             converted.add(each.name)
+        elif terms:
+            tests[each.name] = _all(terms)
     if len(converted) == len(cls.fields):
         return None
     ordered = (
         tests if builder.is_ordered else [f.name for f in cls.fields if f.name in tests]
     )
-    conditions = dict.fromkeys(tests[name] for name in ordered)
-    return FastPath(tuple(conditions), frozenset(converted))
+    return FastPath(tuple(tests[name] for name in ordered), frozenset(converted))
 
 
 def _all(terms: list[str]) -> str:
@@ -131,9 +128,6 @@ class _Builder:
                 return self._literal(members, x)
             case model.ShapeType():
                 return [self._is(x, self.speller("extgen.Shape"))]
-            case model.DynamicType() if self.batchable:
-                # Without a walk, its arrays are known to fit only an empty batch shape.
-                return None if self.batch is None else [f"not {self.batch}"]
             case model.DynamicType():
                 return []
             case model.ArrayType(framework=None):

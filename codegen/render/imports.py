@@ -54,8 +54,8 @@ class ImportLine:
 
 
 def words_in(text: str) -> Counter[str]:
-    """Everything in the text that could be a name."""
-    return Counter(re.findall(r"\w+", text))
+    """Everything in the text that could be a name, and is no attribute."""
+    return Counter(re.findall(r"(?<![\w.])\w+", text))
 
 
 def _clause(name: str, local: str | None) -> str:

@@ -18,6 +18,7 @@ from extgen.codegen.resolve.expressions import quote
 _ALWAYS_IMPORTABLE = sys.stdlib_module_names | {"extgen", "numpy", "ml_dtypes"}
 _NDARRAY = Symbol("numpy.typing", "NDArray")
 _ANY = Symbol("typing", "Any")
+_COMMON_TYPES = (_ANY, *[Symbol("collections.abc", n) for n in ("Mapping", "Sequence")])
 _FRAMEWORKS = ("jax", "torch", "tensorflow")
 _MODULE_ALIASES = {"numpy": "np", "builtins": "builtins", SUPPORT.module: "_rt"}
 
@@ -210,7 +211,7 @@ class Speller:
             or (symbol.home is None and root in _FRAMEWORKS)
             or any(each.deferred for each in options)
         )
-        deferred = cannot_import or (self.checkers_only and symbol != _ANY)
+        deferred = cannot_import or (self.checkers_only and symbol not in _COMMON_TYPES)
         if symbol.home is not None:
             self.namer.project_modules.add(root)
         local = self.namer.imported(symbol.module, head, head, deferred)

@@ -80,7 +80,7 @@ class ClassView:
         if cls.deep_freeze:
             bases.append("deep_freeze=True")
         elif cls.kind == "record" and any(
-            isinstance(part, model.ArrayType)
+            isinstance(part, model.ArrayType | model.DynamicType)
             for each in cls.fields
             for part in model.walk(each.type)
         ):

@@ -62,6 +62,14 @@ def test_the_stubs_imports_and_ours_are_one_sorted_block(build):
         '''))
 
 
+def test_an_attribute_does_not_keep_an_import_of_its_name(build):
+    m = build(
+        "from typing import Union\nfrom extgen import RecordStub\n"
+        "class R(RecordStub):\n  x: Union[int, str]"
+    )
+    assert m.R("a").x == "a" and not hasattr(m, "Union")
+
+
 def test_deferred_imports_join_the_stubs_own_block(build):
     stub = """\
         from typing import TYPE_CHECKING
