@@ -8,6 +8,7 @@ from extgen.runtime.batch.record import BatchRecord, BatchSpec
 from extgen.runtime.fields.arrays import Array
 from extgen.runtime.fields.base import FieldType
 from extgen.runtime.fields.containers import Mapping, Sequence, Tuple, Union
+from extgen.runtime.fields.dynamic import Dynamic
 from extgen.runtime.fields.instances import Nested, OfClass, Unseen
 from extgen.runtime.fields.values import (
     DtypeValue,
@@ -32,8 +33,8 @@ from extgen.runtime.records.construction import (
 )
 from extgen.runtime.records.factories import FACTORY, factory
 from extgen.runtime.records.record import Record
+from extgen.runtime.tree.forms import form_in, form_of, join, split
 from extgen.runtime.tree.record_spec import NodeSpec, RecordSpec, SpecField
-from extgen.runtime.tree.structure import form_in, form_of, join, split
 
 __all__ = [
     "FACTORY",
@@ -42,6 +43,7 @@ __all__ = [
     "BatchRecord",
     "BatchSpec",
     "DtypeValue",
+    "Dynamic",
     "FieldType",
     "Hashable",
     "Literal",

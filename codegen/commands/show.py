@@ -87,7 +87,7 @@ def _outline(value: Any) -> tuple[str, list[tuple[str, Any]]]:
         return title, list(value.fields.items())
     if isinstance(value, StoredMapping):
         parts = [(_plain_text(key), item) for key, item in value.pairs]
-        noun = "mapping" if value.frozen else "dict"
+        noun = "dict" if issubclass(value.cls, dict) else "mapping"
     else:
         parts = [(str(index), item) for index, item in enumerate(value)]
         noun = type(value).__name__

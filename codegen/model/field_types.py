@@ -131,7 +131,7 @@ def walk(kind: FieldType) -> list[FieldType]:
 
 
 def form(kind: FieldType) -> str | tuple[object, ...] | None:
-    """Where the type's values keep their leaves; see `runtime.tree.structure`."""
+    """Where the type's values keep their leaves; see `runtime.tree.forms`."""
     if isinstance(kind, ArrayType):
         return "leaf"
     if isinstance(kind, DynamicType):

@@ -1,12 +1,10 @@
 """Short, safe text for values, in reprs and error messages."""
 
 import math
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.base.tensors import (
     TENSOR_CLASSES,
     dtype_name,
@@ -22,11 +20,6 @@ _MOST_CHARACTERS_IN_ERRORS = 60
 def show(value: Any) -> str:
     """The repr on one line, with large arrays summarised. It never raises."""
     try:
-        if type(value) is tuple:
-            items = ", ".join(map(show, value))
-            return f"({items},)" if len(value) == 1 else f"({items})"
-        if type(value) is FrozenMapping:
-            return "{" + ", ".join(f"{k!r}: {show(v)}" for k, v in value.items()) + "}"
         summary = _summary(value)
         if summary is None:
             return repr(value)
@@ -37,11 +30,6 @@ def show(value: Any) -> str:
         return f"<{summary}>"
     except Exception:
         return f"<{type(value).__name__} whose repr failed>"
-
-
-def show_call(name: str, values: Mapping[str, Any]) -> str:
-    """`Name(a=1, b=2)`."""
-    return f"{name}({', '.join(f'{key}={show(v)}' for key, v in values.items())})"
 
 
 def describe(value: Any) -> str:

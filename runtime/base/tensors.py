@@ -38,6 +38,11 @@ def is_array(value: Any) -> bool:
     return isinstance(value, np.ndarray) or framework_of(value) is not None
 
 
+def has_elements(value: Any) -> bool:
+    """As `is_array`, or a NumPy scalar, which arithmetic makes of a 0-d array."""
+    return isinstance(value, np.generic) or is_array(value)
+
+
 def dtype_name(tensor: Any, framework: str) -> str:
     """A tensor's dtype as text, which compilers trace where they cannot trace dtypes."""
     if framework == "torch":

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from extgen.runtime.base import tensors
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.dtypes import open_family
 from extgen.runtime.base.errors import (
@@ -19,7 +18,7 @@ from extgen.runtime.base.shape import checked_size
 from extgen.runtime.batch.backends import backend_named
 from extgen.runtime.batch.declarations import (
     Declaration,
-    Dimension,
+    NamedDimension,
     declarations,
     own_dimensions,
 )
@@ -28,24 +27,29 @@ from extgen.runtime.batch.record import Batch, BatchRecord, BatchSpec
 from extgen.runtime.fields import containers
 from extgen.runtime.fields.arrays import Array
 from extgen.runtime.fields.base import Context, FieldType
-from extgen.runtime.fields.declared_leaves import alternatives
+from extgen.runtime.fields.candidates import Candidates
+from extgen.runtime.fields.declared_leaves import declared_leaves
 from extgen.runtime.fields.instances import Nested
-from extgen.runtime.tree.array_spec import LeafType
+from extgen.runtime.tree.array_spec import LeafType, leaf_type
+from extgen.runtime.tree.depth import explains_depth
+from extgen.runtime.tree.forms import form_of, split
+from extgen.runtime.tree.numbers import NUMBERS
+from extgen.runtime.tree.paths import FieldName, Path, format_path
 from extgen.runtime.tree.record_spec import NodeSpec, spec_fields, structure_of
 from extgen.runtime.tree.structure import (
     LEAF,
-    FieldName,
-    Path,
     Structure,
     children_of,
-    form_of,
-    format_path,
-    split,
+    leaf_count,
+    of_tuple,
+    shell_of,
+    static_value,
 )
 
 _NEEDS_SPEC = "pass a spec in place of the class, such as extgen.spec_of(sample)"
 
 
+@explains_depth
 def zeros(
     cls_or_spec: type[Batch] | BatchSpec[Batch],
     batch_shape: Sequence[int] | int = (),
@@ -85,12 +89,20 @@ def zeros(
         for leaf, declaration in zip(plan.leaves, declared, strict=True)
     ]
     freeze_as_declared(structure, leaves)
-    batch = cls.unflatten(structure[3], leaves)
+    batch = cls.unflatten(shell_of(structure), leaves)
     if leading:
         Flat(batch, "zeros").require_arrays("zeros")
     # The constructor's checks without its hook: a size may contradict an `int` field.
     cls._schema_.convert(batch._values_().values(), cls.__name__, Context(True))
     return batch  # type: ignore[return-value]
+
+
+def _number_type(leaf: Any, place: str) -> LeafType:
+    if type(leaf) not in NUMBERS:
+        raise wrong_type(
+            place, f"only arrays have zeros, got {describe(leaf)}", _NEEDS_SPEC
+        )
+    return (), np.dtype(type(leaf))
 
 
 class _Plan:
@@ -102,7 +114,7 @@ class _Plan:
         self.known: set[str] = set()
         """The keywords that would have meant something."""
         self.leaves: list[LeafType] = []
-        self.sizes: dict[Dimension, int] = {}
+        self.sizes: dict[NamedDimension, int] = {}
         self.enclosing: list[type] = []
         """The nested classes being followed, so that one that holds itself is noticed."""
 
@@ -117,7 +129,7 @@ class _Plan:
                     parts[name] = self._of_keyword(kind, (FieldName(name),))
         self.leaves += spec._leaves_
         rank = len(schema.batch_shape(spec_fields(spec)) or ())
-        return ("node", len(self.leaves), spec._type_, schema.static(parts)), rank
+        return schema.structure(spec._type_, parts), rank
 
     def follow_class(
         self, cls: Any, path: Path, rank: int, taken: frozenset[str]
@@ -127,7 +139,6 @@ class _Plan:
         defaults = schema.defaults
         dimensions = [n for k in schema.fields.values() for n in k.dimension_names()]
         inner_taken = taken.union(schema.fields)
-        start = len(self.leaves)
         parts = {}
         for name, kind in schema.fields.items():
             here = (*path, FieldName(name))
@@ -139,31 +150,39 @@ class _Plan:
             if settable and name in self.keywords:
                 parts[name] = self._of_keyword(kind, here)
             elif name in defaults and kind.form != "leaf":
-                parts[name] = self._of_default(kind, defaults[name], rank)
+                parts[name] = self._of_default(kind, defaults[name], here, rank)
             elif kind.form == "static":
                 fix = f"pass {name}=..." if settable else _NEEDS_SPEC
                 raise TypeError(f"{self._place(here)} has no default; {fix}")
             else:
                 parts[name] = self._of_type(kind, here, rank, inner_taken)
-        return ("node", len(self.leaves) - start, cls, schema.static(parts))
+        return schema.structure(cls, parts)  # type: ignore[no-any-return]
 
     def _of_keyword(self, kind: FieldType, path: Path) -> Structure:
         value = kind.convert(self.keywords[path[-1]], self._place(path), Context())
         structure = split(value, kind.form or form_of(value), [])
-        if structure[1]:
+        if leaf_count(structure):
             raise TypeError(
                 f"{self._place(path)}: keywords give sizes and static values, not "
                 f"arrays; {_NEEDS_SPEC}"
             )
         return structure
 
-    def _of_default(self, kind: FieldType, value: Any, rank: int) -> Structure:
+    def _of_default(
+        self, kind: FieldType, value: Any, path: Path, rank: int
+    ) -> Structure:
         """A default says which arrays are present; their sizes are the declared ones."""
         arrays: list[Any] = []
         structure = split(value, kind.form or form_of(value), arrays)
-        for array in arrays:
-            sizes = (None,) * (rank + len(array.shape))
-            self.leaves.append((sizes, tensors.dtype_of(array)))
+        for array, declared in zip(
+            arrays, declared_leaves(structure, Candidates([kind])), strict=True
+        ):
+            shape, dtype = leaf_type(array) or _number_type(
+                array, self._place((*path, *declared.path))
+            )
+            if declared.arrays and declared.arrays[0].has_rank:
+                shape = (None,) * len(shape or ())
+            self.leaves.append(((None,) * rank + (shape or ()), dtype))
         return structure
 
     def _of_array(self, kind: Array, path: Path, rank: int) -> Structure:
@@ -172,6 +191,8 @@ class _Plan:
                 f"{self._place(path)}: its dtype, {kind.dtype.name}, leaves the "
                 f"precision or the width open; {_NEEDS_SPEC}"
             )
+        if not kind.has_rank:
+            raise TypeError(f"{self._place(path)}: its rank is open; {_NEEDS_SPEC}")
         sizes = [d if type(d) is int else None for d in own_dimensions(kind, ())]
         self.leaves.append(((*[None] * rank, *sizes), kind.dtype.exact))
         return LEAF
@@ -179,17 +200,16 @@ class _Plan:
     def _of_type(
         self, kind: FieldType, path: Path, rank: int, taken: frozenset[str]
     ) -> Structure:
-        choices = [each for each in alternatives([kind]) if each.form != "static"]
+        choices = [each for each in kind.alternatives() if each.form != "static"]
         only = choices[0] if len(choices) == 1 else None
         if isinstance(only, Array):
             return self._of_array(only, path, rank)
         if isinstance(only, containers.Tuple):
-            start = len(self.leaves)
             items = [
                 self._of_type(item, (*path, index), rank, taken)
                 for index, item in enumerate(only.items)
             ]
-            return ("tuple", len(self.leaves) - start, tuple(items))
+            return of_tuple(items)
         if isinstance(only, Nested):
             rank += len(own_dimensions(only, ()))
             if (spec := only.spec) is not None:
@@ -213,7 +233,7 @@ class _Plan:
         for declaration, (shape, _) in zip(declared, self.leaves, strict=True):
             pairs = zip(declaration.dimensions[::-1], (shape or ())[::-1], strict=False)
             for dimension, size in pairs:
-                if not isinstance(dimension, Dimension):
+                if not isinstance(dimension, NamedDimension):
                     continue
                 self.known.add(dimension.name)
                 chosen = self._chosen_size(structure, dimension)
@@ -232,12 +252,14 @@ class _Plan:
                     f"it has {', '.join(sorted(self.known)) or 'none'}"
                 )
 
-    def _chosen_size(self, structure: Structure, dimension: Dimension) -> int | None:
+    def _chosen_size(
+        self, structure: Structure, dimension: NamedDimension
+    ) -> int | None:
         for step in dimension.owner:
             structure = dict(children_of(structure))[step]
-        field = dict(children_of(structure)).get(dimension.name, LEAF)
-        if field[0] == "static" and type(field[2]) is int:
-            return checked_size(field[2], "an int")
+        field = static_value(dict(children_of(structure)).get(dimension.name, LEAF))
+        if type(field) is int:
+            return checked_size(field, "an int")
         for name in (dimension.key, dimension.name):
             if name in self.keywords:
                 try:
@@ -275,7 +297,7 @@ class _Plan:
         padding = (None,) * (len(shape) - len(dimensions))
         sizes = []
         for size, dimension in zip(shape, padding + dimensions, strict=True):
-            if isinstance(dimension, Dimension):
+            if isinstance(dimension, NamedDimension):
                 if dimension not in self.sizes:
                     raise TypeError(
                         f"{place}: dimension {dimension.name!r} has no size; "

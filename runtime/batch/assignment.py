@@ -15,7 +15,7 @@ from extgen.runtime.base.errors import (
     wrong_type,
 )
 from extgen.runtime.batch.agreement import disagreement, same_static
-from extgen.runtime.batch.flat import Flat, Sizes
+from extgen.runtime.batch.flat import Flat, TracedShape
 from extgen.runtime.batch.index import BatchIndex, Index
 from extgen.runtime.batch.record import Batch
 from extgen.runtime.batch.selection import readable_by
@@ -61,7 +61,7 @@ def assign(batch: Batch, index: Index, record: Batch) -> None:
         leaf[parts] = value
 
 
-def _selection(index: Any, target: Flat) -> tuple[BatchIndex, Sizes]:
+def _selection(index: Any, target: Flat) -> tuple[BatchIndex, TracedShape]:
     """The index, and the batch shape that it selects."""
     batch_shape = target.batch_shape
     chosen = BatchIndex(index, batch_shape, target.cls.__name__)
@@ -74,7 +74,7 @@ def _selection(index: Any, target: Flat) -> tuple[BatchIndex, Sizes]:
     return chosen, np.broadcast_to(False, batch_shape)[chosen.parts].shape
 
 
-def _check_shapes(target: Flat, source: Flat, selected: Sizes) -> None:
+def _check_shapes(target: Flat, source: Flat, selected: TracedShape) -> None:
     given = source.batch_shape
     if given != selected and not (
         len(given) <= len(selected)
@@ -98,6 +98,11 @@ def _check_shapes(target: Flat, source: Flat, selected: Sizes) -> None:
 
 
 def _check_writable(target: Flat) -> None:
+    for position, number in target.numbers.items():
+        raise ValueError(
+            f"{target.path(position)}: {describe(number)} cannot change in place; "
+            "make the batch with extgen.zeros or extgen.stack, which give it an array"
+        )
     leaves = target.leaves
     own_their_data = len(set(map(id, leaves))) == len(leaves)
     for position, leaf in enumerate(leaves):

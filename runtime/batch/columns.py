@@ -84,9 +84,11 @@ def column(flats: list[Flat], position: int) -> list[Any]:
     """Each record's leaf at this position, all of one framework and one dtype.
 
     Text may differ in width. NumPy arrays among a framework's tensors, such as a field's
-    default, become tensors.
+    default, become tensors, and Python numbers arrays.
     """
     leaves = [flat.leaves[position] for flat in flats]
+    if any(position in flat.numbers for flat in flats):
+        leaves = _with_one_dtype_for_numbers(flats, position)
     frameworks = [
         None if type(leaf) is _ndarray else tensors.framework_of(leaf)
         for leaf in leaves
@@ -114,6 +116,29 @@ def column(flats: list[Flat], position: int) -> list[Any]:
             joint=" ",
         )
     return leaves
+
+
+def _with_one_dtype_for_numbers(flats: list[Flat], position: int) -> list[Any]:
+    """Python numbers take the dtype of the arrays beside them, or else a common one."""
+    arrays = [flat.leaves[position] for flat in flats if position not in flat.numbers]
+    numbers = [flat.numbers[position] for flat in flats if position in flat.numbers]
+    dtype = tensors.dtype_of(arrays[0]) if arrays else None
+    try:
+        rule = DtypeRule(dtype if isinstance(dtype, np.dtype) else None)
+        converted = iter(to_array(numbers, rule))
+    except Refusal as refusal:
+        wanted = describe(arrays[0]) if arrays else "each other"
+        reason = f"its Python numbers do not go with {wanted}: {refusal.reason}"
+        fix = "give all records arrays of one dtype there"
+        raise wrong_type(flats[0].path(position), reason, fix) from None
+    return [
+        (
+            np.broadcast_to(next(converted), flat.batch_shape)
+            if position in flat.numbers
+            else flat.leaves[position]
+        )
+        for flat in flats
+    ]
 
 
 def _differ_in_width(a: Any, b: Any) -> bool:

@@ -5,14 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from extgen.runtime.base.shape import shapes_compatible
+from extgen.runtime.base.shape import is_variadic, shapes_compatible
 from extgen.runtime.fields.arrays import Array, Shaped
 from extgen.runtime.fields.declared_leaves import Declared, declared_leaves
 from extgen.runtime.tree.array_spec import LeafType
-from extgen.runtime.tree.structure import Path, Structure, format_path
+from extgen.runtime.tree.paths import Path, format_path
+from extgen.runtime.tree.structure import Structure
+
+_ANY_ARRAY = Array()
 
 
-class Dimension(NamedTuple):
+class NamedDimension(NamedTuple):
     """A named dimension. Each nested record has names of its own."""
 
     owner: Path
@@ -28,7 +31,7 @@ class Declaration(NamedTuple):
     """One leaf's place, and its dimensions after the outermost batch shape."""
 
     path: Path
-    dimensions: tuple[Dimension | int | None, ...]
+    dimensions: tuple[NamedDimension | int | None, ...]
     array: Array
     """Its type; in a union, the member that it fits."""
     dtype: Any
@@ -48,24 +51,34 @@ def declarations(
     return [_declaration(declared, leaf, batch_rank) for declared, leaf in pairs]
 
 
-def own_dimensions(kind: Shaped, owner: Path) -> tuple[Any, ...]:
-    """The dimensions that a field declares, with its names tied to their record."""
-    declared = () if kind.shape is None else kind.shape.dimensions
-    return tuple([Dimension(owner, d) if isinstance(d, str) else d for d in declared])
+def own_dimensions(kind: Shaped, owner: Path, rank: int = 0) -> tuple[Any, ...]:
+    """The dimensions that a field declares, with its names tied to their record.
+
+    Where it leaves their number open, unnamed ones make them up to `rank`.
+    """
+    declared = list((...,) if kind.shape is None else kind.shape.dimensions)
+    if gaps := [index for index, each in enumerate(declared) if is_variadic(each)]:
+        declared[gaps[0] : gaps[0] + 1] = [None] * (rank + 1 - len(declared))
+    return tuple(
+        [NamedDimension(owner, d) if isinstance(d, str) else d for d in declared]
+    )
 
 
 def _declaration(declared: Declared, leaf: LeafType, batch_rank: int) -> Declaration:
     outer = [d for at, kind in declared.enclosing for d in own_dimensions(kind, at)]
     shape, dtype = leaf[0], declared.widened(leaf[1])
     own = None if shape is None else shape[batch_rank + len(outer) :]
-    arrays = declared.arrays
+    arrays = declared.arrays or [_ANY_ARRAY]
     array = next((each for each in arrays if _fits(each, own, dtype)), arrays[0])
-    dimensions = (*outer, *own_dimensions(array, declared.owner))
-    return Declaration(declared.path, dimensions, array, dtype)
+    dimensions = own_dimensions(array, declared.owner, len(own or ()))
+    if declared.in_tree:  # a record there may have batch dimensions of its own
+        outer = [None] * (len(own or ()) - len(dimensions)) + outer
+    return Declaration(declared.path, (*outer, *dimensions), array, dtype)
 
 
 def _fits(kind: Array, shape: tuple[Any, ...] | None, dtype: Any) -> bool:
-    sizes = [d if type(d) is int else None for d in own_dimensions(kind, ())]
+    dimensions = own_dimensions(kind, (), len(shape or ()))
+    sizes = [d if type(d) is int else None for d in dimensions]
     is_key = not isinstance(dtype, np.dtype)  # JAX's, which only an open dtype takes
     admitted = kind.dtype.name == "generic" if is_key else kind.dtype.admits(dtype)
     return admitted and shapes_compatible(shape, sizes)

@@ -11,23 +11,30 @@ from extgen.runtime.base.errors import (
     wrong_type,
 )
 from extgen.runtime.base.shape import shapes_compatible
+from extgen.runtime.tree.numbers import NUMBERS, numbers_among
 from extgen.runtime.tree.structure import (
     Structure,
-    children_of,
-    format_path,
-    leaf_paths,
+    children_with_leaves,
+    class_of,
+    leaf_place,
+    of_node,
+    tag_of,
+    tree_positions,
 )
 
-Sizes = tuple[Any, ...]
+TracedShape = tuple[Any, ...]
 """A shape. While a framework traces, a size may be symbolic, or None if unknown."""
 
 _ndarray = np.ndarray
 
 
 class Flat:
-    """A record's leaves, which are known to be arrays that start with its batch shape."""
+    """A record's leaves, which are known to be arrays that start with its batch shape.
 
-    __slots__ = ("batch_shape", "cls", "leaves", "shapes", "static")
+    A Python number in a `Dynamic` field holds for every sample, so it is broadcast.
+    """
+
+    __slots__ = ("batch_shape", "cls", "leaves", "numbers", "shapes", "static")
 
     def __init__(self, record: Any, action: str) -> None:
         self.cls = type(record)
@@ -35,23 +42,44 @@ class Flat:
             raise not_batchable(record, action)
         self.leaves: list[Any]
         self.leaves, self.static = record.flatten()
-        self.shapes: list[Sizes] = [
+        self.numbers: dict[int, Any] = {}
+        """Those numbers, by position."""
+        for leaf in self.leaves:
+            if type(leaf) in NUMBERS:
+                self._broadcast_numbers(record.batch_shape)
+                break
+        self.shapes: list[TracedShape] = [
             leaf.shape if type(leaf) is _ndarray else self._shape_of_other(position)
             for position, leaf in enumerate(self.leaves)
         ]
-        self.batch_shape: Sizes = record.batch_shape
+        self.batch_shape: TracedShape = record.batch_shape
         rank = len(self.batch_shape)
         for position, shape in enumerate(self.shapes if rank else ()):
             if shape[:rank] != self.batch_shape:
                 self._merge_batch_shape(position)
 
-    def _shape_of_other(self, position: int) -> Sizes:
+    def _broadcast_numbers(self, batch_shape: TracedShape) -> None:
+        for position, array in numbers_among(self.leaves, self.structure).items():
+            self.numbers[position] = self.leaves[position]
+            self.leaves[position] = np.broadcast_to(array, batch_shape)
+
+    def with_numbers(self, leaves: list[Any]) -> list[Any]:
+        """The leaves of some of its samples, with each number as it was."""
+        for position, number in self.numbers.items():
+            leaves[position] = number
+        return leaves
+
+    def _shape_of_other(self, position: int) -> TracedShape:
         leaf = self.leaves[position]
-        if not tensors.is_array(leaf) and not isinstance(leaf, np.generic):
+        if not tensors.has_elements(leaf):
             raise wrong_type(
                 self.path(position),
                 f"expected an array, got {describe(leaf)}",
-                "a record that holds placeholders has no batch dimensions",
+                (
+                    "make it an array, or keep it out of the batch"
+                    if position in tree_positions(self.structure)
+                    else "a record that holds placeholders has no batch dimensions"
+                ),
             )
         if isinstance(leaf, _ndarray) and isinstance(leaf, np.ma.MaskedArray):
             raise wrong_type(
@@ -85,11 +113,11 @@ class Flat:
     @property
     def structure(self) -> Structure:
         """The record without its leaves."""
-        return ("node", len(self.leaves), self.cls, self.static)
+        return of_node(self.cls, self.static, len(self.leaves))
 
     def path(self, position: int) -> str:
         """Where a leaf is, for an error message."""
-        return format_path(self.cls.__name__, leaf_paths(self.structure)[position])
+        return leaf_place(self.structure, position)
 
     def require_arrays(self, action: str) -> None:
         """Refuse a record that has nowhere to keep a batch shape."""
@@ -110,23 +138,22 @@ def rebuild(cls: Any, static: Any, leaves: list[Any], sources: list[Any]) -> Any
     """A record around new leaves, which were made from those of another."""
     for source in sources:
         if type(source) is _ndarray and not source.flags.writeable:
-            freeze_as_declared(("node", len(leaves), cls, static), leaves)
+            freeze_as_declared(of_node(cls, static, len(leaves)), leaves)
             break
     return cls.unflatten(static, leaves)
 
 
 def freeze_as_declared(structure: Structure, leaves: list[Any]) -> None:
     """Make read-only those new leaves that belong to a `deep_freeze` class."""
-    if structure[0] == "node" and structure[2]._schema_.deep_freeze:
+    schema = getattr(class_of(structure), "_schema_", None)
+    if schema is not None and schema.deep_freeze:
         for leaf in leaves:
             if isinstance(leaf, np.ndarray):
                 leaf.flags.writeable = False
         return
-    start = 0
-    for _, child in children_of(structure):
-        if child[0] != "leaf" and child[1]:
-            freeze_as_declared(child, leaves[start : start + child[1]])
-        start += child[1]
+    for _, child, own in children_with_leaves(structure, leaves):
+        if own and tag_of(child) != "leaf":
+            freeze_as_declared(child, own)
 
 
 def not_batchable(value: Any, action: str) -> TypeError:

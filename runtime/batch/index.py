@@ -12,7 +12,7 @@ from extgen.runtime.base import tensors
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.dtypes import category_named
 from extgen.runtime.base.shape import shapes_compatible
-from extgen.runtime.batch.flat import Sizes
+from extgen.runtime.batch.flat import TracedShape
 
 
 class _AnyArray(Protocol):
@@ -45,7 +45,7 @@ class BatchIndex:
 
     __slots__ = ("batch_shape", "owner", "parts", "spare")
 
-    def __init__(self, index: Any, batch_shape: Sizes, owner: str) -> None:
+    def __init__(self, index: Any, batch_shape: TracedShape, owner: str) -> None:
         self.batch_shape = batch_shape
         self.owner = owner
         given = index if isinstance(index, tuple) else (index,)

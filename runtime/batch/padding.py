@@ -19,15 +19,28 @@ from extgen.runtime.batch import columns
 from extgen.runtime.batch.backends import backend_of
 from extgen.runtime.batch.declarations import (
     Declaration,
-    Dimension,
+    NamedDimension,
     declarations,
     dotted,
 )
-from extgen.runtime.batch.flat import Flat, Sizes
+from extgen.runtime.batch.flat import Flat, TracedShape
 from extgen.runtime.batch.record import Batch
-from extgen.runtime.tree.structure import Path, Structure, children_of
+from extgen.runtime.tree.depth import explains_depth
+from extgen.runtime.tree.paths import Path
+from extgen.runtime.tree.structure import (
+    Structure,
+    children_of,
+    class_of,
+    leaf_count,
+    of_static,
+    shell_of,
+    static_value,
+    tag_of,
+    with_children,
+)
 
 
+@explains_depth
 def pad_stack(
     records: Iterable[Batch], fill: object = 0
 ) -> tuple[Batch, dict[str, NDArray[np.int64]]]:
@@ -53,12 +66,12 @@ def pad_stack(
     )
     fills = _fills(fill, declared, first.structure)
 
-    lengths: dict[Dimension, list[int]] = {}
+    lengths: dict[NamedDimension, list[int]] = {}
     leaves = []
     for position, declaration in enumerate(declared):
         shapes = _shapes(flats, position, rank + len(declaration.dimensions))
         for axis, dimension in enumerate(declaration.dimensions, rank):
-            if isinstance(dimension, Dimension):
+            if isinstance(dimension, NamedDimension):
                 lengths.setdefault(dimension, [shape[axis] for shape in shapes])
             elif dimension is not None:
                 _require_one_size(first, position, shapes, axis)
@@ -80,7 +93,7 @@ def pad_stack(
                 f"give it a fill of its own, as in fill={{{dotted(declaration.path)!r}: 0}}",
             ) from None
     padded = {dimension: max(sizes) for dimension, sizes in lengths.items()}
-    first.static = _with_sizes(first.structure, (), padded)[3]
+    first.static = shell_of(_with_sizes(first.structure, (), padded))
     by_key = {d.key: np.array(sizes, np.int64) for d, sizes in lengths.items()}
     return first.rebuild(leaves), by_key
 
@@ -95,28 +108,28 @@ def _adopt_first_sizes(flats: list[Flat], declared: list[Declaration]) -> None:
         dimension: size
         for declaration, shape in zip(declared, first.shapes, strict=True)
         for dimension, size in zip(declaration.dimensions, shape[rank:], strict=False)
-        if isinstance(dimension, Dimension)
+        if isinstance(dimension, NamedDimension)
     }
     for flat in flats:
-        flat.static = _with_sizes(flat.structure, (), sizes)[3]
+        flat.static = shell_of(_with_sizes(flat.structure, (), sizes))
 
 
 def _with_sizes(
-    structure: Structure, path: Path, sizes: dict[Dimension, int]
+    structure: Structure, path: Path, sizes: dict[NamedDimension, int]
 ) -> Structure:
     """The structure with each `int` field that is named for a dimension set to its size."""
-    if structure[0] in ("leaf", "static") or not structure[1]:
+    is_opaque = tag_of(structure) == "node" and not hasattr(
+        class_of(structure), "_schema_"
+    )
+    if is_opaque or tag_of(structure) == "leaf" or not leaf_count(structure):
         return structure
     children = {}
     for step, child in children_of(structure):
-        is_int = child[0] == "static" and type(child[2]) is int
-        if is_int and Dimension(path, step) in sizes:
-            children[step] = ("static", 0, sizes[Dimension(path, step)])
+        if type(static_value(child)) is int and NamedDimension(path, step) in sizes:
+            children[step] = of_static(sizes[NamedDimension(path, step)])
         else:
             children[step] = _with_sizes(child, (*path, step), sizes)
-    if structure[0] == "node":
-        return (*structure[:3], structure[2]._schema_.static(children))
-    return (*structure[:2], tuple(children.values()), *structure[3:])
+    return with_children(structure, children)
 
 
 def _fills(
@@ -130,7 +143,7 @@ def _fills(
             places = ", ".join(repr(dotted(each.path)) for each in declared)
             raise ValueError(
                 f"pad_stack: fill has the key {key!r}, which is no field of "
-                f"{structure[2].__name__}; its arrays are {places}"
+                f"{class_of(structure).__name__}; its arrays are {places}"
             )
     routes = [
         [dotted(each.path[:length]) for length in range(len(each.path), 0, -1)]
@@ -146,11 +159,11 @@ def _is_place(key: str, structure: Structure, path: Path) -> bool:
         if key == here:
             return True
         if key.startswith((f"{here}.", f"{here}[")):
-            return not child[1] or _is_place(key, child, (*path, step))
+            return not leaf_count(child) or _is_place(key, child, (*path, step))
     return False
 
 
-def _shapes(flats: list[Flat], position: int, rank: int) -> list[Sizes]:
+def _shapes(flats: list[Flat], position: int, rank: int) -> list[TracedShape]:
     shapes = [flat.shapes[position] for flat in flats]
     for number, shape in enumerate(shapes):
         if len(shape) != rank or None in shape:
@@ -163,7 +176,7 @@ def _shapes(flats: list[Flat], position: int, rank: int) -> list[Sizes]:
 
 
 def _require_one_size(
-    first: Flat, position: int, shapes: list[Sizes], axis: int
+    first: Flat, position: int, shapes: list[TracedShape], axis: int
 ) -> None:
     """Records can differ in a fixed dimension by taking different members of a union."""
     for number, shape in enumerate(shapes):
@@ -176,7 +189,7 @@ def _require_one_size(
             )
 
 
-def _pad_and_stack(arrays: list[Any], shapes: list[Sizes], fill: object) -> Any:
+def _pad_and_stack(arrays: list[Any], shapes: list[TracedShape], fill: object) -> Any:
     backend = backend_of(arrays[0])
     largest = tuple([max(sizes) for sizes in zip(*shapes, strict=True)])
     if all(shape == largest for shape in shapes):

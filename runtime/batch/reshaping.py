@@ -7,7 +7,7 @@ from typing import Any
 
 from extgen.runtime.base.errors import wrong_shape
 from extgen.runtime.batch.backends import backend_of
-from extgen.runtime.batch.flat import Flat, Sizes, known_length
+from extgen.runtime.batch.flat import Flat, TracedShape, known_length
 from extgen.runtime.batch.record import Batch
 
 
@@ -20,7 +20,9 @@ def unstack(batch: Batch) -> list[Batch]:
     rows = range(known_length(batch, "unstack"))
     columns = [backend_of(leaf).unstack(leaf, len(rows)) for leaf in flat.leaves]
     return [
-        flat.cls.unflatten(flat.static, [column[row] for column in columns])
+        flat.cls.unflatten(
+            flat.static, flat.with_numbers([column[row] for column in columns])
+        )
         for row in rows
     ]
 
@@ -32,10 +34,10 @@ def reshape(batch: Batch, batch_shape: Sequence[int] | int) -> Batch:
     sizes = _resolved(_sizes(batch_shape), flat)
     rank = len(flat.batch_shape)
     leaves = [backend_of(x).reshape_leading(x, rank, sizes) for x in flat.leaves]
-    return flat.rebuild(leaves)  # type: ignore[no-any-return]
+    return flat.rebuild(flat.with_numbers(leaves))  # type: ignore[no-any-return]
 
 
-def _sizes(batch_shape: Any) -> Sizes:
+def _sizes(batch_shape: Any) -> TracedShape:
     many = isinstance(batch_shape, Sequence) or getattr(batch_shape, "ndim", 0) == 1
     sizes = []
     for size in batch_shape if many else [batch_shape]:
@@ -46,7 +48,7 @@ def _sizes(batch_shape: Any) -> Sizes:
     return tuple(sizes)
 
 
-def _resolved(sizes: Sizes, flat: Flat) -> Sizes:
+def _resolved(sizes: TracedShape, flat: Flat) -> TracedShape:
     """Work out a -1 here: a leaf with no elements could not."""
     negative = [size for size in sizes if type(size) is int and size < 0]
     if negative not in ([], [-1]):

@@ -7,7 +7,7 @@ import numpy as np
 
 from extgen.runtime.base import tensors
 from extgen.runtime.batch.backends import backend_named
-from extgen.runtime.batch.flat import Flat, Sizes
+from extgen.runtime.batch.flat import Flat, TracedShape
 from extgen.runtime.batch.index import WHOLE, BatchIndex, is_advanced, is_mask
 
 _ndarray = np.ndarray
@@ -18,13 +18,16 @@ def select(record: Any, index: Any) -> Any:
     """`record[index]`."""
     flat = Flat(record, "indexing")
     if flat.batch_shape and (rows := _numpy_rows(flat.leaves, index)) is not None:
-        return flat.rebuild(rows)
+        return flat.rebuild(flat.with_numbers(rows))
     chosen = BatchIndex(index, flat.batch_shape, flat.cls.__name__)
     if not flat.leaves:
         flat.require_arrays("indexing")
     ready: dict[str | None, BatchIndex] = {}
-    leaves = []
+    leaves: list[Any] = []
     for leaf, shape in zip(flat.leaves, flat.shapes, strict=True):
+        if len(leaves) in flat.numbers:
+            leaves.append(leaf)
+            continue
         framework = None if type(leaf) is _ndarray else tensors.framework_of(leaf)
         if framework not in ready:
             ready[framework] = readable_by(framework, chosen)
@@ -37,7 +40,7 @@ def select(record: Any, index: Any) -> Any:
                 raise
         else:
             leaves.append(_select_in_steps(leaf, own, backend_named(framework)))
-    return flat.rebuild(leaves)
+    return flat.rebuild(flat.with_numbers(leaves))
 
 
 def _numpy_rows(leaves: list[Any], index: Any) -> list[Any] | None:
@@ -147,7 +150,7 @@ def _select_in_steps(leaf: Any, index: BatchIndex, steps: Any) -> Any:
     return leaf
 
 
-def _within_int32(part: slice, batch_shape: Sizes) -> slice:
+def _within_int32(part: slice, batch_shape: TracedShape) -> slice:
     """The same slice without huge bounds, such as `sys.maxsize`, which overflow."""
     bounds: list[Any] = [part.start, part.stop, part.step]
     for number, bound in enumerate(bounds):

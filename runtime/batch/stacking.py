@@ -11,8 +11,10 @@ from extgen.runtime.batch.backends import backend_of
 from extgen.runtime.batch.flat import Flat
 from extgen.runtime.batch.quick_stack import quick_stack
 from extgen.runtime.batch.record import Batch
+from extgen.runtime.tree.depth import explains_depth
 
 
+@explains_depth
 def stack(records: Iterable[Batch], axis: int = 0) -> Batch:
     """Join records of one class and one shape along a new batch dimension.
 
@@ -35,6 +37,7 @@ def stack(records: Iterable[Batch], axis: int = 0) -> Batch:
     return flats[0].rebuild(leaves)  # type: ignore[no-any-return]
 
 
+@explains_depth
 def concat(records: Iterable[Batch], axis: int = 0) -> Batch:
     """Join batches of one class end to end, along a batch dimension that they have.
 

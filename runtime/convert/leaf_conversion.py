@@ -1,7 +1,7 @@
 """Converts every leaf of a value to one framework's arrays."""
 
-import copy
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Sequence
 from typing import Any, Literal, TypeVar, overload
 
 import numpy as np
@@ -9,17 +9,17 @@ import numpy as np
 from extgen.runtime.base.array_conversion import to_array
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.dtypes import DtypeRule, category_of
-from extgen.runtime.base.errors import FieldTypeError, Refusal, wrong_type
+from extgen.runtime.base.errors import Refusal, wrong_type
 from extgen.runtime.base.optional import load_with, require_choice
-from extgen.runtime.base.tensors import dtype_name, framework_of, is_array, to_numpy
+from extgen.runtime.base.tensors import dtype_name, framework_of, has_elements, to_numpy
 from extgen.runtime.fields.declared_leaves import Declared, declared_leaves
 from extgen.runtime.records.record import Record
-from extgen.runtime.tree.structure import (
-    format_path,
-    is_node,
-    node_structure,
-    unflatten_node,
-)
+from extgen.runtime.tree.depth import explains_depth
+from extgen.runtime.tree.forms import map_outermost
+from extgen.runtime.tree.nodes import is_node, unflatten_node
+from extgen.runtime.tree.paths import format_path
+from extgen.runtime.tree.structure import LEAF, Structure, shell_of, split_node
+from extgen.runtime.tree.table import TREES
 
 Framework = Literal["numpy", "jax", "torch", "tensorflow"]
 Array = np.ndarray[Any, Any]
@@ -31,70 +31,55 @@ _NUMBERS = ("bool", "int", "uint", "float", "complex")
 def to_framework(value: _R, framework: Framework) -> _R: ...
 @overload
 def to_framework(value: object, framework: Framework) -> Any: ...
+@explains_depth
 def to_framework(value: Any, framework: Framework) -> Any:
     """The value with every array converted to "numpy", "jax", "torch" or "tensorflow".
 
-    The value is a record, an array, or tuples, lists and mappings of them. A tensor of
-    that framework stays as it is, on its device, and so do arrays of text, dates and
+    The value is a record, an array, or containers of them. A tensor of that framework
+    stays as it is, on its device, and so do Python numbers, and arrays of text, dates and
     structured dtypes. A field that JAX narrowed to 32 bits gets its declared dtype
     back. A number that the framework cannot hold is a `FieldTypeError`.
     """
     require_choice("to_framework", framework, ("numpy", "jax", "torch", "tensorflow"))
     if framework != "numpy":
         _converter(framework)
-    containers = (tuple, list, Mapping, np.generic)
-    if not (is_node(value) or is_array(value) or isinstance(value, containers)):
+    is_tree = isinstance(value, tuple) or TREES.of(value) is not None
+    if not (is_node(value) or has_elements(value) or is_tree):
         raise TypeError(
             "to_framework takes a record, an array, or tuples, lists and mappings of "
             f"them; got {describe(value)}"
         )
-    return _convert(value, framework, "")
+    place = type(value).__name__ if is_node(value) else "value"
+    return map_outermost(functools.partial(_convert, framework), value, place)
 
 
 def _converter(framework: str) -> Any:
     return load_with(framework, f"convert.to_{framework}")
 
 
-def _convert(value: Any, framework: str, path: str) -> Any:
-    if is_node(value):
-        return _convert_node(value, framework, path or type(value).__name__)
-    path = path or "value"
-    if isinstance(value, tuple | list):
-        items = [_convert(x, framework, f"{path}[{i}]") for i, x in enumerate(value)]
-        if all(new is old for new, old in zip(items, value, strict=True)):
-            return copy.copy(value)
-        return getattr(type(value), "_make", type(value))(items)
-    if isinstance(value, Mapping):
-        new = {k: _convert(x, framework, f"{path}[{k!r}]") for k, x in value.items()}
-        if isinstance(value, dict):  # a copy keeps a defaultdict's factory
-            mapping = copy.copy(value)
-            mapping.update(new)
-            return mapping
-        return type(value)(new)  # type: ignore[call-arg]
-    try:
-        return _convert_leaf(value, framework, Declared())
-    except Refusal as refusal:
-        raise _error(path, value, framework, refusal) from refusal.__cause__
+def _convert(framework: str, value: Any, place: str) -> Any:
+    if not is_node(value):
+        return convert_leaves([value], LEAF, framework, place)[0]
+    leaves, structure = split_node(value)
+    converted = convert_leaves(leaves, structure, framework, place)
+    return unflatten_node(type(value), shell_of(structure), converted)
 
 
-def _convert_node(value: Any, framework: str, path: str) -> Any:
-    leaves, structure = node_structure(value)
+def convert_leaves(
+    leaves: list[Any], structure: Structure, framework: str, place: str
+) -> list[Any]:
+    """`to_framework` for a flattened value, which `place` names."""
     converted: list[Any] = []
     for leaf, declared in zip(leaves, declared_leaves(structure), strict=True):
         try:
             converted.append(_convert_leaf(leaf, framework, declared))
         except Refusal as refusal:
-            place = format_path(path, declared.path)
-            raise _error(place, leaf, framework, refusal) from refusal.__cause__
-    return unflatten_node(type(value), structure[3], converted)
-
-
-def _error(path: str, leaf: Any, framework: str, refusal: Refusal) -> FieldTypeError:
-    return wrong_type(
-        path,
-        f"cannot convert {describe(leaf)} to {framework}: {refusal.reason}",
-        refusal.fix,
-    )
+            raise wrong_type(
+                format_path(place, declared.path),
+                f"cannot convert {describe(leaf)} to {framework}: {refusal.reason}",
+                refusal.fix,
+            ) from refusal.__cause__
+    return converted
 
 
 def _convert_leaf(leaf: Any, framework: str, declared: Declared) -> Any:

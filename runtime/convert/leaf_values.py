@@ -8,16 +8,19 @@ import numpy as np
 from extgen.runtime.base import tensors
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.errors import FieldTypeError, Refusal, wrong_type
-from extgen.runtime.convert.leaf_conversion import read_tensor, to_framework
-from extgen.runtime.tree.structure import Structure, node_structure
+from extgen.runtime.convert.leaf_conversion import (
+    convert_leaves,
+    read_tensor,
+    to_framework,
+)
+from extgen.runtime.tree.structure import Structure
 
 
-def numpy_structure(node: Any) -> tuple[list[Any], Structure]:
-    """A record's or composite's leaves and structure, with tensors in declared dtypes."""
-    leaves, structure = node_structure(node)
+def without_tensors(leaves: list[Any], structure: Structure, place: str) -> list[Any]:
+    """A flattened value's leaves, with tensors as NumPy arrays of the declared dtypes."""
     if any(type(x) is not np.ndarray and tensors.framework_of(x) for x in leaves):
-        return node_structure(to_framework(node, "numpy"))
-    return leaves, structure
+        return convert_leaves(leaves, structure, "numpy", place)
+    return leaves
 
 
 def numpy_values(leaf: Any) -> np.ndarray[Any, Any]:
@@ -26,7 +29,7 @@ def numpy_values(leaf: Any) -> np.ndarray[Any, Any]:
         masked = sys.modules.get("numpy.ma")
         if masked is not None and isinstance(leaf, masked.MaskedArray):
             raise Refusal("its mask would be lost", "keep `.data` and `.mask` apart")
-        if not isinstance(leaf, np.generic) and not tensors.is_array(leaf):
+        if not tensors.has_elements(leaf):
             raise Refusal(f"expected an array, got {describe(leaf)}")
         framework = tensors.framework_of(leaf)
         try:

@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Hashable, Iterable
-from typing import Any, Generic, Self, TypeVar, overload
+from typing import Any, Generic, NamedTuple, Self, TypeVar, overload
 
 import numpy as np
 
@@ -15,24 +15,37 @@ from extgen.runtime.base.errors import (
     wrong_shape,
     wrong_type,
 )
-from extgen.runtime.convert.leaf_values import as_tensor, numpy_structure, numpy_values
+from extgen.runtime.convert.leaf_values import as_tensor, numpy_values, without_tensors
 from extgen.runtime.fields.declared_leaves import Declared, declared_leaves
 from extgen.runtime.records.construction import counted
 from extgen.runtime.records.record import Record
 from extgen.runtime.tree.array_spec import ArraySpec, LeafType, leaf_type
+from extgen.runtime.tree.depth import explains_depth
+from extgen.runtime.tree.numbers import numbers_among
+from extgen.runtime.tree.paths import format_path
 from extgen.runtime.tree.record_spec import NodeSpec, RecordSpec, make_spec
 from extgen.runtime.tree.statics import with_one_nan
 from extgen.runtime.tree.structure import (
     LEAF,
     Structure,
-    format_path,
-    leaf_paths,
+    leaf_place,
+    of_node,
+    of_static,
+    shell_of,
+    split_node,
 )
 
 _R = TypeVar("_R", bound=Record, covariant=True)
 _T = TypeVar("_T", bound=Record)
 _ALIGNMENT = 16  # enough for every dtype
 _BYTE = np.dtype(np.uint8)
+
+
+class NumberType(NamedTuple):
+    """The leaf type of a Python number, which comes out of a NumPy buffer as one again."""
+
+    shape: tuple[()]
+    dtype: Any
 
 
 class Packed(Record, Generic[_R]):
@@ -107,7 +120,7 @@ class Packed(Record, Generic[_R]):
 
     @classmethod
     def _structures_(cls, static: Any) -> dict[str, Structure]:
-        return {"_buffer": LEAF, "_layout_": ("static", 0, static)}
+        return {"_buffer": LEAF, "_layout_": of_static(static)}
 
     def __eq__(self, other: object) -> bool:
         if type(other) is type(self) and _can_unpack(self) and _can_unpack(other):
@@ -148,33 +161,46 @@ def unpacked_spec(spec: NodeSpec[Any]) -> Any:
 def pack(record: Packed[_T]) -> Packed[_T]: ...
 @overload
 def pack(record: _T) -> Packed[_T]: ...
+@explains_depth
 def pack(record: Any) -> Any:
     """Copy a record's arrays into one NumPy buffer. A packed record stays as it is."""
     if is_packed(record):
         return record
-    leaves, structure = numpy_structure(record)
+    leaves, structure = split_node(record)
+    leaves = without_tensors(leaves, structure, type(record).__name__)
+    numbers = numbers_among(leaves, structure)
     arrays = []
     for index, leaf in enumerate(leaves):
         try:
-            arrays.append(numpy_values(leaf))
+            arrays.append(numpy_values(numbers.get(index, leaf)))
         except Refusal as refusal:
-            path = format_path(type(record).__name__, leaf_paths(structure)[index])
+            reason = f"cannot be packed: {refusal.reason}"
             raise wrong_type(
-                path, f"cannot be packed: {refusal.reason}", refusal.fix, " "
+                leaf_place(structure, index), reason, refusal.fix, " "
             ) from None
-    types = tuple([(array.shape, array.dtype) for array in arrays])
+    types = tuple(
+        [
+            (
+                NumberType((), array.dtype)
+                if index in numbers
+                else (array.shape, array.dtype)
+            )
+            for index, array in enumerate(arrays)
+        ]
+    )
     *starts, size = _offsets(types)
     buffer = np.zeros(size, _BYTE)
     for array, start in zip(arrays, starts, strict=True):
         np.ndarray(array.shape, array.dtype, buffer, start)[...] = array
     buffer.flags.writeable = not _is_frozen(structure)
-    return Packed.unflatten((type(record), structure[3], types), [buffer])
+    return Packed.unflatten((type(record), shell_of(structure), types), [buffer])
 
 
 @overload
 def unpack(packed: Packed[_T]) -> _T: ...
 @overload
 def unpack(packed: _T) -> _T: ...
+@explains_depth
 def unpack(packed: Any) -> Any:
     """The record, its arrays views of the buffer. A plain record stays as it is.
 
@@ -189,7 +215,7 @@ def unpack(packed: Any) -> Any:
     is_writable = isinstance(buffer, np.ndarray) and buffer.flags.writeable
     views = buffer_views(packed)
     if is_writable and any(each.frozen for each in declared):  # as after a tree map
-        for view in views:
+        for view in filter(tensors.is_array, views):
             view.flags.writeable = False
     pairs = zip(views, declared, strict=True)
     return cls.unflatten(static, [_as_declared(x, d, cls) for x, d in pairs])
@@ -209,13 +235,18 @@ def buffer_views(packed: Any) -> list[Any]:
     if framework is None:
         buffer = np.ascontiguousarray(buffer)
         pairs = zip(types, starts, strict=True)
-        return [np.ndarray(shape, dtype, buffer, at) for (shape, dtype), at in pairs]
+        views: list[Any] = [
+            np.ndarray(s, dtype, buffer, at) for (s, dtype), at in pairs
+        ]
+        return [
+            view.item() if type(leaf) is NumberType else view
+            for leaf, view in zip(types, views, strict=True)
+        ]
     leaves = []
     for index, (shape, dtype) in enumerate(types):
         if not _has_dtype(framework, dtype):
-            path = leaf_paths(_structure(packed._layout_))[index]
             raise wrong_type(
-                format_path(cls.__name__, path),
+                leaf_place(_structure(packed._layout_), index),
                 f"{framework} cannot read the buffer as {dtype}",
                 'unpack extgen.to_framework(packed, "numpy") instead',
             )
@@ -243,7 +274,7 @@ def _on_host(packed: Any) -> Any:
 
 
 def _structure(layout: tuple[Any, ...]) -> Structure:
-    return ("node", len(layout[2]), layout[0], layout[1])
+    return of_node(layout[0], layout[1], len(layout[2]))
 
 
 def is_packed(value: Record) -> bool:

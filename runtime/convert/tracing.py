@@ -1,14 +1,15 @@
 """Tells whether Python can read an array's values."""
 
 import sys
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from extgen.runtime.base.tensors import framework_of
 from extgen.runtime.base.torch_tracing import is_compiling
-from extgen.runtime.tree.structure import flatten_node, is_node
+from extgen.runtime.tree.depth import refuse_cycle_or_depth
+from extgen.runtime.tree.nodes import flatten_node, is_node
+from extgen.runtime.tree.table import TREES
 
 
 def is_traced(value: object) -> bool:
@@ -18,6 +19,14 @@ def is_traced(value: object) -> bool:
     a compiled function closes over counts too, since all that is computed from it is
     traced, and so does one on PyTorch's meta device.
     """
+    try:
+        return _is_traced(value)
+    except RecursionError:
+        refuse_cycle_or_depth(value)
+        raise
+
+
+def _is_traced(value: Any) -> bool:
     framework = framework_of(value)
     if framework == "jax":
         return _jax_is_tracing(value)
@@ -29,10 +38,12 @@ def is_traced(value: object) -> bool:
     if isinstance(value, (np.ndarray, np.generic)):
         return is_compiling()
     if is_node(value):
-        return is_traced(flatten_node(value)[0])
-    if isinstance(value, Mapping):
-        return is_traced(list(value.values()))
-    return isinstance(value, (tuple, list)) and any(is_traced(item) for item in value)
+        children = flatten_node(value)[0]
+    elif (container := TREES.of(value)) is not None:
+        children = list(container.split(value)[0])
+    else:
+        return False
+    return any(_is_traced(child) for child in children)
 
 
 def _jax_is_tracing(array: Any) -> bool:

@@ -66,7 +66,7 @@ class Array(Shaped):
                 raise self.mismatch(
                     value, path, refusal.reason, refusal.fix
                 ) from refusal.__cause__
-        if self.shape is not None:
+        if self.shape is not None or context.batchable:
             context.check(tensors.shape_of(value), self.shape, path)
         return value
 
@@ -74,7 +74,7 @@ class Array(Shaped):
         dtype, shape = self.dtype.exact, self.shape
         if dtype is None or self.framework or context.specs or is_compiling():
             return False
-        if shape is not None and (shape.constraints or context.batchable):
+        if context.batchable or (shape is not None and shape.constraints):
             return False
         for value in values:
             if type(value) is not np.ndarray or value.dtype != dtype:
@@ -130,7 +130,17 @@ class Array(Shaped):
             return isinstance(value, ArraySpec)
         return value is not None and (tensors.is_array(value) or is_array_like(value))
 
+    def pickles_as_is(self) -> bool:
+        return self.dtype.exact is not None and self.dtype.exact.isnative
+
+    @property
+    def has_rank(self) -> bool:
+        """Whether it declares how many dimensions a sample has."""
+        return self.shape is not None and self.shape.gap is None
+
     def batch_shape(self, value: Any) -> tuple[Any, ...] | None:
+        if not self.has_rank:
+            return None
         if isinstance(value, (np.generic, ArraySpec)) or tensors.is_array(value):
             return self.leading(tensors.shape_of(value))
         return None

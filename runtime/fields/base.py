@@ -1,15 +1,15 @@
 """What every field type does."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.errors import FieldTypeError, wrong_type
-from extgen.runtime.fields.sizes import Sizes
-from extgen.runtime.tree.structure import Form
+from extgen.runtime.fields.sizes import BoundSizes
+from extgen.runtime.tree.forms import Form, form_contains
 
 
-class Context(Sizes):
+class Context(BoundSizes):
     """One pass over a record's fields."""
 
     def __init__(
@@ -53,8 +53,36 @@ class FieldType:
         """The types directly inside this one."""
         return ()
 
+    def alternatives(self) -> list["FieldType"]:
+        """The members of a union, at any depth; of any other type, itself."""
+        return [self]
+
+    def item_types(self, length: int) -> Sequence["FieldType"] | None:
+        """The type of each item of a tuple of this length, if it takes one."""
+        return None
+
+    def entry_types(self) -> tuple["FieldType", "FieldType"] | None:
+        """The types of a mapping's keys and values, if it takes one."""
+        return None
+
+    def classes(self) -> list[type]:
+        """The classes that it names, where they exist. `object` stands for `Static`."""
+        return []
+
+    def static_types(self) -> set[type]:
+        """The types of the static values that it may hold; `object` for any other."""
+        return (
+            {object}
+            if self.form is None or form_contains(self.form, "static")
+            else set()
+        )
+
+    def pickles_as_is(self) -> bool:
+        """Whether it can hold no NaN, no foreign byte order and no form to remember."""
+        return False
+
     def batch_shape(self, value: Any) -> tuple[Any, ...] | None:
-        """The leading dimensions of a stored value or its spec, if it has arrays."""
+        """The leading dimensions of a stored value or its spec, if it fixes them."""
         return None
 
     def dimension_names(self) -> list[str]:

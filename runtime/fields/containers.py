@@ -6,7 +6,7 @@ from typing import Any
 from extgen.runtime.base.errors import FieldTypeError, ShapeError, explained
 from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.fields.base import Context, FieldType
-from extgen.runtime.tree.structure import Form
+from extgen.runtime.tree.forms import Form
 
 
 def _container_form(tag: str, *parts: FieldType) -> Form | None:
@@ -28,18 +28,14 @@ def first_batch_shape(
 
 
 class _Tuple(FieldType):
-    def item_types(self, length: int) -> abc.Sequence[FieldType]:
-        """The type of each item of a tuple of this length."""
-        raise NotImplementedError
-
     def convert(self, value: Any, path: str, context: Context) -> Any:
         if type(value) is not tuple and (
             context.exact or not self.may_take(value, context)
         ):
             raise self.mismatch(value, path)
         kinds = self.item_types(len(value))
-        if len(kinds) != len(value):
-            reason = f"it has {len(value)} items, not {len(kinds)}"
+        if kinds is None:
+            reason = f"it has {len(value)} items, not {len(self.parts())}"
             raise self.mismatch(value, path, reason)
         return tuple(
             [
@@ -53,9 +49,12 @@ class _Tuple(FieldType):
         return isinstance(value, abc.Sequence) and not text
 
     def batch_shape(self, value: Any) -> tuple[Any, ...] | None:
-        if type(value) is not tuple or len(self.item_types(len(value))) != len(value):
-            return None
-        return first_batch_shape(zip(self.item_types(len(value)), value, strict=True))
+        kinds = self.item_types(len(value)) if type(value) is tuple else None
+        return first_batch_shape(zip(kinds, value, strict=True)) if kinds else None
+
+    def static_types(self) -> set[type]:
+        inside = {each for part in self.parts() for each in part.static_types()}
+        return {object} if float in inside else inside
 
 
 class Tuple(_Tuple):
@@ -65,8 +64,8 @@ class Tuple(_Tuple):
         self.items = items
         self.form = _container_form("items", *items)
 
-    def item_types(self, length: int) -> abc.Sequence[FieldType]:
-        return self.items
+    def item_types(self, length: int) -> abc.Sequence[FieldType] | None:
+        return self.items if length == len(self.items) else None
 
     def parts(self) -> tuple[FieldType, ...]:
         return self.items
@@ -133,6 +132,9 @@ class Mapping(FieldType):
     def parts(self) -> tuple[FieldType, ...]:
         return (self.key, self.value)
 
+    def entry_types(self) -> tuple[FieldType, FieldType]:
+        return (self.key, self.value)
+
     def describe(self) -> str:
         return f"Mapping[{self.key.describe()}, {self.value.describe()}]"
 
@@ -150,12 +152,13 @@ class Union(FieldType):
             raise self.mismatch(value, path)
         if len(candidates) == 1:
             return candidates[0].convert(value, path, context)
-        was_exact, bound = context.exact, context.bound
+        was_exact, bound, waiting = context.exact, context.bound, context.waiting
         errors: list[Exception] = []
         for exact in (True,) if was_exact else (True, False):
             errors = []
             for member in candidates:
                 context.exact, context.bound = exact, dict(bound)
+                context.waiting = waiting
                 try:
                     return member.convert(value, path, context)
                 except (FieldTypeError, ShapeError) as error:
@@ -187,6 +190,12 @@ class Union(FieldType):
 
     def parts(self) -> tuple[FieldType, ...]:
         return self.members
+
+    def alternatives(self) -> list[FieldType]:
+        return [each for member in self.members for each in member.alternatives()]
+
+    def static_types(self) -> set[type]:
+        return {each for member in self.members for each in member.static_types()}
 
     def describe(self) -> str:
         return " | ".join(member.describe() for member in self.members)

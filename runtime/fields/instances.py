@@ -17,10 +17,11 @@ from extgen.runtime.base.torch_tracing import untraced
 from extgen.runtime.fields.arrays import Array, Shaped
 from extgen.runtime.fields.base import Context, FieldType
 from extgen.runtime.fields.sizes import ShapeRule
+from extgen.runtime.tree.forms import Form
+from extgen.runtime.tree.nodes import Flattened, Node, flatten_node
 from extgen.runtime.tree.record_spec import NodeSpec, make_spec, spec_fields, spec_of
 from extgen.runtime.tree.registry import composites
 from extgen.runtime.tree.statics import statics_equal
-from extgen.runtime.tree.structure import Flattened, Form, Node, flatten_node
 
 ClassOrThunk = type[Any] | Callable[[], Any]
 _SCALAR = ShapeRule(Shape())
@@ -58,11 +59,15 @@ class OfClass(FieldType):
             return False
         return isinstance(value, self.resolve())
 
-    def describe(self) -> str:
+    def classes(self) -> list[type]:
         try:
-            return self.resolve().__name__
-        except FieldTypeError:
-            return "a class that is not defined yet"
+            return [self.resolve()]
+        except FieldTypeError:  # the constructor says so, if a value needs it
+            return []
+
+    def describe(self) -> str:
+        classes = self.classes()
+        return classes[0].__name__ if classes else "a class that is not defined yet"
 
 
 class Nested(OfClass, Shaped):
@@ -109,7 +114,7 @@ class Nested(OfClass, Shaped):
                 value, path, fix="register this subclass as a composite too"
             )
         if context.rechecking and isinstance(value, Node):
-            _revalidate(value, path)
+            revalidate(value, path)
         leading = self._check_batch_shape(value, given, path, context)
         if self._make_spec is not None:
             self._check_spec(value, leading, path, context)
@@ -212,7 +217,8 @@ def _batch_shape(value: Any) -> tuple[Any, ...] | None:
     return shape  # type: ignore[no-any-return]
 
 
-def _revalidate(record: Any, path: str) -> None:
+def revalidate(record: Any, path: str) -> None:
+    """`validate` for a record inside another, whose errors start at the outer one."""
     try:
         record.validate()
     except (FieldTypeError, ShapeError) as error:

@@ -28,7 +28,7 @@ class ShapeRule:
             self.text = f"{self.text[:-1]},)"
 
 
-class Sizes:
+class BoundSizes:
     """The sizes that one record's fields have given to its named dimensions so far.
 
     Sizes may be symbolic while a framework traces, so they are compared only with `==`.
@@ -37,22 +37,50 @@ class Sizes:
     def __init__(self, batchable: bool) -> None:
         self.batchable = batchable
         self.bound: dict[str, tuple[Any, str]] = {}
+        self.waiting: tuple[tuple[Any, ShapeRule | None, str], ...] = ()
+        """The shapes of open rank in a batch, until another has fixed the batch shape."""
 
-    def check(self, shape: tuple[Any, ...] | None, rule: ShapeRule, path: str) -> None:
-        """Check one shape, and bind the names that its rule uses."""
+    def check(
+        self, shape: tuple[Any, ...] | None, rule: ShapeRule | None, path: str
+    ) -> None:
+        """Check one shape, and bind the names that its rule uses. None allows any."""
         if shape is None:
+            return
+        is_open = self.batchable and (rule is None or rule.gap is not None)
+        if is_open:
+            self.waiting = (*self.waiting, (shape, rule, path))
+        if rule is None:
             return
         extra = len(shape) - rule.rank
         if extra < 0 or (extra > 0 and rule.gap is None and not self.batchable):
             raise self._mismatch(shape, rule, path)
         for index, declared in rule.constraints:
+            if is_open and index >= 0:  # where it stands depends on the batch shape
+                continue
             size = shape[index : index + extra] if index == rule.gap else shape[index]
             if isinstance(declared, str):
                 self.bind(declared, size, path)
             elif not _may_equal(size, declared):
                 raise self._mismatch(shape, rule, path)
-        if self.batchable:
+        if self.batchable and not is_open:
             self.bind(BATCH, shape[:extra], path)
+
+    def finish(self) -> None:
+        """Check the waiting shapes, once all fields have been seen."""
+        if not self.waiting or BATCH not in self.bound:
+            return
+        batch_shape, source = self.bound[BATCH]
+        rank, sample = len(batch_shape), BoundSizes(False)
+        sample.bound = self.bound
+        for shape, rule, path in self.waiting:
+            if not _may_equal(shape[:rank], batch_shape):
+                raise wrong_shape(
+                    path,
+                    f"its shape {shape} does not start with the batch shape, which is "
+                    f"{batch_shape} in {source}",
+                    "give all arrays the same leading dimensions",
+                )
+            sample.check(shape[rank:], rule, path)
 
     def bind(self, name: str, size: Any, path: str) -> None:
         """Give a name its size, or check the size against the one it has."""

@@ -13,8 +13,8 @@ from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.base.shape import Shape, to_shape
 from extgen.runtime.base.tensors import is_array
 from extgen.runtime.fields.base import Context, FieldType
+from extgen.runtime.tree.nodes import flatten_node, is_node
 from extgen.runtime.tree.statics import with_one_nan
-from extgen.runtime.tree.structure import flatten_node, is_node
 
 _TYPE_OF_CATEGORY = {
     "bool": bool,
@@ -79,6 +79,12 @@ class Scalar(FieldType):
         kind = type(plain_scalar(value))
         return kind is self.kind or (kind is int and self.kind is float)
 
+    def static_types(self) -> set[type]:
+        return {self.kind}
+
+    def pickles_as_is(self) -> bool:
+        return self.kind is not float
+
     def describe(self) -> str:
         return "None" if self.kind is type(None) else self.kind.__name__
 
@@ -106,6 +112,16 @@ class Literal(FieldType):
     def may_take(self, value: Any, context: Context) -> bool:
         kinds = (type(value), type(plain_scalar(value)))
         return any(type(member) in kinds for member in self.members)
+
+    def alternatives(self) -> list[FieldType]:
+        # Each member of an enum is written by its name, and so apart from the rest.
+        return [Literal(each) for each in self.members] if self.classes() else [self]
+
+    def classes(self) -> list[type]:
+        return [type(each) for each in self.members if isinstance(each, enum.Enum)]
+
+    def static_types(self) -> set[type]:
+        return {str if all(type(each) is str for each in self.members) else object}
 
     def describe(self) -> str:
         return " or ".join(
@@ -170,6 +186,9 @@ class Hashable(FieldType):
 
     def may_take(self, value: Any, context: Context) -> bool:
         return not is_array(value)
+
+    def classes(self) -> list[type]:
+        return [object]
 
     def describe(self) -> str:
         return "a hashable static value"

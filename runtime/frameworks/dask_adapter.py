@@ -8,7 +8,7 @@ from dask.base import normalize_token
 from extgen.runtime.base.frozen_mapping import FrozenMapping, sorted_keys
 from extgen.runtime.base.tensors import framework_of, to_numpy
 from extgen.runtime.tree import registry
-from extgen.runtime.tree.structure import flatten_node, is_node
+from extgen.runtime.tree.nodes import flatten_node, is_node
 
 
 def token(value: Any) -> Any:

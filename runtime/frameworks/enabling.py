@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from extgen.runtime.base.optional import load_with, require_choice
-from extgen.runtime.frameworks.layouts import CONTAINERS, layout_of
+from extgen.runtime.frameworks.layouts import OWN_CLASSES, layout_of
 from extgen.runtime.records.record import Record
 from extgen.runtime.tree import registry
 
@@ -33,12 +33,12 @@ def enable(framework: Literal["jax", "torch", "keras", "optree"]) -> None:
         enable(other)
 
     def register(cls: type) -> None:
-        adapter.register(cls, layout_of(cls))
+        adapter.register(cls, layout_of(cls, opens_trees=framework != "jax"))
 
     with _lock:
         if framework not in _enabled:
             registry.class_listeners.append(register)
-            for cls in {*CONTAINERS, *_subclasses(Record), *registry.composites}:
+            for cls in {*OWN_CLASSES, *_subclasses(Record), *registry.composites}:
                 register(cls)
             _enabled.add(framework)
 

@@ -8,8 +8,8 @@ import keras
 from keras.src.trainers.data_adapters.array_data_adapter import ArrayDataAdapter
 
 from extgen.runtime.frameworks import optree_adapter
-from extgen.runtime.frameworks.layouts import CONTAINERS, Layout
-from extgen.runtime.tree.structure import flatten_node, is_node
+from extgen.runtime.frameworks.layouts import OWN_CLASSES, Layout
+from extgen.runtime.tree.nodes import flatten_node, is_node
 
 # Keras hands a layer's inputs to its backend's own transforms.
 ALSO_ENABLE = {keras.backend.backend()} & {"jax", "torch"}
@@ -50,7 +50,7 @@ def _slice_records_too(adapter: Any, *args: Any, **kwargs: Any) -> Any:
 def _holds_records(structure: Any) -> bool:
     parts: list[Any] = []
     keras.tree.traverse(parts.append, structure)
-    return any(is_node(part) or type(part) in CONTAINERS for part in parts)
+    return any(is_node(part) or type(part) in OWN_CLASSES for part in parts)
 
 
 ArrayDataAdapter.get_tf_dataset = _slice_records_too

@@ -15,21 +15,20 @@ from extgen.runtime.base.frozen_mapping import (
     sorted_keys,
 )
 from extgen.runtime.fields.base import FieldType
-from extgen.runtime.fields.containers import Sequence as TupleOf
-from extgen.runtime.fields.containers import Tuple, Union
-from extgen.runtime.fields.values import Literal as OneOf
-from extgen.runtime.fields.values import Scalar
 from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT
 from extgen.runtime.tree.exact import Exact
-from extgen.runtime.tree.structure import (
+from extgen.runtime.tree.forms import (
     Form,
-    Node,
-    flatten_node,
+    form_contains,
     form_in,
+    item_forms,
     join,
     split,
-    unflatten_node,
 )
+from extgen.runtime.tree.nodes import Node, flatten_node, is_node, unflatten_node
+from extgen.runtime.tree.paths import FieldName
+from extgen.runtime.tree.structure import leaf_count
+from extgen.runtime.tree.table import BY_TAG, TREES
 
 _NUMBERS = {bool, int, float}
 
@@ -38,6 +37,26 @@ class Layout:
     """How one class comes apart. The static part is hashable, and `==` on it is exact."""
 
     step_kind: Literal["attribute", "index", "key"]
+
+    def __init__(self, cls: Any, *, opens_trees: bool) -> None:
+        self.cls = cls
+        self.opens_trees = opens_trees
+        """Our table takes `Dynamic` values apart. JAX does that itself, as for flax."""
+
+    def as_child(self, value: Any, form: Form) -> Any:
+        """A field or an item, as the framework is to see it."""
+        if form == "tree":
+            return _branch(value) if self.opens_trees else value
+        if isinstance(form, str):
+            return value
+        if not (
+            form_contains(form, "static")
+            or (self.opens_trees and form_contains(form, "tree"))
+        ):
+            return value
+        if type(value) is tuple:
+            return MixedTuple(value, form)
+        return MixedMapping(value, form) if type(value) is FrozenMapping else value
 
     def prepare(self) -> None:
         """Do now what would be done on first use, when all classes are defined."""
@@ -60,8 +79,8 @@ class GeneratedLayout(Layout):
 
     step_kind = "attribute"
 
-    def __init__(self, cls: Any) -> None:
-        self.cls = cls
+    def __init__(self, cls: Any, *, opens_trees: bool) -> None:
+        super().__init__(cls, opens_trees=opens_trees)
         self.slots: list[tuple[str, str, Form | None]] | None = None
         """For each field: where its value and form are kept, and a declared form."""
         self.is_flat = False
@@ -74,7 +93,7 @@ class GeneratedLayout(Layout):
         if self.slots is not None:
             return
         fields: dict[str, FieldType] = self.cls._schema_.fields
-        types = [_static_types(kind) for kind in fields.values()]
+        types = [kind.static_types() for kind in fields.values()]
         self.is_flat = all(kind.form in ("leaf", "static") for kind in fields.values())
         self.is_plain = all(object not in t and len(t & _NUMBERS) < 2 for t in types)
         self.has_floats = any(float in each for each in types)
@@ -99,7 +118,7 @@ class GeneratedLayout(Layout):
                 elif form == "static":
                     static += (getattr(value, slot),)
                 else:
-                    children.append(_as_child(getattr(value, slot), form))
+                    children.append(self.as_child(getattr(value, slot), form))
         if self.is_plain and not (self.has_floats and 0.0 in static):
             return children, static
         return children, Exact(static)
@@ -130,35 +149,18 @@ class GeneratedLayout(Layout):
         return [name for name in schema.fields if schema.form(value, name) != "static"]
 
 
-def _static_types(kind: FieldType) -> set[type]:
-    """The types of the static values that a field may hold; `object` for any other."""
-    if isinstance(kind, Union):
-        return set().union(*map(_static_types, kind.members))
-    if isinstance(kind, Scalar):
-        return {kind.kind}
-    if isinstance(kind, Tuple | TupleOf):
-        inside: set[type] = set().union(*map(_static_types, kind.parts()))
-        return {object} if float in inside else inside
-    if isinstance(kind, OneOf) and all(type(each) is str for each in kind.members):
-        return {str}
-    return {object} if kind.form is None or _has_static(kind.form) else set()
-
-
 class OpenLayout(Layout):
     """A record without a field table, which only its own methods can take apart."""
 
     step_kind = "attribute"
 
-    def __init__(self, cls: Any) -> None:
-        self.cls = cls
-
     def flatten(self, value: Any) -> tuple[list[Any], Any]:
         leaves, static = value.flatten()
         rest = iter(leaves)
         children = [
-            _as_child(join(part, rest), form_in(part))
+            self.as_child(join(part, rest), form_in(part))
             for part in self.cls._structures_(static).values()
-            if part[1]
+            if leaf_count(part)
         ]
         return children, Exact(static)
 
@@ -166,7 +168,7 @@ class OpenLayout(Layout):
         leaves: list[Any] = []
         rest = iter(children)
         for name, part in self.cls._structures_(static.value).items():
-            if not part[1]:
+            if not leaf_count(part):
                 continue
             child = _as_value(next(rest))
             try:
@@ -182,16 +184,13 @@ class OpenLayout(Layout):
 
     def steps(self, value: Any) -> Sequence[Any]:
         parts = self.cls._structures_(value.flatten()[1])
-        return [name for name, part in parts.items() if part[1]]
+        return [name for name, part in parts.items() if leaf_count(part)]
 
 
 class CompositeLayout(Layout):
     """A class given to `register_composite`."""
 
     step_kind = "index"
-
-    def __init__(self, cls: type) -> None:
-        self.cls = cls
 
     def flatten(self, value: Any) -> tuple[list[Any], Any]:
         leaves, static = flatten_node(value)
@@ -232,7 +231,7 @@ class Mixed:
         self.container = container
         is_tuple = type(container) is tuple
         self.keys = range(len(container)) if is_tuple else sorted_keys(container)
-        self.forms = form[1:] * len(container) if form[0] == "each" else form[1:]
+        self.forms = item_forms(form, len(container))
 
 
 class MixedTuple(Mixed):
@@ -250,8 +249,9 @@ class MixedMapping(Mixed):
 class MixedLayout(Layout):
     """A `MixedTuple`, whose steps are indices, or a `MixedMapping`."""
 
-    def __init__(self, step_kind: Literal["index", "key"]) -> None:
-        self.step_kind = step_kind
+    def __init__(self, cls: Any, *, opens_trees: bool) -> None:
+        super().__init__(cls, opens_trees=opens_trees)
+        self.step_kind = "index" if cls is MixedTuple else "key"
 
     def flatten(self, value: Any) -> tuple[list[Any], Any]:
         children = []
@@ -262,7 +262,7 @@ class MixedLayout(Layout):
                 entries.append((item,))
             else:
                 entries.append(None)
-                children.append(_as_child(item, form))
+                children.append(self.as_child(item, form))
         order = value.keys.order if self.step_kind == "key" else None
         return children, Exact((tuple(value.keys), tuple(entries)), order)
 
@@ -277,36 +277,92 @@ class MixedLayout(Layout):
         return [key for key, form in pairs if form != "static"]
 
 
-def _has_static(form: Form) -> bool:
-    if isinstance(form, str):
-        return form == "static"
-    return any(map(_has_static, form[1:]))
+class Branch:
+    """Stands in for a container or None in a `Dynamic` field, for the same reason.
+
+    A framework would take other things for containers, and order them otherwise.
+    """
+
+    __slots__ = ("container",)
+    step_kind: Literal["attribute", "index", "key"] = "index"
+
+    def __init__(self, container: Any) -> None:
+        self.container = container
 
 
-def _as_child(value: Any, form: Form) -> Any:
-    if isinstance(form, str) or not _has_static(form):
+class KeyedBranch(Branch):
+    """One whose children go by key."""
+
+    __slots__ = ()
+    step_kind = "key"
+
+
+class NamedBranch(Branch):
+    """One whose children are attributes."""
+
+    __slots__ = ()
+    step_kind = "attribute"
+
+
+def _branch(value: Any) -> Any:
+    if value is None:
+        return Branch(None)
+    container = None if is_node(value) else TREES.of(value)
+    if container is None:
         return value
-    if type(value) is tuple:
-        return MixedTuple(value, form)
-    return MixedMapping(value, form) if type(value) is FrozenMapping else value
+    names = container.names(type(value), container.split(value)[1])
+    if not names:
+        return Branch(value)
+    return NamedBranch(value) if type(names[0]) is FieldName else KeyedBranch(value)
+
+
+class BranchLayout(Layout):
+    """A `Branch`."""
+
+    def __init__(self, cls: Any, *, opens_trees: bool) -> None:
+        super().__init__(cls, opens_trees=opens_trees)
+        self.step_kind = cls.step_kind
+
+    def flatten(self, value: Any) -> tuple[list[Any], Any]:
+        container = TREES.of(value.container)
+        if container is None:
+            return [], None
+        children, shell = container.split(value.container)
+        static = Exact((container.tag, type(value.container), shell))
+        return [_branch(child) for child in children], static
+
+    def unflatten(self, static: Any, children: Iterable[Any]) -> Any:
+        if static is None:
+            return None
+        tag, cls, shell = static.value
+        return BY_TAG[tag].join(cls, shell, [_as_value(child) for child in children])
+
+    def steps(self, value: Any) -> Sequence[Any]:
+        container = TREES.of(value.container)
+        entries = [] if container is None else container.entries(value.container)
+        return [
+            str(step) if type(step) is FieldName else step for (step,), _ in entries
+        ]
 
 
 def _as_value(child: Any) -> Any:
     # A stand-in comes back from functions that go only one level deep.
-    return child.container if isinstance(child, Mixed) else child
+    return child.container if isinstance(child, (Mixed, Branch)) else child
 
 
-CONTAINERS: dict[type, Layout] = {
-    FrozenMapping: MappingLayout(),
-    MixedTuple: MixedLayout("index"),
-    MixedMapping: MixedLayout("key"),
+OWN_CLASSES: dict[type, type[Layout]] = {
+    FrozenMapping: MappingLayout,
+    MixedTuple: MixedLayout,
+    MixedMapping: MixedLayout,
+    Branch: BranchLayout,
+    KeyedBranch: BranchLayout,
+    NamedBranch: BranchLayout,
 }
 
 
-def layout_of(cls: type) -> Layout:
-    """The layout of a record class, a composite or one of `CONTAINERS`."""
-    if cls in CONTAINERS:
-        return CONTAINERS[cls]
+def layout_of(cls: type, *, opens_trees: bool) -> Layout:
+    """The layout of a record class, a composite or one of `OWN_CLASSES`."""
+    layout: type[Layout] = OpenLayout if issubclass(cls, Node) else CompositeLayout
     if hasattr(cls, "_schema_"):
-        return GeneratedLayout(cls)
-    return OpenLayout(cls) if issubclass(cls, Node) else CompositeLayout(cls)
+        layout = GeneratedLayout
+    return OWN_CLASSES.get(cls, layout)(cls, opens_trees=opens_trees)

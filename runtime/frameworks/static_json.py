@@ -13,14 +13,19 @@ from extgen.runtime.base.errors import FormatError
 from extgen.runtime.base.frozen_mapping import FrozenMapping, Keys
 from extgen.runtime.storage.decoding import decode_tree, malformed
 from extgen.runtime.storage.encoding import Encoder
+from extgen.runtime.tree.containers import DictKeys
 from extgen.runtime.tree.exact import Exact
-from extgen.runtime.tree.structure import flatten_node, is_node, unflatten_node
+from extgen.runtime.tree.nodes import flatten_node, is_node, unflatten_node
+from extgen.runtime.tree.paths import FieldName
+from extgen.runtime.tree.table import BY_TAG
 
 _COLLECTIONS: dict[str, Any] = {
     "tuple": tuple,
     "frozenset": frozenset,
     "mapping": FrozenMapping,
     "keys": Keys.of,
+    "list": list,
+    "dict keys": lambda order: BY_TAG["dict"].split(dict.fromkeys(order))[1],
 }
 
 
@@ -41,12 +46,16 @@ def _encode(value: Any, place: str) -> list[Any]:
     kind = type(value)
     if kind is Exact:
         return tagged("exact", value)
-    if kind is tuple or kind is frozenset:
+    if kind in (tuple, list, frozenset):
         return tagged(kind.__name__, value)
     if kind is FrozenMapping:
         return tagged("mapping", value.items())
     if kind is Keys:
         return tagged("keys", value.order)
+    if kind is DictKeys and value.factory is None and not value.attributes:
+        return tagged("dict keys", value.order)
+    if kind is FieldName:
+        return tagged("name", [str(value)])
     if isinstance(value, type):
         return ["class", value.__module__, value.__qualname__]
     if isinstance(value, enum.Enum):
@@ -71,6 +80,8 @@ def _decode(tree: Any) -> Any:
     match [tree[0], *map(_decode, tree[1:])]:
         case ["exact", value, order]:
             return Exact(value, order)
+        case ["name", name]:
+            return FieldName(name)
         case [tag, *items] if tag in _COLLECTIONS:
             return _COLLECTIONS[tag](items)
         case ["enum", cls, member] if issubclass(cls, enum.Enum):

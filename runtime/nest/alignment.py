@@ -4,23 +4,18 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from extgen.runtime.base.display import describe
-from extgen.runtime.tree.containers import (
-    Kind,
-    MappingKind,
-    NamedTupleKind,
-    require_total_order,
-    unsortable,
-)
+from extgen.runtime.nest.record_containers import RECORD, RecordContainer
+from extgen.runtime.tree.containers import Container, NamedTupleContainer, in_order
 from extgen.runtime.tree.depth import refuse_cycle_or_depth
-from extgen.runtime.tree.record_containers import RecordKind
+from extgen.runtime.tree.paths import Path, format_path
 from extgen.runtime.tree.statics import statics_equal
 from extgen.runtime.tree.structure import (
-    Path,
+    class_of,
     describe_structure,
     first_difference,
-    format_path,
+    leaf_count,
 )
-from extgen.runtime.tree.table import RECORD, Kinds
+from extgen.runtime.tree.table import ContainerTable
 
 _MOST_KEYS_SHOWN = 8
 _LOOSER = "check_types=False lets the types of containers differ"
@@ -43,10 +38,10 @@ class _TupleOverNamedTuple(TypeError, ValueError):
 class Alignment:
     """One comparison. With `up_to`, the second may go on below the first's leaves."""
 
-    __slots__ = ("check_types", "found", "kinds", "up_to")
+    __slots__ = ("check_types", "found", "table", "up_to")
 
-    def __init__(self, kinds: Kinds, check_types: bool, up_to: bool) -> None:
-        self.kinds = kinds
+    def __init__(self, table: ContainerTable, check_types: bool, up_to: bool) -> None:
+        self.table = table
         self.check_types = check_types
         self.up_to = up_to
         self.found: list[Any] = []
@@ -60,7 +55,7 @@ class Alignment:
         try:
             self._walk(first, second)
         except RecursionError:
-            refuse_cycle_or_depth([first], self.kinds)
+            refuse_cycle_or_depth(first)
             raise
         except _Mismatch as mismatch:
             if self.up_to:
@@ -77,17 +72,10 @@ class Alignment:
         return self.found
 
     def _walk(self, first: Any, second: Any) -> None:
-        cls, leaves, found = type(first), self.kinds.leaves, self.found
+        cls, leaves, found = type(first), self.table.leaves, self.found
         is_same_class = type(second) is cls
         if is_same_class and cls is dict and first.keys() == second.keys():
-            keys = [*first]
-            try:
-                keys.sort()
-                if len(keys) > 1 and type(keys[0]) is not str:
-                    require_total_order(keys)
-            except TypeError as error:
-                raise unsortable(first) from error
-            for key in keys:
+            for key in in_order(first):
                 a, b = first[key], second[key]
                 if type(a) in leaves and type(b) in leaves:
                     found.append(b)
@@ -105,17 +93,17 @@ class Alignment:
             and len(first) == len(second)
         ):
             ours, theirs = first, second
-        elif (kind := self.kinds.of(cls)) is None:
-            if not self.up_to and self.kinds.of(type(second)) is not None:
+        elif (container := self.table.of(first)) is None:
+            if not self.up_to and self.table.of(second) is not None:
                 raise _Mismatch(ValueError, _leaf(first), _node(second))
             found.append(second)
             return
-        elif is_same_class and kind is RECORD:
+        elif is_same_class and container is RECORD:
             (ours, our_static), (theirs, static) = first.flatten(), second.flatten()
             if not statics_equal(our_static, static) or len(ours) != len(theirs):
-                self._pair(first, kind, second)  # raises, with the field
+                self._pair(first, container, second)  # raises, with the field
         else:
-            ours, theirs = self._pair(first, kind, second)
+            ours, theirs = self._pair(first, container, second)
         index = 0
         for a in ours:
             b = theirs[index]
@@ -125,29 +113,34 @@ class Alignment:
                 try:
                     self._walk(a, b)
                 except _Mismatch as mismatch:
-                    steps = (self.kinds.of(cls) or Kind()).paths(first)[index]
+                    steps = (self.table.of(first) or Container()).entries(first)[index][
+                        0
+                    ]
                     mismatch.path = (*steps, *mismatch.path)
                     raise
             index += 1  # noqa: SIM113 - faster than enumerate or zip
 
     def _pair(
-        self, first: Any, kind: Kind, second: Any
+        self, first: Any, container: Container, second: Any
     ) -> tuple[Sequence[Any], Sequence[Any]]:
         """The children of both nodes, in the order of the first's."""
-        other = self.kinds.of(type(second))
+        other = self.table.of(second)
         if other is None:
             error = TypeError if self.up_to else ValueError
             raise _Mismatch(error, _node(first), _leaf(second))
-        if isinstance(kind, RecordKind) and isinstance(other, RecordKind):
-            return _pair_records(first, kind, second, other)
-        if isinstance(kind, RecordKind) or isinstance(other, RecordKind):
+        if isinstance(container, RecordContainer) and isinstance(
+            other, RecordContainer
+        ):
+            return _pair_records(first, container, second, other)
+        if isinstance(container, RecordContainer) or isinstance(other, RecordContainer):
             raise _Mismatch(TypeError, _node(first), _node(second))
         if self.check_types:
-            self._check_types(first, kind, second, other)
+            self._check_types(first, container, second, other)
 
-        ours, theirs = kind.children(first), other.children(second)
-        our_names, their_names = kind.names(first), other.names(second)
-        has_keys = isinstance(kind, MappingKind) or isinstance(other, MappingKind)
+        (ours, our_shell), (theirs, shell) = container.split(first), other.split(second)
+        our_names = container.names(type(first), our_shell)
+        their_names = other.names(type(second), shell)
+        has_keys = isinstance(first, Mapping) or isinstance(second, Mapping)
         if self.up_to and has_keys:  # a list's indexes serve as its keys
             our_names = range(len(ours)) if our_names is None else our_names
             their_names = range(len(theirs)) if their_names is None else their_names
@@ -166,9 +159,13 @@ class Alignment:
             raise _Mismatch(ValueError, _sized(first, ours), _sized(second, theirs))
         return ours, theirs
 
-    def _check_types(self, first: Any, kind: Kind, second: Any, other: Kind) -> None:
+    def _check_types(
+        self, first: Any, container: Container, second: Any, other: Container
+    ) -> None:
         error: type[Exception] = TypeError
-        if isinstance(kind, NamedTupleKind) and isinstance(other, NamedTupleKind):
+        if isinstance(container, NamedTupleContainer) and isinstance(
+            other, NamedTupleContainer
+        ):
             ours, theirs = [
                 f"{_node(x)}({', '.join(x._fields)})" for x in (first, second)
             ]
@@ -181,27 +178,27 @@ class Alignment:
         ):
             return
         if self.up_to and isinstance(second, type(first)):
-            if not isinstance(other, NamedTupleKind):
+            if not isinstance(other, NamedTupleContainer):
                 return
             error = _TupleOverNamedTuple
         raise _Mismatch(error, _node(first), _node(second), _LOOSER)
 
 
 def _pair_records(
-    first: Any, kind: RecordKind, second: Any, other: RecordKind
+    first: Any, container: RecordContainer, second: Any, other: RecordContainer
 ) -> tuple[Sequence[Any], Sequence[Any]]:
-    ours, our_structure = kind.split(first)
+    ours, our_structure = container.split(first)
     theirs, their_structure = other.split(second)
     difference = first_difference(our_structure, their_structure)
     if difference is None:
         return ours, theirs
     path, a, b = difference
     texts = [describe_structure(a), describe_structure(b)]
-    if texts[0] == texts[1] and a[0] == "node":
-        if a[2] is b[2]:
-            texts = [f"{texts[0]} with {each[1]} leaves" for each in (a, b)]
+    if texts[0] == texts[1] and class_of(a) is not None:
+        if class_of(a) is class_of(b):
+            texts = [f"{texts[0]} with {leaf_count(each)} leaves" for each in (a, b)]
         else:
-            texts[1] = f"another class named {b[2].__name__}"
+            texts[1] = f"another class named {class_of(b).__name__}"
     mismatch = _Mismatch(ValueError, *texts)
     mismatch.path = path
     raise mismatch

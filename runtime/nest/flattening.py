@@ -7,12 +7,12 @@ from typing import Any, Literal, TypeVar, overload
 
 from extgen.runtime.base.display import describe
 from extgen.runtime.nest.alignment import Alignment
+from extgen.runtime.nest.record_containers import EXPANDED, UNEXPANDED
 from extgen.runtime.nest.traversal import collect, collect_with_paths, transform
 from extgen.runtime.records.record import Record
 from extgen.runtime.tree.array_spec import ArraySpec
 from extgen.runtime.tree.depth import refuse_cycle_or_depth
 from extgen.runtime.tree.record_spec import NodeSpec
-from extgen.runtime.tree.table import EXPANDED, UNEXPANDED
 
 _R = TypeVar("_R", bound=Record)
 _S = TypeVar("_S", bound=NodeSpec[Any])
@@ -22,7 +22,7 @@ _V = TypeVar("_V")
 
 def is_nested(seq: object, expand_composites: bool = True) -> bool:
     """Whether nest descends into the value, rather than taking it as a leaf."""
-    return (EXPANDED if expand_composites else UNEXPANDED).of(type(seq)) is not None
+    return (EXPANDED if expand_composites else UNEXPANDED).of(seq) is not None
 
 
 def is_sequence(seq: object, expand_composites: bool = True) -> bool:
@@ -35,12 +35,12 @@ def flatten(structure: object, expand_composites: bool = True) -> list[Any]:
 
     With `expand_composites=False`, records, composites and their specs are leaves.
     """
-    kinds = EXPANDED if expand_composites else UNEXPANDED
+    table = EXPANDED if expand_composites else UNEXPANDED
     found: list[Any] = []
     try:
-        collect(structure, found, kinds)
+        collect(structure, found, table)
     except RecursionError:
-        refuse_cycle_or_depth([structure], kinds)
+        refuse_cycle_or_depth(structure)
         raise
     return found
 
@@ -49,12 +49,12 @@ def flatten_with_path(
     structure: object, expand_composites: bool = True
 ) -> list[tuple[tuple[Any, ...], Any]]:
     """`(path, leaf)` for each leaf. A path is a tuple of indexes, keys and field names."""
-    kinds = EXPANDED if expand_composites else UNEXPANDED
+    table = EXPANDED if expand_composites else UNEXPANDED
     found: list[tuple[tuple[Any, ...], Any]] = []
     try:
-        collect_with_paths(structure, (), found, kinds)
+        collect_with_paths(structure, (), found, table)
     except RecursionError:
-        refuse_cycle_or_depth([structure], kinds)
+        refuse_cycle_or_depth(structure)
         raise
     return found
 
@@ -70,8 +70,8 @@ def flatten_up_to(
     Raises TypeError where the input has a leaf or another type of node instead of the
     shallow structure's node, and ValueError for other lengths, keys or static values.
     """
-    kinds = EXPANDED if expand_composites else UNEXPANDED
-    return Alignment(kinds, check_types, True).run(shallow_structure, input_structure)
+    table = EXPANDED if expand_composites else UNEXPANDED
+    return Alignment(table, check_types, True).run(shallow_structure, input_structure)
 
 
 def assert_same_structure(
@@ -86,8 +86,8 @@ def assert_same_structure(
     ValueError for a leaf against a node, different lengths or keys, or records of
     different classes or static values. The message has the first mismatch's path.
     """
-    kinds = EXPANDED if expand_composites else UNEXPANDED
-    Alignment(kinds, check_types, False).run(nest1, nest2)
+    table = EXPANDED if expand_composites else UNEXPANDED
+    Alignment(table, check_types, False).run(nest1, nest2)
 
 
 @overload
@@ -128,7 +128,7 @@ def pack_sequence_as(
     Records are rebuilt unchecked. A record's spec gives a spec if its new leaves are
     all `ArraySpec`s, and otherwise a record.
     """
-    kinds = EXPANDED if expand_composites else UNEXPANDED
+    table = EXPANDED if expand_composites else UNEXPANDED
     cls = type(flat_sequence)
     if cls is not list and cls is not tuple and not _is_flat_sequence(flat_sequence):
         raise TypeError(
@@ -139,13 +139,13 @@ def pack_sequence_as(
     remaining = iter(flat_sequence)
     take = functools.partial(next, itertools.chain(remaining, _END))
     try:
-        result = transform(structure, take, kinds)
+        result = transform(structure, take, table)
         if next(remaining, _END) is _END:
             return result
     except _TooFewLeaves:
         pass
     except RecursionError:
-        refuse_cycle_or_depth([structure], kinds)
+        refuse_cycle_or_depth(structure)
         raise
     count = len(flatten(structure, expand_composites))
     raise ValueError(

@@ -6,10 +6,11 @@ from typing import Any, Literal, TypeVar, overload
 from extgen.runtime.base.display import describe
 from extgen.runtime.nest.alignment import Alignment
 from extgen.runtime.nest.flattening import flatten_with_path
+from extgen.runtime.nest.record_containers import EXPANDED, UNEXPANDED
 from extgen.runtime.nest.traversal import transform
 from extgen.runtime.records.record import Record
 from extgen.runtime.tree.depth import refuse_cycle_or_depth
-from extgen.runtime.tree.table import EXPANDED, UNEXPANDED, Kinds
+from extgen.runtime.tree.table import ContainerTable
 
 _R = TypeVar("_R", bound=Record)
 _K = TypeVar("_K")
@@ -65,14 +66,14 @@ def map_structure(
     """
     if unknown or not structures or not callable(func):
         raise _bad_call("map_structure", func, unknown)
-    kinds = EXPANDED if expand_composites else UNEXPANDED
+    table = EXPANDED if expand_composites else UNEXPANDED
     first = structures[0]
     if len(structures) > 1:
-        func = _with_matches(func, _matches(structures, kinds, check_types))
+        func = _with_matches(func, _matches(structures, table, check_types))
     try:
-        return transform(first, func, kinds)
+        return transform(first, func, table)
     except RecursionError:
-        refuse_cycle_or_depth([first], kinds)
+        refuse_cycle_or_depth(first)
         raise
 
 
@@ -122,10 +123,10 @@ def map_structure_with_path(
     """As `map_structure`, but `func` gets each leaf's path as its first argument."""
     if unknown or not structures or not callable(func):
         raise _bad_call("map_structure_with_path", func, unknown)
-    kinds = EXPANDED if expand_composites else UNEXPANDED
+    table = EXPANDED if expand_composites else UNEXPANDED
     first = structures[0]
     paths = [path for path, _ in flatten_with_path(first, expand_composites)]
-    rows = zip(paths, *_matches(structures, kinds, check_types), strict=True)
+    rows = zip(paths, *_matches(structures, table, check_types), strict=True)
 
     def call(leaf: Any) -> Any:
         path, *others = next(rows)
@@ -196,10 +197,10 @@ def map_structure_up_to(
 
 
 def _matches(
-    structures: Sequence[Any], kinds: Kinds, check_types: bool
+    structures: Sequence[Any], table: ContainerTable, check_types: bool
 ) -> list[list[Any]]:
     """The leaves of each structure but the first, in the order of the first's."""
-    alignment = Alignment(kinds, check_types, False)
+    alignment = Alignment(table, check_types, False)
     matches = []
     for index in range(1, len(structures)):
         matches.append(alignment.run(structures[0], structures[index], index + 1))

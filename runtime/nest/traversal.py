@@ -3,93 +3,84 @@
 from collections.abc import Callable
 from typing import Any
 
-from extgen.runtime.tree.containers import require_total_order, unsortable
-from extgen.runtime.tree.structure import FieldName, Path
-from extgen.runtime.tree.table import RECORD, Kinds
+from extgen.runtime.nest.record_containers import RECORD
+from extgen.runtime.tree.containers import in_order
+from extgen.runtime.tree.paths import FieldName, Path
+from extgen.runtime.tree.table import ContainerTable
 
 
-def collect(node: Any, found: list[Any], kinds: Kinds) -> None:
+def collect(node: Any, found: list[Any], table: ContainerTable) -> None:
     """Append the structure's leaves to `found`."""
-    leaves = kinds.leaves
+    leaves = table.leaves
     cls = type(node)
     if cls is dict:
-        keys = [*node]
-        try:
-            keys.sort()  # for a small dict, much faster than `sorted`
-            if len(keys) > 1 and type(keys[0]) is not str:
-                require_total_order(keys)
-        except TypeError as error:
-            raise unsortable(node) from error
-        for key in keys:
+        for key in in_order(node):
             child = node[key]
             if type(child) in leaves:
                 found.append(child)
             else:
-                collect(child, found, kinds)
+                collect(child, found, table)
         return
 
     if cls is not list and cls is not tuple:
-        kind = kinds.of(cls)
-        if kind is None:
+        container = table.of(node)
+        if container is None:
             found.append(node)
             return
-        node = node.flatten()[0] if kind is RECORD else kind.children(node)
+        node = node.flatten()[0] if container is RECORD else container.split(node)[0]
     for child in node:
         if type(child) in leaves:
             found.append(child)
         else:
-            collect(child, found, kinds)
+            collect(child, found, table)
 
 
-def transform(node: Any, function: Callable[[Any], Any], kinds: Kinds) -> Any:
+def transform(node: Any, function: Callable[[Any], Any], table: ContainerTable) -> Any:
     """The structure with `function(leaf)` for each leaf, called in flattening order."""
     # Loops, not comprehensions: before Python 3.12, each of those costs a call.
-    leaves = kinds.leaves
+    leaves = table.leaves
     cls = type(node)
     if cls is dict:
-        keys = [*node]
-        try:
-            keys.sort()
-            if len(keys) > 1 and type(keys[0]) is not str:
-                require_total_order(keys)
-        except TypeError as error:
-            raise unsortable(node) from error
         result = node.copy()
-        for key in keys:
+        for key in in_order(node):
             child = node[key]
             if type(child) in leaves:
                 result[key] = function(child)
             else:
-                result[key] = transform(child, function, kinds)
+                result[key] = transform(child, function, table)
         return result
 
     if cls is list or cls is tuple:
-        kind, children = None, node
-    elif (kind := kinds.of(cls)) is RECORD:
+        container, children = None, node
+    elif (container := table.of(node)) is RECORD:
         children, static = node.flatten()
-    elif kind is None:
+    elif container is None:
         return function(node)
     else:
-        children = kind.children(node)
+        children, static = container.split(node)
     items = []
     for child in children:
         if type(child) in leaves:
             items.append(function(child))
         else:
-            items.append(transform(child, function, kinds))
-    if kind is None:
+            items.append(transform(child, function, table))
+    if container is None:
         return items if cls is list else tuple(items)
-    return cls.unflatten(static, items) if kind is RECORD else kind.rebuild(node, items)
+    return (
+        cls.unflatten(static, items)
+        if container is RECORD
+        else container.join(cls, static, items)
+    )
 
 
 def collect_with_paths(
-    node: Any, path: Path, found: list[tuple[Path, Any]], kinds: Kinds
+    node: Any, path: Path, found: list[tuple[Path, Any]], table: ContainerTable
 ) -> None:
     """Append each leaf to `found`, after its path from the root."""
-    kind = kinds.of(type(node))
-    if kind is None:
+    container = table.of(node)
+    if container is None:
         found.append((path, node))
         return
-    for steps, child in zip(kind.paths(node), kind.children(node), strict=True):
+    for steps, child in container.entries(node):
         plain = [str(step) if type(step) is FieldName else step for step in steps]
-        collect_with_paths(child, (*path, *plain), found, kinds)
+        collect_with_paths(child, (*path, *plain), found, table)

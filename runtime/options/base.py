@@ -8,7 +8,6 @@ import weakref
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
-from extgen.runtime.base.display import show_call
 from extgen.runtime.fields.base import Context
 from extgen.runtime.options.declaration import InstanceOf, Option
 from extgen.runtime.options.subclassing import (
@@ -19,8 +18,9 @@ from extgen.runtime.options.subclassing import (
 )
 from extgen.runtime.options.values import Holder, detached, options_in, same_value
 from extgen.runtime.records.construction import KEEP
+from extgen.runtime.tree.forms import form_of
 from extgen.runtime.tree.freezing import refrozen
-from extgen.runtime.tree.structure import form_of
+from extgen.runtime.tree.showing import show_call
 
 __all__ = ["Option", "Options"]
 

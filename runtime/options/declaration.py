@@ -5,8 +5,8 @@ from types import UnionType
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, get_args, overload
 
 from extgen.runtime.fields.base import Context, FieldType
+from extgen.runtime.tree.forms import form_of
 from extgen.runtime.tree.freezing import frozen_copy
-from extgen.runtime.tree.structure import form_of
 
 _T = TypeVar("_T")
 
@@ -33,7 +33,7 @@ class InstanceOf(FieldType):
     """The type of a hand-written option: what `isinstance` accepts, stored as it is."""
 
     def __init__(self, *classes: type) -> None:
-        self.classes = classes
+        self._classes = classes
 
     def convert(self, value: Any, path: str, context: Context) -> Any:
         if not self.may_take(value, context):
@@ -41,10 +41,16 @@ class InstanceOf(FieldType):
         return value
 
     def may_take(self, value: Any, context: Context) -> bool:
-        return isinstance(value, self.classes)
+        return isinstance(value, self._classes)
+
+    def alternatives(self) -> list[FieldType]:
+        return [InstanceOf(cls) for cls in self._classes]
+
+    def classes(self) -> list[type]:
+        return list(self._classes)
 
     def describe(self) -> str:
-        names = ("None" if c is type(None) else c.__name__ for c in self.classes)
+        names = ("None" if c is type(None) else c.__name__ for c in self._classes)
         return " | ".join(names)
 
 

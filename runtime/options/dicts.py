@@ -21,20 +21,20 @@ from extgen.runtime.base.errors import (
     wrong_type,
 )
 from extgen.runtime.base.tensors import to_numpy
+from extgen.runtime.convert.leaf_conversion import to_framework
 from extgen.runtime.fields.arrays import Array
 from extgen.runtime.fields.base import Context, FieldType
-from extgen.runtime.fields.containers import Mapping, Sequence, Tuple, Union
-from extgen.runtime.fields.instances import OfClass
-from extgen.runtime.fields.values import DtypeValue, Literal, ShapeValue
+from extgen.runtime.fields.candidates import Candidates
+from extgen.runtime.fields.containers import Union
+from extgen.runtime.fields.values import DtypeValue, ShapeValue
 from extgen.runtime.options.base import Options, blank, settings
-from extgen.runtime.options.declaration import InstanceOf
 from extgen.runtime.options.operations import require_options, validated
 from extgen.runtime.options.subclassing import declared_options, no_such_option
 from extgen.runtime.options.values import detached, same_value
 from extgen.runtime.plain import json_values
-from extgen.runtime.plain.json_values import read_value, tag_of, write_value
+from extgen.runtime.plain.json_values import json_tag, read_value, write_value
 from extgen.runtime.tree import registry
-from extgen.runtime.tree.structure import Node
+from extgen.runtime.tree.nodes import Node
 
 _O = TypeVar("_O", bound=Options)
 _CLASS = "$class"
@@ -80,7 +80,7 @@ def _read_options(options: _O, data: abc.Mapping[Any, Any], path: str) -> _O:
         if name not in table:
             raise ValueError(no_such_option(type(options), name, path))
         kind = table[name].kind
-        nests = any(issubclass(_class_of(each), Options) for each in _members(kind))
+        nests = any(issubclass(cls, Options) for cls in Candidates([kind]).classes())
         default = options._get_(name) if nests else None
         options._store_(name, _read(kind, item, f"{path}.{name}", default), path)
     return options
@@ -92,7 +92,7 @@ def _start_from(default: Any, cls: type[Options]) -> Options:
 
 
 def _write(kind: FieldType, value: Any, path: str, default: Any = None) -> Any:
-    if len(members := _members(kind)) > 1:
+    if len(members := kind.alternatives()) > 1:
         return _write_union(members, value, path, default)
     cls = _class_of(kind)
     if isinstance(value, enum.Enum) and issubclass(cls, enum.Enum):
@@ -105,11 +105,11 @@ def _write(kind: FieldType, value: Any, path: str, default: Any = None) -> Any:
         return data if type(value) is cls else {_CLASS: name, **data}
     if issubclass(cls, Node) and hasattr(value, "_schema_"):
         return _write_record(cls, value, path)
-    if isinstance(kind, Tuple | Sequence):
-        pairs = enumerate(zip(kind.item_types(len(value)), value, strict=True))
+    if type(value) is tuple and (kinds := kind.item_types(len(value))) is not None:
+        pairs = enumerate(zip(kinds, value, strict=True))
         return [_write(each, item, f"{path}[{i}]") for i, (each, item) in pairs]
-    if isinstance(kind, Mapping):
-        write_key, write_item = (functools.partial(_write, k) for k in kind.parts())
+    if entry := kind.entry_types():
+        write_key, write_item = (functools.partial(_write, k) for k in entry)
         return json_values.write_mapping(value, path, write_key, write_item)
     if isinstance(kind, Array):
         return _write_array(kind, to_numpy(value), path)
@@ -123,7 +123,7 @@ def _write(kind: FieldType, value: Any, path: str, default: Any = None) -> Any:
 
 
 def _read(kind: FieldType, data: Any, path: str, default: Any = None) -> Any:
-    if len(members := _members(kind)) > 1:
+    if len(members := kind.alternatives()) > 1:
         return _read_union(members, data, path, default)[1]
     cls = _class_of(kind)
     if type(data) is str and issubclass(cls, enum.Enum):
@@ -135,18 +135,18 @@ def _read(kind: FieldType, data: Any, path: str, default: Any = None) -> Any:
             rest = dict(data)
             cls = _subclass(cls, rest.pop(_CLASS), path) if _CLASS in rest else cls
             return _read_options(_start_from(default, cls), rest, path)
-        if issubclass(cls, Node) and tag_of(data) != "$saved":
+        if issubclass(cls, Node) and json_tag(data) != "$saved":
             return _read_record(cls, dict(data), path)
-        if isinstance(kind, Mapping):
-            read_key, read_item = (functools.partial(_read, k) for k in kind.parts())
+        if entry := kind.entry_types():
+            read_key, read_item = (functools.partial(_read, k) for k in entry)
             return json_values.read_mapping(data, path, read_key, read_item)
-    if isinstance(kind, Tuple | Sequence) and type(data) in (list, tuple):
-        if len(kinds := kind.item_types(len(data))) != len(data):
-            return data
+    if (
+        type(data) in (list, tuple)
+        and (kinds := kind.item_types(len(data))) is not None
+    ):
         return tuple([_read(k, data[i], f"{path}[{i}]") for i, k in enumerate(kinds)])
     value = detached(read_value(data, path))
     if isinstance(kind, Array) and kind.framework is not None:
-        from extgen.runtime.convert.leaf_conversion import to_framework
 
         array = Array(kind.dtype.exact).convert(value, path, Context())
         return to_framework(array, cast(Any, kind.framework))
@@ -160,26 +160,9 @@ def _read(kind: FieldType, data: Any, path: str, default: Any = None) -> Any:
     return tuple(value) if cls is tuple and type(value) is list else value
 
 
-def _members(kind: FieldType) -> list[FieldType]:
-    """The alternatives that a type offers, each of one class."""
-    if isinstance(kind, Union):
-        return [each for member in kind.members for each in _members(member)]
-    if isinstance(kind, InstanceOf):
-        return [InstanceOf(cls) for cls in kind.classes]
-    if isinstance(kind, Literal) and any(
-        isinstance(m, enum.Enum) for m in kind.members
-    ):
-        return [Literal(member) for member in kind.members]
-    return [kind]
-
-
 def _class_of(kind: FieldType) -> type[Any]:
     """The class that a type names, or `object`."""
-    if isinstance(kind, OfClass):
-        return kind.resolve()
-    if isinstance(kind, InstanceOf):
-        return kind.classes[0]
-    return type(kind.members[0]) if isinstance(kind, Literal) else object
+    return next(iter(kind.classes()), object)
 
 
 def _takes_as_is(kind: FieldType, value: Any, path: str) -> bool:
@@ -207,7 +190,7 @@ def _read_union(
     members: list[FieldType], data: Any, path: str, default: Any
 ) -> tuple[FieldType, Any]:
     """The member that takes the data, and the value."""
-    if tag_of(data) == _MEMBER:
+    if json_tag(data) == _MEMBER:
         match data[_MEMBER]:
             case [name, content] if named := [
                 m for m in members if m.describe() == name

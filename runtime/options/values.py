@@ -9,7 +9,7 @@ import numpy as np
 from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.base.tensors import framework_of, is_array
 from extgen.runtime.tree.equality import leaves_equal
-from extgen.runtime.tree.structure import flatten_node, is_node, unflatten_node
+from extgen.runtime.tree.nodes import flatten_node, is_node, unflatten_node
 
 _SEQUENCES = (tuple, list)
 _MAPPINGS = (dict, FrozenMapping)

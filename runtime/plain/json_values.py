@@ -18,7 +18,7 @@ from extgen.runtime.base.shape import Shape
 from extgen.runtime.base.tensors import dtype_named, is_array, to_numpy
 from extgen.runtime.storage.loading import loads
 from extgen.runtime.storage.saving import dumps
-from extgen.runtime.tree.structure import is_node
+from extgen.runtime.tree.nodes import is_node
 
 _COLLECTIONS: dict[type, str] = {tuple: "$tuple", set: "$set", frozenset: "$frozenset"}
 
@@ -66,7 +66,7 @@ def read_value(data: Any, path: str) -> Any:
         return [read_value(item, f"{path}[{i}]") for i, item in enumerate(data)]
     if type(data) is not dict:
         return data
-    tag = tag_of(data)
+    tag = json_tag(data)
     if tag not in _READERS:
         return read_mapping(data, path, read_value, read_value)
     content = read_value(data[tag], path)
@@ -76,7 +76,7 @@ def read_value(data: Any, path: str) -> Any:
         raise ValueError(f"{path}: its {tag!r} is damaged: {error}") from error
 
 
-def tag_of(data: Any) -> str | None:
+def json_tag(data: Any) -> str | None:
     """The tag of a tagged form."""
     if type(data) is dict and len(data) == 1:
         (key,) = data
@@ -109,7 +109,7 @@ def read_mapping(
     data: Mapping[Any, Any], path: str, read_key: Codec, read_item: Codec
 ) -> dict[Any, Any]:
     """The inverse of `write_mapping`."""
-    pairs = data["$items"] if tag_of(data) == "$items" else [*map(list, data.items())]
+    pairs = data["$items"] if json_tag(data) == "$items" else [*map(list, data.items())]
     if type(pairs) is not list or any(
         type(pair) is not list or len(pair) != 2 for pair in pairs
     ):

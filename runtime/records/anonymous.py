@@ -5,28 +5,31 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from extgen.runtime.base.display import describe, show_call
+from extgen.runtime.base.display import describe
 from extgen.runtime.base.frozen_mapping import FrozenMapping, Keys, sorted_keys
 from extgen.runtime.base.tensors import is_array
 from extgen.runtime.fields.arrays import Array
 from extgen.runtime.fields.base import Context
+from extgen.runtime.fields.dynamic import Dynamic
 from extgen.runtime.fields.instances import Nested
 from extgen.runtime.fields.values import Hashable as HashableValue
 from extgen.runtime.records.construction import counted
 from extgen.runtime.records.record import Record
 from extgen.runtime.tree.array_spec import ArraySpec
-from extgen.runtime.tree.record_spec import NodeSpec, RecordSpec, make_spec, spec_fields
-from extgen.runtime.tree.statics import with_one_nan
-from extgen.runtime.tree.structure import (
-    Flattened,
-    Form,
-    Structure,
-    form_in,
-    form_of,
-    is_node,
-    join,
-    split,
+from extgen.runtime.tree.depth import explains_depth
+from extgen.runtime.tree.forms import Form, form_in, form_of, join, split
+from extgen.runtime.tree.nodes import is_node
+from extgen.runtime.tree.record_spec import (
+    NodeSpec,
+    RecordSpec,
+    is_array_spec,
+    open_specs,
+    spec_fields,
+    spec_from_components,
 )
+from extgen.runtime.tree.showing import show_call
+from extgen.runtime.tree.statics import with_one_nan
+from extgen.runtime.tree.structure import Structure
 
 _RESERVED = frozenset(["self", *dir(Record), *dir(RecordSpec)])
 _ANY_ARRAY = Array()
@@ -102,7 +105,7 @@ class AnonymousRecord(Record):
         """The record of fields that need no checking."""
         record = object.__new__(cls)
         record._fields_ = fields
-        record._forms_ = forms or {name: form_of(v) for name, v in fields.items()}
+        record._forms_ = forms or {n: form_of(v, trees=True) for n, v in fields.items()}
         record._names_ = Keys.of(fields) if names is None else names
         record._origin_ = None if origin is None else tuple(origin)
         return record
@@ -128,6 +131,7 @@ class AnonymousRecord(Record):
         fields = {**self._fields_, **changed}
         return self._of_(fields, self._origin_, forms, self._names_)
 
+    @explains_depth
     def validate(self) -> Self:
         """Check that each leaf is an array and each record valid, and return this one."""
         for name, value in self._fields_.items():
@@ -183,21 +187,13 @@ def anonymous_spec(fields: Mapping[str, Any], origin: Origin | None) -> Any:
     leaves: list[ArraySpec] = []
     parts = tuple([split_spec_field(fields[name], leaves) for name in names])
     static = (None if origin is None else tuple(origin), names, parts)
-    return make_spec(
-        AnonymousRecord, static, tuple([(s.shape, s.dtype) for s in leaves])
-    )
+    return spec_from_components(AnonymousRecord, static, leaves)
 
 
 def split_spec_field(field: Any, leaves: list[ArraySpec]) -> Structure:
     """`split` for a field of a spec."""
-    opened = _each_item(field, "", _opened)
-    return split(opened, form_of(opened, lambda v: isinstance(v, ArraySpec)), leaves)
-
-
-def _opened(value: Any, path: str) -> Any:
-    if isinstance(value, NodeSpec):
-        return Flattened(value._type_, value.component_specs, value._static_)
-    return value
+    opened = open_specs(field)
+    return split(opened, form_of(opened, is_array_spec, trees=True), leaves)
 
 
 def _title(origin: tuple[Any, ...] | None) -> str:
@@ -221,6 +217,7 @@ def _each_item(value: Any, path: str, function: Callable[[Any, str], Any]) -> An
     return function(value, path)
 
 
+@explains_depth
 def _checked_fields(fields: dict[str, Any], *, specs: bool) -> dict[str, Any]:
     owner = "AnonymousRecord.Spec" if specs else "AnonymousRecord"
     for name in fields:
@@ -268,6 +265,8 @@ def _revalidate(value: Any, form: Form, path: str) -> None:
         _ANY_ARRAY.convert(value, path, Context(rechecking=True))
     elif form == "node":
         Nested(type(value)).convert(value, path, Context(rechecking=True))
+    elif form == "tree":
+        Dynamic().convert(value, path, Context(rechecking=True))
     elif form != "static":
         is_tuple = type(value) is tuple
         steps = range(len(value)) if is_tuple else sorted_keys(value)

@@ -6,8 +6,9 @@ from typing import Any, NoReturn
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.errors import FieldTypeError, ShapeError, explained, wrong_type
 from extgen.runtime.tree.array_spec import ArraySpec, leaf_type
+from extgen.runtime.tree.paths import format_path
 from extgen.runtime.tree.record_spec import NodeSpec, structure_of
-from extgen.runtime.tree.structure import format_path, leaf_paths
+from extgen.runtime.tree.structure import leaf_paths
 
 _SPEC_CLASSES = (ArraySpec, NodeSpec)
 

@@ -10,9 +10,10 @@ from extgen.runtime.fields.base import Context, FieldType
 from extgen.runtime.records.record import Record
 from extgen.runtime.records.schema import VALUE_SLOT, Schema
 from extgen.runtime.tree.array_spec import ArraySpec
+from extgen.runtime.tree.forms import form_of, split
 from extgen.runtime.tree.freezing import frozen_copy
-from extgen.runtime.tree.record_spec import RecordSpec
-from extgen.runtime.tree.structure import Structure, form_of, split
+from extgen.runtime.tree.record_spec import RecordSpec, is_array_spec
+from extgen.runtime.tree.structure import Structure, leaf_count
 
 _F = TypeVar("_F", bound=Callable[..., None])
 
@@ -59,7 +60,7 @@ def assign_spec(spec: RecordSpec[Any], *values: Any) -> None:
     converted = schema.convert(values, f"{cls.__name__}.Spec", context)
     leaves: list[ArraySpec] = []
     structures = {
-        name: split(value, kind.form or form_of(value, _is_array_spec), leaves)
+        name: split(value, kind.form or form_of(value, is_array_spec), leaves)
         for (name, kind), value in zip(schema.fields.items(), converted, strict=True)
     }
     spec._type_ = cls
@@ -68,10 +69,6 @@ def assign_spec(spec: RecordSpec[Any], *values: Any) -> None:
     if hasattr(spec, "_fields_"):
         del spec._fields_
     spec.__validate__()
-
-
-def _is_array_spec(value: object) -> bool:
-    return isinstance(value, ArraySpec)
 
 
 def any_signature(method: Callable[..., None]) -> Callable[..., None]:
@@ -152,7 +149,7 @@ def counted(
     """The leaves, if there is one for each plain array and each place in the structures."""
     given = list(leaves)
     for structure in structures:
-        arrays += structure[1]
+        arrays += leaf_count(structure)
     if len(given) != arrays:
         raise wrong_count(cls, given, arrays)
     return iter(given)

@@ -6,13 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from extgen.runtime.fields.arrays import Array
-from extgen.runtime.fields.base import FieldType
-from extgen.runtime.fields.values import Scalar
 from extgen.runtime.records.schema import FORM_SLOT, Schema
+from extgen.runtime.tree.forms import Form, form_of, map_leaves, split
 from extgen.runtime.tree.freezing import refrozen
 from extgen.runtime.tree.statics import with_one_nan
-from extgen.runtime.tree.structure import Form, form_of, map_leaves, split
 
 # NumPy's pickles before protocol 5 make every array native. This key starts like the
 # forms' keys, so that it can be no field's name.
@@ -31,16 +28,9 @@ class _Shortcut:
         self.applies = (
             len(self.slots) > 1  # or `attrgetter` gives no tuple
             and not schema.deep_freeze
-            and all(map(_needs_no_care, schema.fields.values()))
+            and all(kind.pickles_as_is() for kind in schema.fields.values())
         )
         self.read = operator.attrgetter(*self.slots or [""])
-
-
-def _needs_no_care(kind: FieldType) -> bool:
-    """Whether it can hold no NaN, no foreign byte order and no form to remember."""
-    if isinstance(kind, Array):
-        return kind.dtype.exact is not None and kind.dtype.exact.isnative
-    return isinstance(kind, Scalar) and kind.kind is not float
 
 
 def _shortcut(schema: Schema) -> _Shortcut:
@@ -81,7 +71,8 @@ def _full_state(record: Any) -> dict[str, Any]:
         elif form != "static":
             if form is None:
                 form = state[FORM_SLOT + name] = getattr(record, FORM_SLOT + name)
-            split(value, form, leaves)
+            place = f"{type(record).__name__}.{name}" if form == "tree" else ""
+            split(value, form, leaves, place)
     for leaf in leaves:
         if type(leaf) is np.ndarray and not leaf.dtype.isnative:
             state[_BYTE_ORDERS] = _foreign_dtypes(record)
@@ -110,7 +101,7 @@ def _set_full_state(record: Any, state: dict[str, Any]) -> None:
         dtypes = state.get(_BYTE_ORDERS)
     for name, slot, form in schema.slots:
         value = state[name]
-        if form != "leaf" and type(value) is not str:
+        if form not in ("leaf", "tree") and type(value) is not str:
             value = with_one_nan(value)
         if form is None:
             form = state.get(FORM_SLOT + name) or form_of(value)
@@ -133,12 +124,10 @@ def _with_dtypes(value: Any, form: Form, dtypes: Iterator[Any]) -> Any:
 def _by_current_names(schema: Schema, state: dict[str, Any]) -> dict[str, Any]:
     """Follow renames and apply new defaults, for a pickle of an earlier class."""
     state = dict(state)
-    for name, kind in schema.fields.items():
-        if name in state:
-            continue
-        old = next((each for each in kind.old_names if each in state), None)
-        if old is not None:
-            state[name] = state.pop(old)
+    stored = schema.current_names(state)
+    for name in schema.fields:
+        if name in stored:
+            state[name] = state.pop(stored[name])
         elif name in schema.defaults:
             state[name] = schema.defaults[name]
         else:

@@ -4,16 +4,19 @@ from collections.abc import Hashable, Iterable
 from typing import Any, ClassVar, Self
 
 from extgen.runtime.base.autograph import unconverted
-from extgen.runtime.base.display import show_call
+from extgen.runtime.base.errors import Refusal
 from extgen.runtime.base.tensors import byte_count
 from extgen.runtime.base.torch_tracing import expose_defaults
 from extgen.runtime.records import pickling, subclassing
 from extgen.runtime.records.schema import VALUE_SLOT, Schema
 from extgen.runtime.tree import registry
-from extgen.runtime.tree.equality import leaf_hash_key, leaves_equal
+from extgen.runtime.tree.depth import refuse_cycle_or_depth
+from extgen.runtime.tree.equality import incomparable, leaf_hash_key, leaves_equal
+from extgen.runtime.tree.nodes import Node
 from extgen.runtime.tree.record_spec import RecordSpec
+from extgen.runtime.tree.showing import show_call
 from extgen.runtime.tree.statics import statics_equal
-from extgen.runtime.tree.structure import Node, Structure
+from extgen.runtime.tree.structure import Structure
 
 
 class Record(Node):
@@ -84,7 +87,6 @@ class Record(Node):
         """Checks a record after conversion. Override it in the stub, and raise."""
 
     def _values_(self) -> dict[str, Any]:
-        """The fields by name, in declared order."""
         return {name: getattr(self, VALUE_SLOT + name) for name in self._schema_.fields}
 
     @classmethod
@@ -97,9 +99,15 @@ class Record(Node):
             return NotImplemented
         our_leaves, our_static = self.flatten()
         their_leaves, their_static = other.flatten()
-        return statics_equal(our_static, their_static) and leaves_equal(
-            our_leaves, their_leaves
-        )
+        try:
+            return statics_equal(our_static, their_static) and leaves_equal(
+                our_leaves, their_leaves
+            )
+        except Refusal as refusal:
+            raise incomparable(self, other) from refusal.__cause__
+        except RecursionError:
+            refuse_cycle_or_depth(self)
+            raise
 
     def __hash__(self) -> int:
         leaves, static = self.flatten()

@@ -1,19 +1,28 @@
 """A generated class's fields at run time: the slow, general path behind its fast code."""
 
+import functools
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
-import numpy as np
-
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.errors import wrong_type
-from extgen.runtime.base.tensors import is_array
+from extgen.runtime.base.tensors import has_elements
 from extgen.runtime.base.torch_tracing import untraced
 from extgen.runtime.fields.base import Context, FieldType
+from extgen.runtime.fields.candidates import Candidates
 from extgen.runtime.fields.containers import first_batch_shape
 from extgen.runtime.records.factories import FACTORY, FACTORY_ATTRIBUTE, LazyDefaults
+from extgen.runtime.tree.depth import refuse_cycle_or_depth
+from extgen.runtime.tree.forms import Form, form_of, split
 from extgen.runtime.tree.freezing import frozen_copy
-from extgen.runtime.tree.structure import LEAF, Form, Structure, form_of, split
+from extgen.runtime.tree.structure import (
+    LEAF,
+    Structure,
+    leaf_count,
+    of_node,
+    of_static,
+    static_value,
+)
 
 VALUE_SLOT = "_f_"
 """Before a field's name: the slot that holds its value."""
@@ -47,6 +56,11 @@ class Schema:
         """Each field's type, in declared order."""
         _read_table(self)
         return self._fields  # type: ignore[return-value]
+
+    @functools.cached_property
+    def candidates(self) -> dict[str, Candidates]:
+        """Each field's type, for a walk over a value."""
+        return {name: Candidates([kind]) for name, kind in self.fields.items()}
 
     @property
     def slots(self) -> list[tuple[str, str, Form | None]]:
@@ -108,6 +122,7 @@ class Schema:
             if name in self._size_fields and type(value) is int:
                 context.bind(name, value, path)
             converted.append(value)
+        context.finish()
         return converted
 
     def assign(self, record: Any, values: Iterable[Any]) -> None:
@@ -125,13 +140,17 @@ class Schema:
         cls = type(record)
         values = record._values_()
         context = Context(cls._batchable_, rechecking=True)
-        self.convert(values.values(), cls.__name__, context)
+        try:
+            self.convert(values.values(), cls.__name__, context)
+        except RecursionError:
+            refuse_cycle_or_depth(record)
+            raise
         for name, kind in self.fields.items():
             if kind.form is None:  # a placeholder may pass for another member
                 leaves: list[Any] = []
                 split(values[name], self.form(record, name), leaves)
                 for leaf in leaves:
-                    if not is_array(leaf) and not isinstance(leaf, np.generic):
+                    if not has_elements(leaf):
                         raise wrong_type(
                             f"{cls.__name__}.{name}",
                             f"expected an array as its leaf, got {describe(leaf)}",
@@ -153,7 +172,7 @@ class Schema:
             if kind.form == "leaf":
                 structures[name] = LEAF
             elif kind.form == "static":
-                structures[name] = ("static", 0, next(entries))
+                structures[name] = of_static(next(entries))
             else:
                 structures[name] = next(entries)
         return structures
@@ -162,11 +181,32 @@ class Schema:
         """The inverse of `structures`."""
         return tuple(
             [
-                structures[name][2] if kind.form == "static" else structures[name]
+                (
+                    static_value(structures[name])
+                    if kind.form == "static"
+                    else structures[name]
+                )
                 for name, kind in self.fields.items()
                 if kind.form != "leaf"
             ]
         )
+
+    def structure(self, cls: type, structures: Mapping[str, Structure]) -> Structure:
+        """The structure of a record of this class, or a subclass, from its fields'."""
+        count = sum(map(leaf_count, structures.values()))
+        return of_node(cls, self.static(structures), count)
+
+    def current_names(self, stored: Iterable[str]) -> dict[str, str]:
+        """For each field that was stored, perhaps before a rename, its stored name."""
+        unused = set(stored)
+        names = {name: name for name in self.fields if name in unused}
+        unused -= names.keys()
+        for name, kind in self.fields.items():
+            old = next((each for each in kind.old_names if each in unused), None)
+            if name not in names and old is not None:
+                names[name] = old
+                unused.remove(old)
+        return names
 
 
 @untraced

@@ -4,31 +4,13 @@ import enum
 import sys
 from typing import Any
 
-from extgen.runtime.base.errors import FieldTypeError, wrong_type
-from extgen.runtime.fields.declared_leaves import Kinds, alternatives, kinds_inside
-from extgen.runtime.fields.instances import OfClass
-from extgen.runtime.fields.values import Hashable, Literal
+from extgen.runtime.base.errors import wrong_type
+from extgen.runtime.fields.candidates import Candidates
 from extgen.runtime.records.anonymous import AnonymousRecord
 from extgen.runtime.records.record import Record
 from extgen.runtime.storage.stored import StoredEnum, StoredNode, enum_name
 from extgen.runtime.tree import registry
-from extgen.runtime.tree.structure import Structure, children_of
-
-
-def declared_classes(kinds: Kinds) -> list[type]:
-    """The classes that these types name. `object` stands for a `Static` field."""
-    classes: list[type] = []
-    for kind in kinds:
-        if isinstance(kind, OfClass):
-            try:
-                classes.append(kind.resolve())
-            except FieldTypeError:  # the constructor says so, if the value needs it
-                continue
-        elif isinstance(kind, Literal):
-            classes += [type(m) for m in kind.members if isinstance(m, enum.Enum)]
-        elif isinstance(kind, Hashable):
-            classes.append(object)
-    return list(dict.fromkeys(classes))
+from extgen.runtime.tree.structure import Structure, class_of, tag_of
 
 
 def can_hold(cls: type, node: StoredNode) -> bool:
@@ -66,17 +48,16 @@ def _declared_as(name: str, classes: list[type], path: str) -> type | None:
     return named[0] if named else None
 
 
-def require_loadable(kinds: Kinds, structure: Structure, path: str) -> None:
+def require_loadable(candidates: Candidates, structure: Structure, path: str) -> None:
     """Refuse a field's value if loading could not tell which declared class it has."""
-    kinds = alternatives(kinds)
-    if structure[0] != "node":
-        for step, child in children_of(structure):
-            if child[0] not in ("leaf", "static"):
-                inner = kinds_inside(kinds, structure, step)
+    cls = class_of(structure)
+    if tag_of(structure) != "node":
+        for step, child, inner in candidates.of_children(structure):
+            if class_of(child) is not None:
                 require_loadable(inner, child, f"{path}[{step!r}]")
-    elif len(kinds) > 1 and hasattr(structure[2], "_schema_"):
-        records = [cls for cls in declared_classes(kinds) if hasattr(cls, "_schema_")]
-        _declared_as(registry.name_of(structure[2]), records, path)
+    elif len(candidates.types) > 1 and hasattr(cls, "_schema_"):
+        records = [each for each in candidates.classes() if hasattr(each, "_schema_")]
+        _declared_as(registry.name_of(cls), records, path)
 
 
 def takes_anonymous(declared: list[type]) -> bool:
@@ -97,12 +78,10 @@ def likely_classes(node: StoredNode, declared: list[type]) -> list[type]:
 def _fields_fit(cls: Any, node: StoredNode) -> bool:
     if not hasattr(cls, "_schema_"):
         return True
-    fields, defaults = cls._schema_.fields, cls._schema_.defaults
-    names = {name: {name, *kind.old_names} for name, kind in fields.items()}
-    return node.fields.keys() <= set().union(*names.values()) and all(
-        name in defaults or spellings & node.fields.keys()
-        for name, spellings in names.items()
-    )
+    schema = cls._schema_
+    names = schema.current_names(node.fields)
+    missing = schema.fields.keys() - names.keys() - schema.defaults.keys()
+    return len(names) == len(node.fields) and not missing
 
 
 def likely_enums(stored: StoredEnum, declared: list[type]) -> list[type]:

@@ -77,7 +77,7 @@ def read_contents(file: BinaryIO, size: int) -> Contents:
 
     if header.tree is None:
         pairs = [(name, read_array([name])) for name in sorted(unused)]
-        return Contents(header, StoredMapping(pairs, frozen=False), arrays)
+        return Contents(header, StoredMapping(pairs, dict), arrays)
     root = decode_tree(parse_json(header.tree, "its tree"), read_array)
     for name in unused:
         raise FormatError(f"its tree is damaged: it leaves out the tensor {name!r}")

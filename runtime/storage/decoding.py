@@ -10,11 +10,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from extgen.runtime.base.errors import FormatError
+from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.base.shape import Shape
 from extgen.runtime.records.anonymous import Origin
 from extgen.runtime.storage.array_bytes import array_over
 from extgen.runtime.storage.dtype_names import decode_dtype
-from extgen.runtime.storage.encoding import MOST_LEVELS
+from extgen.runtime.storage.encoding import MOST_LEVELS, RECORD_NAMES
 from extgen.runtime.storage.stored import (
     StoredArray,
     StoredEnum,
@@ -27,8 +28,9 @@ from extgen.runtime.storage.stored import (
 ArrayReader: TypeAlias = Callable[[list[Any]], StoredArray]
 """Reads what follows the tag of an array's node."""
 
-# Where a node stands: lists and dicts are only outside records, arrays never in keys.
+# Where a node stands: the tags "list" and "dict" are only outside records, arrays never in keys.
 _OUTSIDE, _IN_RECORD, _STATIC = range(3)
+_MAPPING_CLASSES = {name: cls for cls, name in RECORD_NAMES.items() if cls is not list}
 _FLOAT = re.compile(r"nan|-?(inf|\d+(\.\d+)?(e[-+]?\d+)?)", re.ASCII)
 
 
@@ -55,6 +57,16 @@ class _Decoder:
         match tree:
             case ["array", *rest] if place != _STATIC:
                 return self.read_array(rest)
+            case ["record", "<list>", [], [["items", ["tuple", [*items]]]]] if (
+                place == _IN_RECORD
+            ):
+                return [self.node(item, place, inner) for item in items]
+            case ["record", str(name), [], [["items", ["mapping", _] as mapping]]] if (
+                place == _IN_RECORD and name in _MAPPING_CLASSES
+            ):
+                return StoredMapping(
+                    self.node(mapping, place, depth).pairs, _MAPPING_CLASSES[name]
+                )
             case ["record", *_]:
                 return self._record(tree, max(place, _IN_RECORD), inner)
             case ["tuple", [*items]]:
@@ -70,7 +82,9 @@ class _Decoder:
                     (self.node(key, _STATIC, inner), self.node(item, place, inner))
                     for key, item in pairs
                 ]
-                return StoredMapping(decoded, frozen=tag == "mapping")
+                return StoredMapping(
+                    decoded, FrozenMapping if tag == "mapping" else dict
+                )
             case ["composite", str(name), static, [*items]]:
                 leaves = tuple([self.node(item, place, inner) for item in items])
                 if all(type(leaf) is StoredArray for leaf in leaves):

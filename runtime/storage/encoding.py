@@ -14,7 +14,7 @@ from extgen.runtime.base.errors import Refusal, wrong_type
 from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.base.shape import Shape
 from extgen.runtime.base.tensors import is_array
-from extgen.runtime.convert.leaf_values import numpy_structure
+from extgen.runtime.convert.leaf_values import without_tensors
 from extgen.runtime.convert.packing import Packed, buffer_views
 from extgen.runtime.records.anonymous import AnonymousRecord
 from extgen.runtime.storage.array_bytes import pieces_of
@@ -23,25 +23,42 @@ from extgen.runtime.storage.dtype_names import encode_dtype
 from extgen.runtime.storage.stored import StoredEnum, origin_of
 from extgen.runtime.storage.strict_json import write_json
 from extgen.runtime.storage.tensor_names import key_steps
+from extgen.runtime.tree.forms import split_tree
+from extgen.runtime.tree.nodes import is_node
 from extgen.runtime.tree.statics import with_one_nan
 from extgen.runtime.tree.structure import (
     LEAF,
     Structure,
     children_of,
-    is_node,
-    node_structure,
+    children_with_leaves,
+    class_of,
+    of_node,
+    of_tuple,
+    shell_of,
+    split_node,
+    static_value,
+    tag_of,
 )
 
 MOST_LEVELS = 128
 """How deeply values may nest, so that no file can exhaust the reader's stack."""
+_USE_PLAIN_VALUES = (
+    "use plain values, tuples, enums or records, or give its class to "
+    "extgen.register_composite"
+)
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_DICTS = (dict, OrderedDict, defaultdict)
+RECORD_NAMES = {list: "<list>", dict: "<dict>", OrderedDict: "<OrderedDict>"}
+"""Inside a record, each of these is written as a record with the one field `items`."""
+_PLAIN_TAGS = {tuple: "tuple", FrozenMapping: "mapping"}
+_OUTER_TAGS = {list: "list", dict: "dict", OrderedDict: "dict", defaultdict: "dict"}
 
 Steps = tuple[str, ...]
 
 
 class Encoder:
     """One pass over a value. `path` is for errors; `steps` make a tensor's name."""
+
+    _in_record = False
 
     def array(self, leaf: Any, steps: Steps) -> Any:
         """The tree for one leaf. Raises a `Refusal` that says why it has none."""
@@ -51,50 +68,71 @@ class Encoder:
         """The leaves of the record inside a packed one."""
         return buffer_views(Packed.unflatten(layout, leaves))
 
-    def value(self, value: Any, path: str, steps: Steps = ()) -> Any:
-        """The tree for a value outside any record, where arrays go by their type."""
-        _check_depth(len(steps), path)
-        if is_array(value):
-            return _explained(path, self.array, value, steps)
-        if is_node(value):
-            return self.part(*numpy_structure(value), path, steps)
-        if type(value) in (tuple, list):
-            pairs = enumerate(value)
-            items = [self.value(v, f"{path}[{i}]", (*steps, str(i))) for i, v in pairs]
-            return [type(value).__name__, items]
-        if type(value) in _DICTS or type(value) is FrozenMapping:
-            only_arrays = all(map(is_array, value.values()))
-            names = key_steps(list(value), holds_only_arrays=only_arrays)
-            items = [
-                self.value(item, f"{path}[{show(key)}]", (*steps, name))
-                for (key, item), name in zip(value.items(), names, strict=True)
-            ]
-            tag = "mapping" if type(value) is FrozenMapping else "dict"
-            return [tag, self._pairs(list(value), items, path, len(steps))]
-        return self.static(value, path, len(steps))
+    def is_array(self, leaf: Any) -> bool:
+        """Whether a leaf that nothing declares is an array, and not a static value."""
+        return is_array(leaf)
+
+    def value(self, value: Any, path: str) -> Any:
+        """The tree for a whole value."""
+        leaves: list[Any] = []
+        try:
+            structure = split_tree(value, leaves)
+        except RecursionError:
+            raise _too_deep(path) from None
+        return self.part(leaves, structure, path, ())
 
     def part(
         self, leaves: list[Any], structure: Structure, path: str, steps: Steps
     ) -> Any:
-        """The tree for a record or a part of one, where the structure says what is what."""
-        _check_depth(len(steps), path)
-        kind = structure[0]
-        if kind == "leaf":
+        """The tree for a flattened value or a part of one."""
+        if len(steps) > MOST_LEVELS:
+            raise _too_deep(path)
+        tag = tag_of(structure)
+        if self._is_tensor(structure, leaves):
             return _explained(path, self.array, leaves[0], steps)
-        if kind == "static":
-            return self.static(structure[2], path, len(steps))
-        if kind == "node":
-            return self._node(leaves, structure[2], structure[3], path, steps)
-        if kind == "tuple":
-            indexes = range(len(structure[2]))
-            return ["tuple", self._children(leaves, structure, indexes, path, steps)]
-        keys = structure[3].order
-        items = self._children(leaves, structure, keys, path, steps)
-        return ["mapping", self._pairs(keys, items, path, len(steps))]
+        if tag in ("leaf", "static"):
+            value = leaves[0] if leaves else static_value(structure)
+            return self.static(value, path, len(steps))
+        if tag != "node":
+            return self._container(leaves, structure, path, steps)
+        was_inside, self._in_record = self._in_record, True
+        if not was_inside:
+            leaves = without_tensors(leaves, structure, path)
+        tree = self._node(leaves, class_of(structure), shell_of(structure), path, steps)
+        self._in_record = was_inside
+        return tree
+
+    def _is_tensor(self, structure: Structure, leaves: list[Any]) -> bool:
+        if tag_of(structure) != "leaf":
+            return False
+        return structure == LEAF or self.is_array(leaves[0])
+
+    def _container(
+        self, leaves: list[Any], structure: Structure, path: str, steps: Steps
+    ) -> Any:
+        cls = class_of(structure)
+        if cls not in _PLAIN_TAGS and cls not in (
+            RECORD_NAMES if self._in_record else _OUTER_TAGS
+        ):
+            reason = f"cannot be saved: a file has no way to hold a {cls.__name__}"
+            raise wrong_type(path, reason, _USE_PLAIN_VALUES, " ")
+        if cls in (tuple, list):
+            indexes = range(len(children_of(structure)))
+            tree = ["tuple", self._children(leaves, structure, indexes, path, steps)]
+        else:
+            keys = shell_of(structure).order
+            items = self._children(leaves, structure, keys, path, steps)
+            tree = ["mapping", self._pairs(keys, items, path, len(steps))]
+        if cls in _PLAIN_TAGS:
+            return tree
+        if self._in_record:
+            return ["record", RECORD_NAMES[cls], [], [["items", tree]]]
+        return [_OUTER_TAGS[cls], tree[1]]
 
     def static(self, value: Any, path: str, depth: int) -> Any:
         """The tree for a hashable value that holds no arrays."""
-        _check_depth(depth, path)
+        if depth > MOST_LEVELS:
+            raise _too_deep(path)
         kind = type(value)
         if kind is tuple or kind is frozenset:
             pairs = enumerate(value)
@@ -109,7 +147,7 @@ class Encoder:
                 for k, v in value.items()
             ]
             return ["mapping", self._pairs(list(value), items, path, depth)]
-        if is_node(value) and not (flat := node_structure(value))[0]:
+        if is_node(value) and not (flat := split_node(value))[0]:
             return self.part(*flat, path, ("",) * depth)
         return _explained(path, _scalar, value)
 
@@ -120,14 +158,14 @@ class Encoder:
             leaves = self.unpacked(static, leaves)
             return ["packed", self._node(leaves, static[0], static[1], path, steps)]
         origin = origin_of(cls, static)
-        structure = ("node", len(leaves), cls, static)
+        structure = of_node(cls, static, len(leaves))
         is_anonymous = issubclass(cls, AnonymousRecord)
         if origin is not None and origin.kind == "composite":
             if is_anonymous:
                 static = _explained(
                     path, _composite_static, cls.unflatten(static, leaves), len(leaves)
                 )
-            arrays = ("tuple", len(leaves), (LEAF,) * len(leaves))
+            arrays = of_tuple([LEAF] * len(leaves))
             own_static = self.static(
                 static, f"the static part of {path}", len(steps) + 1
             )
@@ -138,9 +176,8 @@ class Encoder:
                 self.part(leaves, arrays, path, steps)[1],
             ]
         for name, part in () if is_anonymous else children_of(structure):
-            kind = cls._schema_.fields[name]
-            if kind.form is None:  # it has a union
-                require_loadable([kind], part, f"{path}.{name}")
+            if cls._schema_.fields[name].form is None:  # it has a union
+                require_loadable(cls._schema_.candidates[name], part, f"{path}.{name}")
         names = list(static[1].order if is_anonymous else cls._schema_.fields)
         items = self._children(leaves, structure, names, path, steps)
         fields = [list(pair) for pair in zip(names, items, strict=True)]
@@ -157,15 +194,13 @@ class Encoder:
         steps: Steps,
     ) -> list[Any]:
         """The tree of each child, in this order rather than that of the leaves."""
-        children, start = {}, 0
-        for key, child in children_of(structure):
-            children[key] = leaves[start : start + child[1]], child
-            start += child[1]
-        only_arrays = all(child[0] == "leaf" for _, child in children.values())
+        parts = children_with_leaves(structure, leaves)
+        children = {key: (own, child) for key, child, own in parts}
+        only_arrays = all(self._is_tensor(c, own) for own, c in children.values())
         names = key_steps(order, holds_only_arrays=only_arrays)
         items = []
         for key, name in zip(order, names, strict=True):
-            step = f".{key}" if structure[0] == "node" else f"[{show(key)}]"
+            step = f".{key}" if tag_of(structure) == "node" else f"[{show(key)}]"
             items.append(self.part(*children[key], path + step, (*steps, name)))
         return items
 
@@ -189,12 +224,11 @@ def _composite_static(record: AnonymousRecord, count: int) -> Any:
     return record.static
 
 
-def _check_depth(depth: int, path: str) -> None:
-    if depth > MOST_LEVELS:
-        raise ValueError(
-            f"{path[:60]}... cannot be saved: it contains itself, or is nested more "
-            f"than {MOST_LEVELS} levels deep"
-        )
+def _too_deep(path: str) -> ValueError:
+    return ValueError(
+        f"{path[:60]}... cannot be saved: it contains itself, or is nested more "
+        f"than {MOST_LEVELS} levels deep"
+    )
 
 
 def _explained(path: str, function: Callable[..., Any], *arguments: Any) -> Any:
@@ -240,11 +274,7 @@ def _scalar(value: Any) -> Any:
         ]
     if is_array(value) or is_node(value):
         raise Refusal(f"a static value cannot hold arrays, got {describe(value)}")
-    raise Refusal(
-        f"a file has no way to hold {describe(value)}",
-        "use plain values, tuples, enums "
-        "or records, or give its class to extgen.register_composite",
-    )
+    raise Refusal(f"a file has no way to hold {describe(value)}", _USE_PLAIN_VALUES)
 
 
 def _base64(data: bytes) -> str:

@@ -15,6 +15,7 @@ from extgen.runtime.convert.leaf_values import as_tensor
 from extgen.runtime.convert.packing import Packed
 from extgen.runtime.fields.arrays import Array
 from extgen.runtime.fields.base import Context
+from extgen.runtime.fields.candidates import UNDECLARED
 from extgen.runtime.records.record import Record
 from extgen.runtime.storage.array_bytes import array_over
 from extgen.runtime.storage.checksum import PIECE_SIZE, Checksum
@@ -156,9 +157,9 @@ class _Loader(Rebuilder):
             root = StoredNode(None, dict(root.pairs))
         record = root.record if isinstance(root, StoredPacked) else root
         if cls is None or cls is Record:
-            value = self.value(root, (), root_name(record))
+            value = self.value(root, UNDECLARED, root_name(record))
         elif cls is Packed:
-            value = self.packed(self.value(record, (), root_name(record)))
+            value = self.packed(self.value(record, UNDECLARED, root_name(record)))
         else:
             value = self.as_class(record, cls, cls.__name__)
         self.warn_of_unknown(stacklevel=3)

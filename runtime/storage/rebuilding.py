@@ -7,11 +7,9 @@ from typing import Any
 
 from extgen.runtime.base.display import show
 from extgen.runtime.base.errors import FieldTypeError, ShapeError, moved, wrong_type
-from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.convert.packing import Packed, pack
-from extgen.runtime.fields import containers
 from extgen.runtime.fields.arrays import Array
-from extgen.runtime.fields.declared_leaves import Kinds, alternatives, item_kinds
+from extgen.runtime.fields.candidates import UNDECLARED, Candidates
 from extgen.runtime.records.anonymous import AnonymousRecord, Origin
 from extgen.runtime.records.schema import Schema
 from extgen.runtime.storage import class_matching
@@ -24,7 +22,7 @@ from extgen.runtime.storage.stored import (
     StoredSet,
 )
 from extgen.runtime.tree import registry
-from extgen.runtime.tree.structure import unflatten_node
+from extgen.runtime.tree.nodes import unflatten_node
 
 
 class Rebuilder:
@@ -41,23 +39,21 @@ class Rebuilder:
         self.ignore_extra = ignore_extra
         self.unknown: dict[str, None] = {}
 
-    def value(self, stored: Any, kinds: Kinds, path: str) -> Any:
+    def value(self, stored: Any, candidates: Candidates, path: str) -> Any:
         """The live value for one place."""
-        kinds = alternatives(kinds)
         match stored:
             case StoredArray():
-                arrays = [kind for kind in kinds if isinstance(kind, Array)]
-                return self.array(stored.value, arrays, path)
+                return self.array(stored.value, candidates.only(Array), path)
             case StoredNode():
-                return self.node(stored, class_matching.declared_classes(kinds), path)
+                return self.node(stored, candidates.classes(), path)
             case StoredEnum():
-                return self._enum(stored, class_matching.declared_classes(kinds), path)
+                return self._enum(stored, candidates.classes(), path)
             case StoredMapping():
-                return self._mapping(stored, kinds, path)
+                return self._mapping(stored, candidates, path)
             case StoredSet():
-                return frozenset(self.static(stored.items, (), path))
+                return frozenset(self.static(stored.items, UNDECLARED, path))
             case StoredPacked():
-                declared = class_matching.declared_classes(kinds)
+                declared = candidates.classes()
                 stays_packed = not declared or issubclass(Packed, tuple(declared))
                 record = self.node(
                     stored.record, [] if stays_packed else declared, path
@@ -65,15 +61,13 @@ class Rebuilder:
                 return self.packed(record) if stays_packed else record
         if type(stored) not in (tuple, list):
             return stored
-        items = [
-            self.value(item, item_kinds(kinds, index, len(stored)), f"{path}[{index}]")
-            for index, item in enumerate(stored)
-        ]
+        inner = candidates.of_items(len(stored))
+        items = [self.value(v, inner[i], f"{path}[{i}]") for i, v in enumerate(stored)]
         return type(stored)(items)
 
-    def static(self, stored: Any, kinds: Kinds, path: str) -> Any:
+    def static(self, stored: Any, candidates: Candidates, path: str) -> Any:
         """As `value`, for a key or another place that cannot hold arrays."""
-        return self.value(stored, kinds, path)
+        return self.value(stored, candidates, path)
 
     def node(self, node: StoredNode, declared: list[type], path: str) -> Any:
         """The record or composite, of whichever class its name and its place imply."""
@@ -95,14 +89,13 @@ class Rebuilder:
             fields = {}
             for name, stored in node.fields.items():
                 build = self.static if is_composite and name == "static" else self.value
-                fields[name] = build(stored, (), f"{path}.{name}")
+                fields[name] = build(stored, UNDECLARED, f"{path}.{name}")
             if cls is AnonymousRecord:
                 return self.anonymous_record(fields, node.origin)
             with _located(cls, path):
                 return self.composite(cls, fields["static"], list(fields["leaves"]))
-        kinds = cls._schema_.fields
         values = {
-            name: self.value(stored, [kinds[name]], f"{path}.{name}")
+            name: self.value(stored, cls._schema_.candidates[name], f"{path}.{name}")
             for name, stored in self._by_current_names(node, cls._schema_, path).items()
         }
         with _located(cls, path):
@@ -165,12 +158,10 @@ class Rebuilder:
     def _by_current_names(
         self, node: StoredNode, schema: Schema, path: str
     ) -> dict[str, Any]:
-        unused = dict(node.fields)
-        values = {name: unused.pop(name) for name in schema.fields if name in unused}
-        for name, kind in schema.fields.items():
-            old = next((each for each in kind.old_names if each in unused), None)
-            if name not in values and old is not None:
-                values[name] = unused.pop(old)
+        names = schema.current_names(node.fields)
+        values = {name: node.fields[stored] for name, stored in names.items()}
+        used = set(names.values())
+        unused = [name for name in node.fields if name not in used]
         for name in () if self.ignore_extra else unused:
             fix = self.extra_field_fix.format(name=name)
             raise ValueError(f"{path}: the class has no field {name!r}; {fix}")
@@ -202,17 +193,15 @@ class Rebuilder:
             f"{path}: {names} has no member {stored.name!r}; keep that name as an alias"
         )
 
-    def _mapping(self, stored: StoredMapping, kinds: Kinds, path: str) -> Any:
-        mappings = [kind for kind in kinds if isinstance(kind, containers.Mapping)]
-        key_kinds = [kind.key for kind in mappings]
-        value_kinds = [kind.value for kind in mappings]
+    def _mapping(self, stored: StoredMapping, candidates: Candidates, path: str) -> Any:
+        keys, values = candidates.of_entries()
         items = {}
         for stored_key, item in stored.pairs:
-            key = self.static(stored_key, key_kinds, f"a key of {path}")
+            key = self.static(stored_key, keys, f"a key of {path}")
             if key in items:
                 raise ValueError(f"{path}: two of its keys become {show(key)}")
-            items[key] = self.value(item, value_kinds, f"{path}[{show(key)}]")
-        return FrozenMapping(items) if stored.frozen else items
+            items[key] = self.value(item, values, f"{path}[{show(key)}]")
+        return stored.cls(items)
 
 
 def root_name(stored: Any) -> str:

@@ -7,16 +7,17 @@ import numpy as np
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.convert.packing import unpack
-from extgen.runtime.fields.declared_leaves import Kinds, alternatives
+from extgen.runtime.fields.candidates import Candidates
 from extgen.runtime.records.anonymous import AnonymousRecord, Origin
 from extgen.runtime.records.record import Record
-from extgen.runtime.storage import class_matching
 from extgen.runtime.storage.rebuilding import Rebuilder
 from extgen.runtime.storage.stored import StoredMapping, StoredNode, origin_of
+from extgen.runtime.tree.depth import explains_depth
 
 _R = TypeVar("_R", bound=Record)
 
 
+@explains_depth
 def reinterpret(value: Record, new_type: type[_R]) -> _R:
     """Copy a record's fields by name into another class, then convert and validate.
 
@@ -41,16 +42,18 @@ class _Reinterpreter(Rebuilder):
     missing_field_fix = "reinterpret uses no defaults"
     uses_defaults = False
 
-    def value(self, stored: Any, kinds: Kinds, path: str) -> Any:
+    def value(self, stored: Any, candidates: Candidates, path: str) -> Any:
+        if candidates.is_tree:
+            return stored
         if type(stored) is FrozenMapping:
-            stored = StoredMapping(list(stored.items()), frozen=True)
+            stored = StoredMapping(list(stored.items()), FrozenMapping)
         elif isinstance(stored, Record):
-            declared = class_matching.declared_classes(alternatives(kinds))
+            declared = candidates.classes()
             fits = not declared or isinstance(stored, tuple(declared))
             if fits and not self.anonymous:
                 return stored
             stored = _opened(stored)
-        return super().value(stored, kinds, path)
+        return super().value(stored, candidates, path)
 
     def anonymous_record(self, fields: dict[str, Any], origin: Origin | None) -> Any:
         is_composite = origin is not None and origin.kind == "composite"

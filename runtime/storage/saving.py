@@ -14,7 +14,8 @@ from extgen.runtime.storage.dtype_names import TENSOR_TYPES, encode_dtype, tenso
 from extgen.runtime.storage.encoding import Encoder, Steps
 from extgen.runtime.storage.header import Tensor, draft_header, seal
 from extgen.runtime.storage.tensor_names import tensor_name
-from extgen.runtime.tree.structure import is_node
+from extgen.runtime.tree.depth import explains_depth
+from extgen.runtime.tree.nodes import is_node
 
 _MOST_ALIGNMENT = 16
 _BACKLOG = 2
@@ -63,6 +64,7 @@ class _FileEncoder(Encoder):
         return ["array", name] if is_implied else ["array", name, written]
 
 
+@explains_depth
 def _prepare(value: object) -> tuple[bytearray, list[Array]]:
     """The header, and the arrays in the file's order. Every refusal happens here."""
     encoder = _FileEncoder()

@@ -7,15 +7,10 @@ import numpy as np
 
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.errors import FormatError, Refusal
-from extgen.runtime.base.frozen_mapping import FrozenMapping, from_sorted, sorted_keys
 from extgen.runtime.convert.packing import Packed
-from extgen.runtime.fields.declared_leaves import (
-    Declared,
-    Kinds,
-    alternatives,
-    declared_leaves,
-)
-from extgen.runtime.fields.instances import Nested, Unseen
+from extgen.runtime.fields.candidates import UNDECLARED, Candidates
+from extgen.runtime.fields.declared_leaves import Declared, declared_leaves
+from extgen.runtime.fields.instances import Nested
 from extgen.runtime.fields.values import Hashable
 from extgen.runtime.records.anonymous import (
     AnonymousRecord,
@@ -33,10 +28,13 @@ from extgen.runtime.storage.rebuilding import Rebuilder, root_name
 from extgen.runtime.storage.stored import StoredArray, StoredNode, StoredPacked
 from extgen.runtime.storage.strict_json import parse_json, write_json
 from extgen.runtime.tree.array_spec import ArraySpec, LeafType, array_spec
+from extgen.runtime.tree.depth import explains_depth
+from extgen.runtime.tree.forms import form_of, map_outermost
 from extgen.runtime.tree.record_spec import (
     NodeSpec,
     make_spec,
     spec_fields,
+    spec_from_components,
     spec_of,
     structure_of,
 )
@@ -51,6 +49,7 @@ _JAX_FORMS = {
 }
 
 
+@explains_depth
 def spec_to_json(spec: ArraySpec | NodeSpec[Any]) -> str:
     """The spec of an array, a record or a composite as JSON text."""
     encoder = _SpecEncoder()
@@ -79,7 +78,7 @@ def spec_from_json(text: str | bytes) -> Any:
         if not isinstance(root, StoredArray | StoredNode | StoredPacked):
             raise FormatError("it describes neither an array nor a record")
     rebuilder = _SpecRebuilder()
-    spec = rebuilder.value(root, (), root_name(root))
+    spec = rebuilder.value(root, UNDECLARED, root_name(root))
     rebuilder.warn_of_unknown(stacklevel=2)
     return spec
 
@@ -110,6 +109,9 @@ class _SpecEncoder(Encoder):
             raise Refusal(f"{leaf.dtype} is not a NumPy dtype")
         return ["array", leaf.shape, encode_dtype(leaf.dtype)]
 
+    def is_array(self, leaf: Any) -> bool:
+        return True
+
     def unpacked(self, layout: Any, leaves: list[Any]) -> list[Any]:
         return [array_spec(leaf) for leaf in layout[2]]
 
@@ -121,54 +123,56 @@ def _as_declared(field: Any, declared: Iterator[Declared]) -> Any:
         wide = next(declared).widened(dtype)
         return shape, wide if _JAX_FORMS.get(str(wide)) == str(dtype) else dtype
 
-    if isinstance(field, ArraySpec):
-        return array_spec(widened(field.shape, field.dtype))
-    if isinstance(field, NodeSpec):
-        leaves = tuple([widened(*leaf) for leaf in field._leaves_])
-        return make_spec(field._type_, field._static_, leaves)
-    if type(field) is FrozenMapping:
-        keys = sorted_keys(field)
-        return from_sorted(keys, [_as_declared(field[key], declared) for key in keys])
-    if type(field) is tuple:
-        return tuple([_as_declared(item, declared) for item in field])
-    return field
+    def item_as_declared(item: Any, _: str) -> Any:
+        if isinstance(item, NodeSpec):
+            leaves = tuple([widened(*leaf) for leaf in item._leaves_])
+            return make_spec(item._type_, item._static_, leaves)
+        is_array = isinstance(item, ArraySpec)
+        return array_spec(widened(item.shape, item.dtype)) if is_array else item
+
+    return map_outermost(item_as_declared, field, "")
+
+
+def _spec_of_default(cls: Any, name: str) -> Any:
+    default, form = cls._schema_.defaults[name], cls._schema_.fields[name].form
+    holder = AnonymousRecord._of_(
+        {name: default}, None, {name: form or form_of(default)}
+    )
+    return spec_fields(spec_of(holder))[name]
 
 
 class _SpecRebuilder(Rebuilder):
-    def value(self, stored: Any, kinds: Kinds, path: str) -> Any:
-        members = {type(kind) for kind in alternatives(kinds)}
-        takes_specs = members & {Nested, Unseen} or type(stored) is StoredArray
-        if Hashable in members and not takes_specs:
-            return self.static(stored, kinds, path)
-        return super().value(stored, kinds, path)
+    def value(self, stored: Any, candidates: Candidates, path: str) -> Any:
+        takes_specs = candidates.only(Nested) or type(stored) is StoredArray
+        if candidates.only(Hashable) and not takes_specs:
+            return self.static(stored, candidates, path)
+        return super().value(stored, candidates, path)
 
-    def static(self, stored: Any, kinds: Kinds, path: str) -> Any:
+    def static(self, stored: Any, candidates: Candidates, path: str) -> Any:
         # A record inside a static value is that record, not its spec.
         plain = Rebuilder()
         plain.unknown = self.unknown
-        return plain.value(stored, kinds, path)
+        return plain.value(stored, candidates, path)
 
     def record(self, cls: Any, values: dict[str, Any]) -> Any:
         schema = cls._schema_
         for name in schema.fields.keys() - values.keys():
-            holder = AnonymousRecord._of_({name: schema.defaults[name]}, None)
-            values[name] = spec_fields(spec_of(holder))[name]
+            values[name] = _spec_of_default(cls, name)
         leaves: list[ArraySpec] = []
         to_check = []
-        for name, kind in schema.fields.items():
+        for name in schema.fields:
             part = split_spec_field(values[name], leaves)
-            to_check.append(_as_declared(values[name], declared_leaves(part, [kind])))
+            declared = declared_leaves(part, schema.candidates[name])
+            to_check.append(_as_declared(values[name], declared))
         spec = object.__new__(cls.Spec)
         assign_spec(spec, *to_check)
-        return make_spec(
-            cls, spec._static_, tuple([(s.shape, s.dtype) for s in leaves])
-        )
+        return spec_from_components(cls, spec._static_, leaves)
 
     def anonymous_record(self, fields: dict[str, Any], origin: Origin | None) -> Any:
         return anonymous_spec(fields, origin)
 
     def composite(self, cls: type, static: Any, leaves: list[Any]) -> Any:
-        return make_spec(cls, static, tuple([(s.shape, s.dtype) for s in leaves]))
+        return spec_from_components(cls, static, leaves)
 
     def packed(self, record: Any) -> Any:
         return Packed.Spec(record)

@@ -17,10 +17,10 @@ class StoredArray:
 
 @dataclass(slots=True)
 class StoredMapping:
-    """A `dict`, or a record's immutable mapping. Its keys may not be hashable yet."""
+    """A `dict`, an `OrderedDict` or a `FrozenMapping`. Its keys may not be hashable yet."""
 
     pairs: list[tuple[Any, Any]]
-    frozen: bool
+    cls: Any
 
 
 @dataclass(slots=True)

@@ -6,8 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from extgen.runtime.base.display import describe
 from extgen.runtime.base.dtypes import category_of
-from extgen.runtime.base.tensors import framework_of, is_array, to_numpy
+from extgen.runtime.base.errors import Refusal, wrong_type
+from extgen.runtime.base.tensors import framework_of, has_elements, to_numpy
+from extgen.runtime.tree.forms import split
+from extgen.runtime.tree.statics import statics_equal
+from extgen.runtime.tree.structure import leaf_place, split_node
+from extgen.runtime.tree.table import TREES
 
 _ndarray = np.ndarray
 _MOST_BYTES_COPIED = 4096  # below this, copying to bytes beats a ufunc's overhead
@@ -19,7 +25,7 @@ def leaves_equal(ours: list[Any], theirs: list[Any]) -> bool:
         return False
     for a, b in zip(ours, theirs):  # noqa: B905 - a keyword doubles the cost of zip
         if type(a) is not _ndarray or type(b) is not _ndarray:
-            if not (_has_elements(a) and _has_elements(b)):
+            if not (has_elements(a) and has_elements(b)):
                 if not _placeholders_equal(a, b):
                     return False
                 continue
@@ -49,10 +55,6 @@ def leaves_equal(ours: list[Any], theirs: list[Any]) -> bool:
     return True
 
 
-def _has_elements(leaf: Any) -> bool:
-    return isinstance(leaf, np.generic) or is_array(leaf)
-
-
 def _encoded(array: Any) -> Any:
     if array.dtype.kind != "U":
         return array
@@ -70,18 +72,37 @@ def _key_data(key: Any) -> Any:
 
 
 def _placeholders_equal(a: Any, b: Any) -> bool:
-    if type(a) is type(b) and type(a) in (list, tuple):
-        return leaves_equal(list(a), list(b))
-    if type(a) is type(b) is dict:
-        return a.keys() == b.keys() and leaves_equal(
-            [*a.values()], [b[key] for key in a]
-        )
-    return not _has_elements(a) and not _has_elements(b) and (a is b or bool(a == b))
+    if has_elements(a) or has_elements(b):
+        return False
+    if type(a) is type(b) and TREES.of(a) is not None:  # as a tree map may leave there
+        ours: list[Any] = []
+        theirs: list[Any] = []
+        same = statics_equal(split(a, "tree", ours), split(b, "tree", theirs))
+        return same and leaves_equal(ours, theirs)
+    try:
+        return a is b or bool(a == b)
+    except (TypeError, ValueError, RuntimeError) as error:  # it has arrays inside
+        raise Refusal(
+            f"`==` on {describe(a)} gives no bool",
+            "register its class with extgen.register_composite, or as a pytree",
+        ) from error
+
+
+def incomparable(record: Any, other: Any) -> Exception:
+    """The error for two records of one structure for which `leaves_equal` refused."""
+    leaves, structure = split_node(record)
+    for position, pair in enumerate(zip(leaves, other.flatten()[0], strict=True)):
+        try:
+            leaves_equal([pair[0]], [pair[1]])
+        except Refusal as refusal:
+            place = leaf_place(structure, position)
+            return wrong_type(place, refusal.reason, refusal.fix)
+    return wrong_type(type(record).__name__, "its leaves cannot be compared")
 
 
 def leaf_hash_key(leaf: Any) -> Hashable:
     """Something hashable that is equal for equal leaves."""
-    if not _has_elements(leaf):
+    if not has_elements(leaf):
         return leaf  # type: ignore[no-any-return]
     array = to_numpy(_key_data(leaf) if _is_random_key(leaf) else leaf)
     category = category_of(array.dtype)

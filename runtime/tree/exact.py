@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from extgen.runtime.base.frozen_mapping import FrozenMapping, sort_key
-from extgen.runtime.tree.structure import flatten_node, is_node
+from extgen.runtime.tree.nodes import flatten_node, is_node
 
 _PLAIN = (str, int, bool, bytes)
 

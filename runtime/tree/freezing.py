@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from extgen.runtime.tree.structure import Form, map_leaves
+from extgen.runtime.tree.forms import Form, map_leaves
 
 
 def frozen_copy(value: Any, form: Form) -> Any:

@@ -1,6 +1,6 @@
 """The specs of records and composites: a flattened value with its leaves' types."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable
 from typing import (
     TYPE_CHECKING,
     Any,
@@ -14,7 +14,7 @@ from typing import (
 
 import numpy as np
 
-from extgen.runtime.base.display import describe, show_call
+from extgen.runtime.base.display import describe
 from extgen.runtime.base.errors import FieldTypeError, wrong_type
 from extgen.runtime.base.shape import common_shape, shape_is_subtype, shapes_compatible
 from extgen.runtime.tree.array_spec import (
@@ -26,6 +26,17 @@ from extgen.runtime.tree.array_spec import (
     leaf_type,
     leaves_compatible,
 )
+from extgen.runtime.tree.forms import join, map_outermost
+from extgen.runtime.tree.nodes import (
+    Flattened,
+    Node,
+    flatten_node,
+    is_node,
+    unflatten_node,
+)
+from extgen.runtime.tree.numbers import numbers_among
+from extgen.runtime.tree.paths import FieldName, format_path
+from extgen.runtime.tree.showing import show_call
 from extgen.runtime.tree.statics import (
     StaticsDiffer,
     merge_statics,
@@ -33,18 +44,14 @@ from extgen.runtime.tree.statics import (
     with_one_nan,
 )
 from extgen.runtime.tree.structure import (
-    FieldName,
-    Node,
     Structure,
     children_of,
+    class_of,
     describe_structure,
     first_difference,
-    flatten_node,
-    format_path,
-    is_node,
-    join,
-    leaf_paths,
-    unflatten_node,
+    leaf_place,
+    of_node,
+    shell_of,
 )
 
 _V = TypeVar("_V", covariant=True)
@@ -89,7 +96,7 @@ class NodeSpec(Generic[_V]):
         _require_instance(value, self._type_, "to_components")
         leaves, static = flatten_node(value)
         if not _statics_relate(static, self._static_, shapes_compatible):
-            theirs = ("node", len(leaves), self._type_, static)
+            theirs = of_node(self._type_, static, len(leaves))
             found = first_difference(structure_of(self), theirs)
             assert found is not None
             raise ValueError(
@@ -241,19 +248,20 @@ def spec_fields(spec: RecordSpec[Any]) -> dict[str, Any]:
         leaves = iter(spec.component_specs)
         structures = spec._type_._structures_(spec._static_)
         spec._fields_ = {
-            name: join(structure, leaves, _spec_from_components)
+            name: join(structure, leaves, spec_from_components)
             for name, structure in structures.items()
         }
         return spec._fields_
 
 
-def _spec_from_components(cls: type, static: Hashable, specs: list[ArraySpec]) -> Any:
+def spec_from_components(cls: type, static: Hashable, specs: list[ArraySpec]) -> Any:
+    """As `make_spec`, from the spec of each leaf."""
     return make_spec(cls, static, tuple([(spec.shape, spec.dtype) for spec in specs]))
 
 
 def structure_of(spec: NodeSpec[Any]) -> Structure:
     """The structure of the values that a spec describes."""
-    return ("node", len(spec._leaves_), spec._type_, spec._static_)
+    return of_node(spec._type_, spec._static_, len(spec._leaves_))
 
 
 def make_spec(cls: Any, static: Hashable, leaves: tuple[LeafType, ...]) -> Any:
@@ -339,16 +347,37 @@ def spec_of(value: Any) -> Any:
     for each in leaves:
         if type(each) is _ndarray:
             types.append((each.shape, each.dtype))
+        elif (leaf := leaf_type(each)) is not None:
+            types.append(leaf)
         else:
-            types.append(leaf_type(each) or _refuse(value, static, leaves, len(types)))
+            return _spec_with_numbers(of_node(type(value), static, len(leaves)), leaves)
     return make_spec(type(value), static, tuple(types))
 
 
-def _refuse(
-    value: Any, static: Hashable, leaves: Sequence[Any], index: int
-) -> NoReturn:
-    path = leaf_paths(("node", len(leaves), type(value), static))[index]
-    raise wrong_type(
-        format_path(type(value).__name__, path),
-        f"only arrays have a spec, got {describe(leaves[index])}",
-    )
+def _spec_with_numbers(structure: Structure, leaves: list[Any]) -> Any:
+    types = []
+    numbers = numbers_among(leaves, structure)
+    for position, leaf in enumerate(leaves):
+        if (found := leaf_type(numbers.get(position, leaf))) is None:
+            raise wrong_type(
+                leaf_place(structure, position),
+                f"only arrays have a spec, got {describe(leaf)}",
+            )
+        types.append(found)
+    return make_spec(class_of(structure), shell_of(structure), tuple(types))
+
+
+def open_specs(field: Any) -> Any:
+    """A spec's field with each record's spec in it taken apart, as `split` needs."""
+
+    def opened(item: Any, _: str) -> Any:
+        if isinstance(item, NodeSpec):
+            return Flattened(item._type_, item.component_specs, item._static_)
+        return item
+
+    return map_outermost(opened, field, "")
+
+
+def is_array_spec(value: object) -> bool:
+    """The test for a leaf where specs stand in for arrays."""
+    return isinstance(value, ArraySpec)

@@ -1,29 +1,19 @@
-"""Decides, once for each class, whether its instances are leaves or which kind of node."""
+"""The one table of containers: which kind a value is, decided once for each class."""
 
 import array
 import collections
 import enum
-from collections.abc import Mapping, MappingView, Sequence
+from collections.abc import Callable, Mapping, MappingView, Sequence
+from typing import Any
 
 from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.base.shape import Shape
+from extgen.runtime.base.tensors import has_elements
 from extgen.runtime.introspect.kinds import isnamedtuple
-from extgen.runtime.tree import registry
-from extgen.runtime.tree.containers import (
-    AttrsKind,
-    FrozenMappingKind,
-    Kind,
-    MappingKind,
-    NamedTupleKind,
-    TensorFlowKind,
-    ViewKind,
-)
-from extgen.runtime.tree.record_containers import RecordKind, SpecKind
-from extgen.runtime.tree.record_spec import NodeSpec
-from extgen.runtime.tree.structure import Node
-
-RECORD = RecordKind()
-"""Of records alone, so that hot loops can call their methods directly."""
+from extgen.runtime.tree import containers
+from extgen.runtime.tree.containers import Container
+from extgen.runtime.tree.nodes import is_node
+from extgen.runtime.tree.pytree_nodes import JaxNode, TorchNode
 
 _SEQUENCES_THAT_ARE_LEAVES = (
     str,
@@ -38,61 +28,132 @@ _SEQUENCES_THAT_ARE_LEAVES = (
 _MOST_CLASSES_REMEMBERED = 4096  # classes made in a loop must not be kept for ever
 
 
-class Kinds:
+class ContainerTable:
     """The classes met so far. Hot loops test `leaves` themselves before calling `of`."""
 
-    __slots__ = ("_expands", "_nodes", "leaves")
+    __slots__ = ("_classify", "_containers", "_stays_a_leaf", "leaves")
 
-    def __init__(self, *, expands: bool) -> None:
-        self._expands = expands
-        self._nodes: dict[type, Kind] = {}
+    def __init__(
+        self,
+        classify: Callable[[Any], Container | None],
+        stays_a_leaf: Callable[[Any], bool] = lambda value: True,
+    ) -> None:
+        self._classify, self._stays_a_leaf = classify, stays_a_leaf
+        self._containers: dict[type, Container] = {}
         self.leaves: set[type] = set()
 
-    def of(self, cls: type) -> Kind | None:
-        """The kind of a class's instances, or None if they are leaves."""
-        kind = self._nodes.get(cls)
-        if kind is not None or cls in self.leaves:
-            return kind
-        if len(self._nodes) + len(self.leaves) >= _MOST_CLASSES_REMEMBERED:
-            self._nodes.clear()
+    def of(self, value: Any) -> Container | None:
+        """The kind of container that the value is, or None."""
+        cls = type(value)
+        container = self._containers.get(cls)
+        if container is not None or cls in self.leaves:
+            return container
+        if len(self._containers) + len(self.leaves) >= _MOST_CLASSES_REMEMBERED:
+            self._containers.clear()
             self.leaves.clear()
-        kind = _classify(cls)
-        if kind is None or (isinstance(kind, RecordKind) and not self._expands):
+        if (container := self._classify(value)) is not None:
+            self._containers[cls] = container
+        elif any("__class__" in vars(base) for base in cls.__mro__[:-1]):
+            # A proxy: each instance of its class may stand for something else.
+            wrapped = getattr(value, "__wrapped__", None)
+            if type(wrapped) is not cls and not is_node(wrapped) and self.of(wrapped):
+                return _Proxy(self)
+        elif self._stays_a_leaf(value):
             self.leaves.add(cls)
-            return None
-        self._nodes[cls] = kind
-        return kind
+        return container
 
     def forget(self, cls: type) -> None:
         """Classify a class again, as it may have become a composite."""
-        self._nodes.pop(cls, None)
+        self._containers.pop(cls, None)
         self.leaves.discard(cls)
 
 
-def _classify(cls: type) -> Kind | None:
-    if issubclass(cls, Node):
-        return RECORD
-    if cls in registry.composites:
-        return RecordKind()
-    if issubclass(cls, NodeSpec):
-        return SpecKind()
+class _Proxy(Container):
+    """A transparent wrapper, such as wrapt's, around a container."""
+
+    tag = "proxy"
+
+    def __init__(self, table: ContainerTable) -> None:
+        self._table = table
+
+    def split(self, node: Any) -> tuple[Sequence[Any], Any]:
+        wrapped = node.__wrapped__
+        container: Any = self._table.of(wrapped)
+        children, shell = container.split(wrapped)
+        return children, (container.tag, type(wrapped), shell)
+
+    def join(self, cls: Any, shell: Any, children: list[Any]) -> Any:
+        tag, wrapped_class, wrapped_shell = shell
+        return cls(BY_TAG[tag].join(wrapped_class, wrapped_shell, children))
+
+    def names(self, cls: Any, shell: Any) -> Sequence[Any] | None:
+        return BY_TAG[shell[0]].names(*shell[1:])
+
+
+def container_for(cls: type) -> Container | None:
+    """The kind of a class that is neither a node nor a spec, as nest sees it."""
+    if cls is tuple or cls is FrozenMapping:
+        return BY_TAG["tuple" if cls is tuple else "mapping"]
     if issubclass(cls, _SEQUENCES_THAT_ARE_LEAVES):
         return None
     if issubclass(cls, Mapping):
-        return FrozenMappingKind() if cls is FrozenMapping else MappingKind()
+        return _SORTED_MAPPING
     if hasattr(cls, "__attrs_attrs__"):
-        return AttrsKind()
+        return BY_TAG["attrs"]
     if isnamedtuple(cls):
-        return NamedTupleKind()
-    if issubclass(cls, range | MappingView):
-        return ViewKind()
+        return BY_TAG["namedtuple"]
+    if issubclass(cls, (range, MappingView)):
+        return BY_TAG["view"]
     if issubclass(cls, Sequence):
-        return Kind()
+        return BY_TAG["sequence"]
     if hasattr(cls, "__tf_flatten__") and hasattr(cls, "__tf_unflatten__"):
-        return TensorFlowKind()
+        return BY_TAG["tensorflow"]
     return None
 
 
-EXPANDED = Kinds(expands=True)
-UNEXPANDED = Kinds(expands=False)
-registry.class_listeners += [EXPANDED.forget, UNEXPANDED.forget]
+def _container_in_trees(value: Any) -> Container | None:
+    if is_node(value) or _stays_a_leaf(value) or value is None:
+        return None
+    cls = type(value)
+    if cls.__module__ not in ("builtins", "collections") and cls is not FrozenMapping:
+        for node in (JaxNode, TorchNode):
+            if node.takes(value):
+                return BY_TAG[node.tag]
+    container = BY_TAG["deque"] if cls is collections.deque else container_for(cls)
+    if container is BY_TAG["view"]:  # it would come back as a list
+        return None
+    return BY_TAG["dict"] if container is _SORTED_MAPPING else container
+
+
+def _stays_a_leaf(value: Any) -> bool:
+    """Any other class may yet be registered with a framework."""
+    is_scalar = type(value) in (bool, int, float, complex, str, bytes)
+    return is_scalar or has_elements(value)
+
+
+TREES = ContainerTable(_container_in_trees, _stays_a_leaf)
+"""For all but nest: nest's containers and the frameworks'. Nodes and None are neither."""
+
+_SORTED_MAPPING = containers.MappingContainer(needs_order=True)
+BY_TAG: dict[str, Container] = {
+    container.tag: container
+    for container in (
+        Container(),
+        containers.TupleContainer(),
+        containers.DequeContainer(),
+        containers.ViewContainer(),
+        containers.NamedTupleContainer(),
+        containers.AttrsContainer(),
+        containers.TensorFlowContainer(),
+        containers.FrozenMappingContainer(),
+        containers.MappingContainer(needs_order=False),
+        JaxNode(),
+        TorchNode(),
+        _Proxy(TREES),
+    )
+}
+
+# `torch.compile` can follow a lookup, but not the classifying of a new class.
+_example: object
+for _example in ((), [], {}, FrozenMapping({0: 0}), False, 0, 0.0, ""):
+    TREES.of(_example)

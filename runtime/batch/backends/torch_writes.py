@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from extgen.runtime.batch.backends.for_torch import from_numpy
-from extgen.runtime.batch.flat import Sizes
+from extgen.runtime.batch.flat import TracedShape
 from extgen.runtime.batch.index import BatchIndex, is_advanced, is_mask
 
 
@@ -25,7 +25,7 @@ def why_unwritable(tensor: Any) -> str | None:
 
 
 def prepare(
-    tensor: Any, index: BatchIndex, selected: Sizes, value: Any
+    tensor: Any, index: BatchIndex, selected: TracedShape, value: Any
 ) -> tuple[Any, Any, Any]:
     """A view, an index and a value, for which `view[index] = value` does the write."""
     if isinstance(value, np.ndarray):

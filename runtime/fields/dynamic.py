@@ -1,0 +1,50 @@
+"""The type of fields that hold any tree."""
+
+from typing import Any
+
+from extgen.runtime.base.display import describe
+from extgen.runtime.base.errors import wrong_type
+from extgen.runtime.base.tensors import has_elements, shape_of
+from extgen.runtime.fields.base import Context, FieldType
+from extgen.runtime.fields.instances import revalidate
+from extgen.runtime.tree.forms import outermost, split
+from extgen.runtime.tree.nodes import Node
+from extgen.runtime.tree.paths import format_path
+from extgen.runtime.tree.record_spec import is_array_spec, open_specs
+from extgen.runtime.tree.structure import leaf_paths
+
+
+class Dynamic(FieldType):
+    """A field marked `Dynamic`. A constructor stores its value without a look."""
+
+    form = "tree"
+
+    def convert(self, value: Any, path: str, context: Context) -> Any:
+        if context.specs:
+            value = open_specs(value)
+        elif not context.rechecking:
+            return value
+        leaves: list[Any] = []
+        structure = split(value, "tree", leaves, path)
+        if not context.specs:
+            for steps, item in outermost(value):
+                if isinstance(item, Node):
+                    revalidate(item, format_path(path, steps))
+        if context.specs or context.batchable:
+            for steps, leaf in zip(leaf_paths(structure), leaves, strict=True):
+                self._check_leaf(leaf, format_path(path, steps), context)
+        return value
+
+    def _check_leaf(self, leaf: Any, path: str, context: Context) -> None:
+        if context.specs and not is_array_spec(leaf):
+            reason = f"a Spec takes a tree of specs here, got {describe(leaf)}"
+            raise wrong_type(path, reason, "pass extgen.spec_of(it)")
+        # A Python number, whose spec is a scalar, holds for all samples of a batch.
+        if leaf.shape != () if context.specs else has_elements(leaf):
+            context.check(shape_of(leaf), None, path)
+
+    def may_take(self, value: Any, context: Context) -> bool:
+        return True
+
+    def describe(self) -> str:
+        return "any tree"
