@@ -1,18 +1,17 @@
 """One Python file, decoded and parsed, with the limits that keep a build from crashing."""
 
 import ast
-import codecs
-import io
 import itertools
 import re
-import tokenize
 import warnings
 from abc import ABC, abstractmethod
 from functools import cached_property
+from importlib.util import decode_source
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
+from extgen.codegen.base.text import text_of
 
 MOST_BYTES = 1 << 20
 # libcst and black recurse, and libcst crashes the process where Python's parser copes.
@@ -20,12 +19,6 @@ _MOST_SYNTAX_LEVELS = 300
 _COOKIE = re.compile(
     r"\A((?:[ \t\f]*(?:#.*)?\n)??)[ \t\f]*#.*?coding[:=][ \t]*[-\w.]+.*"
 )
-_WIDE_MARKS = {
-    codecs.BOM_UTF32_LE: "UTF-32",
-    codecs.BOM_UTF32_BE: "UTF-32",
-    codecs.BOM_UTF16_LE: "UTF-16",
-    codecs.BOM_UTF16_BE: "UTF-16",
-}
 
 
 class Located(Protocol):
@@ -131,7 +124,7 @@ def parse_file(path: Path, data: bytes, *, is_stub: bool) -> SourceFile:
     if len(data) > MOST_BYTES:
         message = "the file is larger than 1 MiB, the most that a build reads"
         raise BuildError(Diagnostic(path, 1, 1, message, "split it into smaller files"))
-    source = SourceFile(path, _decode(path, data))
+    source = SourceFile(path, python_text(path, data))
     try:
         tree = source.tree
         if is_stub:
@@ -155,37 +148,9 @@ def too_deep(path: Path) -> Diagnostic:
     return Diagnostic(path, 1, 1, "the code is nested too deeply", fix)
 
 
-def _decode(path: Path, data: bytes) -> str:
-    wide = next((name for bom, name in _WIDE_MARKS.items() if data.startswith(bom)), "")
-    if wide or b"\0" in data[:2]:
-        message = f"the file is saved as {wide or 'UTF-16'}, which Python cannot read"
-        raise BuildError(Diagnostic(path, 1, 1, message, "save it as UTF-8"))
-    data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    try:
-        encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
-    except SyntaxError as error:
-        if "invalid or missing" not in error.msg:
-            fix = "correct or remove the coding comment"
-            raise BuildError(Diagnostic(path, 1, 1, error.msg, fix)) from None
-        encoding = "utf-8"  # decoding finds the place
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        message = f"byte {error.object[error.start]:#x} is not valid {encoding}"
-        before = error.object[: error.start].decode(errors="replace")
-        raise _error_after(path, before, message, "save the file as UTF-8") from None
-    except (LookupError, UnicodeError):
-        message = f"{encoding} is not a text encoding"
-        raise _error_after(path, "", message, "remove the coding comment") from None
-    if "\0" in text:
-        before = text.partition("\0")[0]
-        raise _error_after(path, before, "the file holds a NUL character", "remove it")
-    return _COOKIE.sub(r"\1", text)  # the output is always UTF-8
-
-
-def _error_after(path: Path, before: str, message: str, fix: str) -> BuildError:
-    lines = before.split("\n")
-    return BuildError(Diagnostic(path, len(lines), len(lines[-1]) + 1, message, fix))
+def python_text(path: Path, data: bytes) -> str:
+    """The text as Python reads it, less any coding comment: the output is UTF-8."""
+    return _COOKIE.sub(r"\1", text_of(path, data, decode_source))
 
 
 def _check_depth(tree: ast.Module, source: SourceFile) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 from extgen.codegen.base.diagnostics import Diagnostic
 from extgen.codegen.project.ignore_rules import is_valid_pattern
 from extgen.codegen.project.pyproject import Pyproject
+from extgen.runtime.base.suggestions import did_you_mean
 
 FRAMEWORKS = ("jax", "torch", "keras", "optree")
 _EXAMPLES = {
@@ -81,8 +82,4 @@ def _table(value: object) -> dict[str, Any]:
 
 
 def _suggestion(word: str, known: tuple[str, ...]) -> str:
-    import difflib
-
-    if close := difflib.get_close_matches(word.lower(), known, n=1):
-        return f"did you mean {close[0]!r}?"
-    return f"choose from {', '.join(known)}"
+    return did_you_mean(word.lower(), known, f"choose from {', '.join(known)}")

@@ -1,6 +1,5 @@
 """Reading a `pyproject.toml`, and pointing at a key in it."""
 
-import codecs
 import re
 import tomllib
 import unicodedata
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
 from extgen.codegen.base.report import os_failure
+from extgen.codegen.base.text import text_of
 
 PYPROJECT = "pyproject.toml"
 
@@ -52,7 +52,7 @@ def read_pyproject(path: Path) -> Pyproject:
 
 def parse_pyproject(path: Path, content: bytes) -> Pyproject:
     """Parse the bytes that are, or will be, the file at `path`."""
-    text = re.sub(r"\r\n?", "\n", _decode(path, content))
+    text = text_of(path, content, lambda data: data.decode("utf-8-sig"))
     try:
         return Pyproject(path, text, tomllib.loads(text))
     except RecursionError:
@@ -69,23 +69,6 @@ def parse_pyproject(path: Path, content: bytes) -> Pyproject:
         name = unicodedata.name(char, "character").lower()
         fix = f"replace the {name} (U+{ord(char):04X}) with plain ASCII"
     raise BuildError(_error_at_offset(path, text, offset, message, fix))
-
-
-def _decode(path: Path, content: bytes) -> str:
-    fix = "save it as UTF-8, which TOML requires"
-    is_marked = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    if is_marked or b"\0" in content[:4]:
-        is_wider = b"\0\0" in content[:4]
-        message = f"the file is encoded as {'UTF-32' if is_wider else 'UTF-16'}"
-        raise BuildError(Diagnostic(path, 1, 1, message, fix))
-    content = content.removeprefix(codecs.BOM_UTF8)
-    try:
-        return content.decode()
-    except UnicodeDecodeError as error:
-        text = content.decode(errors="replace")
-        offset = len(content[: error.start].decode())
-        message = f"the file is not UTF-8: it holds the byte {content[error.start]:#x}"
-        raise BuildError(_error_at_offset(path, text, offset, message, fix)) from None
 
 
 def _error_at_offset(

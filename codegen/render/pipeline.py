@@ -7,7 +7,7 @@ from pathlib import Path
 
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
 from extgen.codegen.base.stub_paths import output_path
-from extgen.codegen.parse.source_file import too_deep
+from extgen.codegen.parse.source_file import python_text, too_deep
 from extgen.codegen.parse.sources import Sources
 from extgen.codegen.render.module import render_module
 from extgen.codegen.resolve.hierarchy import declares_stubs
@@ -15,7 +15,7 @@ from extgen.codegen.resolve.module_finder import ModuleFinder
 from extgen.codegen.resolve.modules import resolve_stub
 
 # A stub of child classes need not name extgen, but it has annotated fields.
-_SIGNS_OF_A_STUB = re.compile(rb"extgen|RecordStub|OptionsStub|\n[ \t]+\w+: *[\w\"']")
+_SIGNS_OF_A_STUB = re.compile(r"extgen|RecordStub|OptionsStub|\n[ \t]+\w+: *[\w\"']")
 
 
 @dataclass(frozen=True)
@@ -53,9 +53,9 @@ def translate(
 def _looks_like_ours(stub: Path, sources: Sources) -> bool:
     """Whether a faulty file is ours to report: other tools write `*_stub.py` too."""
     try:
-        data = sources.read(stub).replace(b"\0", b"")  # in case it is UTF-16
-    except BuildError:
+        text = python_text(stub, sources.read(stub))
+    except BuildError:  # no tool could use it
         return True
-    return _SIGNS_OF_A_STUB.search(data) is not None or sources.exists(
+    return _SIGNS_OF_A_STUB.search(text) is not None or sources.exists(
         output_path(stub)
     )

@@ -8,6 +8,7 @@ from extgen.codegen.model import ArrayType, Dimensions, Dtype, Symbol
 from extgen.codegen.resolve.expressions import constant
 from extgen.codegen.resolve.names import Place, external_name, resolve, suggestion
 from extgen.runtime.base.dtypes import FAMILIES
+from extgen.runtime.base.errors import FieldTypeError, ShapeError
 from extgen.runtime.base.shape import Shape
 from extgen.runtime.tree.array_spec import ArraySpec
 
@@ -87,7 +88,7 @@ def scalar_type(node: ast.expr, place: Place) -> Dtype | None:
     if name in ("object", "object_"):
         message = "an array of Python objects cannot be checked or saved"
         raise place.error(node, message, "write a tuple, such as tuple[str, ...]")
-    fix = suggestion(name, _SCALAR_TYPES) + "write one such as np.float32"
+    fix = suggestion(name, _SCALAR_TYPES, "write one such as np.float32")
     if module == "builtins" and name in _FOR_PYTHON_TYPES:
         fix = f"write np.{_FOR_PYTHON_TYPES[name]}"
     raise place.error(node, f"`{place.brief(node)}` is not a NumPy scalar type", fix)
@@ -132,11 +133,9 @@ def shape_call(node: ast.Call, place: Place) -> Dimensions:
     dimensions = constant(node, place)
     try:
         return tuple(Shape(*dimensions))
-    except (TypeError, ValueError) as error:
-        message, _, fix = str(error).partition("; ")
-        raise place.error(
-            node, message, fix or 'write it as in Shape("n", 3, None)'
-        ) from None
+    except (FieldTypeError, ShapeError) as error:
+        fix = error.fix or 'write it as in Shape("n", 3, None)'
+        raise place.error(node, error.reason, fix) from None
 
 
 def array_spec_call(node: ast.Call, place: Place) -> ArrayType:
@@ -151,9 +150,9 @@ def array_spec_call(node: ast.Call, place: Place) -> ArrayType:
         raise place.error(node, "ArraySpec takes a shape and a dtype", fix)
     try:
         shape = ArraySpec(constant(given["shape"], place)).shape
-    except (TypeError, ValueError) as error:
+    except (FieldTypeError, ShapeError) as error:
         fix = 'for named dimensions, write Annotated[NDArray[...], Shape("n")]'
-        raise place.error(given["shape"], str(error), fix) from None
+        raise place.error(given["shape"], error.reason, fix) from None
     dtype = (
         dtype_value(given["dtype"], place)
         if "dtype" in given

@@ -415,7 +415,7 @@ class _Resolution:
                 and name not in self.nodes
                 and self.parents_known
             ):
-                fix = suggestion(name, self.fields) + f"declare it in {self.cls.name}"
+                fix = suggestion(name, self.fields, f"declare it in {self.cls.name}")
                 self.report(
                     statement.spot,
                     f"`{name}` is not a field, and a Spec has no others",

@@ -177,7 +177,7 @@ def _enum_member(node: ast.expr, kind: FieldType, place: Place) -> Symbol | None
         if name in defined or not name.isupper():
             return None
         message = f"{enum.symbol.name} has no member `{name}`"
-        raise place.error(node, message, suggestion(name, defined) + "add it")
+        raise place.error(node, message, suggestion(name, defined, "add it"))
     for member in kind.members if isinstance(kind, model.UnionType) else (kind,):
         if getattr(member, "cls", None) == enum.symbol:
             return target.symbol

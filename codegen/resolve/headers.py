@@ -216,8 +216,10 @@ def read_option(option: ast.keyword, is_record: bool, place: Place) -> object:
     if option.arg == "metaclass":
         return portable(option.value, place)
     if option.arg not in known:
-        fix = suggestion(option.arg or "", known) + (
-            f"use one of {', '.join(known)}" if known else "remove it"
+        fix = suggestion(
+            option.arg or "",
+            known,
+            f"use one of {', '.join(known)}" if known else "remove it",
         )
         raise place.error(
             option, f"`{option.arg or '**'}` is not an option of this class", fix

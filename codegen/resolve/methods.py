@@ -69,9 +69,8 @@ def forbidden_writes(
             )
         elif node.attr not in fields:
             message = f"`__init__` sets `{receiver}.{node.attr}`, which is not a field"
-            fix = (
-                suggestion(node.attr, fields)
-                + "declare it as one, or use functools.cached_property"
+            fix = suggestion(
+                node.attr, fields, "declare it as one, or use functools.cached_property"
             )
         else:
             continue

@@ -2,7 +2,6 @@
 
 import ast
 import builtins
-import difflib
 import importlib
 import sys
 from collections.abc import Iterable, Mapping
@@ -15,6 +14,7 @@ from extgen.codegen.model import Symbol
 from extgen.codegen.parse.source_file import Located, Quoted, Source, Spot
 from extgen.codegen.resolve.bindings import Bound, bindings_in
 from extgen.codegen.resolve.module_finder import Module
+from extgen.runtime.base.suggestions import nearest
 
 _SAFE_TO_INSPECT = (
     "abc",
@@ -126,8 +126,9 @@ def resolve(node: ast.expr, place: Place, trail: Trail = ()) -> Target | None:
         return found
     if hasattr(builtins, node.id):
         return Target(Symbol("builtins", node.id))
-    hint = suggestion(node.id, [*place.module.bindings, "int", "float", "bool", "str"])
-    raise place.error(node, f"`{node.id}` is not defined", hint + "import or define it")
+    known = [*place.module.bindings, "int", "float", "bool", "str"]
+    fix = suggestion(node.id, known, "import or define it")
+    raise place.error(node, f"`{node.id}` is not defined", fix)
 
 
 def try_resolve(node: ast.expr, place: Place) -> Target | None:
@@ -151,7 +152,7 @@ def check_exists(target: Target, node: Located, place: Place) -> None:
     module, name = target.symbol.module, target.symbol.name
     finder = place.module.finder
     if module == "extgen" and name.partition(".")[0] not in dir(extgen):
-        fix = suggestion(name, dir(extgen)) + "remove it"
+        fix = suggestion(name, dir(extgen), "remove it")
         raise place.error(node, f"extgen has no `{name}`", fix)
     dotted = module.lstrip(".")
     level = len(module) - len(dotted)
@@ -166,10 +167,10 @@ def check_exists(target: Target, node: Located, place: Place) -> None:
             )
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
-    """The start of a fix that offers the nearest known name, if there is one."""
-    near = difflib.get_close_matches(name, sorted(known), n=1)
-    return f"did you mean `{near[0]}`? If not, " if near else ""
+def suggestion(name: str, known: Iterable[str], otherwise: str) -> str:
+    """A fix that first offers the nearest known name, if there is one."""
+    near = nearest(name, known)
+    return f"did you mean `{near}`? If not, {otherwise}" if near else otherwise
 
 
 def definition(module: Module, bound: Bound, owner: Target | None = None) -> Target:
@@ -333,7 +334,7 @@ def _attribute(
         return Target(submodule.symbol, submodule)
     if module.is_namespace or "__getattr__" in module.bindings:
         return Target(Symbol(module.symbol.module, name))
-    fix = suggestion(name, module.bindings) + "define it there"
+    fix = suggestion(name, module.bindings, "define it there")
     raise place.error(node, f"{module.path.name} does not define `{name}`", fix)
 
 

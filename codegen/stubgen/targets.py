@@ -1,6 +1,5 @@
 """Imports what `MODULE[:CLASS]` names."""
 
-import difflib
 import importlib
 import os
 import sys
@@ -10,6 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from extgen.codegen.stubgen.live_classes import kind_of
+from extgen.runtime.base.suggestions import nearest
 from extgen.runtime.introspect.decorators import unwrap
 
 _KINDS = "dataclass, NamedTuple, attrs, flax.struct or ExtensionType class"
@@ -72,8 +72,8 @@ def _find_class(module: ModuleType, path: str) -> type:
     for name in path.split("."):
         if not hasattr(found, name):
             names = [cls.__name__ for cls in _classes_of(module)]
-            nearest = difflib.get_close_matches(name, names, n=1) or names
-            hint = f"; did you mean {' or '.join(nearest)}?" if nearest else ""
+            guess = nearest(name, names) or " or ".join(names)
+            hint = f"; did you mean {guess}?" if guess else ""
             raise TargetError(f"{module.__name__} has no class {path!r}{hint}")
         found = unwrap(getattr(found, name))[1]
     if kind_of(found) is None:

@@ -194,17 +194,17 @@ TABLE = "[tool.other]\nexclude = 1\n\n[tool.extgen]\n# paths = 1\n"
         ),
         (
             TABLE.encode("utf-16"),
-            "1:1: error: the file is encoded as UTF-16",
+            "1:1: error: the file is not UTF-8: it holds the byte 0xff",
             "save it as UTF-8",
         ),
         (
             TABLE.encode("utf-16-be"),
-            "1:1: error: the file is encoded as UTF-16",
+            "1:1: error: the file is not UTF-8: it holds a NUL character",
             "save it as UTF-8",
         ),
         (
             TABLE.encode("utf-32"),
-            "1:1: error: the file is encoded as UTF-32",
+            "1:1: error: the file is not UTF-8: it holds the byte 0xff",
             "save it as UTF-8",
         ),
         (

@@ -382,15 +382,15 @@ STUB = "from extgen import RecordStub\n"
 @pytest.mark.parametrize(
     ("data", "position", "message"),
     [
-        (STUB.encode("utf-16"), (1, 1), "saved as UTF-16"),
-        (STUB.encode("utf-16-be"), (1, 1), "saved as UTF-16"),
-        (STUB.encode("utf-32"), (1, 1), "saved as UTF-32"),
+        (STUB.encode("utf-16"), (1, 1), "the file is not UTF-8"),
+        (STUB.encode("utf-16-be"), (1, 1), "the file is not UTF-8"),
+        (STUB.encode("utf-32"), (1, 1), "the file is not UTF-8"),
         (
             f"{STUB}\n\nx = 'é'".encode("latin-1"),
             (4, 6),
-            "byte 0xe9 is not valid utf-8",
+            "not UTF-8: it holds the byte 0xe9",
         ),
-        (f"# é\n{STUB}".encode("latin-1"), (1, 3), "byte 0xe9 is not valid utf-8"),
+        (f"# é\n{STUB}".encode("latin-1"), (1, 1), "the file is not UTF-8"),
         (f"# coding: nope\n{STUB}".encode(), (1, 1), "unknown encoding"),
         (f"# coding: hex\n{STUB}".encode(), (1, 1), "not a text encoding"),
         (f"{STUB}x = \0".encode(), (2, 5), "NUL character"),

@@ -1,0 +1,29 @@
+"""From a file's bytes to its text, with one error for all that is not text."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from extgen.codegen.base.diagnostics import BuildError, Diagnostic
+
+
+def text_of(path: Path, data: bytes, decode: Callable[[bytes], str]) -> str:
+    """The text, with LF line ends. Raises `BuildError`."""
+    fix = "save it as UTF-8"
+    try:
+        text = decode(re.sub(rb"\r\n?", b"\n", data))
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start].decode(errors="replace")
+        cause = f"it holds the byte {error.object[error.start]:#x}"
+    except (SyntaxError, LookupError, UnicodeError) as error:
+        before, cause = "", str(error)
+        fix += ", and remove any coding comment"
+    else:
+        before, found, _ = text.partition("\0")
+        if not found:
+            return text
+        cause = "it holds a NUL character"
+        fix += ", without that character"
+    lines = before.split("\n")
+    message = f"the file is not UTF-8: {cause}"
+    raise BuildError(Diagnostic(path, len(lines), len(lines[-1]) + 1, message, fix))
