@@ -43,8 +43,8 @@ def _show_container(value: Any) -> str:
         items = [f"{key!r}: {_show_container(item)}" for key, item in value.items()]
     else:
         items = [_show_container(child) for _, child in entries]
-    start, end = _BRACKETS.get(cls, "{}" if isinstance(value, Mapping) else "[]")
-    text = f"{start}{', '.join(items)}{',' * (cls is tuple and len(items) == 1)}{end}"
+    ends = _BRACKETS.get(cls, "{}" if isinstance(value, Mapping) else "[]")
+    text = f"{ends[0]}{', '.join(items)}{',' * (cls is tuple and len(items) == 1)}{ends[1]}"
     return text if cls in _BRACKETS else f"{cls.__name__}({text})"
 
 
