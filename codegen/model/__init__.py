@@ -19,9 +19,6 @@ from extgen.codegen.model.field_types import (
     StaticType,
     TupleType,
     UnionType,
-    form,
-    parts,
-    walk,
 )
 from extgen.codegen.model.stubs import (
     Binding,
@@ -33,7 +30,15 @@ from extgen.codegen.model.stubs import (
     StubImport,
     StubModule,
 )
-from extgen.codegen.model.symbols import RECORD, SUPPORT, Expression, Symbol
+from extgen.codegen.model.symbols import (
+    RECORD,
+    SUPPORT,
+    Expression,
+    Symbol,
+    library,
+    quote,
+    tuple_of,
+)
 
 __all__ = [
     "RECORD",
@@ -63,7 +68,7 @@ __all__ = [
     "Symbol",
     "TupleType",
     "UnionType",
-    "form",
-    "parts",
-    "walk",
+    "library",
+    "quote",
+    "tuple_of",
 ]

@@ -1,10 +1,14 @@
 """What a field may hold."""
 
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from functools import cached_property
+from typing import ClassVar, Literal, TypeAlias, cast
 
-from extgen.codegen.model.symbols import Expression, Symbol
+from extgen.codegen.model.calls import Argument, Call, ClassArgument, Thunk, evaluate
+from extgen.codegen.model.symbols import SUPPORT, Expression, Symbol, library, quote
 from extgen.runtime.base.shape import Dimension, is_variadic
+from extgen.runtime.fields import base
+from extgen.runtime.tree.forms import Form
 
 Dimensions: TypeAlias = tuple[Dimension, ...]
 
@@ -16,42 +20,111 @@ class Dtype:
     scalar: Symbol
     detail: str | None = None
 
+    @property
+    def argument(self) -> Argument:
+        """Something that `np.dtype` takes."""
+        return self.scalar if self.detail is None else quote(self.detail)
+
+
+class _Type:
+    """What every field type answers for itself."""
+
+    runtime_name: ClassVar[str]
+
+    @property
+    def parts(self) -> tuple["FieldType", ...]:
+        """The types directly inside it."""
+        return ()
+
+    @property
+    def alternatives(self) -> tuple["FieldType", ...]:
+        """A union's members, or else the type alone."""
+        return (cast("FieldType", self),)
+
+    def walk(self) -> list["FieldType"]:
+        """The type and every type inside it."""
+        inner = [each for part in self.parts for each in part.walk()]
+        return [cast("FieldType", self), *inner]
+
+    def declaration(self) -> Call:
+        """The call that makes its run-time type."""
+        return self._call(*[part.declaration() for part in self.parts])
+
+    @cached_property
+    def runtime(self) -> base.FieldType:
+        """Its run-time type, which knows enough to judge a literal."""
+        return cast(base.FieldType, evaluate(self.declaration()))
+
+    @property
+    def form(self) -> Form | None:
+        """Where its values keep their leaves; None if each record has to remember."""
+        return self.runtime.form
+
+    def _call(
+        self, *arguments: Argument | None, name: str = "", **keywords: Argument | None
+    ) -> Call:
+        return Call(
+            SUPPORT.member(name or self.runtime_name),
+            tuple(each for each in arguments if each is not None),
+            tuple((key, each) for key, each in keywords.items() if each is not None),
+        )
+
+
+def _shape_call(shape: Dimensions | None) -> Call | None:
+    if shape is None:
+        return None
+    sizes = [
+        "..." if d is ... else quote(d) if isinstance(d, str) else str(d) for d in shape
+    ]
+    return Call(library("extgen.Shape"), tuple(sizes))
+
 
 @dataclass(frozen=True)
-class ScalarType:
+class ScalarType(_Type):
+    runtime_name = "Scalar"
     kind: Literal["int", "float", "bool", "str", "bytes", "None"]
 
+    def declaration(self) -> Call:
+        return self._call("None" if self.kind == "None" else library(self.kind))
+
 
 @dataclass(frozen=True)
-class LiteralType:
+class LiteralType(_Type):
+    runtime_name = "Literal"
     members: tuple[tuple[str, str | Symbol], ...]
     """Each member's kind and its source, or "enum" and the member's symbol."""
 
-
-@dataclass(frozen=True)
-class ShapeType:
-    pass
+    def declaration(self) -> Call:
+        return self._call(*[member for _, member in self.members])
 
 
 @dataclass(frozen=True)
-class DtypeType:
-    pass
+class ShapeType(_Type):
+    runtime_name = "ShapeValue"
 
 
 @dataclass(frozen=True)
-class StaticType:
+class DtypeType(_Type):
+    runtime_name = "DtypeValue"
+
+
+@dataclass(frozen=True)
+class StaticType(_Type):
+    runtime_name = "Hashable"
     annotation: Expression
 
 
 @dataclass(frozen=True)
-class DynamicType:
+class DynamicType(_Type):
     """Any tree, stored as it is given. The annotation is for type checkers only."""
 
+    runtime_name = "Dynamic"
     annotation: Expression
 
 
 @dataclass(frozen=True)
-class ArrayType:
+class ArrayType(_Type):
+    runtime_name = "Array"
     dtype: Dtype | None = None
     shape: Dimensions | None = None
     framework: str | None = None
@@ -63,11 +136,19 @@ class ArrayType:
             return None
         return len(self.shape)
 
+    def declaration(self) -> Call:
+        shape = _shape_call(self.shape)
+        framework = self.framework and quote(self.framework)
+        if self.dtype is None:
+            return self._call(shape=shape, framework=framework)
+        return self._call(self.dtype.argument, shape, framework=framework)
+
 
 @dataclass(frozen=True)
-class ClassType:
+class ClassType(_Type):
     """An instance of a class. One that the build cannot read is "unseen"."""
 
+    runtime_name = "OfClass"
     cls: Symbol
     kind: Literal["enum", "options", "record", "composite", "unseen"]
     ancestors: tuple[Symbol, ...] = field(default=(), compare=False)
@@ -75,26 +156,54 @@ class ClassType:
     shape: Dimensions | None = None
     spec: Expression | None = None
 
+    def declaration(self) -> Call:
+        names = {"record": "Nested", "composite": "Nested", "unseen": "Unseen"}
+        spec = None if self.spec is None else Thunk(self.spec)
+        arguments = ClassArgument(self.cls), _shape_call(self.shape)
+        return self._call(*arguments, name=names.get(self.kind, ""), spec=spec)
+
 
 @dataclass(frozen=True)
-class UnionType:
+class UnionType(_Type):
+    runtime_name = "Union"
     members: tuple["FieldType", ...]
 
+    @property
+    def parts(self) -> tuple["FieldType", ...]:
+        return self.members
+
+    alternatives = parts
+
 
 @dataclass(frozen=True)
-class TupleType:
+class TupleType(_Type):
+    runtime_name = "Tuple"
     items: tuple["FieldType", ...]
 
+    @property
+    def parts(self) -> tuple["FieldType", ...]:
+        return self.items
+
 
 @dataclass(frozen=True)
-class SequenceType:
+class SequenceType(_Type):
+    runtime_name = "Sequence"
     item: "FieldType"
 
+    @property
+    def parts(self) -> tuple["FieldType", ...]:
+        return (self.item,)
+
 
 @dataclass(frozen=True)
-class MappingType:
+class MappingType(_Type):
+    runtime_name = "Mapping"
     key: "FieldType"
     value: "FieldType"
+
+    @property
+    def parts(self) -> tuple["FieldType", ...]:
+        return (self.key, self.value)
 
 
 FieldType: TypeAlias = (
@@ -111,37 +220,3 @@ FieldType: TypeAlias = (
     | SequenceType
     | MappingType
 )
-
-
-def parts(kind: FieldType) -> tuple[FieldType, ...]:
-    """The types directly inside a type."""
-    match kind:
-        case UnionType(inner) | TupleType(inner):
-            return inner
-        case SequenceType(item):
-            return (item,)
-        case MappingType(key, value):
-            return (key, value)
-    return ()
-
-
-def walk(kind: FieldType) -> list[FieldType]:
-    """The type and every type inside it."""
-    return [kind, *[inner for part in parts(kind) for inner in walk(part)]]
-
-
-def form(kind: FieldType) -> str | tuple[object, ...] | None:
-    """Where the type's values keep their leaves; see `runtime.tree.forms`."""
-    if isinstance(kind, ArrayType):
-        return "leaf"
-    if isinstance(kind, DynamicType):
-        return "tree"
-    if isinstance(kind, ClassType):
-        forms = {"record": "node", "composite": "node", "unseen": None}
-        return forms.get(kind.kind, "static")
-    inner = [form(part) for part in parts(kind)]
-    if all(each == "static" for each in inner):
-        return "static"
-    if isinstance(kind, UnionType) or None in inner:
-        return None
-    return ("items", *inner) if isinstance(kind, TupleType) else ("each", inner[-1])

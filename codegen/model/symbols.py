@@ -1,5 +1,6 @@
 """Names and expressions, apart from how any one module spells them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -41,3 +42,23 @@ RECORD = Symbol("extgen", "Record")
 
 Expression: TypeAlias = tuple[str | Symbol, ...]
 """Source text, with symbols in place of the names that the output may spell otherwise."""
+
+
+def library(dotted: str) -> Symbol:
+    """The symbol of a library's name, such as "typing.Any"; a bare one is a builtin."""
+    module, _, name = dotted.rpartition(".")
+    return Symbol(module or "builtins", name)
+
+
+def quote(text: str | bytes) -> str:
+    """A literal for the text. `repr` escapes by a table that differs between Pythons."""
+    if isinstance(text, bytes) or text.isascii():
+        return repr(text)
+    plain = "".join(c for c in text if not c.isascii())
+    return repr(text) if max(plain) < "\u0250" else ascii(text)
+
+
+def tuple_of(items: Iterable[str]) -> str:
+    """A tuple display."""
+    listed = list(items)
+    return f"({', '.join(listed)}{',' if len(listed) == 1 else ''})"

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Iterator
 from functools import cached_property
 
 import libcst as cst
@@ -22,17 +23,39 @@ def code_of(*nodes: cst.CSTNode) -> str:
     return "".join(map(_PRINTER.code_for_node, nodes))
 
 
-def comments_in(*nodes: cst.CSTNode) -> list[str]:
-    """Every comment in the nodes, in order, but for pragmas."""
-    found = []
-    waiting = list(reversed(nodes)) if "#" in code_of(*nodes) else []  # walking is slow
+def descendants(node: cst.CSTNode) -> Iterator[cst.CSTNode]:
+    """The node and all below it, in source order."""
+    waiting = [node]
     while waiting:
         node = waiting.pop()
-        if isinstance(node, cst.Comment):
-            text = _PRAGMA.split(node.value)[0].rstrip()
-            found += [text] if text else []
+        yield node
         waiting += reversed(node.children)
-    return found
+
+
+def single_lines(line: cst.SimpleStatementLine) -> list[cst.SimpleStatementLine]:
+    """A line for each of the statements that semicolons join."""
+    last = len(line.body) - 1
+    return [
+        cst.SimpleStatementLine(
+            [small.with_changes(semicolon=cst.MaybeSentinel.DEFAULT)],
+            line.leading_lines if index == 0 else (),
+            line.trailing_whitespace if index == last else cst.TrailingWhitespace(),
+        )
+        for index, small in enumerate(line.body)
+    ]
+
+
+def comments_in(*nodes: cst.CSTNode) -> list[str]:
+    """Every comment in the nodes, in order, but for pragmas."""
+    if "#" not in code_of(*nodes):  # walking is slow
+        return []
+    found = [
+        each
+        for node in nodes
+        for each in descendants(node)
+        if isinstance(each, cst.Comment)
+    ]
+    return [text for each in found if (text := _PRAGMA.split(each.value)[0].rstrip())]
 
 
 class Excerpt(Source):

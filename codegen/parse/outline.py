@@ -15,6 +15,7 @@ from extgen.codegen.parse.excerpts import (
     Excerpt,
     code_of,
     comments_in,
+    single_lines,
 )
 from extgen.codegen.parse.source_file import SourceFile, Spot
 
@@ -237,15 +238,10 @@ def _statements(
             yield (statement := sort(file, node, line, depth))
             line += statement.code.count("\n")
             continue
-        whole = cst.ensure_type(node, cst.SimpleStatementLine)
-        for index, small in enumerate(whole.body):
-            is_last = index == len(whole.body) - 1
-            alone = cst.SimpleStatementLine(
-                [small.with_changes(semicolon=cst.MaybeSentinel.DEFAULT)],
-                whole.leading_lines if index == 0 else (),
-                whole.trailing_whitespace if is_last else cst.TrailingWhitespace(),
-            )
-            yield (statement := _sort_of(small)(file, alone, line, depth, column))
+        lines = single_lines(cst.ensure_type(node, cst.SimpleStatementLine))
+        for each in lines:
+            is_last = each is lines[-1]
+            yield (statement := _sort_of(each.body[0])(file, each, line, depth, column))
             line += statement.code.count("\n") - (not is_last)
             shares_line = not is_last and line == statement.lineno
             column = (

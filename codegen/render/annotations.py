@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from typing import Literal, assert_never
 
 from extgen.codegen import model
-from extgen.codegen.model import SUPPORT, Expression, FieldType, Symbol
-from extgen.codegen.render.naming import library
+from extgen.codegen.model import SUPPORT, Expression, FieldType, Symbol, library
 from extgen.runtime.base.dtypes import FAMILIES
 
 Role = Literal["stored", "parameter", "spec"]
@@ -84,7 +83,7 @@ def _array(kind: model.ArrayType, role: Role) -> Expression:
 
 
 def _instance(kind: model.ClassType, role: Role) -> Expression:
-    if role != "spec" or model.form(kind) == "static":
+    if role != "spec" or kind.form == "static":
         return (kind.cls,)
     if kind.kind == "unseen":
         return (_ANY,)

@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from extgen.codegen import model
-from extgen.codegen.model import Field, FieldType, StubClass
+from extgen.codegen.model import Field, FieldType, StubClass, tuple_of
 from extgen.codegen.render.annotations import annotation
-from extgen.codegen.render.declarations import dtype_value, tuple_of
+from extgen.codegen.render.declarations import spelled
 from extgen.codegen.render.naming import Speller
 from extgen.runtime.base.dtypes import FAMILIES, kinds_in, open_family
 from extgen.runtime.base.shape import is_variadic
@@ -30,9 +30,7 @@ class FastPath:
 
 def fast_path(cls: StubClass, speller: Speller) -> FastPath | None:
     """The class's inline test, or None if every call needs the general path."""
-    if cls.deep_freeze and any(
-        model.form(each.type) != "static" for each in cls.fields
-    ):
+    if cls.deep_freeze and any(each.type.form != "static" for each in cls.fields):
         return None
     builder = _Builder(cls, speller)
     tests: dict[str, str] = {}
@@ -67,7 +65,7 @@ def _takes_sequences_twice(members: tuple[FieldType, ...]) -> bool:
 def _names(kind: FieldType) -> list[str]:
     """The named dimensions, twice over inside a container, whose items must agree."""
     own = [d for d in getattr(kind, "shape", None) or () if isinstance(d, str)]
-    inner = [name for part in model.parts(kind) for name in _names(part)]
+    inner = [name for part in kind.parts for name in _names(part)]
     repeats = isinstance(kind, model.SequenceType | model.MappingType)
     return own + ([*dict.fromkeys(inner)] * 2 if repeats else inner)
 
@@ -102,7 +100,7 @@ class _Builder:
         return 2
 
     def shares_sizes(self, field: Field) -> bool:
-        in_batch = self.batchable and model.form(field.type) != "static"
+        in_batch = self.batchable and field.type.form != "static"
         return in_batch or bool(self.shared & {field.name, *_names(field.type)})
 
     def terms(
@@ -113,7 +111,7 @@ class _Builder:
             if kind != model.ScalarType("int"):
                 return None
             self.sizes[x] = x
-        if len(model.walk(kind)) > _MOST_INLINE_PARTS:
+        if len(kind.walk()) > _MOST_INLINE_PARTS:
             return None
         match kind:
             case model.ScalarType("None"):
@@ -187,8 +185,7 @@ class _Builder:
     ) -> list[str] | None:
         # Type checkers cannot narrow a tuple's items, so they must need no narrowing.
         if any(
-            annotation(p, "parameter") != annotation(p, "stored")
-            for p in model.parts(kind)
+            annotation(p, "parameter") != annotation(p, "stored") for p in kind.parts
         ):
             return None
         terms = [self._is(x, self.speller("tuple"))]
@@ -220,7 +217,7 @@ class _Builder:
             kinds = kinds_in(family)
             return f'{x}.dtype.kind {"==" if len(kinds) == 1 else "in"} "{kinds}"'
         outside = replace(self.speller, shadowed=())
-        value = f"{outside('numpy.dtype')}({dtype_value(dtype, outside)})"
+        value = f"{outside('numpy.dtype')}({spelled(dtype.argument, outside)})"
         name = f"_{dtype.scalar.name.rstrip('_').upper()}"
         return f"{x}.dtype == {self.speller.namer.constant(name, value)}"
 

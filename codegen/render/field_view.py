@@ -4,12 +4,11 @@ import re
 from dataclasses import dataclass, replace
 
 from extgen.codegen import model
-from extgen.codegen.model import Field, StubClass
+from extgen.codegen.model import Field, StubClass, quote
 from extgen.codegen.render.annotations import annotation
-from extgen.codegen.render.declarations import declaration
+from extgen.codegen.render.declarations import spelled
 from extgen.codegen.render.naming import ClassSpellers, Speller
 from extgen.codegen.resolve.dynamic import has_dynamic
-from extgen.codegen.resolve.expressions import quote
 from extgen.runtime.records.factories import FACTORY_ATTRIBUTE
 from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT
 
@@ -47,25 +46,22 @@ class FieldView:
 
     @property
     def is_array(self) -> bool:
-        return model.form(self.field.type) == "leaf"
+        return self.field.type.form == "leaf"
 
     @property
     def is_static(self) -> bool:
-        return model.form(self.field.type) == "static"
+        return self.field.type.form == "static"
 
     @property
     def remembers(self) -> bool:
         """Whether each record remembers this field's form."""
-        return model.form(self.field.type) is None
+        return self.field.type.form is None
 
     @property
     def found_form(self) -> str:
         """The form of the value that the constructor has just stored."""
-        kind = self.field.type
-        members = kind.members if isinstance(kind, model.UnionType) else ()
-        others = {
-            model.form(each) for each in members if each != model.ScalarType("None")
-        }
+        members = self.field.type.alternatives
+        others = {each.form for each in members if each != model.ScalarType("None")}
         if others in ({"leaf"}, {"node"}):
             return f'"static" if self.{self.slot} is None else "{others.pop()}"'
         return f"{self.spellers.member.rt}.form_of(self.{self.slot})"
@@ -80,9 +76,9 @@ class FieldView:
         """The statement of `flatten` that collects its leaves."""
         if self.is_array:
             return f"leaves.append(self.{self.slot})"
-        form = model.form(self.field.type)
-        spelled = f"self.{self.form_slot}" if form is None else repr(form)
-        arguments = [f"self.{self.slot}", spelled, "leaves"]
+        form = self.field.type.form
+        given = f"self.{self.form_slot}" if form is None else repr(form)
+        arguments = [f"self.{self.slot}", given, "leaves"]
         if has_dynamic(self.field.type):  # for the error about a cycle
             arguments.append(self.place)
         rt = self.spellers.member.rt
@@ -191,7 +187,7 @@ class FieldView:
         source = Speller(body.namer, line=0).code(default.source)
         if default.is_factory:
             return f"{self.factory} = {body.rt}.factory({self.place}, {source})"
-        kind = declaration(self.field.type, body)
+        kind = spelled(self.field.type.declaration(), body)
         return (
             f"_default_{self.name} = {body.rt}.default({self.place}, {kind}, {source})"
         )
@@ -199,7 +195,7 @@ class FieldView:
     @property
     def declaration(self) -> str:
         """Its entry in the field table."""
-        entry = declaration(self.field.type, self.spellers.function_body)
+        entry = spelled(self.field.type.declaration(), self.spellers.function_body)
         old_names = ", ".join(map(quote, self.field.old_names))
         return f"{entry}.renamed({old_names})" if old_names else entry
 

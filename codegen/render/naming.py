@@ -12,8 +12,9 @@ from extgen.codegen.model import (
     StubClass,
     StubModule,
     Symbol,
+    library,
+    quote,
 )
-from extgen.codegen.resolve.expressions import quote
 
 _ALWAYS_IMPORTABLE = sys.stdlib_module_names | {"extgen", "numpy", "ml_dtypes"}
 _NDARRAY = Symbol("numpy.typing", "NDArray")
@@ -21,12 +22,6 @@ _ANY = Symbol("typing", "Any")
 _COMMON_TYPES = (_ANY, *[Symbol("collections.abc", n) for n in ("Mapping", "Sequence")])
 _FRAMEWORKS = ("jax", "torch", "tensorflow")
 _MODULE_ALIASES = {"numpy": "np", "builtins": "builtins", SUPPORT.module: "_rt"}
-
-
-def library(dotted: str) -> Symbol:
-    """The symbol of a library's name, such as "typing.Any"; a bare one is a builtin."""
-    module, _, name = dotted.rpartition(".")
-    return Symbol(module or "builtins", name)
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,11 @@ import itertools
 from collections.abc import Sequence
 
 from extgen.codegen import model
-from extgen.codegen.model import StubClass
-from extgen.codegen.render.declarations import tuple_of
+from extgen.codegen.model import StubClass, quote, tuple_of
 from extgen.codegen.render.fast_path import fast_path
 from extgen.codegen.render.field_view import FieldView
 from extgen.codegen.render.naming import Namer, Speller, class_spellers
 from extgen.codegen.render.templating import render_template
-from extgen.codegen.resolve.expressions import quote
 
 
 def render_class(cls: StubClass, namer: Namer) -> str:
@@ -82,7 +80,7 @@ class ClassView:
         elif cls.kind == "record" and any(
             isinstance(part, model.ArrayType | model.DynamicType)
             for each in cls.fields
-            for part in model.walk(each.type)
+            for part in each.type.walk()
         ):
             bases.append("hashable=False")
         return ", ".join(bases)

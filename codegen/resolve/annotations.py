@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from extgen.codegen import model
-from extgen.codegen.model import ArrayType, FieldType, Symbol
+from extgen.codegen.model import ArrayType, FieldType, Symbol, quote
 from extgen.codegen.resolve import array_types, dynamic, metadata
 from extgen.codegen.resolve.bindings import is_type_statement
 from extgen.codegen.resolve.class_types import class_type, unsupported
-from extgen.codegen.resolve.expressions import portable, quote
+from extgen.codegen.resolve.expressions import portable
 from extgen.codegen.resolve.hierarchy import lineage
 from extgen.codegen.resolve.names import (
     Place,
@@ -55,12 +55,7 @@ def read_annotation(node: ast.expr, place: Place) -> tuple[FieldType, tuple[str,
 
 def union(members: list[FieldType]) -> FieldType:
     """The flat union of the types, in order, without repeats."""
-    flat = [
-        m
-        for each in members
-        for m in (each.members if isinstance(each, model.UnionType) else [each])
-    ]
-    unique = tuple(dict.fromkeys(flat))
+    unique = tuple(dict.fromkeys(m for each in members for m in each.alternatives))
     if len(unique) == 1:
         return unique[0]
     return dynamic.optional_dynamic(unique) or model.UnionType(unique)
@@ -297,11 +292,11 @@ class _Reader:
 
     def _key(self, node: ast.expr, place: Place, depth: int) -> FieldType:
         key = self.read(node, place, depth)
-        for part in model.walk(key):
+        for part in key.walk():
             refused = isinstance(part, model.ShapeType | model.MappingType)
             if (
                 refused
-                or model.form(part) in ("leaf", "node", "tree")
+                or part.form in ("leaf", "node", "tree")
                 or getattr(part, "kind", "") == "options"
             ):
                 message = f"`{place.brief(node)}` cannot be a mapping's key"

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from extgen.codegen import model
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
 from extgen.codegen.model import Body, Field, StubClass, Symbol
 from extgen.codegen.parse.excerpts import Excerpt
@@ -98,8 +97,7 @@ class _Resolution:
                 each,
                 declared_here=False,
                 inherited=True,
-                inherits_form_slot=each.inherits_form_slot
-                or model.form(each.type) is None,
+                inherits_form_slot=each.inherits_form_slot or each.type.form is None,
             )
             for parent in reversed(self.parents)
             for each in parent.fields
@@ -307,9 +305,7 @@ class _Resolution:
         )
         old_names: dict[str, str] = {name: name for name in self.fields}
         for each in self.fields.values():
-            if any(
-                getattr(part, "kind", "") == "options" for part in model.walk(each.type)
-            ):
+            if any(getattr(part, "kind", "") == "options" for part in each.type.walk()):
                 message = f"`{each.name}` holds options, which are mutable, and a record is not"
                 self.report_field(each.name, message, "declare them as a record")
             if self.options["batchable"] and (

@@ -2,21 +2,17 @@
 
 import ast
 import math
-from typing import Any, assert_never
-
-import numpy as np
+from typing import Any
 
 from extgen.codegen import model
-from extgen.codegen.model import Default, Expression, FieldType, Symbol
+from extgen.codegen.model import Default, Expression, FieldType, Symbol, quote, tuple_of
 from extgen.codegen.parse.excerpts import Excerpt
 from extgen.codegen.resolve import dynamic
 from extgen.codegen.resolve.carrying import carried
-from extgen.codegen.resolve.expressions import portable, quote
+from extgen.codegen.resolve.expressions import portable
 from extgen.codegen.resolve.hierarchy import lineage
 from extgen.codegen.resolve.names import Place, external_name, suggestion, try_resolve
-from extgen.runtime import support
 from extgen.runtime.base.errors import FieldTypeError, ShapeError
-from extgen.runtime.base.shape import Shape
 from extgen.runtime.fields.base import Context
 
 _MAKERS = ("extgen.Factory", "dataclasses.field")
@@ -29,14 +25,6 @@ _FOREIGN_MAKERS = (
     "flax.struct.field",
 )
 _NEVER_FUNCTIONS = (ast.Constant, ast.Dict, ast.List, ast.Set, ast.Tuple, ast.Starred)
-_PYTHON_TYPES = {
-    "int": int,
-    "float": float,
-    "bool": bool,
-    "str": str,
-    "bytes": bytes,
-    "None": None,
-}
 
 
 def _given_default(node: ast.expr, place: Place) -> tuple[ast.expr, bool]:
@@ -155,7 +143,7 @@ def _converted(
     literal: Any, kind: FieldType, path: str, node: ast.expr, place: Place, fix: str
 ) -> Any:
     try:
-        return _checker(kind).convert(literal, path, Context())
+        return kind.runtime.convert(literal, path, Context())
     except (FieldTypeError, ShapeError) as error:
         raise place.error(node, " ".join(str(error).split()), fix) from None
 
@@ -178,7 +166,7 @@ def _enum_member(node: ast.expr, kind: FieldType, place: Place) -> Symbol | None
             return None
         message = f"{enum.symbol.name} has no member `{name}`"
         raise place.error(node, message, suggestion(name, defined, "add it"))
-    for member in kind.members if isinstance(kind, model.UnionType) else (kind,):
+    for member in kind.alternatives:
         if getattr(member, "cls", None) == enum.symbol:
             return target.symbol
         if (
@@ -193,11 +181,7 @@ def _spelled(value: Any) -> str | None:
     """The literal for a converted value, if it has one."""
     if type(value) is tuple:
         items = [_spelled(item) for item in value]
-        return (
-            None
-            if None in items
-            else f"({''.join(f'{item}, ' for item in items)[:-2]}{',' * (len(items) == 1)})"
-        )
+        return None if None in items else tuple_of(map(str, items))
     if type(value) in (str, bytes):
         return quote(value)
     if type(value) is int and value.bit_length() > 128:
@@ -206,53 +190,3 @@ def _spelled(value: Any) -> str | None:
         type(value) is float and math.isfinite(value)
     )
     return repr(value) if is_number or value is None else None
-
-
-def _checker(kind: FieldType) -> support.FieldType:
-    """The run-time type, as far as a literal can tell. No literal is an instance."""
-    match kind:
-        case model.ScalarType(name):
-            return support.Scalar(_PYTHON_TYPES[name])
-        case model.LiteralType(members):
-            return support.Literal(
-                *[
-                    ast.literal_eval(m) if isinstance(m, str) else _Named(m)
-                    for _, m in members
-                ]
-            )
-        case model.ShapeType():
-            return support.ShapeValue()
-        case model.DtypeType():
-            return support.DtypeValue()
-        case model.StaticType():
-            return support.Hashable()
-        case model.DynamicType():
-            return support.Hashable()
-        case model.ArrayType(dtype, shape, framework):
-            declared: Any = None
-            if dtype is not None:
-                declared = dtype.detail or vars(np).get(dtype.scalar.name, np.number)
-            return support.Array(
-                declared, None if shape is None else Shape(*shape), framework=framework
-            )
-        case model.ClassType(cls):
-            return support.OfClass(type(cls.name, (), {}))
-        case model.UnionType(inner):
-            return support.Union(*map(_checker, inner))
-        case model.TupleType(inner):
-            return support.Tuple(*map(_checker, inner))
-        case model.SequenceType(item):
-            return support.Sequence(_checker(item))
-        case model.MappingType(key, value):
-            return support.Mapping(_checker(key), _checker(value))
-    assert_never(kind)
-
-
-class _Named:
-    """Stands in a message for a member of an enum."""
-
-    def __init__(self, symbol: Symbol) -> None:
-        self.symbol = symbol
-
-    def __repr__(self) -> str:
-        return self.symbol.name

@@ -24,7 +24,7 @@ _MUTABLE_CLASSES = (
 
 def has_dynamic(kind: FieldType) -> bool:
     """Whether the type is `Dynamic`, or a container with that inside."""
-    return any(isinstance(part, DynamicType) for part in model.walk(kind))
+    return any(isinstance(part, DynamicType) for part in kind.walk())
 
 
 def optional_dynamic(members: tuple[FieldType, ...]) -> DynamicType | None:
@@ -38,7 +38,7 @@ def optional_dynamic(members: tuple[FieldType, ...]) -> DynamicType | None:
 
 def check_placement(kind: FieldType, node: ast.expr, place: Place) -> None:
     """Refuse `Dynamic` in a field whose form comes from looking at its value."""
-    if model.form(kind) is None and has_dynamic(kind):
+    if kind.form is None and has_dynamic(kind):
         raise place.error(
             node,
             "`Dynamic` cannot share a field with a union that holds arrays or trees, "
@@ -75,7 +75,7 @@ def _shares_state(
         )
     ):
         return True
-    inner = model.parts(kind) or (kind,)
+    inner = kind.parts or (kind,)
     items = node.values if isinstance(node, ast.Dict) else getattr(node, "elts", [])
     kinds = inner if isinstance(kind, model.TupleType) else inner[-1:] * len(items)
     return any(
@@ -93,7 +93,7 @@ def route_to_dynamic(
     for route, current in waiting:
         if has_dynamic(current):
             return route
-        for part in model.walk(current):
+        for part in current.walk():
             if isinstance(part, model.ClassType) and part.cls not in seen:
                 seen.add(part.cls)
                 if part.kind == "record" and (cls := class_of(part.cls)):

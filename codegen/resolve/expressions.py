@@ -151,11 +151,3 @@ def _is_known_only_when_run(node: ast.Name, place: Place) -> bool:
         and last.statement.lineno < place.line(node)
         and try_resolve(node, place) is None
     )
-
-
-def quote(text: str | bytes) -> str:
-    """A literal for the text. `repr` escapes by a table that differs between Pythons."""
-    if isinstance(text, bytes) or text.isascii():
-        return repr(text)
-    plain = "".join(c for c in text if not c.isascii())
-    return repr(text) if max(plain) < "\u0250" else ascii(text)

@@ -96,7 +96,7 @@ def batch_problem(kind: FieldType, is_shape_fixed: bool) -> tuple[str, str] | No
     """Why a batchable class cannot have a field of this type, and the fix."""
     anchor = "add a field that fixes the batch shape: a required array with a Shape"
     no_rank = 'remove the `...` or "*name": batch dimensions need no declaring'
-    for part in model.walk(kind):
+    for part in kind.walk():
         if isinstance(part, model.DynamicType) and not is_shape_fixed:
             return "is Dynamic, and no field fixes the batch shape", anchor
         if (
@@ -114,7 +114,7 @@ def batch_problem(kind: FieldType, is_shape_fixed: bool) -> tuple[str, str] | No
             return "has no fixed rank", no_rank
         if (
             isinstance(part, model.ClassType)
-            and model.form(part) == "node"
+            and part.form == "node"
             and not part.batchable
             and part.cls != model.RECORD
         ):
@@ -136,9 +136,9 @@ def _has_rival_ranks(members: Iterable[FieldType]) -> bool:
     for member in members:
         ranks = {
             len(part.shape or ())
-            for part in model.walk(member)
+            for part in member.walk()
             if isinstance(part, model.ArrayType | model.ClassType)
-            and model.form(part) != "static"
+            and part.form != "static"
         }
         sort = (
             model.SequenceType

@@ -106,12 +106,10 @@ def _each_member(
     kind: FieldType, item: Marker, change: Callable[[FieldType], FieldType | None]
 ) -> FieldType:
     """Apply a marker to the type, or to those members of a union that it fits."""
-    members = kind.members if isinstance(kind, UnionType) else (kind,)
+    members = kind.alternatives
     changed = [change(member) for member in members]
     if not any(changed):
-        inner = any(
-            isinstance(each, ArrayType | ClassType) for each in model.walk(kind)[1:]
-        )
+        inner = any(isinstance(each, ArrayType | ClassType) for each in kind.walk()[1:])
         raise item.place.error(
             item.node,
             f"`{item.place.brief(item.node)}` does not apply to this type",
@@ -128,7 +126,7 @@ def _each_member(
 def _shaped(kind: FieldType, shape: model.Dimensions, item: Marker) -> FieldType | None:
     if isinstance(kind, ArrayType):
         return _merged(kind, ArrayType(shape=shape), item)
-    if not isinstance(kind, ClassType) or model.form(kind) == "static":
+    if not isinstance(kind, ClassType) or kind.form == "static":
         return None
     if not kind.batchable and kind.kind != "unseen" and kind.cls != model.RECORD:
         message = f"{kind.cls.name} is not batchable, so it has no batch shape"
@@ -193,7 +191,7 @@ def _refuse_if_meant_for_us(kind: FieldType, item: Marker) -> None:
     if item.name.startswith("extgen."):
         fix = 'write Shape("n", 3), ArraySpec(...), Static, Dynamic or Renamed("old")'
         raise place.error(node, f"`{text}` is not a marker", fix)
-    parts = model.walk(kind)
+    parts = kind.walk()
     has_arrays = any(isinstance(each, ArrayType) for each in parts)
     has_batches = any(isinstance(each, ClassType) and each.batchable for each in parts)
     looks_like_shape = isinstance(node, ast.Constant | ast.Tuple | ast.List) or (
@@ -206,7 +204,7 @@ def _refuse_if_meant_for_us(kind: FieldType, item: Marker) -> None:
         holder = "NDArray[np.float32]" if has_arrays else "the record"
         raise place.error(node, message, array_types.shape_form(words, holder))
     if isinstance(node, ast.Starred) or (
-        model.form(kind) != "static" and _may_constrain(item)
+        kind.form != "static" and _may_constrain(item)
     ):
         raise place.error(
             node,

@@ -38,11 +38,11 @@ def narrows(child: FieldType, parent: FieldType) -> bool:
             any_record = parent.cls == model.RECORD and child.kind == "record"
             return any_record or parent.cls in (child.cls, *child.ancestors)
         case model.SequenceType() | model.TupleType(), model.SequenceType(item):
-            return all(narrows(each, item) for each in model.parts(child))
+            return all(narrows(each, item) for each in child.parts)
         case model.TupleType(ours), model.TupleType(theirs):
             return len(ours) == len(theirs) and all(map(narrows, ours, theirs))
         case model.MappingType(), model.MappingType():
             return child.key == parent.key and narrows(child.value, parent.value)
         case _, model.StaticType((Symbol() as wide,)) if wide.dotted in _ANYTHING:
-            return model.form(child) == "static"
+            return child.form == "static"
     return child == parent

@@ -7,10 +7,11 @@ from typing import Any, TypeVar, cast
 
 import libcst as cst
 
+from extgen.codegen.parse.excerpts import code_of
 from extgen.codegen.stubgen.draft import Draft
 from extgen.codegen.stubgen.module_source import ModuleSource
 from extgen.codegen.stubgen.references import converted_name, use, use_closed_over
-from extgen.codegen.stubgen.syntax import code_of, operand
+from extgen.codegen.stubgen.syntax import operand
 
 _Node = TypeVar("_Node", bound=cst.CSTNode)
 

@@ -9,6 +9,7 @@ from dataclasses import MISSING
 
 import libcst as cst
 
+from extgen.codegen.parse.excerpts import code_of, descendants
 from extgen.codegen.stubgen.carrying import carry
 from extgen.codegen.stubgen.declarations import Declaration
 from extgen.codegen.stubgen.defaults import (
@@ -28,8 +29,6 @@ from extgen.codegen.stubgen.hooks import (
 from extgen.codegen.stubgen.layout import Layout
 from extgen.codegen.stubgen.live_classes import fields_of
 from extgen.codegen.stubgen.syntax import (
-    code_of,
-    descendants,
     first_parameter,
     is_docstring,
     only_statement,

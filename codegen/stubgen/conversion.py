@@ -5,6 +5,7 @@ from pathlib import Path
 
 import libcst as cst
 
+from extgen.codegen.parse.excerpts import code_of
 from extgen.codegen.render.formatting import format_piece, put_together, take_apart
 from extgen.codegen.stubgen.carrying import carry
 from extgen.codegen.stubgen.draft import Draft, Note
@@ -12,7 +13,7 @@ from extgen.codegen.stubgen.live_classes import Kind, kind_of
 from extgen.codegen.stubgen.module_source import ModuleSource
 from extgen.codegen.stubgen.outside_uses import note_outside_uses
 from extgen.codegen.stubgen.stub_class import add_class
-from extgen.codegen.stubgen.syntax import code_of, is_docstring
+from extgen.codegen.stubgen.syntax import is_docstring
 from extgen.codegen.stubgen.targets import Target
 from extgen.codegen.stubgen.trial_build import mark_build_errors
 

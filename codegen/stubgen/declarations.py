@@ -7,6 +7,7 @@ from typing import Any
 
 import libcst as cst
 
+from extgen.codegen.parse.excerpts import code_of, descendants
 from extgen.codegen.stubgen.carrying import library_name
 from extgen.codegen.stubgen.draft import Draft
 from extgen.codegen.stubgen.field_types import resolve
@@ -15,8 +16,6 @@ from extgen.codegen.stubgen.module_source import ModuleSource
 from extgen.codegen.stubgen.syntax import (
     argument,
     attribute_of,
-    code_of,
-    descendants,
     is_docstring,
     is_name,
     only_statement,

@@ -8,13 +8,14 @@ from typing import Any
 import libcst as cst
 import numpy as np
 
+from extgen.codegen.parse.excerpts import code_of, descendants
 from extgen.codegen.stubgen.carrying import carry, library_name
 from extgen.codegen.stubgen.declarations import Declaration, declaration_of
 from extgen.codegen.stubgen.draft import Draft
 from extgen.codegen.stubgen.field_types import SEQUENCES, origin_of
 from extgen.codegen.stubgen.live_classes import fields_of, kind_of
 from extgen.codegen.stubgen.references import literal, name_of
-from extgen.codegen.stubgen.syntax import code_of, descendants, operand
+from extgen.codegen.stubgen.syntax import operand
 from extgen.runtime.base.shape import to_shape
 from extgen.runtime.base.tensors import is_array
 from extgen.runtime.introspect.kinds import islambda

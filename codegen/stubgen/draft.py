@@ -12,9 +12,9 @@ from typing import Any, TypeVar
 
 import libcst as cst
 
+from extgen.codegen.parse.excerpts import code_of
 from extgen.codegen.stubgen.imports import Import, import_lines
 from extgen.codegen.stubgen.module_source import ModuleSource
-from extgen.codegen.stubgen.syntax import code_of
 
 _Statement = TypeVar("_Statement", bound=cst.CSTNode)
 MARK = "TODO(extgen):"

@@ -5,13 +5,12 @@ from typing import Any
 
 import libcst as cst
 
+from extgen.codegen.parse.excerpts import code_of, descendants
 from extgen.codegen.stubgen.field_types import MAPPINGS, SEQUENCES
 from extgen.codegen.stubgen.syntax import (
     assigned,
     attribute_of,
     changed_in_place,
-    code_of,
-    descendants,
     first_parameter,
     is_name,
     root_name,

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import libcst as cst
 
+from extgen.codegen.parse.excerpts import descendants
 from extgen.codegen.stubgen.draft import Draft
 from extgen.codegen.stubgen.hazards import changes_self
 from extgen.codegen.stubgen.layout import HOOKS, Member, members_of
 from extgen.codegen.stubgen.live_classes import Kind, is_library_base, kind_of
-from extgen.codegen.stubgen.syntax import attribute_of, descendants, first_parameter
+from extgen.codegen.stubgen.syntax import attribute_of, first_parameter
 from extgen.runtime.introspect.owners import getdefiningclass, getmro
 
 _HOOK_OF_KIND: dict[Kind | None, str] = {

@@ -6,6 +6,7 @@ from typing import Any
 
 import libcst as cst
 
+from extgen.codegen.parse.excerpts import code_of
 from extgen.codegen.stubgen.carrying import carry, library_name
 from extgen.codegen.stubgen.constructor import with_plain_assignments
 from extgen.codegen.stubgen.declarations import declared_name
@@ -15,7 +16,6 @@ from extgen.codegen.stubgen.layout import HOOKS, Layout, Member
 from extgen.codegen.stubgen.live_classes import Kind, kind_of
 from extgen.codegen.stubgen.syntax import (
     attribute_of,
-    code_of,
     first_parameter,
     is_docstring,
     only_statement,

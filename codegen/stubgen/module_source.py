@@ -12,7 +12,8 @@ import libcst as cst
 from libcst import metadata
 from libcst.helpers import get_full_name_for_node
 
-from extgen.codegen.stubgen.syntax import code_of, descendants, root_name
+from extgen.codegen.parse.excerpts import code_of, descendants
+from extgen.codegen.stubgen.syntax import root_name
 from extgen.runtime.introspect.decorators import unwrap
 from extgen.runtime.introspect.kinds import isfunction
 from extgen.runtime.introspect.namespaces import getfutureimports, getnamespace

@@ -11,6 +11,7 @@ from typing import Any
 import libcst as cst
 import numpy as np
 
+from extgen.codegen.parse.excerpts import descendants
 from extgen.codegen.stubgen.draft import Draft, meaning_in, meaning_of
 from extgen.codegen.stubgen.imports import Import
 from extgen.codegen.stubgen.live_classes import kind_of
@@ -18,7 +19,6 @@ from extgen.codegen.stubgen.module_source import UNKNOWN, ModuleSource
 from extgen.codegen.stubgen.syntax import (
     assigned,
     changed_in_place,
-    descendants,
     only_statement,
     root_name,
 )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import libcst as cst
 
+from extgen.codegen.parse.excerpts import code_of
 from extgen.codegen.stubgen.carrying import carry, library_name
 from extgen.codegen.stubgen.constructor import needs_constructor, write_constructor
 from extgen.codegen.stubgen.draft import Draft
@@ -23,7 +24,7 @@ from extgen.codegen.stubgen.members import (
     write_member,
 )
 from extgen.codegen.stubgen.references import name_of
-from extgen.codegen.stubgen.syntax import code_of, is_docstring
+from extgen.codegen.stubgen.syntax import is_docstring
 from extgen.codegen.stubgen.validation import write_validate
 from extgen.runtime.introspect.owners import getmro
 from extgen.runtime.introspect.source import getdoc

@@ -4,25 +4,12 @@ from collections.abc import Iterator
 
 import libcst as cst
 
+from extgen.codegen.parse.excerpts import code_of, single_lines
+
 MUTATING_METHODS = frozenset(
     {"add", "append", "clear", "discard", "extend", "insert", "pop", "popitem"}
     | {"register", "remove", "reverse", "setdefault", "sort", "update"}
 )
-_EMPTY = cst.Module([])
-
-
-def code_of(node: cst.CSTNode) -> str:
-    """The node's text, not indented."""
-    return _EMPTY.code_for_node(node)
-
-
-def descendants(node: cst.CSTNode) -> Iterator[cst.CSTNode]:
-    """The node and all below it, in source order."""
-    waiting = [node]
-    while waiting:
-        node = waiting.pop()
-        yield node
-        waiting += reversed(node.children)
 
 
 def root_name(node: cst.CSTNode) -> cst.Name | None:
@@ -83,13 +70,12 @@ def changed_in_place(node: cst.CSTNode) -> Iterator[cst.BaseExpression]:
 
 def statements_of(body: cst.BaseSuite) -> list[cst.BaseStatement]:
     """A block's statements, each on a line of its own."""
+    if isinstance(body, cst.SimpleStatementSuite):
+        return [*single_lines(cst.SimpleStatementLine(body.body))]
     found: list[cst.BaseStatement] = []
-    for each in body.body:
-        if isinstance(each, cst.BaseSmallStatement):
-            found.append(cst.SimpleStatementLine([each]))
-        elif isinstance(each, cst.SimpleStatementLine) and len(each.body) > 1:
-            found.append(each.with_changes(body=each.body[:1]))
-            found += [cst.SimpleStatementLine([small]) for small in each.body[1:]]
+    for each in cst.ensure_type(body, cst.IndentedBlock).body:
+        if isinstance(each, cst.SimpleStatementLine) and len(each.body) > 1:
+            found += single_lines(each)
         else:
             found.append(each)
     return found

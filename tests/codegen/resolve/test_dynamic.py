@@ -61,7 +61,7 @@ def test_the_type_is_kept_for_checkers_only(build, annotation, hint):
     ],
 )
 def test_forms_compose(build, annotation, form):
-    assert model.form(fields(build, field(annotation))["x"].type) == form
+    assert fields(build, field(annotation))["x"].type.form == form
 
 
 def test_old_names_are_read_on_either_side(build):
