@@ -138,7 +138,7 @@ class ArrayType(_Type):
 
     def declaration(self) -> Call:
         shape = _shape_call(self.shape)
-        framework = self.framework and quote(self.framework)
+        framework = self.framework and f'"{self.framework}"'
         if self.dtype is None:
             return self._call(shape=shape, framework=framework)
         return self._call(self.dtype.argument, shape, framework=framework)
