@@ -106,3 +106,21 @@ def test_the_tests_mirror_the_layers(package):
     tests = ROOT / "tests" / package
     folders = {path.relative_to(tests).parts[0] for path in tests.rglob("test_*.py")}
     assert folders <= ranks(package).keys()
+
+
+def handles_a_structure(node):
+    match node:
+        case ast.Tuple([ast.Constant("leaf" | "static" | "node" | "tuple"), count, *_]):
+            return not isinstance(count, ast.Constant) or type(count.value) is int
+        case ast.Subscript(ast.Name("structure" | "child"), ast.Constant(int())):
+            return True
+    return False
+
+
+def test_only_the_tree_layer_builds_or_indexes_structures():
+    folders = {
+        path.parent.name
+        for path in (ROOT / "runtime").rglob("*.py")
+        if any(map(handles_a_structure, ast.walk(ast.parse(path.read_bytes()))))
+    }
+    assert folders == {"tree"}

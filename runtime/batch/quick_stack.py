@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from extgen.runtime.batch.agreement import same_static
-from extgen.runtime.batch.flat import rebuild
+from extgen.runtime.batch.flat import Flat, rebuild
 from extgen.runtime.batch.record import BatchRecord
 from extgen.runtime.fields.arrays import Array
 from extgen.runtime.fields.values import Scalar
@@ -45,6 +45,9 @@ def quick_stack(records: list[Any]) -> Any:
             elif not _all_same(values):
                 return None
     else:
+        Flat(
+            records[0], "stack"
+        )  # no constructor has checked a `Dynamic` field's shapes
         rows, statics = zip(*map(cls.flatten, records), strict=True)
         if not _all_same(statics):
             return None

@@ -15,6 +15,12 @@ from extgen.runtime.base.frozen_mapping import (
     sorted_keys,
 )
 from extgen.runtime.fields.base import FieldType
+from extgen.runtime.frameworks.branches import (
+    Branch,
+    KeyedBranch,
+    NamedBranch,
+    as_branch,
+)
 from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT
 from extgen.runtime.tree.exact import Exact
 from extgen.runtime.tree.forms import (
@@ -25,7 +31,7 @@ from extgen.runtime.tree.forms import (
     join,
     split,
 )
-from extgen.runtime.tree.nodes import Node, flatten_node, is_node, unflatten_node
+from extgen.runtime.tree.nodes import Node, flatten_node, unflatten_node
 from extgen.runtime.tree.paths import FieldName
 from extgen.runtime.tree.structure import leaf_count
 from extgen.runtime.tree.table import BY_TAG, TREES
@@ -46,7 +52,7 @@ class Layout:
     def as_child(self, value: Any, form: Form) -> Any:
         """A field or an item, as the framework is to see it."""
         if form == "tree":
-            return _branch(value) if self.opens_trees else value
+            return as_branch(value) if self.opens_trees else value
         if isinstance(form, str):
             return value
         if not (
@@ -277,45 +283,6 @@ class MixedLayout(Layout):
         return [key for key, form in pairs if form != "static"]
 
 
-class Branch:
-    """Stands in for a container or None in a `Dynamic` field, for the same reason.
-
-    A framework would take other things for containers, and order them otherwise.
-    """
-
-    __slots__ = ("container",)
-    step_kind: Literal["attribute", "index", "key"] = "index"
-
-    def __init__(self, container: Any) -> None:
-        self.container = container
-
-
-class KeyedBranch(Branch):
-    """One whose children go by key."""
-
-    __slots__ = ()
-    step_kind = "key"
-
-
-class NamedBranch(Branch):
-    """One whose children are attributes."""
-
-    __slots__ = ()
-    step_kind = "attribute"
-
-
-def _branch(value: Any) -> Any:
-    if value is None:
-        return Branch(None)
-    container = None if is_node(value) else TREES.of(value)
-    if container is None:
-        return value
-    names = container.names(type(value), container.split(value)[1])
-    if not names:
-        return Branch(value)
-    return NamedBranch(value) if type(names[0]) is FieldName else KeyedBranch(value)
-
-
 class BranchLayout(Layout):
     """A `Branch`."""
 
@@ -328,13 +295,20 @@ class BranchLayout(Layout):
         if container is None:
             return [], None
         children, shell = container.split(value.container)
-        static = Exact((container.tag, type(value.container), shell))
-        return [_branch(child) for child in children], static
+        cls, order = type(value.container), None
+        if (
+            cls is dict or cls is FrozenMapping
+        ):  # `torch.export` takes only plain tuples
+            order, shell = shell.order, tuple(shell)
+        static = Exact((container.tag, cls, shell), order)
+        return [as_branch(child) for child in children], static
 
     def unflatten(self, static: Any, children: Iterable[Any]) -> Any:
         if static is None:
             return None
         tag, cls, shell = static.value
+        if static.order is not None:
+            shell = BY_TAG[tag].split(cls(dict.fromkeys(static.order)))[1]
         return BY_TAG[tag].join(cls, shell, [_as_value(child) for child in children])
 
     def steps(self, value: Any) -> Sequence[Any]:
