@@ -100,6 +100,12 @@ class FieldView:
         return f"self.{self.slot}" + ("[index, ...]" if self.is_array else "")
 
     @property
+    def is_tensor(self) -> bool:
+        """Whether it is declared as one framework's array, and so is never NumPy's."""
+        kind = self.field.type
+        return isinstance(kind, model.ArrayType) and kind.framework is not None
+
+    @property
     def rank(self) -> int | None:
         """The rank of one sample, if it is an array that declares one."""
         kind = self.field.type

@@ -131,7 +131,7 @@ class RecordView(ClassView):
             f"flatten_{holds if self._holders else 'statics'}",
         ]
         if self.cls.batchable and not self.defines("__getitem__"):
-            if self.anchor:
+            if self.anchor and not self.anchor.is_tensor:
                 names.append("row_shortcut")
             elif self.cls.parents:
                 names.append("no_row_shortcut")
