@@ -11,6 +11,7 @@ from extgen.runtime.base.errors import (
     wrong_type,
 )
 from extgen.runtime.base.shape import shapes_compatible
+from extgen.runtime.batch.backends import backend_of
 from extgen.runtime.tree.numbers import NUMBERS, numbers_among
 from extgen.runtime.tree.structure import (
     Structure,
@@ -56,12 +57,21 @@ class Flat:
         rank = len(self.batch_shape)
         for position, shape in enumerate(self.shapes if rank else ()):
             if shape[:rank] != self.batch_shape:
+                self._broadcast_traced_number(position)
                 self._merge_batch_shape(position)
 
     def _broadcast_numbers(self, batch_shape: TracedShape) -> None:
         for position, array in numbers_among(self.leaves, self.structure).items():
             self.numbers[position] = self.leaves[position]
             self.leaves[position] = np.broadcast_to(array, batch_shape)
+
+    def _broadcast_traced_number(self, position: int) -> None:
+        """A Python number that has been through `jax.jit` is a weakly typed scalar."""
+        leaf = self.leaves[position]
+        is_number = not self.shapes[position] and getattr(leaf, "weak_type", False)
+        if is_number and position in tree_positions(self.structure):
+            self.leaves[position] = backend_of(leaf).broadcast(leaf, self.batch_shape)
+            self.shapes[position] = self.batch_shape
 
     def with_numbers(self, leaves: list[Any]) -> list[Any]:
         """The leaves of some of its samples, with each number as it was."""
