@@ -1,8 +1,11 @@
-"""Five arrays, alone and with each kind of static field, for calls of jitted functions."""
+"""For jitted calls: five arrays, alone and with each kind of static field; a train state."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import numpy as np
 
-from extgen import RecordStub
+from extgen import Dynamic, RecordStub, Static
 
 
 class Arrays(RecordStub):
@@ -27,3 +30,12 @@ class WithTuple(Arrays):
 
 class WithOptional(Arrays):
     extra: np.ndarray | None = None
+
+
+class TrainState(RecordStub):
+    apply_fn: Annotated[Callable[..., Any], Static]
+    optimizer: Annotated[Any, Static]
+    params: Annotated[Any, Dynamic]
+    opt_state: Annotated[Any, Dynamic]
+    step: Annotated[int, Dynamic]
+    info: Annotated[dict[str, Any], Dynamic]
