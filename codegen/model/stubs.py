@@ -39,6 +39,7 @@ class Field:
     declared_here: bool = True
     inherited: bool = False
     inherits_form_slot: bool = False
+    is_transient: bool = False
 
 
 @dataclass(frozen=True)

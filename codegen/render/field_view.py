@@ -202,6 +202,7 @@ class FieldView:
     def declaration(self) -> str:
         """Its entry in the field table."""
         entry = spelled(self.field.type.declaration(), self.spellers.function_body)
+        entry += ".transient()" if self.field.is_transient else ""
         old_names = ", ".join(map(quote, self.field.old_names))
         return f"{entry}.renamed({old_names})" if old_names else entry
 

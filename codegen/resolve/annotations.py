@@ -45,12 +45,14 @@ _NEEDS_ARGUMENTS = {
 }
 
 
-def read_annotation(node: ast.expr, place: Place) -> tuple[FieldType, tuple[str, ...]]:
-    """A field's type, and the names that `Renamed` gives it."""
+def read_annotation(
+    node: ast.expr, place: Place
+) -> tuple[FieldType, tuple[str, ...], bool]:
+    """A field's type, the names that `Renamed` gives it, and whether it is `Transient`."""
     reader = _Reader(node, place)
     kind = reader.read(node, place, 0)
     dynamic.check_placement(kind, node, place)
-    return kind, reader.old_names
+    return kind, reader.old_names, reader.is_transient
 
 
 def union(members: list[FieldType]) -> FieldType:
@@ -78,6 +80,7 @@ class _Reader:
 
     def __init__(self, node: ast.expr, place: Place) -> None:
         self.old_names: tuple[str, ...] = ()
+        self.is_transient = False
         self._whole = node, place
         self._aliases: list[Symbol] = []
         self._parts = 0
@@ -330,14 +333,20 @@ class _Reader:
                     "an array cannot be static",
                     "remove `Static`, or store a tuple",
                 )
+        self.is_transient |= depth == 0 and any(
+            each.name == "extgen.Transient" for each in inherited
+        )
         for item in markers:
+            if item.name in ("extgen.Renamed", "extgen.Transient") and depth > 0:
+                marker = item.name.removeprefix("extgen.")
+                message = f"{marker} describes a field, not a part of its type"
+                raise item.place.error(
+                    item.node, message, "move it to the outermost Annotated[...]"
+                )
             if item.name == "extgen.Renamed":
-                if depth > 0:
-                    message = "Renamed describes a field, not a part of its type"
-                    raise item.place.error(
-                        item.node, message, "move it to the outermost Annotated[...]"
-                    )
                 self.old_names += metadata.old_names(item)
+            elif item.name == "extgen.Transient":
+                self.is_transient = True
             elif isinstance(kind, model.DynamicType):
                 metadata.check_beside_dynamic(item)
             elif item.name != "extgen.Static":

@@ -50,13 +50,22 @@ def read_field(
     assert place.owner is not None
     name, doc = statement.name, statement.doc.literal if statement.doc else None
     annotation, at = statement.annotation.expression, place.within(statement.annotation)
-    kind, old_names = read_annotation(annotation, at)
+    kind, old_names, is_transient = read_annotation(annotation, at)
     path = f"{place.owner.symbol.name}.{name}"
     default = None
     if statement.default:
         default = read_default(statement.default, kind, path, place)
     if inherited is None:
-        return Field(name, kind, kind, default, doc, kw_only, old_names)
+        return Field(
+            name,
+            kind,
+            kind,
+            default,
+            doc,
+            kw_only,
+            old_names,
+            is_transient=is_transient,
+        )
     if not narrows(kind, inherited.type):
         raise at.error(
             annotation,
@@ -75,6 +84,7 @@ def read_field(
         tuple(dict.fromkeys(old_names + inherited.old_names)),
         inherited=True,
         inherits_form_slot=inherited.inherits_form_slot,
+        is_transient=is_transient or inherited.is_transient,
     )
 
 

@@ -189,7 +189,7 @@ def _refuse_if_meant_for_us(kind: FieldType, item: Marker) -> None:
     node, place = item.node, item.place
     text = place.brief(node)
     if item.name.startswith("extgen."):
-        fix = 'write Shape("n", 3), ArraySpec(...), Static, Dynamic or Renamed("old")'
+        fix = 'write Shape("n", 3), ArraySpec(...), Static, Dynamic, Transient or Renamed("old")'
         raise place.error(node, f"`{text}` is not a marker", fix)
     parts = kind.walk()
     has_arrays = any(isinstance(each, ArrayType) for each in parts)

@@ -33,6 +33,9 @@ class FieldType:
     old_names: tuple[str, ...] = ()
     """For a field's whole type: the names that files may hold the field under."""
 
+    is_transient = False
+    """For a field's whole type: whether files leave the field out."""
+
     def convert(self, value: Any, path: str, context: Context) -> Any:
         """What to store for the value. Raises `FieldTypeError` or `ShapeError`."""
         raise NotImplementedError
@@ -99,4 +102,9 @@ class FieldType:
     def renamed(self, *old_names: str) -> "FieldType":
         """Record the field's earlier names."""
         self.old_names = old_names
+        return self
+
+    def transient(self) -> "FieldType":
+        """Record that files leave the field out."""
+        self.is_transient = True
         return self

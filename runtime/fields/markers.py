@@ -18,6 +18,12 @@ class Dynamic:
     __module__ = "extgen"
 
 
+class Transient:
+    """In `Annotated[T, Static, Transient]`: files never hold the field."""
+
+    __module__ = "extgen"
+
+
 def Factory(function: Callable[[], _T], /) -> _T:
     """In a stub, as in `info: ... = Factory(dict)`: a default made for each record."""
     return function  # type: ignore[return-value]

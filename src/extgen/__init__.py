@@ -21,6 +21,7 @@ _HOMES = {
     "ShapeError": "runtime.base.errors",
     "SpecStub": "runtime.records.stubs",
     "Static": "runtime.fields.markers",
+    "Transient": "runtime.fields.markers",
     "accepts": "runtime.records.accepts",
     "as_dict": "runtime.records.description",
     "assign": "runtime.batch.assignment",
@@ -71,6 +72,7 @@ if _TYPE_CHECKING:
     from extgen.runtime.fields.markers import Factory as Factory
     from extgen.runtime.fields.markers import Renamed as Renamed
     from extgen.runtime.fields.markers import Static as Static
+    from extgen.runtime.fields.markers import Transient as Transient
     from extgen.runtime.frameworks.enabling import enable as enable
     from extgen.runtime.records.accepts import accepts as accepts
     from extgen.runtime.records.anonymous import AnonymousRecord as AnonymousRecord
