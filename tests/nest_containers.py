@@ -40,3 +40,29 @@ def _containers(inner):
 
 
 STRUCTURES = st.recursive(LEAVES, _containers, max_leaves=8)
+
+STATE_STUB = """
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import numpy as np
+
+from extgen import Dynamic, RecordStub
+
+
+class Inner(RecordStub):
+    x: np.ndarray
+    unit: str = "m"
+
+
+class State(RecordStub):
+    inner: Inner
+    spare: Inner | None
+    pair: tuple[np.ndarray, int]
+    table: Mapping[str, np.ndarray]
+    tree: Annotated[Any, Dynamic]
+
+
+class Box(RecordStub):
+    tree: Annotated[Any, Dynamic]
+"""

@@ -118,6 +118,15 @@ class Packed(Record, Generic[_R]):
     def _values_(self) -> dict[str, Any]:
         return unpack(self)._values_()
 
+    def _parts_(self) -> dict[str, tuple[Any, Any]]:
+        return {
+            "_buffer": (self._buffer, "leaf"),
+            "_layout_": (self._layout_, "static"),
+        }
+
+    def _with_parts_(self, values: dict[str, Any]) -> Self:
+        return self.unflatten(self._layout_, [values["_buffer"]])
+
     @classmethod
     def _structures_(cls, static: Any) -> dict[str, Structure]:
         return {"_buffer": LEAF, "_layout_": of_static(static)}

@@ -3,32 +3,25 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from extgen.runtime.base.display import describe
+from extgen.runtime.nest.levels import level_of
+from extgen.runtime.nest.mismatches import (
+    Mismatch,
+    a_leaf,
+    a_node,
+    a_sized,
+    in_records,
+    keys_only_in,
+)
+from extgen.runtime.nest.outline import IsLeaf, Outline, Part
 from extgen.runtime.nest.record_containers import RECORD, RecordContainer
 from extgen.runtime.tree.containers import Container, NamedTupleContainer, in_order
 from extgen.runtime.tree.depth import refuse_cycle_or_depth
-from extgen.runtime.tree.paths import Path, format_path
+from extgen.runtime.tree.forms import Form
+from extgen.runtime.tree.paths import Path
 from extgen.runtime.tree.statics import statics_equal
-from extgen.runtime.tree.structure import (
-    class_of,
-    describe_structure,
-    first_difference,
-    leaf_count,
-)
-from extgen.runtime.tree.table import ContainerTable
+from extgen.runtime.tree.table import ContainerTable, Proxy
 
-_MOST_KEYS_SHOWN = 8
 _LOOSER = "check_types=False lets the types of containers differ"
-
-
-class _Mismatch(Exception):
-    """Gathers its path on the way out, so that matching structures never build one."""
-
-    def __init__(
-        self, error: type[Exception], ours: str, theirs: str, fix: str = ""
-    ) -> None:
-        self.error, self.ours, self.theirs, self.fix = error, ours, theirs, fix
-        self.path: Path = ()
 
 
 class _TupleOverNamedTuple(TypeError, ValueError):
@@ -57,19 +50,31 @@ class Alignment:
         except RecursionError:
             refuse_cycle_or_depth(first)
             raise
-        except _Mismatch as mismatch:
-            if self.up_to:
-                ours = "the shallow one"
-                theirs = f"input {position}" if position > 1 else "the input"
-            else:
-                ours = "the first"
-                theirs = f"number {position}" if position > 2 else "the second"
-            raise mismatch.error(
-                f"the structures differ at {format_path('structure', mismatch.path)}: "
-                f"{ours} has {mismatch.ours}, but {theirs} has {mismatch.theirs}"
-                + (f"; {mismatch.fix}" if mismatch.fix else "")
-            ) from None
+        except Mismatch as mismatch:
+            raise mismatch.explained(self.roles(position)) from None
         return self.found
+
+    def run_outline(
+        self, first: Outline, second: Any, roles: tuple[str, str], path: Path = ()
+    ) -> list[Any]:
+        """As `run`, for the leaves of an outline. `second` is at `path` in its whole."""
+        self.found = []
+        try:
+            self._walk_part(first.root, second, "leaf", first.is_leaf)
+        except RecursionError:
+            refuse_cycle_or_depth(first.root.value)
+            raise
+        except Mismatch as mismatch:
+            raise mismatch.under(*path).explained(roles) from None
+        return self.found
+
+    def roles(self, position: int = 1) -> tuple[str, str]:
+        """What a message calls both structures."""
+        if self.up_to:
+            return "the shallow one", (
+                f"input {position}" if position > 1 else "the input"
+            )
+        return "the first", f"number {position}" if position > 2 else "the second"
 
     def _walk(self, first: Any, second: Any) -> None:
         cls, leaves, found = type(first), self.table.leaves, self.found
@@ -82,8 +87,8 @@ class Alignment:
                     continue
                 try:
                     self._walk(a, b)
-                except _Mismatch as mismatch:
-                    mismatch.path = (key, *mismatch.path)
+                except Mismatch as mismatch:
+                    mismatch.under(key)
                     raise
             return
 
@@ -95,15 +100,24 @@ class Alignment:
             ours, theirs = first, second
         elif (container := self.table.of(first)) is None:
             if not self.up_to and self.table.of(second) is not None:
-                raise _Mismatch(ValueError, _leaf(first), _node(second))
+                raise Mismatch(ValueError, a_leaf(first), a_node(second))
             found.append(second)
             return
         elif is_same_class and container is RECORD:
             (ours, our_static), (theirs, static) = first.flatten(), second.flatten()
             if not statics_equal(our_static, static) or len(ours) != len(theirs):
-                self._pair(first, container, second)  # raises, with the field
+                return self._walk_fields(first, second)
+        elif isinstance(container, RecordContainer):
+            other = self.table.of(second)
+            if not isinstance(other, RecordContainer):
+                raise self._unlike(first, second)
+            (ours, structure), (theirs, own) = container.split(first), other.split(
+                second
+            )
+            if not statics_equal(structure, own):
+                return self._walk_fields(first, second)
         else:
-            ours, theirs = self._pair(first, container, second)
+            ours, theirs = self._pair(first, second)
         index = 0
         for a in ours:
             b = theirs[index]
@@ -112,28 +126,74 @@ class Alignment:
             else:
                 try:
                     self._walk(a, b)
-                except _Mismatch as mismatch:
-                    steps = (self.table.of(first) or Container()).entries(first)[index][
-                        0
-                    ]
-                    mismatch.path = (*steps, *mismatch.path)
+                except Mismatch as mismatch:
+                    entries = (self.table.of(first) or Container()).entries(first)
+                    mismatch.under(*entries[index][0])
                     raise
             index += 1  # noqa: SIM113 - faster than enumerate or zip
 
-    def _pair(
-        self, first: Any, container: Container, second: Any
-    ) -> tuple[Sequence[Any], Sequence[Any]]:
-        """The children of both nodes, in the order of the first's."""
-        other = self.table.of(second)
-        if other is None:
-            error = TypeError if self.up_to else ValueError
-            raise _Mismatch(error, _node(first), _leaf(second))
-        if isinstance(container, RecordContainer) and isinstance(
-            other, RecordContainer
+    def _walk_fields(self, first: Any, second: Any) -> None:
+        """For records that differ: a leaf may stand over a part, or else it raises."""
+        self._walk_part(Outline(first, self.table).root, second, "leaf", None)
+
+    def _walk_part(self, first: Part, second: Any, form: Form, is_leaf: IsLeaf) -> None:
+        """`_walk`, by one level of a record at a time. `form` is the second's."""
+        value, ours = first.value, first.level
+        if first.form == "static" or form == "static":
+            if first.form != form or not statics_equal(value, second):
+                raise in_records(value, first.form, second, form)
+            return
+        if ours is None and (self.up_to or first.is_stop):
+            self.found.append(second)
+            return
+        theirs = level_of(second, form, self.table)
+        if ours is None:
+            if theirs is not None and not (is_leaf and is_leaf(second)):
+                raise Mismatch(ValueError, a_leaf(value), a_node(second))
+            self.found.append(second)
+            return
+
+        if ours.form == "leaf":
+            children = self._pair(value, second)[1]
+            by_step = {s: f for s, _, f in theirs.entries()} if theirs else {}
+            forms: Sequence[Form] = [by_step.get(step, "leaf") for step in ours.steps]
+        elif first.form == "leaf" and not (theirs and theirs.form == "node"):
+            raise self._unlike(value, second)
+        elif theirs is None or not statics_equal(
+            (ours.rest, *ours.steps), (theirs.rest, *theirs.steps)
         ):
-            return _pair_records(first, container, second, other)
-        if isinstance(container, RecordContainer) or isinstance(other, RecordContainer):
-            raise _Mismatch(TypeError, _node(first), _node(second))
+            raise in_records(value, first.form, second, form)
+        else:
+            children, forms = theirs.children, theirs.forms
+        for step, part, child, its_form in zip(
+            ours.steps, first.parts, children, forms, strict=True
+        ):
+            try:
+                self._walk_part(part, child, its_form, is_leaf)
+            except Mismatch as mismatch:
+                mismatch.under(step)
+                raise
+
+    def _unlike(self, node: Any, second: Any) -> Mismatch:
+        """For a node against a leaf, or a record against a container."""
+        if self.table.of(second) is not None:
+            return Mismatch(TypeError, a_node(node), a_node(second))
+        error = TypeError if self.up_to else ValueError
+        return Mismatch(error, a_node(node), a_leaf(second))
+
+    def _containers(self, first: Any, second: Any) -> tuple[Any, Any, Any, Any]:
+        """Both nodes, out of any proxies, each with its kind of container."""
+        while type(container := self.table.of(first)) is Proxy:
+            first = first.__wrapped__
+        while type(other := self.table.of(second)) is Proxy:
+            second = second.__wrapped__
+        if other is None or isinstance(other, RecordContainer):
+            raise self._unlike(first, second)
+        return first, container, second, other
+
+    def _pair(self, first: Any, second: Any) -> tuple[Sequence[Any], Sequence[Any]]:
+        """The children of a container and of its match, in the order of the first's."""
+        first, container, second, other = self._containers(first, second)
         if self.check_types:
             self._check_types(first, container, second, other)
 
@@ -150,13 +210,13 @@ class Alignment:
             if agree and (has_keys or self.up_to):
                 return ours, [by_name[name] for name in our_names]
             if has_keys:
-                raise _Mismatch(
+                raise Mismatch(
                     ValueError,
-                    _keys_only_in(our_names, their_names),
-                    _keys_only_in(their_names, our_names),
+                    keys_only_in(our_names, their_names),
+                    keys_only_in(their_names, our_names),
                 )
         if len(ours) != len(theirs):
-            raise _Mismatch(ValueError, _sized(first, ours), _sized(second, theirs))
+            raise Mismatch(ValueError, a_sized(first, ours), a_sized(second, theirs))
         return ours, theirs
 
     def _check_types(
@@ -167,11 +227,11 @@ class Alignment:
             other, NamedTupleContainer
         ):
             ours, theirs = [
-                f"{_node(x)}({', '.join(x._fields)})" for x in (first, second)
+                f"{a_node(x)}({', '.join(x._fields)})" for x in (first, second)
             ]
             if ours == theirs or (self.up_to and isinstance(second, type(first))):
                 return
-            raise _Mismatch(error, ours, theirs, _LOOSER)
+            raise Mismatch(error, ours, theirs, _LOOSER)
         if type(first) is type(second) or any(
             isinstance(first, family) and isinstance(second, family)
             for family in (list, Mapping)
@@ -181,48 +241,18 @@ class Alignment:
             if not isinstance(other, NamedTupleContainer):
                 return
             error = _TupleOverNamedTuple
-        raise _Mismatch(error, _node(first), _node(second), _LOOSER)
+        raise Mismatch(error, a_node(first), a_node(second), _LOOSER)
 
 
-def _pair_records(
-    first: Any, container: RecordContainer, second: Any, other: RecordContainer
-) -> tuple[Sequence[Any], Sequence[Any]]:
-    ours, our_structure = container.split(first)
-    theirs, their_structure = other.split(second)
-    difference = first_difference(our_structure, their_structure)
-    if difference is None:
-        return ours, theirs
-    path, a, b = difference
-    texts = [describe_structure(a), describe_structure(b)]
-    if texts[0] == texts[1] and class_of(a) is not None:
-        if class_of(a) is class_of(b):
-            texts = [f"{texts[0]} with {leaf_count(each)} leaves" for each in (a, b)]
-        else:
-            texts[1] = f"another class named {class_of(b).__name__}"
-    mismatch = _Mismatch(ValueError, *texts)
-    mismatch.path = path
-    raise mismatch
+class Selection(Alignment):
+    """dm-tree's rule for a map up to a shallow structure: the second may hold more."""
 
+    __slots__ = ()
 
-def _leaf(value: Any) -> str:
-    return f"a leaf ({describe(value)})"
-
-
-def _node(value: Any) -> str:
-    return f"a {type(value).__name__}"
-
-
-def _sized(node: Any, children: Sequence[Any]) -> str:
-    return f"{_node(node)} of {len(children)}"
-
-
-def _keys_only_in(ours: Sequence[Any], theirs: Sequence[Any]) -> str:
-    shared = set(theirs)
-    own = [repr(key) for key in ours if key not in shared]
-    if not own:
-        return f"only the {len(ours)} shared key{'s' * (len(ours) != 1)}"
-    rest = len(own) - _MOST_KEYS_SHOWN
-    shown = ", ".join(own[:_MOST_KEYS_SHOWN]) + (
-        f" and {rest} more" if rest > 0 else ""
-    )
-    return f"the key{'s' * (len(own) > 1)} {shown}"
+    def _pair(self, first: Any, second: Any) -> tuple[Sequence[Any], Sequence[Any]]:
+        first, container, second, other = self._containers(first, second)
+        ours, theirs = dict(container.entries(first)), dict(other.entries(second))
+        if not ours.keys() <= theirs.keys():
+            a, b = ([step for (step,) in each] for each in (ours, theirs))
+            raise Mismatch(ValueError, keys_only_in(a, b), keys_only_in(b, a))
+        return [*ours.values()], [theirs[steps] for steps in ours]

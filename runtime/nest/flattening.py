@@ -7,11 +7,13 @@ from typing import Any, Literal, TypeVar, overload
 
 from extgen.runtime.base.display import describe
 from extgen.runtime.nest.alignment import Alignment
+from extgen.runtime.nest.outline import IsLeaf, Outline
 from extgen.runtime.nest.record_containers import EXPANDED, UNEXPANDED
 from extgen.runtime.nest.traversal import collect, collect_with_paths, transform
 from extgen.runtime.records.record import Record
 from extgen.runtime.tree.array_spec import ArraySpec
 from extgen.runtime.tree.depth import refuse_cycle_or_depth
+from extgen.runtime.tree.paths import plain_path
 from extgen.runtime.tree.record_spec import NodeSpec
 
 _R = TypeVar("_R", bound=Record)
@@ -20,22 +22,33 @@ _K = TypeVar("_K")
 _V = TypeVar("_V")
 
 
-def is_nested(seq: object, expand_composites: bool = True) -> bool:
+def is_nested(
+    seq: object, expand_composites: bool = True, is_leaf: IsLeaf = None
+) -> bool:
     """Whether nest descends into the value, rather than taking it as a leaf."""
+    if is_leaf is not None and is_leaf(seq):
+        return False
     return (EXPANDED if expand_composites else UNEXPANDED).of(seq) is not None
 
 
-def is_sequence(seq: object, expand_composites: bool = True) -> bool:
+def is_sequence(
+    seq: object, expand_composites: bool = True, is_leaf: IsLeaf = None
+) -> bool:
     """TensorFlow's earlier name for `is_nested`: mappings and records count too."""
-    return is_nested(seq, expand_composites)
+    return is_nested(seq, expand_composites, is_leaf)
 
 
-def flatten(structure: object, expand_composites: bool = True) -> list[Any]:
+def flatten(
+    structure: object, expand_composites: bool = True, is_leaf: IsLeaf = None
+) -> list[Any]:
     """The leaves, depth first: mappings by sorted key, records in declared order.
 
     With `expand_composites=False`, records, composites and their specs are leaves.
+    So is any part for which `is_leaf(part)` is true, inside a record too.
     """
     table = EXPANDED if expand_composites else UNEXPANDED
+    if is_leaf is not None:
+        return Outline(structure, table, is_leaf).leaves
     found: list[Any] = []
     try:
         collect(structure, found, table)
@@ -46,10 +59,13 @@ def flatten(structure: object, expand_composites: bool = True) -> list[Any]:
 
 
 def flatten_with_path(
-    structure: object, expand_composites: bool = True
+    structure: object, expand_composites: bool = True, is_leaf: IsLeaf = None
 ) -> list[tuple[tuple[Any, ...], Any]]:
     """`(path, leaf)` for each leaf. A path is a tuple of indexes, keys and field names."""
     table = EXPANDED if expand_composites else UNEXPANDED
+    if is_leaf is not None:
+        outline = Outline(structure, table, is_leaf)
+        return list(zip(map(plain_path, outline.paths), outline.leaves, strict=True))
     found: list[tuple[tuple[Any, ...], Any]] = []
     try:
         collect_with_paths(structure, (), found, table)
@@ -64,6 +80,7 @@ def flatten_up_to(
     input_structure: object,
     check_types: bool = True,
     expand_composites: bool = True,
+    is_leaf: IsLeaf = None,
 ) -> list[Any]:
     """The parts of the input that stand where the shallow structure has its leaves.
 
@@ -71,7 +88,26 @@ def flatten_up_to(
     shallow structure's node, and ValueError for other lengths, keys or static values.
     """
     table = EXPANDED if expand_composites else UNEXPANDED
-    return Alignment(table, check_types, True).run(shallow_structure, input_structure)
+    alignment = Alignment(table, check_types, True)
+    if is_leaf is None:
+        return alignment.run(shallow_structure, input_structure)
+    outline = Outline(shallow_structure, table, is_leaf)
+    return alignment.run_outline(outline, input_structure, alignment.roles())
+
+
+def flatten_with_path_up_to(
+    shallow_structure: object,
+    input_structure: object,
+    check_types: bool = True,
+    expand_composites: bool = True,
+    is_leaf: IsLeaf = None,
+) -> list[tuple[tuple[Any, ...], Any]]:
+    """As `flatten_up_to`, with each part after its path in the shallow structure."""
+    table = EXPANDED if expand_composites else UNEXPANDED
+    alignment = Alignment(table, check_types, True)
+    outline = Outline(shallow_structure, table, is_leaf)
+    parts = alignment.run_outline(outline, input_structure, alignment.roles())
+    return list(zip(map(plain_path, outline.paths), parts, strict=True))
 
 
 def assert_same_structure(
@@ -79,6 +115,7 @@ def assert_same_structure(
     nest2: object,
     check_types: bool = True,
     expand_composites: bool = True,
+    is_leaf: IsLeaf = None,
 ) -> None:
     """Check that two structures differ only in their leaves.
 
@@ -87,7 +124,11 @@ def assert_same_structure(
     different classes or static values. The message has the first mismatch's path.
     """
     table = EXPANDED if expand_composites else UNEXPANDED
-    Alignment(table, check_types, False).run(nest1, nest2)
+    alignment = Alignment(table, check_types, False)
+    if is_leaf is None:
+        alignment.run(nest1, nest2)
+    else:
+        alignment.run_outline(Outline(nest1, table, is_leaf), nest2, alignment.roles())
 
 
 @overload
@@ -118,10 +159,16 @@ def pack_sequence_as(
 ) -> list[Any]: ...
 @overload
 def pack_sequence_as(
-    structure: object, flat_sequence: Sequence[Any], expand_composites: bool = True
+    structure: object,
+    flat_sequence: Sequence[Any],
+    expand_composites: bool = True,
+    is_leaf: IsLeaf = None,
 ) -> Any: ...
 def pack_sequence_as(
-    structure: Any, flat_sequence: Sequence[Any], expand_composites: bool = True
+    structure: Any,
+    flat_sequence: Sequence[Any],
+    expand_composites: bool = True,
+    is_leaf: IsLeaf = None,
 ) -> Any:
     """The structure with these leaves in place of its own: the inverse of `flatten`.
 
@@ -135,6 +182,11 @@ def pack_sequence_as(
             f"flat_sequence must be a list or a tuple of leaves, got "
             f"{describe(flat_sequence)}; write `list(it)`, or `[it]` for one leaf"
         )
+    if is_leaf is not None:
+        outline = Outline(structure, table, is_leaf)
+        if len(outline.leaves) != len(flat_sequence):
+            raise _wrong_count(len(outline.leaves), flat_sequence)
+        return outline.rebuild(flat_sequence)
     # `next` takes each old leaf as its default, which the chain's end never lets it use.
     remaining = iter(flat_sequence)
     take = functools.partial(next, itertools.chain(remaining, _END))
@@ -147,8 +199,14 @@ def pack_sequence_as(
     except RecursionError:
         refuse_cycle_or_depth(structure)
         raise
-    count = len(flatten(structure, expand_composites))
-    raise ValueError(
+    raise _wrong_count(len(flatten(structure, expand_composites)), flat_sequence)
+
+
+unflatten_as = pack_sequence_as  # dm-tree's name
+
+
+def _wrong_count(count: int, flat_sequence: Sequence[Any]) -> ValueError:
+    return ValueError(
         f"the structure has {count} {'leaf' if count == 1 else 'leaves'}, "
         f"but flat_sequence has {len(flat_sequence)}"
     )
@@ -172,11 +230,14 @@ _END = _End()
 
 
 def flatten_dict_items(
-    dictionary: Mapping[Any, Any], expand_composites: bool = True
+    dictionary: Mapping[Any, Any],
+    expand_composites: bool = True,
+    is_leaf: IsLeaf = None,
 ) -> dict[Any, Any]:
     """A dict in which each leaf of a tuple key has the matching leaf of its value.
 
     `{("a", "b"): [1, 2], "c": [3]}` becomes `{"a": 1, "b": 2, "c": [3]}`.
+    `is_leaf` is about the values.
     """
     if not isinstance(dictionary, Mapping):
         raise TypeError(
@@ -186,7 +247,8 @@ def flatten_dict_items(
     for key, value in dictionary.items():
         keys, values = [key], [value]
         if is_nested(key, expand_composites=False):
-            keys, values = flatten(key, False), flatten(value, expand_composites)
+            keys = flatten(key, False)
+            values = flatten(value, expand_composites, is_leaf)
         if len(keys) != len(values):
             raise ValueError(
                 f"the key {key!r} has {len(keys)} leaves, but its value has {len(values)}"

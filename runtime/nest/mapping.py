@@ -4,12 +4,14 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeVar, overload
 
 from extgen.runtime.base.display import describe
-from extgen.runtime.nest.alignment import Alignment
+from extgen.runtime.nest.alignment import Alignment, Selection
 from extgen.runtime.nest.flattening import flatten_with_path
+from extgen.runtime.nest.outline import IsLeaf, Outline
 from extgen.runtime.nest.record_containers import EXPANDED, UNEXPANDED
 from extgen.runtime.nest.traversal import transform
 from extgen.runtime.records.record import Record
 from extgen.runtime.tree.depth import refuse_cycle_or_depth
+from extgen.runtime.tree.paths import plain_path
 from extgen.runtime.tree.table import ContainerTable
 
 _R = TypeVar("_R", bound=Record)
@@ -51,12 +53,14 @@ def map_structure(
     *others: object,
     check_types: bool = True,
     expand_composites: bool = True,
+    is_leaf: IsLeaf = None,
 ) -> Any: ...
 def map_structure(
     func: Callable[..., Any],
     *structures: Any,
     check_types: bool = True,
     expand_composites: bool = True,
+    is_leaf: IsLeaf = None,
     **unknown: Any,
 ) -> Any:
     """The first structure, with `func(leaf, *matching leaves of the others)` as leaves.
@@ -68,6 +72,9 @@ def map_structure(
         raise _bad_call("map_structure", func, unknown)
     table = EXPANDED if expand_composites else UNEXPANDED
     first = structures[0]
+    if is_leaf is not None:
+        alignment = Alignment(table, check_types, False)
+        return _map_outline(_pathless(func), first, structures[1:], alignment, is_leaf)
     if len(structures) > 1:
         func = _with_matches(func, _matches(structures, table, check_types))
     try:
@@ -112,12 +119,14 @@ def map_structure_with_path(
     *others: object,
     check_types: bool = True,
     expand_composites: bool = True,
+    is_leaf: IsLeaf = None,
 ) -> Any: ...
 def map_structure_with_path(
     func: Callable[..., Any],
     *structures: Any,
     check_types: bool = True,
     expand_composites: bool = True,
+    is_leaf: IsLeaf = None,
     **unknown: Any,
 ) -> Any:
     """As `map_structure`, but `func` gets each leaf's path as its first argument."""
@@ -125,6 +134,9 @@ def map_structure_with_path(
         raise _bad_call("map_structure_with_path", func, unknown)
     table = EXPANDED if expand_composites else UNEXPANDED
     first = structures[0]
+    if is_leaf is not None:
+        alignment = Alignment(table, check_types, False)
+        return _map_outline(func, first, structures[1:], alignment, is_leaf)
     paths = [path for path, _ in flatten_with_path(first, expand_composites)]
     rows = zip(paths, *_matches(structures, table, check_types), strict=True)
 
@@ -166,6 +178,7 @@ def map_structure_up_to(
     *structures: object,
     check_types: bool = True,
     expand_composites: bool = True,
+    is_leaf: IsLeaf = None,
 ) -> Any: ...
 def map_structure_up_to(
     shallow_structure: Any,
@@ -173,6 +186,7 @@ def map_structure_up_to(
     *structures: Any,
     check_types: bool = True,
     expand_composites: bool = True,
+    is_leaf: IsLeaf = None,
     **unknown: Any,
 ) -> Any:
     """The shallow structure, with `func(*parts of the structures there)` as leaves.
@@ -184,6 +198,9 @@ def map_structure_up_to(
     alignment = Alignment(
         EXPANDED if expand_composites else UNEXPANDED, check_types, True
     )
+    if is_leaf is not None:
+        call = _pathless(func)
+        return _map_outline(call, shallow_structure, structures, alignment, is_leaf)
     parts = [
         alignment.run(shallow_structure, each, position)
         for position, each in enumerate(structures, 1)
@@ -194,6 +211,64 @@ def map_structure_up_to(
         shallow_structure,
         expand_composites=expand_composites,
     )
+
+
+@overload
+def map_structure_with_path_up_to(
+    shallow_structure: _R,
+    func: Callable[..., Any],
+    *structures: object,
+    check_types: bool = False,
+    expand_composites: Literal[True] = True,
+) -> _R: ...
+@overload
+def map_structure_with_path_up_to(
+    shallow_structure: object,
+    func: Callable[..., Any],
+    *structures: object,
+    check_types: bool = False,
+    expand_composites: bool = True,
+    is_leaf: IsLeaf = None,
+) -> Any: ...
+def map_structure_with_path_up_to(
+    shallow_structure: Any,
+    func: Callable[..., Any],
+    *structures: Any,
+    check_types: bool = False,
+    expand_composites: bool = True,
+    is_leaf: IsLeaf = None,
+    **unknown: Any,
+) -> Any:
+    """The shallow structure, with `func(path, *parts of the structures there)` as leaves.
+
+    As in dm-tree, the structures need only have those paths: their containers may be
+    longer and of other types. `check_types=True` checks them as `flatten_up_to` does.
+    """
+    if unknown or not structures or not callable(func):
+        raise _bad_call("map_structure_with_path_up_to", func, unknown)
+    table = EXPANDED if expand_composites else UNEXPANDED
+    alignment = (Alignment if check_types else Selection)(table, check_types, True)
+    return _map_outline(func, shallow_structure, structures, alignment, is_leaf)
+
+
+def _map_outline(
+    func: Callable[..., Any],
+    first: Any,
+    others: Sequence[Any],
+    alignment: Alignment,
+    is_leaf: IsLeaf,
+) -> Any:
+    """Any of the maps. `func` takes a path, and no leaf of a shallow structure."""
+    outline = Outline(first, alignment.table, is_leaf)
+    columns = [] if alignment.up_to else [outline.leaves]
+    for position, other in enumerate(others, len(columns) + 1):
+        columns.append(alignment.run_outline(outline, other, alignment.roles(position)))
+    rows = zip(map(plain_path, outline.paths), *columns, strict=True)
+    return outline.rebuild([func(*row) for row in rows])
+
+
+def _pathless(func: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda _, *leaves: func(*leaves)
 
 
 def _matches(
@@ -224,7 +299,7 @@ def _bad_call(name: str, func: object, unknown: dict[str, Any]) -> Exception:
         return TypeError(f"{name}: func must be callable, got {describe(func)}")
     if unknown:
         return ValueError(
-            f"{name} has no keyword {next(iter(unknown))!r}, only check_types and "
-            "expand_composites; use functools.partial to pass one to func"
+            f"{name} has no keyword {next(iter(unknown))!r}, only check_types, "
+            "expand_composites and is_leaf; use functools.partial to pass one to func"
         )
     return ValueError(f"{name} needs at least one structure")

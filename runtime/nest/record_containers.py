@@ -26,6 +26,8 @@ from extgen.runtime.tree.table import ContainerTable, container_for
 class RecordContainer(Container):
     """A record or a composite. Its children are its flat leaves."""
 
+    tag = "node"
+
     def split(self, node: Any) -> tuple[Sequence[Any], Structure]:
         return split_node(node)
 

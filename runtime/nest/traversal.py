@@ -5,7 +5,7 @@ from typing import Any
 
 from extgen.runtime.nest.record_containers import RECORD
 from extgen.runtime.tree.containers import in_order
-from extgen.runtime.tree.paths import FieldName, Path
+from extgen.runtime.tree.paths import Path, plain_path
 from extgen.runtime.tree.table import ContainerTable
 
 
@@ -23,7 +23,7 @@ def collect(node: Any, found: list[Any], table: ContainerTable) -> None:
         return
 
     if cls is not list and cls is not tuple:
-        container = table.of(node)
+        container = table.containers.get(cls) or table.of(node)
         if container is None:
             found.append(node)
             return
@@ -52,7 +52,7 @@ def transform(node: Any, function: Callable[[Any], Any], table: ContainerTable) 
 
     if cls is list or cls is tuple:
         container, children = None, node
-    elif (container := table.of(node)) is RECORD:
+    elif (container := table.containers.get(cls) or table.of(node)) is RECORD:
         children, static = node.flatten()
     elif container is None:
         return function(node)
@@ -82,5 +82,4 @@ def collect_with_paths(
         found.append((path, node))
         return
     for steps, child in container.entries(node):
-        plain = [str(step) if type(step) is FieldName else step for step in steps]
-        collect_with_paths(child, (*path, *plain), found, table)
+        collect_with_paths(child, path + plain_path(steps), found, table)

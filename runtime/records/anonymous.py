@@ -159,6 +159,14 @@ class AnonymousRecord(Record):
     def _values_(self) -> dict[str, Any]:
         return dict(self._fields_)
 
+    def _parts_(self) -> dict[str, tuple[Any, Any]]:
+        parts = {n: (self._fields_[n], self._forms_[n]) for n in self._names_}
+        return {**parts, "_origin_": (self._origin_, "static")}
+
+    def _with_parts_(self, values: dict[str, Any]) -> Self:
+        fields = {name: values[name] for name in self._fields_}
+        return self._of_(fields, self._origin_, self._forms_, self._names_)
+
     @classmethod
     def _structures_(cls, static: Any) -> dict[str, Structure]:
         return dict(zip(static[1], static[2], strict=True))

@@ -8,7 +8,7 @@ from extgen.runtime.base.errors import Refusal
 from extgen.runtime.base.tensors import byte_count
 from extgen.runtime.base.torch_tracing import expose_defaults
 from extgen.runtime.records import pickling, subclassing
-from extgen.runtime.records.schema import VALUE_SLOT, Schema
+from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT, Schema
 from extgen.runtime.tree import registry
 from extgen.runtime.tree.depth import refuse_cycle_or_depth
 from extgen.runtime.tree.equality import incomparable, leaf_hash_key, leaves_equal
@@ -88,6 +88,18 @@ class Record(Node):
 
     def _values_(self) -> dict[str, Any]:
         return {name: getattr(self, VALUE_SLOT + name) for name in self._schema_.fields}
+
+    def _parts_(self) -> dict[str, tuple[Any, Any]]:
+        form = self._schema_.form
+        return {name: (v, form(self, name)) for name, v in self._values_().items()}
+
+    def _with_parts_(self, values: dict[str, Any]) -> Self:
+        record = object.__new__(type(self))
+        for name, slot, form in self._schema_.slots:
+            setattr(record, slot, values[name])
+            if form is None:
+                setattr(record, FORM_SLOT + name, getattr(self, FORM_SLOT + name))
+        return record
 
     @classmethod
     def _structures_(cls, static: Any) -> dict[str, Structure]:

@@ -28,9 +28,9 @@ class Container:
         try:
             result = cls(children)
         except TypeError as error:
-            raise _cannot_rebuild(cls, "a list of its items") from error
+            raise cannot_rebuild(cls, "a list of its items") from error
         if len(result) != len(children):
-            raise _cannot_rebuild(cls, "a list of its items")
+            raise cannot_rebuild(cls, "a list of its items")
         return result
 
     def names(self, cls: Any, shell: Any) -> Sequence[Any] | None:
@@ -199,7 +199,7 @@ class MappingContainer(Container):
             failure = error
         if issubclass(cls, dict):
             return _with_attributes(_filled(cls, shell, items), shell)
-        raise _cannot_rebuild(cls, "a dict of its items") from failure
+        raise cannot_rebuild(cls, "a dict of its items") from failure
 
     def names(self, cls: Any, shell: Any) -> Sequence[Any]:
         return shell  # type: ignore[no-any-return]
@@ -211,11 +211,9 @@ def in_order(keys: Any) -> list[Any]:
     try:
         result.sort()  # for a few keys, much faster than `sorted`
         # `sort` leaves keys that are partly ordered, such as sets, in any order.
-        if (
-            len(result) < 2
-            or type(result[0]) is str
-            or all(map(operator.lt, result, result[1:]))
-        ):
+        if not result or type(result[0]) is str or len(result) == 1:
+            return result
+        if all(map(operator.lt, result, result[1:])):
             return result
     except TypeError:
         pass
@@ -261,7 +259,8 @@ def _with_attributes(result: Any, keys: DictKeys) -> Any:
     return result
 
 
-def _cannot_rebuild(cls: type, argument: str) -> TypeError:
+def cannot_rebuild(cls: type, argument: str) -> TypeError:
+    """The error for a class whose constructor does not take what `argument` says."""
     return TypeError(
         f"nest cannot rebuild a {cls.__name__} from {argument}; convert it to a "
         "plain container first, or give its class to extgen.register_composite"

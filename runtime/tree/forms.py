@@ -18,7 +18,13 @@ from typing import Any, TypeAlias
 from extgen.runtime.base.frozen_mapping import FrozenMapping, from_sorted, sorted_keys
 from extgen.runtime.base.tensors import is_array
 from extgen.runtime.tree.depth import refuse_cycle_or_depth
-from extgen.runtime.tree.nodes import Flattened, flatten_node, is_node, unflatten_node
+from extgen.runtime.tree.nodes import (
+    Flattened,
+    Node,
+    flatten_node,
+    is_node,
+    unflatten_node,
+)
 from extgen.runtime.tree.paths import Path, format_path
 from extgen.runtime.tree.structure import LEAF, TREE_LEAF, Structure, of_container
 from extgen.runtime.tree.table import BY_TAG, TREES
@@ -80,7 +86,8 @@ def _items(container: Any) -> Any:
 def split(value: Any, form: Form, leaves: list[Any], place: str = "") -> Structure:
     """Append the value's leaves to `leaves` and return its structure.
 
-    `place` names the value, should it contain itself.
+    `place` names the value, should it contain itself. A placeholder that an unchecked
+    rebuild put in place of a node, a tuple or a mapping is a leaf.
     """
     if form == "leaf":
         leaves.append(value)
@@ -90,11 +97,15 @@ def split(value: Any, form: Form, leaves: list[Any], place: str = "") -> Structu
     start = len(leaves)
     try:
         if form == "node":
-            if type(value) is Flattened:
+            cls = type(value)
+            if cls is Flattened:
                 cls, own_leaves, static = value
-            else:
-                cls = type(value)
+            elif isinstance(value, Node):
+                own_leaves, static = value.flatten()  # type: ignore[attr-defined]
+            elif is_node(value):
                 own_leaves, static = flatten_node(value)
+            else:
+                return split(value, "leaf", leaves)
             leaves += own_leaves
             return ("node", len(leaves) - start, cls, static)
         if form == "tree":
@@ -102,6 +113,8 @@ def split(value: Any, form: Form, leaves: list[Any], place: str = "") -> Structu
     except RecursionError:
         refuse_cycle_or_depth(value, place)
         raise
+    if not has_items(value, form):
+        return split(value, "leaf", leaves)
     items = _items(value)
     if form[0] == "each" and form[1] == "leaf":
         leaves += items
@@ -118,6 +131,13 @@ def split(value: Any, form: Form, leaves: list[Any], place: str = "") -> Structu
     if type(value) is tuple:
         return ("tuple", len(leaves) - start, children)
     return ("mapping", len(leaves) - start, children, sorted_keys(value))
+
+
+def has_items(value: Any, form: Form) -> bool:
+    """Whether the form is that of a tuple or a mapping, and the value fits it."""
+    return (type(value) is tuple or type(value) is FrozenMapping) and (
+        form[0] == "each" or (form[0] == "items" and len(value) == len(form) - 1)
+    )
 
 
 def item_forms(form: Form, count: int) -> Any:

@@ -15,6 +15,14 @@ class Node:
         """The fields by name, in declared order."""
         raise NotImplementedError
 
+    def _parts_(self) -> dict[str, tuple[Any, Any]]:
+        """All that it holds, by name and in flattening order, each with its form."""
+        raise NotImplementedError
+
+    def _with_parts_(self, values: dict[str, Any]) -> Any:
+        """An unchecked copy, with a value for each of `_parts_` and the same forms."""
+        raise NotImplementedError
+
 
 class Flattened(NamedTuple):
     """Stands in for a node that is already taken apart, as in a spec."""

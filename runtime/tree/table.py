@@ -29,9 +29,9 @@ _MOST_CLASSES_REMEMBERED = 4096  # classes made in a loop must not be kept for e
 
 
 class ContainerTable:
-    """The classes met so far. Hot loops test `leaves` themselves before calling `of`."""
+    """The classes met so far. Hot loops look in `leaves` and `containers` before `of`."""
 
-    __slots__ = ("_classify", "_containers", "_stays_a_leaf", "leaves")
+    __slots__ = ("_classify", "_stays_a_leaf", "containers", "leaves")
 
     def __init__(
         self,
@@ -39,36 +39,38 @@ class ContainerTable:
         stays_a_leaf: Callable[[Any], bool] = lambda value: True,
     ) -> None:
         self._classify, self._stays_a_leaf = classify, stays_a_leaf
-        self._containers: dict[type, Container] = {}
+        self.containers: dict[type, Container] = {}
         self.leaves: set[type] = set()
 
     def of(self, value: Any) -> Container | None:
         """The kind of container that the value is, or None."""
         cls = type(value)
-        container = self._containers.get(cls)
+        container = self.containers.get(cls)
         if container is not None or cls in self.leaves:
             return container
-        if len(self._containers) + len(self.leaves) >= _MOST_CLASSES_REMEMBERED:
-            self._containers.clear()
+        if len(self.containers) + len(self.leaves) >= _MOST_CLASSES_REMEMBERED:
+            self.containers.clear()
             self.leaves.clear()
-        if (container := self._classify(value)) is not None:
-            self._containers[cls] = container
-        elif any("__class__" in vars(base) for base in cls.__mro__[:-1]):
+        container = self._classify(value)
+        if any("__class__" in vars(base) for base in cls.__mro__[:-1]):
             # A proxy: each instance of its class may stand for something else.
-            wrapped = getattr(value, "__wrapped__", None)
-            if type(wrapped) is not cls and not is_node(wrapped) and self.of(wrapped):
-                return _Proxy(self)
+            wrapped = getattr(value, "__wrapped__", value)
+            inside = None if wrapped is value else self.of(wrapped)
+            if inside and all(c.tag in BY_TAG for c in (inside, container or inside)):
+                return Proxy(self)
+        elif container is not None:
+            self.containers[cls] = container
         elif self._stays_a_leaf(value):
             self.leaves.add(cls)
         return container
 
     def forget(self, cls: type) -> None:
         """Classify a class again, as it may have become a composite."""
-        self._containers.pop(cls, None)
+        self.containers.pop(cls, None)
         self.leaves.discard(cls)
 
 
-class _Proxy(Container):
+class Proxy(Container):
     """A transparent wrapper, such as wrapt's, around a container."""
 
     tag = "proxy"
@@ -84,7 +86,14 @@ class _Proxy(Container):
 
     def join(self, cls: Any, shell: Any, children: list[Any]) -> Any:
         tag, wrapped_class, wrapped_shell = shell
-        return cls(BY_TAG[tag].join(wrapped_class, wrapped_shell, children))
+        wrapped = BY_TAG[tag].join(wrapped_class, wrapped_shell, children)
+        try:
+            result = cls(wrapped)
+            if type(result.__wrapped__) is type(wrapped):
+                return result
+        except TypeError:
+            pass
+        raise containers.cannot_rebuild(cls, "the container that it wraps")
 
     def names(self, cls: Any, shell: Any) -> Sequence[Any] | None:
         return BY_TAG[shell[0]].names(*shell[1:])
@@ -149,7 +158,7 @@ BY_TAG: dict[str, Container] = {
         containers.MappingContainer(needs_order=False),
         JaxNode(),
         TorchNode(),
-        _Proxy(TREES),
+        Proxy(TREES),
     )
 }
 

@@ -1,22 +1,27 @@
-"""nest against the real `tf.nest` and dm-tree, on random structures."""
+"""nest against the real `tf.nest`, dm-tree and JAX, on random structures."""
 
 import collections
 import typing
 
 import jax
 import numpy as np
+import pytest
 import tensorflow as tf
 import torch
 import tree
+import wrapt
+from flax import struct
 from flax.core import FrozenDict
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tensorflow.python.trackable.data_structures import wrap_or_unwrap
 from tensorflow.python.util import nest as tf_private
 
-from extgen import nest
-from tests.nest_containers import STRUCTURES, Pair, Point, Row
+from extgen import nest, spec_of
+from tests.nest_containers import STATE_STUB, STRUCTURES, Pair, Point, Row
 
 seeded = settings(derandomize=True, max_examples=400, deadline=None)
+brief = settings(seeded, max_examples=50)
 
 
 def outcome(function, *args, **kwargs):
@@ -110,6 +115,140 @@ def test_up_to(pair):
         )
     except KeyError:  # TensorFlow's answer to a tuple over a named tuple
         assert ours is TypeError
+
+
+@brief
+@given(near_pairs())
+def test_paths_up_to_and_traverse_as_in_dm_tree(pair):
+    shallow, deep = pair
+    if isinstance(ours := outcome(nest.flatten_with_path_up_to, *pair), str):
+        assert ours == outcome(tree.flatten_with_path_up_to, *pair, check_types=False)
+    args = shallow, show, deep
+    if isinstance(ours := outcome(nest.map_structure_with_path_up_to, *args), str):
+        assert ours == outcome(tree.map_structure_with_path_up_to, *args)
+
+    def traversed(module, top_down):
+        seen = []
+
+        def visit(path, part):
+            seen.append(show(path, part))
+            return {str: module.MAP_TO_NONE, Row: 0}.get(type(part))
+
+        return repr(module.traverse_with_path(visit, deep, top_down)), seen
+
+    for top_down in (True, False):
+        assert traversed(nest, top_down) == traversed(tree, top_down)
+
+
+JAX_TREES = st.recursive(
+    st.integers(0, 9),
+    lambda inner: st.lists(inner, max_size=3)
+    | st.dictionaries(st.sampled_from("abc"), inner)
+    | st.builds(Point, inner, inner),
+    max_leaves=6,
+)
+
+
+def is_point(part):
+    return isinstance(part, Point)
+
+
+@brief
+@given(JAX_TREES, JAX_TREES)
+def test_reduce_broadcast_and_transpose_as_in_jax(outer, inner):
+    whole = jax.tree.map(lambda a: jax.tree.map(lambda b: 10 * a + b, inner), outer)
+    if nest.flatten(outer):  # otherwise JAX fails
+        theirs = jax.tree.transpose(*map(jax.tree.structure, (outer, inner)), whole)
+        assert nest.transpose(outer, inner, whole) == theirs
+    for is_leaf in (None, is_point):
+        for name, args in ("reduce", (show, outer, "")), ("broadcast", (outer, whole)):
+            ours = getattr(nest, name)(*args, is_leaf=is_leaf)
+            assert ours == getattr(jax.tree, name)(*args, is_leaf=is_leaf)
+
+
+@struct.dataclass
+class FlaxBox:
+    tree: typing.Any
+    label: str = struct.field(pytree_node=False, default="")
+
+
+def test_is_leaf_and_prefixes_in_a_dynamic_field_as_in_jax(build):
+    box = build(STATE_STUB).Box
+    value = box({"a": FlaxBox([1, None, Point(2, 3)]), "b": FrozenDict(c=box(4))})
+    assert nest.flatten(value.tree["a"]) == [value.tree["a"]]
+    twin = FlaxBox({**value.tree, "b": FrozenDict(c=FlaxBox(4))})
+    for is_leaf in (is_point, lambda p: p is None, lambda p: type(p) is list):
+        assert nest.flatten(value, is_leaf=is_leaf) == jax.tree.leaves(twin, is_leaf)
+    prefix = {"a": FlaxBox("x"), "b": "y"}
+    theirs = jax.tree.broadcast(FlaxBox(prefix), twin)
+    assert nest.flatten(nest.broadcast(box(prefix), value)) == jax.tree.leaves(theirs)
+    with pytest.raises(ValueError, match=r"\.tree\['a'\]: the prefix has a FlaxBox"):
+        nest.broadcast(box({**prefix, "a": FlaxBox("x", "other")}), value)
+
+
+PROXIED = [{"b": 1, "a": (2, [3])}, (1, {"k": 2}), Point(1, (2, 3)), [1, (2, 3)]]
+
+
+def wrapped(value):
+    # TensorFlow decides once for each class whether it is a mapping.
+    return type("Proxy", (wrapt.ObjectProxy,), {})(value)
+
+
+def twice_wrapped(value):
+    return wrapped(wrapped(value))
+
+
+@pytest.mark.parametrize("wrap", [wrapped, twice_wrapped, wrap_or_unwrap])
+@pytest.mark.parametrize("plain", PROXIED, ids=repr)
+def test_a_proxy_is_its_container(wrap, plain):
+    proxy, leaves = wrap(plain), nest.flatten(plain)
+    assert nest.is_nested(proxy) and tf.nest.is_nested(proxy)
+    assert nest.flatten(proxy) == leaves == tf.nest.flatten(proxy)
+    seen = plain if wrap is twice_wrapped else proxy  # TensorFlow opens only one
+    paths = tf_private.flatten_with_tuple_paths(seen)
+    assert nest.flatten_with_path(proxy) == paths == nest.flatten_with_path(plain)
+    assert nest.reduce(max, proxy) == max(leaves)
+    for copy in (
+        nest.pack_sequence_as(proxy, leaves),
+        nest.map_structure(int, proxy),
+        nest.map_structure(int, proxy, is_leaf=lambda _: False),
+        nest.traverse(lambda _: None, proxy),
+        nest.broadcast(plain, proxy),
+        nest.transpose(0, proxy, plain),
+    ):
+        assert copy == plain and type(copy) is type(proxy)
+    if wrap is wrap_or_unwrap:  # TensorFlow cannot rebuild all of the others
+        assert tf.nest.map_structure(int, proxy) == plain
+    for a, b in ((proxy, plain), (plain, proxy), (proxy, proxy)):
+        nest.assert_same_structure(a, b)
+        if seen is proxy:
+            tf.nest.assert_same_structure(a, b)
+        assert nest.flatten_up_to(a, b) == leaves
+        assert nest.flatten_with_path_up_to(a, b) == paths
+        assert nest.map_structure(max, a, b) == plain
+        assert nest.map_structure_up_to(a, int, b) == plain
+        assert nest.map_structure_with_path(lambda _, x, y: y, a, b) == plain
+        assert nest.map_structure_with_path_up_to(a, lambda _, x: x, b) == plain
+    for other in [*PROXIED, 0, [1]]:
+        expected = outcome(tf.nest.assert_same_structure, plain, other)
+        for second in (other, wrap(other)):
+            assert outcome(nest.assert_same_structure, proxy, second) == expected
+
+
+def test_other_proxies_are_leaves(build):
+    record = build(STATE_STUB).Inner(1)
+    for value in (1, "text", np.ones(2), record, spec_of(record)):
+        proxy = wrapt.ObjectProxy(value)
+        assert nest.flatten([wrapt.ObjectProxy([proxy])])[0] is proxy
+
+
+def test_a_proxy_that_needs_more_than_its_container_is_not_rebuilt():
+    class Labelled(wrapt.ObjectProxy):
+        def __init__(self, wrapped, label):
+            super().__init__(wrapped)
+
+    with pytest.raises(TypeError, match="cannot rebuild a Labelled"):
+        nest.map_structure(int, Labelled([1], "a"))
 
 
 def test_tensors_are_leaves():

@@ -15,6 +15,16 @@ WALKS = [
     lambda s: nest.map_structure_up_to(s, id, s),
     lambda s: nest.assert_same_structure(s, s),
     lambda s: nest.flatten_up_to(s, s),
+    lambda s: nest.flatten(s, is_leaf=callable),
+    lambda s: nest.map_structure(max, s, s, is_leaf=callable),
+    lambda s: nest.flatten_with_path_up_to(s, s),
+    lambda s: nest.map_structure_with_path_up_to(s, max, s),
+    lambda s: nest.traverse(lambda _: None, s),
+    lambda s: nest.traverse_with_path(lambda *_: None, s, top_down=False),
+    lambda s: nest.reduce(max, s),
+    lambda s: nest.broadcast(0, s),
+    lambda s: nest.transpose(s, 0, s),
+    lambda s: nest.transpose(0, s, s),
 ]
 
 
@@ -34,6 +44,14 @@ def test_a_cycle_is_named(walk):
     assert str(caught.value) == (
         "the structure has a cycle: structure['b'][1]['back'] is structure['b']"
     )
+
+
+@pytest.mark.parametrize("walk", WALKS)
+def test_a_cycle_through_a_record_is_named(walk, states):
+    box = states.Box([])
+    box.tree.append(box)
+    with pytest.raises(ValueError, match=r"has a cycle: .*\.tree"):
+        walk(box)
 
 
 @pytest.mark.parametrize("walk", WALKS)

@@ -24,6 +24,11 @@ assert_type(nest.pack_sequence_as(toy, nest.flatten(toy)), Toy)
 assert_type(nest.pack_sequence_as(spec, [np.ones(1)]), Toy)
 assert_type(nest.pack_sequence_as(spec, [ArraySpec([None])]), Toy.Spec)
 assert_type(nest.pack_sequence_as(spec, nest.flatten(toy)), Any)
+assert_type(nest.unflatten_as(toy, nest.flatten(toy, is_leaf=callable)), Toy)
+assert_type(nest.map_structure(repr, toy, is_leaf=lambda part: part is toy), Any)
+assert_type(nest.map_structure_with_path_up_to(toy, max, toy), Toy)
+assert_type(nest.broadcast(0, toy), Toy)
+assert_type(nest.reduce(lambda total, leaf: total + len(leaf), toy, 0), int)
 print(nest.map_structure(np.negative, toy).prize)
 """
 
