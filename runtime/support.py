@@ -33,6 +33,7 @@ from extgen.runtime.records.construction import (
 )
 from extgen.runtime.records.factories import FACTORY, factory
 from extgen.runtime.records.record import Record
+from extgen.runtime.records.union_members import keeps_members
 from extgen.runtime.tree.forms import form_in, form_of, join, split
 from extgen.runtime.tree.record_spec import NodeSpec, RecordSpec, SpecField
 
@@ -75,6 +76,7 @@ __all__ = [
     "form_in",
     "form_of",
     "join",
+    "keeps_members",
     "split",
     "wrong_count",
 ]

@@ -178,6 +178,11 @@ class RecordView(ClassView):
         )
 
     @property
+    def replace_decorator(self) -> str:
+        has_choice = any(f.field.type.runtime.has_choice() for f in self.fields)
+        return f"@{self.spellers.class_body.rt}.keeps_members" if has_choice else ""
+
+    @property
     def replaced(self) -> str:
         """The arguments that `replace` passes on, those by keyword last."""
         ordered = sorted(self.fields, key=lambda each: each.field.kw_only)

@@ -43,6 +43,13 @@ def has_elements(value: Any) -> bool:
     return isinstance(value, np.generic) or is_array(value)
 
 
+def is_abstract(value: Any) -> bool:
+    """Whether it is what a framework gives for an array's shape and dtype alone."""
+    jax, tf = sys.modules.get("jax"), sys.modules.get("tensorflow")
+    in_jax = getattr(jax, "ShapeDtypeStruct", ())
+    return isinstance(value, (in_jax, getattr(tf, "TensorSpec", ())))
+
+
 def dtype_name(tensor: Any, framework: str) -> str:
     """A tensor's dtype as text, which compilers trace where they cannot trace dtypes."""
     if framework == "torch":
@@ -78,6 +85,8 @@ def dtype_named(name: str) -> np.dtype[Any]:
 def dtype_of(leaf: Any) -> Any:
     """A leaf's NumPy dtype; JAX's own dtype for PRNG keys, which NumPy lacks."""
     framework = framework_of(leaf)
+    if hasattr(leaf.dtype, "as_numpy_dtype"):  # also of a `tf.TensorSpec`
+        framework = "tensorflow"
     if framework is None or framework == "jax":
         return leaf.dtype
     name = dtype_name(leaf, framework)

@@ -22,7 +22,7 @@ from extgen.runtime.batch.declarations import (
     declarations,
     own_dimensions,
 )
-from extgen.runtime.batch.flat import Flat, freeze_as_declared, not_batchable
+from extgen.runtime.batch.flat import Flat, not_batchable
 from extgen.runtime.batch.record import Batch, BatchRecord, BatchSpec
 from extgen.runtime.fields import containers
 from extgen.runtime.fields.arrays import Array
@@ -88,7 +88,6 @@ def zeros(
         plan.allocate(leaf, declaration, leading)
         for leaf, declaration in zip(plan.leaves, declared, strict=True)
     ]
-    freeze_as_declared(structure, leaves)
     batch = cls.unflatten(shell_of(structure), leaves)
     if leading:
         Flat(batch, "zeros").require_arrays("zeros")

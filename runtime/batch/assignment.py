@@ -1,6 +1,5 @@
 """Writes records into a batch in place: everything is checked, and only then written."""
 
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,12 @@ from extgen.runtime.base.errors import (
     wrong_shape,
     wrong_type,
 )
+from extgen.runtime.base.memory import (
+    first_overlap,
+    overlaps_itself,
+    owner_of,
+    separate_owners,
+)
 from extgen.runtime.batch.agreement import disagreement, same_static
 from extgen.runtime.batch.flat import Flat, TracedShape
 from extgen.runtime.batch.index import BatchIndex, Index
@@ -21,6 +26,7 @@ from extgen.runtime.batch.record import Batch
 from extgen.runtime.batch.selection import readable_by
 from extgen.runtime.convert.leaf_conversion import read_tensor
 from extgen.runtime.convert.tracing import is_traced
+from extgen.runtime.records.caching import drop_cached_values
 
 _ndarray = np.ndarray
 _MOST_BYTES_COPIED = 4096  # below this, a copy costs less than looking for overlap
@@ -45,8 +51,8 @@ def assign(batch: Batch, index: Index, record: Batch) -> None:
         )
     chosen, selected = _selection(index, target)
     _check_shapes(target, source, selected)
-    _check_writable(target)
-    values = [_value(target, n, leaf) for n, leaf in enumerate(source.leaves)]
+    owners = _check_writable(target)
+    values = [_value(target, n, leaf, owners) for n, leaf in enumerate(source.leaves)]
 
     # Preparing PyTorch's writes can still fail, so that comes before any write.
     writes = []
@@ -59,6 +65,7 @@ def assign(batch: Batch, index: Index, record: Batch) -> None:
             writes.append(torch_writes.prepare(leaf, chosen, selected, value))
     for leaf, parts, value in writes:
         leaf[parts] = value
+    drop_cached_values(target.leaves)
 
 
 def _selection(index: Any, target: Flat) -> tuple[BatchIndex, TracedShape]:
@@ -67,6 +74,7 @@ def _selection(index: Any, target: Flat) -> tuple[BatchIndex, TracedShape]:
     chosen = BatchIndex(index, batch_shape, target.cls.__name__)
     if type(index) is int and -batch_shape[0] <= index < batch_shape[0]:
         return chosen, batch_shape[1:]
+    chosen.refuse_torch_bytes(target.leaves)
     chosen = readable_by(None, chosen)
     chosen.check_bounds()
     # A mask may be one of the batch's own fields, which is about to change.
@@ -82,7 +90,7 @@ def _check_shapes(target: Flat, source: Flat, selected: TracedShape) -> None:
     ):
         raise wrong_shape(
             source.path(0),
-            f"the record's batch shape is {given} but the index selects " f"{selected}",
+            f"the record's batch shape is {given} but the index selects {selected}",
             "pass one sample or a batch of that shape",
         )
     ours, theirs = len(target.batch_shape), len(given)
@@ -97,29 +105,24 @@ def _check_shapes(target: Flat, source: Flat, selected: TracedShape) -> None:
             )
 
 
-def _check_writable(target: Flat) -> None:
+def _check_writable(target: Flat) -> set[int] | None:
+    """Returns what `separate_owners` says of its leaves."""
     for position, number in target.numbers.items():
         raise ValueError(
             f"{target.path(position)}: {describe(number)} cannot change in place; "
             "make the batch with extgen.zeros or extgen.stack, which give it an array"
         )
-    leaves = target.leaves
-    own_their_data = len(set(map(id, leaves))) == len(leaves)
-    for position, leaf in enumerate(leaves):
-        if isinstance(leaf, _ndarray) and leaf.flags.writeable:
-            own_their_data = own_their_data and leaf.base is None
-            continue
-        own_their_data = False
-        if problem := _why_unwritable(leaf):
+    for position, leaf in enumerate(target.leaves):
+        is_plain = isinstance(leaf, _ndarray) and leaf.flags.carray
+        if not is_plain and (problem := _why_unwritable(leaf)):
             raise ValueError(f"{target.path(position)}: {problem}")
-    if own_their_data:
-        return
-    for (m, a), (n, b) in combinations(enumerate(leaves), 2):
-        if _overlap(a, b):
-            raise ValueError(
-                f"{target.path(m)} and {target.path(n)} share memory, so writing one "
-                "would change the other; make the batch with extgen.zeros"
-            )
+    owners = separate_owners(target.leaves)
+    if owners is None and (pair := first_overlap(target.leaves)):
+        raise ValueError(
+            f"{target.path(pair[0])} and {target.path(pair[1])} share memory, so writing "
+            "one would change the other; make the batch with extgen.zeros"
+        )
+    return owners
 
 
 def _why_unwritable(leaf: Any) -> str | None:
@@ -127,42 +130,41 @@ def _why_unwritable(leaf: Any) -> str | None:
     if framework == "torch":
         from extgen.runtime.batch.backends import torch_writes
 
-        return torch_writes.why_unwritable(leaf)
-    if framework is not None:
+        if problem := torch_writes.why_unwritable(leaf):
+            return problem
+    elif framework is not None:
         return (
             f"a {tensors.TENSOR_CLASSES[framework]} cannot change in place; keep the "
             "batch in NumPy or PyTorch, and convert what you select from it"
         )
-    return (
-        "the array is read-only, as defaults, mapped files and `deep_freeze` records "
-        "are; write into a batch from extgen.zeros, of a class without `deep_freeze`"
-    )
+    elif not leaf.flags.writeable:
+        return (
+            "the array is read-only, as defaults, mapped files and `deep_freeze` records "
+            "are; write into a batch from extgen.zeros, of a class without `deep_freeze`"
+        )
+    if overlaps_itself(leaf):
+        noun, copy = ("tensor", "clone") if framework else ("array", "copy")
+        return (
+            f"the {noun} is expanded or a sliding window, so its elements share memory; "
+            f"write into a `.{copy}()`"
+        )
+    return None
 
 
-def _overlap(a: Any, b: Any) -> bool:
-    if isinstance(a, _ndarray) and isinstance(b, _ndarray):
-        return bool(np.shares_memory(a, b))
-    if isinstance(a, _ndarray) or isinstance(b, _ndarray):
-        return False
-    return bool(a.device == b.device and 0 != a.data_ptr() == b.data_ptr())
-
-
-def _value(target: Flat, position: int, given: Any) -> Any:
+def _value(target: Flat, position: int, given: Any, owners: set[int] | None) -> Any:
     """What to write: in the leaf's dtype, and safe from the writes before it."""
     leaf = target.leaves[position]
     is_numpy = isinstance(leaf, _ndarray)
     if type(given) is _ndarray and is_numpy and given.dtype == leaf.dtype:
         array = given
     elif not is_numpy and type(given) is type(leaf) and given.dtype == leaf.dtype:
-        return given.detach().to(leaf.device, copy=True)
+        return given.detach().to_dense().to(leaf.device, copy=True)
     else:
         array = _converted(target, position, given)
-    if array.nbytes <= _MOST_BYTES_COPIED or any(
-        not isinstance(each, _ndarray) or np.may_share_memory(array, each)
-        for each in target.leaves
-    ):
+    if array.nbytes <= _MOST_BYTES_COPIED or owners is None:
         return array.copy()
-    return array
+    owner = owner_of(array)
+    return array if owner.base is None and id(owner) not in owners else array.copy()
 
 
 def _converted(target: Flat, position: int, given: Any) -> Any:

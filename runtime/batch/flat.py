@@ -15,11 +15,8 @@ from extgen.runtime.batch.backends import backend_of
 from extgen.runtime.tree.numbers import NUMBERS, numbers_among
 from extgen.runtime.tree.structure import (
     Structure,
-    children_with_leaves,
-    class_of,
     leaf_place,
     of_node,
-    tag_of,
     tree_positions,
 )
 
@@ -140,30 +137,8 @@ class Flat:
             )
 
     def rebuild(self, leaves: list[Any]) -> Any:
-        """A record like this one, around leaves that nobody else holds yet."""
-        return rebuild(self.cls, self.static, leaves, self.leaves)
-
-
-def rebuild(cls: Any, static: Any, leaves: list[Any], sources: list[Any]) -> Any:
-    """A record around new leaves, which were made from those of another."""
-    for source in sources:
-        if type(source) is _ndarray and not source.flags.writeable:
-            freeze_as_declared(of_node(cls, static, len(leaves)), leaves)
-            break
-    return cls.unflatten(static, leaves)
-
-
-def freeze_as_declared(structure: Structure, leaves: list[Any]) -> None:
-    """Make read-only those new leaves that belong to a `deep_freeze` class."""
-    schema = getattr(class_of(structure), "_schema_", None)
-    if schema is not None and schema.deep_freeze:
-        for leaf in leaves:
-            if isinstance(leaf, np.ndarray):
-                leaf.flags.writeable = False
-        return
-    for _, child, own in children_with_leaves(structure, leaves):
-        if own and tag_of(child) != "leaf":
-            freeze_as_declared(child, own)
+        """A record like this one, around other leaves."""
+        return self.cls.unflatten(self.static, leaves)
 
 
 def not_batchable(value: Any, action: str) -> TypeError:
@@ -186,8 +161,9 @@ def known_length(record: Any, action: str) -> int:
     name = type(record).__name__
     if not batch_shape:
         raise TypeError(
-            f"{action} needs a batch, but this {name} is one sample; "
-            "make a batch with extgen.stack"
+            f"{action} needs a batch, but this {name} is one sample; make a batch with "
+            "extgen.stack. If you did pass a batch, to a library such as pandas, that took "
+            "it for a list of rows: pass its columns, extgen.as_dict(batch)"
         )
     if batch_shape[0] is None:
         raise TypeError(

@@ -96,6 +96,17 @@ class BatchIndex:
             f"ints or bools, got {describe(part)}{fix}"
         )
 
+    def refuse_torch_bytes(self, leaves: list[Any]) -> None:
+        """PyTorch reads its own `uint8` tensor as a mask, where NumPy reads positions."""
+        for part in self.parts:
+            is_torch = tensors.framework_of(part) == "torch"
+            is_bytes = is_torch and tensors.dtype_name(part, "torch") == "uint8"
+            if is_bytes and any(tensors.framework_of(x) == "torch" for x in leaves):
+                raise IndexError(
+                    f"{self.owner}: a uint8 tensor is ambiguous as an index, a mask to "
+                    "PyTorch but positions to NumPy; pass its `.bool()` or its `.long()`"
+                )
+
     def for_rank(self, rank: int) -> tuple[Any, ...]:
         """The index for a leaf of this rank, which leaves its declared dimensions whole."""
         if self.parts[-1] is ...:

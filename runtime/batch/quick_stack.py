@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from extgen.runtime.batch.agreement import same_static
-from extgen.runtime.batch.flat import Flat, rebuild
+from extgen.runtime.batch.flat import Flat
 from extgen.runtime.batch.record import BatchRecord
 from extgen.runtime.fields.arrays import Array
 from extgen.runtime.fields.values import Scalar
@@ -59,7 +59,7 @@ def quick_stack(records: list[Any]) -> Any:
         if stacked is None:
             return None
         leaves.append(stacked)
-    return rebuild(cls, static, leaves, first)
+    return cls.unflatten(static, leaves)
 
 
 def _all_same(values: Any) -> bool:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
+import numpy as np
+
 from extgen.runtime.base.errors import wrong_shape
 from extgen.runtime.base.shape import checked_size
 from extgen.runtime.batch.flat import known_length
@@ -18,6 +20,21 @@ if TYPE_CHECKING:
 _V = TypeVar("_V", covariant=True)
 # A stub's methods call the batch functions too, and checkers cannot see `batchable=True`.
 Batch = TypeVar("Batch", bound="BatchRecord | RecordStub")
+
+
+_INSTEAD_OF_NUMPY = {
+    name: instead
+    for names, instead in {
+        "append block concat concatenate hstack insert vstack": "extgen.concat",
+        "column_stack dstack stack": "extgen.stack",
+        "broadcast_to expand_dims ravel reshape resize squeeze": "extgen.reshape",
+        "array_split hsplit split unstack vsplit": "slices, or extgen.unstack",
+        "compress delete flip repeat roll take tile": "an index, as in batch[rows]",
+        "copy moveaxis pad swapaxes transpose where": "extgen.nest.map_structure",
+        "empty_like full_like ones_like zeros_like": "extgen.zeros(extgen.spec_of(batch))",
+    }.items()
+    for name in names.split()
+}
 
 
 class BatchRecord(Record):
@@ -50,6 +67,18 @@ class BatchRecord(Record):
     def _select_(self, index: Any) -> Self:
         """What a generated `__getitem__` falls back on, so it stays for ever."""
         return select(self, index)  # type: ignore[no-any-return]
+
+    def __array_function__(
+        self, function: Any, types: Any, args: Any, kwargs: Any
+    ) -> Any:
+        """Refuse what would take a batch for a list of rows, and give an array of objects."""
+        instead = _INSTEAD_OF_NUMPY.get(function.__name__)
+        if instead is not None and not hasattr(self, "__array__"):
+            raise TypeError(
+                f"np.{function.__name__} takes arrays, and a {type(self).__name__} is a "
+                f"record; use {instead}"
+            )
+        return np.empty(0).__array_function__(function, (np.ndarray,), args, kwargs)
 
     def __bool__(self) -> bool:
         """Always true, so that `if record:` never depends on the batch shape."""

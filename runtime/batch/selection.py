@@ -1,11 +1,11 @@
 """Indexes the batch dimensions of any framework's leaves, always by NumPy's rules."""
 
-import sys
 from typing import Any
 
 import numpy as np
 
 from extgen.runtime.base import tensors
+from extgen.runtime.base.tracers import is_tracer
 from extgen.runtime.batch.backends import backend_named
 from extgen.runtime.batch.flat import Flat, TracedShape
 from extgen.runtime.batch.index import WHOLE, BatchIndex, is_advanced, is_mask
@@ -22,6 +22,7 @@ def select(record: Any, index: Any) -> Any:
     chosen = BatchIndex(index, flat.batch_shape, flat.cls.__name__)
     if not flat.leaves:
         flat.require_arrays("indexing")
+    chosen.refuse_torch_bytes(flat.leaves)
     ready: dict[str | None, BatchIndex] = {}
     leaves: list[Any] = []
     for leaf, shape in zip(flat.leaves, flat.shapes, strict=True):
@@ -82,7 +83,7 @@ def _readable(framework: str | None, part: Any, owner: str) -> Any:
     source = tensors.framework_of(part)
     if source is None or source == framework == "torch":  # which checks bounds itself
         return part
-    if _has_values(part, source):  # a framework's own too, so that bounds are checked
+    if not is_tracer(part):  # a framework's own too, so that bounds are checked
         return tensors.to_numpy(part)
     if source == framework:
         return part
@@ -90,20 +91,6 @@ def _readable(framework: str | None, part: Any, owner: str) -> Any:
         f"{owner}: a traced index cannot select from {framework or 'NumPy'} arrays; "
         f'convert the record with extgen.to_framework(record, "{source}")'
     )
-
-
-def _has_values(tensor: Any, framework: str) -> bool:
-    """Unlike `not is_traced`, true of a tensor that a compiled function closes over."""
-    module = sys.modules[framework]
-    if framework == "jax":
-        return not isinstance(tensor, module.core.Tracer)
-    if framework == "tensorflow":
-        if isinstance(tensor, module.Variable):  # a graph must read it on each call
-            return bool(module.executing_eagerly())
-        return not module.is_symbolic_tensor(tensor)
-    from extgen.runtime.convert.tracing import is_traced
-
-    return not is_traced(tensor)
 
 
 def _select_in_steps(leaf: Any, index: BatchIndex, steps: Any) -> Any:

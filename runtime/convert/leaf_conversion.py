@@ -99,9 +99,6 @@ def _convert_leaf(leaf: Any, framework: str, declared: Declared) -> Any:
         if not native.dtype.isnative:
             native = native.astype(native.dtype.newbyteorder("="))
         return _converter(framework).from_numpy(native)
-    if declared.frozen and array is not leaf:
-        array = array.copy()
-        array.flags.writeable = False
     return array
 
 

@@ -19,8 +19,9 @@ from extgen.runtime.convert.leaf_values import as_tensor, numpy_values, without_
 from extgen.runtime.fields.declared_leaves import Declared, declared_leaves
 from extgen.runtime.records.construction import counted
 from extgen.runtime.records.record import Record
-from extgen.runtime.tree.array_spec import ArraySpec, LeafType, leaf_type
+from extgen.runtime.tree.array_spec import LeafType, leaf_type
 from extgen.runtime.tree.depth import explains_depth
+from extgen.runtime.tree.freezing import frozen_leaf
 from extgen.runtime.tree.numbers import numbers_among
 from extgen.runtime.tree.paths import format_path
 from extgen.runtime.tree.record_spec import NodeSpec, RecordSpec, make_spec
@@ -155,8 +156,7 @@ def restore_packed(layout: tuple[Any, ...], buffer: Any) -> Packed[Any]:
     """Unpickle a packed record. Pickles name this function."""
     layout = with_one_nan(layout)
     if type(buffer) is np.ndarray and _is_frozen(_structure(layout)):
-        buffer = buffer.view()  # `copy.copy` passes the original's own array
-        buffer.flags.writeable = False
+        buffer = frozen_leaf(buffer)
     return Packed.unflatten(layout, [buffer])
 
 
@@ -220,13 +220,7 @@ def unpack(packed: Any) -> Any:
         return packed
     cls, static, _ = packed._layout_
     declared = list(declared_leaves(_structure(packed._layout_)))
-    buffer = packed._buffer
-    is_writable = isinstance(buffer, np.ndarray) and buffer.flags.writeable
-    views = buffer_views(packed)
-    if is_writable and any(each.frozen for each in declared):  # as after a tree map
-        for view in filter(tensors.is_array, views):
-            view.flags.writeable = False
-    pairs = zip(views, declared, strict=True)
+    pairs = zip(buffer_views(packed), declared, strict=True)
     return cls.unflatten(static, [_as_declared(x, d, cls) for x, d in pairs])
 
 
@@ -305,7 +299,7 @@ def _offsets(types: tuple[LeafType, ...]) -> list[int]:
 def _can_unpack(packed: Any) -> bool:
     expected = ((_offsets(packed._layout_[2])[-1],), _BYTE)
     buffer = packed._buffer
-    return not isinstance(buffer, ArraySpec) and leaf_type(buffer) == expected
+    return tensors.is_array(buffer) and leaf_type(buffer) == expected
 
 
 def _is_frozen(structure: Structure) -> bool:

@@ -1,12 +1,12 @@
 """Tells whether Python can read an array's values."""
 
-import sys
 from typing import Any
 
 import numpy as np
 
 from extgen.runtime.base.tensors import framework_of
 from extgen.runtime.base.torch_tracing import is_compiling
+from extgen.runtime.base.tracers import is_tracer, is_tracing
 from extgen.runtime.tree.depth import refuse_cycle_or_depth
 from extgen.runtime.tree.nodes import flatten_node, is_node
 from extgen.runtime.tree.table import TREES
@@ -28,13 +28,8 @@ def is_traced(value: object) -> bool:
 
 def _is_traced(value: Any) -> bool:
     framework = framework_of(value)
-    if framework == "jax":
-        return _jax_is_tracing(value)
-    if framework == "torch":
-        return _torch_hides_values(value)
-    if framework == "tensorflow":
-        tf = sys.modules["tensorflow"]
-        return bool(not tf.executing_eagerly() or tf.is_symbolic_tensor(value))
+    if framework is not None:
+        return is_tracer(value) or is_tracing(framework)
     if isinstance(value, (np.ndarray, np.generic)):
         return is_compiling()
     if is_node(value):
@@ -44,20 +39,3 @@ def _is_traced(value: Any) -> bool:
     else:
         return False
     return any(_is_traced(child) for child in children)
-
-
-def _jax_is_tracing(array: Any) -> bool:
-    jax = sys.modules["jax"]
-    tracer = jax.core.Tracer
-    # Under `jit` even an operation without inputs gives a tracer.
-    return isinstance(array, tracer) or isinstance(jax.lax.iota(np.int32, 0), tracer)
-
-
-def _torch_hides_values(tensor: Any) -> bool:
-    torch = sys.modules["torch"]
-    return bool(
-        torch.compiler.is_compiling()  # which covers `torch.export`
-        or tensor.is_meta
-        or isinstance(tensor, torch._subclasses.FakeTensor)
-        or torch._C._functorch.is_functorch_wrapped_tensor(tensor)
-    )

@@ -141,7 +141,11 @@ class Array(Shaped):
     def batch_shape(self, value: Any) -> tuple[Any, ...] | None:
         if not self.has_rank:
             return None
-        if isinstance(value, (np.generic, ArraySpec)) or tensors.is_array(value):
+        if (
+            tensors.has_elements(value)
+            or isinstance(value, ArraySpec)
+            or tensors.is_abstract(value)
+        ):
             return self.leading(tensors.shape_of(value))
         return None
 

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from extgen.runtime.base.display import describe
-from extgen.runtime.base.errors import FieldTypeError, wrong_type
+from extgen.runtime.base.errors import FieldTypeError, ShapeError, wrong_type
+from extgen.runtime.base.tracers import is_tracer
 from extgen.runtime.fields.sizes import BoundSizes
 from extgen.runtime.tree.forms import Form, form_contains
 
@@ -80,6 +81,20 @@ class FieldType:
             else set()
         )
 
+    def has_choice(self) -> bool:
+        """Whether it has a union in which an array has another member to pass to."""
+        return any(part.has_choice() for part in self.parts())
+
+    def takes_as_is(self, value: Any, batchable: bool = False) -> bool:
+        """Whether the value, seen apart from other fields, would need no converting."""
+        context = Context(batchable)
+        context.exact = True
+        try:
+            self.convert(value, "", context)
+        except (FieldTypeError, ShapeError):
+            return False
+        return True
+
     def pickles_as_is(self) -> bool:
         """Whether it can hold no NaN, no foreign byte order and no form to remember."""
         return False
@@ -96,6 +111,8 @@ class FieldType:
         self, value: Any, path: str, why: str = "", fix: str = ""
     ) -> FieldTypeError:
         """The error for a value that this type refuses."""
+        if self.form == "static" and is_tracer(value):
+            fix = "a static field cannot be traced, so declare it Dynamic: Annotated[T, Dynamic]"
         reason = f"expected {self.describe()}, got {describe(value)}"
         return wrong_type(path, f"{reason}: {why}" if why else reason, fix)
 

@@ -191,6 +191,10 @@ class Union(FieldType):
     def parts(self) -> tuple[FieldType, ...]:
         return self.members
 
+    def has_choice(self) -> bool:
+        others = [each for each in self.members if each.static_types() != {type(None)}]
+        return (self.form is None and len(others) > 1) or super().has_choice()
+
     def alternatives(self) -> list[FieldType]:
         return [each for member in self.members for each in member.alternatives()]
 

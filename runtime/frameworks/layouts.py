@@ -31,6 +31,7 @@ from extgen.runtime.tree.forms import (
     join,
     split,
 )
+from extgen.runtime.tree.freezing import refrozen
 from extgen.runtime.tree.nodes import Node, flatten_node, unflatten_node
 from extgen.runtime.tree.paths import FieldName
 from extgen.runtime.tree.structure import leaf_count
@@ -136,6 +137,8 @@ class GeneratedLayout(Layout):
             static = static.value
         if self.is_flat:
             return self.cls.unflatten(static, children)
+        if self.cls._schema_.deep_freeze:
+            children = [refrozen(_as_value(child)) for child in children]
         record = object.__new__(self.cls)
         entries, rest = iter(static), iter(children)
         for slot, form_slot, form in self.slots or ():

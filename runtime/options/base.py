@@ -18,8 +18,8 @@ from extgen.runtime.options.subclassing import (
 )
 from extgen.runtime.options.values import Holder, detached, options_in, same_value
 from extgen.runtime.records.construction import KEEP
-from extgen.runtime.tree.forms import form_of
-from extgen.runtime.tree.freezing import refrozen
+from extgen.runtime.tree.forms import form_of, map_leaves
+from extgen.runtime.tree.freezing import frozen_leaf
 from extgen.runtime.tree.showing import show_call
 
 __all__ = ["Option", "Options"]
@@ -203,7 +203,7 @@ class Options(Holder):
         for name, pair in state["defaults"].items():
             if name in table:
                 if not isinstance(table[name].kind, InstanceOf):
-                    pair = refrozen(pair, form_of(pair))
+                    pair = map_leaves(frozen_leaf, pair, form_of(pair))
                 self._defaults_[name] = _Default(self._adopt_(pair[0]), pair[1])
         self._frozen_ = state["frozen"]
 

@@ -165,19 +165,9 @@ def _class_of(kind: FieldType) -> type[Any]:
     return next(iter(kind.classes()), object)
 
 
-def _takes_as_is(kind: FieldType, value: Any, path: str) -> bool:
-    context = Context()
-    context.exact = True
-    try:
-        kind.convert(value, path, context)
-    except (FieldTypeError, ShapeError):
-        return False
-    return True
-
-
 def _write_union(members: list[FieldType], value: Any, path: str, default: Any) -> Any:
     """The member's own form, marked with its type if another member would take that."""
-    member = next((m for m in members if _takes_as_is(m, value, path)), None)
+    member = next((m for m in members if m.takes_as_is(value)), None)
     if member is None:  # an unchecked default, changed in place
         raise Union(*members).mismatch(value, path)
     data = _write(member, value, path, default)
@@ -200,9 +190,9 @@ def _read_union(
         raise ValueError(f"{path}: {_MEMBER!r} takes one of {names}, and a value")
     if not isinstance(data, list | abc.Mapping):
         for member in members:
-            if _takes_as_is(member, data, path):
+            if member.takes_as_is(data):
                 return member, detached(data)
-    candidates = [member for member in members if not _takes_as_is(member, None, path)]
+    candidates = [member for member in members if not member.takes_as_is(None)]
     errors = []
     for member in candidates + [each for each in members if each not in candidates]:
         try:

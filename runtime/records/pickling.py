@@ -8,7 +8,7 @@ import numpy as np
 
 from extgen.runtime.records.schema import FORM_SLOT, Schema
 from extgen.runtime.tree.forms import Form, form_of, map_leaves, split
-from extgen.runtime.tree.freezing import refrozen
+from extgen.runtime.tree.freezing import frozen_leaf
 from extgen.runtime.tree.statics import with_one_nan
 
 # NumPy's pickles before protocol 5 make every array native. This key starts like the
@@ -109,7 +109,7 @@ def _set_full_state(record: Any, state: dict[str, Any]) -> None:
         if dtypes and any(dtype is not None for dtype in dtypes.get(name, ())):
             value = _with_dtypes(value, form, iter(dtypes[name]))
         if schema.deep_freeze:
-            value = refrozen(value, form)
+            value = map_leaves(frozen_leaf, value, form)
         setattr(record, slot, value)
 
 
@@ -128,6 +128,8 @@ def _by_current_names(schema: Schema, state: dict[str, Any]) -> dict[str, Any]:
     for name in schema.fields:
         if name in stored:
             state[name] = state.pop(stored[name])
+            if FORM_SLOT + stored[name] in state:
+                state[FORM_SLOT + name] = state.pop(FORM_SLOT + stored[name])
         elif name in schema.defaults:
             state[name] = schema.defaults[name]
         else:

@@ -39,13 +39,15 @@ class Schema:
         self.name = name
         self.deep_freeze = deep_freeze
         self.initializer_name = "_assign_"
-        if "_assign_" not in vars(cls):  # release 0.1 wrote a mangled name
+        self.is_from_first_release = "_assign_" not in vars(cls)
+        if self.is_from_first_release:  # which wrote a mangled name
             self.initializer_name = f"_{cls.__name__.lstrip('_')}__assign"
         self.constructors = (cls.__init__, cls.Spec.__init__)
         """The record's and its spec's, before any class decorator wraps them."""
         self.pickling_shortcut: Any = None
         self._fields: dict[str, FieldType] | None = None
         self._size_fields: tuple[str, ...] = ()
+        self._choices: tuple[str, ...] = ()
         self._slots: list[tuple[str, str, Form | None]] = []
         self._positional: tuple[str, ...] = ()
         self._defaults: dict[str, Any] = {}
@@ -67,6 +69,12 @@ class Schema:
         """Each field's name, slot and form."""
         _read_table(self)
         return self._slots
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        """The fields in which an array could pass from one member of a union to another."""
+        _read_table(self)
+        return self._choices
 
     @property
     def initialize(self) -> Callable[..., None]:
@@ -216,6 +224,7 @@ def _read_table(schema: Schema) -> None:
         used = [name for kind in fields.values() for name in kind.dimension_names()]
         schema._size_fields = tuple([name for name in fields if name in used])
         schema._slots = [(n, VALUE_SLOT + n, kind.form) for n, kind in fields.items()]
+        schema._choices = tuple([n for n, kind in fields.items() if kind.has_choice()])
         _read_signature(schema)
         schema._fields = fields
 

@@ -1,11 +1,14 @@
 """What happens when a class derives from `Record`."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
+from extgen.runtime.records.caching import adopt_cached_properties
 from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT, Schema
+from extgen.runtime.records.union_members import keeps_members
 from extgen.runtime.tree import registry
+from extgen.runtime.tree.freezing import frozen_leaf
 
 
 def prepare_generated(cls: Any, name: str | None, deep_freeze: bool) -> None:
@@ -15,7 +18,25 @@ def prepare_generated(cls: Any, name: str | None, deep_freeze: bool) -> None:
     for base in cls.__bases__:
         if hasattr(base, "_schema_"):
             _check_parent(cls, base)
+    if deep_freeze:
+        cls.unflatten = classmethod(_freezing(cls.unflatten.__func__))
+    if cls._schema_.is_from_first_release and "Union" in _names_in(cls._field_types_):
+        cls.replace = keeps_members(cls.replace)
     registry.register(cls, cls._schema_.name)
+
+
+def _names_in(function: Any) -> tuple[str, ...]:
+    return function.__code__.co_names  # type: ignore[no-any-return]
+
+
+def _freezing(unflatten: Callable[..., Any]) -> Callable[..., Any]:
+    """Maps, batch functions and frameworks all rebuild a record through `unflatten`."""
+
+    @functools.wraps(unflatten)
+    def freezing(cls: type, static: Any, leaves: Iterable[Any]) -> Any:
+        return unflatten(cls, static, [frozen_leaf(leaf) for leaf in leaves])
+
+    return freezing
 
 
 def _check_parent(cls: Any, parent: Any) -> None:
@@ -51,7 +72,7 @@ def prepare_hand_written(cls: Any, root: Any) -> None:
 
     # Generated code calls `__validate__` only if its own class has one.
     schema: Schema = cls._schema_
-    if "__validate__" in schema.initialize.__code__.co_names:
+    if "__validate__" in _names_in(schema.initialize):
         return
     if cls.__validate__ is not root.__validate__ and not hasattr(cls, "_validates_"):
         cls._validates_ = True
@@ -77,6 +98,7 @@ def guard_attributes(cls: Any) -> None:
     `cached_property` writes to the `__dict__` directly, so it still works. Classes
     without one need no guard, and their constructors would pay for it.
     """
+    adopt_cached_properties(cls)
     if cls.__setattr__ is object.__setattr__:
         cls.__setattr__ = _guarded_set
         cls.__delattr__ = _guarded_delete

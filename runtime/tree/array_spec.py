@@ -14,7 +14,7 @@ from extgen.runtime.base.shape import (
     shape_is_subtype,
     shapes_compatible,
 )
-from extgen.runtime.base.tensors import dtype_of, is_array, shape_of
+from extgen.runtime.base.tensors import dtype_of, is_abstract, is_array, shape_of
 
 LeafType: TypeAlias = tuple[PartialShape, Any]
 """A shape and a dtype: what a record's spec keeps of each leaf."""
@@ -120,7 +120,7 @@ def leaf_type(value: Any) -> LeafType | None:
     """The shape and dtype of an array, a NumPy scalar or an `ArraySpec`, else None."""
     if isinstance(value, np.ndarray | np.generic | ArraySpec):
         return value.shape, value.dtype
-    if not is_array(value):
+    if not is_array(value) and not is_abstract(value):
         return None
     shape = shape_of(value)
     if shape is not None:  # a symbolic size is an unknown one

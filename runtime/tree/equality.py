@@ -10,6 +10,8 @@ from extgen.runtime.base.display import describe
 from extgen.runtime.base.dtypes import category_of
 from extgen.runtime.base.errors import Refusal, wrong_type
 from extgen.runtime.base.tensors import framework_of, has_elements, to_numpy
+from extgen.runtime.base.torch_tracing import is_compiling
+from extgen.runtime.base.tracers import is_tracer
 from extgen.runtime.tree.forms import split
 from extgen.runtime.tree.statics import statics_equal
 from extgen.runtime.tree.structure import leaf_place, split_node
@@ -34,7 +36,7 @@ def leaves_equal(ours: list[Any], theirs: list[Any]) -> bool:
                     return False
                 a, b = _key_data(a), _key_data(b)
             in_tensorflow = "tensorflow" in (framework_of(a), framework_of(b))
-            a, b = to_numpy(a), to_numpy(b)
+            a, b = _values(a), _values(b)
             if in_tensorflow:  # which holds all text as UTF-8
                 a, b = _encoded(a), _encoded(b)
         dtype = a.dtype
@@ -53,6 +55,15 @@ def leaves_equal(ours: list[Any], theirs: list[Any]) -> bool:
         elif 0 in (a == b).tobytes():
             return False
     return True
+
+
+def _values(leaf: Any) -> np.ndarray[Any, Any]:
+    if is_tracer(leaf) and not is_compiling():  # which leaves the graph to compare
+        raise Refusal(
+            f"traced values cannot be compared, and {describe(leaf)} is one",
+            "compare the fields with the framework's own operations",
+        )
+    return to_numpy(leaf.to_dense() if framework_of(leaf) == "torch" else leaf)
 
 
 def _encoded(array: Any) -> Any:

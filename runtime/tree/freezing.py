@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from extgen.runtime.tree.forms import Form, map_leaves
+from extgen.runtime.tree.forms import Form, map_leaves, map_outermost
+from extgen.runtime.tree.nodes import flatten_node, is_node, unflatten_node
 
 
 def frozen_copy(value: Any, form: Form) -> Any:
@@ -12,18 +13,39 @@ def frozen_copy(value: Any, form: Form) -> Any:
     return map_leaves(_copy, value, form)
 
 
-def refrozen(value: Any, form: Form) -> Any:
-    """As `frozen_copy`, but only for the arrays that pickling made writable."""
-    return map_leaves(lambda a: _copy(a) if _is_writable(a) else a, value, form)
+def refrozen(value: Any) -> Any:
+    """As `frozen_copy`, but only for arrays that could change. It takes placeholders."""
+    return map_outermost(_refrozen_item, value, "")
 
 
-def _is_writable(leaf: Any) -> bool:
-    return isinstance(leaf, np.ndarray) and leaf.flags.writeable
+def _refrozen_item(item: Any, _: str) -> Any:
+    if not is_node(item):
+        return frozen_leaf(item)
+    try:
+        leaves, static = flatten_node(item)
+    except (AttributeError, KeyError):  # a placeholder stands for a record inside
+        return item
+    if not any(map(_could_change, leaves)):
+        return item
+    return unflatten_node(type(item), static, [frozen_leaf(leaf) for leaf in leaves])
+
+
+def frozen_leaf(leaf: Any) -> Any:
+    """The leaf, or a read-only copy if it is an array that could change."""
+    return _copy(leaf) if _could_change(leaf) else leaf
+
+
+def _could_change(leaf: Any) -> bool:
+    if not isinstance(leaf, np.ndarray):
+        return False
+    while isinstance(leaf, np.ndarray) and not leaf.flags.writeable:
+        leaf = leaf.base
+    return leaf is not None and type(leaf) is not bytes
 
 
 def _copy(leaf: Any) -> Any:
     if not isinstance(leaf, np.ndarray):
         return leaf
-    copy = np.array(leaf)
+    copy = np.array(leaf, subok=not isinstance(leaf, np.memmap))
     copy.flags.writeable = False
     return copy

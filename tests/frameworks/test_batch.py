@@ -99,7 +99,10 @@ def test_an_index_may_be_traced(m, framework, select):
 def test_any_frameworks_index_selects_from_any_other(m, framework):
     batch, rows = step(m, (3,)), np.array([2, 1, 0], np.uint8)
     for target in ("numpy", *TENSOR):
-        chosen = to_framework(batch, target)[CONVERT[framework](rows)]
+        index = CONVERT[framework](rows)
+        if target == framework == "torch":  # whose own uint8 would be a mask
+            index = index.short()
+        chosen = to_framework(batch, target)[index]
         assert to_framework(chosen, "numpy") == batch[::-1]
 
 

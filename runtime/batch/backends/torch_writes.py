@@ -16,11 +16,8 @@ def why_unwritable(tensor: Any) -> str | None:
         return "the tensor requires a gradient; write into a `.detach()`ed batch"
     if tensor.is_inference() and not torch.is_inference_mode_enabled():
         return "the tensor was made in inference mode; write into a `.clone()`"
-    steps = zip(tensor.shape, tensor.stride(), strict=True)
-    if tensor.numel() and any(size > 1 and stride == 0 for size, stride in steps):
-        return (
-            "the tensor is expanded, so its rows share memory; write into a `.clone()`"
-        )
+    if tensor.layout != torch.strided or tensor.is_nested:
+        return "the tensor is sparse or nested; write into a `.to_dense()`"
     return None
 
 

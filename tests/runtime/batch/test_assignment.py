@@ -142,3 +142,14 @@ def test_the_mask_may_be_a_field_of_the_batch(m):
 def test_a_mask_is_not_dropped(m):
     masked = with_leaves(step(m), lambda leaf: np.ma.array(leaf, mask=True))
     assert_refused(step(m, (2,)), 0, masked, FieldTypeError, "Step.obs: .* masked")
+
+
+def test_an_array_whose_own_elements_overlap(build):
+    Rows = build(
+        "class Rows(RecordStub, batchable=True):\n  x: Annotated[NDArray[np.int64], Shape(2)]"
+    ).Rows
+    whole = np.arange(4)
+    batch = Rows(np.lib.stride_tricks.sliding_window_view(whole, 2, writeable=True))
+    with pytest.raises(ValueError, match=r"Rows\.x: .* sliding window.*`\.copy\(\)`"):
+        assign(batch, 0, Rows([9, 9]))
+    assert whole.tolist() == [0, 1, 2, 3]

@@ -127,3 +127,23 @@ def test_a_field_named_shape_does_not_make_a_record_pass_for_an_array(build, sha
     batch = extgen.stack([record, record])
     assert batch[1] == record
     assert extgen.spec_of(batch).unbatch() == extgen.spec_of(record)
+
+
+@pytest.mark.parametrize(
+    ("call", "instead"),
+    [
+        (lambda b: np.concatenate([b, b]), "extgen.concat"),
+        (lambda b: np.vstack([b, b]), "extgen.concat"),
+        (lambda b: np.stack([b[0], b[1]]), "extgen.stack"),
+        (lambda b: np.split(b, 2), "extgen.unstack"),
+        (lambda b: np.take(b, [0]), "an index"),
+        (lambda b: np.zeros_like(b), "extgen.zeros"),
+    ],
+)
+def test_numpy_makes_no_array_of_rows(build, call, instead):
+    Rows = build(
+        "class Rows(RecordStub, batchable=True):\n  x: Annotated[NDArray[np.int64], Shape()]"
+    ).Rows
+    with pytest.raises(TypeError, match=f"a Rows is a record; use .*{instead}"):
+        call(Rows([1, 2]))
+    assert np.array_equal(Rows([1, 2]), Rows([1, 2]))
