@@ -102,7 +102,7 @@ def test_each_guard(m, framework):
     uneven = batch.unflatten(batch.flatten()[1], [batch.a, batch.b[:2]])
     buffer = extgen.zeros(m.Pair, 4)
     for error, call in [
-        (IndexError, lambda: batch[4]),
+        (IndexError, lambda: batch[[4]]),
         (IndexError, lambda: batch[np.ones(3, bool)]),
         (IndexError, lambda: batch[0, 0]),
         (IndexError, lambda: extgen.assign(buffer, 4, batch[0])),
