@@ -5,10 +5,12 @@ the slot prefixes and the underscored members that the templates define or call.
 """
 
 from extgen.runtime.batch.record import BatchRecord, BatchSpec
+from extgen.runtime.fields.array_variable import Values
 from extgen.runtime.fields.arrays import Array
 from extgen.runtime.fields.base import FieldType
 from extgen.runtime.fields.containers import Mapping, Sequence, Tuple, Union
 from extgen.runtime.fields.dynamic import Dynamic
+from extgen.runtime.fields.installed import installed
 from extgen.runtime.fields.instances import Nested, OfClass, Unseen
 from extgen.runtime.fields.values import (
     DtypeValue,
@@ -29,6 +31,7 @@ from extgen.runtime.records.construction import (
     convert,
     counted,
     default,
+    form_at,
     wrong_count,
 )
 from extgen.runtime.records.factories import FACTORY, factory
@@ -63,6 +66,7 @@ __all__ = [
     "Tuple",
     "Union",
     "Unseen",
+    "Values",
     "any_signature",
     "assign",
     "assign_inherited",
@@ -73,8 +77,10 @@ __all__ = [
     "counted",
     "default",
     "factory",
+    "form_at",
     "form_in",
     "form_of",
+    "installed",
     "join",
     "keeps_members",
     "split",

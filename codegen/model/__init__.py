@@ -31,6 +31,8 @@ from extgen.codegen.model.stubs import (
     StubModule,
 )
 from extgen.codegen.model.symbols import (
+    ARRAY_T,
+    OWN_PARAMETERS,
     RECORD,
     SUPPORT,
     Expression,
@@ -41,6 +43,8 @@ from extgen.codegen.model.symbols import (
 )
 
 __all__ = [
+    "ARRAY_T",
+    "OWN_PARAMETERS",
     "RECORD",
     "SUPPORT",
     "ArrayType",

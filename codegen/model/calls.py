@@ -18,6 +18,8 @@ class ClassArgument:
     """A user's class, which is passed as a function if it is defined too late."""
 
     cls: Symbol
+    may_be_alias: bool = False
+    """An alias can be called, so it is always passed as a function."""
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,19 @@
 """What a field may hold."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar, Literal, TypeAlias, cast
+from typing import Any, ClassVar, Literal, TypeAlias, cast
 
 from extgen.codegen.model.calls import Argument, Call, ClassArgument, Thunk, evaluate
-from extgen.codegen.model.symbols import SUPPORT, Expression, Symbol, library, quote
+from extgen.codegen.model.symbols import (
+    SUPPORT,
+    Expression,
+    Symbol,
+    library,
+    quote,
+    substituted,
+)
 from extgen.runtime.base.shape import Dimension, is_variadic
 from extgen.runtime.fields import base
 from extgen.runtime.tree.forms import Form
@@ -26,10 +34,13 @@ class Dtype:
         return self.scalar if self.detail is None else quote(self.detail)
 
 
+@dataclass(frozen=True)
 class _Type:
     """What every field type answers for itself."""
 
     runtime_name: ClassVar[str]
+    hint: Expression | None = field(default=None, kw_only=True)
+    """What checkers see in its place: a type variable, or a class with its arguments."""
 
     @property
     def parts(self) -> tuple["FieldType", ...]:
@@ -45,6 +56,29 @@ class _Type:
         """The type and every type inside it."""
         inner = [each for part in self.parts for each in part.walk()]
         return [cast("FieldType", self), *inner]
+
+    def mapped(self, change: Callable[["FieldType"], "FieldType"]) -> "FieldType":
+        """The type with a change made to each type inside it, and then to itself."""
+        kind, parts = cast("FieldType", self), [p.mapped(change) for p in self.parts]
+        names = self.__match_args__ if parts else ()
+        holds_list = isinstance(kind, UnionType | TupleType)
+        given: list[Any] = [tuple(parts)] if holds_list else parts
+        return change(replace(kind, **dict(zip(names, given, strict=False))))
+
+    def substituted(self, meanings: Mapping[Symbol, Expression]) -> "FieldType":
+        """The type with arguments for its type variables. Only checkers can tell."""
+
+        def change(kind: FieldType) -> FieldType:
+            if isinstance(kind, StaticType | DynamicType):
+                kind = replace(kind, annotation=substituted(kind.annotation, meanings))
+            return replace(kind, hint=kind.hint and substituted(kind.hint, meanings))
+
+        return self.mapped(change)
+
+    @property
+    def names_installed(self) -> bool:
+        """Whether only its first use will tell if a part is a class, an array or a tree."""
+        return any(isinstance(p, ClassType) and p.may_be_alias for p in self.walk())
 
     def declaration(self) -> Call:
         """The call that makes its run-time type."""
@@ -120,6 +154,8 @@ class DynamicType(_Type):
 
     runtime_name = "Dynamic"
     annotation: Expression
+    is_implied: bool = False
+    """It comes from a type variable, and not from the marker."""
 
 
 @dataclass(frozen=True)
@@ -128,6 +164,8 @@ class ArrayType(_Type):
     dtype: Dtype | None = None
     shape: Dimensions | None = None
     framework: str | None = None
+    is_array_t: bool = False
+    """It was declared as `ArrayT`."""
 
     @property
     def rank(self) -> int | None:
@@ -155,11 +193,25 @@ class ClassType(_Type):
     batchable: bool = False
     shape: Dimensions | None = None
     spec: Expression | None = None
+    may_be_alias: bool = False
+    """It is unseen, and may turn out to be an array type or a tree."""
+    dtype: Dtype | None = None
+    """For such an array type."""
+    is_bound: bool = False
+    """It is a type variable's bound, so it is a tree unless it is a field type."""
 
     def declaration(self) -> Call:
         names = {"record": "Nested", "composite": "Nested", "unseen": "Unseen"}
         spec = None if self.spec is None else Thunk(self.spec)
-        arguments = ClassArgument(self.cls), _shape_call(self.shape)
+        arguments = ClassArgument(self.cls, self.may_be_alias), _shape_call(self.shape)
+        if self.may_be_alias:
+            return self._call(
+                *arguments,
+                name="installed",
+                dtype=self.dtype.argument if self.dtype else None,
+                spec=spec,
+                is_bound="True" if self.is_bound else None,
+            )
         return self._call(*arguments, name=names.get(self.kind, ""), spec=spec)
 
 

@@ -40,6 +40,10 @@ class Field:
     inherited: bool = False
     inherits_form_slot: bool = False
     is_transient: bool = False
+    declarers: tuple[Symbol, ...] = ()
+    """The classes that have declared it, the latest last."""
+    is_protocol_member: bool = False
+    """A protocol declares it as an attribute, which no property can be to checkers."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,7 @@ class StubClass:
     bases: tuple[Expression, ...]
     """Its parents and mixins, in order, without extgen's own base."""
     parents: tuple["StubClass", ...]
-    """The one with fields comes first."""
+    """Those with fields come first."""
     has_mixins: bool
     """It or an ancestor has a base whose members the build does not know."""
     fields: tuple[Field, ...]
@@ -84,6 +88,13 @@ class StubClass:
     deep_freeze: bool
     kw_only: bool
     metaclass: Expression | None
+    type_parameters: tuple[Symbol, ...] = ()
+    covariant: frozenset[Symbol] = frozenset()
+    """Those of them that are declared so."""
+    generic_base: Expression = ()
+    """Its `Generic[T]`, which is not among the `bases`."""
+    brackets: Expression = ()
+    """The `[T]` after its name."""
 
 
 @dataclass(frozen=True)

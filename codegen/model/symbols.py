@@ -1,6 +1,6 @@
 """Names and expressions, apart from how any one module spells them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -39,9 +39,21 @@ class Symbol:
 
 SUPPORT = Symbol("extgen.runtime.support")
 RECORD = Symbol("extgen", "Record")
+ARRAY_T = Symbol("extgen", "ArrayT")
+OWN_PARAMETERS = "<class>"
+"""The module of the `T` in `class A[T]`, which only that class can name."""
 
 Expression: TypeAlias = tuple[str | Symbol, ...]
 """Source text, with symbols in place of the names that the output may spell otherwise."""
+
+
+def substituted(code: Expression, meanings: Mapping[Symbol, Expression]) -> Expression:
+    """The expression with some symbols replaced, all at once."""
+    return tuple(
+        piece
+        for each in code
+        for piece in ((each,) if isinstance(each, str) else meanings.get(each, (each,)))
+    )
 
 
 def library(dotted: str) -> Symbol:

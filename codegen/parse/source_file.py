@@ -3,6 +3,7 @@
 import ast
 import itertools
 import re
+import sys
 import warnings
 from abc import ABC, abstractmethod
 from functools import cached_property
@@ -135,6 +136,8 @@ def parse_file(path: Path, data: bytes, *, is_stub: bool) -> SourceFile:
         message, fix = f"this is not valid Python: {error.msg}", "correct the syntax"
         if "too many" in error.msg:
             message, fix = f"the code is nested too deeply: {error.msg}", "simplify it"
+        elif sys.version_info < (3, 12) and re.match(r"class \w+\[", error.text or ""):
+            fix = "build with Python 3.12 or later, or write the base Generic[T]"
         line, column = error.lineno or 1, (error.offset or 1) - 1
         raise BuildError(source.diagnostic_at(line, column, message, fix)) from None
     except (RecursionError, MemoryError):

@@ -7,7 +7,8 @@ from extgen.codegen import model
 from extgen.codegen.model import SUPPORT, Expression, FieldType, Symbol, library
 from extgen.runtime.base.dtypes import FAMILIES
 
-Role = Literal["stored", "parameter", "spec"]
+Role = Literal["stored", "parameter", "inferring", "spec"]
+"""An "inferring" parameter is one from which checkers work out `ArrayT`."""
 
 _ANY = library("typing.Any")
 _TUPLE = library("tuple")
@@ -27,6 +28,13 @@ _GENERIC_SCALARS = {
 
 def annotation(kind: FieldType, role: Role) -> Expression:
     """The type of a record's property, of a parameter, or of a spec's property."""
+    if kind.hint is not None and (role != "spec" or kind.form == "static"):
+        is_array_t = isinstance(kind, model.ArrayType) and kind.is_array_t
+        if is_array_t and role == "parameter":
+            return (*kind.hint, " | ", SUPPORT.member("Values"))
+        return kind.hint
+    if role == "inferring" and not any(part.hint for part in kind.walk()):
+        role = "parameter"
     match kind:
         case model.ScalarType(name):
             return ("None",) if name == "None" else (library(name),)
@@ -57,7 +65,7 @@ def annotation(kind: FieldType, role: Role) -> Expression:
             return _generic(
                 _TUPLE, [annotation(each, role) for each in items] or [("()",)]
             )
-        case model.SequenceType(item) if role == "parameter":
+        case model.SequenceType(item) if role in ("parameter", "inferring"):
             return _generic(_SEQUENCE, [annotation(item, role)])
         case model.SequenceType(item):
             return _generic(_TUPLE, [annotation(item, role), ("...",)])
@@ -89,7 +97,7 @@ def _instance(kind: model.ClassType, role: Role) -> Expression:
         return (_ANY,)
     if kind.kind == "record" and kind.cls.home is not None:
         return (kind.cls, ".Spec")
-    return _generic(SUPPORT.member("NodeSpec"), [(kind.cls,)])
+    return _generic(SUPPORT.member("NodeSpec"), [kind.hint or (kind.cls,)])
 
 
 def _generic(origin: Symbol, arguments: Iterable[Expression]) -> Expression:

@@ -12,8 +12,9 @@ def spelled(argument: Argument, speller: Speller) -> str:
             given = [spelled(each, speller) for each in arguments]
             given += [f"{name}={spelled(each, speller)}" for name, each in keywords]
             return f"{speller.value(function)}({', '.join(given)})"
-        case ClassArgument(cls):
-            return ("" if speller.spell(cls).ready else "lambda: ") + speller.value(cls)
+        case ClassArgument(cls, may_be_alias):
+            is_plain = speller.spell(cls).ready and not may_be_alias
+            return ("" if is_plain else "lambda: ") + speller.value(cls)
         case Thunk(code):
             return f"lambda: {speller.code(code)}"
         case Symbol():

@@ -4,13 +4,19 @@ import re
 from dataclasses import dataclass, replace
 
 from extgen.codegen import model
-from extgen.codegen.model import Field, StubClass, quote
+from extgen.codegen.model import ARRAY_T, Expression, Field, StubClass, library, quote
+from extgen.codegen.model.symbols import substituted
 from extgen.codegen.render.annotations import annotation
 from extgen.codegen.render.declarations import spelled
 from extgen.codegen.render.naming import ClassSpellers, Speller
 from extgen.codegen.resolve.dynamic import has_dynamic
 from extgen.runtime.records.factories import FACTORY_ATTRIBUTE
 from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT
+
+ANY = library("typing.Any")
+NUMPY_FOR_ARRAY_T: dict[model.Symbol, Expression] = {
+    ARRAY_T: (library("numpy.typing.NDArray"), "[", ANY, "]")
+}
 
 
 @dataclass(frozen=True)
@@ -78,10 +84,12 @@ class FieldView:
             return f"leaves.append(self.{self.slot})"
         form = self.field.type.form
         given = f"self.{self.form_slot}" if form is None else repr(form)
+        rt, may_be_tree = self.spellers.member.rt, self.field.type.names_installed
+        if may_be_tree:
+            given = f'{rt}.form_at(self, "{self.name}")'
         arguments = [f"self.{self.slot}", given, "leaves"]
-        if has_dynamic(self.field.type):  # for the error about a cycle
+        if may_be_tree or has_dynamic(self.field.type):  # for the error about a cycle
             arguments.append(self.place)
-        rt = self.spellers.member.rt
         return f"{self.static_entry} = {rt}.split({', '.join(arguments)})"
 
     @property
@@ -118,9 +126,26 @@ class FieldView:
 
     @property
     def _type_speller(self) -> Speller:
-        return replace(
-            self.spellers.member, checkers_only=has_dynamic(self.field.first_type)
-        )
+        parts = [*self.field.first_type.walk(), *self.field.type.walk()]
+        is_hinted = any(part.hint for part in parts)
+        checkers_only = is_hinted or has_dynamic(self.field.first_type)
+        return replace(self.spellers.member, checkers_only=checkers_only)
+
+    def _is_generic(self, expression: Expression) -> bool:
+        return any(each in expression for each in self.cls.type_parameters)
+
+    @property
+    def _in_slot(self) -> Expression:
+        """The inline test narrows a type variable to a class, which must still fit."""
+        stored = annotation(self.field.type, "stored")
+        is_narrowed = any(part.hint for part in self.field.type.walk())
+        return (*stored, " | ", ANY) if is_narrowed else stored
+
+    @property
+    def _in_spec(self) -> Expression:
+        """A nested class cannot name the type parameters of the one around it."""
+        expression = annotation(self.field.type, "spec")
+        return (ANY,) if self._is_generic(expression) else expression
 
     @property
     def type(self) -> str:
@@ -129,16 +154,19 @@ class FieldView:
     @property
     def slot_type(self) -> str:
         """Its type inside a function, where Python evaluates no annotation."""
-        stored = annotation(self.field.type, "stored")
-        return self._type_speller.annotation(stored, evaluated=False)
+        return self._type_speller.annotation(self._in_slot, evaluated=False)
+
+    @property
+    def slot_declaration(self) -> str:
+        return f"{self.slot}: {self._type_speller.annotation(self._in_slot)}"
 
     @property
     def spec_type(self) -> str:
-        return self.spellers.member.annotation(annotation(self.field.type, "spec"))
+        return self.spellers.member.annotation(self._in_spec)
 
     @property
     def spec_type_argument(self) -> str:
-        return self.spellers.member.type_argument(annotation(self.field.type, "spec"))
+        return self.spellers.member.type_argument(self._in_spec)
 
     @property
     def parameter_type(self) -> str:
@@ -148,7 +176,16 @@ class FieldView:
     def replace_type(self) -> str:
         """The first ancestor's parameter type, since a child must take what it takes."""
         first = annotation(self.field.first_type, "parameter")
+        if len(first) == 1 and first[0] in self.cls.covariant:  # no parameter may be
+            first = (*first, " | ", ANY)
         return self._type_speller.annotation(first)
+
+    def overload_parameter(self, *, for_numpy: bool) -> str:
+        """Its parameter in one of the two signatures of a class that takes `ArrayT`."""
+        taken = annotation(self.field.type, "parameter" if for_numpy else "inferring")
+        taken = substituted(taken, NUMPY_FOR_ARRAY_T if for_numpy else {})
+        default = "" if self.field.default is None else " = ..."
+        return f"{self.name}: {self._type_speller.annotation(taken)}{default}"
 
     @property
     def read(self) -> str:
@@ -166,11 +203,11 @@ class FieldView:
         value = f"self.{self.slot} if {self.name} is {keep} else {self.name}"
         return f"{self.name}={value}" if self.field.kw_only else value
 
-    @property
-    def parameter(self) -> str:
-        """Its parameter in the generated constructor."""
+    def parameter(self, *, is_hidden: bool) -> str:
+        """Its parameter in the generated constructor, whose callers may see another."""
         default, body = self.field.default, self.spellers.class_body
-        declared = f"{self.name}: {self.parameter_type}"
+        is_open = is_hidden and self._is_generic(annotation(self.field.type, "stored"))
+        declared = f"{self.name}: {body.value(ANY) if is_open else self.parameter_type}"
         if default is None:
             return declared
         if default.is_factory:
@@ -214,6 +251,11 @@ class FieldView:
             return speller.code(default.inline)
         assert isinstance(self.field.type, model.ClassType)
         return f"{speller.value(self.field.type.cls)}()"
+
+    @property
+    def is_attribute(self) -> bool:
+        """Whether checkers must see an attribute, and not the property."""
+        return self.field.is_protocol_member
 
     @property
     def doc(self) -> str:

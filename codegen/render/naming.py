@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from extgen.codegen.model import (
+    OWN_PARAMETERS,
     SUPPORT,
     Binding,
     Expression,
@@ -147,7 +148,7 @@ class Speller:
 
     def annotation(self, expression: Expression, *, evaluated: bool = True) -> str:
         """The expression as an annotation, in quotes if it cannot be evaluated yet."""
-        text = self._type(expression)
+        text = self.unevaluated(expression)
         # Evaluating `NDArray[...]` would be half of a class's import time.
         is_slow = evaluated and _NDARRAY in expression
         is_plain = self._is_ready(expression) and not is_slow
@@ -156,11 +157,12 @@ class Speller:
 
     def type_argument(self, expression: Expression) -> str:
         """The expression where it is always evaluated, but only type checkers read it."""
-        text = self._type(expression)
+        text = self.unevaluated(expression)
         is_name = len(expression) == 1 and text.replace(".", "").isidentifier()
         return text if is_name and self._is_ready(expression) else quote(text)
 
-    def _type(self, expression: Expression) -> str:
+    def unevaluated(self, expression: Expression) -> str:
+        """The expression where Python never evaluates it."""
         text = "".join(
             p if isinstance(p, str) else self.spell(p).text for p in expression
         )
@@ -180,6 +182,8 @@ class Speller:
         head, dot, rest = symbol.name.partition(".")
         if symbol.module == SUPPORT.module:
             return Spelling(f"{self.rt}.{symbol.name}")
+        if symbol.module == OWN_PARAMETERS:
+            return Spelling(symbol.name)
         if symbol.home == module.home:
             return self._own(head, dot + rest)
         is_rebound = head in module.bound_names or head in self.shadowed

@@ -1,6 +1,6 @@
 """Renders templates, under two rules that let them read like their output.
 
-- A builtin, `Any`, `Self`, `Iterable`, `_rt`, `_new` and `_ndarray` are written plainly.
+- A builtin, and the names in `_SPELLINGS` such as `Any` and `_rt`, are written plainly.
   Each is imported on use, and spelled otherwise where the user has taken its name.
 - A placeholder alone on its line stands for whole lines: one for each item of a list,
   and none for an empty value.
@@ -20,6 +20,8 @@ from extgen.codegen.render.naming import Speller
 _SPELLINGS = {
     "Any": 'speller("typing.Any")',
     "Self": 'speller("typing.Self")',
+    "TYPE_CHECKING": 'speller("typing.TYPE_CHECKING")',
+    "overload": 'speller("typing.overload")',
     "Iterable": 'speller("collections.abc.Iterable")',
     "_rt": "speller.rt",
     "_new": "speller.new",

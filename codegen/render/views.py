@@ -1,12 +1,13 @@
 """Decides everything that the templates lay out for a class."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from extgen.codegen import model
-from extgen.codegen.model import StubClass, quote, tuple_of
+from extgen.codegen.model import ARRAY_T, Expression, StubClass, quote, tuple_of
+from extgen.codegen.model.symbols import substituted
 from extgen.codegen.render.fast_path import fast_path
-from extgen.codegen.render.field_view import FieldView
+from extgen.codegen.render.field_view import ANY, NUMPY_FOR_ARRAY_T, FieldView
 from extgen.codegen.render.naming import Namer, Speller, class_spellers
 from extgen.codegen.render.templating import render_template
 
@@ -31,6 +32,11 @@ def _signature(by_position: Sequence[str], by_keyword: Sequence[str] = ()) -> st
     )
 
 
+def _with_arguments(cls: StubClass, arguments: Sequence[model.Symbol]) -> Expression:
+    listed = [piece for each in arguments for piece in (", ", each)][1:]
+    return (cls.symbol, "[", *listed, "]") if arguments else (cls.symbol,)
+
+
 class UserCode:
     """The user's part of a class or of its `Spec`, as text."""
 
@@ -51,6 +57,7 @@ class ClassView:
         self.name = cls.symbol.name
         self.spellers = class_spellers(cls, namer)
         self.speller = self.spellers.member
+        self.brackets = self.spellers.function_body.unevaluated(cls.brackets)
         self.fields = [FieldView(each, cls, self.spellers) for each in cls.fields]
         self.own_fields = [each for each in self.fields if each.field.declared_here]
 
@@ -69,6 +76,8 @@ class ClassView:
         if not parent_suffices or len(cls.bases) > len(cls.parents):
             root = "BatchRecord" if cls.batchable else cls.kind.capitalize()
             bases.append(f"{speller.rt}.{root}")
+        if cls.generic_base:  # where Python puts it for `class A[T]`
+            bases.append(speller.code(cls.generic_base))
         if cls.body.abstract and cls.metaclass is None:
             bases.append(f"metaclass={speller('abc.ABCMeta')}")
         elif cls.metaclass is not None:
@@ -157,7 +166,7 @@ class RecordView(ClassView):
             names = [each.name for each in self.fields if not each.field.kw_only]
             lines.append(f"__match_args__ = {tuple_of(map(quote, names))}")
         if self.declares_slots:
-            lines += [f"{each.slot}: {each.type}" for each in new]
+            lines += [each.slot_declaration for each in new]
         return lines
 
     @property
@@ -243,6 +252,8 @@ class ConstructorView:
         self.name = "_assign_" if record.has_custom_init else "__init__"
         self.made_fields = [each for each in record.fields if each.factory]
         self.test = " and ".join(record.fast.conditions) if record.fast else ""
+        takes_array_t = ARRAY_T in record.cls.type_parameters
+        self._is_overloaded = takes_array_t and not record.has_custom_init
         validates = record.defines("__validate__") or record.cls.has_mixins
         self.validation = "self.__validate__()" if validates else ""
 
@@ -255,16 +266,34 @@ class ConstructorView:
     def alias(self) -> str:
         if self._record.has_custom_init:
             return ""
-        loose = f": {self._speller('typing.Any')}" if self._record.cls.parents else ""
+        is_loose = self._record.cls.parents or self._record.cls.type_parameters
+        loose = f": {self._speller('typing.Any')}" if is_loose else ""
         return f"_assign_{loose} = __init__"
+
+    def _parameters(self, parameter: Callable[[FieldView], str]) -> str:
+        fields = self._record.fields
+        return _signature(
+            [parameter(each) for each in fields if not each.field.kw_only],
+            [parameter(each) for each in fields if each.field.kw_only],
+        )
 
     @property
     def parameters(self) -> str:
-        fields = self._record.fields
-        return _signature(
-            [each.parameter for each in fields if not each.field.kw_only],
-            [each.parameter for each in fields if each.field.kw_only],
-        )
+        is_hidden = self._is_overloaded or self._record.has_custom_init
+        return self._parameters(lambda f: f.parameter(is_hidden=is_hidden))
+
+    @property
+    def overloads(self) -> list[str]:
+        """NumPy's own comes first, or mypy would join two dtypes into `ArrayT`'s bound."""
+        if not self._is_overloaded:
+            return []
+        cls = self._record.cls
+        own = substituted(_with_arguments(cls, cls.type_parameters), NUMPY_FOR_ARRAY_T)
+        for_numpy = self._parameters(lambda f: f.overload_parameter(for_numpy=True))
+        return [
+            for_numpy.replace("self", f"self: {self._speller.annotation(own)}", 1),
+            self._parameters(lambda f: f.overload_parameter(for_numpy=False)),
+        ]
 
     @property
     def general_path(self) -> str:
@@ -317,7 +346,9 @@ class SpecView:
         if typed is None or all(p.batchable != cls.batchable for p in cls.parents):
             # A class without fields may be mixed into any other, so it names no type.
             outside = self._record.spellers.function_body
-            named = outside.type_argument(((typed or cls).symbol,))
+            owner = typed or cls
+            erased = [ANY] * len(owner.type_parameters)
+            named = outside.type_argument(_with_arguments(owner, erased))
             value = named if cls.fields else speller("typing.Any")
             root = "BatchSpec" if cls.batchable else "RecordSpec"
             bases.append(f"{speller.rt}.{root}[{value}]")

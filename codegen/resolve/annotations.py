@@ -5,11 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from extgen.codegen import model
+from extgen.codegen.base.diagnostics import BuildError
 from extgen.codegen.model import ArrayType, FieldType, Symbol, quote
-from extgen.codegen.resolve import array_types, dynamic, metadata
+from extgen.codegen.resolve import array_types, dynamic, generics, metadata
 from extgen.codegen.resolve.bindings import is_type_statement
 from extgen.codegen.resolve.class_types import class_type, unsupported
 from extgen.codegen.resolve.expressions import portable
+from extgen.codegen.resolve.generics import Variable, arguments_of
 from extgen.codegen.resolve.hierarchy import lineage
 from extgen.codegen.resolve.names import (
     Place,
@@ -20,6 +22,7 @@ from extgen.codegen.resolve.names import (
     try_resolve,
     unquoted,
 )
+from extgen.runtime.base.tensors import TENSOR_CLASSES
 
 MOST_LEVELS = 64
 _MOST_PARTS = 2000  # aliases can double a type's size at each level
@@ -51,8 +54,7 @@ def read_annotation(
     """A field's type, the names that `Renamed` gives it, and whether it is `Transient`."""
     reader = _Reader(node, place)
     kind = reader.read(node, place, 0)
-    dynamic.check_placement(kind, node, place)
-    return kind, reader.old_names, reader.is_transient
+    return dynamic.placed(kind, node, place), reader.old_names, reader.is_transient
 
 
 def union(members: list[FieldType]) -> FieldType:
@@ -71,10 +73,6 @@ def _union_operands(node: ast.expr) -> list[ast.expr]:
     return [node, *reversed(operands)]
 
 
-def _arguments(node: ast.Subscript) -> list[ast.expr]:
-    return node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
-
-
 class _Reader:
     """Reads one annotation. `depth` counts the containers around a part of it."""
 
@@ -82,6 +80,10 @@ class _Reader:
         self.old_names: tuple[str, ...] = ()
         self.is_transient = False
         self._whole = node, place
+        assert place.owner is not None and place.owner.cls is not None
+        self._cls = place.owner.cls
+        self._parameters = generics.parameters_of(place.owner)
+        self._in_record = lineage(place.owner).kind == "record"
         self._aliases: list[Symbol] = []
         self._parts = 0
         self._open = 0
@@ -126,6 +128,9 @@ class _Reader:
             raise place.error(
                 node, f"`{place.brief(node)}` is not a type", "write a type"
             )
+        own = [each for each in self._parameters if each.symbol == target.symbol]
+        if variable := next(iter(own), None) or generics.variable_of(target):
+            return self._variable(variable, node, place, depth)
         if target.value is not None:
             return self._alias(target, node, place, depth)
         if isinstance(node, ast.Subscript):
@@ -140,6 +145,9 @@ class _Reader:
             return ArrayType()
         if name in array_types.TENSOR_TYPES:
             return ArrayType(framework=array_types.TENSOR_TYPES[name])
+        if name in array_types.TYPED_TENSORS:
+            dtype = array_types.numpy_dtype(array_types.TYPED_TENSORS[name])
+            return ArrayType(dtype, framework="torch")
         if name == "extgen.Shape":
             return model.ShapeType()
         if name == "numpy.dtype":
@@ -147,7 +155,52 @@ class _Reader:
         if name in _NEEDS_ARGUMENTS:
             message = f"`{place.brief(node)}` does not say what it holds"
             raise place.error(node, message, f"write it as in {_NEEDS_ARGUMENTS[name]}")
-        return class_type(target, node, place)
+        return self._instance(target, node, place)
+
+    def _instance(self, target: Target, node: ast.expr, place: Place) -> FieldType:
+        kind = class_type(target, node, place)
+        if kind.kind == "unseen" and self._in_record and generics.is_installed(target):
+            kind = replace(kind, may_be_alias=True)
+        if not isinstance(node, ast.Subscript):
+            return kind
+        generics.check_arguments(target, node, place)
+        for each in generics.variables_in(node.slice, place):
+            generics.check_is_parameter(each, self._parameters, self._cls, node, place)
+        return replace(kind, hint=portable(node, place, is_annotation=True))
+
+    def _variable(
+        self, variable: Variable, node: ast.expr, place: Place, depth: int
+    ) -> FieldType:
+        """The variable's bound if that is a field type, and else any tree."""
+        generics.check_as_field(variable, node, place)
+        generics.check_is_parameter(variable, self._parameters, self._cls, node, place)
+        hint = (variable.symbol,)
+        if variable.symbol == model.ARRAY_T:
+            return ArrayType(is_array_t=True, hint=hint)
+        if variable.sort == "unseen":
+            return _as_bound(model.ClassType(variable.symbol, "unseen", hint=hint))
+        limits = self._limits(variable, depth)
+        if not limits or any(map(dynamic.has_dynamic, limits)):
+            return model.DynamicType(hint, is_implied=True)
+        members = union(limits).mapped(_as_bound).alternatives
+        return union([replace(each, hint=hint) for each in members])
+
+    def _limits(self, variable: Variable, depth: int) -> list[FieldType]:
+        """Its bound or its constraints; none unless all are field types."""
+        at, followed = variable.place, self._aliases
+        if at is None:
+            return []
+        for each in variable.limits:
+            if inner := generics.variables_in(each, at):
+                message = f"the bound of `{variable.name}` uses `{inner[0].name}`"
+                raise at.error(each, message, f"write Any for `{inner[0].name}`")
+        self._aliases = []
+        try:
+            return [self.read(each, at, depth) for each in variable.limits]
+        except BuildError:
+            return []
+        finally:
+            self._aliases = followed
 
     def _bare_spec(self, node: ast.Call, place: Place, depth: int) -> FieldType:
         name = external_name(node.func, place)
@@ -187,7 +240,7 @@ class _Reader:
             raise unsupported(target, node, place)
         if isinstance(node, ast.Subscript) or is_type_statement(target.bound.statement):
             variables = _type_variables(target.bound.statement, value, inside)
-            given = _arguments(node) if isinstance(node, ast.Subscript) else []
+            given = arguments_of(node) if isinstance(node, ast.Subscript) else []
             if len(variables) != len(given):
                 message = f"`{target.symbol.name}` takes {len(variables)} type arguments, not {len(given)}"
                 raise place.error(
@@ -208,7 +261,7 @@ class _Reader:
         self, target: Target, node: ast.Subscript, place: Place, depth: int
     ) -> FieldType:
         name = target.external
-        match _arguments(node):
+        match arguments_of(node):
             case [inner, *markers] if name == "typing.Annotated" and markers:
                 return self._annotated(inner, markers, place, depth)
             case [_, *_] as members if name == "typing.Union":
@@ -245,8 +298,10 @@ class _Reader:
                 name == "numpy.dtype" and array_types.scalar_type(scalar, place) is None
             ):
                 return model.DtypeType()
-            case [_, ast.Constant(str(words))] if name.startswith("jaxtyping."):
-                raise _jaxtyping_error(name, words, node, place)
+            case [array, ast.Constant(str(words))] if (
+                name.startswith("jaxtyping.") and name != "jaxtyping.PyTree"
+            ):
+                raise _jaxtyping_error(name, array, words, node, place)
         if name in _NEEDS_ARGUMENTS or name == "numpy.dtype":
             message = f"`{place.brief(node)}` has the wrong type arguments"
             raise place.error(
@@ -254,7 +309,7 @@ class _Reader:
                 message,
                 f"write it as in {_NEEDS_ARGUMENTS.get(name, 'np.dtype')}",
             )
-        raise unsupported(target, node, place)
+        return self._instance(target, node, place)
 
     def _arrays(
         self, scalar: ast.expr, place: Place, shape: model.Dimensions | None, depth: int
@@ -281,7 +336,7 @@ class _Reader:
             ):
                 members += [
                     self._arrays(each, place, shape, depth + 1)
-                    for each in _arguments(node)
+                    for each in arguments_of(node)
                 ]
             elif target is not None and isinstance(
                 target.value, ast.BinOp | ast.Subscript
@@ -306,7 +361,7 @@ class _Reader:
                 raise place.error(
                     node, message, "use scalars, enums, dtypes or tuples of them"
                 )
-        return _as_enums(key)
+        return key.mapped(_as_enum)
 
     def _annotated(
         self, inner: ast.expr, nodes: list[ast.expr], place: Place, depth: int
@@ -348,7 +403,7 @@ class _Reader:
             elif item.name == "extgen.Transient":
                 self.is_transient = True
             elif isinstance(kind, model.DynamicType):
-                metadata.check_beside_dynamic(item)
+                metadata.check_beside_dynamic(kind, item)
             elif item.name != "extgen.Static":
                 kind = metadata.apply(kind, item)
         return kind
@@ -408,9 +463,9 @@ def _without_metadata(
         elif (
             isinstance(node, ast.Subscript)
             and external_name(node.value, place) == "typing.Annotated"
-            and _arguments(node)
+            and arguments_of(node)
         ):
-            node, *items = _arguments(node)
+            node, *items = arguments_of(node)
             markers[:0] = [metadata.marker(each, place) for each in items]
             bare = node, place
         else:
@@ -424,15 +479,17 @@ def _is_enum_member(target: Target, node: ast.expr) -> bool:
     return target.bound is not None and lineage(target.owner).kind == "enum"
 
 
-def _as_enums(kind: FieldType) -> FieldType:
+def _as_enum(kind: FieldType) -> FieldType:
     """A key's unseen classes can only be enums."""
-    match kind:
-        case model.ClassType(kind="unseen"):
-            return replace(kind, kind="enum")
-        case model.UnionType(inner) | model.TupleType(inner):
-            return type(kind)(tuple(map(_as_enums, inner)))
-        case model.SequenceType(item):
-            return model.SequenceType(_as_enums(item))
+    if isinstance(kind, model.ClassType) and kind.kind == "unseen":
+        return replace(kind, kind="enum", may_be_alias=False)
+    return kind
+
+
+def _as_bound(kind: FieldType) -> FieldType:
+    """Only its first use tells whether an unseen bound is a field type."""
+    if isinstance(kind, model.ClassType) and kind.kind == "unseen":
+        return replace(kind, may_be_alias=True, is_bound=True)
     return kind
 
 
@@ -443,18 +500,12 @@ def _type_variables(statement: ast.stmt, value: ast.expr, place: Place) -> list[
         (n for n in ast.walk(value) if isinstance(n, ast.Name)),
         key=lambda n: (n.lineno, n.col_offset),
     )
-    variables = [
-        name.id
-        for name in names
-        if (target := try_resolve(name, place))
-        and isinstance(target.value, ast.Call)
-        and external_name(target.value.func, target.place) == "typing.TypeVar"
-    ]
+    variables = [n.id for n in names if generics.variable_of(try_resolve(n, place))]
     return list(dict.fromkeys(variables))
 
 
 def _jaxtyping_error(
-    name: str, words: str, node: ast.Subscript, place: Place
+    name: str, array: ast.expr, words: str, node: ast.Subscript, place: Place
 ) -> Exception:
     sort = name.rpartition(".")[2].lower()
     families = {
@@ -469,6 +520,8 @@ def _jaxtyping_error(
         sort, sort if array_types.named_dtype(f"numpy.{sort}") else "generic"
     )
     message = f"jaxtyping's `{place.brief(node)}` is not a field type"
-    return place.error(
-        node, message, array_types.shape_form(words, f"NDArray[np.{dtype}]")
-    )
+    holder = f"NDArray[np.{dtype}]"
+    framework = array_types.TENSOR_TYPES.get(external_name(array, place))
+    if framework is not None:
+        holder = TENSOR_CLASSES[framework] + f", np.{dtype}" * (dtype != "generic")
+    return place.error(node, message, array_types.shape_form(words, holder))

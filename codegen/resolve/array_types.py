@@ -1,6 +1,7 @@
 """Reads dtypes, shapes and the ways of writing an array's type."""
 
 import ast
+import re
 
 import numpy as np
 
@@ -18,6 +19,20 @@ TENSOR_TYPES = {
     "jaxtyping.Array": "jax",
     "torch.Tensor": "torch",
     "tensorflow.Tensor": "tensorflow",
+}
+# Those who write `FloatTensor` mean any precision, since they train in several.
+TYPED_TENSORS = {
+    f"{module}.{name}Tensor": dtype
+    for module in ("torch", "torch.cuda")
+    for name, dtype in {
+        **dict.fromkeys(("Float", "Double", "Half", "BFloat16"), "floating"),
+        "Long": "int64",
+        "Int": "int32",
+        "Short": "int16",
+        "Char": "int8",
+        "Byte": "uint8",
+        "Bool": "bool_",
+    }.items()
 }
 # Listed, not looked up, so that the output does not depend on the NumPy that builds it.
 _SIZED = {
@@ -39,6 +54,9 @@ _FOR_PYTHON_TYPES = {
     "str": "str_",
     "bytes": "bytes_",
 }
+_WORDS_OF_PROSE = frozenset(
+    {"above", "and", "at", "by", "each", "for", "from", "in", "is", "of", "per", "the"}
+)
 _FRAMEWORK_MODULES = ("jax.numpy", "torch", "tensorflow", "tensorflow.dtypes")
 _FRAMEWORK_SYNONYMS = {
     "torch.short": "int16",
@@ -187,6 +205,15 @@ def shape_parameter(node: ast.expr, place: Place) -> Dimensions | None:
                 return tuple(None if size < 0 else size for size in sizes)
     message = f"`{place.brief(node)}` is not a shape that extgen can check"
     raise place.error(node, message, 'write Annotated[NDArray[...], Shape("n", 3)]')
+
+
+def reads_as_shape(text: str) -> bool:
+    """Whether a string lists dimensions, as "batch 3" does and a sentence does not."""
+    words = text.replace(",", " ").strip("()[] ").split()
+    if not all(re.fullmatch(r"\.\.\.|[*#?]*\w+([-+*/]\w+)*|[*?]", w) for w in words):
+        return False
+    is_capitalized = bool(re.match(r"[A-Z][a-z]+ [a-z]{2}", text))
+    return not is_capitalized and not _WORDS_OF_PROSE.intersection(words)
 
 
 def shape_form(shape_string: str, array: str = "NDArray[np.float32]") -> str:

@@ -23,7 +23,6 @@ _NEVER_RECORDS = (
     "datetime",
     "decimal",
     "fractions",
-    "jaxtyping",
     "numbers",
     "numpy",
     "pathlib",
@@ -52,7 +51,7 @@ _INSTEAD = {
     "any": "the types that it may hold, or Annotated[Any, Static] for any hashable",
 }
 _TREES = ("any", "object", "dict", "defaultdict", "ordereddict", "list", "namedtuple")
-_NEVER_TREES = tuple(f"{name}." for name in _NEVER_RECORDS if name != "jaxtyping")
+_NEVER_TREES = tuple(f"{name}." for name in _NEVER_RECORDS)
 
 
 def class_type(target: Target, node: ast.expr, place: Place) -> ClassType:
@@ -63,13 +62,8 @@ def class_type(target: Target, node: ast.expr, place: Place) -> ClassType:
     if _is_registered(target, place):
         return ClassType(target.symbol, "composite")
     check_exists(target, node, place)
-    is_subscripted = isinstance(node, ast.Subscript)
     is_class = target.cls is not None or target.module is None
-    if (
-        is_subscripted
-        or not is_class
-        or target.external.partition(".")[0] in _NEVER_RECORDS
-    ):
+    if not is_class or target.external.partition(".")[0] in _NEVER_RECORDS:
         raise unsupported(target, node, place)
     found = lineage(target)
     if found.kind == "plain" or (

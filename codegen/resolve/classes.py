@@ -11,11 +11,12 @@ from extgen.codegen.model import Body, Field, StubClass, Symbol
 from extgen.codegen.parse.excerpts import Excerpt
 from extgen.codegen.parse.outline import Declaration, outline_of
 from extgen.codegen.parse.source_file import Located, Spot
-from extgen.codegen.resolve import dynamic, headers, methods
+from extgen.codegen.resolve import dynamic, generics, headers, methods
 from extgen.codegen.resolve import fields as field_rules
 from extgen.codegen.resolve.bindings import names_read
 from extgen.codegen.resolve.bodies import SortedBody
 from extgen.codegen.resolve.changes import early_uses
+from extgen.codegen.resolve.diamonds import inherited_fields
 from extgen.codegen.resolve.hierarchy import lineage
 from extgen.codegen.resolve.names import (
     Place,
@@ -79,6 +80,7 @@ class _Resolution:
         self.problems: list[Diagnostic] = []
 
         headers.check_position(target, cls)
+        self.type_parameters = generics.parameters_of(target)
         syntax = outline_of(self.outside.module.source).classes[cls.name]
         self.bases = headers.Bases((), (), False)
         with self.collecting():
@@ -92,16 +94,7 @@ class _Resolution:
             n for p in self.parents for n in p.body.names | p.inherited_names
         )
         self.nodes: dict[str, Declaration] = {}
-        self.fields = {
-            each.name: replace(
-                each,
-                declared_here=False,
-                inherited=True,
-                inherits_form_slot=each.inherits_form_slot or each.type.form is None,
-            )
-            for parent in reversed(self.parents)
-            for each in parent.fields
-        }
+        self.fields = inherited_fields(self.parents)
 
     @contextlib.contextmanager
     def collecting(self) -> Iterator[None]:
@@ -127,6 +120,7 @@ class _Resolution:
             headers.check_decorators(self.cls, self.outside)
         self._read_fields()
         self._check_members()
+        self._meet_protocols()
         spec = Body()
         if self.is_record:
             self._check_record_fields()
@@ -152,6 +146,12 @@ class _Resolution:
             deep_freeze=self.options["deep_freeze"],
             kw_only=self.options["kw_only"],
             metaclass=self.options.get("metaclass"),
+            type_parameters=tuple(each.symbol for each in self.type_parameters),
+            covariant=frozenset(
+                v.symbol for v in self.type_parameters if v.variance == "covariant"
+            ),
+            generic_base=self.bases.generic,
+            brackets=generics.brackets(self.target),
         )
 
     def check_freezing(self) -> None:
@@ -283,6 +283,16 @@ class _Resolution:
             if name in self.fields and name not in self.nodes:
                 message = f"`{owner.symbol.name}.{name}` hides the field `{name}`"
                 self.report(base, message, "rename it, or list this base last")
+
+    def _meet_protocols(self) -> None:
+        defined = {*self.nodes, *self.sorted.members, *self.inherited_names}
+        for name, (owner, member, base) in self.bases.promised.items():
+            if name in self.fields:
+                self.fields[name] = replace(self.fields[name], is_protocol_member=True)
+            elif name not in defined and member.value is None:
+                message = f"the protocol {owner.symbol.name} has `{name}`, which {self.cls.name} lacks"
+                declaration = f"{name}: {owner.place.brief(member.annotation)}"
+                self.report(base, message, f"declare the field `{declaration}`")
 
     def _is_abstract_property(self, name: str) -> bool:
         owner, statement = self.bases.members.get(name, (self.target, None))

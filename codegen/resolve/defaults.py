@@ -24,6 +24,7 @@ _FOREIGN_MAKERS = (
     "attrs.field",
     "flax.struct.field",
 )
+_NONE = model.ScalarType("None")
 _NEVER_FUNCTIONS = (ast.Constant, ast.Dict, ast.List, ast.Set, ast.Tuple, ast.Starred)
 
 
@@ -82,6 +83,8 @@ def _inline(
         literal = ast.literal_eval(node)
     except (ValueError, TypeError, OverflowError):
         return None
+    if kind.names_installed and not (literal is None and _NONE in kind.alternatives):
+        return None
     fix = "change the default or the annotation"
     if literal is None:
         fix = "add `| None` to the annotation"
@@ -128,7 +131,7 @@ def check_inherited_default(
 ) -> None:
     """Refuse a parent's literal default that the child's narrower type does not take."""
     match default.inline:
-        case (str(text),):
+        case (str(text),) if not kind.names_installed:
             try:
                 literal = ast.literal_eval(text)
             except (ValueError, TypeError, SyntaxError):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from extgen.codegen import model
 from extgen.codegen.model import DynamicType, FieldType, StubClass, Symbol
+from extgen.codegen.resolve.expressions import portable
 from extgen.codegen.resolve.names import Place, external_name, try_resolve
 
 _NONE = model.ScalarType("None")
@@ -30,25 +31,36 @@ def has_dynamic(kind: FieldType) -> bool:
 def optional_dynamic(members: tuple[FieldType, ...]) -> DynamicType | None:
     """`Annotated[T, Dynamic] | None` as one type, since a tree may be None anyway."""
     match [each for each in members if each != _NONE]:
-        case [DynamicType(written)] if len(members) > 1:
+        case [DynamicType(written, is_implied)] if len(members) > 1:
             is_said = written[-1] == " | None"
-            return DynamicType(written if is_said else (*written, " | None"))
+            return DynamicType(
+                written if is_said else (*written, " | None"), is_implied
+            )
     return None
 
 
-def check_placement(kind: FieldType, node: ast.expr, place: Place) -> None:
-    """Refuse `Dynamic` in a field whose form comes from looking at its value."""
-    if kind.form is None and has_dynamic(kind):
+def placed(kind: FieldType, node: ast.expr, place: Place) -> FieldType:
+    """A field's whole type. One whose form comes from its value can hold no tree.
+
+    So a type variable there makes a tree of the whole field, and the marker is refused.
+    """
+    trees = [part for part in kind.walk() if isinstance(part, DynamicType)]
+    if kind.form is not None or not trees:
+        return kind
+    if not all(each.is_implied for each in trees):
         raise place.error(
             node,
             "`Dynamic` cannot share a field with a union that holds arrays or trees, "
             "or with a class that the build cannot see",
             "mark the whole field instead, as in Annotated[A | B, Dynamic]",
         )
+    return DynamicType(portable(node, place, is_annotation=True), is_implied=True)
 
 
 def check_default(node: ast.expr, kind: FieldType, place: Place) -> None:
     """Refuse a mutable default for a tree, which is stored as it is given."""
+    if kind.names_installed and not isinstance(node, ast.List):  # which an array takes
+        kind = kind.mapped(lambda p: p if p.parts or p.form else DynamicType(()))
     if not has_dynamic(kind) or not _shares_state(node, kind, place, ()):
         return
     text = place.brief(node)

@@ -52,7 +52,7 @@ def read_field(
     annotation, at = statement.annotation.expression, place.within(statement.annotation)
     kind, old_names, is_transient = read_annotation(annotation, at)
     path = f"{place.owner.symbol.name}.{name}"
-    default = None
+    default, here = None, (place.owner.symbol,)
     if statement.default:
         default = read_default(statement.default, kind, path, place)
     if inherited is None:
@@ -65,6 +65,7 @@ def read_field(
             kw_only,
             old_names,
             is_transient=is_transient,
+            declarers=here,
         )
     if not narrows(kind, inherited.type):
         raise at.error(
@@ -85,6 +86,8 @@ def read_field(
         inherited=True,
         inherits_form_slot=inherited.inherits_form_slot,
         is_transient=is_transient or inherited.is_transient,
+        declarers=inherited.declarers + here,
+        is_protocol_member=inherited.is_protocol_member,
     )
 
 
@@ -94,7 +97,7 @@ def fixes_batch_shape(kind: FieldType) -> bool:
         case model.ArrayType():
             return kind.rank is not None
         case model.ClassType():
-            return kind.batchable
+            return kind.batchable or (kind.may_be_alias and kind.shape is not None)
         case model.TupleType(items):
             return any(map(fixes_batch_shape, items))
         case model.UnionType(members):
@@ -128,10 +131,11 @@ def batch_problem(kind: FieldType, is_shape_fixed: bool) -> tuple[str, str] | No
             and not part.batchable
             and part.cls != model.RECORD
         ):
-            return (
-                f"holds {part.cls.name}, which is not batchable",
-                f"give {part.cls.name} `batchable=True`",
-            )
+            name = part.cls.name
+            fix = f"give {name} `batchable=True`"
+            if part.kind == "composite":
+                fix = f"write Annotated[{name}, Dynamic] if its arrays start with the batch shape, or else hold it outside the batch"
+            return f"holds {name}, which is not batchable", fix
         if isinstance(part, model.UnionType) and _has_rival_ranks(part.members):
             return (
                 "has alternatives of different ranks",

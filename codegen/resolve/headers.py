@@ -1,12 +1,14 @@
 """Reads a stub class's first line: its decorators, bases and options."""
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from extgen.codegen.base.diagnostics import BuildError
 from extgen.codegen.model import Expression, StubClass
+from extgen.codegen.resolve import generics
 from extgen.codegen.resolve.bodies import declares_field, members_of
+from extgen.codegen.resolve.diamonds import check_branches
 from extgen.codegen.resolve.expressions import constant, portable
 from extgen.codegen.resolve.fields import GENERATED_MEMBERS
 from extgen.codegen.resolve.hierarchy import STUB_BASES, base_target, lineage
@@ -29,12 +31,19 @@ class Bases:
     """What its visible bases define, fields aside."""
     in_front: dict[str, tuple[Target, ast.expr]] = field(default_factory=dict)
     """The members that Python finds before a parent's, with the base that has each."""
+    generic: Expression = ()
+    promised: dict[str, tuple[Target, ast.AnnAssign, ast.expr]] = field(
+        default_factory=dict
+    )
+    """The data members of its protocols, with the base that has each."""
 
 
 def read_bases(target: Target, resolve_class: Callable[[Target], StubClass]) -> Bases:
     """The class's parents, resolved, and its mixins, checked."""
-    cls, place = target.cls, target.place
+    cls, place = target.cls, generics.header_place(target)
     assert cls is not None
+    generic: Expression = ()
+    promised: dict[str, tuple[Target, ast.AnnAssign, ast.expr]] = {}
     kind = lineage(target).kind
     written: list[Expression] = []
     parents: list[StubClass] = []
@@ -58,37 +67,45 @@ def read_bases(target: Target, resolve_class: Callable[[Target], StubClass]) -> 
                     "extend a stub class, and put shared methods in a plain mixin",
                 )
         if base is not None and base.external in STUB_BASES:
+            if isinstance(node, ast.Subscript):
+                message = f"{base.symbol.name} takes no type arguments"
+                fix = f"write the bases as ({base.symbol.name}, Generic[{place.brief(node.slice)}])"
+                raise place.error(node, message, fix)
             continue
+        if base is not None and base.external == "typing.Generic":
+            generic = portable(node, place)
+            continue
+        if base is not None and base.external == "typing.Protocol":
+            message = f"{cls.name} cannot be both a protocol and {_ARTICLES[kind]}"
+            raise place.error(node, message, "extend a protocol, or write Generic[T]")
         if base is not None and base.external != "builtins.object":
             _check_order(base, earlier, node, place)
         if base is None or found is None or not found.is_stub:
-            has_mixins = has_mixins or not (
-                base and base.external in ("abc.ABC", "typing.Generic")
-            )
+            has_mixins = has_mixins or not (base and base.external == "abc.ABC")
             if base is not None:
-                _check_mixin(base, node, place)
+                for owner, member in _data_members(base, node, place):
+                    name = owner.place.text(member.target)
+                    promised.setdefault(name, (owner, member, node))
                 if kind == "record":
                     _check_not_ignored(base, node, place)
         else:
             _check_defined_first(base, cls, node, place)
-            parent = resolve_class(base)
-            if kind == "record" and parent.fields and parents and parents[0].fields:
-                message = f"{cls.name} extends two records with fields, {parents[0].symbol.name} and {parent.symbol.name}"
-                raise place.error(
-                    node, message, "extend one, and hold the other in a field"
-                )
+            parent = generics.as_base(resolve_class(base), base, node, place)
+            for other in parents if kind == "record" else ():
+                check_branches(cls.name, other, parent, node, place)
             if parent.fields:
                 in_front |= _members_in_front(base, parent, earlier)
-            parents.insert(
-                0 if parent.fields and kind == "record" else len(parents), parent
-            )
+            parents.append(parent)
         if base is None or base.external != "builtins.object":
             written.append(portable(node, place))
             if base is not None:
                 earlier.append((base, node))
                 members = members_of(base) | members
     has_mixins = has_mixins or any(p.has_mixins for p in parents)
-    return Bases(tuple(written), tuple(parents), has_mixins, members, in_front)
+    parents.sort(key=lambda each: kind == "record" and not each.fields)
+    return Bases(
+        tuple(written), tuple(parents), has_mixins, members, in_front, generic, promised
+    )
 
 
 def _check_order(
@@ -146,7 +163,10 @@ def _check_defined_first(
         raise place.error(node, message, f"move {base.cls.name} above {cls.name}")
 
 
-def _check_mixin(mixin: Target, node: ast.expr, place: Place) -> None:
+def _data_members(
+    mixin: Target, node: ast.expr, place: Place
+) -> Iterator[tuple[Target, ast.AnnAssign]]:
+    """Those of a mixin's protocols. Any other mixin may have none."""
     if (
         mixin.external.startswith(
             ("builtins.", "typing.NamedTuple", "typing.TypedDict")
@@ -160,10 +180,14 @@ def _check_mixin(mixin: Target, node: ast.expr, place: Place) -> None:
         )
     if mixin.cls is None:
         return
+    bases = [b for each in mixin.cls.bases if (b := base_target(each, mixin.place))]
     for statement in mixin.cls.body:
         if isinstance(statement, ast.AnnAssign) and declares_field(
             statement, mixin.place
         ):
+            if any(each.external == "typing.Protocol" for each in bases):
+                yield mixin, statement
+                continue
             name = mixin.place.text(statement.target)
             message = f"the mixin {mixin.cls.name} declares `{name}`, but a mixin cannot have fields"
             raise place.error(
@@ -171,9 +195,8 @@ def _check_mixin(mixin: Target, node: ast.expr, place: Place) -> None:
                 message,
                 f"derive {mixin.cls.name} from RecordStub, or make `{name}` a ClassVar",
             )
-    for base in mixin.cls.bases:
-        if found := base_target(base, mixin.place):
-            _check_mixin(found, node, place)
+    for base in bases:
+        yield from _data_members(base, node, place)
 
 
 def misplaced(cls: ast.ClassDef, place: Place) -> BuildError:
@@ -202,12 +225,6 @@ def check_decorators(cls: ast.ClassDef, place: Place) -> None:
         if external_name(function, place).startswith(_CLASS_BUILDERS):
             message = f"`@{place.brief(function)}` would replace the generated methods"
             raise place.error(node, message, "remove the decorator")
-    if getattr(cls, "type_params", None):
-        raise place.error(
-            cls,
-            "a stub class cannot have type parameters",
-            "write a class for each type",
-        )
 
 
 def read_option(option: ast.keyword, is_record: bool, place: Place) -> object:

@@ -11,6 +11,7 @@ from extgen.codegen.resolve.expressions import constant, portable
 from extgen.codegen.resolve.hierarchy import lineage
 from extgen.codegen.resolve.names import Place, Target, external_name, resolve
 from extgen.runtime.base.dtypes import FAMILIES, DtypeRule, category_named
+from extgen.runtime.base.tensors import TENSOR_CLASSES
 
 _SPEAK_OF_ARRAYS = (
     "builtins.",
@@ -89,7 +90,7 @@ def apply(kind: FieldType, item: Marker) -> FieldType:
     return kind
 
 
-def check_beside_dynamic(item: Marker) -> None:
+def check_beside_dynamic(kind: model.DynamicType, item: Marker) -> None:
     """Refuse a marker that a `Dynamic` field would not honour."""
     if item.name != "extgen.Dynamic" and (
         item.name.startswith("extgen.")
@@ -98,6 +99,12 @@ def check_beside_dynamic(item: Marker) -> None:
         or spec_owner(item.node, item.place)
     ):
         text = item.place.brief(item.node)
+        if kind.is_implied:
+            raise item.place.error(
+                item.node,
+                f"`{text}` cannot go with a type variable that may be any tree",
+                "use extgen.ArrayT for an array, or give the variable a bound",
+            )
         message = f"`{text}` cannot go with `Dynamic`, which takes any tree as it is"
         raise item.place.error(item.node, message, "keep one of the two")
 
@@ -130,12 +137,17 @@ def _shaped(kind: FieldType, shape: model.Dimensions, item: Marker) -> FieldType
         return None
     if not kind.batchable and kind.kind != "unseen" and kind.cls != model.RECORD:
         message = f"{kind.cls.name} is not batchable, so it has no batch shape"
-        raise item.place.error(item.node, message, "give its stub `batchable=True`")
+        fix = "give its stub `batchable=True`"
+        if kind.kind == "composite":
+            fix = "remove the Shape, and check the composite in `__validate__`"
+        raise item.place.error(item.node, message, fix)
     return replace(kind, shape=_one_shape(kind.shape, shape, item))
 
 
 def _merged(kind: FieldType, extra: ArrayType, item: Marker) -> FieldType | None:
-    if not isinstance(kind, ArrayType):
+    if not isinstance(kind, ArrayType) and not (
+        isinstance(kind, ClassType) and kind.may_be_alias
+    ):
         return None
     if kind.dtype and extra.dtype and not dtype_covers(kind.dtype, extra.dtype):
         names = [each.detail or each.scalar.name for each in (kind.dtype, extra.dtype)]
@@ -198,10 +210,14 @@ def _refuse_if_meant_for_us(kind: FieldType, item: Marker) -> None:
         isinstance(node, ast.Subscript)
         and external_name(node.value, place) == "typing.Literal"
     )
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        looks_like_shape = array_types.reads_as_shape(node.value)
     if looks_like_shape and (has_arrays or has_batches):
         words = text.removeprefix("Literal").replace('"', "").replace("'", "")
         message = f"{text} looks like a shape, but would not be checked"
         holder = "NDArray[np.float32]" if has_arrays else "the record"
+        if isinstance(kind, ArrayType) and kind.framework is not None:
+            holder = TENSOR_CLASSES[kind.framework]
         raise place.error(node, message, array_types.shape_form(words, holder))
     if isinstance(node, ast.Starred) or (
         kind.form != "static" and _may_constrain(item)

@@ -40,6 +40,7 @@ class Module:
         if generated:
             name = name.removesuffix("_stub")
         self.symbol = Symbol(name, "", output_path(path) if generated else path)
+        self.type_parameters: dict[ast.ClassDef, Any] = {}
         self.lineages: dict[ast.ClassDef, Any] = {}
         """What `hierarchy` has worked out about its classes."""
         self.is_namespace = path.suffix not in (".py", ".pyi")

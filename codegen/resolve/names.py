@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import extgen
 from extgen.codegen.base.diagnostics import BuildError
-from extgen.codegen.model import Symbol
+from extgen.codegen.model import OWN_PARAMETERS, Symbol
 from extgen.codegen.parse.source_file import Located, Quoted, Source, Spot
 from extgen.codegen.resolve.bindings import Bound, bindings_in
 from extgen.codegen.resolve.module_finder import Module
@@ -38,6 +38,8 @@ class Place:
     """The excerpt or the string annotation that it was read from, if not the file."""
     arguments: Mapping[str, tuple[ast.expr, "Place"]] = field(default_factory=dict)
     """Inside a generic alias: what each type variable stands for."""
+    generic: "Target | None" = None
+    """The class in whose first line it stands."""
 
     @property
     def source(self) -> Source:
@@ -46,7 +48,7 @@ class Place:
 
     def within(self, part: Source) -> "Place":
         """The same place, for the nodes of an excerpt or a string."""
-        return Place(self.module, self.owner, part, self.arguments)
+        return Place(self.module, self.owner, part, self.arguments, self.generic)
 
     def text(self, node: ast.expr) -> str:
         """The expression as written."""
@@ -121,6 +123,10 @@ def resolve(node: ast.expr, place: Place, trail: Trail = ()) -> Target | None:
             inner = None
         if inner is not None:
             return _through_alias(inner, node, place, trail)
+    generic = place.generic or place.owner
+    for parameter in getattr(generic and generic.cls, "type_params", ()):
+        if parameter.name == node.id:
+            return Target(Symbol(OWN_PARAMETERS, node.id), owner=generic)
     found = _global(place.module, node.id, place.line(node), node, place, trail)
     if found is not None:
         return found

@@ -1,5 +1,7 @@
 """Whether a child class may give an inherited field this type."""
 
+from dataclasses import replace
+
 from extgen.codegen import model
 from extgen.codegen.model import FieldType, Symbol
 from extgen.codegen.resolve.metadata import dtype_covers
@@ -30,7 +32,7 @@ def narrows(child: FieldType, parent: FieldType) -> bool:
         case model.LiteralType(((_, Symbol() as member),)), model.ClassType(cls):
             return cls.member(member.name.rpartition(".")[2]) == member
         case model.ArrayType(), model.ArrayType():
-            return child.framework == parent.framework and (
+            return (parent.is_array_t or child.framework == parent.framework) and (
                 parent.dtype is None
                 or (child.dtype is not None and dtype_covers(parent.dtype, child.dtype))
             )
@@ -45,4 +47,4 @@ def narrows(child: FieldType, parent: FieldType) -> bool:
             return child.key == parent.key and narrows(child.value, parent.value)
         case _, model.StaticType((Symbol() as wide,)) if wide.dotted in _ANYTHING:
             return child.form == "static"
-    return child == parent
+    return replace(child, hint=None) == replace(parent, hint=None)

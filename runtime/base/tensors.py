@@ -33,6 +33,15 @@ def framework_of(value: Any) -> str | None:
     return None
 
 
+def framework_of_class(cls: type) -> str | None:
+    """As `framework_of`, for a class."""
+    for framework, dotted in TENSOR_CLASSES.items():
+        base = getattr(sys.modules.get(framework), dotted.partition(".")[2], None)
+        if base in cls.__mro__:
+            return framework
+    return None
+
+
 def is_array(value: Any) -> bool:
     """Whether the value is a NumPy array or a framework's tensor."""
     return isinstance(value, np.ndarray) or framework_of(value) is not None

@@ -33,6 +33,7 @@ from extgen.runtime.fields.instances import Nested
 from extgen.runtime.tree.array_spec import LeafType, leaf_type
 from extgen.runtime.tree.depth import explains_depth
 from extgen.runtime.tree.forms import form_of, split
+from extgen.runtime.tree.nodes import erased
 from extgen.runtime.tree.numbers import NUMBERS
 from extgen.runtime.tree.paths import FieldName, Path, format_path
 from extgen.runtime.tree.record_spec import NodeSpec, spec_fields, structure_of
@@ -63,7 +64,7 @@ def zeros(
     width of text, unnamed sizes, and which arrays are present. `__validate__` is not
     called, since zeros are not samples yet.
     """
-    cls: Any = cls_or_spec
+    cls = erased(cls_or_spec)
     if isinstance(cls, NodeSpec):
         cls = cls.value_type
     if not isinstance(cls, type):

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any, Literal, TypeVar, overload
+from typing import Any, Literal, TypeVar, get_args, overload
 
 import numpy as np
 
@@ -12,11 +12,13 @@ from extgen.runtime.base.dtypes import DtypeRule, category_of
 from extgen.runtime.base.errors import Refusal, wrong_type
 from extgen.runtime.base.optional import load_with, require_choice
 from extgen.runtime.base.tensors import dtype_name, framework_of, has_elements, to_numpy
+from extgen.runtime.fields.array_variable import ArrayT
 from extgen.runtime.fields.declared_leaves import Declared, declared_leaves
+from extgen.runtime.fields.installed import members_of
 from extgen.runtime.records.record import Record
 from extgen.runtime.tree.depth import explains_depth
 from extgen.runtime.tree.forms import map_outermost
-from extgen.runtime.tree.nodes import is_node, unflatten_node
+from extgen.runtime.tree.nodes import erased, is_node, unflatten_node
 from extgen.runtime.tree.paths import format_path
 from extgen.runtime.tree.structure import LEAF, Structure, shell_of, split_node
 from extgen.runtime.tree.table import TREES
@@ -31,15 +33,22 @@ _NUMBERS = ("bool", "int", "uint", "float", "complex")
 def to_framework(value: _R, framework: Framework) -> _R: ...
 @overload
 def to_framework(value: object, framework: Framework) -> Any: ...
+@overload
+def to_framework(value: Record, framework: type[_R]) -> _R: ...
 @explains_depth
-def to_framework(value: Any, framework: Framework) -> Any:
+def to_framework(value: Any, framework: Any) -> Any:
     """The value with every array converted to "numpy", "jax", "torch" or "tensorflow".
 
     The value is a record, an array, or containers of them. A tensor of that framework
     stays as it is, on its device, and so do Python numbers, and arrays of text, dates and
     structured dtypes. A field that JAX narrowed to 32 bits gets its declared dtype
     back. A number that the framework cannot hold is a `FieldTypeError`.
+
+    A generic record's type, such as `Sample[torch.Tensor]`, names a framework too.
     """
+    cls = erased(framework)
+    if isinstance(cls, type) and issubclass(cls, Record):
+        framework = _framework_in(framework, cls, value)
     require_choice("to_framework", framework, ("numpy", "jax", "torch", "tensorflow"))
     if framework != "numpy":
         _converter(framework)
@@ -51,6 +60,29 @@ def to_framework(value: Any, framework: Framework) -> Any:
         )
     place = type(value).__name__ if is_node(value) else "value"
     return map_outermost(functools.partial(_convert, framework), value, place)
+
+
+def _framework_in(target: Any, cls: type, value: Any) -> str:
+    """The framework of the array types among a record type's arguments."""
+    if not isinstance(value, cls):
+        raise TypeError(
+            f"to_framework keeps a record's class: {describe(value)} is no {cls.__name__}"
+        )
+    found = _frameworks_in(target)
+    if len(found) != 1:
+        raise TypeError(
+            f"{target!r} does not name one framework's array type; write it as in "
+            f'{cls.__name__}[torch.Tensor] for a class that takes ArrayT, or pass "torch"'
+        )
+    return found.pop()
+
+
+def _frameworks_in(annotation: Any) -> set[str]:
+    if ArrayT in getattr(annotation, "__parameters__", ()):
+        return {"numpy"}  # its default
+    arrays = [each for each in members_of(annotation) if each.sort == "array"]
+    inner = [] if arrays else map(_frameworks_in, get_args(annotation))
+    return {each.framework or "numpy" for each in arrays}.union(*inner)
 
 
 def _converter(framework: str) -> Any:

@@ -101,7 +101,8 @@ class Nested(OfClass, Shaped):
                 path,
                 f"{cls.__name__} is not a record, an enum or a composite",
                 "give it to extgen.register_composite, or write "
-                f"Annotated[{cls.__name__}, Static]",
+                f"Annotated[{cls.__name__}, Static]; for a tree of arrays, write "
+                f"Annotated[{cls.__name__}, Dynamic]",
             )
         if context.specs != isinstance(value, NodeSpec):
             needs_spec = f"a Spec takes the spec of a {cls.__name__} here"

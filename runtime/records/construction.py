@@ -7,10 +7,11 @@ from typing import Any, TypeVar, cast
 
 from extgen.runtime.base.autograph import unconverted
 from extgen.runtime.fields.base import Context, FieldType
+from extgen.runtime.fields.installed import settled
 from extgen.runtime.records.record import Record
 from extgen.runtime.records.schema import VALUE_SLOT, Schema
 from extgen.runtime.tree.array_spec import ArraySpec
-from extgen.runtime.tree.forms import form_of, split
+from extgen.runtime.tree.forms import Form, form_of, split
 from extgen.runtime.tree.freezing import frozen_copy
 from extgen.runtime.tree.record_spec import RecordSpec, is_array_spec
 from extgen.runtime.tree.structure import Structure, leaf_count
@@ -40,6 +41,11 @@ def convert(record: Record, name: str, value: Any) -> Any:
     return record._schema_.fields[name].convert(value, path, Context())
 
 
+def form_at(record: Record, name: str) -> Form:
+    """The form of a field that names an installed package's type, which may be a tree."""
+    return record._schema_.form(record, name)
+
+
 @unconverted
 def check(record: Record) -> None:
     """Check a live record's fields again."""
@@ -48,6 +54,7 @@ def check(record: Record) -> None:
 
 def default(path: str, kind: FieldType, value: Any) -> Any:
     """A field's default: converted once, with read-only arrays of its own."""
+    kind = settled(kind)
     converted = kind.convert(value, f"the default of {path}", Context())
     return frozen_copy(converted, kind.form or form_of(converted))
 

@@ -11,6 +11,7 @@ from extgen.runtime.base.torch_tracing import untraced
 from extgen.runtime.fields.base import Context, FieldType
 from extgen.runtime.fields.candidates import Candidates
 from extgen.runtime.fields.containers import first_batch_shape
+from extgen.runtime.fields.installed import check_class_options, settled
 from extgen.runtime.records.factories import FACTORY, FACTORY_ATTRIBUTE, LazyDefaults
 from extgen.runtime.tree.depth import refuse_cycle_or_depth
 from extgen.runtime.tree.forms import Form, form_of, split
@@ -220,7 +221,9 @@ class Schema:
 @untraced
 def _read_table(schema: Schema) -> None:
     if schema._fields is None:
-        fields: dict[str, FieldType] = schema.cls._field_types_()
+        cls = schema.cls
+        fields = {name: settled(kind) for name, kind in cls._field_types_().items()}
+        check_class_options(fields, cls.__name__, schema.deep_freeze, cls._batchable_)
         used = [name for kind in fields.values() for name in kind.dimension_names()]
         schema._size_fields = tuple([name for name in fields if name in used])
         schema._slots = [(n, VALUE_SLOT + n, kind.form) for n, kind in fields.items()]

@@ -28,6 +28,7 @@ from extgen.runtime.storage.stored import (
     StoredPacked,
 )
 from extgen.runtime.tree import registry
+from extgen.runtime.tree.nodes import erased
 
 _T = TypeVar("_T")
 _Path = str | os.PathLike[str]
@@ -127,6 +128,7 @@ class _Loader(Rebuilder):
     )
 
     def __init__(self, cls: Any, ignore_extra: bool) -> None:
+        cls = erased(cls)
         if cls is not None and not (
             isinstance(cls, type)
             and (issubclass(cls, Record) or cls in registry.composites)

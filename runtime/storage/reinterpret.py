@@ -13,6 +13,7 @@ from extgen.runtime.records.record import Record
 from extgen.runtime.storage.rebuilding import Rebuilder
 from extgen.runtime.storage.stored import StoredMapping, StoredNode, origin_of
 from extgen.runtime.tree.depth import explains_depth
+from extgen.runtime.tree.nodes import erased
 
 _R = TypeVar("_R", bound=Record)
 
@@ -26,6 +27,7 @@ def reinterpret(value: Record, new_type: type[_R]) -> _R:
     """
     if not isinstance(value, Record):
         raise ValueError(f"reinterpret takes a record, got {describe(value)}")
+    new_type = erased(new_type)
     if new_type is not AnonymousRecord and not (
         isinstance(new_type, type) and hasattr(new_type, "_schema_")
     ):

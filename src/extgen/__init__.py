@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 _HOMES = {
     "AnonymousRecord": "runtime.records.anonymous",
     "ArraySpec": "runtime.tree.array_spec",
+    "ArrayT": "runtime.fields.array_variable",
     "Dynamic": "runtime.fields.markers",
     "Factory": "runtime.fields.markers",
     "FieldTypeError": "runtime.base.errors",
@@ -68,6 +69,7 @@ if _TYPE_CHECKING:
     from extgen.runtime.convert.packing import pack as pack
     from extgen.runtime.convert.packing import unpack as unpack
     from extgen.runtime.convert.tracing import is_traced as is_traced
+    from extgen.runtime.fields.array_variable import ArrayT as ArrayT
     from extgen.runtime.fields.markers import Dynamic as Dynamic
     from extgen.runtime.fields.markers import Factory as Factory
     from extgen.runtime.fields.markers import Renamed as Renamed

@@ -20,8 +20,8 @@ ANNOTATIONS = [
     (field("§C", "class C: ...\n"), "`C` is not a field type", "register_composite"),
     (
         field("§T", "import typing\nT = typing.TypeVar('T')\n"),
-        "not a field type",
-        "Static",
+        "not a type parameter of R",
+        "Generic[T]",
     ),
     (field("§tuple"), "does not say what it holds", "tuple[int, ...]"),
     (field("§Mapping[str]"), "has the wrong type arguments", "Mapping[str, int]"),
@@ -36,7 +36,7 @@ ANNOTATIONS = [
     (
         field("§Float32[Array, 'n 3 *b']", "from jaxtyping import Array, Float32\n"),
         "jaxtyping's",
-        f'write Annotated[{F}, Shape("n", 3, "*b")]',
+        'write Annotated[jax.Array, np.float32, Shape("n", 3, "*b")]',
     ),
     (field(f"Annotated[{F}, §'n m']"), "looks like a shape", 'Shape("n", "m")'),
     (field(f"Annotated[{F}, §(2, 3)]"), "looks like a shape", "Shape(2, 3)"),
