@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeVar, overload
 
 from extgen.runtime.base.display import describe
 from extgen.runtime.nest.alignment import Alignment
+from extgen.runtime.nest.leafless import Leafless, as_records, like_the_rest
 from extgen.runtime.nest.outline import IsLeaf, Outline
 from extgen.runtime.nest.record_containers import EXPANDED, UNEXPANDED
 from extgen.runtime.nest.traversal import collect, collect_with_paths, transform
@@ -182,18 +183,20 @@ def pack_sequence_as(
             f"flat_sequence must be a list or a tuple of leaves, got "
             f"{describe(flat_sequence)}; write `list(it)`, or `[it]` for one leaf"
         )
+    met = Leafless.met
     if is_leaf is not None:
         outline = Outline(structure, table, is_leaf)
         if len(outline.leaves) != len(flat_sequence):
             raise _wrong_count(len(outline.leaves), flat_sequence)
-        return outline.rebuild(flat_sequence)
+        result = outline.rebuild(flat_sequence)
+        return result if Leafless.met == met else _settled(result, flat_sequence)
     # `next` takes each old leaf as its default, which the chain's end never lets it use.
     remaining = iter(flat_sequence)
     take = functools.partial(next, itertools.chain(remaining, _END))
     try:
         result = transform(structure, take, table)
         if next(remaining, _END) is _END:
-            return result
+            return result if Leafless.met == met else _settled(result, flat_sequence)
     except _TooFewLeaves:
         pass
     except RecursionError:
@@ -203,6 +206,10 @@ def pack_sequence_as(
 
 
 unflatten_as = pack_sequence_as  # dm-tree's name
+
+
+def _settled(result: Any, flat_sequence: Sequence[Any]) -> Any:
+    return like_the_rest(result) if len(flat_sequence) else as_records(result)
 
 
 def _wrong_count(count: int, flat_sequence: Sequence[Any]) -> ValueError:

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from extgen.runtime.nest.leafless import as_records, leafless_spec
 from extgen.runtime.nest.record_containers import RecordContainer
 from extgen.runtime.tree.forms import Form, has_items, item_forms
 from extgen.runtime.tree.nodes import Node, flatten_node, is_node, unflatten_node
@@ -16,6 +17,7 @@ from extgen.runtime.tree.record_spec import (
     spec_fields,
     spec_from_components,
 )
+from extgen.runtime.tree.structure import of_node
 from extgen.runtime.tree.table import TREES, ContainerTable
 
 
@@ -91,9 +93,11 @@ def _spec_level(spec: NodeSpec[Any]) -> Level:
 
     def rebuild(children: list[Any]) -> Any:
         leaves, static = flatten_node(level.rebuild([*map(open_specs, children)]))
-        if leaves and all(map(is_array_spec, leaves)):
+        if not leaves:
+            return leafless_spec(of_node(spec.value_type, static, 0))
+        if all(map(is_array_spec, leaves)):
             return spec_from_components(spec.value_type, static, leaves)
-        return level.rebuild(children)
+        return level.rebuild(as_records(children))
 
     fields = spec_fields(spec) if isinstance(spec, RecordSpec) else {}
     children = [*map(fields.get, level.steps, level.children)]  # records as their specs

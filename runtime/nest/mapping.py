@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeVar, overload
 from extgen.runtime.base.display import describe
 from extgen.runtime.nest.alignment import Alignment, Selection
 from extgen.runtime.nest.flattening import flatten_with_path
+from extgen.runtime.nest.leafless import Leafless, like_the_rest
 from extgen.runtime.nest.outline import IsLeaf, Outline
 from extgen.runtime.nest.record_containers import EXPANDED, UNEXPANDED
 from extgen.runtime.nest.traversal import transform
@@ -77,11 +78,13 @@ def map_structure(
         return _map_outline(_pathless(func), first, structures[1:], alignment, is_leaf)
     if len(structures) > 1:
         func = _with_matches(func, _matches(structures, table, check_types))
+    met = Leafless.met
     try:
-        return transform(first, func, table)
+        result = transform(first, func, table)
     except RecursionError:
         refuse_cycle_or_depth(first)
         raise
+    return result if Leafless.met == met else like_the_rest(result)
 
 
 @overload
@@ -264,7 +267,9 @@ def _map_outline(
     for position, other in enumerate(others, len(columns) + 1):
         columns.append(alignment.run_outline(outline, other, alignment.roles(position)))
     rows = zip(map(plain_path, outline.paths), *columns, strict=True)
-    return outline.rebuild([func(*row) for row in rows])
+    leaves, met = [func(*row) for row in rows], Leafless.met
+    result = outline.rebuild(leaves)
+    return result if Leafless.met == met else like_the_rest(result)
 
 
 def _pathless(func: Callable[..., Any]) -> Callable[..., Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from extgen.runtime.nest.leafless import leafless_spec
 from extgen.runtime.tree import registry
 from extgen.runtime.tree.containers import Container
 from extgen.runtime.tree.nodes import Node, unflatten_node
@@ -46,7 +47,9 @@ class SpecContainer(RecordContainer):
         return node.component_specs, structure_of(node)
 
     def join(self, cls: Any, shell: Structure, children: list[Any]) -> Any:
-        if children and all(map(is_array_spec, children)):
+        if not children:
+            return leafless_spec(shell)
+        if all(map(is_array_spec, children)):
             return spec_from_components(class_of(shell), shell_of(shell), children)
         return super().join(cls, shell, children)
 

@@ -12,6 +12,7 @@ from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT, Schema
 from extgen.runtime.tree import registry
 from extgen.runtime.tree.depth import refuse_cycle_or_depth
 from extgen.runtime.tree.equality import incomparable, leaf_hash_key, leaves_equal
+from extgen.runtime.tree.freezing import refrozen
 from extgen.runtime.tree.nodes import Node
 from extgen.runtime.tree.record_spec import RecordSpec
 from extgen.runtime.tree.showing import show_call
@@ -96,7 +97,10 @@ class Record(Node):
     def _with_parts_(self, values: dict[str, Any]) -> Self:
         record = object.__new__(type(self))
         for name, slot, form in self._schema_.slots:
-            setattr(record, slot, values[name])
+            value = values[name]
+            setattr(
+                record, slot, refrozen(value) if self._schema_.deep_freeze else value
+            )
             if form is None:
                 setattr(record, FORM_SLOT + name, getattr(self, FORM_SLOT + name))
         return record

@@ -21,10 +21,7 @@ def refrozen(value: Any) -> Any:
 def _refrozen_item(item: Any, _: str) -> Any:
     if not is_node(item):
         return frozen_leaf(item)
-    try:
-        leaves, static = flatten_node(item)
-    except (AttributeError, KeyError):  # a placeholder stands for a record inside
-        return item
+    leaves, static = flatten_node(item)
     if not any(map(_could_change, leaves)):
         return item
     return unflatten_node(type(item), static, [frozen_leaf(leaf) for leaf in leaves])

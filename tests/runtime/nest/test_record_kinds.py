@@ -177,3 +177,20 @@ def test_a_class_that_nest_has_met_can_become_a_composite(base):
     assert nest.pack_sequence_as(spec_of(value), [5]).data == 5
     with pytest.raises(ValueError, match=r"with 'm', but the second has .* with 'ft'"):
         nest.assert_same_structure(value, make("ft", [1]))
+
+
+@pytest.mark.parametrize("options", [{}, {"is_leaf": lambda _: False}])
+def test_the_spec_of_a_record_without_arrays(options):
+    plain, full = AnonymousRecord(n=1), AnonymousRecord(x=np.zeros(2))
+    values = {
+        "plain": plain,
+        "full": full,
+        "both": extgen.AnonymousRecord(a=plain, b=full),
+    }
+    specs = {name: extgen.spec_of(value) for name, value in values.items()}
+    for structure in (specs, specs["plain"], [specs["plain"]]):
+        assert nest.map_structure(lambda s: s, structure, **options) == structure
+    assert nest.map_structure(lambda s: np.zeros(s.shape), specs, **options) == values
+    assert nest.pack_sequence_as(specs, nest.flatten(specs), **options) == specs
+    assert nest.pack_sequence_as(specs, nest.flatten(values), **options) == values
+    assert nest.pack_sequence_as(specs["plain"], [], **options) == plain

@@ -69,6 +69,9 @@ WAYS = {
     "constructor": lambda r: type(r)(**extgen.as_dict(r)),
     "replace": lambda r: r.replace(),
     "map": lambda r: nest.map_structure(lambda a: a + 0, r),
+    "map by levels": lambda r: nest.map_structure(
+        lambda a: a + 0, r, is_leaf=lambda _: False
+    ),
     "map to views": lambda r: nest.map_structure(as_read_only_view, r),
     "map, replace": lambda r: nest.map_structure(lambda a: a + 0, r).replace(),
     "components": lambda r: extgen.spec_of(r).from_components(
