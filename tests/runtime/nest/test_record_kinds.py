@@ -185,9 +185,9 @@ def test_the_spec_of_a_record_without_arrays(options):
     values = {
         "plain": plain,
         "full": full,
-        "both": extgen.AnonymousRecord(a=plain, b=full),
+        "both": AnonymousRecord(a=plain, b=full),
     }
-    specs = {name: extgen.spec_of(value) for name, value in values.items()}
+    specs = {name: spec_of(value) for name, value in values.items()}
     for structure in (specs, specs["plain"], [specs["plain"]]):
         assert nest.map_structure(lambda s: s, structure, **options) == structure
     assert nest.map_structure(lambda s: np.zeros(s.shape), specs, **options) == values
