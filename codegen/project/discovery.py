@@ -8,12 +8,11 @@ from typing import NamedTuple
 from extgen.codegen.base.diagnostics import Diagnostic
 from extgen.codegen.base.report import shown
 from extgen.codegen.base.stub_paths import STUB_ENDINGS, is_stub_path, output_path
-from extgen.codegen.project.ignore_rules import IgnoreRules, gitignore_rules
+from extgen.codegen.project.exclusions import Exclusions
 from extgen.codegen.project.projects import (
     Project,
     Projects,
     folders_upwards,
-    is_repository,
     nearest_root,
 )
 from extgen.codegen.project.pyproject import PYPROJECT
@@ -35,19 +34,6 @@ class Discovery(NamedTuple):
     warnings: list[str]
 
 
-class _Rules(NamedTuple):
-    """The patterns in force in a folder."""
-
-    gitignores: tuple[IgnoreRules, ...] = ()
-    excludes: tuple[IgnoreRules, ...] = ()
-
-    def ignore(self, path: str, is_folder: bool) -> bool:
-        if any(rules.verdict(path, is_folder) for rules in self.excludes):
-            return True
-        verdicts = (rules.verdict(path, is_folder) for rules in self.gitignores[::-1])
-        return next((verdict for verdict in verdicts if verdict is not None), False)
-
-
 def discover(paths: Sequence[Path], projects: Projects) -> Discovery:
     """Search the given paths or, given none, the project around the working folder."""
     search = _Search(projects)
@@ -59,7 +45,7 @@ def discover(paths: Sequence[Path], projects: Projects) -> Discovery:
         if root is None or not project.is_configured:
             search.take_named(Path.cwd())
         elif root == project.root:
-            search.take_project(project, _Rules())
+            search.take_project(project, Exclusions())
         else:  # a member of a workspace shares its settings, but is built alone
             search.take_named(root)
     return search.found
@@ -81,7 +67,7 @@ class _Search:
         self._projects = projects
         self._taken_roots: set[Path] = set()
 
-    def take_project(self, project: Project, outer: _Rules) -> None:
+    def take_project(self, project: Project, outer: Exclusions) -> None:
         assert project.pyproject is not None and project.root is not None
         self._taken_roots.add(project.root)
         self.found.folders.add(project.root)
@@ -98,7 +84,7 @@ class _Search:
                 project.pyproject.error_at(("tool", "extgen", "paths"), message, fix)
             )
 
-    def take_named(self, path: Path, outer: _Rules | None = None) -> None:
+    def take_named(self, path: Path, outer: Exclusions | None = None) -> None:
         """Take a path that the user named, whether or not a pattern covers it."""
         is_folder = os.path.isdir(path)
         folder = path if is_folder else path.parent
@@ -106,7 +92,8 @@ class _Search:
         self.found.diagnostics.extend(project.diagnostics)
         self.found.folders.update(folders_upwards(folder))
         if is_folder:
-            self._walk(folder, self._rules_around(folder, project, outer or _Rules()))
+            outer = outer or Exclusions()
+            self._walk(folder, outer.around(folder, project, self.found.warnings))
         elif not os.path.lexists(path):
             self._refuse(path, "no such file or folder", "check the path")
         elif is_stub_path(path):
@@ -132,19 +119,7 @@ class _Search:
         self.found.diagnostics.extend(project.diagnostics)
         self.found.stubs[stub] = project
 
-    def _rules_around(self, folder: Path, project: Project, outer: _Rules) -> _Rules:
-        above = list(folders_upwards(folder))
-        root = project.root or (Path.cwd() if Path.cwd() in above else folder)
-        if not is_repository(above[-1]):  # then the project is the only boundary
-            above = above[: above.index(root) + 1]
-        gitignores = [rules for up in above[:0:-1] for rules in gitignore_rules(up)]
-        excludes = [IgnoreRules(root, project.exclude)] if project.exclude else []
-        return _Rules(
-            tuple(rules.sparing(folder) for rules in gitignores),
-            (*outer.excludes, *(rules.sparing(folder) for rules in excludes)),
-        )
-
-    def _walk(self, top: Path, top_rules: _Rules) -> None:
+    def _walk(self, top: Path, top_rules: Exclusions) -> None:
         pending = [(top, top_rules)]
         while pending:
             folder, rules = pending.pop()
@@ -159,13 +134,8 @@ class _Search:
                     continue
                 if PYPROJECT in entries and self._take_inner_project(folder, rules):
                     continue
+                rules = rules.within(folder, entries.keys(), self.found.warnings)
             self.found.folders.add(folder)
-            if ".git" in entries:
-                rules = rules._replace(gitignores=gitignore_rules(folder))
-            elif ".gitignore" in entries:
-                rules = rules._replace(
-                    gitignores=rules.gitignores + gitignore_rules(folder)
-                )
             for name, entry in entries.items():
                 if name.startswith(".") or name in _NEVER_SOURCE:
                     continue
@@ -175,7 +145,7 @@ class _Search:
                 elif name.endswith((".py", ".pyi")):
                     self._consider_file(entry, entries, rules)
 
-    def _take_inner_project(self, folder: Path, rules: _Rules) -> bool:
+    def _take_inner_project(self, folder: Path, rules: Exclusions) -> bool:
         """Hand a folder over to its own settings, if it has any."""
         project = self._projects.of(folder)
         if project.root != folder or not project.is_configured:
@@ -188,7 +158,7 @@ class _Search:
         self,
         entry: os.DirEntry[str],
         siblings: dict[str, os.DirEntry[str]],
-        rules: _Rules,
+        rules: Exclusions,
     ) -> None:
         is_regular = entry.is_file(follow_symlinks=False)
         if entry.name.endswith(STUB_ENDINGS):

@@ -113,3 +113,42 @@ def test_a_module_that_the_target_leaves_out_stays_out(package, selection):
     result = make_wheel(package)
     assert result.status == 0, result.err
     assert wheel_modules(package) == {"demo/__init__.py", "demo/geo.py"}
+
+
+def test_every_stub_in_the_wheel_has_its_module(package):
+    package.git("init")
+    package.write(".gitignore", "*\n!*/\n!*.py\ngeo.py\n/src/demo/ignored/\n")
+    package.write("src/demo/local/.gitignore", "*\n")  # which hatchling does not read
+    places = ("build", "ignored", "local", "unlisted")
+    for place in places:
+        package.write(f"src/demo/{place}/geo_stub.py", record_stub())
+    package.git("add", "--force", "src/demo/ignored")
+    package.write("src/demo/draft_stub.py", record_stub(fields="x: list[int]"))
+    package.write("src/demo/grpc_stub.py", "class GreeterStub: ...\n")
+    package.append("pyproject.toml", "[tool.extgen]\nexclude = ['draft_*']\n")
+    package.write(
+        "src/demo/unlisted/pyproject.toml", "[tool.extgen]\npaths = ['other']"
+    )
+    package.write("src/demo/unlisted/other/__init__.py", "")
+    result = make_wheel(package)
+    assert result.status == 0, result.err
+    expected = {"demo/geo.py", *(f"demo/{place}/geo.py" for place in places)}
+    assert expected <= wheel_modules(package)
+
+
+def test_an_ignored_module_comes_through_an_sdist_without_stubs(package):
+    package.write(".gitignore", "geo.py\n")
+    package.append("pyproject.toml", "[tool.hatch.build]\nexclude = ['*_stub.py']\n")
+    result = package.run(
+        sys.executable, "-m", "build", "--no-isolation", "--skip-dependency-check"
+    )
+    assert result.status == 0, result.out + result.err
+    assert wheel_modules(package) == {"demo/__init__.py", "demo/geo.py"}
+
+
+def test_a_stub_is_not_packaged_without_its_module(package):
+    package.append("pyproject.toml", "[tool.hatch.build]\nexclude = ['geo.py']\n")
+    result = make_wheel(package)
+    assert result.status != 0
+    assert "include src/demo/geo.py or exclude both" in result.err
+    assert not list(package.root.glob("dist/*"))
