@@ -3,9 +3,16 @@
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import WRAPPER_ASSIGNMENTS, reduce
+from functools import (
+    WRAPPER_ASSIGNMENTS,
+    lru_cache,
+    partialmethod,
+    reduce,
+    singledispatchmethod,
+)
+from inspect import isdatadescriptor
 from types import MethodType
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from extgen.runtime.introspect.argspecs import AnyArgSpec, to_signature
 
@@ -15,7 +22,7 @@ _MARKER = "_extgen_decorator"
 # What describes one layer of a chain, and so must not spread to the next.
 _LAYER_ATTRIBUTES = (_MARKER, "__wrapped__", "__original_wrapped__", "__signature__")
 _METHOD_KINDS = (classmethod, staticmethod)
-_ALREADY_BOUND = (staticmethod, MethodType)
+_METHOD_MAKERS = (partialmethod, singledispatchmethod)
 
 
 class Decorator:
@@ -57,6 +64,8 @@ class Decorator:
         self.__argspec = decorator_argspec
         self._extgen_wrapper: Any = self
         _dress(self, self)
+        if isdatadescriptor(_innermost(self)):
+            self.__class__ = _passing_on_assignment(type(self))
 
     @property
     def decorator_name(self) -> str:
@@ -86,18 +95,49 @@ class Decorator:
         self.__wrapped__ = self._extgen_wrapper.__wrapped__ = _function_of(target)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        return _function_of(self.__target)(*args, **kwargs)
+        target = self.__target
+        if not isinstance(target, _METHOD_MAKERS):
+            return _function_of(target)(*args, **kwargs)
+        # These cannot be called until they are bound.
+        if isinstance(target.func, staticmethod):
+            return target.__get__(None, object)(*args, **kwargs)
+        if not args:
+            raise TypeError(f"{self!r} needs an instance as its first argument")
+        first, *rest = args
+        if isinstance(target.func, classmethod):
+            return target.__get__(None, first)(*rest, **kwargs)
+        return target.__get__(first, type(first))(*rest, **kwargs)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
-        target = self.__target
-        while isinstance(target, Decorator):
-            target = target.decorated_target
-        if isinstance(target, classmethod):
-            return MethodType(self, owner or type(instance))
-        binds = hasattr(type(target), "__get__")
-        if instance is None or not binds or isinstance(target, _ALREADY_BOUND):
+        target = _innermost(self)
+        if isinstance(target, _METHOD_MAKERS):
+            target = target.func
+            if not isinstance(target, _METHOD_KINDS):
+                return self if instance is None else MethodType(self, instance)
+        if isinstance(target, MethodType) or not hasattr(type(target), "__get__"):
             return self
-        return MethodType(self, instance)
+        owner = owner or type(instance)
+        if isinstance(target, _METHOD_KINDS):
+            return MethodType(self, owner) if isinstance(target, classmethod) else self
+        result = type(target).__get__(target, instance, owner)
+        if result is target:
+            return self
+        if not callable(target):  # such as a property, which leaves no call to act on
+            return result
+        if getattr(result, "__self__", None) is owner:
+            return MethodType(self, owner)
+        return self if instance is None else MethodType(self, instance)
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        if hasattr(type(self.__target), "__set_name__"):
+            self.__target.__set_name__(owner, name)
+
+    if sys.version_info >= (3, 14) and not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name == "__annotations__":  # they could not be evaluated at first
+                return self.__original_wrapped__.__annotations__
+            return object.__getattribute__(self, name)
 
     def __reduce_ex__(self, protocol: Any) -> str | tuple[Any, ...]:
         # Having taken over its target's name, it has to be pickled by that name.
@@ -109,6 +149,29 @@ class Decorator:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.__name!r} of {self.__target!r}>"
+
+
+def _innermost(target: Any) -> Any:
+    while isinstance(target, Decorator):
+        target = target.decorated_target
+    return target
+
+
+@lru_cache
+def _passing_on_assignment(cls: type[Decorator]) -> type[Decorator]:
+    """The subclass for a layer over a property or the like.
+
+    With `__set__` on every layer, no instance could shadow a decorated method.
+    """
+    if hasattr(cls, "__set__"):
+        return cls
+    members = {
+        "__slots__": (),
+        "__module__": cls.__module__,
+        "__set__": lambda self, *args: _innermost(self).__set__(*args),
+        "__delete__": lambda self, instance: _innermost(self).__delete__(instance),
+    }
+    return type(cls.__name__, (cls,), members)
 
 
 class _NotTheTargetError(ValueError, AssertionError):
@@ -237,6 +300,11 @@ def _dress(wrapper: Any, layer: Decorator) -> None:
             # Not every wrapper takes every value: a function's name must be text.
             with suppress(AttributeError, TypeError):
                 setattr(wrapper, name, getattr(target, name))
+    if "__annotations__" not in WRAPPER_ASSIGNMENTS:
+        # From Python 3.14 that copies only the means to evaluate them, which is all
+        # there is to copy while they name what does not exist yet.
+        with suppress(Exception):
+            wrapper.__annotations__ = target.__annotations__
     wrapper.__doc__ = layer.decorator_doc or getattr(target, "__doc__", None) or ""
     for name, value in list(getattr(target, "__dict__", {}).items()):
         if name in _LAYER_ATTRIBUTES or hasattr(wrapper, name):

@@ -3,6 +3,7 @@
 import builtins
 import inspect
 from collections.abc import Callable, Mapping
+from functools import partial
 from types import MappingProxyType
 from typing import Any
 
@@ -20,6 +21,18 @@ SPECIAL_BUILTINS: Mapping[str, Callable[..., Any]] = MappingProxyType(
 """By name, the builtins that code rewriters usually have to treat apart."""
 
 
+def isanytargetmethod(obj: object) -> bool:
+    """Whether a call gets its first argument from a binding, under layers and partials.
+
+    That holds for whatever is callable but is no plain function: a bound method, a
+    class or a callable object.
+    """
+    target = unwrap(obj)[1]
+    if isinstance(target, partial):
+        return isanytargetmethod(target.func)
+    return callable(target) and not inspect.isfunction(target)
+
+
 def isbuiltin(obj: object) -> bool:
     """Whether it is a C function, a bound C method or a member of `builtins`."""
     target = unwrap(obj)[1]
@@ -35,9 +48,30 @@ def isclass(obj: object) -> bool:
     return inspect.isclass(unwrap(obj)[1])
 
 
+def isconstructor(obj: object) -> bool:
+    """Whether it is a class whose metaclass leaves calls to `type`."""
+    target = unwrap(obj)[1]
+    return inspect.isclass(target) and type(target).__call__ is type.__call__
+
+
+def isframe(obj: object) -> bool:
+    """Whether it is a frame."""
+    return inspect.isframe(unwrap(obj)[1])
+
+
 def isfunction(obj: object) -> bool:
     """Whether it is a function written in Python."""
     return inspect.isfunction(unwrap(obj)[1])
+
+
+def isgenerator(obj: object) -> bool:
+    """Whether it is a generator."""
+    return inspect.isgenerator(unwrap(obj)[1])
+
+
+def isgeneratorfunction(obj: object) -> bool:
+    """Whether it is a function or a method that yields."""
+    return inspect.isgeneratorfunction(unwrap(obj)[1])
 
 
 def islambda(obj: object) -> bool:

@@ -3,8 +3,9 @@
 import __future__
 
 import inspect
+import itertools
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from types import ModuleType
 from typing import Any
@@ -24,6 +25,14 @@ def getnamespace(function: Any) -> dict[str, Any]:
     return namespace
 
 
+def getmembers(
+    obj: object, predicate: Callable[[Any], object] | None = None
+) -> list[tuple[str, Any]]:
+    """The attributes of the object itself that satisfy `predicate`, sorted by name."""
+    members = inspect.getmembers(obj)
+    return [member for member in members if predicate is None or predicate(member[1])]
+
+
 def getfutureimports(function: object) -> tuple[str, ...]:
     """The `__future__` features that a function's or method's module imports."""
     if not (inspect.isfunction(function) or inspect.ismethod(function)):
@@ -38,34 +47,40 @@ def getqualifiedname(
 ) -> str | None:
     """A dotted name that evaluates to `obj` in `namespace`, or None.
 
-    A direct name comes first, then one through the object's own module, then the
-    shortest through at most `max_depth` modules. Classes are never looked into.
+    It is the shortest through at most `max_depth` modules, beside the object's own
+    module, which comes before others. Classes are never looked into.
     """
-    if (name := _name_in(namespace, obj)) is not None:
-        return name
-
     home_name = getattr(obj, "__module__", None)
     home = sys.modules.get(home_name) if isinstance(home_name, str) else None
-    if home is not None and (prefix := _name_in(namespace, home)) is not None:
+    name_at_home = None
+    if home is not None:
         own_name = getattr(obj, "__name__", None)
-        if isinstance(own_name, str) and vars(home).get(own_name) is obj:
-            return f"{prefix}.{own_name}"
-        if (name := _name_in(vars(home), obj)) is not None:
-            return f"{prefix}.{name}"
+        has_it = isinstance(own_name, str) and vars(home).get(own_name) is obj
+        name_at_home = own_name if has_it else _name_in(vars(home), obj)
 
     seen: set[int] = set()
     level = [("", namespace)]
-    for _ in range(max_depth):
-        deeper: list[tuple[str, Mapping[str, Any]]] = []
-        for prefix, names in level:
+    for depth in itertools.count():
+        if name := _name_among(level, obj):
+            return name
+        if name_at_home and (name := _name_among(level, home)):
+            return f"{name}.{name_at_home}"
+        if depth >= max_depth or not level:
+            break
+        outer, level = level, []
+        for prefix, names in outer:
             for key, value in list(names.items()):
                 # `isinstance` would wake up lazy proxies through `__class__`.
                 if issubclass(type(value), ModuleType) and id(value) not in seen:
                     seen.add(id(value))
-                    if (name := _name_in(vars(value), obj)) is not None:
-                        return f"{prefix}{key}.{name}"
-                    deeper.append((f"{prefix}{key}.", vars(value)))
-        level = deeper
+                    level.append((f"{prefix}{key}.", vars(value)))
+    return None
+
+
+def _name_among(level: list[tuple[str, Mapping[str, Any]]], obj: object) -> str | None:
+    for prefix, names in level:
+        if (name := _name_in(names, obj)) is not None:
+            return f"{prefix}{name}"
     return None
 
 

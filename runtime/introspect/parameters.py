@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from extgen.runtime.introspect.annotations import signature_of
 from extgen.runtime.introspect.argspecs import ArgSpec, to_legacy, to_signature
 from extgen.runtime.introspect.decorators import unwrap
 
@@ -13,7 +14,7 @@ def signature(obj: Any, *, follow_wrapped: bool = True) -> inspect.Signature:
     """As `inspect.signature`, and also for a `classmethod` object."""
     if isinstance(obj, classmethod):
         obj = obj.__func__
-    return inspect.signature(obj, follow_wrapped=follow_wrapped)
+    return signature_of(obj, follow_wrapped=follow_wrapped)
 
 
 def getfullargspec(obj: Any) -> inspect.FullArgSpec:
@@ -65,11 +66,19 @@ def _full_argspec(obj: Any) -> inspect.FullArgSpec:
         raise TypeError(f"{target!r} is not callable")
     if isinstance(target, partial):
         # `inspect.getfullargspec` lets the `self` of a bound method use up an argument.
-        return _describe(inspect.signature(target))
+        return _describe(signature_of(target))
     entry = _entry_point(target)
     if unwrap(entry)[0]:
         return _full_argspec(entry)
-    return inspect.getfullargspec(target)
+    try:
+        return inspect.getfullargspec(target)
+    except TypeError as error:
+        if not isinstance(error.__cause__, NameError):
+            raise
+    # From Python 3.14 it evaluates annotations, and has no way to tolerate a name.
+    function = target if inspect.isroutine(target) else entry
+    function = getattr(function, "__func__", function)
+    return _describe(signature_of(function, follow_wrapped=False))
 
 
 def _entry_point(target: Callable[..., Any]) -> Any:

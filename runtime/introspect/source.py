@@ -1,8 +1,9 @@
-"""The text of functions and classes: source, file and docstring."""
+"""The text of functions and classes: source, file, module and docstring."""
 
 import inspect
 import linecache
 import threading
+from types import ModuleType
 from typing import Any
 
 from extgen.runtime.introspect.decorators import unwrap
@@ -19,6 +20,22 @@ def getdoc(obj: object) -> str | None:
 def getfile(obj: Any) -> str:
     """The file that defines what is underneath the decorators."""
     return inspect.getfile(unwrap(obj)[1])
+
+
+def getmodule(obj: object) -> ModuleType | None:
+    """The module that it says it is from, which for a layer is its target's."""
+    return inspect.getmodule(obj)
+
+
+def getsourcefile(obj: Any) -> str | None:
+    """As `getfile`, but None if that file is not source."""
+    return inspect.getsourcefile(unwrap(obj)[1])
+
+
+def getsourcelines(obj: Any) -> tuple[list[str], int]:
+    """The lines of `getsource`, and the number of the first."""
+    with _LINE_CACHE_LOCK:
+        return inspect.getsourcelines(unwrap(obj)[1])
 
 
 def getsource(obj: Any) -> str:

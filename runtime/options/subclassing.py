@@ -1,10 +1,10 @@
 """Collects the options that a class declares or inherits."""
 
-import inspect
 from collections.abc import Iterable
 from typing import Any
 
 from extgen.runtime.base.suggestions import did_you_mean
+from extgen.runtime.introspect.annotations import signature_of
 from extgen.runtime.options.declaration import Option, OptionProperty
 
 
@@ -58,7 +58,7 @@ def refuse_unknown_keywords(cls: type, init: Any, keywords: Iterable[str]) -> No
     """Raise, with the nearest name, where Python would refuse to call `init`."""
     for name in keywords:
         if name not in declared_options(cls):
-            parameters = inspect.signature(init).parameters
+            parameters = signature_of(init).parameters
             takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
             if not takes_any and name not in parameters:
                 raise TypeError(no_such_option(cls, name))

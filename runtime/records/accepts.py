@@ -6,6 +6,7 @@ from inspect import Parameter
 from typing import Any, TypeVar, cast
 
 from extgen.runtime.base.suggestions import did_you_mean
+from extgen.runtime.introspect.annotations import signature_of
 from extgen.runtime.introspect.decorators import make_decorator
 from extgen.runtime.records.argument_checks import check_argument, require_spec
 
@@ -38,7 +39,7 @@ def accepts(*specs: object, **named_specs: object) -> Callable[[_Function], _Fun
                 "directly above the `def`"
             )
         name = getattr(target, "__qualname__", type(target).__qualname__) + "()"
-        parameters = inspect.signature(target).parameters
+        parameters = signature_of(target).parameters
         checks = [
             _checker(name, parameters, key, spec)
             for key, spec in _by_parameter(name, parameters, specs, named_specs).items()

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from extgen.runtime.introspect.annotations import annotations_of
 from extgen.runtime.records.caching import adopt_cached_properties
 from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT, Schema
 from extgen.runtime.records.union_members import keeps_members
@@ -53,9 +54,7 @@ def _check_parent(cls: Any, parent: Any) -> None:
 
 def prepare_hand_written(cls: Any, root: Any) -> None:
     """Check a hand-written subclass of a generated class, and give it a `Spec`."""
-    import inspect
-
-    for name, annotation in inspect.get_annotations(cls).items():
+    for name, annotation in annotations_of(cls).items():
         if "ClassVar" not in str(annotation) and not name.startswith("__"):
             raise TypeError(
                 f"{cls.__name__}.{name}: a hand-written subclass can add methods but "

@@ -1,11 +1,16 @@
 """Questions about live functions and classes, answered through decorators."""
 
-from extgen.runtime.introspect.frames import currentframe, stack
+from extgen.runtime.introspect.frames import currentframe, getframeinfo, stack
 from extgen.runtime.introspect.kinds import (
     SPECIAL_BUILTINS,
+    isanytargetmethod,
     isbuiltin,
     isclass,
+    isconstructor,
+    isframe,
     isfunction,
+    isgenerator,
+    isgeneratorfunction,
     islambda,
     ismethod,
     ismodule,
@@ -14,6 +19,7 @@ from extgen.runtime.introspect.kinds import (
 )
 from extgen.runtime.introspect.namespaces import (
     getfutureimports,
+    getmembers,
     getnamespace,
     getqualifiedname,
 )
@@ -34,7 +40,10 @@ from extgen.runtime.introspect.source import (
     getdoc,
     getfile,
     getimmediatesource,
+    getmodule,
     getsource,
+    getsourcefile,
+    getsourcelines,
 )
 
 __all__ = [
@@ -46,18 +55,28 @@ __all__ = [
     "getdefiningclass",
     "getdoc",
     "getfile",
+    "getframeinfo",
     "getfullargspec",
     "getfutureimports",
     "getimmediatesource",
+    "getmembers",
     "getmethodclass",
     "getmethodself",
+    "getmodule",
     "getmro",
     "getnamespace",
     "getqualifiedname",
     "getsource",
+    "getsourcefile",
+    "getsourcelines",
+    "isanytargetmethod",
     "isbuiltin",
     "isclass",
+    "isconstructor",
+    "isframe",
     "isfunction",
+    "isgenerator",
+    "isgeneratorfunction",
     "islambda",
     "ismethod",
     "ismodule",

@@ -101,3 +101,25 @@ def test_special_builtins():
     names = "dict enumerate float int len list print range tuple type zip"
     expected = {name: getattr(builtins, name) for name in names.split()}
     assert expected == introspect.SPECIAL_BUILTINS
+
+
+@pytest.mark.parametrize("decorate", [lambda target: target, *BOTH_KINDS])
+def test_constructors_generators_and_bound_targets(decorate):
+    class Calling(type):
+        def __call__(cls): ...
+
+    def counting():
+        yield 1
+
+    bound = collections.Counter().update
+    assert introspect.isconstructor(decorate(Box))
+    for other in (Calling("Made", (), {}), function, bound):
+        assert not introspect.isconstructor(decorate(other))
+    assert introspect.isgeneratorfunction(decorate(counting))
+    assert introspect.isgenerator(decorate(counting)())
+    assert not introspect.isgeneratorfunction(decorate(function))
+    assert not introspect.isgenerator(decorate(counting))
+    for target in (bound, Box, functools.partial(bound)):
+        assert introspect.isanytargetmethod(decorate(target))
+    for target in (function, functools.partial(function), 3):
+        assert not introspect.isanytargetmethod(decorate(target))

@@ -1,6 +1,8 @@
 import collections
+import email
 import json
 import types
+from email.mime.text import MIMEText
 
 import pytest
 
@@ -99,3 +101,19 @@ def test_getfutureimports(tmp_path):
     assert introspect.getfutureimports(module.Box().method) == expected
     for other in (module.Box, module, len, module_with):
         assert introspect.getfutureimports(other) == ()
+
+
+def test_the_own_module_is_free_at_every_depth():
+    name = introspect.getqualifiedname
+    assert name(vars(email), MIMEText, max_depth=1) == "mime.text.MIMEText"
+    assert name({"email": email}, MIMEText, max_depth=2) == "email.mime.text.MIMEText"
+    assert name({"email": email}, MIMEText, max_depth=1) is None
+
+
+def test_getmembers():
+    module = module_with(b=json, a=email, c=1)
+    assert introspect.getmembers(module, introspect.ismodule) == [
+        ("a", email),
+        ("b", json),
+    ]
+    assert ("c", 1) in introspect.getmembers(module)

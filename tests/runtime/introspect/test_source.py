@@ -1,4 +1,5 @@
 import linecache
+import textwrap
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -75,3 +76,13 @@ def test_getdoc_gives_the_outermost(decorate):
     inner = decorate(documented, decorator_doc="Inner.")
     assert introspect.getdoc(decorate(inner)) == "Inner."
     assert introspect.getdoc(decorate(inner, decorator_doc="Outer.")) == "Outer."
+
+
+@both_kinds
+def test_the_file_lines_and_module_are_the_targets(decorate):
+    decorated = decorate(decorate(textwrap.dedent))
+    assert introspect.getmodule(decorated) is textwrap
+    assert introspect.getsourcefile(decorated) == textwrap.__file__
+    lines, first = introspect.getsourcelines(decorated)
+    assert lines[0].startswith("def dedent(")
+    assert first == textwrap.dedent.__code__.co_firstlineno
