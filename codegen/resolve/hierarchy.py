@@ -46,6 +46,8 @@ class Lineage:
     """It derives from a stub base through stub classes alone."""
     ancestors: tuple[Symbol, ...] = ()
     batchable: bool = False
+    depth: int = 0
+    """How many class statements its longest line of descent has, its own included."""
 
 
 def base_target(base: ast.expr, place: Place) -> Target | None:
@@ -81,11 +83,12 @@ def _lineage_of_statement(
         cycle = [each.name for each in trail[trail.index(target.symbol) :]]
         message = f"these classes inherit in a cycle: {' -> '.join([*cycle, cycle[0]])}"
         raise place.error(cls, message, "remove one of the bases")
-    if len(trail) > _MOST_GENERATIONS:
-        message = f"a class has over {_MOST_GENERATIONS} generations of ancestors"
-        raise place.error(cls, message, "flatten the hierarchy")
+    _limit_generations(len(trail), cls, place)
     bases = [found for base in cls.bases if (found := base_target(base, place))]
     inherited = [lineage(base, (*trail, target.symbol)) for base in bases]
+    # The trail stops at a class that is known already, so it may have counted too few.
+    generations = max((each.depth for each in inherited), default=0)
+    _limit_generations(generations, cls, place)
     kinds = {each.kind for each in inherited}
     ancestors = [
         s
@@ -101,7 +104,14 @@ def _lineage_of_statement(
         is_stub=place.module.generated and any(each.is_stub for each in inherited),
         ancestors=tuple(dict.fromkeys(ancestors)),
         batchable=asks_for_batches or any(each.batchable for each in inherited),
+        depth=generations + 1,
     )
+
+
+def _limit_generations(count: int, cls: ast.ClassDef, place: Place) -> None:
+    if count > _MOST_GENERATIONS:
+        message = f"a class has over {_MOST_GENERATIONS} generations of ancestors"
+        raise place.error(cls, message, "flatten the hierarchy")
 
 
 def top_level_classes(module: Module) -> list[Target]:

@@ -43,6 +43,8 @@ class Module:
         self.type_parameters: dict[ast.ClassDef, Any] = {}
         self.lineages: dict[ast.ClassDef, Any] = {}
         """What `hierarchy` has worked out about its classes."""
+        self.alike_imports: set[tuple[str, int]] = set()
+        """The names whose first so many conditional imports proved to be one thing."""
         self.is_namespace = path.suffix not in (".py", ".pyi")
 
     @property

@@ -199,11 +199,14 @@ def _global(
     node: Located,
     place: Place,
     trail: Trail,
+    searched: set[Module] | None = None,
 ) -> Target | None:
+    # Many routes of star imports may lead to one module, which is searched only once.
+    searched = set() if searched is None else searched
     candidates = module.bindings.get(name)
     stars = module.bindings.get("*", [])
     if not candidates:
-        return _through_stars(module, stars, name, node, place, trail)
+        return _through_stars(module, stars, name, node, place, trail, searched)
     bound = _in_force(module, candidates, line, node, place, trail)
     later_stars = [
         star
@@ -212,7 +215,7 @@ def _global(
         and (line is None or star.statement.lineno < line)
     ]
     if found := _through_stars(
-        module, later_stars, name, node, place, trail, may_guess=False
+        module, later_stars, name, node, place, trail, searched, may_guess=False
     ):
         return found
     if bound.alias is None:
@@ -238,6 +241,8 @@ def _in_force(
     is_attempt = isinstance(module.source.tree.body[first.position], ast.Try)
     if first.typing_only or len(earlier) <= 1 or (first.alias and is_attempt):
         return first
+    if (first.name, len(earlier)) in module.alike_imports:
+        return first
     onward = _extended(trail, module, first.name, node, place)
     # A backport, or a None for a missing library, stands in for the same thing.
     real = [b for b in earlier if getattr(b.value, "value", ...) is not None]
@@ -246,6 +251,7 @@ def _in_force(
         imports[0].external.partition(".")[0] in sys.stdlib_module_names
         or (len(imports) == len(real) and _are_alike(imports))
     ):
+        module.alike_imports.add((first.name, len(earlier)))
         return first
     raise place.error(
         node,
@@ -278,6 +284,7 @@ def _through_stars(
     node: Located,
     place: Place,
     trail: Trail,
+    searched: set[Module],
     may_guess: bool = True,
 ) -> Target | None:
     """The name's target in star imports. A guess is that an unseen module has it."""
@@ -286,9 +293,13 @@ def _through_stars(
         assert isinstance(star.statement, ast.ImportFrom)
         source = imported(module, star.statement.module or "", star.statement.level)
         if source.module is not None:
-            if (source.module, "*") not in trail and _exports(source.module, name):
+            is_new = source.module not in searched and (source.module, "*") not in trail
+            if is_new and _exports(source.module, name):
+                searched.add(source.module)
                 onward = (*trail, (source.module, "*"))
-                found = _global(source.module, name, None, node, place, onward)
+                found = _global(
+                    source.module, name, None, node, place, onward, searched
+                )
                 if found and (found.module or name in source.module.bindings):
                     return found
                 unknown = unknown or found
@@ -312,7 +323,12 @@ def _exports(module: Module, name: str) -> bool:
 
 
 def _attribute(
-    base: Target, name: str, node: Located, place: Place, trail: Trail
+    base: Target,
+    name: str,
+    node: Located,
+    place: Place,
+    trail: Trail,
+    lacking: set[Symbol] | None = None,
 ) -> Target:
     module = base.module
     if module is None:
@@ -320,14 +336,18 @@ def _attribute(
     if base.symbol.name:
         if member := _class_member(base, name, None):
             return _through_alias(member, node, place, trail)
-        for parent in base.cls.bases if base.cls else []:
+        lacking = set() if lacking is None else lacking  # ancestors that were searched
+        for parent in base.cls.bases if base.cls and base.symbol not in lacking else []:
             onward = _extended(trail, module, base.symbol.name, node, place)
             found = resolve(parent, base.place, onward)
             inherited = (
-                found and found.cls and _attribute(found, name, node, place, onward)
+                found
+                and found.cls
+                and _attribute(found, name, node, place, onward, lacking)
             )
             if inherited and inherited.bound and name != "Spec":  # each has its own
                 return inherited
+        lacking.add(base.symbol)
         return Target(base.symbol.member(name), module, None, base)
     submodule = module.finder.submodule(module, name)
     # A package's `from . import name` means the submodule, not its own binding.
@@ -375,17 +395,20 @@ def _through_alias(target: Target, node: Located, place: Place, trail: Trail) ->
     if not isinstance(target.value, ast.Name | ast.Attribute) or target.module is None:
         return target
     onward = _extended(trail, target.module, target.symbol.name, node, place)
-    if target.owner is not None and _is_enum(target.owner, onward):
+    if target.owner is not None and _is_enum(target.owner, onward, set()):
         return target  # a member is not its value
     return resolve(target.value, target.place, onward) or target
 
 
-def _is_enum(target: Target, trail: Trail) -> bool:
+def _is_enum(target: Target, trail: Trail, searched: set[Symbol]) -> bool:
     if target.cls is None or target.module is None:
         return target.external.endswith(("Enum", "Flag"))
     step = (target.module, target.symbol.name)
-    return step not in trail and any(
-        _is_enum(base, (*trail, step))
+    if step in trail or target.symbol in searched:
+        return False
+    searched.add(target.symbol)
+    return any(
+        _is_enum(base, (*trail, step), searched)
         for node in target.cls.bases
         if (base := resolve(node, target.place, trail))
     )
@@ -397,7 +420,7 @@ def _extended(
     if (module, name) in trail:
         steps = [step for _, step in trail[trail.index((module, name)) :]]
         raise alias_cycle([*steps, name], node, place)
-    if len(trail) > _MOST_ALIAS_STEPS:
+    if sum(step != "*" for _, step in trail) > _MOST_ALIAS_STEPS:
         message = f"`{name}` is reached through over {_MOST_ALIAS_STEPS} aliases"
         raise place.error(node, message, "name what it stands for directly")
     return (*trail, (module, name))
