@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from IPython.core.error import UsageError
 
@@ -18,6 +19,7 @@ from extgen.codegen.commands.notebook_names import (
     UNSEEN_MODULE,
     Preamble,
     names_bound_in,
+    names_declared_with,
     overwritten_names,
     preamble_of,
 )
@@ -34,6 +36,21 @@ def load_ipython_extension(shell: Any) -> None:
         shell.register_magic_function(_Notebook(shell).extgen, "cell")
 
 
+class _Cell:
+    """A cell's values as they were when it ran, which later cells may inherit.
+
+    Only the cell's own classes keep it alive, so it goes when the last of them does.
+    """
+
+    def __init__(self, defined: dict[str, Any], used: list[Any]) -> None:
+        self.defined = defined
+        self.used = used
+        """What its declarations take from earlier cells."""
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return tuple, ()  # a class that is pickled by value leaves its cell behind
+
+
 class _Notebook:
     """Builds each cell as a stub that exists only in memory.
 
@@ -44,8 +61,9 @@ class _Notebook:
     def __init__(self, shell: Any) -> None:
         self._shell = shell
         self._files: dict[str, bytes] = {}
-        self._stub_modules: dict[type, str] = {}
-        self._cells: list[str] = []
+        self._stub_modules: WeakKeyDictionary[type, str] = WeakKeyDictionary()
+        self._cells: WeakValueDictionary[str, _Cell] = WeakValueDictionary()
+        self._texts: dict[str, None] = {}
 
     def extgen(self, line: str, cell: str) -> None:
         """Treat the cell as a stub, and define the classes generated from it.
@@ -56,17 +74,27 @@ class _Notebook:
             raise UsageError(f"%%extgen takes only --show, not {line.strip()!r}")
         project = Projects({}).of(Path.cwd())
         _raise_for(project.diagnostics)
+        self._forget_unused_cells()
         module = f"_extgen_cell_{next(_cell_numbers)}"
         cell = re.sub(r"\r\n?", "\n", cell)
         code = self._generate(module, cell, project)
         if line.split():
             print(code, end="")
         self._run(module, cell, code)
-        self._cells.append(cell)
+        self._texts.pop(cell, None)  # so that the latest comes last
+        self._texts[cell] = None
+
+    def _forget_unused_cells(self) -> None:
+        for file in list(self._files):
+            module = file.rpartition("_")[0]
+            if module not in self._cells:
+                del self._files[file]
+                sys.modules.pop(module, None)
+                sys.modules.pop(f"{module}_aliases", None)
 
     def _generate(self, module: str, cell: str, project: Project) -> str:
         namespace = self._shell.user_ns
-        history = [*self._shell.history_manager.input_hist_parsed, *self._cells]
+        history = [*self._shell.history_manager.input_hist_parsed, *self._texts]
         # Generated code uses built-ins and binds names that the cell does not mention.
         # It keeps clear of the notebook's own once the stub imports them.
         rivals = set(vars(builtins)) - set(self._shell.user_ns_hidden)
@@ -129,37 +157,41 @@ class _Notebook:
     def _run(self, module: str, cell: str, code: str) -> None:
         namespace = self._shell.user_ns
         for name in (UNSEEN_MODULE, module, f"{module}_aliases"):
-            sys.modules[name] = _view_of(namespace, name)
+            sys.modules[name] = self._view(name)
+        aliases = self._files[f"{module}_aliases.py"].decode()
+        used = [namespace.get(name) for name in names_declared_with(cell, aliases)]
         # Under this name, tracebacks and `inspect` can show the generated lines.
         filename = self._shell.compile.cache(code)
         exec(self._shell.compile(code, filename, "exec"), namespace)
         # Later cells may rebind these names, and yet inherit from what they are now.
         defined = {n: namespace[n] for n in names_bound_in(cell) if n in namespace}
-        vars(sys.modules[module]).update(defined)
+        kept = self._cells[module] = _Cell(defined, used)
         for node in ast.parse(code).body:
             if isinstance(node, ast.ClassDef) and isinstance(
                 defined.get(node.name), type
             ):
                 self._stub_modules[defined[node.name]] = f"{module}_stub"
+                type.__setattr__(defined[node.name], "__extgen_cell__", kept)
+
+    def _view(self, name: str) -> ModuleType:
+        """A module of a cell's values and the notebook's, which keeps none alive."""
+
+        def look_up(attribute: str) -> object:
+            cell = self._cells.get(name)
+            for values in (cell.defined if cell else {}, self._shell.user_ns):
+                if attribute in values and not attribute.startswith("__"):
+                    return values[attribute]
+            raise AttributeError(f"the notebook has no name {attribute!r}")
+
+        module = ModuleType(name)
+        vars(module)["__getattr__"] = look_up
+        return module
 
 
 def _first_ordinary_line(cell: str) -> int:
     """How many lines must stay ahead of any import: those up to `__future__` ones."""
     futures = re.finditer(r"(?m)^from +__future__ +import *(\([^)]*\))?.*", cell)
     return max((cell.count("\n", 0, found.end()) + 1 for found in futures), default=0)
-
-
-def _view_of(namespace: dict[str, Any], name: str) -> ModuleType:
-    """A module whose attributes are the notebook's names, and which keeps none alive."""
-
-    def look_up(attribute: str) -> object:
-        if attribute.startswith("__") or attribute not in namespace:
-            raise AttributeError(f"the notebook has no name {attribute!r}")
-        return namespace[attribute]
-
-    module = ModuleType(name)
-    vars(module)["__getattr__"] = look_up
-    return module
 
 
 def _raise_for(diagnostics: tuple[Diagnostic, ...]) -> None:

@@ -91,6 +91,16 @@ def names_bound_in(source: str) -> set[str]:
     return {s.get_name() for s in symbols if s.is_assigned() or s.is_imported()}
 
 
+def names_declared_with(cell: str, aliases: str) -> set[str]:
+    """The names from elsewhere in a cell, outside its functions' bodies, or its aliases."""
+    tree = ast.parse(cell)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            node.body = [ast.Pass()]
+    tree.body += [s for s in ast.parse(aliases).body if isinstance(s, ast.Assign)]
+    return _words(ast.unparse(tree)) - names_bound_in(cell)
+
+
 def _words(source: str) -> set[str]:
     """Every identifier, those in quoted annotations included."""
     return set(re.findall(r"[^\W\d]\w*", unicodedata.normalize("NFKC", source)))

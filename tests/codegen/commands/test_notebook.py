@@ -213,3 +213,62 @@ def test_the_session_in_the_docs_runs_as_shown(workspace, tmp_path):
     results = json.loads(workspace.python(SHELL, input=json.dumps(cells), env=env))
     assert [(succeeded, shown.strip()) for succeeded, shown in results] == expected
     assert expected[-1][1]
+
+
+def test_the_classes_of_a_cell_that_ran_again_are_freed(notebook):
+    cells = [
+        """
+        %%extgen
+        class Inner(RecordStub, batchable=True):
+            x: Annotated[NDArray[np.float32], Shape(1)]
+            def wrapped(self):
+                return Outer(self)
+        """,
+        """
+        %%extgen
+        class Outer(RecordStub):
+            inner: Inner
+        class Playback(OptionsStub):
+            volume: int = 3
+        """,
+        """
+        made += map(weakref.ref, [Inner, Outer, Playback])
+        assert extgen.loads(extgen.dumps(Inner([1]).wrapped())).inner.x == 1
+        assert len(extgen.stack([Inner([1])] * 2)) == Playback(volume=2).volume
+        """,
+    ]
+    *_, alive = notebook(
+        "import gc, weakref; made = []",
+        *cells * 4,
+        "gc.collect(); print([ref().__name__ for ref in made if ref()])",
+    )
+    assert alive == "['Inner', 'Outer', 'Playback']"
+
+
+def test_a_class_keeps_the_cells_that_its_heirs_need(notebook):
+    first = """
+        %%extgen
+        class Unit(enum.Enum):
+            M = 1
+        class Inner(RecordStub):
+            x: int = {}
+        """
+    *_, shown = notebook(
+        first.format(1),
+        """
+        %%extgen
+        class Outer(RecordStub):
+            inner: Inner | None = None
+            unit: Unit = Unit.M
+        """,
+        "old = Outer(Inner()).inner",
+        first.format(2),
+        "import gc; _ = gc.collect()",
+        """
+        %%extgen
+        class Heir(Outer):
+            y: int = 3
+        """,
+        "print(Heir(old).inner.x, Heir().unit.name)",
+    )
+    assert shown == "1 M"
