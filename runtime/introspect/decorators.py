@@ -65,7 +65,7 @@ class Decorator:
         self._extgen_wrapper: Any = self
         _dress(self, self)
         if isdatadescriptor(_innermost(self)):
-            self.__class__ = _passing_on_assignment(type(self))
+            self.__class__ = _passing_on_assignment(cast(type, type(self)))
 
     @property
     def decorator_name(self) -> str:
@@ -158,7 +158,7 @@ def _innermost(target: Any) -> Any:
 
 
 @lru_cache
-def _passing_on_assignment(cls: type[Decorator]) -> type[Decorator]:
+def _passing_on_assignment(cls: type) -> type[Decorator]:
     """The subclass for a layer over a property or the like.
 
     With `__set__` on every layer, no instance could shadow a decorated method.
