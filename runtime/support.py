@@ -8,7 +8,7 @@ from extgen.runtime.batch.record import BatchRecord, BatchSpec
 from extgen.runtime.fields.array_variable import Values
 from extgen.runtime.fields.arrays import Array
 from extgen.runtime.fields.base import FieldType
-from extgen.runtime.fields.containers import Mapping, Sequence, Tuple, Union
+from extgen.runtime.fields.containers import FrozenSet, Mapping, Sequence, Tuple, Union
 from extgen.runtime.fields.dynamic import Dynamic
 from extgen.runtime.fields.installed import installed
 from extgen.runtime.fields.instances import Nested, OfClass, Unseen
@@ -49,6 +49,7 @@ __all__ = [
     "DtypeValue",
     "Dynamic",
     "FieldType",
+    "FrozenSet",
     "Hashable",
     "Literal",
     "Mapping",

@@ -146,6 +146,11 @@ class DtypeType(_Type):
 class StaticType(_Type):
     runtime_name = "Hashable"
     annotation: Expression
+    declared: "FieldType | None" = field(default=None, compare=False)
+    """The annotation as a type, if `from_dict` can make its values from plain data."""
+
+    def declaration(self) -> Call:
+        return self._call(self.declared.declaration() if self.declared else None)
 
 
 @dataclass(frozen=True)
@@ -188,7 +193,7 @@ class ClassType(_Type):
 
     runtime_name = "OfClass"
     cls: Symbol
-    kind: Literal["enum", "options", "record", "composite", "unseen"]
+    kind: Literal["enum", "text", "options", "record", "composite", "unseen"]
     ancestors: tuple[Symbol, ...] = field(default=(), compare=False)
     batchable: bool = False
     shape: Dimensions | None = None
@@ -245,6 +250,13 @@ class SequenceType(_Type):
     @property
     def parts(self) -> tuple["FieldType", ...]:
         return (self.item,)
+
+
+@dataclass(frozen=True)
+class FrozenSetType(SequenceType):
+    """Only in what a `StaticType` declares."""
+
+    runtime_name = "FrozenSet"
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from extgen.codegen.resolve.names import (
     unquoted,
 )
 from extgen.runtime.base.tensors import TENSOR_CLASSES
+from extgen.runtime.plain.text_forms import TEXT_FORMS
 
 MOST_LEVELS = 64
 _MOST_PARTS = 2000  # aliases can double a type's size at each level
@@ -375,7 +376,10 @@ class _Reader:
         elif static is None:
             kind = self.read(inner, place, depth)
         else:
-            kind = model.StaticType(portable(inner, place, is_annotation=True))
+            kind = model.StaticType(
+                portable(inner, place, is_annotation=True),
+                _StaticReader(*self._whole).declared(inner, place),
+            )
             named = {
                 piece.dotted for piece in kind.annotation if isinstance(piece, Symbol)
             }
@@ -445,6 +449,37 @@ class _Reader:
                 )
             members += nested.members
         return model.LiteralType(tuple(dict.fromkeys(members)))
+
+
+class _StaticReader(_Reader):
+    """Reads the `T` of `Annotated[T, Static]`, where anything is allowed."""
+
+    def declared(self, node: ast.expr, place: Place) -> FieldType | None:
+        """The type, if plain data can stand for all its values."""
+        try:
+            kind = self.read(node, place, 0)
+        except BuildError:
+            return None
+        return kind if kind.form == "static" else None
+
+    def _plain(self, target: Target, node: ast.expr, place: Place) -> FieldType:
+        if target.external in TEXT_FORMS:
+            return model.ClassType(target.symbol, "text")
+        return super()._plain(target, node, place)
+
+    def _generic(
+        self, target: Target, node: ast.Subscript, place: Place, depth: int
+    ) -> FieldType:
+        if target.external in TEXT_FORMS:
+            return self._plain(target, node, place)
+        if target.external in ("builtins.frozenset", "typing.FrozenSet"):
+            return model.FrozenSetType(self.read(node.slice, place, depth + 1))
+        return super()._generic(target, node, place, depth)
+
+    def _annotated(
+        self, inner: ast.expr, nodes: list[ast.expr], place: Place, depth: int
+    ) -> FieldType:
+        return self.read(inner, place, depth)
 
 
 def _without_metadata(

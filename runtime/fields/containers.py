@@ -97,6 +97,23 @@ class Sequence(_Tuple):
         return f"tuple[{self.item.describe()}, ...]"
 
 
+class FrozenSet(Sequence):
+    """`frozenset[A]`, which only the annotation of a `Static` field can be."""
+
+    def convert(self, value: Any, path: str, context: Context) -> Any:
+        if type(value) is frozenset:
+            value = tuple(value)
+        elif context.exact:
+            raise self.mismatch(value, path)
+        return frozenset(super().convert(value, path, context))
+
+    def may_take(self, value: Any, context: Context) -> bool:
+        return type(value) is frozenset or super().may_take(value, context)
+
+    def describe(self) -> str:
+        return f"frozenset[{self.item.describe()}]"
+
+
 class Mapping(FieldType):
     """`Mapping[K, V]`."""
 

@@ -175,6 +175,10 @@ class DtypeValue(FieldType):
 class Hashable(FieldType):
     """A field marked `Static`."""
 
+    def __init__(self, declared: FieldType | None = None) -> None:
+        self.declared = declared
+        """What its annotation says, if known. It picks a JSON form and checks nothing."""
+
     def convert(self, value: Any, path: str, context: Context) -> Any:
         if _holds_arrays(value):
             raise self.mismatch(value, path, fix="declare arrays as array fields")

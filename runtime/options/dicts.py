@@ -8,7 +8,6 @@ import enum
 import functools
 import operator
 from collections import abc
-from pathlib import PurePath
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -25,13 +24,14 @@ from extgen.runtime.convert.leaf_conversion import to_framework
 from extgen.runtime.fields.arrays import Array
 from extgen.runtime.fields.base import Context, FieldType
 from extgen.runtime.fields.candidates import Candidates
-from extgen.runtime.fields.containers import Union
-from extgen.runtime.fields.values import DtypeValue, ShapeValue
+from extgen.runtime.fields.containers import FrozenSet, Union
+from extgen.runtime.fields.values import DtypeValue, Hashable, ShapeValue
 from extgen.runtime.options.base import Options, blank, settings
 from extgen.runtime.options.operations import require_options, validated
+from extgen.runtime.options.spellings import annotated, as_meant, parser_cause
 from extgen.runtime.options.subclassing import declared_options, no_such_option
 from extgen.runtime.options.values import detached, same_value
-from extgen.runtime.plain import json_values
+from extgen.runtime.plain import json_values, text_forms
 from extgen.runtime.plain.json_values import json_tag, read_value, write_value
 from extgen.runtime.tree import registry
 from extgen.runtime.tree.nodes import Node
@@ -55,7 +55,11 @@ def from_dict(cls: type[_O], data: abc.Mapping[str, Any]) -> _O:
     if not (isinstance(cls, type) and issubclass(cls, Options)):
         raise TypeError(f"from_dict takes an options class, got {describe(cls)}")
     if not isinstance(data, abc.Mapping):
-        raise TypeError(f"{cls.__name__}: expected a mapping, got {describe(data)}")
+        fix = "; YAML gives that for an empty file, so pass `data or {}`"
+        raise TypeError(
+            f"{cls.__name__}: expected a mapping, got {describe(data)}"
+            + (fix if data is None else "")
+        )
     return validated(_read_options(blank(cls), data, cls.__name__))
 
 
@@ -77,13 +81,21 @@ def _write_options(options: Options, base: Options, path: str) -> dict[str, Any]
 def _read_options(options: _O, data: abc.Mapping[Any, Any], path: str) -> _O:
     table = declared_options(type(options))
     for name, item in data.items():
+        if cause := parser_cause(name):
+            raise ValueError(
+                f"{path} has no option {name!r}: {cause}; put it in quotes"
+            )
         if name not in table:
             raise ValueError(no_such_option(type(options), name, path))
         kind = table[name].kind
         nests = any(issubclass(cls, Options) for cls in Candidates([kind]).classes())
         default = options._get_(name) if nests else None
-        options._store_(name, _read(kind, item, f"{path}.{name}", default), path)
+        options._store_(name, _read_field(kind, item, f"{path}.{name}", default), path)
     return options
+
+
+def _read_field(kind: FieldType, data: Any, path: str, default: Any = None) -> Any:
+    return _read(kind, as_meant(kind, data, path), path, default)
 
 
 def _start_from(default: Any, cls: type[Options]) -> Options:
@@ -97,8 +109,12 @@ def _write(kind: FieldType, value: Any, path: str, default: Any = None) -> Any:
     cls = _class_of(kind)
     if isinstance(value, enum.Enum) and issubclass(cls, enum.Enum):
         return _write_enum(value, path)
-    if isinstance(value, PurePath) and issubclass(cls, PurePath):
-        return str(value)
+    if isinstance(kind, Hashable) and kind.declared:
+        return _write_static(kind, kind.declared, value, path)
+    if _has_text(cls, value):
+        return text_forms.write_text(cls, value, path)
+    if isinstance(kind, FrozenSet):
+        return sorted([_write(kind.item, item, path) for item in value], key=repr)
     if issubclass(cls, Options):
         data = _write_options(value, _start_from(default, type(value)), path)
         name = registry.default_name(type(value))
@@ -128,8 +144,10 @@ def _read(kind: FieldType, data: Any, path: str, default: Any = None) -> Any:
     cls = _class_of(kind)
     if type(data) is str and issubclass(cls, enum.Enum):
         return _read_enum(cls, data, path)
-    if type(data) is str and issubclass(cls, PurePath):
-        return cls(data)
+    if isinstance(kind, Hashable) and kind.declared:
+        return _read_static(kind, kind.declared, data, path)
+    if text_forms.is_text_for(cls, data):
+        return _read_text(kind, cls, data, path)
     if isinstance(data, abc.Mapping):
         if issubclass(cls, Options):
             rest = dict(data)
@@ -147,7 +165,6 @@ def _read(kind: FieldType, data: Any, path: str, default: Any = None) -> Any:
         return tuple([_read(k, data[i], f"{path}[{i}]") for i, k in enumerate(kinds)])
     value = detached(read_value(data, path))
     if isinstance(kind, Array) and kind.framework is not None:
-
         array = Array(kind.dtype.exact).convert(value, path, Context())
         return to_framework(array, cast(Any, kind.framework))
     if isinstance(kind, DtypeValue) and type(value) in (str, list):
@@ -165,15 +182,54 @@ def _class_of(kind: FieldType) -> type[Any]:
     return next(iter(kind.classes()), object)
 
 
+def _has_text(cls: type[Any], value: Any) -> bool:
+    """Whether the class reads the value back from text, as a date does no datetime."""
+    name = text_forms.text_name(cls)
+    if name is None or cls is complex or not isinstance(value, cls):
+        return False  # a complex number has its own tag
+    return name != "datetime.date" or text_forms.text_name(type(value)) == name
+
+
+def _read_text(kind: FieldType, cls: type[Any], data: Any, path: str) -> Any:
+    try:
+        return text_forms.read_text(cls, data)
+    except ValueError:
+        example = text_forms.TEXT_FORMS[text_forms.text_name(cls) or ""].example
+        raise kind.mismatch(data, path, fix=f'write it as in "{example}"') from None
+
+
+def _write_static(kind: Hashable, declared: FieldType, value: Any, path: str) -> Any:
+    """Nothing holds a static value to its annotation, so any other is marked."""
+    if declared.takes_as_is(value):
+        return _write(declared, value, path)
+    data = write_value(value, path)
+    try:
+        _read_field(kind, data, path)
+    except (TypeError, ValueError):
+        return {_MEMBER: [kind.describe(), data]}
+    return data
+
+
+def _read_static(kind: Hashable, declared: FieldType, data: Any, path: str) -> Any:
+    match json_tag(data) == _MEMBER and data[_MEMBER]:
+        case [name, content] if name == kind.describe():
+            return read_value(content, path)
+    if data is None or json_tag(data) not in (None, _MEMBER, "$items"):
+        return read_value(data, path)
+    is_parsed = isinstance(data, str | list | dict) or parser_cause(data)
+    return _read_as(declared, data, path, None)[1] if is_parsed else data
+
+
 def _write_union(members: list[FieldType], value: Any, path: str, default: Any) -> Any:
     """The member's own form, marked with its type if another member would take that."""
-    member = next((m for m in members if m.takes_as_is(value)), None)
+    member = next((m for m in members if annotated(m).takes_as_is(value)), None)
+    member = member or next((m for m in members if isinstance(m, Hashable)), None)
     if member is None:  # an unchecked default, changed in place
         raise Union(*members).mismatch(value, path)
     data = _write(member, value, path, default)
     if _read_union(members, data, path, default)[0] is member:
         return data
-    return {_MEMBER: [member.describe(), data]}
+    return {_MEMBER: [annotated(member).describe(), data]}
 
 
 def _read_union(
@@ -182,17 +238,20 @@ def _read_union(
     """The member that takes the data, and the value."""
     if json_tag(data) == _MEMBER:
         match data[_MEMBER]:
-            case [name, content] if named := [
-                m for m in members if m.describe() == name
-            ]:
-                return _read_as(named[0], content, path, default)
-        names = ", ".join(repr(member.describe()) for member in members)
+            case [name, content]:
+                for member in members:
+                    if annotated(member).describe() == name:
+                        return _read_as(member, content, path, default)
+                for member in members:
+                    if isinstance(member, Hashable) and member.declared:
+                        return _read_as(member, data, path, default)
+        names = ", ".join(repr(annotated(member).describe()) for member in members)
         raise ValueError(f"{path}: {_MEMBER!r} takes one of {names}, and a value")
     if not isinstance(data, list | abc.Mapping):
         for member in members:
-            if member.takes_as_is(data):
+            if annotated(member).takes_as_is(data):
                 return member, detached(data)
-    candidates = [member for member in members if not member.takes_as_is(None)]
+    candidates = [m for m in members if not annotated(m).takes_as_is(None)]
     errors = []
     for member in candidates + [each for each in members if each not in candidates]:
         try:
@@ -266,7 +325,9 @@ def _read_record(cls: Any, data: dict[Any, Any], path: str) -> Any:
         raise ValueError(
             f"{path}: {cls.__name__} {problem}; its fields are {', '.join(fields)}"
         )
-    values = {n: _read(fields[n], item, f"{path}.{n}") for n, item in data.items()}
+    values = {
+        n: _read_field(fields[n], item, f"{path}.{n}") for n, item in data.items()
+    }
     try:
         return cls._schema_.construct(cls, values)
     except (FieldTypeError, ShapeError) as error:

@@ -7,6 +7,7 @@ a key that starts with `$` is itself tagged, so a tag is never a user's key.
 import base64
 import math
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from extgen.runtime.base.display import describe
 from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.base.shape import Shape
 from extgen.runtime.base.tensors import dtype_named, is_array, to_numpy
+from extgen.runtime.plain.text_forms import read_named_text, text_name, write_text
 from extgen.runtime.storage.loading import loads
 from extgen.runtime.storage.saving import dumps
 from extgen.runtime.tree.nodes import is_node
@@ -51,8 +53,10 @@ def write_value(value: Any, path: str) -> Any:
     if is_array(value) and not (array := to_numpy(value)).dtype.hasobject:
         dtype = write_dtype(array.dtype, path)
         return {"$array": [dtype, list(array.shape), _base64(array.tobytes())]}
+    if (name := text_name(kind)) and name.endswith(f".{kind.__name__}"):
+        name = "pathlib.Path" if isinstance(value, Path) else name  # on any system
+        return {"$text": [name, write_text(kind, value, path)]}
     if is_node(value):
-
         return {"$saved": _base64(dumps(value))}
     raise TypeError(
         f"{path}: {describe(value)} has no JSON form that can be read back; "
@@ -168,7 +172,6 @@ def _read_array(content: list[Any]) -> np.ndarray[Any, Any]:
 
 
 def _read_saved(text: str) -> Any:
-
     return loads(_read_bytes(text))
 
 
@@ -184,5 +187,6 @@ _READERS: dict[str | None, Callable[[Any], Any]] = {
     "$scalar": lambda array: np.asarray(array)[()],
     "$set": set,
     "$shape": lambda dimensions: Shape(*read_dimensions(dimensions)),
+    "$text": read_named_text,
     "$tuple": tuple,
 }
