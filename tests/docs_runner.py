@@ -30,7 +30,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 _FENCE = re.compile(r"([ \t>]*)(`{3,}|~{3,})([^`]*)")
 _FRAMEWORK_IMPORT = re.compile(
-    r"^(?:>>> )?(?:import|from) (?:dask|distributed|flax|gymnasium|jax|jaxtyping"
+    r"^(?:>>> )?(?:import|from) (?:chex|dask|distributed|flax|gymnasium|jax|jaxtyping"
     r"|keras|optax|optree|tensorflow|torch|tree)\b",
     re.MULTILINE,
 )

@@ -92,7 +92,9 @@ def m(build_once):
 
 
 @pytest.mark.parametrize("checker", CHECKERS)
-def test_one_class_is_numpy_in_a_dataset_and_a_tensor_in_a_model(m, build_once, checker):
+def test_one_class_is_numpy_in_a_dataset_and_a_tensor_in_a_model(
+    m, build_once, checker
+):
     paths = ("training_steps.py", "samples.py", "samples_stub.py")
     assert_only_marked_lines_fail(checker, build_once.folder, *paths)
 
@@ -133,7 +135,9 @@ def test_torch_compiles_generic_classes_whole(m):
 
 def test_torchs_typed_tensors_are_families(m):
     for dtype in (torch.float32, torch.bfloat16, torch.float64):
-        assert m.Output(torch.ones(2, dtype=dtype), torch.arange(2)).logits.dtype == dtype
+        assert (
+            m.Output(torch.ones(2, dtype=dtype), torch.arange(2)).logits.dtype == dtype
+        )
     with pytest.raises(FieldTypeError, match=r"Output\.logits: expected floating"):
         m.Output(torch.arange(2))
     with pytest.raises(FieldTypeError, match=r"Output\.ids: expected int64"):

@@ -108,7 +108,10 @@ def test_it_is_a_carry(state):
         updates, opt_state = optax.adam(0.1).update(s.params, s.opt_state)
         params = optax.apply_updates(s.params, updates)
         key = jax.random.split(s.key)[0]
-        return s.replace(key=key, params=params, opt_state=opt_state, step=s.step + 1), 0
+        return (
+            s.replace(key=key, params=params, opt_state=opt_state, step=s.step + 1),
+            0,
+        )
 
     final, _ = jax.lax.scan(step, state, length=3)
     assert final.step == 3 and final.params["w"][0] < 0.8

@@ -72,7 +72,9 @@ MISTAKES = [
         "move one declaration into R",
     ),
     (
-        field('§Float[torch.Tensor, "b n"]', "import torch\nfrom jaxtyping import Float\n"),
+        field(
+            '§Float[torch.Tensor, "b n"]', "import torch\nfrom jaxtyping import Float\n"
+        ),
         "jaxtyping's",
         'Annotated[torch.Tensor, np.floating, Shape("b", "n")]',
     ),
@@ -95,12 +97,15 @@ def test_mistake(build, stub, message, fix):
 def test_brackets_on_an_older_python_or_beside_generic(build):
     stub = PRELUDE + BEFORE + "class R[V](RecordStub, Generic[T]): ..."
     (found,) = build.errors({"a_stub.py": stub})
-    advice = "Python 3.12 or later" if sys.version_info < (3, 12) else "remove this base"
+    advice = (
+        "Python 3.12 or later" if sys.version_info < (3, 12) else "remove this base"
+    )
     assert advice in found.fix
 
 
 @pytest.mark.parametrize(
-    "prose", ["Height above ground.", "Height above ground", "speed in m/s", "km/h (mean)"]
+    "prose",
+    ["Height above ground.", "Height above ground", "speed in m/s", "km/h (mean)"],
 )
 def test_prose_is_another_tools_metadata(build, prose):
     cls = build(field(f"Annotated[np.ndarray, {prose!r}]")).R
@@ -120,7 +125,9 @@ def test_a_child_in_another_module_narrows_what_it_binds(build):
         "class Holder(RecordStub, Generic[V, ArrayT]):\n  v: V\n  a: ArrayT\n"
     )
     build.files({"holders_stub.py": PRELUDE + BEFORE + parent})
-    child = "from holders_stub import Holder, Leaf, P\nclass R(Holder[Leaf]):\n  v: Leaf"
+    child = (
+        "from holders_stub import Holder, Leaf, P\nclass R(Holder[Leaf]):\n  v: Leaf"
+    )
     m = build(child)
     assert m.R(m.Leaf(), [1]).a.shape == (1,)
     with pytest.raises(extgen.FieldTypeError, match=r"R\.v: expected Leaf"):
