@@ -73,6 +73,7 @@ def _names(kind: FieldType) -> list[str]:
 class _Builder:
     def __init__(self, cls: StubClass, speller: Speller) -> None:
         self.speller = speller
+        self.type_parameters = cls.type_parameters
         self.batchable = cls.batchable
         uses = Counter(name for each in cls.fields for name in _names(each.type))
         self.size_fields = {each.name for each in cls.fields if each.name in uses}
@@ -111,7 +112,7 @@ class _Builder:
             if kind != model.ScalarType("int"):
                 return None
             self.sizes[x] = x
-        if len(kind.walk()) > _MOST_INLINE_PARTS:
+        if len(kind.walk()) > _MOST_INLINE_PARTS or self._is_replaced(kind):
             return None
         match kind:
             case model.ScalarType("None"):
@@ -150,6 +151,14 @@ class _Builder:
             case model.TupleType() | model.SequenceType():
                 return self._tuple(kind, x)
         return None
+
+    def _is_replaced(self, kind: FieldType) -> bool:
+        """Whether a base's argument tells checkers that the test could never pass."""
+        own = getattr(kind, "cls", model.library("numpy.typing.NDArray"))
+        return kind.hint is not None and kind.hint[0] not in (
+            own,
+            *self.type_parameters,
+        )
 
     def _is(self, x: str, cls: str) -> str:
         return f"{self.speller('type')}({x}) is {cls}"

@@ -30,6 +30,9 @@ class Sample(RecordStub, Generic[ArrayT], batchable=True):
     target: Target[ArrayT]
     weight: Annotated[ArrayT, np.float32, Shape()] | None = None
 
+class OnDevice(Sample[torch.Tensor]):
+    name: str = ""
+
 class TimeStep(RecordStub, Generic[Obs]):
     observation: Obs
 
@@ -126,7 +129,7 @@ def test_jax_traces_a_variables_tree(m):
 def test_torch_compiles_generic_classes_whole(m):
     @torch.compile(fullgraph=True, backend="eager")
     def step(sample):
-        doubled = m.Sample[torch.Tensor](sample.x * 2, m.Target(sample.target.label))
+        doubled = m.Sample(sample.x * 2, m.Target(sample.target.label))
         return m.TimeStep(doubled.replace(weight=sample.x.sum()))
 
     result = step(m.Sample(torch.ones(2), m.Target(torch.tensor(1)))).observation

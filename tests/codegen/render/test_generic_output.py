@@ -77,6 +77,8 @@ class Bounded(RecordStub, Generic[B, Key, Vector, Any_]):
     spare: B | None = None
     table: Mapping[Key, B] = {}
 
+class Fixed(Bounded[Chess, int, NDArray[np.float32], dict[str, int]]): ...
+
 class Source(RecordStub, Generic[Out]):
     value: Out
 
