@@ -1,23 +1,23 @@
-"""Converts array-likes to a field's dtype, or refuses: it never changes a value silently.
+"""Converts numbers, lists and array-likes to a field's dtype, or refuses.
 
-`np.asarray(value, dtype)` truncates, wraps, parses text and drops masks, and no casting
-mode prevents all of that, so each sort of cast is checked by its result.
+It never changes a value silently, as `np.asarray` does when it finds one dtype for a list.
 """
 
-import sys
+import datetime
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from extgen.runtime.base.array_likes import has_array, plain_array
+from extgen.runtime.base.casting import NUMBER_RANK, cast
 from extgen.runtime.base.display import describe
-from extgen.runtime.base.dtypes import DtypeRule, category_of
+from extgen.runtime.base.dtypes import DtypeRule, category_of, widened
 from extgen.runtime.base.errors import Refusal
 
 Array = np.ndarray[Any, Any]
 
 _MOST_DIMENSIONS = 64
-_NUMBER_RANK = {"bool": 0, "int": 1, "uint": 1, "float": 2, "complex": 3}
 _PYTHON_CATEGORIES = {
     bool: "bool",
     int: "int",
@@ -26,15 +26,13 @@ _PYTHON_CATEGORIES = {
     str: "str",
     bytes: "bytes",
 }
+_TIMES = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
+_ANY_DTYPE = DtypeRule(None)
 
 
 def is_array_like(value: Any) -> bool:
     """Whether conversion is worth trying."""
-    return isinstance(value, (*_PYTHON_CATEGORIES, Sequence)) or _has_array(value)
-
-
-def _has_array(value: Any) -> bool:
-    return hasattr(type(value), "__array__") or hasattr(value, "__array_interface__")
+    return isinstance(value, (*_PYTHON_CATEGORIES, Sequence)) or has_array(value)
 
 
 def to_array(value: Any, rule: DtypeRule) -> Array:
@@ -42,196 +40,173 @@ def to_array(value: Any, rule: DtypeRule) -> Array:
     bounds = rule.safe_ranges.get(type(value))
     if bounds is not None and bounds[0] <= value <= bounds[1]:
         return np.array(value, rule.exact)
-    if _has_array(value) and not isinstance(value, str | bytes):
-        return _cast(_plain_array(value), rule)
-    categories: set[str] = set()
-    _collect_categories([value], categories, 0)
-    if len(categories) > 1 and not categories <= _NUMBER_RANK.keys():
+    if has_array(value) and not isinstance(value, str | bytes):
+        source = plain_array(value)
+        if source.dtype.hasobject:
+            source = _without_objects(source, rule)
+            return cast(source, rule, f"np.asarray(value, {str(source.dtype)!r})")
+        is_numpy = isinstance(value, np.ndarray | np.generic)
+        return cast(source, rule, "" if is_numpy else "np.asarray(value)")
+    found: set[Any] = set()
+    (items,) = _plain_items([value], found, 0)
+    categories = {each if type(each) is str else category_of(each) for each in found}
+    if len(categories) > 1 and not categories <= NUMBER_RANK.keys():
         raise Refusal(f"it mixes {' and '.join(sorted(categories))} items")
+    if len(found) > 1 and any(type(e) is not str and e.isbuiltin == 2 for e in found):
+        items = _widened_items(items)  # NumPy would trust a small dtype with the rest
     try:
-        source = np.asarray(
-            _plain_text(value) if categories & {"str", "bytes"} else value
-        )
+        source = np.asarray(items)
     except OverflowError:
         raise Refusal("its times have no unit in common that holds them") from None
     except ValueError:
-        raise Refusal("its rows differ in length", "pad them or use a tuple") from None
+        fix = "pad them, or declare a tuple of arrays"
+        raise Refusal("its rows differ in length", fix) from None
     if not categories:  # an empty list has no dtype of its own
         keep = rule.fallback is None or rule.admits(source.dtype)
         return source if keep else np.empty(source.shape, rule.fallback)
     if categories & {"datetime", "timedelta", "void"}:
-        _check_promotion(value, source.dtype)
+        _check_promotion(items, source.dtype)
     if categories & {"int", "uint"} and source.dtype.kind in "fcO":
-        return _from_mixed_numbers(value, source.shape, categories, rule)
-    return _cast(source, rule, "np.array(value)")
+        return _from_mixed_numbers(items, source.shape, categories, rule)
+    return cast(source, rule, "np.array(value)")
 
 
-def _plain_array(value: Any) -> Array:
-    masked = sys.modules.get("numpy.ma")
-    if masked is not None and isinstance(value, masked.MaskedArray):
-        raise Refusal("the mask would be lost", "pass `.filled(value)` or `.data`")
-    try:
-        array = np.asarray(value)
-    except Exception as error:
-        raise Refusal(f"NumPy cannot read it ({error})") from error
+def _without_objects(array: Array, rule: DtypeRule) -> Array:
+    """The array, or else its text or its times in NumPy's own dtypes."""
+    if not array.dtype.hasobject:
+        return array
+    if array.dtype.names is not None:
+        raise Refusal("it holds Python objects")
     if array.dtype.kind == "T":
-        return to_array(array.tolist(), DtypeRule(np.str_)).reshape(array.shape)
-    if array.dtype.hasobject:
-        raise Refusal("it holds Python objects", "use `.astype(dtype)` or `.tolist()`")
-    return array
+        rule = DtypeRule(np.str_)
+    items = array.ravel().tolist()
+    if items and all(isinstance(item, _TIMES) for item in items):
+        items, rule = [_numpy_time(item) for item in items], _ANY_DTYPE
+    elif all(isinstance(item, str | bytes) for item in items):
+        rule = _ANY_DTYPE if items else rule
+    else:
+        raise _refusal_of_objects(items)
+    return to_array(items, rule).reshape(array.shape)
 
 
-def _collect_categories(items: Sequence[Any], found: set[str], depth: int) -> None:
+def _refusal_of_objects(items: list[Any]) -> Refusal:
+    if all(isinstance(item, int | float | complex | np.number) for item in items):
+        return Refusal("it holds Python objects", "pass `np.asarray(value).tolist()`")
+    odd = next((x for x in items if not isinstance(x, (str, bytes, *_TIMES))), items[0])
+    return Refusal(
+        f"it holds Python objects, such as {describe(odd)}",
+        "make them all numbers, all text or all times, with none missing",
+    )
+
+
+def _numpy_time(item: Any) -> Any:
+    if getattr(item, "tzinfo", None) is not None:
+        fix = "convert the times to UTC, and remove the zone"
+        raise Refusal(f"the time zone of {item} would be lost", fix)
+    if isinstance(item, np.generic):
+        return item
+    if hasattr(item, "to_numpy"):  # pandas' subclasses have nanoseconds
+        return item.to_numpy()
+    if isinstance(item, datetime.date):
+        return np.datetime64(item)
+    microseconds = item // datetime.timedelta(microseconds=1)
+    if abs(microseconds) >= 2**63:
+        raise Refusal(f"{item} is too long for NumPy's microseconds")
+    return np.timedelta64(microseconds, "us")
+
+
+def _plain_items(items: Sequence[Any], found: set[Any], depth: int) -> Sequence[Any]:
+    """Nested lists of plain values. Adds each one's dtype, or its category, to `found`."""
     if depth > _MOST_DIMENSIONS:
         raise Refusal("it is nested too deeply, or contains itself")
     kinds = set(map(type, items))
     if kinds <= {bool, int, float, complex}:
         found.update(_PYTHON_CATEGORIES[kind] for kind in kinds)
-        return
+        return items
+    plain = []
     for item in items:
         if isinstance(item, str | bytes):
+            # NumPy would take an enum by its printed name, and a subclass of bytes as a number.
+            item = str.__str__(item) if isinstance(item, str) else bytes.__bytes__(item)
             if item[-1:] in ("\0" if isinstance(item, str) else b"\0",):
                 raise Refusal("NumPy would drop the NUL that ends its text")
-            found.add("str" if isinstance(item, str) else "bytes")
-        elif _has_array(item):
-            found.add(category_of(_plain_array(item).dtype))
+            found.add(_PYTHON_CATEGORIES[type(item)])
+        elif has_array(item):
+            try:
+                item = plain_array(item)
+                is_objects = item.dtype == object  # an empty one has no sort of item
+                item = _without_objects(item, _ANY_DTYPE)
+            except Refusal as refusal:
+                fix = refusal.fix and f"for each such item, {refusal.fix}"
+                raise Refusal(refusal.reason, fix) from refusal.__cause__
+            if item.size or not is_objects:
+                found.add(item.dtype)
         elif isinstance(item, int | float | complex):
             found.add(
                 next(c for k, c in _PYTHON_CATEGORIES.items() if isinstance(item, k))
             )
         elif isinstance(item, Sequence):
-            _collect_categories(item, found, depth + 1)
+            item = _plain_items(item, found, depth + 1)
         else:
             raise Refusal(f"it holds {describe(item)}" if depth else "")
+        plain.append(item)
+    return plain
 
 
-def _plain_text(value: Any) -> Any:
-    """NumPy would take an enum by its printed name, and a subclass of bytes as a number."""
-    if isinstance(value, str):
-        return str.__str__(value)
-    if isinstance(value, bytes):
-        return bytes.__bytes__(value)
-    return value if _has_array(value) else [_plain_text(item) for item in value]
+def _widened_items(items: Any) -> Any:
+    if isinstance(items, np.ndarray):
+        return widened(items)
+    return [_widened_items(x) for x in items] if isinstance(items, list) else items
 
 
-def _check_promotion(value: Any, common: np.dtype[Any]) -> None:
+def _check_promotion(items: Any, common: np.dtype[Any]) -> None:
     """Refuse items that change on the way to the dtype that NumPy chose for them all."""
     if common.hasobject:
         raise Refusal("its items have no dtype in common")
-    if not _has_array(value):
-        for item in value:
+    if not isinstance(items, np.ndarray):
+        for item in items:
             _check_promotion(item, common)
-    elif (array := np.asarray(value)).dtype != common:
-        _cast(array, DtypeRule(common), "item")
+    elif items.dtype != common:
+        cast(items, DtypeRule(common), None)
 
 
 def _from_mixed_numbers(
-    value: Any, shape: tuple[int, ...], categories: set[str], rule: DtypeRule
+    items: Any, shape: tuple[int, ...], categories: set[str], rule: DtypeRule
 ) -> Array:
     """Convert numbers whose integers NumPy would round or hold as objects."""
-    numbers = list(_python_numbers(value))
-    widest = max(categories, key=_NUMBER_RANK.__getitem__)
+    numbers = list(_python_numbers(items))
+    widest = max(categories, key=NUMBER_RANK.__getitem__)
+    wanted = rule.fallback
     if widest in ("float", "complex"):
         natural = np.dtype(widest)
-    elif rule.fallback is not None and category_of(rule.fallback) in (
-        "float",
-        "complex",
-    ):
+    elif wanted is not None and category_of(wanted) in ("float", "complex"):
         natural = np.dtype(float)
     else:
         natural = np.dtype(np.uint64 if max(numbers, default=0) >= 2**63 else np.int64)
+    is_long = not {np.longdouble, np.clongdouble}.isdisjoint(map(type, numbers))
+    if is_long or (wanted is not None and wanted.char in "gG"):
+        natural = np.promote_types(natural, np.longdouble)
     try:
         if natural.kind == "u" and min(numbers) < 0:  # NumPy 1 would wrap it
             raise OverflowError
         source = np.array(numbers, natural)
-    except OverflowError:
+    except (OverflowError, ValueError):
         raise Refusal("it holds an integer that is out of range") from None
-    result = _cast(source, rule, "np.array(value)")
-    for number, stored in zip(numbers, result.tolist(), strict=True):
-        if isinstance(number, int) and number != stored:
+    result = cast(source, rule, f"np.array(value, np.{natural.type.__name__})")
+    for number, stored in zip(numbers, widened(result).tolist(), strict=True):
+        # As ints, because a long double would round the int to compare with it.
+        if isinstance(number, int) and (
+            abs(stored) == np.inf or number != int(stored.real)
+        ):
             raise Refusal(f"{number} would become {stored}", "write it as a float")
     return result.reshape(shape)
 
 
-def _python_numbers(value: Any) -> Iterator[Any]:
-    if _has_array(value):
-        yield from np.asarray(value).ravel().tolist()
-    elif isinstance(value, Sequence):
-        for item in value:
+def _python_numbers(items: Any) -> Iterator[Any]:
+    if isinstance(items, np.ndarray):
+        yield from items.ravel().tolist()
+    elif isinstance(items, Sequence):
+        for item in items:
             yield from _python_numbers(item)
     else:
-        yield value
-
-
-def _cast(source: Array, rule: DtypeRule, subject: str = "") -> Array:
-    """`subject` is what the fix must call `.astype` on, if not the value itself."""
-    target = rule.fallback
-    if target is None or rule.admits(source.dtype):
-        return source
-    have, want = category_of(source.dtype), category_of(target)
-    if have in _NUMBER_RANK and want in _NUMBER_RANK:
-        allowed = _NUMBER_RANK[have] <= _NUMBER_RANK[want]
-    else:
-        allowed = have == want and (
-            have != "void" or np.can_cast(source, target, "equiv")
-        )
-    if not allowed:
-        raise Refusal(f"{have} is never converted to {want}", _fix(subject, target))
-    try:
-        with np.errstate(all="ignore"):
-            result = source.astype(target)
-            changed = _changed(source, result, have, want)
-    except OverflowError:  # for times, where NumPy before 2.5 wraps around
-        raise Refusal(f"a time would become too large for {target}") from None
-    if changed is not None and changed.any():
-        first = int(np.argmax(changed))
-        old, new = (_element(array, first) for array in (source, result))
-        raise Refusal(f"{old} would become {new}", _fix(subject, target))
-    return result
-
-
-def _changed(source: Array, result: Array, have: str, want: str) -> Any:
-    """Marks the elements that the cast changed by more than a float's rounding."""
-    if have in ("bool", "void"):
-        return None
-    if have in ("str", "bytes"):
-        return result != source
-    if have in ("datetime", "timedelta"):
-        return (result.astype(source.dtype) != source) & ~np.isnat(source)
-    if have in ("float", "complex"):
-        if result.itemsize == 1:  # such floats may have no inf, and clip or give NaN
-            old, new = source.astype(np.float64), result.astype(np.float64)
-            clipped = np.abs(old) >= 1.5 * np.maximum(np.abs(new), 1)
-            return (
-                (clipped & (old != new))
-                | (np.isfinite(old) != np.isfinite(new))
-                | (np.isnan(old) != np.isnan(new))
-            )
-        if np.isfinite(result).all():
-            return None
-        lost = np.isfinite(source.real) & ~np.isfinite(result.real)
-        if have == "complex":
-            lost |= np.isfinite(source.imag) & ~np.isfinite(result.imag)
-        return lost
-    if want in ("int", "uint"):
-        return (result.astype(source.dtype) != source) | ((result < 0) != (source < 0))
-    # An out-of-range float casts back to an arbitrary int, which may be the original.
-    wide = result.real if result.real.itemsize >= 8 else result.real.astype(np.float64)
-    limit = 2.0 ** (8 * source.itemsize - (have == "int"))
-    return ~((wide < limit) & (wide >= -limit)) | (wide.astype(source.dtype) != source)
-
-
-def _element(array: Array, index: int) -> str:
-    element = array.flat[index]
-    return str(element) if array.dtype.kind in "Mm" else repr(element.item())
-
-
-def _fix(subject: str, dtype: np.dtype[Any]) -> str:
-    return f"write `{subject}.astype({_spelling(dtype)})` if that is what you mean"
-
-
-def _spelling(dtype: np.dtype[Any]) -> str:
-    if dtype == np.bool_:
-        return "bool"
-    plain = dtype.kind in "iufc" and dtype.isnative and hasattr(np, dtype.name)
-    return f"np.{dtype.name}" if plain else repr(str(dtype))
+        yield items

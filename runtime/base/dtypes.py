@@ -35,6 +35,7 @@ FAMILIES: dict[str, tuple[tuple[str, ...], str | None]] = {
     "timedelta64": (("timedelta",), "m8"),
     "void": (("void",), "V"),
 }
+_WIDER = {"int": "int8", "uint": "uint8", "float": "float32", "complex": "complex64"}
 _OPEN_DTYPES = {"U": "str_", "S": "bytes_", "M": "datetime64", "m": "timedelta64"}
 
 
@@ -53,10 +54,24 @@ def category_named(name: str) -> str:
         return "bytes"
     if name.startswith(("float", "bfloat")):
         return "float"
+    if name.startswith("bcomplex"):
+        return "complex"
     for category in ("bool", "int", "uint", "complex"):
         if name.startswith(category):
             return category
     return "void"
+
+
+def widened(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    """The same numbers in one of NumPy's own dtypes, if theirs is one of `ml_dtypes`."""
+    wide = _WIDER.get(category_of(array.dtype)) if array.dtype.isbuiltin == 2 else None
+    return array if wide is None else array.astype(wide)
+
+
+def cast_first(dtype: np.dtype[Any]) -> str:
+    """The fix for an array whose dtype a framework lacks."""
+    wide = _WIDER.get(category_of(dtype))
+    return f"write `.astype(np.{wide})` first" if wide else ""
 
 
 def open_family(dtype: np.dtype[Any]) -> str | None:

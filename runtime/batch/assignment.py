@@ -174,7 +174,7 @@ def _converted(target: Flat, position: int, given: Any) -> Any:
             raise Refusal("it is traced, so it has no values yet")
         rule, framework = DtypeRule(dtype), tensors.framework_of(given)
         if framework is None:
-            return to_array(np.asarray(given), rule)
+            return to_array(given, rule)
         return to_array(read_tensor(given, framework, [rule]), rule)
     except Refusal as refusal:
         raise wrong_type(

@@ -7,6 +7,7 @@ import numpy as np
 
 from extgen.runtime.base import tensors
 from extgen.runtime.base.array_conversion import to_array
+from extgen.runtime.base.array_likes import plain_array
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.dtypes import DtypeRule
 from extgen.runtime.base.errors import (
@@ -96,6 +97,8 @@ def column(flats: list[Flat], position: int) -> list[Any]:
     lead = next((n for n, name in enumerate(frameworks) if name is not None), 0)
     like, framework = leaves[lead], frameworks[lead]
     for number, leaf in enumerate(leaves):
+        if type(leaf) is not _ndarray and isinstance(leaf, _ndarray):
+            _require_nothing_lost(leaf, flats[0].path(position), framework is None)
         if frameworks[number] == framework:
             if leaf.dtype == like.dtype or _differ_in_width(leaf.dtype, like.dtype):
                 continue
@@ -116,6 +119,19 @@ def column(flats: list[Flat], position: int) -> list[Any]:
             joint=" ",
         )
     return leaves
+
+
+def _require_nothing_lost(subclass: Any, path: str, numpy_joins: bool) -> None:
+    # One that answers NumPy's functions itself keeps its unit through them.
+    if (
+        numpy_joins
+        and type(subclass).__array_function__ is not _ndarray.__array_function__
+    ):
+        return
+    try:
+        plain_array(subclass)
+    except Refusal as refusal:
+        raise wrong_type(path, refusal.reason, refusal.fix) from None
 
 
 def _with_one_dtype_for_numbers(flats: list[Flat], position: int) -> list[Any]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from extgen.runtime.base import tensors
 from extgen.runtime.base.array_conversion import to_array
+from extgen.runtime.base.array_likes import plain_array
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.dtypes import DtypeRule
 from extgen.runtime.base.errors import (
@@ -201,7 +202,7 @@ def _pad_and_stack(arrays: list[Any], shapes: list[TracedShape], fill: object) -
         batch = np.full((len(arrays), *largest), scalar, dtype)
         for row, array in enumerate(arrays):
             corner: Any = (row, *map(slice, array.shape))
-            batch[corner] = array
+            batch[corner] = plain_array(array)
         return batch
 
     # Out of place, so that gradients and transforms pass through.

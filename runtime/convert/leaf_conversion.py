@@ -86,7 +86,7 @@ def _frameworks_in(annotation: Any) -> set[str]:
 
 
 def _converter(framework: str) -> Any:
-    return load_with(framework, f"convert.to_{framework}")
+    return load_with(framework, f"base.to_{framework}")
 
 
 def _convert(framework: str, value: Any, place: str) -> Any:
@@ -127,7 +127,9 @@ def _convert_leaf(leaf: Any, framework: str, declared: Declared) -> Any:
     if framework == "numpy" or source == "jax":
         array = array.astype(declared.widened(array.dtype), copy=False)
     if framework != "numpy" and category_of(array.dtype) in _NUMBERS:
-        native = to_array(array, DtypeRule(None))  # which refuses to drop a mask
+        native = to_array(
+            array, DtypeRule(None)
+        )  # which refuses to drop a mask or a unit
         if not native.dtype.isnative:
             native = native.astype(native.dtype.newbyteorder("="))
         return _converter(framework).from_numpy(native)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from extgen.runtime.base import tensors
+from extgen.runtime.base.array_likes import plain_array
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.errors import FieldTypeError, Refusal, wrong_type
 from extgen.runtime.convert.leaf_conversion import (
@@ -26,9 +27,8 @@ def without_tensors(leaves: list[Any], structure: Structure, place: str) -> list
 def numpy_values(leaf: Any) -> np.ndarray[Any, Any]:
     """The leaf as a NumPy array. Raises a `Refusal` that says why it has no values."""
     if type(leaf) is not np.ndarray:
-        masked = sys.modules.get("numpy.ma")
-        if masked is not None and isinstance(leaf, masked.MaskedArray):
-            raise Refusal("its mask would be lost", "keep `.data` and `.mask` apart")
+        if isinstance(leaf, np.ndarray):
+            leaf = plain_array(leaf)
         if not tensors.has_elements(leaf):
             raise Refusal(f"expected an array, got {describe(leaf)}")
         framework = tensors.framework_of(leaf)

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from extgen.runtime.convert import to_torch
+from extgen.runtime.base import to_torch
 
 
 def stack(arrays: Sequence[Any], axis: int) -> Any:

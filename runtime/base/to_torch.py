@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from extgen.runtime.base.dtypes import cast_first
 from extgen.runtime.base.errors import Refusal
 
 
@@ -12,7 +13,7 @@ def from_numpy(array: np.ndarray[Any, Any]) -> Any:
     """A CPU tensor that shares the array's memory where PyTorch safely can."""
     dtype = getattr(torch, array.dtype.name, None)
     if not isinstance(dtype, torch.dtype):
-        raise Refusal(f"PyTorch has no {array.dtype}", "use `.astype` first")
+        raise Refusal(f"PyTorch has no {array.dtype}", cast_first(array.dtype))
     strides_fit = all(s >= 0 and s % array.itemsize == 0 for s in array.strides)
     if not (array.flags.writeable and array.flags.aligned and strides_fit):
         array = array.copy()
