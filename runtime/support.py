@@ -34,13 +34,14 @@ from extgen.runtime.records.construction import (
     form_at,
     wrong_count,
 )
-from extgen.runtime.records.factories import FACTORY, factory
+from extgen.runtime.records.factories import DEFAULT, FACTORY, factory
 from extgen.runtime.records.record import Record
 from extgen.runtime.records.union_members import keeps_members
 from extgen.runtime.tree.forms import form_in, form_of, join, split
 from extgen.runtime.tree.record_spec import NodeSpec, RecordSpec, SpecField
 
 __all__ = [
+    "DEFAULT",
     "FACTORY",
     "KEEP",
     "Array",

@@ -78,10 +78,12 @@ def annotation(kind: FieldType, role: Role) -> Expression:
 def _array(kind: model.ArrayType, role: Role) -> Expression:
     if role == "spec":
         return (library("extgen.ArraySpec"),)
+    array_like = library("numpy.typing.ArrayLike")
     if kind.framework is not None:
-        return (library(_TENSORS[kind.framework]),)
+        tensor = library(_TENSORS[kind.framework])
+        return (tensor, " | ", array_like) if role == "parameter" else (tensor,)
     if role == "parameter":
-        return (library("numpy.typing.ArrayLike"),)
+        return (array_like,)
     scalar: Expression = (_ANY,)
     if kind.dtype is not None:
         scalar = (kind.dtype.scalar,)

@@ -15,7 +15,8 @@ from extgen.codegen.render.annotations import annotation
 from extgen.codegen.render.declarations import spelled
 from extgen.codegen.render.naming import Speller
 from extgen.runtime.base.dtypes import FAMILIES, kinds_in, open_family
-from extgen.runtime.base.shape import is_variadic
+from extgen.runtime.base.shape import is_expression, is_variadic, names_in
+from extgen.runtime.base.size_expressions import SizeExpression
 
 _MOST_INLINE_PARTS = 12  # beyond this a test is no longer readable
 
@@ -43,12 +44,13 @@ def fast_path(cls: StubClass, speller: Speller) -> FastPath | None:
             converted.add(each.name)
         elif terms:
             tests[each.name] = _all(terms)
-    if len(converted) == len(cls.fields):
+    last = builder.postponed_terms()
+    if last is None or len(converted) == len(cls.fields):
         return None
     ordered = (
         tests if builder.is_ordered else [f.name for f in cls.fields if f.name in tests]
     )
-    return FastPath(tuple(tests[name] for name in ordered), frozenset(converted))
+    return FastPath((*[tests[name] for name in ordered], *last), frozenset(converted))
 
 
 def _all(terms: list[str]) -> str:
@@ -63,8 +65,9 @@ def _takes_sequences_twice(members: tuple[FieldType, ...]) -> bool:
 
 
 def _names(kind: FieldType) -> list[str]:
-    """The named dimensions, twice over inside a container, whose items must agree."""
-    own = [d for d in getattr(kind, "shape", None) or () if isinstance(d, str)]
+    """The named dimensions; twice over in an expression, or among a container's items."""
+    shape = getattr(kind, "shape", None) or ()
+    own = [name for d in shape for name in names_in(d) * (1 + is_expression(d))]
     inner = [name for part in kind.parts for name in _names(part)]
     repeats = isinstance(kind, model.SequenceType | model.MappingType)
     return own + ([*dict.fromkeys(inner)] * 2 if repeats else inner)
@@ -84,6 +87,31 @@ class _Builder:
         self.shapes: dict[model.Dimensions, str] = {}
         self.batch: str | None = None
         self.depth = 0
+        self.postponed: list[tuple[str, str]] = []
+        """Each size whose expression uses a name that a later field binds."""
+
+    def postponed_terms(self) -> list[str] | None:
+        """Their tests; None if only the runtime can find a name's size."""
+        if any(self._size(declared) is None for _, declared in self.postponed):
+            return None
+        return [t for size, d in self.postponed for t in self._compared((d,), [size])]
+
+    def _size(self, declared: object) -> str | None:
+        """The code for a dimension's size, if that is known by now."""
+        if not isinstance(declared, str):
+            return str(declared) if isinstance(declared, int) else None
+        if any(name not in self.sizes for name in names_in(declared)):
+            return None
+        if not is_expression(declared):
+            return self.sizes[declared]
+        tokens = SizeExpression(declared).tokens
+        code = " ".join(self.sizes.get(token, token) for token in tokens)
+        return code.replace("( ", "(").replace(" )", ")")
+
+    def _signs(self, shape: model.Dimensions) -> list[str]:
+        """A negative `int` field could still add up to a size."""
+        used = [name for d in shape if is_expression(d) for name in names_in(d)]
+        return [f"{n} >= 0" for n in dict.fromkeys(used) if n in self.size_fields]
 
     @property
     def is_ordered(self) -> bool:
@@ -241,9 +269,8 @@ class _Builder:
             return []
         if self.batchable and any(map(is_variadic, shape)):
             return None
-        unbound = {
-            d for d in shape if isinstance(d, str) and d in self.shared
-        } - self.sizes.keys()
+        used = {name for d in shape for name in names_in(d)}
+        unbound = (used & self.shared) - self.sizes.keys()
         if not binds and (unbound or (self.batchable and self.batch is None)):
             return None
         if shape in self.shapes:
@@ -264,11 +291,9 @@ class _Builder:
         return terms
 
     def _fixed_rank(self, shape: model.Dimensions, x: str) -> list[str]:
-        known = [
-            str(d) if isinstance(d, int) else self.sizes.get(str(d)) for d in shape
-        ]
-        if shape and None not in shape and None not in known:
-            return [f"{x}.shape == {tuple_of(map(str, known))}"]
+        known = [self._size(d) for d in shape]
+        if shape and None not in known:
+            return [*self._signs(shape), f"{x}.shape == {tuple_of(map(str, known))}"]
         sizes = [
             f"{x}.shape[{i}]" if i else f"{self.speller('len')}({x})"
             for i in range(len(shape))
@@ -292,10 +317,10 @@ class _Builder:
     def _compared(self, shape: model.Dimensions, sizes: list[str]) -> list[str]:
         terms = []
         for declared, size in zip(shape, sizes, strict=True):
-            if isinstance(declared, int):
-                terms.append(f"{size} == {declared}")
-            elif isinstance(declared, str) and declared in self.sizes:
-                terms.append(f"{size} == {self.sizes[declared]}")
+            if (known := self._size(declared)) is not None:
+                terms += [*self._signs((declared,)), f"{size} == {known}"]
+            elif is_expression(declared):
+                self.postponed.append((size, str(declared)))
             elif isinstance(declared, str) and declared in self.shared:
                 self.sizes[declared] = size
         return terms

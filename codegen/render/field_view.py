@@ -10,6 +10,7 @@ from extgen.codegen.render.annotations import annotation
 from extgen.codegen.render.declarations import spelled
 from extgen.codegen.render.naming import ClassSpellers, Speller
 from extgen.codegen.resolve.dynamic import has_dynamic
+from extgen.runtime.records.batch_defaults import can_repeat
 from extgen.runtime.records.factories import FACTORY_ATTRIBUTE
 from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT
 
@@ -44,6 +45,22 @@ class FieldView:
         """The static method that makes its default, if it has one."""
         default = self.field.default
         return FACTORY_ATTRIBUTE + self.name if default and default.is_factory else ""
+
+    @property
+    def follows_batch(self) -> bool:
+        """Whether its default is repeated for a batch, so the runtime must see it left out."""
+        default = self.field.default
+        return (
+            self.cls.batchable
+            and default is not None
+            and default.inline is None
+            and can_repeat(self.field.type.runtime)
+        )
+
+    @property
+    def given(self) -> str:
+        """The local that keeps its argument, once the default has taken that one's name."""
+        return f"_given_{self.name}"
 
     @property
     def place(self) -> str:
@@ -212,6 +229,8 @@ class FieldView:
             return declared
         if default.is_factory:
             return f"{declared} = {body.rt}.FACTORY"
+        if self.follows_batch:
+            return f"{declared} = {body.rt}.DEFAULT"
         if default.inline is not None:
             return f"{declared} = {body.code(default.inline)}"
         shared = default.owner.member(f"_default_{self.name}")

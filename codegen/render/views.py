@@ -250,7 +250,15 @@ class ConstructorView:
         self._record = record
         self._speller = record.speller
         self.name = "_assign_" if record.has_custom_init else "__init__"
-        self.made_fields = [each for each in record.fields if each.factory]
+        self.made_fields = [
+            f for f in record.fields if f.factory and not f.follows_batch
+        ]
+        self.sample_defaults = [
+            f
+            for f in record.fields
+            if f.follows_batch and not f.factory and record.fast
+        ]
+        """The fields whose default the inline test needs, to pass a single sample."""
         self.test = " and ".join(record.fast.conditions) if record.fast else ""
         takes_array_t = ARRAY_T in record.cls.type_parameters
         self._is_overloaded = takes_array_t and not record.has_custom_init
@@ -297,7 +305,11 @@ class ConstructorView:
 
     @property
     def general_path(self) -> str:
-        return f"{self._speller.rt}.assign({self._record.arguments})"
+        names = [
+            f.given if f in self.sample_defaults else f.name
+            for f in self._record.fields
+        ]
+        return f"{self._speller.rt}.assign({_signature(names)})"
 
     @property
     def stores(self) -> list[str]:

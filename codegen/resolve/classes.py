@@ -119,6 +119,11 @@ class _Resolution:
         with self.collecting():
             headers.check_decorators(self.cls, self.outside)
         self._read_fields()
+        if self.parents_known and self.nodes.keys() <= self.fields.keys():
+            for problem in field_rules.size_problems(
+                self.fields.values(), self.is_record
+            ):
+                self.report_field(*problem)
         self._check_members()
         self._meet_protocols()
         spec = Body()

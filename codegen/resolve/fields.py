@@ -9,7 +9,7 @@ from extgen.codegen.resolve.annotations import read_annotation
 from extgen.codegen.resolve.defaults import check_inherited_default, read_default
 from extgen.codegen.resolve.names import Place
 from extgen.codegen.resolve.narrowing import narrows
-from extgen.runtime.base.shape import is_variadic
+from extgen.runtime.base.shape import is_expression, is_variadic, names_in
 
 GENERATED_MEMBERS = frozenset({"Spec", "replace", "validate", "flatten", "unflatten"})
 SPEC_MEMBERS = frozenset(
@@ -89,6 +89,41 @@ def read_field(
         declarers=inherited.declarers + here,
         is_protocol_member=inherited.is_protocol_member,
     )
+
+
+def size_problems(
+    fields: Iterable[Field], is_record: bool
+) -> list[tuple[str, str, str]]:
+    """Each field with a size expression that cannot be solved, why, and the fix."""
+    dimensions = [
+        (f, [d for part in f.type.walk() for d in getattr(part, "shape", None) or ()])
+        for f in fields
+    ]
+    fixed = {d for _, own in dimensions for d in own}
+    fixed |= {f.name for f, _ in dimensions if any(map(_is_int, f.type.alternatives))}
+    problems = []
+    for each, own in dimensions:
+        for expression in dict.fromkeys(filter(is_expression, own)):
+            loose = [name for name in names_in(expression) if name not in fixed]
+            if not is_record:
+                message = (
+                    f'"{expression}" cannot be checked, since options share no sizes'
+                )
+                problems.append((each.name, message, "write None, or use a record"))
+            elif loose:
+                message = f'"{expression}" cannot be solved, since nothing gives the size of `{loose[0]}`'
+                fix = (
+                    f'use "{loose[0]}" alone in a Shape, or declare `{loose[0]}: int`; '
+                    "for a constant, write its value"
+                )
+                problems.append((each.name, message, fix))
+    return problems
+
+
+def _is_int(kind: FieldType) -> bool:
+    if isinstance(kind, model.LiteralType):
+        return any(sort == "int" for sort, _ in kind.members)
+    return kind == model.ScalarType("int")
 
 
 def fixes_batch_shape(kind: FieldType) -> bool:

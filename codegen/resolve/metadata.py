@@ -11,6 +11,7 @@ from extgen.codegen.resolve.expressions import constant, portable
 from extgen.codegen.resolve.hierarchy import lineage
 from extgen.codegen.resolve.names import Place, Target, external_name, resolve
 from extgen.runtime.base.dtypes import FAMILIES, DtypeRule, category_named
+from extgen.runtime.base.names import as_identifier
 from extgen.runtime.base.tensors import TENSOR_CLASSES
 
 _SPEAK_OF_ARRAYS = (
@@ -63,7 +64,7 @@ def old_names(item: Marker) -> tuple[str, ...]:
     if isinstance(call, ast.Call) and call.args and not call.keywords:
         names = tuple(constant(argument, item.place) for argument in call.args)
         if all(isinstance(name, str) for name in names):
-            return names
+            return tuple(map(as_identifier, names))
     raise item.place.error(
         call, "Renamed takes the field's old names", 'write Renamed("old")'
     )

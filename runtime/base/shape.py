@@ -6,6 +6,8 @@ from types import EllipsisType
 from typing import Any, Self, TypeAlias
 
 from extgen.runtime.base.errors import wrong_shape, wrong_type
+from extgen.runtime.base.names import as_identifier
+from extgen.runtime.base.size_expressions import SizeExpression
 
 Dimension: TypeAlias = int | str | EllipsisType | None
 PartialShape: TypeAlias = tuple[int | None, ...] | None
@@ -16,8 +18,8 @@ class Shape(tuple[Dimension, ...]):
     """The dimensions of an array field, as in `Shape("n", 3)`.
 
     A dimension is an int, None (any size), a name (the same size wherever the class
-    uses it), `...` (any number of dimensions) or `"*name"` (any number, the same
-    wherever used). `Shape()` is a scalar.
+    uses it), a sum or product of those such as `"2*n+1"`, `...` (any number of
+    dimensions) or `"*name"` (any number, the same wherever used). `Shape()` is a scalar.
     """
 
     __slots__ = ()
@@ -41,17 +43,26 @@ def is_variadic(dimension: Dimension) -> bool:
     return dimension is ... or (isinstance(dimension, str) and dimension[0] == "*")
 
 
+def is_expression(dimension: Dimension) -> bool:
+    """Whether the dimension is a sum or a product."""
+    return isinstance(dimension, str) and not dimension.lstrip("*").isidentifier()
+
+
+def names_in(dimension: Dimension) -> tuple[str, ...]:
+    """The names that a dimension uses, each once."""
+    if not isinstance(dimension, str):
+        return ()
+    return SizeExpression(dimension).names if is_expression(dimension) else (dimension,)
+
+
 def _checked(dimension: Any) -> Dimension:
     if dimension is None or dimension is ...:
         return dimension
     if isinstance(dimension, str):
-        if not dimension.removeprefix("*").isidentifier():
-            raise wrong_shape(
-                "",
-                f"{dimension!r} is not a dimension's name",
-                'give one argument a dimension, as in Shape("n", 3)',
-            )
-        return str(dimension)
+        text = as_identifier(str.__str__(dimension))
+        if text.removeprefix("*").isidentifier():
+            return text
+        return SizeExpression(text).text
     return checked_size(dimension, "an int, None, a name or ...")
 
 

@@ -14,13 +14,17 @@ from extgen.runtime.base.errors import (
     wrong_shape,
     wrong_type,
 )
+from extgen.runtime.base.names import as_identifier
 from extgen.runtime.base.shape import checked_size
 from extgen.runtime.batch.backends import backend_named
 from extgen.runtime.batch.declarations import (
     Declaration,
     NamedDimension,
+    computed_size,
     declarations,
+    int_field,
     own_dimensions,
+    with_solved_names,
 )
 from extgen.runtime.batch.flat import Flat, not_batchable
 from extgen.runtime.batch.record import Batch, BatchRecord, BatchSpec
@@ -44,7 +48,6 @@ from extgen.runtime.tree.structure import (
     leaf_count,
     of_tuple,
     shell_of,
-    static_value,
 )
 
 _NEEDS_SPEC = "pass a spec in place of the class, such as extgen.spec_of(sample)"
@@ -110,7 +113,7 @@ class _Plan:
 
     def __init__(self, cls: type, keywords: dict[str, Any]) -> None:
         self.owner = cls.__name__
-        self.keywords = keywords
+        self.keywords = {as_identifier(name): each for name, each in keywords.items()}
         self.known: set[str] = set()
         """The keywords that would have meant something."""
         self.leaves: list[LeafType] = []
@@ -230,13 +233,19 @@ class _Plan:
 
     def learn_sizes(self, structure: Structure, declared: list[Declaration]) -> None:
         """Size each name from its `int` field, its keyword or the spec."""
+        chosen_sizes: dict[NamedDimension, int] = {}
         for declaration, (shape, _) in zip(declared, self.leaves, strict=True):
             pairs = zip(declaration.dimensions[::-1], (shape or ())[::-1], strict=False)
             for dimension, size in pairs:
                 if not isinstance(dimension, NamedDimension):
                     continue
-                self.known.add(dimension.name)
-                chosen = self._chosen_size(structure, dimension)
+                for part in dimension.parts:
+                    self.known.add(part.name)
+                    if (chosen := self._chosen_size(structure, part)) is not None:
+                        chosen_sizes[part] = chosen
+                chosen = chosen_sizes.get(
+                    dimension, computed_size(dimension, chosen_sizes)
+                )
                 if size is not None and chosen not in (None, size):
                     raise wrong_shape(
                         self._place(declaration.path),
@@ -244,7 +253,8 @@ class _Plan:
                     )
                 if (known := chosen if size is None else size) is not None:
                     self.sizes[dimension] = known
-        self.known.update(d.key for d in self.sizes)
+        self.sizes = with_solved_names(chosen_sizes | self.sizes)
+        self.known.update(d.key for d in self.sizes if d.expression is None)
         for name in self.keywords:
             if name not in self.known:
                 raise TypeError(
@@ -255,10 +265,7 @@ class _Plan:
     def _chosen_size(
         self, structure: Structure, dimension: NamedDimension
     ) -> int | None:
-        for step in dimension.owner:
-            structure = dict(children_of(structure))[step]
-        field = static_value(dict(children_of(structure)).get(dimension.name, LEAF))
-        if type(field) is int:
+        if (field := int_field(structure, dimension)) is not None:
             return checked_size(field, "an int")
         for name in (dimension.key, dimension.name):
             if name in self.keywords:
@@ -298,12 +305,12 @@ class _Plan:
         sizes = []
         for size, dimension in zip(shape, padding + dimensions, strict=True):
             if isinstance(dimension, NamedDimension):
-                if dimension not in self.sizes:
+                size = self.sizes.get(dimension, computed_size(dimension, self.sizes))
+                if size is None:
+                    name = next(d.name for d in dimension.parts if d not in self.sizes)
                     raise TypeError(
-                        f"{place}: dimension {dimension.name!r} has no size; "
-                        f"pass {dimension.name}=..."
+                        f"{place}: dimension {name!r} has no size; pass {name}=..."
                     )
-                size = self.sizes[dimension]
             elif size is None:
                 size = dimension
             if size is None:

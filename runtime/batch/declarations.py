@@ -5,18 +5,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from extgen.runtime.base.shape import is_variadic, shapes_compatible
+from extgen.runtime.base.shape import (
+    is_expression,
+    is_variadic,
+    names_in,
+    shapes_compatible,
+)
+from extgen.runtime.base.size_expressions import SizeExpression, solved
 from extgen.runtime.fields.arrays import Array, Shaped
 from extgen.runtime.fields.declared_leaves import Declared, declared_leaves
 from extgen.runtime.tree.array_spec import LeafType
 from extgen.runtime.tree.paths import Path, format_path
-from extgen.runtime.tree.structure import Structure
+from extgen.runtime.tree.structure import LEAF, Structure, children_of, static_value
 
 _ANY_ARRAY = Array()
 
 
 class NamedDimension(NamedTuple):
-    """A named dimension. Each nested record has names of its own."""
+    """A named dimension, or a sum or product of them. Each record has names of its own."""
 
     owner: Path
     name: str
@@ -25,6 +31,45 @@ class NamedDimension(NamedTuple):
     def key(self) -> str:
         """The name, after the path of its record if that is nested: `target.n`."""
         return f"{dotted(self.owner)}.{self.name}" if self.owner else self.name
+
+    @property
+    def expression(self) -> SizeExpression | None:
+        """The sum or product, if it is one."""
+        return SizeExpression(self.name) if is_expression(self.name) else None
+
+    @property
+    def parts(self) -> list["NamedDimension"]:
+        """The names in it."""
+        return [NamedDimension(self.owner, name) for name in names_in(self.name)]
+
+
+def int_field(structure: Structure, dimension: NamedDimension) -> int | None:
+    """The value of the `int` field that has the dimension's name, if there is one."""
+    for step in dimension.owner:
+        structure = dict(children_of(structure))[step]
+    value = static_value(dict(children_of(structure)).get(dimension.name, LEAF))
+    return value if type(value) is int else None
+
+
+def with_solved_names(sizes: dict[NamedDimension, int]) -> dict[NamedDimension, int]:
+    """The sizes, and those of the names that follow from their sums and products."""
+    result = dict(sizes)
+    for owner in {each.owner for each in sizes if is_expression(each.name)}:
+        own = {each: size for each, size in sizes.items() if each.owner == owner}
+        equations = [(e, size) for each, size in own.items() if (e := each.expression)]
+        found = solved({each.name: size for each, size in own.items()}, equations)
+        result |= {NamedDimension(owner, name): size for name, size in found.items()}
+    return result
+
+
+def computed_size(
+    dimension: NamedDimension, sizes: dict[NamedDimension, int]
+) -> int | None:
+    """The size of a sum or product, if each of its names has one."""
+    if (expression := dimension.expression) is None:
+        return None
+    known = {part.name: sizes[part] for part in dimension.parts if part in sizes}
+    return None if expression.unknown(known) else expression.value(known)
 
 
 class Declaration(NamedTuple):

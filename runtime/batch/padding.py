@@ -1,5 +1,6 @@
 """Stacks samples whose arrays differ in size."""
 
+import contextlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -16,13 +17,17 @@ from extgen.runtime.base.errors import (
     wrong_shape,
     wrong_type,
 )
+from extgen.runtime.base.names import as_identifier
 from extgen.runtime.batch import columns
 from extgen.runtime.batch.backends import backend_of
 from extgen.runtime.batch.declarations import (
     Declaration,
     NamedDimension,
+    computed_size,
     declarations,
     dotted,
+    int_field,
+    with_solved_names,
 )
 from extgen.runtime.batch.flat import Flat, TracedShape
 from extgen.runtime.batch.record import Batch
@@ -58,7 +63,13 @@ def pad_stack(
     rank = len(first.batch_shape)
     types = list(zip(first.shapes, map(tensors.dtype_of, first.leaves), strict=True))
     declared = declarations(first.structure, types, rank)
-    _adopt_first_sizes(flats, declared)
+    lengths = _lengths(flats, declared)
+    padded = {dimension: max(sizes) for dimension, sizes in lengths.items()}
+    if any(flat.static != first.static for flat in flats):
+        for (
+            flat
+        ) in flats:  # `int` fields that only repeat a dimension's size may differ
+            flat.static = shell_of(_with_sizes(flat.structure, (), padded))
     columns.require_same_statics(flats)
     columns.require_same_batch_shapes(
         flats,
@@ -67,25 +78,28 @@ def pad_stack(
     )
     fills = _fills(fill, declared, first.structure)
 
-    lengths: dict[NamedDimension, list[int]] = {}
     leaves = []
     for position, declaration in enumerate(declared):
         shapes = _shapes(flats, position, rank + len(declaration.dimensions))
+        largest = [max(sizes) for sizes in zip(*shapes, strict=True)]
         for axis, dimension in enumerate(declaration.dimensions, rank):
             if isinstance(dimension, NamedDimension):
-                lengths.setdefault(dimension, [shape[axis] for shape in shapes])
+                # "n+m" follows the largest n and m, which two records may have.
+                largest[axis] = computed_size(dimension, padded) or largest[axis]
             elif dimension is not None:
                 _require_one_size(first, position, shapes, axis)
         arrays = columns.column(flats, position)
         is_key = not isinstance(declaration.dtype, np.dtype)
-        if is_key and any(shape != shapes[0] for shape in shapes):
+        if is_key and any(shape != tuple(largest) for shape in shapes):
             raise wrong_type(
                 first.path(position),
                 "typed random keys cannot be padded",
                 "hold jax.random.key_data(key)",
             )
         try:
-            leaves.append(_pad_and_stack(arrays, shapes, fills[position]))
+            leaves.append(
+                _pad_and_stack(arrays, shapes, tuple(largest), fills[position])
+            )
         except Refusal as refusal:
             raise wrong_type(
                 first.path(position),
@@ -93,26 +107,53 @@ def pad_stack(
                 f"({refusal.reason})",
                 f"give it a fill of its own, as in fill={{{dotted(declaration.path)!r}: 0}}",
             ) from None
-    padded = {dimension: max(sizes) for dimension, sizes in lengths.items()}
-    first.static = shell_of(_with_sizes(first.structure, (), padded))
-    by_key = {d.key: np.array(sizes, np.int64) for d, sizes in lengths.items()}
+    by_key = {
+        dimension.key: np.array(sizes, np.int64)
+        for dimension, sizes in lengths.items()
+        if computed_size(dimension, padded) is None
+    }
+    if not all(map(str.isascii, by_key)):
+        by_key = _ByName(by_key)
     return first.rebuild(leaves), by_key
 
 
-def _adopt_first_sizes(flats: list[Flat], declared: list[Declaration]) -> None:
-    """Let `int` fields that only repeat the size of a dimension differ."""
-    first = flats[0]
-    if all(flat.static == first.static for flat in flats):
-        return
-    rank = len(first.batch_shape)
-    sizes = {
-        dimension: size
-        for declaration, shape in zip(declared, first.shapes, strict=True)
-        for dimension, size in zip(declaration.dimensions, shape[rank:], strict=False)
+class _ByName(dict[str, NDArray[np.int64]]):
+    """Finds a name as the stub spelled it too."""
+
+    def __missing__(self, key: str) -> NDArray[np.int64]:
+        if as_identifier(key) not in self:
+            raise KeyError(key)
+        return self[as_identifier(key)]
+
+
+def _lengths(
+    flats: list[Flat], declared: list[Declaration]
+) -> dict[NamedDimension, list[int]]:
+    """Each record's size for each named dimension that all of them have."""
+    places = [
+        (dimension, position, axis)
+        for position, declaration in enumerate(declared)
+        for axis, dimension in enumerate(declaration.dimensions)
         if isinstance(dimension, NamedDimension)
-    }
+    ]
+    inner = [part for d, _, _ in places if d.expression for part in d.parts]
+    rows = []
     for flat in flats:
-        flat.static = shell_of(_with_sizes(flat.structure, (), sizes))
+        rank, shapes = len(flat.batch_shape), flat.shapes
+        sizes: dict[NamedDimension, int] = {}
+        # The caller refuses a record that is not like the first.
+        if len(shapes) == len(declared):
+            for dimension, position, axis in places:
+                for size in shapes[position][rank + axis :][:1]:
+                    sizes.setdefault(dimension, size)
+        sizes = {d: size for d, size in sizes.items() if size is not None}
+        for part in inner:
+            with contextlib.suppress(KeyError):
+                if (size := int_field(flat.structure, part)) is not None:
+                    sizes.setdefault(part, size)
+        rows.append(with_solved_names(sizes) if inner else sizes)
+    shared = [d for d in rows[0] if all(d in row for row in rows)]
+    return {dimension: [row[dimension] for row in rows] for dimension in shared}
 
 
 def _with_sizes(
@@ -139,6 +180,10 @@ def _fills(
     """Each leaf's fill: that of the longest path that leads to it."""
     if not isinstance(fill, Mapping):
         return [fill] * len(declared)
+    fill = {
+        as_identifier(k) if isinstance(k, str) and "[" not in k else k: v
+        for k, v in fill.items()
+    }
     for key in fill:
         if not (isinstance(key, str) and _is_place(key, structure, ())):
             places = ", ".join(repr(dotted(each.path)) for each in declared)
@@ -190,9 +235,10 @@ def _require_one_size(
             )
 
 
-def _pad_and_stack(arrays: list[Any], shapes: list[TracedShape], fill: object) -> Any:
+def _pad_and_stack(
+    arrays: list[Any], shapes: list[TracedShape], largest: TracedShape, fill: object
+) -> Any:
     backend = backend_of(arrays[0])
-    largest = tuple([max(sizes) for sizes in zip(*shapes, strict=True)])
     if all(shape == largest for shape in shapes):
         return backend.stack(arrays, 0)
     if tensors.framework_of(arrays[0]) is None:

@@ -10,10 +10,11 @@ from extgen.runtime.base import tensors
 from extgen.runtime.base.array_conversion import is_array_like, to_array
 from extgen.runtime.base.dtypes import DtypeRule, category_named
 from extgen.runtime.base.errors import Refusal
-from extgen.runtime.base.shape import Shape
+from extgen.runtime.base.shape import Shape, names_in
 from extgen.runtime.base.torch_tracing import is_compiling
 from extgen.runtime.fields.base import Context, FieldType
 from extgen.runtime.fields.sizes import ShapeRule
+from extgen.runtime.fields.tensor_making import compiled_tensor, to_tensor
 from extgen.runtime.tree.array_spec import ArraySpec
 
 
@@ -24,7 +25,7 @@ class Shaped(FieldType):
 
     def dimension_names(self) -> list[str]:
         declared = () if self.shape is None else self.shape.dimensions
-        return [each for each in declared if isinstance(each, str)]
+        return [name for each in declared for name in names_in(each)]
 
     def leading(self, shape: tuple[Any, ...] | None) -> tuple[Any, ...] | None:
         """The dimensions of this shape that come before the declared ones."""
@@ -34,7 +35,7 @@ class Shaped(FieldType):
 
 
 class Array(Shaped):
-    """An array; with `framework`, only that framework's tensor."""
+    """An array; with `framework`, always that framework's tensor."""
 
     form = "leaf"
 
@@ -55,20 +56,49 @@ class Array(Shaped):
         elif (framework := tensors.framework_of(value)) is not None:
             self._check_tensor(value, framework, path)
         elif self.framework is not None:
-            fix = f'convert it with extgen.to_framework(value, "{self.framework}")'
-            raise self.mismatch(value, path, fix=fix if self._is_numpy(value) else "")
+            if context.exact or not context.last_resort:
+                fix = f'convert it with extgen.to_framework(value, "{self.framework}")'
+                raise self.mismatch(value, path, fix=fix * self._is_numpy(value))
+            value = self._converted(value, path, context)
         elif not self._is_stored_as_is(value, context):
             if context.exact:
                 raise self.mismatch(value, path)
-            try:
-                value = to_array(value, self.dtype)
-            except Refusal as refusal:
-                raise self.mismatch(
-                    value, path, refusal.reason, refusal.fix
-                ) from refusal.__cause__
+            value = self._converted(value, path, context)
         if self.shape is not None or context.batchable:
             context.check(tensors.shape_of(value), self.shape, path)
         return value
+
+    def _converted(self, value: Any, path: str, context: Context) -> Any:
+        if self.framework == "torch" and is_compiling():
+            tensor = compiled_tensor(value, self.dtype)
+            if tensor is not None and self._admits_tensor(tensor, "torch"):
+                return tensor
+        try:
+            array = to_array(value, self.dtype)
+            if isinstance(value, (list, tuple)) and context.last_resort:
+                array = self._filled_out(array, path, context)
+            if self.framework is None or context.for_default:
+                return array
+            return to_tensor(array, self.framework)
+        except Refusal as refusal:
+            raise self.mismatch(
+                value, path, refusal.reason, refusal.fix
+            ) from refusal.__cause__
+
+    def _filled_out(self, array: Any, path: str, context: Context) -> Any:
+        """The array of a list. If it has no items, with the dimensions that they would."""
+        if self.shape is None or array.shape[-1] != 0:
+            return array
+        known, sizes = context.sizes(), []
+        for each in self.shape.missing_from_empty(array.shape, context.batchable):
+            if isinstance(each, str):
+                expression = self.shape.expressions[each]
+                zeros = dict.fromkeys(expression.unknown(known), 0)
+                each = expression.value({**known, **zeros})
+                if zeros:  # a guess, which a later field may correct
+                    context.guess(expression, each, path)
+            sizes.append(max(each or 0, 0))
+        return array.reshape((*array.shape, *sizes))
 
     def keeps_all(self, values: Iterable[Any], context: Context) -> bool:
         dtype, shape = self.dtype.exact, self.shape

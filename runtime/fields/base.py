@@ -14,7 +14,12 @@ class Context(BoundSizes):
     """One pass over a record's fields."""
 
     def __init__(
-        self, batchable: bool = False, *, specs: bool = False, rechecking: bool = False
+        self,
+        batchable: bool = False,
+        *,
+        specs: bool = False,
+        rechecking: bool = False,
+        for_default: bool = False,
     ) -> None:
         super().__init__(batchable)
         self.specs = specs
@@ -23,6 +28,10 @@ class Context(BoundSizes):
         """The values are those of a live record, as in `validate()`."""
         self.exact = rechecking
         """A value that would need converting is refused."""
+        self.last_resort = True
+        """A value may become a tensor, and `[]` gain dimensions. A union tries that last."""
+        self.for_default = for_default
+        """What would become a tensor stays in NumPy, until a record needs its own."""
 
 
 class FieldType:

@@ -170,19 +170,22 @@ class Union(FieldType):
         if len(candidates) == 1:
             return candidates[0].convert(value, path, context)
         was_exact, bound, waiting = context.exact, context.bound, context.waiting
+        was_last, equations = context.last_resort, context.equations
+        guessed = context.guessed
         errors: list[Exception] = []
-        for exact in (True,) if was_exact else (True, False):
+        for turn in range(1 if was_exact else 3 if was_last else 2):
             errors = []
             for member in candidates:
-                context.exact, context.bound = exact, dict(bound)
-                context.waiting = waiting
+                context.exact, context.bound = turn == 0, dict(bound)
+                context.last_resort, context.guessed = turn == 2, guessed
+                context.waiting, context.equations = waiting, equations
                 try:
                     return member.convert(value, path, context)
                 except (FieldTypeError, ShapeError) as error:
                     errors.append(error)
                 finally:
-                    context.exact = was_exact
-        context.bound = bound
+                    context.exact, context.last_resort = was_exact, was_last
+        context.bound, context.equations = bound, equations
         is_shape = any(isinstance(error, ShapeError) for error in errors)
         raise self.refusal(
             ShapeError if is_shape else FieldTypeError, value, path, errors

@@ -19,6 +19,7 @@ from extgen.runtime.base.errors import (
     explained,
     wrong_type,
 )
+from extgen.runtime.base.names import as_identifier
 from extgen.runtime.base.tensors import to_numpy
 from extgen.runtime.convert.leaf_conversion import to_framework
 from extgen.runtime.fields.arrays import Array
@@ -80,7 +81,8 @@ def _write_options(options: Options, base: Options, path: str) -> dict[str, Any]
 
 def _read_options(options: _O, data: abc.Mapping[Any, Any], path: str) -> _O:
     table = declared_options(type(options))
-    for name, item in data.items():
+    for key, item in data.items():
+        name = as_identifier(key) if isinstance(key, str) else key
         if cause := parser_cause(name):
             raise ValueError(
                 f"{path} has no option {name!r}: {cause}; put it in quotes"

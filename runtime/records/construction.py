@@ -55,7 +55,7 @@ def check(record: Record) -> None:
 def default(path: str, kind: FieldType, value: Any) -> Any:
     """A field's default: converted once, with read-only arrays of its own."""
     kind = settled(kind)
-    converted = kind.convert(value, f"the default of {path}", Context())
+    converted = kind.convert(value, f"the default of {path}", Context(for_default=True))
     return frozen_copy(converted, kind.form or form_of(converted))
 
 
@@ -102,9 +102,9 @@ def constructor(init: _F) -> _F:
         else:
             slots = {name: VALUE_SLOT + name for name in schema.fields}
             given = {n: getattr(self, s) for n, s in slots.items() if hasattr(self, s)}
-            defaults = schema.defaults
-            given |= {name: defaults[name] for name in defaults if name not in given}
-            values = _complete(schema, given, owner)
+            defaults, stand_ins = schema.defaults, schema.stand_ins
+            _complete(schema, {**dict.fromkeys(defaults), **given}, owner)
+            values = {n: v for n, v in given.items() if stand_ins.get(n, KEEP) is not v}
             getattr(self, schema.initializer_name)(**values)
 
     return cast(_F, wrapper)
@@ -144,10 +144,11 @@ def assign_inherited(instance: Any, /, *args: Any, **kwargs: Any) -> None:
         else:
             setattr(instance, VALUE_SLOT + name, value)
     if not is_spec:
-        defaults = instance._schema_.defaults
+        defaults, stand_ins = instance._schema_.defaults, instance._schema_.stand_ins
         for name in schema.fields:
             if name in defaults and not hasattr(instance, VALUE_SLOT + name):
-                setattr(instance, VALUE_SLOT + name, defaults[name])
+                value = stand_ins[name] if name in stand_ins else defaults[name]
+                setattr(instance, VALUE_SLOT + name, value)
 
 
 def counted(

@@ -14,13 +14,18 @@ class _Unmade(
     enum.Enum
 ):  # `torch.compile` cannot trace an ordinary object as a default
     FACTORY = enum.auto()
+    DEFAULT = enum.auto()
 
     def __repr__(self) -> str:
-        return "<factory>"
+        return f"<{self.name.lower()}>"
 
 
 FACTORY: Any = _Unmade.FACTORY
 """The default of a parameter whose value the constructor makes."""
+DEFAULT: Any = _Unmade.DEFAULT
+"""The default of a parameter that follows the batch shape only if it is left out."""
+DEFAULT_ATTRIBUTE = "_default_"
+"""Before a field's name: the class attribute that holds its converted default."""
 
 
 def factory(path: str, function: Callable[[], object]) -> Any:

@@ -125,13 +125,14 @@ def _by_current_names(schema: Schema, state: dict[str, Any]) -> dict[str, Any]:
     """Follow renames and apply new defaults, for a pickle of an earlier class."""
     state = dict(state)
     stored = schema.current_names(state)
+    given = {name: state.pop(old) for name, old in stored.items()}
     for name in schema.fields:
         if name in stored:
-            state[name] = state.pop(stored[name])
+            state[name] = given[name]
             if FORM_SLOT + stored[name] in state:
                 state[FORM_SLOT + name] = state.pop(FORM_SLOT + stored[name])
         elif name in schema.defaults:
-            state[name] = schema.defaults[name]
+            state[name] = schema.default_beside(name, given)
         else:
             raise TypeError(
                 f"the pickle has no value for {schema.cls.__name__}.{name}; "

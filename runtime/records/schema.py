@@ -5,14 +5,23 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 from extgen.runtime.base.display import describe
-from extgen.runtime.base.errors import wrong_type
+from extgen.runtime.base.errors import ShapeError, wrong_type
+from extgen.runtime.base.names import as_identifier
 from extgen.runtime.base.tensors import has_elements
 from extgen.runtime.base.torch_tracing import untraced
 from extgen.runtime.fields.base import Context, FieldType
 from extgen.runtime.fields.candidates import Candidates
 from extgen.runtime.fields.containers import first_batch_shape
 from extgen.runtime.fields.installed import check_class_options, settled
-from extgen.runtime.records.factories import FACTORY, FACTORY_ATTRIBUTE, LazyDefaults
+from extgen.runtime.fields.sizes import BATCH
+from extgen.runtime.records.batch_defaults import can_repeat, repeated
+from extgen.runtime.records.factories import (
+    DEFAULT,
+    DEFAULT_ATTRIBUTE,
+    FACTORY,
+    FACTORY_ATTRIBUTE,
+    LazyDefaults,
+)
 from extgen.runtime.tree.depth import refuse_cycle_or_depth
 from extgen.runtime.tree.forms import Form, form_of, split
 from extgen.runtime.tree.freezing import frozen_copy
@@ -53,6 +62,9 @@ class Schema:
         self._positional: tuple[str, ...] = ()
         self._defaults: dict[str, Any] = {}
         self._factories: dict[str, Callable[[], Any]] = {}
+        self._left_out: dict[str, Any] = {}
+        self.stand_ins: dict[str, Any] = {}
+        """What a custom `__init__` reads back for a default that may yet be repeated."""
 
     @property
     def fields(self) -> dict[str, FieldType]:
@@ -108,6 +120,18 @@ class Schema:
         _read_table(self)
         return self._factories
 
+    def default_beside(self, name: str, values: Mapping[str, Any]) -> Any:
+        """A field's default as a record with these other fields holds it."""
+        kind, batchable = self.fields[name], self.cls._batchable_
+        value = self.defaults[name]
+        if not can_repeat(kind):
+            return value
+        context = Context(batchable)
+        value = kind.convert(value, f"{self.cls.__name__}.{name}", context)
+        others = [(k, values[n]) for n, k in self.fields.items() if n in values]
+        shape = first_batch_shape(others) if batchable else None
+        return repeated(kind, value, shape, others)
+
     def _make_default(self, name: str) -> Any:
         kind, path = self.fields[name], f"{self.cls.__name__}.{name}"
         made = self._factories[name]()
@@ -124,15 +148,56 @@ class Schema:
 
     def convert(self, values: Iterable[Any], owner: str, context: Context) -> list[Any]:
         """Convert and check a value for each field, and the sizes that they share."""
-        converted = []
-        for (name, kind), given in zip(self.fields.items(), values, strict=True):
-            path = f"{owner}.{name}"
-            value = kind.convert(given, path, context)
-            if name in self._size_fields and type(value) is int:
-                context.bind(name, value, path)
-            converted.append(value)
-        context.finish()
+        given = dict(zip(self.fields, values, strict=True))
+        left_out = []
+        for name, marker in () if context.rechecking else self._left_out.items():
+            if given[name] is marker:
+                left_out.append(name)
+                given[name] = self.defaults[name]
+        converted = self._convert_each(given, left_out, owner, context)
+        if not context.equations:
+            context.finish()
+            return converted
+        try:
+            context.finish()
+        except ShapeError:
+            # A union or an empty list may have chosen before a later field gave a size.
+            again = Context(
+                context.batchable, specs=context.specs, rechecking=context.rechecking
+            )
+            again.foreseen = context.sizes()
+            try:
+                converted = self._convert_each(given, left_out, owner, again)
+                again.finish()
+            except ShapeError:
+                pass
+            else:
+                return converted
+            raise
         return converted
+
+    def _convert_each(
+        self, given: dict[str, Any], left_out: list[str], owner: str, context: Context
+    ) -> list[Any]:
+        fields, converted = self.fields, dict(given)
+        for name, kind in fields.items():
+            if name not in left_out:
+                path = f"{owner}.{name}"
+                value = converted[name] = kind.convert(given[name], path, context)
+                if name in self._size_fields and type(value) is int:
+                    context.bind(name, value, path)
+        if left_out:
+            shape = context.bound[BATCH][0] if BATCH in context.bound else None
+            others = [(k, converted[n]) for n, k in fields.items() if n not in left_out]
+            for name in left_out:
+                kind, path, value = fields[name], f"{owner}.{name}", given[name]
+                if shape:
+                    value = kind.convert(value, path, Context(True))
+                    value = repeated(kind, value, shape, others)
+                value = converted[name] = kind.convert(value, path, context)
+                if name in self._size_fields and type(value) is int:
+                    context.bind(name, value, path)
+        return list(converted.values())
 
     def assign(self, record: Any, values: Iterable[Any]) -> None:
         """Convert the values and put them in the record's slots."""
@@ -207,14 +272,12 @@ class Schema:
 
     def current_names(self, stored: Iterable[str]) -> dict[str, str]:
         """For each field that was stored, perhaps before a rename, its stored name."""
-        unused = set(stored)
-        names = {name: name for name in self.fields if name in unused}
-        unused -= names.keys()
+        unused = {as_identifier(name): name for name in stored}
+        names = {name: unused.pop(name) for name in self.fields if name in unused}
         for name, kind in self.fields.items():
-            old = next((each for each in kind.old_names if each in unused), None)
-            if name not in names and old is not None:
-                names[name] = old
-                unused.remove(old)
+            for old in map(as_identifier, kind.old_names):
+                if name not in names and old in unused:
+                    names[name] = unused.pop(old)
         return names
 
 
@@ -228,11 +291,11 @@ def _read_table(schema: Schema) -> None:
         schema._size_fields = tuple([name for name in fields if name in used])
         schema._slots = [(n, VALUE_SLOT + n, kind.form) for n, kind in fields.items()]
         schema._choices = tuple([n for n, kind in fields.items() if kind.has_choice()])
-        _read_signature(schema)
+        _read_signature(schema, fields)
         schema._fields = fields
 
 
-def _read_signature(schema: Schema) -> None:
+def _read_signature(schema: Schema, fields: dict[str, FieldType]) -> None:
     # Never while `torch.compile` traces: it may see a stand-in for the constructor.
     function = schema.initialize
     code = function.__code__
@@ -245,3 +308,16 @@ def _read_signature(schema: Schema) -> None:
         for name, value in schema._defaults.items()
         if value is FACTORY
     }
+    for name, marker in schema._defaults.items():
+        if marker is DEFAULT:
+            schema._defaults[name] = getattr(schema.cls, DEFAULT_ATTRIBUTE + name)
+        if schema.cls._batchable_ and can_repeat(fields[name]):
+            default, leaves = schema._defaults[name], list[Any]()
+            form = fields[name].form or form_of(default)
+            if marker is not FACTORY:
+                split(default, form, leaves)
+            if leaves:
+                schema.stand_ins[name] = frozen_copy(default, form)
+            # Release 0.1 has the default itself in the signature, and no marker.
+            if leaves or marker is FACTORY or marker is DEFAULT:
+                schema._left_out[name] = marker

@@ -9,6 +9,7 @@ from extgen.runtime.base.display import describe
 from extgen.runtime.base.errors import FormatError, Refusal
 from extgen.runtime.convert.packing import Packed
 from extgen.runtime.fields.candidates import UNDECLARED, Candidates
+from extgen.runtime.fields.containers import first_batch_shape
 from extgen.runtime.fields.declared_leaves import Declared, declared_leaves
 from extgen.runtime.fields.instances import Nested
 from extgen.runtime.fields.values import Hashable
@@ -18,6 +19,7 @@ from extgen.runtime.records.anonymous import (
     anonymous_spec,
     split_spec_field,
 )
+from extgen.runtime.records.batch_defaults import can_repeat
 from extgen.runtime.records.construction import assign_spec
 from extgen.runtime.storage.contents import named
 from extgen.runtime.storage.decoding import decode_tree, malformed
@@ -133,12 +135,16 @@ def _as_declared(field: Any, declared: Iterator[Declared]) -> Any:
     return map_outermost(item_as_declared, field, "")
 
 
-def _spec_of_default(cls: Any, name: str) -> Any:
+def _spec_of_default(cls: Any, name: str, batch_shape: tuple[Any, ...]) -> Any:
     default, form = cls._schema_.defaults[name], cls._schema_.fields[name].form
     holder = AnonymousRecord._of_(
         {name: default}, None, {name: form or form_of(default)}
     )
-    return spec_fields(spec_of(holder))[name]
+    spec, kind = spec_of(holder), cls._schema_.fields[name]
+    if can_repeat(kind) and not kind.batch_shape(default):
+        leaves = tuple([(batch_shape + shape, dtype) for shape, dtype in spec._leaves_])
+        spec = make_spec(spec._type_, spec._static_, leaves)
+    return spec_fields(spec)[name]
 
 
 class _SpecRebuilder(Rebuilder):
@@ -156,8 +162,10 @@ class _SpecRebuilder(Rebuilder):
 
     def record(self, cls: Any, values: dict[str, Any]) -> Any:
         schema = cls._schema_
+        given = [(schema.fields[name], value) for name, value in values.items()]
+        batch_shape = first_batch_shape(given) if cls._batchable_ else None
         for name in schema.fields.keys() - values.keys():
-            values[name] = _spec_of_default(cls, name)
+            values[name] = _spec_of_default(cls, name, batch_shape or ())
         leaves: list[ArraySpec] = []
         to_check = []
         for name in schema.fields:

@@ -45,6 +45,7 @@ _HOMES = {
     "spec_to_json": "runtime.storage.spec_json",
     "stack": "runtime.batch.stacking",
     "to_framework": "runtime.convert.leaf_conversion",
+    "unchecked": "runtime.records.placeholders",
     "unpack": "runtime.convert.packing",
     "unstack": "runtime.batch.reshaping",
     "zeros": "runtime.batch.allocation",
@@ -80,6 +81,7 @@ if _TYPE_CHECKING:
     from extgen.runtime.records.anonymous import AnonymousRecord as AnonymousRecord
     from extgen.runtime.records.description import as_dict as as_dict
     from extgen.runtime.records.description import fields as fields
+    from extgen.runtime.records.placeholders import unchecked as unchecked
     from extgen.runtime.records.record import Record as Record
     from extgen.runtime.records.stubs import OptionsStub as OptionsStub
     from extgen.runtime.records.stubs import RecordStub as RecordStub
