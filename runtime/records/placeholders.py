@@ -80,7 +80,7 @@ def _form(value: Any, candidates: Candidates, old: Form | None) -> Form:
     if not holders:
         return "static"
     if type(value) is tuple or type(value) is FrozenMapping:
-        if type(value) is tuple:
+        if isinstance(value, tuple):
             items, inner = list(value), candidates.of_items(len(value))
         else:
             items = [value[key] for key in sorted_keys(value)]
