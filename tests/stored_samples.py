@@ -1,10 +1,17 @@
 """Awkward values to save, an exact comparison, and forged files."""
 
+import collections
+import datetime as dt
 import enum
 import json
 import math
+import pathlib
+import uuid
 import zlib
+import zoneinfo
 from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any, NamedTuple
 
 import ml_dtypes
 import numpy as np
@@ -67,12 +74,49 @@ NUMPY_SCALARS = [np.float32(0.1), np.int8(-3), np.True_, np.str_(""), np.str_("a
 NUMPY_SCALARS += [np.datetime64("2020-01-01"), np.float64(-0.0), np.longdouble(1) / 3]
 
 
+class Moments(NamedTuple):
+    count: Any
+    mu: Any = None
+
+
+class Layers(collections.UserDict):
+    """A container that the format does not know."""
+
+
+_BERLIN = zoneinfo.ZoneInfo("Europe/Berlin")
+_ODD_ZONE = dt.timezone(-dt.timedelta(hours=3, seconds=1, microseconds=2), "odd")
+NEWER_STATICS = [
+    *(pathlib.PurePosixPath("a/b c"), pathlib.PureWindowsPath("C:/x/y")),
+    *(pathlib.Path("/data/\udcff"), pathlib.Path(), uuid.UUID(int=2**127 + 5)),
+    *map(Decimal, ["1.10", "-0", "1E+400", "-Infinity", "NaN", "0." + "3" * 60]),
+    *(dt.date(1, 2, 3), dt.time(4, 5, 6, 7), dt.time(1, fold=1, tzinfo=_BERLIN)),
+    *(dt.datetime.max, dt.datetime(2024, 1, 1, tzinfo=dt.UTC)),
+    *[dt.datetime(2023, 10, 29, 2, 30, fold=n, tzinfo=_BERLIN) for n in (0, 1)],
+    *(
+        dt.datetime(2024, 1, 1, tzinfo=_ODD_ZONE),
+        dt.timedelta.min,
+        dt.timedelta(0, 1, 2),
+    ),
+    *(dt.UTC, dt.timezone(dt.timedelta(hours=2)), _ODD_ZONE, _BERLIN),
+    *(Moments(1), Moments((Moments("a"),), Color.RED)),
+]
+NEWER_CONTAINERS = [
+    Moments(np.array(3), {"w": np.ones(2), "more": [Moments(0)]}),
+    collections.Counter({30: 1, 10: 2, "x": -1}),
+    collections.deque([np.ones(1), "a"], maxlen=5),
+    collections.deque(),
+]
+
+
 def assert_identical(found, expected):
     """Stricter than `==`: types, order, the sign of zero and NaN all count."""
     assert type(found) is type(expected)
     if isinstance(expected, np.ndarray | np.generic):
         assert (found.dtype, found.shape) == (expected.dtype, expected.shape)
-        if expected.dtype.names is not None or expected.dtype.char in "gG":
+        if expected.dtype.names is not None or expected.dtype.type in (
+            np.longdouble,
+            np.clongdouble,
+        ):
             assert np.array_equal(found, expected)  # their padding is arbitrary
         else:
             assert found.tobytes() == expected.tobytes()
@@ -80,11 +124,14 @@ def assert_identical(found, expected):
         assert_identical(as_dict(found), as_dict(expected))
     elif isinstance(expected, Mapping):
         assert_identical(list(found.items()), list(expected.items()))
-    elif isinstance(expected, list | tuple):
+    elif isinstance(expected, list | tuple | collections.deque):
+        assert getattr(found, "maxlen", None) == getattr(expected, "maxlen", None)
         assert len(found) == len(expected)
         for pair in zip(found, expected, strict=True):
             assert_identical(*pair)
-    elif isinstance(expected, float | complex):
+    elif isinstance(
+        expected, float | complex | Decimal | dt.date | dt.time | dt.tzinfo
+    ):
         assert repr(found) == repr(expected)
     else:
         assert found == expected

@@ -23,7 +23,7 @@ def apply_change(change: Change, force: bool) -> None:
             change.module.unlink(missing_ok=True)
         else:
             assert change.content is not None
-            with atomic_write(change.module) as file:
+            with atomic_write(change.module, even_if_read_only=True) as file:
                 file.write(change.content)
     except OSError as failure:
         action = "remove the file" if change.stub is None else "write the file"

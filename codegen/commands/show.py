@@ -1,6 +1,8 @@
 """`extgen show`: what a saved file holds, without its classes and without its data."""
 
 import argparse
+import collections
+import itertools
 import math
 import sys
 from collections.abc import Iterator
@@ -10,10 +12,15 @@ from extgen.runtime.base.errors import FormatError
 from extgen.runtime.storage.contents import Contents, opened, read_contents
 from extgen.runtime.storage.stored import (
     StoredArray,
+    StoredDeque,
+    StoredForeign,
+    StoredKeys,
     StoredMapping,
+    StoredNamedTuple,
     StoredNode,
     StoredPacked,
     StoredSet,
+    parts_of,
 )
 
 _MOST_CHARACTERS = 200
@@ -42,7 +49,13 @@ def run(arguments: argparse.Namespace) -> int:
         return 2
     print(f"{arguments.file}: {_summary(contents)}")
     encoding = sys.stdout.encoding or "utf-8"
-    for line in _lines("", contents.root, "", arguments.all):
+    metadata = contents.header.metadata.items()
+    parts = [
+        *[(f"metadata {k!r}: ", text) for k, text in metadata],
+        ("", contents.root),
+    ]
+    lines = (_lines(label, value, "", arguments.all) for label, value in parts)
+    for line in itertools.chain.from_iterable(lines):
         # A file's text must not reach the terminal as control characters.
         safe = "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
         print(safe.encode(encoding, "backslashreplace").decode(encoding))
@@ -66,7 +79,7 @@ def _lines(label: str, value: Any, indent: str, complete: bool) -> Iterator[str]
         return
     title, parts = _outline(value)
     yield f"{indent}{label}{title}"
-    is_sequence = isinstance(value, list | tuple)
+    is_sequence = isinstance(value, list | tuple | StoredDeque)
     shown = parts[:_MOST_ITEMS] if is_sequence and not complete else parts
     for name, part in shown:
         yield from _lines(f"{name}: ", part, indent + "  ", complete)
@@ -78,39 +91,58 @@ def _outline(value: Any) -> tuple[str, list[tuple[str, Any]]]:
     """The title and the labelled parts of something that is not plain."""
     if isinstance(value, StoredArray):
         shape, dtype = value.value
-        return f"{dtype} {shape}, {_size(math.prod(shape) * dtype.itemsize)}", []
+        size = _size(math.prod(shape) * dtype.itemsize)
+        if isinstance(value, StoredKeys):
+            return f"{value.implementation} keys {shape[:-1]}, {size}", []
+        return f"{dtype} {shape}, {size}", []
     if isinstance(value, StoredPacked):
         title, parts = _outline(value.record)
         return f"packed {title}", parts
     if isinstance(value, StoredNode):
         title = "anonymous record" if value.origin is None else value.origin.name
         return title, list(value.fields.items())
-    if isinstance(value, StoredMapping):
-        parts = [(_plain_text(key), item) for key, item in value.pairs]
-        noun = "dict" if issubclass(value.cls, dict) else "mapping"
-    else:
-        parts = [(str(index), item) for index, item in enumerate(value)]
-        noun = type(value).__name__
-    return f"{noun} of {_count(len(parts), 'item')}", parts
+    if isinstance(value, StoredNamedTuple):
+        return f"named tuple {value.name}", parts_of(value)
+    parts = [(_plain_text(key), item) for key, item in parts_of(value)]
+    if isinstance(value, StoredForeign):
+        static = [] if value.static is None else [("static data", value.static)]
+        return f"node {value.name}", static + parts
+    return f"{_container_name(value)} of {_count(len(parts), 'item')}", parts
+
+
+def _container_name(value: Any) -> str:
+    if isinstance(value, StoredDeque):
+        return "deque" if value.maxlen is None else f"deque[maxlen={value.maxlen}]"
+    if not isinstance(value, StoredMapping):
+        return type(value).__name__
+    if value.cls is collections.defaultdict:
+        return f"defaultdict[{value.factory and value.factory.__name__}]"
+    if value.cls is collections.Counter:
+        return "Counter"
+    return "dict" if issubclass(value.cls, dict) else "mapping"
 
 
 def _is_plain(value: Any) -> bool:
     """Whether the value holds no array and no record, so that one line will do."""
-    if isinstance(value, StoredMapping):
-        return all(_is_plain(item) for _, item in value.pairs)
-    if isinstance(value, list | tuple):
-        return all(map(_is_plain, value))
-    return not isinstance(value, StoredArray | StoredNode | StoredPacked)
+    if isinstance(value, StoredArray | StoredNode | StoredPacked | StoredForeign):
+        return False
+    return all(_is_plain(part) for _, part in parts_of(value))
 
 
 def _plain_text(value: Any) -> str:
     if isinstance(value, StoredMapping):
         pairs = (f"{_plain_text(k)}: {_plain_text(v)}" for k, v in value.pairs)
-        return "{" + ", ".join(pairs) + "}"
+        text, name = "{" + ", ".join(pairs) + "}", _container_name(value)
+        return text if name in ("dict", "mapping") else f"{name}({text})"
+    if isinstance(value, StoredDeque):
+        return f"{_container_name(value)}({_plain_text(value.items)})"
     if isinstance(value, StoredSet):
         return f"frozenset({_plain_text(value.items)})"
-    if isinstance(value, StoredNode):  # as a key, or in a set
+    if isinstance(
+        value, StoredNode | StoredNamedTuple
+    ):  # a record only as a key or in a set
         title, parts = _outline(value)
+        title = title.removeprefix("named tuple ")
         return f"{title}({', '.join(f'{n}={_plain_text(v)}' for n, v in parts)})"
     if type(value) in (list, tuple):
         items = ", ".join(map(_plain_text, value))

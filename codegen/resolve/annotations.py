@@ -405,6 +405,9 @@ class _Reader:
             if item.name == "extgen.Renamed":
                 self.old_names += metadata.old_names(item)
             elif item.name == "extgen.Transient":
+                if isinstance(item.node, ast.Call):
+                    message = "Transient takes no arguments"
+                    raise item.place.error(item.node, message, "write `Transient`")
                 self.is_transient = True
             elif isinstance(kind, model.DynamicType):
                 metadata.check_beside_dynamic(kind, item)

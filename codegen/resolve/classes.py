@@ -358,7 +358,10 @@ class _Resolution:
             )
         for name in self.nodes:
             each = self.fields.get(name)
-            if each and dynamic.has_dynamic(each.type):
+            if each and each.is_transient:
+                message = f"the option `{name}` cannot be Transient"
+                self.report_field(name, message, "remove `Transient`")
+            elif each and dynamic.has_dynamic(each.type):
                 message = f"the option `{name}` cannot be Dynamic"
                 self.report_field(
                     name, message, "declare what it holds, or use a record"

@@ -39,8 +39,10 @@ _WIDER = {"int": "int8", "uint": "uint8", "float": "float32", "complex": "comple
 _OPEN_DTYPES = {"U": "str_", "S": "bytes_", "M": "datetime64", "m": "timedelta64"}
 
 
-def category_of(dtype: np.dtype[Any]) -> str:
+def category_of(dtype: Any) -> str:
     """The sort of thing a dtype holds: "int", "float", "str" and so on."""
+    if not isinstance(dtype, np.dtype):  # JAX's typed keys
+        return "void"
     if dtype.hasobject:
         return "object"
     if dtype.kind in _CATEGORY_OF_KIND:
@@ -72,6 +74,11 @@ def cast_first(dtype: np.dtype[Any]) -> str:
     """The fix for an array whose dtype a framework lacks."""
     wide = _WIDER.get(category_of(dtype))
     return f"write `.astype(np.{wide})` first" if wide else ""
+
+
+def is_long_double(dtype: np.dtype[Any]) -> bool:
+    """Whether it is one, real or complex. `ml_dtypes` uses their `char` for others."""
+    return dtype.type in (np.longdouble, np.clongdouble)
 
 
 def open_family(dtype: np.dtype[Any]) -> str | None:

@@ -9,6 +9,7 @@ from extgen.runtime.base import tensors
 from extgen.runtime.base.array_likes import plain_array
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.errors import FieldTypeError, Refusal, wrong_type
+from extgen.runtime.base.random_keys import is_random_key
 from extgen.runtime.convert.leaf_conversion import (
     convert_leaves,
     read_tensor,
@@ -18,10 +19,16 @@ from extgen.runtime.tree.structure import Structure
 
 
 def without_tensors(leaves: list[Any], structure: Structure, place: str) -> list[Any]:
-    """A flattened value's leaves, with tensors as NumPy arrays of the declared dtypes."""
-    if any(type(x) is not np.ndarray and tensors.framework_of(x) for x in leaves):
-        return convert_leaves(leaves, structure, "numpy", place)
-    return leaves
+    """A flattened value's leaves, with tensors as NumPy arrays of the declared dtypes.
+
+    Typed PRNG keys stay as they are.
+    """
+    if not any(type(x) is not np.ndarray and tensors.framework_of(x) for x in leaves):
+        return leaves
+    keys = {index: x for index, x in enumerate(leaves) if is_random_key(x)}
+    others = [None if index in keys else x for index, x in enumerate(leaves)]
+    arrays = convert_leaves(others, structure, "numpy", place)
+    return [keys.get(index, array) for index, array in enumerate(arrays)]
 
 
 def numpy_values(leaf: Any) -> np.ndarray[Any, Any]:

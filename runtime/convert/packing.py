@@ -7,9 +7,9 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar, overload
 
 import numpy as np
 
-from extgen.runtime.base import tensors
+from extgen.runtime.base import random_keys, tensors
 from extgen.runtime.base.display import describe, show
-from extgen.runtime.base.dtypes import category_of
+from extgen.runtime.base.dtypes import category_of, is_long_double
 from extgen.runtime.base.errors import (
     Refusal,
     wrong_shape,
@@ -178,31 +178,30 @@ def pack(record: Any) -> Any:
     leaves, structure = split_node(record)
     leaves = without_tensors(leaves, structure, type(record).__name__)
     numbers = numbers_among(leaves, structure)
-    arrays = []
+    arrays, types = [], []
     for index, leaf in enumerate(leaves):
         try:
-            arrays.append(numpy_values(numbers.get(index, leaf)))
+            if random_keys.is_random_key(leaf):
+                random_keys.implementation_of(leaf.dtype)  # or it could not come back
+                array = numpy_values(random_keys.key_words(leaf))
+            else:
+                leaf = array = numpy_values(numbers.get(index, leaf))
         except Refusal as refusal:
             reason = f"cannot be packed: {refusal.reason}"
             raise wrong_type(
                 leaf_place(structure, index), reason, refusal.fix, " "
             ) from None
-    types = tuple(
-        [
-            (
-                NumberType((), array.dtype)
-                if index in numbers
-                else (array.shape, array.dtype)
-            )
-            for index, array in enumerate(arrays)
-        ]
-    )
-    *starts, size = _offsets(types)
+        arrays.append(array)
+        is_number = index in numbers
+        types.append(
+            NumberType((), leaf.dtype) if is_number else (leaf.shape, leaf.dtype)
+        )
+    *starts, size = _offsets(tuple(types))
     buffer = np.zeros(size, _BYTE)
     for array, start in zip(arrays, starts, strict=True):
         np.ndarray(array.shape, array.dtype, buffer, start)[...] = array
     buffer.flags.writeable = not _is_frozen(structure)
-    return Packed.unflatten((type(record), shell_of(structure), types), [buffer])
+    return Packed.unflatten((type(record), shell_of(structure), tuple(types)), [buffer])
 
 
 @overload
@@ -239,7 +238,12 @@ def buffer_views(packed: Any) -> list[Any]:
         buffer = np.ascontiguousarray(buffer)
         pairs = zip(types, starts, strict=True)
         views: list[Any] = [
-            np.ndarray(s, dtype, buffer, at) for (s, dtype), at in pairs
+            (
+                np.ndarray(s, dtype, buffer, at)
+                if isinstance(dtype, np.dtype)
+                else _keys_in(buffer, at, s, dtype)
+            )
+            for (s, dtype), at in pairs
         ]
         return [
             view.item() if type(leaf) is NumberType else view
@@ -247,6 +251,9 @@ def buffer_views(packed: Any) -> list[Any]:
         ]
     leaves = []
     for index, (shape, dtype) in enumerate(types):
+        if framework == "jax" and random_keys.is_key_dtype(dtype):
+            leaves.append(_keys_in(buffer, starts[index], shape, dtype))
+            continue
         if not _has_dtype(framework, dtype):
             raise wrong_type(
                 leaf_place(_structure(packed._layout_), index),
@@ -257,6 +264,13 @@ def buffer_views(packed: Any) -> list[Any]:
         own_bytes = buffer[start : start + math.prod(shape) * dtype.itemsize]
         leaves.append(_tensor_view(own_bytes, shape, dtype, framework))
     return leaves
+
+
+def _keys_in(buffer: Any, start: int, shape: Any, dtype: Any) -> Any:
+    """The typed PRNG keys at that place of a NumPy or JAX buffer."""
+    own_bytes = buffer[start : start + math.prod(shape) * dtype.itemsize]
+    words = own_bytes.view(np.uint32).reshape((*shape, dtype.itemsize // 4))
+    return random_keys.keys_from_words(words, random_keys.implementation_of(dtype))
 
 
 def _as_declared(view: Any, declared: Declared, cls: type) -> Any:
@@ -309,7 +323,7 @@ def _is_frozen(structure: Structure) -> bool:
 
 def _has_dtype(framework: str, dtype: np.dtype[Any]) -> bool:
     is_number = category_of(dtype) in ("bool", "int", "uint", "float", "complex")
-    if not is_number or not dtype.isnative or dtype.char in "gG":
+    if not is_number or not dtype.isnative or is_long_double(dtype):
         return False
     return tensors.canonical_name(dtype, framework) == dtype.name
 

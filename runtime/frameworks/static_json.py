@@ -74,7 +74,7 @@ def _is_flag(cls: type) -> bool:
 def _decode(tree: Any) -> Any:
     match tree:
         case ["scalar", scalar]:
-            return decode_tree(scalar, _refuse)
+            return decode_tree(scalar)
         case ["class", str(module), str(name)]:
             return _find_class(module, name)
     match [tree[0], *map(_decode, tree[1:])]:
@@ -90,10 +90,6 @@ def _decode(tree: Any) -> Any:
             return cls._make(items)
         case ["node", cls, static]:
             return unflatten_node(cls, static, [])
-    return _refuse(tree)
-
-
-def _refuse(tree: Any) -> Any:
     raise malformed(tree)
 
 

@@ -38,7 +38,7 @@ _ANY_ARRAY = Array()
 class Origin(NamedTuple):
     """What a file calls the class of a record or a composite."""
 
-    kind: str  # "record" or "composite"
+    kind: str  # "record", "composite", "keys" or "node"
     name: str
     bases: tuple[str, ...] = ()
 

@@ -1,11 +1,13 @@
 """An array's bytes as a file has them: in C order, with no stray padding."""
 
 import math
+import sys
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from extgen.runtime.base.dtypes import is_long_double
 from extgen.runtime.storage.checksum import PIECE_SIZE
 from extgen.runtime.storage.dtype_names import DType, is_swapped
 
@@ -21,7 +23,7 @@ def pieces_of(array: Array) -> Iterator[memoryview]:
     if not array.nbytes:
         return
     dtype = array.dtype.newbyteorder() if is_swapped(array.dtype) else array.dtype
-    may_be_padded = dtype.names is not None or dtype.char in "gG"
+    may_be_padded = dtype.names is not None or is_long_double(dtype)
     mask = _used_bytes(dtype) if may_be_padded else None
     for block in _blocks(array):
         piece = np.array(block, dtype, order="C").reshape(-1).view(np.uint8)
@@ -54,10 +56,21 @@ def _used_bytes(dtype: DType) -> Array:
             mask[offset : offset + inner.itemsize] |= _used_bytes(inner)
         return mask
     mask = np.full(dtype.itemsize, 255, np.uint8)
-    if dtype.char in "gG" and _X87_BYTES is not None:
+    if is_long_double(dtype) and _X87_BYTES is not None:
         numbers = mask.reshape(-1, np.dtype(np.longdouble).itemsize)
         (numbers if dtype.isnative else numbers[:, ::-1])[:, _X87_BYTES:] = 0
     return mask
+
+
+def has_valid_text(array: Array) -> bool:
+    """Whether all its characters exist. NumPy takes that on trust, and then fails."""
+    dtype = array.dtype
+    if dtype.names is not None:
+        return all(has_valid_text(array[name]) for name in dtype.names)
+    if dtype.kind != "U" or not array.nbytes:
+        return True
+    code_points = np.dtype((f"{dtype.str[0]}u4", (dtype.itemsize // 4,)))
+    return bool(array.view(code_points).max() <= sys.maxunicode)
 
 
 def array_over(data: Array, shape: tuple[int, ...], dtype: DType) -> Array:

@@ -8,7 +8,7 @@ from extgen.runtime.base.errors import wrong_type
 from extgen.runtime.fields.candidates import Candidates
 from extgen.runtime.records.anonymous import AnonymousRecord
 from extgen.runtime.records.record import Record
-from extgen.runtime.storage.stored import StoredEnum, StoredNode, enum_name
+from extgen.runtime.storage.stored import StoredEnum, StoredNode, qualified_name
 from extgen.runtime.tree import registry
 from extgen.runtime.tree.structure import Structure, class_of, tag_of
 
@@ -81,25 +81,35 @@ def _fields_fit(cls: Any, node: StoredNode) -> bool:
     schema = cls._schema_
     names = schema.current_names(node.fields)
     missing = schema.fields.keys() - names.keys() - schema.defaults.keys()
-    return len(names) == len(node.fields) and not missing
+    is_complete = all(schema.fields[name].is_transient for name in missing)
+    return len(names) == len(node.fields) and is_complete
+
+
+def is_rival(node: StoredNode, cls: type, declared: list[type]) -> bool:
+    """Whether the node has another class than this one, which its place takes too."""
+    if cls is AnonymousRecord or (saved := named_class(node, declared, "")) is None:
+        return False
+    ours, theirs = (registry.name_of(each).rpartition(".")[2] for each in (cls, saved))
+    return ours != theirs
 
 
 def likely_enums(stored: StoredEnum, declared: list[type]) -> list[type]:
     """The enums that the member may belong to; none if its own is not imported."""
     enums: list[type] = [cls for cls in declared if issubclass(cls, enum.Enum)]
-    if named := [cls for cls in enums if enum_name(cls) == stored.enum_name]:
+    if named := [cls for cls in enums if qualified_name(cls) == stored.enum_name]:
         return named[:1]
     if not enums or object in declared:
-        found = _imported_enum(stored.enum_name)
-        return [] if found is None else [found]
-    qualified_name = stored.enum_name.partition(":")[2]
-    return [cls for cls in enums if cls.__qualname__ == qualified_name] or enums
+        found = imported(stored.enum_name)
+        return [found] if isinstance(found, enum.EnumType) else []
+    in_module = stored.enum_name.partition(":")[2]
+    return [cls for cls in enums if cls.__qualname__ == in_module] or enums
 
 
-def _imported_enum(name: str) -> type | None:
-    module, _, qualified_name = name.partition(":")
+def imported(name: str) -> type | None:
+    """The class `module:QualName`, if that module is loaded. Looking runs no code."""
+    module, _, in_module = name.partition(":")
     found: Any = sys.modules.get(module)
-    for part in qualified_name.split("."):
+    for part in in_module.split("."):
         try:
             # Plain attribute access would wake lazy modules, which import others.
             is_class = issubclass(type(found), type)
@@ -107,4 +117,4 @@ def _imported_enum(name: str) -> type | None:
             found = getter.__getattribute__(found, "__dict__").get(part)
         except AttributeError:
             return None
-    return found if issubclass(type(found), enum.EnumType) else None
+    return found if issubclass(type(found), type) else None

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from extgen.runtime.base.errors import FormatError
-from extgen.runtime.storage.decoding import decode_tree, malformed
+from extgen.runtime.storage.decoding import decode_tree, malformed, stored_array
 from extgen.runtime.storage.dtype_names import (
     TENSOR_TYPES,
     DType,
@@ -68,17 +68,19 @@ def read_contents(file: BinaryIO, size: int) -> Contents:
     unused = {tensor.name: tensor for tensor in header.tensors}
     arrays: dict[str, StoredArray] = {}
 
-    def read_array(node: list[Any]) -> StoredArray:
+    def read_array(node: list[Any], implementation: str | None = None) -> StoredArray:
         match node:
             case [str(name)] | [str(name), _] if name in unused:
-                arrays[name] = StoredArray(_array_type(unused.pop(name), *node[1:]))
+                arrays[name] = stored_array(
+                    _array_type(unused.pop(name), *node[1:]), implementation
+                )
                 return arrays[name]
         raise malformed(["array", *node])
 
-    if header.tree is None:
+    if header.tree is None or header.format is None:
         pairs = [(name, read_array([name])) for name in sorted(unused)]
         return Contents(header, StoredMapping(pairs, dict), arrays)
-    root = decode_tree(parse_json(header.tree, "its tree"), read_array)
+    root = decode_tree(parse_json(header.tree, "its tree"), read_array, header.format)
     for name in unused:
         raise FormatError(f"its tree is damaged: it leaves out the tensor {name!r}")
     return Contents(header, root, arrays)

@@ -4,6 +4,8 @@ import base64
 import math
 import re
 import reprlib
+import sys
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -13,20 +15,28 @@ from extgen.runtime.base.errors import FormatError
 from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.base.shape import Shape
 from extgen.runtime.records.anonymous import Origin
-from extgen.runtime.storage.array_bytes import array_over
+from extgen.runtime.storage.array_bytes import array_over, has_valid_text
 from extgen.runtime.storage.dtype_names import decode_dtype
-from extgen.runtime.storage.encoding import MOST_LEVELS, RECORD_NAMES
+from extgen.runtime.storage.encoding import FACTORIES, MOST_LEVELS, RECORD_NAMES
+from extgen.runtime.storage.header import FORMAT
+from extgen.runtime.storage.named_tuples import are_field_names
+from extgen.runtime.storage.standard_values import decode_standard
 from extgen.runtime.storage.stored import (
     StoredArray,
+    StoredDeque,
     StoredEnum,
+    StoredForeign,
+    StoredKeys,
     StoredMapping,
+    StoredNamedTuple,
     StoredNode,
+    StoredOpaque,
     StoredPacked,
     StoredSet,
 )
 
-ArrayReader: TypeAlias = Callable[[list[Any]], StoredArray]
-"""Reads what follows the tag of an array's node."""
+ArrayReader: TypeAlias = Callable[[list[Any], str | None], StoredArray]
+"""Reads what follows the tag of an array's node, given the implementation of its keys."""
 
 # Where a node stands: the tags "list" and "dict" are only outside records, arrays never in keys.
 _OUTSIDE, _IN_RECORD, _STATIC = range(3)
@@ -34,9 +44,11 @@ _MAPPING_CLASSES = {name: cls for cls, name in RECORD_NAMES.items() if cls is no
 _FLOAT = re.compile(r"nan|-?(inf|\d+(\.\d+)?(e[-+]?\d+)?)", re.ASCII)
 
 
-def decode_tree(tree: Any, read_array: ArrayReader) -> Any:
-    """The stored value that a tree describes."""
-    return _Decoder(read_array).node(tree, _OUTSIDE, 0)
+def decode_tree(
+    tree: Any, read_array: ArrayReader | None = None, format: int = FORMAT
+) -> Any:
+    """The stored value that a tree describes. Without a reader, it has no arrays."""
+    return _Decoder(read_array, format).node(tree, _OUTSIDE, 0)
 
 
 def malformed(tree: Any) -> FormatError:
@@ -44,9 +56,19 @@ def malformed(tree: Any) -> FormatError:
     return FormatError(f"its tree is damaged at {reprlib.repr(tree)}")
 
 
+def stored_array(kind: Any, implementation: str | None) -> StoredArray:
+    """What an `ArrayReader` gives for an array that has this `shape` and `dtype`."""
+    if implementation is None:
+        return StoredArray(kind)
+    if kind.dtype != np.dtype("<u4") or kind.shape == ():
+        raise FormatError("its tree is damaged: random keys are rows of uint32")
+    return StoredKeys(kind, implementation)
+
+
 class _Decoder:
-    def __init__(self, read_array: ArrayReader) -> None:
+    def __init__(self, read_array: ArrayReader | None, format: int) -> None:
         self.read_array = read_array
+        self.format = format
 
     def node(self, tree: Any, place: int, depth: int) -> Any:
         if depth > MOST_LEVELS:
@@ -55,8 +77,8 @@ class _Decoder:
             return tree
         inner = depth + 1
         match tree:
-            case ["array", *rest] if place != _STATIC:
-                return self.read_array(rest)
+            case ["array", *rest] if place != _STATIC and self.read_array:
+                return self.read_array(rest, None)
             case ["record", "<list>", [], [["items", ["tuple", [*items]]]]] if (
                 place == _IN_RECORD
             ):
@@ -78,16 +100,11 @@ class _Decoder:
             case ["mapping" | "dict" as tag, [*pairs]] if _are_pairs(pairs) and (
                 tag == "mapping" or place == _OUTSIDE
             ):
-                decoded = [
-                    (self.node(key, _STATIC, inner), self.node(item, place, inner))
-                    for key, item in pairs
-                ]
-                return StoredMapping(
-                    decoded, FrozenMapping if tag == "mapping" else dict
-                )
+                cls = FrozenMapping if tag == "mapping" else dict
+                return StoredMapping(self._pairs(pairs, place, inner), cls)
             case ["composite", str(name), static, [*items]]:
                 leaves = tuple([self.node(item, place, inner) for item in items])
-                if all(type(leaf) is StoredArray for leaf in leaves):
+                if all(isinstance(leaf, StoredArray) for leaf in leaves):
                     fields = {
                         "static": self.node(static, _STATIC, inner),
                         "leaves": leaves,
@@ -95,12 +112,53 @@ class _Decoder:
                     return StoredNode(Origin("composite", name), fields)
             case ["packed", record] if place != _STATIC:
                 return StoredPacked(self._record(record, _IN_RECORD, inner))
+        if self.format > 1 and (stored := self._newer(tree, place, inner)):
+            return stored
         try:
-            return _scalar(tree)
+            value = _scalar(tree, self.format)
+            if place == _STATIC:
+                hash(value)
         except FormatError:
             raise
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, ArithmeticError):
             raise malformed(tree) from None
+        return value
+
+    def _newer(self, tree: Any, place: int, depth: int) -> Any:
+        """The stored value for a tag that came with format 2; None for any other."""
+        match tree:
+            case ["namedtuple", str(name), [*pairs]] if _are_pairs(pairs):
+                if are_field_names([field for field, _ in pairs]):
+                    fields = {n: self.node(item, place, depth) for n, item in pairs}
+                    return StoredNamedTuple(name, fields)
+            case ["opaque", str(name)]:
+                return StoredOpaque(name)
+            case _ if place == _STATIC:
+                pass
+            case ["keys", str(name), ["array", *rest]] if self.read_array:
+                return self.read_array(rest, name)
+            case ["counter", [*pairs]] if _are_pairs(pairs):
+                return StoredMapping(self._pairs(pairs, place, depth), Counter)
+            case ["defaultdict", None | str() as name, [*pairs]] if _are_pairs(pairs):
+                if name is None or name in FACTORIES:
+                    decoded = self._pairs(pairs, place, depth)
+                    return StoredMapping(
+                        decoded, defaultdict, FACTORIES.get(name or "")
+                    )
+            case ["deque", None | int() as maxlen, [*items]]:
+                if maxlen is None or len(items) <= maxlen <= sys.maxsize:
+                    items = [self.node(item, place, depth) for item in items]
+                    return StoredDeque(items, maxlen)
+            case ["node", str(name), static, [*pairs]] if _are_pairs(pairs):
+                static = self.node(static, _STATIC, depth)
+                return StoredForeign(name, static, self._pairs(pairs, place, depth))
+        return None
+
+    def _pairs(self, pairs: list[Any], place: int, depth: int) -> list[tuple[Any, Any]]:
+        return [
+            (self.node(key, _STATIC, depth), self.node(item, place, depth))
+            for key, item in pairs
+        ]
 
     def _record(self, tree: Any, place: int, depth: int) -> StoredNode:
         match tree:
@@ -123,7 +181,7 @@ def _are_pairs(items: list[Any]) -> bool:
     return all(type(item) is list and len(item) == 2 for item in items)
 
 
-def _scalar(tree: Any) -> Any:
+def _scalar(tree: Any, format: int = 1) -> Any:
     match tree:
         case ["float", str(text)]:
             return _float(text)
@@ -148,7 +206,12 @@ def _scalar(tree: Any) -> Any:
         case ["scalar", written, str(text)]:
             dtype, data = decode_dtype(written), base64.b64decode(text, validate=True)
             if len(data) == dtype.itemsize and not (dtype.hasobject or dtype.shape):
-                return array_over(np.frombuffer(data, np.uint8), (), dtype)[()]
+                array = array_over(np.frombuffer(data, np.uint8), (), dtype)
+                if has_valid_text(array):
+                    repr(array[()])  # which fails for a date that has no unit
+                    return array[()]
+    if format > 1:
+        return decode_standard(tree, _scalar)
     raise ValueError
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from extgen.runtime.base.dtypes import is_long_double
 from extgen.runtime.base.errors import FormatError, Refusal
 from extgen.runtime.base.tensors import dtype_named
 
@@ -44,7 +45,7 @@ TENSOR_TYPES |= {
 # np.dtype parses much more than this, partly with `literal_eval`.
 _NUMPY_NAME = re.compile(
     r"\|(b1|[iu]1|O|[SV]\d{1,10})"
-    r"|[<>]([iuf][248]|c8|c16|U\d{1,9}|[Mm]8(\[\d{0,9}[A-Za-z]{1,2}\])?)",
+    r"|[<>]([iuf][248]|c8|c16|U\d{1,9}|[Mm]8(\[(?!0)\d{0,9}[A-Za-z]{1,2}\])?)",
     re.ASCII,
 )
 _EXTENSION_NAME = re.compile(
@@ -76,7 +77,7 @@ def encode_dtype(dtype: DType, depth: int = 0) -> Any:
             return dtype.name
     elif dtype.type.__module__ == "numpy" and _NUMPY_NAME.fullmatch(dtype.str):
         return dtype.str
-    elif dtype.char in "gG":
+    elif is_long_double(dtype):
         return ["longdouble", dtype.str, _LONG_MANTISSA]
     raise Refusal(f"the format has no dtype {dtype}")
 

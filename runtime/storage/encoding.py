@@ -2,13 +2,13 @@
 
 import base64
 import enum
-import re
-from collections import OrderedDict, defaultdict
+from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from extgen.runtime.base import random_keys
 from extgen.runtime.base.display import describe, show
 from extgen.runtime.base.errors import Refusal, wrong_type
 from extgen.runtime.base.frozen_mapping import FrozenMapping
@@ -16,15 +16,20 @@ from extgen.runtime.base.shape import Shape
 from extgen.runtime.base.tensors import is_array
 from extgen.runtime.convert.leaf_values import without_tensors
 from extgen.runtime.convert.packing import Packed, buffer_views
-from extgen.runtime.records.anonymous import AnonymousRecord
+from extgen.runtime.introspect.kinds import isnamedtuple
+from extgen.runtime.records.anonymous import AnonymousRecord, Origin
+from extgen.runtime.storage import foreign_nodes
 from extgen.runtime.storage.array_bytes import pieces_of
 from extgen.runtime.storage.class_matching import require_loadable
 from extgen.runtime.storage.dtype_names import encode_dtype
-from extgen.runtime.storage.stored import StoredEnum, origin_of
-from extgen.runtime.storage.strict_json import write_json
+from extgen.runtime.storage.named_tuples import are_field_names, saved_name
+from extgen.runtime.storage.standard_values import encode_standard
+from extgen.runtime.storage.stored import StoredEnum, StoredOpaque, origin_of
+from extgen.runtime.storage.strict_json import SURROGATE, write_json
 from extgen.runtime.storage.tensor_names import key_steps
 from extgen.runtime.tree.forms import split_tree
 from extgen.runtime.tree.nodes import is_node
+from extgen.runtime.tree.paths import FieldName
 from extgen.runtime.tree.statics import with_one_nan
 from extgen.runtime.tree.structure import (
     LEAF,
@@ -39,18 +44,21 @@ from extgen.runtime.tree.structure import (
     static_value,
     tag_of,
 )
+from extgen.runtime.tree.table import BY_TAG
 
 MOST_LEVELS = 128
 """How deeply values may nest, so that no file can exhaust the reader's stack."""
 _USE_PLAIN_VALUES = (
-    "use plain values, tuples, enums or records, or give its class to "
-    "extgen.register_composite"
+    "mark its field Transient to leave it out, use plain values, tuples, enums or "
+    "records, or give its class to extgen.register_composite"
 )
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_COMMON = (type(None), bool, int, float, str)
 RECORD_NAMES = {list: "<list>", dict: "<dict>", OrderedDict: "<OrderedDict>"}
 """Inside a record, each of these is written as a record with the one field `items`."""
 _PLAIN_TAGS = {tuple: "tuple", FrozenMapping: "mapping"}
 _OUTER_TAGS = {list: "list", dict: "dict", OrderedDict: "dict", defaultdict: "dict"}
+FACTORIES = {each.__name__: each for each in (bool, dict, float, int, list, set, str)}
+"""Those of a `defaultdict` that a file can name."""
 
 Steps = tuple[str, ...]
 
@@ -58,11 +66,18 @@ Steps = tuple[str, ...]
 class Encoder:
     """One pass over a value. `path` is for errors; `steps` make a tensor's name."""
 
+    format = 1
+    """The oldest format that has every tag written so far."""
     _in_record = False
+    _in_foreign_node = False
 
     def array(self, leaf: Any, steps: Steps) -> Any:
         """The tree for one leaf. Raises a `Refusal` that says why it has none."""
         raise NotImplementedError
+
+    def words(self, keys: Any) -> Any:
+        """The leaf that holds the words of these typed PRNG keys."""
+        return random_keys.key_words(keys)
 
     def unpacked(self, layout: Any, leaves: list[Any]) -> list[Any]:
         """The leaves of the record inside a packed one."""
@@ -89,18 +104,35 @@ class Encoder:
             raise _too_deep(path)
         tag = tag_of(structure)
         if self._is_tensor(structure, leaves):
-            return _explained(path, self.array, leaves[0], steps)
+            return _explained(path, self._tensor, leaves[0], steps)
         if tag in ("leaf", "static"):
             value = leaves[0] if leaves else static_value(structure)
+            if leaves and self._in_foreign_node:
+                value = foreign_nodes.opaque(value) or value
             return self.static(value, path, len(steps))
         if tag != "node":
             return self._container(leaves, structure, path, steps)
+        if class_of(structure) is AnonymousRecord:
+            origin = origin_of(AnonymousRecord, shell_of(structure))
+            if origin is not None and origin.kind in ("keys", "node"):
+                return self._stand_in(leaves, structure, origin, path, steps)
         was_inside, self._in_record = self._in_record, True
+        was_foreign, self._in_foreign_node = self._in_foreign_node, False
         if not was_inside:
             leaves = without_tensors(leaves, structure, path)
         tree = self._node(leaves, class_of(structure), shell_of(structure), path, steps)
-        self._in_record = was_inside
+        self._in_record, self._in_foreign_node = was_inside, was_foreign
         return tree
+
+    def _tensor(self, leaf: Any, steps: Steps) -> Any:
+        if not random_keys.is_key_dtype(getattr(leaf, "dtype", None)):
+            return self.array(leaf, steps)
+        implementation = random_keys.implementation_of(leaf.dtype)
+        return self._newer("keys", implementation, self.array(self.words(leaf), steps))
+
+    def _newer(self, *tree: Any) -> list[Any]:
+        self.format = 2
+        return list(tree)
 
     def _is_tensor(self, structure: Structure, leaves: list[Any]) -> bool:
         if tag_of(structure) != "leaf":
@@ -114,8 +146,7 @@ class Encoder:
         if cls not in _PLAIN_TAGS and cls not in (
             RECORD_NAMES if self._in_record else _OUTER_TAGS
         ):
-            reason = f"cannot be saved: a file has no way to hold a {cls.__name__}"
-            raise wrong_type(path, reason, _USE_PLAIN_VALUES, " ")
+            return self._newer(*self._newer_container(leaves, structure, path, steps))
         if cls in (tuple, list):
             indexes = range(len(children_of(structure)))
             tree = ["tuple", self._children(leaves, structure, indexes, path, steps)]
@@ -129,6 +160,42 @@ class Encoder:
             return ["record", RECORD_NAMES[cls], [], [["items", tree]]]
         return [_OUTER_TAGS[cls], tree[1]]
 
+    def _newer_container(
+        self, leaves: list[Any], structure: Structure, path: str, steps: Steps
+    ) -> list[Any]:
+        tag, cls, shell = tag_of(structure), class_of(structure), shell_of(structure)
+        keys = shell.order if tag == "dict" else [k for k, _ in children_of(structure)]
+        if len(set(keys)) < len(keys):
+            reason = (
+                f"cannot be saved: two children of this {cls.__name__} have one key"
+            )
+            raise wrong_type(path, reason, joint=" ")
+        factory = shell.factory if cls is defaultdict else None
+        is_known = tag == "namedtuple" or cls in (deque, Counter, defaultdict)
+        is_known &= factory is None or factory in FACTORIES.values()
+        was_foreign = self._in_foreign_node
+        self._in_foreign_node |= not is_known
+        items = self._children(leaves, structure, keys, path, steps)
+        self._in_foreign_node = was_foreign
+        if tag == "namedtuple":
+            return _named_tuple(cls, items, path)
+        if cls is deque:
+            return ["deque", shell, items]
+        pairs = self._pairs(_plain_keys(keys), items, path, len(steps))
+        if not is_known:
+            static = self.outline(BY_TAG[tag].static_data(shell), path, len(steps) + 1)
+            return ["node", saved_name(cls), static, pairs]
+        if cls is Counter:
+            return ["counter", pairs]
+        return ["defaultdict", factory and factory.__name__, pairs]
+
+    def outline(self, data: Any, path: str, depth: int) -> Any:
+        """The tree for a foreign node's static data, which is only ever compared."""
+        if depth + 2 * foreign_nodes.MOST_LEVELS > MOST_LEVELS:
+            raise _too_deep(path)
+        inner = depth + 2 * foreign_nodes.MOST_LEVELS
+        return foreign_nodes.static_outline(data, lambda x: self.static(x, path, inner))
+
     def static(self, value: Any, path: str, depth: int) -> Any:
         """The tree for a hashable value that holds no arrays."""
         if depth > MOST_LEVELS:
@@ -141,6 +208,13 @@ class Encoder:
                 kind.__name__,
                 items if kind is tuple else sorted(items, key=write_json),
             ]
+        if isinstance(value, tuple) and isnamedtuple(kind):
+            places = [f"{path}.{name}" for name in kind._fields]
+            parts = zip(value, places, strict=True)
+            items = [self.static(item, place, depth + 1) for item, place in parts]
+            return self._newer(*_named_tuple(kind, items, path))
+        if kind is StoredOpaque:
+            return self._newer("opaque", value.name)
         if kind is FrozenMapping:
             items = [
                 self.static(v, f"{path}[{show(k)}]", depth + 1)
@@ -149,6 +223,10 @@ class Encoder:
             return ["mapping", self._pairs(list(value), items, path, depth)]
         if is_node(value) and not (flat := split_node(value))[0]:
             return self.part(*flat, path, ("",) * depth)
+        if kind not in _COMMON and (
+            tree := _explained(path, encode_standard, value, _scalar)
+        ):
+            return self._newer(*tree)
         return _explained(path, _scalar, value)
 
     def _node(
@@ -175,15 +253,40 @@ class Encoder:
                 own_static,
                 self.part(leaves, arrays, path, steps)[1],
             ]
+        names = list(static[1].order) if is_anonymous else []
         for name, part in () if is_anonymous else children_of(structure):
-            if cls._schema_.fields[name].form is None:  # it has a union
-                require_loadable(cls._schema_.candidates[name], part, f"{path}.{name}")
-        names = list(static[1].order if is_anonymous else cls._schema_.fields)
+            kind = cls._schema_.fields[name]
+            if not kind.is_transient:
+                names.append(str(name))
+                if kind.form is None:  # it has a union
+                    candidates = cls._schema_.candidates[name]
+                    require_loadable(candidates, part, f"{path}.{name}")
         items = self._children(leaves, structure, names, path, steps)
         fields = [list(pair) for pair in zip(names, items, strict=True)]
         if origin is None:
             return ["record", None, [], fields]
         return ["record", origin.name, list(origin.bases), fields]
+
+    def _stand_in(
+        self,
+        leaves: list[Any],
+        structure: Structure,
+        origin: Origin,
+        path: str,
+        steps: Steps,
+    ) -> Any:
+        """The tree that an anonymous record for keys or a foreign node came from."""
+        trees = {
+            name: self.part(own, part, f"{path}.{name}", steps)
+            for name, part, own in children_with_leaves(structure, leaves)
+        }
+        match origin.kind, trees:
+            case "keys", {"words": ["array", *_] as words}:
+                return self._newer("keys", origin.name, words)
+            case "node", {"static": static, "children": ["mapping", pairs]}:
+                return self._newer("node", origin.name, static, pairs)
+        reason = f"cannot be saved: it no longer has the fields of a {origin.name}"
+        raise wrong_type(path, reason, joint=" ")
 
     def _children(
         self,
@@ -197,10 +300,11 @@ class Encoder:
         parts = children_with_leaves(structure, leaves)
         children = {key: (own, child) for key, child, own in parts}
         only_arrays = all(self._is_tensor(c, own) for own, c in children.values())
-        names = key_steps(order, holds_only_arrays=only_arrays)
+        names = key_steps(_plain_keys(order), holds_only_arrays=only_arrays)
         items = []
         for key, name in zip(order, names, strict=True):
-            step = f".{key}" if tag_of(structure) == "node" else f"[{show(key)}]"
+            is_field = tag_of(structure) == "node" or type(key) is FieldName
+            step = f".{key}" if is_field else f"[{show(key)}]"
             items.append(self.part(*children[key], path + step, (*steps, name)))
         return items
 
@@ -215,6 +319,18 @@ class Encoder:
             [self.static(key, f"a key of {path}", depth + 1), item]
             for key, item in zip(keys, items, strict=True)
         ]
+
+
+def _plain_keys(keys: Sequence[Any]) -> list[Any]:
+    return [str(key) if type(key) is FieldName else key for key in keys]
+
+
+def _named_tuple(cls: Any, items: list[Any], path: str) -> list[Any]:
+    if not are_field_names(list(cls._fields)):
+        reason = f"cannot be saved: {cls._fields} are not the fields of a named tuple"
+        raise wrong_type(path, reason, "make it a dict", " ")
+    pairs = [list(pair) for pair in zip(cls._fields, items, strict=True)]
+    return ["namedtuple", saved_name(cls), pairs]
 
 
 def _composite_static(record: AnonymousRecord, count: int) -> Any:
@@ -247,7 +363,7 @@ def _scalar(value: Any) -> Any:
     if kind is str:  # JSON would join two lone surrogates into one character
         return (
             ["str", _base64(value.encode("utf-8", "surrogatepass"))]
-            if _SURROGATE.search(value)
+            if SURROGATE.search(value)
             else value
         )
     if kind is int:  # many parsers read every number as a double

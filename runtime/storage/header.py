@@ -3,17 +3,20 @@
 import math
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, BinaryIO, NamedTuple
 
-from extgen.runtime.base.errors import FormatError
+from extgen.runtime.base.display import describe
+from extgen.runtime.base.errors import FormatError, wrong_type
 from extgen.runtime.storage.dtype_names import TENSOR_TYPES
-from extgen.runtime.storage.strict_json import parse_json, write_json
+from extgen.runtime.storage.strict_json import SURROGATE, parse_json, write_json
 
-FORMAT = 1
+FORMAT = 2
+"""The newest format. A file has the oldest that can hold its value."""
 MOST_HEADER_BYTES = 100_000_000  # the safetensors library's own limit
 METADATA = "__metadata__"
 
+_PREFIX = "extgen."
 _HEADER_SUM, _FORMAT = "extgen.header_crc32", "extgen.format"
 _DATA_SUM, _TREE = "extgen.data_crc32", "extgen.tree"
 _OPENING = f'{{"{METADATA}":{{"{_HEADER_SUM}":"'.encode()
@@ -39,19 +42,48 @@ class Header(NamedTuple):
     tensors: list[Tensor]
     """In the order of their data, which has no gaps."""
     data_start: int
+    metadata: dict[str, str]
+    """The entries that are not extgen's own."""
     format: int | None = None
     tree: str | None = None
     data_checksum: int | None = None
 
 
-def draft_header(tensors: Iterable[Tensor], tree: Any) -> bytearray:
+def checked_metadata(metadata: Mapping[str, str] | None) -> dict[str, str]:
+    """A user's entries, sorted so that equal ones give the same bytes."""
+    if metadata is None:
+        return {}
+    if not isinstance(metadata, Mapping):
+        raise wrong_type(
+            "metadata", f"expected a dict of text, got {describe(metadata)}"
+        )
+    for key, text in metadata.items():
+        path = f"metadata[{key!r}]"
+        for each in (key, text):
+            if not isinstance(each, str):
+                reason = f"a header holds only text, got {describe(each)}"
+                raise wrong_type(path, reason, "pass str(it) or json.dumps(it)")
+            if SURROGATE.search(each):
+                reason = "other tools cannot read text that has surrogates"
+                raise wrong_type(path, reason, "pass json.dumps(it)")
+        if key.startswith(_PREFIX):
+            raise ValueError(
+                f"{path}: extgen keeps {_PREFIX}* for itself; rename the key"
+            )
+    return dict(sorted(metadata.items()))
+
+
+def draft_header(
+    tensors: Iterable[Tensor], tree: Any, format: int, metadata: dict[str, str]
+) -> bytearray:
     """The bytes before the data, with room for the checksums that `seal` fills in."""
     entries: dict[str, Any] = {
         METADATA: {
             _HEADER_SUM: "0" * 8,
-            _FORMAT: str(FORMAT),
+            _FORMAT: str(format),
             _DATA_SUM: "0" * 8,
             _TREE: write_json(tree),
+            **metadata,
         }
     }
     for name, kind, shape, start, end in tensors:
@@ -97,7 +129,8 @@ def read_header(file: BinaryIO, file_size: int) -> Header:
     tensors = [_tensor(name, entry) for name, entry in entries.items()]
     tensors.sort(key=lambda tensor: (tensor.start, tensor.end))
     _check_coverage(tensors, file_size - 8 - length)
-    return Header(tensors, 8 + length, *own_part)
+    others = {k: v for k, v in metadata.items() if not k.startswith(_PREFIX)}
+    return Header(tensors, 8 + length, others, *own_part)
 
 
 def _not_safetensors(start: bytes) -> str:
@@ -129,9 +162,9 @@ def _own_metadata(metadata: dict[str, str], raw: bytes) -> tuple[int, str, int]:
         )
     data_checksum = metadata.get(_DATA_SUM, "")
     complete = _TREE in metadata and re.fullmatch("[0-9a-f]{8}", data_checksum)
-    if number != str(FORMAT) or not complete:
+    if number not in map(str, range(1, FORMAT + 1)) or not complete:
         raise FormatError("its header is damaged: extgen's metadata is incomplete")
-    return FORMAT, metadata[_TREE], int(data_checksum, 16)
+    return int(number), metadata[_TREE], int(data_checksum, 16)
 
 
 def _tensor(name: str, entry: Any) -> Tensor:

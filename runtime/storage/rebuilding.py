@@ -1,28 +1,48 @@
 """Builds live values from stored ones by field name, guided by the declared types."""
 
+import collections
 import contextlib
+import sys
 import warnings
 from collections.abc import Iterator
 from typing import Any
 
+from extgen.runtime.base import random_keys
 from extgen.runtime.base.display import show
-from extgen.runtime.base.errors import FieldTypeError, ShapeError, moved, wrong_type
+from extgen.runtime.base.errors import (
+    FieldTypeError,
+    Refusal,
+    ShapeError,
+    moved,
+    wrong_type,
+)
+from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.convert.packing import Packed, pack
 from extgen.runtime.fields.arrays import Array
 from extgen.runtime.fields.candidates import UNDECLARED, Candidates
+from extgen.runtime.introspect.kinds import isnamedtuple
 from extgen.runtime.records.anonymous import AnonymousRecord, Origin
 from extgen.runtime.records.schema import Schema
 from extgen.runtime.storage import class_matching
+from extgen.runtime.storage.named_tuples import stand_in
 from extgen.runtime.storage.stored import (
     StoredArray,
+    StoredDeque,
     StoredEnum,
+    StoredForeign,
+    StoredKeys,
     StoredMapping,
+    StoredNamedTuple,
     StoredNode,
+    StoredOpaque,
     StoredPacked,
     StoredSet,
+    noun,
 )
 from extgen.runtime.tree import registry
 from extgen.runtime.tree.nodes import unflatten_node
+from extgen.runtime.tree.statics import with_one_nan
+from extgen.runtime.tree.table import BY_TAG
 
 
 class Rebuilder:
@@ -30,6 +50,8 @@ class Rebuilder:
 
     extra_field_fix = "declare it again, or mark its successor Renamed({name!r})"
     missing_field_fix = 'give it a default, or mark it Renamed("old")'
+    transient_fix = "pass `like=` a value that has it, or give it a default"
+    foreign_node_fix = "pass `like=` a value that has one there"
     uses_defaults = True
 
     def __init__(self, cls: type | None = None, *, ignore_extra: bool = False) -> None:
@@ -42,6 +64,21 @@ class Rebuilder:
     def value(self, stored: Any, candidates: Candidates, path: str) -> Any:
         """The live value for one place."""
         match stored:
+            case StoredKeys():
+                return self.keys(stored, candidates, path)
+            case StoredNamedTuple():
+                return self._named_tuple(stored, path)
+            case StoredDeque():
+                items = self.value(stored.items, UNDECLARED, path)
+                return collections.deque(items, stored.maxlen)
+            case StoredForeign() | StoredOpaque() if not self.anonymous:
+                reason = f"a file alone cannot rebuild {noun(stored)}"
+                raise wrong_type(path, reason, self.foreign_node_fix)
+            case StoredForeign():
+                children = StoredMapping(stored.pairs, FrozenMapping)
+                fields = {"static": stored.static, "children": children}
+                node = StoredNode(Origin("node", stored.name), fields)
+                return self.as_class(node, AnonymousRecord, path)
             case StoredArray():
                 return self.array(stored.value, candidates.only(Array), path)
             case StoredNode():
@@ -83,7 +120,7 @@ class Rebuilder:
     def as_class(self, node: StoredNode, cls: Any, path: str) -> Any:
         """The node as an instance of this class, whatever its stored name."""
         if cls is not AnonymousRecord and not class_matching.can_hold(cls, node):
-            raise wrong_type(path, f"expected {cls.__name__}, got {_noun(node)}")
+            raise wrong_type(path, f"expected {cls.__name__}, got {noun(node)}")
         if not hasattr(cls, "_schema_"):
             is_composite = node.origin is not None and node.origin.kind == "composite"
             fields = {}
@@ -92,18 +129,36 @@ class Rebuilder:
                 fields[name] = build(stored, UNDECLARED, f"{path}.{name}")
             if cls is AnonymousRecord:
                 return self.anonymous_record(fields, node.origin)
-            with _located(cls, path):
+            with located(cls, path):
                 return self.composite(cls, fields["static"], list(fields["leaves"]))
         values = {
             name: self.value(stored, cls._schema_.candidates[name], f"{path}.{name}")
-            for name, stored in self._by_current_names(node, cls._schema_, path).items()
+            for name, stored in self.by_current_names(node, cls._schema_, path).items()
         }
-        with _located(cls, path):
+        with located(cls, path):
             return self.record(cls, values)
 
     def array(self, array: Any, kinds: list[Array], path: str) -> Any:
         """What to give the constructor for an array."""
         return array
+
+    def keys(self, stored: StoredKeys, candidates: Candidates, path: str) -> Any:
+        """Typed PRNG keys or, until JAX is imported, a record of their words."""
+        if "jax" not in sys.modules:
+            if candidates.only(Array):
+                reason = "typed random keys need JAX, and loading imports nothing"
+                raise wrong_type(path, reason, "import jax first")
+            self.unknown["jax:Array"] = None
+            origin = Origin("keys", stored.implementation)
+            return self.anonymous_record({"words": stored.value}, origin)
+        try:
+            return self.typed_keys(stored.value, stored.implementation)
+        except Refusal as refusal:
+            raise wrong_type(path, refusal.reason, refusal.fix) from None
+
+    def typed_keys(self, words: Any, implementation: str) -> Any:
+        """What to give the constructor for keys. Raises a `Refusal` if JAX lacks them."""
+        return random_keys.keys_from_words(words, implementation)
 
     def record(self, cls: Any, values: dict[str, Any]) -> Any:
         """A converted, validated record."""
@@ -126,7 +181,7 @@ class Rebuilder:
         if self.unknown and not self.anonymous:
             warnings.warn(
                 f"no imported class has the name {', '.join(map(repr, self.unknown))}, "
-                "so records are AnonymousRecords and enums stand-ins there; import the "
+                "so records are AnonymousRecords and enums and named tuples stand-ins there; import the "
                 "modules first, or name the class to load",
                 stacklevel=stacklevel + 1,
             )
@@ -135,7 +190,7 @@ class Rebuilder:
         """The declared class for a node that was saved under another name."""
         classes = class_matching.likely_classes(node, declared)
         expected = " or ".join(cls.__name__ for cls in classes or declared)
-        problem = f"expected {expected}, got {_noun(node)}"
+        problem = f"expected {expected}, got {noun(node)}"
         if not classes:
             raise wrong_type(path, problem)
         if node.origin is not None:
@@ -155,9 +210,10 @@ class Rebuilder:
             )
         return classes[0]
 
-    def _by_current_names(
-        self, node: StoredNode, schema: Schema, path: str
+    def by_current_names(
+        self, node: StoredNode, schema: Schema, path: str, *, has_like: bool = False
     ) -> dict[str, Any]:
+        """The stored value of each field that is to have one."""
         names = schema.current_names(node.fields)
         values = {name: node.fields[stored] for name, stored in names.items()}
         used = set(names.values())
@@ -165,15 +221,48 @@ class Rebuilder:
         for name in () if self.ignore_extra else unused:
             fix = self.extra_field_fix.format(name=name)
             raise ValueError(f"{path}: the class has no field {name!r}; {fix}")
-        for name in schema.fields:
-            if name not in values and not (
-                self.uses_defaults and name in schema.defaults
-            ):
+        for name, kind in schema.fields.items():
+            has_default = self.uses_defaults and name in schema.defaults
+            is_transient = self.uses_defaults and kind.is_transient
+            if is_transient and (has_like or has_default):
+                values.pop(name, None)  # a file from before the field was Transient
+            elif name not in values and not has_default:
+                sort, fix = "field", self.missing_field_fix
+                if is_transient:
+                    sort, fix = "Transient field", self.transient_fix
                 raise ValueError(
-                    f"{path}: there is no value for the field {name!r}; "
-                    + self.missing_field_fix
+                    f"{path}: there is no value for the {sort} {name!r}; {fix}"
                 )
         return values
+
+    def _named_tuple(self, stored: StoredNamedTuple, path: str) -> Any:
+        cls: Any = class_matching.imported(stored.name)
+        is_known = not self.anonymous and isnamedtuple(cls)
+        saved = self.tuple_fields(stored, cls, path) if is_known else stored.fields
+        values = {n: self.value(v, UNDECLARED, f"{path}.{n}") for n, v in saved.items()}
+        if not is_known:
+            self.unknown[stored.name] = None
+            return stand_in(stored.name, tuple(values), values.values())
+        values = getattr(cls, "_field_defaults", {}) | values
+        return BY_TAG["namedtuple"].join(cls, None, [values[n] for n in cls._fields])
+
+    def tuple_fields(
+        self, stored: StoredNamedTuple, cls: Any, path: str
+    ) -> dict[str, Any]:
+        """The stored values for a named tuple's class. Any others have defaults."""
+        for name in () if self.ignore_extra else stored.fields:
+            if name not in cls._fields:
+                raise ValueError(
+                    f"{path}: {cls.__name__} has no field {name!r}; declare it again, "
+                    "or load with ignore_extra=True to drop it"
+                )
+        for name in cls._fields:
+            if name not in {*stored.fields, *getattr(cls, "_field_defaults", ())}:
+                raise ValueError(
+                    f"{path}: there is no value for the field {name!r} of "
+                    f"{cls.__name__}; give it a default"
+                )
+        return {n: v for n, v in stored.fields.items() if n in cls._fields}
 
     def _enum(self, stored: StoredEnum, declared: list[type], path: str) -> Any:
         classes = class_matching.likely_enums(stored, declared)
@@ -195,13 +284,25 @@ class Rebuilder:
 
     def _mapping(self, stored: StoredMapping, candidates: Candidates, path: str) -> Any:
         keys, values = candidates.of_entries()
+        items = {
+            key: self.value(item, values, f"{path}[{show(key)}]")
+            for key, item in self.by_key(stored.pairs, keys, path).items()
+        }
+        if stored.cls is collections.defaultdict:
+            return collections.defaultdict(stored.factory, items)
+        return stored.cls(items)
+
+    def by_key(
+        self, pairs: list[tuple[Any, Any]], keys: Candidates, path: str
+    ) -> dict[Any, Any]:
+        """A mapping's stored values, by their live keys."""
         items = {}
-        for stored_key, item in stored.pairs:
-            key = self.static(stored_key, keys, f"a key of {path}")
+        for stored_key, item in pairs:
+            key = with_one_nan(self.static(stored_key, keys, f"a key of {path}"))
             if key in items:
                 raise ValueError(f"{path}: two of its keys become {show(key)}")
-            items[key] = self.value(item, values, f"{path}[{show(key)}]")
-        return stored.cls(items)
+            items[key] = item
+        return items
 
 
 def root_name(stored: Any) -> str:
@@ -210,22 +311,16 @@ def root_name(stored: Any) -> str:
     return "value" if origin is None else origin.name.rpartition(".")[2]
 
 
-def _noun(node: StoredNode) -> str:
-    if node.origin is None:
-        return f"a record with the fields {list(node.fields)}"
-    return f"the {node.origin.kind} {node.origin.name!r}"
-
-
 @contextlib.contextmanager
-def _located(cls: type, path: str) -> Iterator[None]:
+def located(cls: type, path: str) -> Iterator[None]:
     """Make a constructor's error say where in the whole value it happened."""
     try:
         yield
     except Exception as error:
         if isinstance(error, FieldTypeError | ShapeError) and (
-            located := moved(error, cls.__name__, path)
+            placed := moved(error, cls.__name__, path)
         ):
-            raise located from None
+            raise placed from None
         if path != cls.__name__:
             error.add_note(f"while building {path}")
         raise

@@ -58,8 +58,8 @@ class _Reinterpreter(Rebuilder):
         return super().value(stored, candidates, path)
 
     def anonymous_record(self, fields: dict[str, Any], origin: Origin | None) -> Any:
-        is_composite = origin is not None and origin.kind == "composite"
-        return super().anonymous_record(fields, origin if is_composite else None)
+        is_record = origin is None or origin.kind == "record"
+        return super().anonymous_record(fields, None if is_record else origin)
 
 
 def _opened(record: Record) -> StoredNode:

@@ -3,6 +3,8 @@
 import io
 import math
 import os
+import warnings
+from collections.abc import Mapping
 from typing import Any, BinaryIO, NamedTuple
 
 from extgen.runtime.base.atomic_file import atomic_write
@@ -12,7 +14,8 @@ from extgen.runtime.storage.array_bytes import Array, pieces_of
 from extgen.runtime.storage.checksum import Checksum
 from extgen.runtime.storage.dtype_names import TENSOR_TYPES, encode_dtype, tensor_type
 from extgen.runtime.storage.encoding import Encoder, Steps
-from extgen.runtime.storage.header import Tensor, draft_header, seal
+from extgen.runtime.storage.header import Tensor, checked_metadata, draft_header, seal
+from extgen.runtime.storage.refusals import first_refusal
 from extgen.runtime.storage.tensor_names import tensor_name
 from extgen.runtime.tree.depth import explains_depth
 from extgen.runtime.tree.nodes import is_node
@@ -21,27 +24,48 @@ _MOST_ALIGNMENT = 16
 _BACKLOG = 2
 
 
-def save(path: str | os.PathLike[str], value: object) -> None:
-    """Write a record, or dicts, lists and tuples of records and arrays, to a file.
+def save(
+    path: str | os.PathLike[str],
+    value: object,
+    *,
+    metadata: Mapping[str, str] | None = None,
+) -> None:
+    """Write a record, or any tree of records, arrays and plain values, to a file.
 
     The file is a safetensors file. It appears whole or not at all, so a save that fails
-    leaves an earlier file as it was.
+    leaves an earlier file as it was. `metadata` adds text to its header for other tools.
     """
     if not isinstance(path, str | os.PathLike):
         raise TypeError(
             f"save takes a path and then a value, got {describe(path)} as the path; "
             "for a stream, write extgen.dumps(value) to it"
         )
-    header, arrays = _prepare(value)
+    header, arrays = _prepare(value, checked_metadata(metadata))
     with atomic_write(path) as file:
         _write(file, header, arrays)
+    _warn_if_refused(value)
 
 
-def dumps(value: object) -> bytes:
+def dumps(value: object, *, metadata: Mapping[str, str] | None = None) -> bytes:
     """The bytes that `save` would write."""
     stream = io.BytesIO()
-    _write(stream, *_prepare(value))
+    _write(stream, *_prepare(value, checked_metadata(metadata)))
+    _warn_if_refused(value)
     return stream.getvalue()
+
+
+def _warn_if_refused(value: object) -> None:
+    if error := first_refusal(value, _root_name(value)):
+        warnings.warn(
+            f"the value was saved, but its own class will refuse to load it "
+            f"({error.path}: {error.reason}); load it with `like=` a value of the same "
+            "dtypes and shapes",
+            stacklevel=3,
+        )
+
+
+def _root_name(value: object) -> str:
+    return type(value).__name__ if is_node(value) else "value"
 
 
 class _Entry(NamedTuple):
@@ -65,17 +89,18 @@ class _FileEncoder(Encoder):
 
 
 @explains_depth
-def _prepare(value: object) -> tuple[bytearray, list[Array]]:
+def _prepare(value: object, metadata: dict[str, str]) -> tuple[bytearray, list[Array]]:
     """The header, and the arrays in the file's order. Every refusal happens here."""
     encoder = _FileEncoder()
-    tree = encoder.value(value, type(value).__name__ if is_node(value) else "value")
+    tree = encoder.value(value, _root_name(value))
     # The format allows no gaps, so the widest elements go first, to keep all aligned.
     entries = sorted(encoder.entries, key=lambda e: (-_alignment(e.array), e.name))
     tensors, start = [], 0
     for name, kind, shape, array in entries:
         tensors.append(Tensor(name, kind, shape, start, start + array.nbytes))
         start += array.nbytes
-    return draft_header(tensors, tree), [entry.array for entry in entries]
+    header = draft_header(tensors, tree, encoder.format, metadata)
+    return header, [entry.array for entry in entries]
 
 
 def _alignment(array: Array) -> int:

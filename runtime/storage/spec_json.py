@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from extgen.runtime.base import random_keys
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.errors import FormatError, Refusal
 from extgen.runtime.convert.packing import Packed
@@ -22,7 +23,7 @@ from extgen.runtime.records.anonymous import (
 from extgen.runtime.records.batch_defaults import can_repeat
 from extgen.runtime.records.construction import assign_spec
 from extgen.runtime.storage.contents import named
-from extgen.runtime.storage.decoding import decode_tree, malformed
+from extgen.runtime.storage.decoding import decode_tree, malformed, stored_array
 from extgen.runtime.storage.dtype_names import decode_dtype, encode_dtype
 from extgen.runtime.storage.encoding import Encoder, Steps
 from extgen.runtime.storage.header import FORMAT
@@ -64,7 +65,7 @@ def spec_to_json(spec: ArraySpec | NodeSpec[Any]) -> str:
         raise TypeError(
             f"spec_to_json takes a spec, got {describe(spec)}; extgen.spec_of gives a value's"
         )
-    return write_json({_FORMAT_KEY: FORMAT, "spec": tree})
+    return write_json({_FORMAT_KEY: encoder.format, "spec": tree})
 
 
 def spec_from_json(text: str | bytes) -> Any:
@@ -76,7 +77,8 @@ def spec_from_json(text: str | bytes) -> Any:
     if not isinstance(text, str | bytes):
         raise TypeError(f"spec_from_json takes JSON text, got {describe(text)}")
     with named("the spec"):
-        root = decode_tree(_tree_in(parse_json(text, "its JSON")), _read_array_spec)
+        tree, number = _tree_in(parse_json(text, "its JSON"))
+        root = decode_tree(tree, _read_array_spec, number)
         if not isinstance(root, StoredArray | StoredNode | StoredPacked):
             raise FormatError("it describes neither an array nor a record")
     rebuilder = _SpecRebuilder()
@@ -85,23 +87,25 @@ def spec_from_json(text: str | bytes) -> Any:
     return spec
 
 
-def _tree_in(document: Any) -> Any:
+def _tree_in(document: Any) -> tuple[Any, int]:
     number = document.get(_FORMAT_KEY) if type(document) is dict else None
     if type(number) is int and number > FORMAT:
         raise FormatError(
             f"it has format {number}, and this extgen reads up to format {FORMAT}; "
             "upgrade extgen"
         )
-    if type(number) is not int or number != FORMAT or "spec" not in document:
+    if type(number) is not int or number < 1 or "spec" not in document:
         raise FormatError("it is not JSON that spec_to_json wrote")
-    return document["spec"]
+    return document["spec"], number
 
 
-def _read_array_spec(node: list[Any]) -> StoredArray:
+def _read_array_spec(node: list[Any], implementation: str | None) -> StoredArray:
     match node:
         case [list() | None as shape, written]:
             if all(n is None or (type(n) is int and n >= 0) for n in shape or ()):
-                return StoredArray(ArraySpec(shape, decode_dtype(written)))
+                return stored_array(
+                    ArraySpec(shape, decode_dtype(written)), implementation
+                )
     raise malformed(["array", *node])
 
 
@@ -110,6 +114,10 @@ class _SpecEncoder(Encoder):
         if not isinstance(leaf.dtype, np.dtype):
             raise Refusal(f"{leaf.dtype} is not a NumPy dtype")
         return ["array", leaf.shape, encode_dtype(leaf.dtype)]
+
+    def words(self, keys: Any) -> Any:
+        shape = None if keys.shape is None else (*keys.shape, keys.dtype.itemsize // 4)
+        return ArraySpec(shape, np.uint32)
 
     def is_array(self, leaf: Any) -> bool:
         return True
@@ -148,8 +156,15 @@ def _spec_of_default(cls: Any, name: str, batch_shape: tuple[Any, ...]) -> Any:
 
 
 class _SpecRebuilder(Rebuilder):
+    transient_fix = "give it a default"
+    foreign_node_fix = "pickle such a spec instead"
+
+    def typed_keys(self, words: Any, implementation: str) -> Any:
+        shape = None if words.shape is None else words.shape[:-1]
+        return ArraySpec(shape, random_keys.key_dtype(implementation))
+
     def value(self, stored: Any, candidates: Candidates, path: str) -> Any:
-        takes_specs = candidates.only(Nested) or type(stored) is StoredArray
+        takes_specs = candidates.only(Nested) or isinstance(stored, StoredArray)
         if candidates.only(Hashable) and not takes_specs:
             return self.static(stored, candidates, path)
         return super().value(stored, candidates, path)

@@ -4,6 +4,7 @@ import enum
 from dataclasses import dataclass
 from typing import Any
 
+from extgen.runtime.base.display import describe
 from extgen.runtime.records.anonymous import AnonymousRecord, Origin
 from extgen.runtime.tree.registry import composites, module_name, name_of
 
@@ -16,11 +17,56 @@ class StoredArray:
 
 
 @dataclass(slots=True)
+class StoredKeys(StoredArray):
+    """An array of typed PRNG keys, whose `value` is their words."""
+
+    implementation: str
+
+
+@dataclass(slots=True)
 class StoredMapping:
-    """A `dict`, an `OrderedDict` or a `FrozenMapping`. Its keys may not be hashable yet."""
+    """A mapping of a class that the format knows. Its keys may not be hashable yet."""
 
     pairs: list[tuple[Any, Any]]
     cls: Any
+    factory: type | None = None
+    """A `defaultdict`'s."""
+
+
+@dataclass(slots=True)
+class StoredDeque:
+    """A `deque`."""
+
+    items: list[Any]
+    maxlen: int | None
+
+
+@dataclass(slots=True)
+class StoredNamedTuple:
+    """A named tuple, whose class is named `module:QualName`."""
+
+    name: str
+    fields: dict[str, Any]
+
+
+@dataclass(slots=True)
+class StoredForeign:
+    """Any other container, which only a `like` of its class can rebuild."""
+
+    name: str
+    static: Any
+    """An outline of what else it held, to compare with `like`."""
+    pairs: list[tuple[Any, Any]]
+
+
+@dataclass(frozen=True, slots=True)
+class StoredOpaque:
+    """The name of a function, or of another part of a foreign node that has no tree."""
+
+    name: str
+
+    def __repr__(self) -> str:
+        return f"<{self.name}>"
 
 
 @dataclass(slots=True)
@@ -62,14 +108,14 @@ class StoredEnum:
         """How a file holds this member."""
         cls = type(value)
         if not isinstance(value, enum.Flag):
-            return StoredEnum(enum_name(cls), value.name)
+            return StoredEnum(qualified_name(cls), value.name)
         parts: list[str | int] = []
         rest = value.value
         for name, flag in cls.__members__.items():
             if flag.value > 0 and flag.value & rest == flag.value:
                 parts.append(name)
                 rest &= ~flag.value
-        return StoredEnum(enum_name(cls), (*parts, rest) if rest else tuple(parts))
+        return StoredEnum(qualified_name(cls), (*parts, rest) if rest else tuple(parts))
 
     @property
     def name(self) -> str:
@@ -93,9 +139,55 @@ class StoredEnum:
         return f"<{self.enum_name}.{self.name}>"
 
 
-def enum_name(cls: type) -> str:
-    """The name under which an enum is saved."""
+def qualified_name(cls: type) -> str:
+    """The name under which a class that is in no registry is saved."""
     return f"{module_name(cls)}:{cls.__qualname__}"
+
+
+def parts_of(stored: Any) -> list[tuple[Any, Any]]:
+    """Each stored value directly inside one, after its field name, key or index."""
+    match stored:
+        case StoredNode() | StoredNamedTuple():
+            return list(stored.fields.items())
+        case StoredMapping() | StoredForeign():
+            return stored.pairs
+        case StoredPacked():
+            return parts_of(stored.record)
+        case StoredDeque():
+            return list(enumerate(stored.items))
+    return list(enumerate(stored)) if type(stored) in (tuple, list) else []
+
+
+def holds_arrays(stored: Any) -> bool:
+    """Whether a stored value is an array, or has one inside."""
+    if isinstance(stored, StoredArray):
+        return True
+    return any(holds_arrays(part) for _, part in parts_of(stored))
+
+
+def noun(stored: Any) -> str:
+    """What error messages call a stored value."""
+    match stored:
+        case StoredNode(None, fields):
+            return f"a record with the fields {list(fields)}"
+        case StoredNode(Origin(kind, name)):
+            return f"the {kind} {name!r}"
+        case StoredPacked(record):
+            return noun(record)
+        case StoredNamedTuple(name) | StoredForeign(name):
+            return f"a {name}"
+        case StoredOpaque(name):
+            return f"the function {name}"
+        case StoredKeys():
+            return "random keys"
+        case StoredArray(value):
+            return f"an array of {value.dtype} and shape {value.shape}"
+        case StoredMapping():
+            return "a dict"
+        case StoredDeque() | list() | tuple():
+            kind = "deque" if type(stored) is StoredDeque else type(stored).__name__
+            return f"a {kind} of {len(parts_of(stored))} items"
+    return "a frozenset" if type(stored) is StoredSet else describe(stored)
 
 
 def origin_of(cls: type, static: Any) -> Origin | None:

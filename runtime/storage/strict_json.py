@@ -1,9 +1,13 @@
 """JSON that every parser reads alike."""
 
 import json
+import re
 from typing import Any
 
 from extgen.runtime.base.errors import FormatError
+
+SURROGATE = re.compile("[\ud800-\udfff]")
+"""Parsers disagree on text that has one."""
 
 
 def write_json(value: Any) -> str:

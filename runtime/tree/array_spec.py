@@ -7,6 +7,7 @@ import numpy as np
 
 from extgen.runtime.base.dtypes import open_family
 from extgen.runtime.base.errors import wrong_type
+from extgen.runtime.base.random_keys import is_key_dtype
 from extgen.runtime.base.shape import (
     PartialShape,
     checked_size,
@@ -38,7 +39,7 @@ class ArraySpec:
                 "", "an ArraySpec needs a dtype, such as np.float32, not None"
             )
         self._shape = _partial_shape(shape)
-        self._dtype: np.dtype[Any] = np.dtype(dtype)
+        self._dtype: np.dtype[Any] = dtype if is_key_dtype(dtype) else np.dtype(dtype)
 
     @property
     def shape(self) -> tuple[int | None, ...] | None:

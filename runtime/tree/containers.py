@@ -37,6 +37,10 @@ class Container:
         """The key or field name of each child; None if children go by position."""
         return None
 
+    def static_data(self, shell: Any) -> Any:
+        """What the container holds besides its children and their names."""
+        return None
+
     def steps(self, cls: Any, shell: Any, count: int) -> Sequence[Any]:
         """The name or else the index of each child."""
         names = self.names(cls, shell)
@@ -138,6 +142,9 @@ class TensorFlowContainer(Container):
     def join(self, cls: Any, shell: Any, children: list[Any]) -> Any:
         return cls.__tf_unflatten__(shell.value, tuple(children))
 
+    def static_data(self, shell: Any) -> Any:
+        return shell.value
+
 
 class FrozenMappingContainer(Container):
     """What a record stores for a `Mapping` field. Its keys may have mixed types."""
@@ -200,6 +207,9 @@ class MappingContainer(Container):
         if issubclass(cls, dict):
             return _with_attributes(_filled(cls, shell, items), shell)
         raise cannot_rebuild(cls, "a dict of its items") from failure
+
+    def static_data(self, shell: Any) -> Any:
+        return shell.attributes or None
 
     def names(self, cls: Any, shell: Any) -> Sequence[Any]:
         return shell  # type: ignore[no-any-return]

@@ -1,6 +1,5 @@
 """Compares and hashes the leaves of records."""
 
-import sys
 from collections.abc import Hashable
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.dtypes import category_of
 from extgen.runtime.base.errors import Refusal, wrong_type
+from extgen.runtime.base.random_keys import is_random_key, key_words
 from extgen.runtime.base.tensors import framework_of, has_elements, to_numpy
 from extgen.runtime.base.torch_tracing import is_compiling
 from extgen.runtime.base.tracers import is_tracer
@@ -31,10 +31,10 @@ def leaves_equal(ours: list[Any], theirs: list[Any]) -> bool:
                 if not _placeholders_equal(a, b):
                     return False
                 continue
-            if _is_random_key(a) or _is_random_key(b):
+            if is_random_key(a) or is_random_key(b):
                 if str(a.dtype) != str(b.dtype):
                     return False
-                a, b = _key_data(a), _key_data(b)
+                a, b = key_words(a), key_words(b)
             in_tensorflow = "tensorflow" in (framework_of(a), framework_of(b))
             a, b = _values(a), _values(b)
             if in_tensorflow:  # which holds all text as UTF-8
@@ -73,15 +73,6 @@ def _encoded(array: Any) -> Any:
     return np.array(texts, np.bytes_).reshape(array.shape)
 
 
-def _is_random_key(leaf: Any) -> bool:
-    """Whether it is one of JAX's typed PRNG keys, which NumPy cannot hold."""
-    return framework_of(leaf) == "jax" and not isinstance(leaf.dtype, np.dtype)
-
-
-def _key_data(key: Any) -> Any:
-    return sys.modules["jax"].random.key_data(key)
-
-
 def _placeholders_equal(a: Any, b: Any) -> bool:
     if has_elements(a) or has_elements(b):
         return False
@@ -115,7 +106,7 @@ def leaf_hash_key(leaf: Any) -> Hashable:
     """Something hashable that is equal for equal leaves."""
     if not has_elements(leaf):
         return leaf  # type: ignore[no-any-return]
-    array = to_numpy(_key_data(leaf) if _is_random_key(leaf) else leaf)
+    array = to_numpy(key_words(leaf) if is_random_key(leaf) else leaf)
     category = category_of(array.dtype)
     if category in ("str", "bytes", "bool"):
         return array.shape, tuple(_encoded(array).ravel().tolist())

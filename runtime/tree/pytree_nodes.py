@@ -44,6 +44,9 @@ class JaxNode(_PytreeNode):
     def join(self, cls: Any, shell: Any, children: list[Any]) -> Any:
         return shell[0].unflatten(children)
 
+    def static_data(self, shell: Any) -> Any:
+        return shell[0].node_data()[1]
+
 
 def _one_level(node: Any) -> Any:
     calls = itertools.count()  # the first is about the node itself
@@ -74,6 +77,9 @@ class TorchNode(_PytreeNode):
     def join(self, cls: Any, shell: Any, children: list[Any]) -> Any:
         definition = sys.modules[_TORCH_TREES].SUPPORTED_NODES[cls]
         return definition.unflatten_fn(children, shell[0].value)
+
+    def static_data(self, shell: Any) -> Any:
+        return shell[0].value
 
 
 def _step(key: Any) -> Any:

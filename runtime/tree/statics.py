@@ -1,15 +1,21 @@
 """Rules for the static part of a flattened record."""
 
 import math
+import numbers
+import operator
 from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from extgen.runtime.base.frozen_mapping import FrozenMapping, Keys
 from extgen.runtime.base.shape import Shape, is_variadic
 
+_NANS: dict[tuple[type, str], Any] = {}
+
 
 def with_one_nan(value: Any) -> Any:
-    """The value with each NaN replaced by `math.nan`.
+    """The value with each NaN replaced by the one of its type, as `math.nan` is.
 
     Tuples compare and hash by identity first, so records that share one NaN object
     have equal static values, as they must to be stacked or to share a trace.
@@ -23,7 +29,24 @@ def with_one_nan(value: Any) -> Any:
         return FrozenMapping([with_one_nan(item) for item in value.items()])
     if kind is Keys and any(type(key) is not str for key in value):
         return Keys.of(with_one_nan(value.order))
+    if kind is str or kind is int or value is None:
+        return value
+    if kind is frozenset or (isinstance(value, tuple) and hasattr(kind, "_fields")):
+        items = [with_one_nan(item) for item in value]
+        if all(map(operator.is_, items, value)):
+            return value
+        return frozenset(items) if kind is frozenset else tuple.__new__(kind, items)
+    is_number = isinstance(value, (numbers.Number, np.generic))
+    if is_number and kind.__hash__ is not None and _is_nan(value):
+        return _NANS.setdefault((kind, repr(value)), value)
     return value
+
+
+def _is_nan(number: Any) -> bool:
+    try:
+        return not isinstance(number, np.void) and bool(number != number)
+    except ArithmeticError:  # a signalling Decimal
+        return False
 
 
 def statics_equal(a: Any, b: Any) -> bool:

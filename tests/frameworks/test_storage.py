@@ -83,11 +83,11 @@ def test_loading_imports_no_framework(build, tmp_path):
     assert "Lazy.w: a torch.Tensor needs its framework" in result.stderr
 
 
-def test_tracers_and_keys_are_refused_with_their_path():
+def test_tracers_are_refused_with_their_path():
     with pytest.raises(FieldTypeError, match=r"AnonymousRecord\.x"):
         jax.jit(lambda x: dumps(AnonymousRecord(x=x)))(1.0)
     with pytest.raises(FieldTypeError, match=r"value\['key'\] cannot be saved"):
-        dumps({"key": jax.random.key(0)})
+        jax.jit(lambda key: dumps({"key": key}))(jax.random.key(0))
 
 
 @pytest.mark.parametrize("framework", TENSORS)

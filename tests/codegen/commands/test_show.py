@@ -1,11 +1,23 @@
 """`extgen show`."""
 
+import collections
+import datetime
+
 import numpy as np
 import pytest
 
 from extgen import AnonymousRecord, pack, save
 from extgen.codegen.commands.cli import main
-from tests.stored_samples import ARRAYS, STATICS, Color, forged, framed, tensor
+from tests.stored_samples import (
+    ARRAYS,
+    STATICS,
+    Color,
+    Layers,
+    Moments,
+    forged,
+    framed,
+    tensor,
+)
 
 
 @pytest.fixture
@@ -62,6 +74,35 @@ def test_long_values_are_shortened_unless_all_is_given(show):
     short, full = show()[1], show("--all")[1]
     assert f"... {len(ARRAYS) - 20} more" in short and "shows the rest" in short
     assert len(full.splitlines()) == len(ARRAYS) + 4 and "Shape('*batch', 3)" in full
+
+
+def test_what_format_2_adds(show):
+    value = {
+        "state": Moments(np.zeros((), np.int32), Moments(1)),
+        "model": Layers(w=np.zeros(2), act=len),
+        "steps": collections.Counter([3]),
+        "recent": collections.deque([datetime.date(2020, 1, 2)], 4),
+    }
+    save("f", value, metadata={"run": "a\n"})
+    assert show()[1] == """\
+f: extgen format 2, 2 arrays, 20 B of data
+metadata 'run': 'a\\n'
+dict of 4 items
+  'state': named tuple tests.stored_samples:Moments
+    count: int32 (), 4 B
+    mu: tests.stored_samples:Moments(count=1, mu=None)
+  'model': node tests.stored_samples:Layers
+    'w': float64 (2,), 16 B
+    'act': <len>
+  'steps': Counter({3: 1})
+  'recent': deque[maxlen=4]([datetime.date(2020, 1, 2)])
+"""
+
+
+def test_a_character_that_does_not_exist(show, tmp_path):
+    (tmp_path / "f").write_bytes(forged(["scalar", "<U1", "/////w=="]))
+    status, text = show()
+    assert status == 2 and "its tree is damaged" in text
 
 
 def test_errors(show, tmp_path):

@@ -5,17 +5,32 @@ import io
 import json
 import pickle
 import random
+import re
 import tracemalloc
 import warnings
 
 import numpy as np
 import pytest
 
-from extgen import AnonymousRecord, FormatError, dumps, load, loads, pack, save
+from extgen import (
+    AnonymousRecord,
+    FieldTypeError,
+    FormatError,
+    ShapeError,
+    dumps,
+    load,
+    loads,
+    pack,
+    save,
+)
 from tests.stored_samples import (
     ARRAYS,
+    NEWER_CONTAINERS,
+    NEWER_STATICS,
     NUMPY_SCALARS,
     STATICS,
+    Layers,
+    Moments,
     forged,
     framed,
     parts_of,
@@ -40,7 +55,11 @@ def test_every_truncation(tmp_path):
                 load(tmp_path / "f", mmap=mmap)
 
 
-@pytest.mark.parametrize("file", [SMALL, dumps(None)], ids=["arrays", "no data"])
+@pytest.mark.parametrize(
+    "file",
+    [SMALL, dumps(None), dumps(Moments(np.ones(1)), metadata={"a": "b"})],
+    ids=["arrays", "no data", "format 2"],
+)
 def test_every_flipped_bit(file):
     for bit in range(8 * len(file)):
         with pytest.raises(FormatError):
@@ -81,8 +100,8 @@ def test_a_missing_key_is_damage(key):
 
 
 def test_a_newer_format_says_to_upgrade():
-    with pytest.raises(FormatError, match=r"format 2, .* format 1; upgrade extgen$"):
-        loads(forged(["new tag"], {"x": tensor("NEW", [], 0, 0)}, format="2"))
+    with pytest.raises(FormatError, match=r"format 3, .* format 2; upgrade extgen$"):
+        loads(forged(["new tag"], {"x": tensor("NEW", [], 0, 0)}, format="3"))
     with pytest.raises(FormatError, match="upgrade extgen, unless the file is damaged"):
         loads(SMALL.replace(b'format":"1"', b'format":"3"'))
 
@@ -109,6 +128,16 @@ def _as_bytes(dtype, shape=(1, 8), size=8):
     return forged(["array", "x", dtype], entries, bytes(size))
 
 
+def _newer(tree, tensors=None, data=b""):
+    return forged(tree, tensors, data, format="2")
+
+
+def _keys(kind, shape):
+    words = ["keys", "threefry2x32", ["array", "x"]]
+    return _newer(words, {"x": tensor(kind, shape, 0, 4)}, bytes(4))
+
+
+NO_CHARACTER = ["scalar", "<U1", "/////w=="]
 LIES = {
     "header length": (2**62).to_bytes(8, "little") + b"{}",
     "size": framed({"x": tensor("F64", [2**40], 0, 2**43)}),
@@ -151,6 +180,42 @@ LIES = {
     "static as a leaf": forged(["composite", "c", None, [1]]),
     "base64": forged(["bytes", "*"]),
     "dimension": forged(["shape", [-1]]),
+    "no character": forged(NO_CHARACTER),
+    "no character in a field": forged(
+        ["scalar", ["struct", [["a", ">U1", 0]], 4], "ABEAAA=="]
+    ),
+    "no character in an array": forged(["array", "x", "<U2"], BYTES, b"\xff" * 8),
+    "date without a unit": forged(["scalar", "<M8", "AQAAAAAAAAA="]),
+    "unit of nothing": forged(["dtype", "<M8[0s]"]),
+    "newer tag in format 1": forged(["namedtuple", "m:P", []]),
+    "newer value in format 1": forged(["date", "2020-01-01"]),
+    "format 0": forged(1, format="0"),
+    "field as code": _newer(["namedtuple", "m:P", [["a=print()", 1]]]),
+    "special field": _newer(["namedtuple", "m:P", [["__class__", 1]]]),
+    "repeated tuple field": _newer(["namedtuple", "m:P", [["a", 1], ["a", 2]]]),
+    "keys of floats": _keys("F32", [1]),
+    "keys without words": _keys("U32", []),
+    "deque too long": _newer(["deque", 1, [1, 2]]),
+    "vast deque": _newer(["deque", 2**70, []]),
+    "other factory": _newer(["defaultdict", "exit", []]),
+    "counter as a key": _newer(["dict", [[["counter", []], 1]]]),
+    "array as static data": _newer(
+        ["node", "m:N", ["array", "x"], []], BYTES, bytes(8)
+    ),
+    "deep named tuples": forged(
+        None, format="2", tree='["namedtuple","m:P",[["a",' * 129 + "1" + "]]]" * 129
+    ),
+    "path of a number": _newer(["path", "posix", ["int", "0x1"]]),
+    "signalling decimal": _newer(["decimal", "sNaN"]),
+    "vast decimal": _newer(["decimal", "1E" + "9" * 30]),
+    "no such day": _newer(["date", "2023-02-29"]),
+    "two zones": _newer(["time", "01:00+01:00", 0, None]),
+    "fold": _newer(["time", "01:00", 2, None]),
+    "vast timedelta": _newer(["timedelta", 10**30, 0, 0]),
+    "offset of days": _newer(["timezone", 10**12, None]),
+    "zone as a path": _newer(["zone", "../UTC"]),
+    "unknown zone": _newer(["zone", "Nowhere/Town"]),
+    "folder as a zone": _newer(["zone", "Europe"]),
 }
 
 
@@ -178,7 +243,7 @@ def _places(tree):
             yield from _places(tree[key])
 
 
-def fuzz(seed, rounds):
+def fuzz(seed, rounds, number="1"):
     """Load files whose checksums are right but whose JSON is mutated."""
     chance = random.Random(seed)
     values = [*ARRAYS.values(), *STATICS, *NUMPY_SCALARS]
@@ -187,7 +252,12 @@ def fuzz(seed, rounds):
     for _ in range(rounds):
         a, b, c = chance.sample(values, 3)
         record = AnonymousRecord(a=a, m={1: (b,)})
-        tensors, metadata, data = parts_of(dumps([pack(record), {"c": c}]))
+        value = [pack(record), {"c": c}]
+        if number == "2":
+            key, item = chance.sample(NEWER_STATICS, 2)
+            parts = [Layers({key: c, 0: len}), chance.choice(NEWER_CONTAINERS), item]
+            value = AnonymousRecord._of_({"parts": parts}, None)
+        tensors, metadata, data = parts_of(dumps(value))
         document = [json.loads(metadata["extgen.tree"]), tensors]
         for _ in range(chance.randint(1, 2)):
             places = [place for part in document for place in _places(part)]
@@ -197,12 +267,30 @@ def fuzz(seed, rounds):
         with contextlib.suppress(FormatError), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             try:
-                dumps(loads(forged(*document, data)))
+                file = forged(*document, data, format=number)
+                dumps(loads(file) if number == "1" else _load_newer(file, value))
                 loaded += 1
             except ValueError as error:  # well-formed, but it fits no imported enum
                 if "has no member" not in str(error):
                     raise
     return loaded
+
+
+def _load_newer(file, like):
+    """A file that is well-formed may still differ from `like`, or from a class."""
+    try:
+        return loads(file, like=like)
+    except (FieldTypeError, ShapeError) as error:
+        assert error.path and error.fix
+    except ValueError as error:
+        if not re.search("no field|no value for the field", str(error)):
+            raise
+    with contextlib.suppress(FieldTypeError):  # its root may be no record
+        return loads(file, AnonymousRecord)
+
+
+def test_fuzzing_format_2():
+    assert 20 < fuzz(seed=0, rounds=700, number="2") < 600
 
 
 def test_fuzzing_finds_no_other_error():

@@ -1,11 +1,17 @@
 """A reader that follows docs/file-format.md and uses no code of extgen's."""
 
 import base64
+import collections
+import datetime as dt
+import decimal
 import enum
 import json
 import math
+import pathlib
 import sys
+import uuid
 import zlib
+import zoneinfo
 
 import ml_dtypes
 import numpy as np
@@ -13,7 +19,15 @@ from scipy.sparse import csr_array
 
 import extgen
 from tests.sparse_composite import register_csr
-from tests.stored_samples import ARRAYS, NUMPY_SCALARS, STATICS, assert_identical
+from tests.stored_samples import (
+    ARRAYS,
+    NEWER_CONTAINERS,
+    NEWER_STATICS,
+    NUMPY_SCALARS,
+    STATICS,
+    Layers,
+    assert_identical,
+)
 
 NAMED_TYPES = {
     "BOOL": "|b1",
@@ -64,13 +78,20 @@ def read_enum(name, member):
     return cls[member]
 
 
-def read(file):
+PATHS = {
+    "pure posix": pathlib.PurePosixPath,
+    "pure windows": pathlib.PureWindowsPath,
+    "posix": pathlib.PosixPath,
+}
+
+
+def read(file, number="1"):
     length = int.from_bytes(file[:8], "little")
     assert (8 + length) % 64 == 0
     assert file[8:48] == b'{"__metadata__":{"extgen.header_crc32":"'
     header, data = json.loads(file[8 : 8 + length].decode("ascii")), file[8 + length :]
     metadata = header.pop("__metadata__")
-    assert metadata["extgen.format"] == "1"
+    assert metadata["extgen.format"] == number
     assert metadata["extgen.header_crc32"] == f"{zlib.crc32(file[56 : 8 + length]):08x}"
     assert metadata["extgen.data_crc32"] == f"{zlib.crc32(data):08x}"
 
@@ -107,6 +128,40 @@ def read(file):
                 return read_dtype(dtype)
             case ["scalar", dtype, text]:
                 return np.frombuffer(base64.b64decode(text), read_dtype(dtype))[0]
+            case ["namedtuple", name, pairs]:
+                module, class_name = name.split(":")
+                cls = getattr(sys.modules[module], class_name)
+                return cls(**{field: value(item) for field, item in pairs})
+            case ["keys", implementation, words]:
+                return implementation, value(words)
+            case ["counter", pairs]:
+                return collections.Counter(value(["dict", pairs]))
+            case ["defaultdict", factory, pairs]:
+                return factory, value(["dict", pairs])
+            case ["deque", maxlen, items]:
+                return collections.deque(map(value, items), maxlen)
+            case ["node", name, static, pairs]:
+                return name, value(static), value(["dict", pairs])
+            case ["opaque", name]:
+                return f"<{name}>"
+            case ["path", flavour, text]:
+                return PATHS[flavour](value(text))
+            case ["uuid", text]:
+                return uuid.UUID(text)
+            case ["decimal", text]:
+                return decimal.Decimal(text)
+            case ["date", text]:
+                return dt.date.fromisoformat(text)
+            case ["time" | "datetime" as tag, text, fold, zone]:
+                clock = getattr(dt, tag).fromisoformat(text)
+                return clock.replace(fold=fold, tzinfo=value(zone))
+            case ["timedelta", days, seconds, microseconds]:
+                return dt.timedelta(days, seconds, microseconds)
+            case ["timezone", microseconds, name]:
+                offset = dt.timedelta(microseconds=microseconds)
+                return dt.timezone(offset, name) if name else dt.timezone(offset)
+            case ["zone", key]:
+                return zoneinfo.ZoneInfo(key)
         assert node is None or isinstance(node, str) or abs(node) < 2**53
         return node
 
@@ -118,6 +173,17 @@ def read(file):
 def test_arrays_and_static_values():
     value = {"arrays": ARRAYS, "statics": STATICS, "scalars": NUMPY_SCALARS}
     assert_identical(read(extgen.dumps(value)), value)
+
+
+def test_what_format_2_adds():
+    value = [NEWER_STATICS, NEWER_CONTAINERS]
+    assert_identical(read(extgen.dumps(value), "2"), value)
+    layers = Layers(act=math.tanh, counts=collections.defaultdict(int, a=1))
+    record = extgen.AnonymousRecord._of_({"f": layers}, None)
+    children = {"act": "<tanh>", "counts": {"a": 1}}
+    name = "tests.stored_samples:Layers"
+    assert read(extgen.dumps(layers), "2") == (name, None, children)
+    assert read(extgen.dumps(record), "2")[2]["f"][2]["counts"] == ("int", {"a": 1})
 
 
 def test_records_and_composites(build):

@@ -2,7 +2,8 @@
 
 import collections
 import copy
-import pathlib
+import datetime
+import fractions
 
 import numpy as np
 import pytest
@@ -195,9 +196,10 @@ class _Text(str):
     [
         (object(), "no way to hold"),
         ({1, 2}, "no way to hold"),
-        (pathlib.PurePath("a"), "register_composite"),
+        (fractions.Fraction(1, 3), "Transient.*register_composite"),
         (_Text("a"), "no way to hold"),
-        (collections.namedtuple("P", "x")(1), "no way to hold"),
+        (type("Day", (datetime.date,), {})(2020, 1, 1), "no way to hold"),
+        (datetime.time(1, tzinfo=datetime.tzinfo()), "time zone .* zoneinfo"),
         (np.array([None]), "holds pointers"),
         (np.ma.array([1], mask=[True]), "mask would be lost"),
         (np.zeros(1, np.dtype("f4", metadata={"unit": "m"})), "metadata"),
