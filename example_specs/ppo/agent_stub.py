@@ -7,7 +7,7 @@ import jax
 import numpy as np
 import optax
 
-from extgen import Dynamic, Factory, RecordStub, Shape, Static
+from extgen import Dynamic, Factory, RecordStub, Shape, Static, Transient
 
 Scalar = Annotated[jax.Array, np.float32, Shape()]
 
@@ -44,8 +44,8 @@ class Sample(RecordStub, batchable=True):
 class TrainState(RecordStub):
     """Everything that an update reads and changes."""
 
-    apply_fn: Annotated[Callable[..., Any], Static]
-    optimizer: Annotated[optax.GradientTransformation, Static]
+    apply_fn: Annotated[Callable[..., Any], Static, Transient]
+    optimizer: Annotated[optax.GradientTransformation, Static, Transient]
     params: Annotated[optax.Params, Dynamic]
     opt_state: Annotated[optax.OptState, Dynamic]
     envs: Annotated[CartPole, Shape("envs")]

@@ -185,7 +185,8 @@ class _Unusable(FieldType):
 def settled(kind: FieldType) -> FieldType:
     """A field's whole type. With a tree where only a value gives the form, it is a tree."""
     if kind.form is None and any(isinstance(each, Dynamic) for each in _walk(kind)):
-        return Dynamic().renamed(*kind.old_names)
+        tree = Dynamic().renamed(*kind.old_names)
+        return tree.transient() if kind.is_transient else tree
     return kind
 
 

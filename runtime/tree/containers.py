@@ -225,7 +225,7 @@ def in_order(keys: Any) -> list[Any]:
             return result
         if all(map(operator.lt, result, result[1:])):
             return result
-    except TypeError:
+    except (TypeError, ArithmeticError):  # a Decimal NaN refuses to be ordered
         pass
     types = sorted({type(key).__name__ for key in keys})
     raise TypeError(

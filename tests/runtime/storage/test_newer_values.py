@@ -252,7 +252,7 @@ def test_save_warns_of_what_load_would_refuse(m, tmp_path):
         extgen.save(tmp_path / "f", [m.Tree({"k": seeds})])
     assert seen[0].filename == __file__
     assert extgen.load(tmp_path / "f", like=[m.Tree({"k": seeds})])[0].it["k"] == seeds
-    with pytest.warns(UserWarning, match=r"Point\.n"):
+    with pytest.warns(UserWarning, match=r"Packed\.n: expected int8"):
         dumps(extgen.pack(nest.map_structure(lambda x: x + 0.5, point)))
     wider = nest.map_structure(lambda x: x.astype(np.int64), point)
     assert loads(dumps(wider)) == point  # converted, so there is no warning
@@ -289,7 +289,9 @@ def test_every_dtype_is_saved_and_packed_exactly(m, dtype, tmp_path):
     values = array["b"] if dtype.names else array
     counts = np.arange(1, values.size + 1).reshape(values.shape)
     values[...] = b"abc" if dtype.type is np.void and not dtype.names else counts
-    record = m.Tree([array, array.T, array[0, 0, ...], array[:0], array[1, 1]])
+    # `long long` is saved as the int64 that it equals.
+    scalar = np.int64(1) if dtype.type in (np.longlong, np.ulonglong) else array[1, 1]
+    record = m.Tree([array, array.T, array[0, 0, ...], array[:0], scalar])
     extgen.save(tmp_path / "f", record)
     for found in (
         extgen.load(tmp_path / "f"),

@@ -124,3 +124,17 @@ def test_arguments_in_the_wrong_places(tmp_path):
         loads(dumps(1), dict)
     with pytest.raises(FileNotFoundError, match="absent"):
         save(tmp_path / "absent" / "f", 1)
+
+
+def test_more_mapped_files_than_descriptors(tmp_path):
+    save(tmp_path / "f", np.ones(1))
+    script = """
+        from extgen import load
+        resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+        print(sum([load("f", mmap=True) for _ in range(1100)]))
+        """
+    result = _run(script, tmp_path)
+    if sys.version_info >= (3, 13):
+        assert result.stdout == "[1100.]\n"
+    else:
+        assert "stays open while any of its arrays lives; load without" in result.stderr
