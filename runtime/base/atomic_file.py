@@ -27,7 +27,7 @@ def atomic_write(
     name = os.fspath(path)
     try:
         old = os.stat(name)
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         old = None
     target = _file_behind(name) if old is None or stat.S_ISREG(old.st_mode) else None
     if target is None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from extgen.runtime.base.errors import wrong_type
 from extgen.runtime.fields.candidates import Candidates
+from extgen.runtime.introspect.kinds import isnamedtuple
 from extgen.runtime.records.anonymous import AnonymousRecord
 from extgen.runtime.records.record import Record
 from extgen.runtime.storage.stored import StoredEnum, StoredNode, qualified_name
@@ -110,11 +111,24 @@ def imported(name: str) -> type | None:
     module, _, in_module = name.partition(":")
     found: Any = sys.modules.get(module)
     for part in in_module.split("."):
-        try:
-            # Plain attribute access would wake lazy modules, which import others.
-            is_class = issubclass(type(found), type)
-            getter: Any = type if is_class else object
-            found = getter.__getattribute__(found, "__dict__").get(part)
-        except AttributeError:
-            return None
+        found = _members(found).get(part)
     return found if issubclass(type(found), type) else None
+
+
+def imported_named_tuple(name: str) -> type | None:
+    """As `imported`, also for one that is bound to another name than its own."""
+    if isnamedtuple(found := imported(name)):
+        return found
+    members = list(_members(sys.modules.get(name.partition(":")[0])).values())
+    classes = {each for each in members if type(each) is type and isnamedtuple(each)}
+    named = [cls for cls in classes if qualified_name(cls) == name]
+    return named[0] if len(named) == 1 else None
+
+
+def _members(owner: Any) -> Any:
+    # Plain attribute access would wake lazy modules, which import others.
+    getter: Any = type if issubclass(type(owner), type) else object
+    try:
+        return getter.__getattribute__(owner, "__dict__")
+    except AttributeError:
+        return {}

@@ -20,7 +20,6 @@ from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.convert.packing import Packed, pack
 from extgen.runtime.fields.arrays import Array
 from extgen.runtime.fields.candidates import UNDECLARED, Candidates
-from extgen.runtime.introspect.kinds import isnamedtuple
 from extgen.runtime.records.anonymous import AnonymousRecord, Origin
 from extgen.runtime.records.schema import Schema
 from extgen.runtime.storage import class_matching
@@ -236,8 +235,8 @@ class Rebuilder:
         return values
 
     def _named_tuple(self, stored: StoredNamedTuple, path: str) -> Any:
-        cls: Any = class_matching.imported(stored.name)
-        is_known = not self.anonymous and isnamedtuple(cls)
+        cls: Any = class_matching.imported_named_tuple(stored.name)
+        is_known = not self.anonymous and cls is not None
         saved = self.tuple_fields(stored, cls, path) if is_known else stored.fields
         values = {n: self.value(v, UNDECLARED, f"{path}.{n}") for n, v in saved.items()}
         if not is_known:

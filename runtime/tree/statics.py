@@ -29,7 +29,7 @@ def with_one_nan(value: Any) -> Any:
         return FrozenMapping([with_one_nan(item) for item in value.items()])
     if kind is Keys and any(type(key) is not str for key in value):
         return Keys.of(with_one_nan(value.order))
-    if kind is str or kind is int or value is None:
+    if kind is str or kind is int or kind is bool or value is None:
         return value
     if kind is frozenset or (isinstance(value, tuple) and hasattr(kind, "_fields")):
         items = [with_one_nan(item) for item in value]

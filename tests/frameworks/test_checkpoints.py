@@ -298,3 +298,16 @@ def test_training_resumes_in_a_new_process_bit_for_bit(script, output, tmp_path)
         (tmp_path / n).read_bytes() for n in ("whole", "resume", "middle")
     ]
     assert whole == resumed != middle
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_stored_checkpoint_still_loads():
+    like = {
+        "key": jax.random.key(0, impl="rbg"),
+        "adam": optax.scale_by_adam().init(jnp.zeros(1)),
+        "frozen": flax.core.freeze({"w": jnp.zeros(2, int)}),
+    }
+    like = AnonymousRecord._of_(like, None)
+    found = extgen.load(ROOT / "tests/compat/format2/jax.safetensors", like=like)
+    assert found.key == jax.random.key(5, impl="rbg") and found.adam.count == 1
+    assert found.frozen["w"].tolist() == [1, 2]

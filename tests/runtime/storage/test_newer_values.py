@@ -145,6 +145,15 @@ def test_a_named_tuple_is_not_taken_for_another_with_its_fields(library):
     assert_identical(loads(data, like=like), [belief(1, np.ones(1))])
 
 
+def test_a_named_tuple_that_is_bound_to_another_name(library):
+    cls, module = library("point_t", "x"), sys.modules["library"]
+    module.Point = vars(module).pop("point_t")
+    assert type(loads(dumps(cls(1)))) is cls
+    module.Twin = collections.namedtuple("point_t", "x", module="library")
+    with pytest.warns(UserWarning, match="library:point_t"):
+        assert type(loads(dumps(cls(1)))) not in (cls, module.Twin)
+
+
 def test_a_stand_in_keeps_its_identity(library):
     classes = library("A", "count def", rename=True), library(
         "B", "count _1", rename=True
@@ -268,6 +277,7 @@ NANS = [
 
 @pytest.mark.parametrize("make", NANS, ids=lambda make: repr(make()))
 def test_every_static_nan_equals_itself(m, make):
+    assert loads(dumps(m.Box(make()))) == m.Box(make())
     box = m.Box((make(),))
     for other in (m.Box((make(),)), loads(dumps(box)), pickle.loads(pickle.dumps(box))):
         assert other == box and hash(other) == hash(box)
