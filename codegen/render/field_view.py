@@ -58,6 +58,12 @@ class FieldView:
         )
 
     @property
+    def has_open_rank(self) -> bool:
+        """Whether one sample's arrays could pass for a batch's."""
+        arrays = [p for p in self.field.type.walk() if isinstance(p, model.ArrayType)]
+        return any(each.rank is None for each in arrays)
+
+    @property
     def given(self) -> str:
         """The local that keeps its argument, once the default has taken that one's name."""
         return f"_given_{self.name}"

@@ -256,7 +256,7 @@ class ConstructorView:
         self.sample_defaults = [
             f
             for f in record.fields
-            if f.follows_batch and not f.factory and record.fast
+            if f.follows_batch and not f.factory and record.fast and not f.has_open_rank
         ]
         """The fields whose default the inline test needs, to pass a single sample."""
         self.test = " and ".join(record.fast.conditions) if record.fast else ""

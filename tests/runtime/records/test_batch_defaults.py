@@ -27,6 +27,10 @@ class Quick(RecordStub, batchable=True, kw_only=True):
     weight: Annotated[NDArray[np.float32], Shape()] = 1.0
     obs: Annotated[NDArray[np.float32], Shape("d")]
 
+class Open(RecordStub, batchable=True):
+    obs: Annotated[NDArray[np.float32], Shape("d")]
+    weight: np.ndarray = np.arange(3)
+
 class Custom(Quick):
     def __init__(self, obs, weight=None):
         super().__init__(obs=obs)
@@ -47,6 +51,10 @@ def test_a_batch_is_its_samples_stacked(m):
         batch = cls(obs=OBS).validate()
         assert batch == extgen.stack([cls(obs=row) for row in OBS])
         assert cls(obs=OBS[None, :0]).weight.shape == (1, 0)
+
+
+def test_a_default_that_starts_with_the_batch_shape_is_still_one_samples(m):
+    assert m.Open(OBS).weight.tolist() == [[0, 1, 2]] * 3
 
 
 def test_the_copy_is_the_batchs_own(m):

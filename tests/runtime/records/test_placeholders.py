@@ -15,6 +15,11 @@ class R(RecordStub):
 
     def __validate__(self) -> None:
         assert self.x.size
+
+class Bins(RecordStub, batchable=True):
+    edges: Annotated[NDArray[np.float32], Shape("n+1")]
+    counts: Annotated[NDArray[np.float32], Shape("n")] = np.ones(1, np.float32)
+    weight: Annotated[NDArray[np.float32], Shape()] | None = np.ones((), np.float32)
 """
 
 
@@ -56,4 +61,4 @@ def test_checkers_know_the_class(m, build_once, checker):
         c: int = extgen.unchecked(R, x=0).unit  # wrong
         """
     build_once.write({"use.py": use})
-    assert_only_marked_lines_fail(checker, build_once.folder, "use.py")
+    assert_only_marked_lines_fail(checker, build_once.folder, "use.py", "placeheld.py")
