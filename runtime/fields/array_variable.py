@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 import numpy as np
 
 Values: TypeAlias = (
-    "complex | str | bytes | np.generic | list[Any] | tuple[Any, ...] | range"
+    complex | str | bytes | np.generic | list[Any] | tuple[Any, ...] | range
 )
 """What becomes a NumPy array. Not `ArrayLike`, which tensors fit too."""
 
