@@ -132,7 +132,8 @@ def documented_constants():
     names = set()
     for path in Path(support.__file__).parent.rglob("*.py"):
         body = ast.parse(path.read_bytes()).body
-        members = [s for c in body if isinstance(c, ast.ClassDef) for s in c.body]
+        blocks = [each for each in body if isinstance(each, ast.ClassDef | ast.If)]
+        members = [statement for block in blocks for statement in block.body]
         for first, second in itertools.pairwise(body + members):
             match first, second:
                 case (

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
         def __matmul__(self, other: Any, /) -> Any: ...
 
     ArrayT = TypeVar("ArrayT", bound=AnyArray, default=NDArray[Any])
+    """In a generic stub: an array field whose static type follows the framework."""
 elif sys.version_info >= (3, 13):
     from typing import TypeVar
 

@@ -12,7 +12,7 @@ from extgen.runtime.fields.candidates import Candidates
 from extgen.runtime.records.record import Record
 from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT, Schema
 from extgen.runtime.tree.forms import Form, form_of, has_items, item_forms
-from extgen.runtime.tree.nodes import is_node
+from extgen.runtime.tree.nodes import erased, is_node
 
 _R = TypeVar("_R", bound=Record)
 
@@ -24,6 +24,7 @@ def unchecked(cls_or_record: type[_R] | _R, /, **fields: object) -> _R:
     given record's, or else the class's defaults. A copy keeps the record's structure,
     so None for an optional that is present is a placeholder too.
     """
+    cls_or_record = erased(cls_or_record)
     source = None if isinstance(cls_or_record, type) else cls_or_record
     cls: Any = cls_or_record if source is None else type(source)
     schema: Schema | None = getattr(cls, "_schema_", None)

@@ -249,6 +249,7 @@ def test_a_generic_record_does_all_that_others_do(m):
     assert batch.observation.batch_shape == (2,) and batch[0] == step
     assert pickle.loads(pickle.dumps(batch)) == batch
     assert extgen.loads(extgen.dumps(batch), cls) == batch
+    assert extgen.unchecked(cls, observation=0, reward=None).reward is None
     assert extgen.reinterpret(step, cls) == step
     assert extgen.zeros(m.Inner[np.ndarray], 3).weight.shape == (3,)
     assert cls.Spec.from_value(step).batch(2) == extgen.spec_of(batch)
