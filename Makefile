@@ -2,6 +2,12 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+GOAL ?= test
+
+ifeq ($(wildcard src/extgen/codegen/__init__.py),)
+$(error this clone has plain files in place of the symlinks in src/extgen. Get them with \
+`git config core.symlinks true && git checkout -- src/extgen`; on Windows, turn on Developer Mode first)
+endif
 
 .PHONY: example test test-frameworks test-oldest lint bench
 
@@ -10,14 +16,15 @@ example: $(VENV)/.has-core
 	$(BIN)/python example_specs/masked_array/run.py
 
 test: $(VENV)/.has-test
-	$(BIN)/pytest -n auto --ignore tests/frameworks
+	$(BIN)/pytest -n auto --dist worksteal --ignore tests/frameworks
 
 test-frameworks: $(VENV)/.has-frameworks
 	$(BIN)/pytest -n 2 --dist loadfile tests/frameworks
 
-# The core tests, on the lowest versions that pyproject.toml allows.
+# The core tests, on the lowest versions that pyproject.toml allows. GOAL may name
+# another target to make there.
 test-oldest:
-	$(MAKE) test VENV=.venv-oldest PINS="$$($(PYTHON) .ci/oldest_versions.py)"
+	$(MAKE) $(GOAL) VENV=.venv-oldest PINS="$$($(PYTHON) .ci/oldest_versions.py)"
 
 lint: $(VENV)/.has-test
 	$(BIN)/ruff check .
@@ -33,7 +40,8 @@ $(BIN)/python:
 
 $(VENV)/.has-test: EXTRAS = [test]
 $(VENV)/.has-frameworks: EXTRAS = [test,test-frameworks]
+$(VENV)/.has-frameworks: INCLUDED = $(VENV)/.has-test
 $(VENV)/.has-bench: EXTRAS = [test-frameworks,bench]
 $(VENV)/.has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".$(EXTRAS)" $(PINS)
-	touch $@
+	$(BIN)/python -m pip install --quiet --no-compile --editable ".$(EXTRAS)" $(PINS)
+	touch $(VENV)/.has-core $(INCLUDED) $@

@@ -4,15 +4,18 @@ import json
 import re
 import subprocess
 import sys
+import tempfile
 
 CHECKERS = ["mypy", "pyright"]
+# Most of a first run goes to NumPy and extgen, which later runs need not read again.
+_MYPY_CACHE = tempfile.TemporaryDirectory()
 
 
 def type_errors(checker, folder, *paths, mode="standard"):
     """Each error as (file name, line, message). mypy is strict; `mode` is pyright's."""
     (folder / "pyrightconfig.json").write_text(json.dumps({"typeCheckingMode": mode}))
     command = {
-        "mypy": ["mypy", "--strict"],
+        "mypy": ["mypy", "--strict", "--cache-dir", _MYPY_CACHE.name],
         "pyright": ["basedpyright", "--pythonpath", sys.executable],
     }[checker]
     run = subprocess.run(
