@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
+from extgen.codegen.base.missing_tools import missing_tool_message
 from extgen.codegen.base.stub_paths import output_path
 from extgen.codegen.build.cache import Entry, settings_key
 from extgen.codegen.build.outputs import state_of
@@ -39,6 +40,8 @@ class Translator:
         except BuildError as error:
             diagnostics = error.diagnostics
         except Exception as error:
+            if missing_tool_message(error):
+                raise
             diagnostics = (internal_error(stub, error),)
         return Translated(Entry(None, {}, settings_key(project)), None, diagnostics)
 

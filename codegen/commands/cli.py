@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from extgen.codegen.base.diagnostics import BuildError
+from extgen.codegen.base.missing_tools import missing_tool_message
 from extgen.codegen.base.report import print_diagnostics
 
 # Each is a module here that offers add_arguments(parser) and run(arguments).
@@ -32,6 +33,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return status
     except BuildError as error:
         print_diagnostics(error.diagnostics)
+        return _ERROR
+    except ModuleNotFoundError as error:
+        if (message := missing_tool_message(error)) is None:
+            raise
+        print(f"extgen: error: {message}", file=sys.stderr)
         return _ERROR
     except KeyboardInterrupt:
         return _INTERRUPTED

@@ -14,6 +14,7 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 from IPython.core.error import UsageError
 
 from extgen.codegen.base.diagnostics import Diagnostic
+from extgen.codegen.base.missing_tools import missing_tool_message
 from extgen.codegen.base.report import format_diagnostic
 from extgen.codegen.commands.notebook_names import (
     UNSEEN_MODULE,
@@ -77,7 +78,12 @@ class _Notebook:
         self._forget_unused_cells()
         module = f"_extgen_cell_{next(_cell_numbers)}"
         cell = re.sub(r"\r\n?", "\n", cell)
-        code = self._generate(module, cell, project)
+        try:
+            code = self._generate(module, cell, project)
+        except ModuleNotFoundError as error:
+            if message := missing_tool_message(error):
+                raise UsageError(message) from None
+            raise
         if line.split():
             print(code, end="")
         self._run(module, cell, code)

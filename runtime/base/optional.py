@@ -1,8 +1,9 @@
-"""Loads a module that needs a framework, or says how to install the framework."""
+"""Loads a module that needs a framework, or says which version to install."""
 
 import importlib
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 # What each framework's modules import. Each is also the name of the package that provides it.
@@ -12,6 +13,14 @@ _PACKAGES = {
     "tensorflow": ("tensorflow",),
     "keras": ("keras", "optree"),
     "optree": ("optree",),
+}
+# The lower bounds of the extras in `pyproject.toml`.
+OLDEST_VERSIONS = {
+    "jax": "0.4.30",
+    "torch": "2.6",
+    "tensorflow": "2.16.1",
+    "keras": "3.3.3",
+    "optree": "0.12.1",
 }
 
 
@@ -26,14 +35,47 @@ def require_choice(function: str, name: object, choices: Collection[str]) -> Non
 
 def load_with(framework: str, module: str) -> Any:
     """A module of the runtime that imports the framework."""
+    name = f"extgen.runtime.{module}"
+    if name in sys.modules:
+        return importlib.import_module(name)
     packages = _PACKAGES[framework]
+    for package in packages:
+        try:
+            importlib.import_module(package)
+        except ModuleNotFoundError as error:
+            if error.name != package:
+                raise  # it is installed but broken, so its own error is best
+            raise ModuleNotFoundError(
+                f"{package} is not installed; run `pip install {' '.join(packages)}`",
+                name=package,
+            ) from None
+    with relying_on(framework):
+        return importlib.import_module(name)
+
+
+@contextmanager
+def relying_on(framework: str) -> Iterator[None]:
+    """Explain the failure of code that uses what this version of a framework lacks."""
     try:
-        return importlib.import_module(f"extgen.runtime.{module}")
-    except ModuleNotFoundError as error:
-        package = str(error.name).partition(".")[0]
-        if package not in packages or sys.modules.get(package):
-            raise  # it is installed but broken, so its own error is best
-        raise ModuleNotFoundError(
-            f"{package} is not installed; run `pip install {' '.join(packages)}`",
-            name=package,
-        ) from None
+        yield
+    except (ImportError, AttributeError, TypeError) as error:
+        packages = _PACKAGES[framework]
+        found = (f"{p} {if_imported(p, '__version__', '?')}" for p in packages)
+        wanted = " ".join(f'"{p}>={OLDEST_VERSIONS[p]}"' for p in packages)
+        raise ImportError(
+            f"extgen cannot work with {' and '.join(found)}: {error}; run `pip install "
+            f"{wanted}`, and if that changes nothing, take a newer extgen or an older "
+            f"{framework}",
+            name=framework,
+        ) from error
+
+
+def if_imported(module: str, path: str, otherwise: Any = None) -> Any:
+    """What a dotted path leads to in a module, if that is imported and has it.
+
+    A program may have any version of a framework loaded, without using it with extgen.
+    """
+    found: Any = sys.modules.get(module)
+    for name in path.split("."):
+        found = None if found is None else getattr(found, name, None)
+    return otherwise if found is None else found

@@ -5,6 +5,8 @@ import types
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from extgen.runtime.base.optional import if_imported
+
 _F = TypeVar("_F", bound=Callable[..., None])
 _LITERALS = (type(None), bool, int, float, str, bytes)
 
@@ -13,7 +15,8 @@ def is_compiling() -> bool:
     """Whether `torch.compile` is tracing the caller's Python code."""
     if "torch._dynamo" not in sys.modules:  # far cheaper to ask than PyTorch is
         return False
-    return bool(sys.modules["torch"].compiler.is_dynamo_compiling())
+    ask = if_imported("torch", "compiler.is_dynamo_compiling")
+    return ask is not None and bool(ask())
 
 
 def untraced(function: _F) -> _F:

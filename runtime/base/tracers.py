@@ -1,10 +1,10 @@
 """Tells whether a framework is tracing a tensor, importing no framework."""
 
-import sys
 from typing import Any
 
 import numpy as np
 
+from extgen.runtime.base.optional import if_imported
 from extgen.runtime.base.tensors import framework_of
 
 
@@ -13,30 +13,32 @@ def is_tracer(value: Any) -> bool:
     framework = framework_of(value)
     if framework is None:
         return False
-    module = sys.modules[framework]
     if framework == "jax":
-        return isinstance(value, module.core.Tracer)
+        return isinstance(value, if_imported("jax", "core.Tracer", ()))
     if framework == "tensorflow":
-        if isinstance(value, module.Variable):  # a graph must read it on each call
-            return not module.executing_eagerly()
-        return bool(module.is_symbolic_tensor(value))
+        if isinstance(value, if_imported(framework, "Variable")):
+            return is_tracing(framework)  # a graph must read it on each call
+        return _says_so(framework, "is_symbolic_tensor", value)
     return bool(
-        module.compiler.is_compiling()  # which covers `torch.export`
+        is_tracing(framework)
         or value.is_meta
-        or isinstance(value, module._subclasses.FakeTensor)
-        or module._C._functorch.is_functorch_wrapped_tensor(value)
+        or isinstance(value, if_imported("torch", "_subclasses.FakeTensor", ()))
+        or _says_so("torch", "_C._functorch.is_functorch_wrapped_tensor", value)
     )
 
 
 def is_tracing(framework: str) -> bool:
     """Whether all that the framework computes now is traced, whatever goes in."""
-    module: Any = sys.modules.get(framework)
-    if module is None:
-        return False
-    if (
-        framework == "jax"
-    ):  # under `jit` even an operation without inputs gives a tracer
-        return is_tracer(module.lax.iota(np.int32, 0))
+    if framework == "jax":
+        # Under `jit` even an operation without inputs gives a tracer.
+        iota = if_imported("jax", "lax.iota")
+        return iota is not None and is_tracer(iota(np.int32, 0))
     if framework == "tensorflow":
-        return not module.executing_eagerly()
-    return bool(module.compiler.is_compiling())
+        is_eager = if_imported(framework, "executing_eagerly")
+        return is_eager is not None and not is_eager()
+    return _says_so("torch", "compiler.is_compiling")  # which covers `torch.export`
+
+
+def _says_so(framework: str, function: str, *args: Any) -> bool:
+    ask = if_imported(framework, function)
+    return ask is not None and bool(ask(*args))

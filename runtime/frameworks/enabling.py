@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from typing import Literal
 
-from extgen.runtime.base.optional import load_with, require_choice
+from extgen.runtime.base.optional import load_with, relying_on, require_choice
 from extgen.runtime.frameworks.layouts import OWN_CLASSES, layout_of
 from extgen.runtime.records.record import Record
 from extgen.runtime.tree import registry
@@ -35,10 +35,13 @@ def enable(framework: Literal["jax", "torch", "keras", "optree"]) -> None:
     def register(cls: type) -> None:
         adapter.register(cls, layout_of(cls, opens_trees=framework != "jax"))
 
-    with _lock:
+    with _lock, relying_on(framework):
         if framework not in _enabled:
+            # First, so that a failure leaves no listener to break later classes.
+            for cls in OWN_CLASSES:
+                register(cls)
             registry.class_listeners.append(register)
-            for cls in {*OWN_CLASSES, *_subclasses(Record), *registry.composites}:
+            for cls in {*_subclasses(Record), *registry.composites}:
                 register(cls)
             _enabled.add(framework)
 

@@ -1,10 +1,13 @@
 """Records as the inputs and outputs of Keras layers."""
 
 import copy
+import operator
 import sys
 from typing import Any
 
 import keras
+import numpy as np
+import optree
 from keras.src.trainers.data_adapters.array_data_adapter import ArrayDataAdapter
 
 from extgen.runtime.frameworks import optree_adapter
@@ -13,6 +16,13 @@ from extgen.runtime.tree.nodes import flatten_node, is_node
 
 # Keras hands a layer's inputs to its backend's own transforms.
 ALSO_ENABLE = {keras.backend.backend()} & {"jax", "torch"}
+
+# Looked up before Keras is changed, so that a version which lacks one is left whole.
+_slice_arrays = ArrayDataAdapter.get_tf_dataset
+operator.attrgetter("_inputs")(ArrayDataAdapter(np.zeros(1)))
+_as_tuples = keras.tree.lists_to_tuples
+_flatten = keras.tree.flatten
+_pack = keras.tree.pack_sequence_as
 
 
 def register(cls: type, layout: Layout) -> None:
@@ -29,9 +39,6 @@ def _length(value: Any) -> int:
 vars(sys.modules[keras.layers.Layer.__module__])["len"] = _length
 
 
-_slice_arrays = ArrayDataAdapter.get_tf_dataset
-
-
 def _slice_records_too(adapter: Any, *args: Any, **kwargs: Any) -> Any:
     """The batches of `fit`, `evaluate` and `predict`, on the TensorFlow backend.
 
@@ -40,17 +47,20 @@ def _slice_records_too(adapter: Any, *args: Any, **kwargs: Any) -> Any:
     """
     if not _holds_records(adapter._inputs):
         return _slice_arrays(adapter, *args, **kwargs)
-    structure = keras.tree.lists_to_tuples(adapter._inputs)
+    structure = _as_tuples(adapter._inputs)
     flat = copy.copy(adapter)
-    flat._inputs = tuple(keras.tree.flatten(structure))
+    flat._inputs = tuple(_flatten(structure))
     batches = _slice_arrays(flat, *args, **kwargs)
-    return batches.map(lambda *leaves: keras.tree.pack_sequence_as(structure, leaves))
+    return batches.map(lambda *leaves: _pack(structure, leaves))
 
 
 def _holds_records(structure: Any) -> bool:
-    parts: list[Any] = []
-    keras.tree.traverse(parts.append, structure)
-    return any(is_node(part) or type(part) in OWN_CLASSES for part in parts)
+    """Asks optree, since every `fit` comes through here and `keras.tree` varies."""
+
+    def is_ours(part: Any) -> bool:
+        return is_node(part) or type(part) in OWN_CLASSES
+
+    return any(map(is_ours, optree.tree_leaves(structure, is_ours, namespace="keras")))
 
 
 ArrayDataAdapter.get_tf_dataset = _slice_records_too

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+from extgen.runtime.base.optional import if_imported
 from extgen.runtime.introspect.kinds import isnamedtuple
 from extgen.runtime.tree.containers import Container, Opaque
 from extgen.runtime.tree.paths import FieldName
@@ -28,8 +29,8 @@ class JaxNode(_PytreeNode):
     @staticmethod
     def takes(value: Any) -> bool:
         """Whether JAX is loaded, and was told how to flatten the value."""
-        trees = sys.modules.get("jax.tree_util")
-        if trees is None or trees.all_leaves([value]):
+        all_leaves = if_imported("jax.tree_util", "all_leaves")
+        if all_leaves is None or all_leaves([value]):
             return False
         # JAX knows every named tuple, but only a registered one has static data.
         return not isnamedtuple(type(value)) or bool(
@@ -69,7 +70,7 @@ class TorchNode(_PytreeNode):
         definition = sys.modules[_TORCH_TREES].SUPPORTED_NODES[type(node)]
         children, context = definition.flatten_fn(node)
         steps = tuple(range(len(children)))
-        if definition.flatten_with_keys_fn is not None:
+        if getattr(definition, "flatten_with_keys_fn", None) is not None:
             entries = definition.flatten_with_keys_fn(node)[0]
             steps = tuple([_step(key) for key, _ in entries])
         return list(children), (Opaque(context), steps)

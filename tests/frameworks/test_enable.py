@@ -88,3 +88,41 @@ def test_a_missing_framework_gives_its_install_command(tmp_path):
 def test_a_wrong_name(name, error, message):
     with pytest.raises(error, match=message):
         extgen.enable(name)
+
+
+@pytest.mark.parametrize(
+    ("framework", "damage"),
+    [
+        ("optree", "del optree.GetAttrEntry"),
+        ("optree", "optree.register_pytree_node = lambda cls, flatten, unflatten: cls"),
+        ("torch", "del torch.utils._pytree.SUPPORTED_NODES"),
+    ],
+)
+def test_a_name_that_has_gone_is_explained(zoo_folder, framework, damage):
+    script = f"""
+        import extgen, {framework}
+        {damage}
+        try:
+            extgen.enable("{framework}")
+        except ImportError as error:
+            print(str(error).replace({framework}.__version__, "VERSION"))
+        import zoo
+        print(zoo.Positive([1.0]) == zoo.Positive([1.0]))
+    """
+    message, works = run(script, zoo_folder)
+    assert message.startswith(f"extgen cannot work with {framework} VERSION: ")
+    assert f'`pip install "{framework}>=' in message and works == "True"
+
+
+def test_a_keras_that_lacks_a_name_is_left_as_it_was(tmp_path):
+    script = """
+        import sys, extgen, keras
+        from keras.src.trainers.data_adapters.array_data_adapter import ArrayDataAdapter
+        del ArrayDataAdapter.get_tf_dataset, ArrayDataAdapter.__base__.get_tf_dataset
+        try:
+            extgen.enable("keras")
+        except ImportError as error:
+            print("get_tf_dataset" in str(error), "keras>=" in str(error))
+        print("len" in vars(sys.modules[keras.layers.Layer.__module__]))
+    """
+    assert run(script, tmp_path) == ["True True", "False"]
