@@ -119,7 +119,12 @@ class Decorator:
         owner = owner or type(instance)
         if isinstance(target, _METHOD_KINDS):
             return MethodType(self, owner) if isinstance(target, classmethod) else self
-        result = type(target).__get__(target, instance, owner)
+        try:
+            result = type(target).__get__(target, instance, owner)
+        except TypeError:
+            if not callable(target):
+                raise
+            result = None  # `tf.function` cannot bind what is unhashable, but this can
         if result is target:
             return self
         if not callable(target):  # such as a property, which leaves no call to act on

@@ -3,6 +3,8 @@
 In a case's stub, `§` marks where the error must point.
 """
 
+import sys
+
 import pytest
 
 from tests.codegen.mistakes import BATCH, PARENT, F, assert_mistake, body, field
@@ -395,7 +397,11 @@ STUB = "from extgen import RecordStub\n"
         (f"# coding: hex\n{STUB}".encode(), (1, 1), "not a text encoding"),
         (f"{STUB}x = \0".encode(), (2, 5), "NUL character"),
         (STUB.encode() + b"#" * 2**20, (1, 1), "larger than 1 MiB"),
-        (f"{STUB}x: {'int | ' * 20000}int".encode(), (1, 1), "nested too deeply"),
+        (
+            f"{STUB}x: {'int | ' * 20000}int".encode(),
+            (1, 1) if sys.version_info < (3, 14) else (2, 4),  # whose parser copes
+            "nested too deeply",
+        ),
         (f"{STUB}x: {'a[' * 3000}{']' * 3000}".encode(), (2, 405), "nested too deeply"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

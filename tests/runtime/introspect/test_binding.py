@@ -95,3 +95,14 @@ def test_a_cached_property_learns_its_name():
 
     box = Box()
     assert box.once is box.once is vars(box)["once"]
+
+
+def test_a_callable_that_refuses_to_bind_is_bound_by_its_layer():
+    class Hashing(Unbinding):
+        def __get__(self, instance, owner=None):
+            return {instance: self}[instance]
+
+    class Box(list):
+        method = forwarding(Hashing())
+
+    assert Box().method(1) == ([], 1)
