@@ -13,7 +13,7 @@ from extgen.codegen.parse.sources import Sources
 from extgen.codegen.render.pipeline import translate
 from extgen.runtime.tree import registry
 
-pytest.register_assert_rewrite("tests.codegen.mistakes")
+pytest.register_assert_rewrite("tests.codegen.corrections", "tests.codegen.mistakes")
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -169,8 +169,8 @@ def array_spec_call(node: ast.Call, place: Place) -> ArrayType:
     try:
         shape = ArraySpec(constant(given["shape"], place)).shape
     except (FieldTypeError, ShapeError) as error:
-        fix = 'for named dimensions, write Annotated[NDArray[...], Shape("n")]'
-        raise place.error(given["shape"], error.reason, fix) from None
+        fix = 'for named dimensions, write Annotated[NDArray[np.float32], Shape("n")]'
+        raise place.error(given["shape"], error.reason, error.fix or fix) from None
     dtype = (
         dtype_value(given["dtype"], place)
         if "dtype" in given
@@ -204,7 +204,9 @@ def shape_parameter(node: ast.expr, place: Place) -> Dimensions | None:
             else:
                 return tuple(None if size < 0 else size for size in sizes)
     message = f"`{place.brief(node)}` is not a shape that extgen can check"
-    raise place.error(node, message, 'write Annotated[NDArray[...], Shape("n", 3)]')
+    raise place.error(
+        node, message, 'write Annotated[NDArray[np.float32], Shape("n", 3)]'
+    )
 
 
 def reads_as_shape(text: str) -> bool:

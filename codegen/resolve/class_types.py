@@ -4,6 +4,7 @@ import ast
 
 from extgen.codegen.base.diagnostics import BuildError
 from extgen.codegen.model import RECORD, ClassType, Symbol
+from extgen.codegen.resolve.array_types import named_dtype
 from extgen.codegen.resolve.changes import check_final
 from extgen.codegen.resolve.hierarchy import lineage
 from extgen.codegen.resolve.import_graph import import_edges
@@ -15,6 +16,7 @@ from extgen.codegen.resolve.names import (
     external_name,
     try_resolve,
 )
+from extgen.runtime.plain.text_forms import TEXT_FORMS
 
 _NEVER_RECORDS = (
     "builtins",
@@ -37,19 +39,26 @@ _INSTEAD = {
     "iterable": "tuple[{0}, ...]",
     "collection": "tuple[{0}, ...]",
     "set": "tuple[{0}, ...]",
-    "frozenset": "tuple[{0}, ...] or Annotated[{text}, Static]",
+    "frozenset": "tuple[{0}, ...]",
+    "mutableset": "tuple[{0}, ...]",
     "dict": "Mapping[{0}]",
     "defaultdict": "Mapping[{0}]",
     "ordereddict": "Mapping[{0}]",
     "mutablemapping": "Mapping[{0}]",
+    "chainmap": "Mapping[{0}]",
+    "counter": "Mapping[{0}, int]",
     "bytearray": "bytes",
     "arraylike": "np.ndarray or NDArray[np.float32], which take any array-like",
+    "matrix": "np.ndarray",
+    "recarray": "np.ndarray",
+    "maskedarray": "np.ndarray, and keep the mask in a field of its own",
     "dtypelike": "np.dtype",
     "final": "the type alone for a field, or ClassVar[...] for a constant",
     "classvar": "ClassVar[...] as the whole annotation",
     "self": "the class's own name, in quotes",
     "any": "the types that it may hold, or Annotated[Any, Static] for any hashable",
 }
+_TAKE_TYPES = ("tuple", "sequence", "mapping", "optional", "union")
 _TREES = ("any", "object", "dict", "defaultdict", "ordereddict", "list", "namedtuple")
 _NEVER_TREES = tuple(f"{name}." for name in _NEVER_RECORDS)
 
@@ -94,23 +103,48 @@ def _direct_bases(target: Target) -> list[Symbol]:
 
 def unsupported(target: Target | None, node: ast.expr, place: Place) -> BuildError:
     """The error for an annotation that is no field type."""
-    text = place.brief(node)
-    name = target.external.rpartition(".")[2].lower() if target else ""
+    text, external = ast.unparse(node), target.external if target else ""
+    name = external.rpartition(".")[2].lower()
     fix = f"write Annotated[{text}, Static] for a hashable value that holds no arrays"
     if name in _INSTEAD:
-        inside = "K, V" if "Mapping" in _INSTEAD[name] else "T"
-        if isinstance(node, ast.Subscript):
-            inside = place.brief(node.slice)
-        fix = "write " + _INSTEAD[name].format(inside, text=text)
-    elif target is not None and target.external.startswith("numpy."):
+        fix = "write " + _instead(name, node, place)
+        fix += f" or Annotated[{text}, Static]" if name == "frozenset" else ""
+    elif named_dtype(external) and external.startswith("numpy."):
         fix = f"write a Python scalar type, or Annotated[NDArray[{text}], Shape()]"
     elif target is not None and target.cls is not None:
         fix = (
             f"derive it from RecordStub, give it to extgen.register_composite, or {fix}"
         )
-    if name in _TREES or not (target and target.external.startswith(_NEVER_TREES)):
+    in_options = place.owner is not None and lineage(place.owner).kind == "options"
+    if not in_options and (name in _TREES or not external.startswith(_NEVER_TREES)):
         fix += f"; for a tree of arrays, write Annotated[{text}, Dynamic]"
-    return place.error(node, f"`{text}` is not a field type", fix)
+    return place.error(node, f"`{place.brief(node)}` is not a field type", fix)
+
+
+def _instead(name: str, node: ast.expr, place: Place) -> str:
+    inside = "K, V" if _INSTEAD[name] == "Mapping[{0}]" else "T"
+    if isinstance(node, ast.Subscript):
+        inside = _as_field_types(node.slice, place)
+    return _INSTEAD[name].format(inside)
+
+
+def _as_field_types(node: ast.expr, place: Place) -> str:
+    """Type arguments, rewritten so that they do not give the next error."""
+    match node:
+        case ast.Tuple(items) if items:
+            return ", ".join([_as_field_types(each, place) for each in items])
+        case ast.BinOp(left, ast.BitOr(), right):
+            return f"{_as_field_types(left, place)} | {_as_field_types(right, place)}"
+    origin = node.value if isinstance(node, ast.Subscript) else node
+    external = external_name(origin, place)
+    name = external.rpartition(".")[2].lower()
+    if external in TEXT_FORMS or name in ("any", "object", "callable"):
+        return f"Annotated[{ast.unparse(node)}, Static]"
+    if "{0}" in _INSTEAD.get(name, ""):
+        return _instead(name, node, place)
+    if isinstance(node, ast.Subscript) and name in _TAKE_TYPES:
+        return f"{ast.unparse(origin)}[{_as_field_types(node.slice, place)}]"
+    return ast.unparse(node)
 
 
 def _is_registered(target: Target, place: Place) -> bool:

@@ -31,7 +31,7 @@ from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT
 
 MOST_FIELDS = 1000
 _MISTAKEN_MEMBERS = {
-    "__post_init__": "name it `__validate__` to check fields, or write an `__init__` to compute them",
+    "__post_init__": "name it `__validate__` to check fields, or in a record write an `__init__` to compute them",
     "__attrs_post_init__": "name it `__validate__`",
     "__slots__": "remove it: the build writes the slots",
 }
@@ -251,7 +251,8 @@ class _Resolution:
             outer = try_resolve(node, outside)
             if outer is None or outer.value is not None or node not in heads:
                 message = f"a default cannot use the field `{node.id}`"
-                fix = "use a constant for both, or compute it in `__init__`"
+                where = "`__init__`" if self.is_record else "a property"
+                fix = f"use a constant for both, or compute it in {where}"
                 self.report(Spot(excerpt, node), message, fix)
         assert self.target.bound is not None
         position = self.target.bound.position
@@ -259,7 +260,7 @@ class _Resolution:
             is_own = node.id in self.sorted.members or node.id in earlier_fields
             if self.is_record and not is_own:
                 message = f"a default cannot use `{node.id}` before it is defined"
-                fix = f"define it above {self.cls.name}, or default to None"
+                fix = f"define it above {self.cls.name}, or add `| None` and default to None"
                 self.report(Spot(excerpt, node), message, fix)
 
     def _check_members(self) -> None:

@@ -123,7 +123,7 @@ def _check_callable(node: ast.expr, place: Place) -> None:
     if is_made or isinstance(node, _NEVER_FUNCTIONS):
         text = place.brief(node)
         message = f"`{text}` is not a function that makes the default"
-        raise place.error(node, message, f"write `lambda: {text}`")
+        raise place.error(node, message, f"write `lambda: {ast.unparse(node)}`")
 
 
 def check_inherited_default(

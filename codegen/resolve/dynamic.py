@@ -63,14 +63,14 @@ def check_default(node: ast.expr, kind: FieldType, place: Place) -> None:
         kind = kind.mapped(lambda p: p if p.parts or p.form else DynamicType(()))
     if not has_dynamic(kind) or not _shares_state(node, kind, place, ()):
         return
-    text = place.brief(node)
+    text, also = ast.unparse(node), ""
     maker = {"{}": "dict", "[]": "list"}.get(text, f"lambda: {text}")
     if isinstance(node, ast.Call) and not node.args and not node.keywords:
         maker = place.brief(node.func)
     elif isinstance(node, ast.Name | ast.Attribute):
-        maker = f"lambda: copy.deepcopy({text})"
-    message = f"every record would share the mutable default `{text}`"
-    raise place.error(node, message, f"write Factory({maker})")
+        maker, also = f"lambda: copy.deepcopy({text})", ", and import copy"
+    message = f"every record would share the mutable default `{place.brief(node)}`"
+    raise place.error(node, message, f"write Factory({maker}){also}")
 
 
 def _shares_state(

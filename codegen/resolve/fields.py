@@ -1,5 +1,6 @@
 """Reads one field's declaration, and holds it to the rules for names, children and batches."""
 
+import keyword
 from collections.abc import Iterable
 
 from extgen.codegen import model
@@ -31,7 +32,11 @@ def name_problem(name: str, is_record: bool, batchable: bool) -> tuple[str, str]
     """Why a field cannot have this name, and the fix."""
     if name.startswith("_"):
         message = f"a field's name cannot start with an underscore: `{name}`"
-        return message, f"name it `{name.lstrip('_') or 'x'}`, or make it a ClassVar"
+        bare = name.lstrip("_")
+        is_free = bare.isidentifier() and not keyword.iskeyword(bare)
+        if not is_free or name_problem(bare, is_record, batchable):
+            bare = f"{bare}_" if bare.isidentifier() else f"x{bare}"
+        return message, f"name it `{bare}`, or make it a ClassVar"
     reserved = {"self", *(GENERATED_MEMBERS | SPEC_MEMBERS if is_record else ())}
     if name in reserved or (batchable and name in BATCH_MEMBERS):
         where = "" if name in reserved else " in a batchable class"
@@ -170,6 +175,7 @@ def batch_problem(kind: FieldType, is_shape_fixed: bool) -> tuple[str, str] | No
             fix = f"give {name} `batchable=True`"
             if part.kind == "composite":
                 fix = f"write Annotated[{name}, Dynamic] if its arrays start with the batch shape, or else hold it outside the batch"
+                fix += "" if is_shape_fixed else f"; either way, {anchor}"
             return f"holds {name}, which is not batchable", fix
         if isinstance(part, model.UnionType) and _has_rival_ranks(part.members):
             return (

@@ -227,7 +227,9 @@ def check_as_field(variable: Variable, node: ast.expr, place: Place) -> None:
     name = variable.name
     if isinstance(node, ast.Subscript):
         message = f"the type variable `{name}` takes no arguments"
-        fix = f'write {name} alone, or as in Annotated[{name}, np.float32, Shape("n")]'
+        fix = f"write {name} alone"
+        if variable.symbol == ARRAY_T:
+            fix += f', or as in Annotated[{name}, np.float32, Shape("n")]'
     elif variable.sort in ("ParamSpec", "TypeVarTuple"):
         message = f"`{name}` is a {variable.sort}, which is not a field type"
         fix = "use a TypeVar, or use it inside Annotated[..., Static]"

@@ -204,22 +204,25 @@ def _refuse_if_meant_for_us(kind: FieldType, item: Marker) -> None:
     if item.name.startswith("extgen."):
         fix = 'write Shape("n", 3), ArraySpec(...), Static, Dynamic, Transient or Renamed("old")'
         raise place.error(node, f"`{text}` is not a marker", fix)
-    parts = kind.walk()
-    has_arrays = any(isinstance(each, ArrayType) for each in parts)
-    has_batches = any(isinstance(each, ClassType) and each.batchable for each in parts)
+    shaped = [
+        each
+        for each in kind.walk()
+        if isinstance(each, ArrayType)
+        or (isinstance(each, ClassType) and each.batchable)
+    ]
     looks_like_shape = isinstance(node, ast.Constant | ast.Tuple | ast.List) or (
         isinstance(node, ast.Subscript)
         and external_name(node.value, place) == "typing.Literal"
     )
     if isinstance(node, ast.Constant) and isinstance(node.value, str):
         looks_like_shape = array_types.reads_as_shape(node.value)
-    if looks_like_shape and (has_arrays or has_batches):
+    if looks_like_shape and shaped:
         words = text.removeprefix("Literal").replace('"', "").replace("'", "")
         message = f"{text} looks like a shape, but would not be checked"
-        holder = "NDArray[np.float32]" if has_arrays else "the record"
-        if isinstance(kind, ArrayType) and kind.framework is not None:
-            holder = TENSOR_CLASSES[kind.framework]
-        raise place.error(node, message, array_types.shape_form(words, holder))
+        fix = array_types.shape_form(words, _spelled(shaped[0]))
+        if shaped[0] is not kind:
+            fix += " for the array or the record inside"
+        raise place.error(node, message, fix)
     if isinstance(node, ast.Starred) or (
         kind.form != "static" and _may_constrain(item)
     ):
@@ -228,6 +231,19 @@ def _refuse_if_meant_for_us(kind: FieldType, item: Marker) -> None:
             f"the build cannot tell whether `{text}` constrains the field",
             "write the Shape(...), the NumPy dtype or the Spec(...) itself",
         )
+
+
+def _spelled(kind: ArrayType | ClassType) -> str:
+    """What comes before a Shape in its annotation, with the dtype that it has now."""
+    if isinstance(kind, ClassType):
+        return kind.cls.name
+    array = TENSOR_CLASSES.get(kind.framework or "", "np.ndarray")
+    if kind.dtype is None:
+        return array
+    scalar = kind.dtype.scalar.dotted.replace("numpy.", "np.")
+    if kind.dtype.detail is not None:
+        return f'{array}, np.dtype("{kind.dtype.detail}")'
+    return f"{array}, {scalar}" if kind.framework else f"NDArray[{scalar}]"
 
 
 def _may_constrain(item: Marker) -> bool:

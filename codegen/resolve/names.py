@@ -26,6 +26,15 @@ _SAFE_TO_INSPECT = (
 )
 _MOST_ALIAS_STEPS = 64
 
+# The names that other fixes bring into a stub.
+_HOMES = {
+    **dict.fromkeys(["Dynamic", "Factory", "Renamed", "Shape", "Static"], "extgen"),
+    **dict.fromkeys(["ArraySpec", "RecordStub", "Transient"], "extgen"),
+    **dict.fromkeys(["Annotated", "Any", "ClassVar", "Generic"], "typing"),
+    **dict.fromkeys(["Mapping", "Sequence"], "collections.abc"),
+    "NDArray": "numpy.typing",
+}
+
 
 @dataclass(frozen=True)
 class Place:
@@ -134,6 +143,8 @@ def resolve(node: ast.expr, place: Place, trail: Trail = ()) -> Target | None:
         return Target(Symbol("builtins", node.id))
     known = [*place.module.bindings, "int", "float", "bool", "str"]
     fix = suggestion(node.id, known, "import or define it")
+    if node.id in _HOMES:
+        fix = f"import it with `from {_HOMES[node.id]} import {node.id}`"
     raise place.error(node, f"`{node.id}` is not defined", fix)
 
 
@@ -445,5 +456,5 @@ def unquoted(node: ast.Constant, place: Place) -> tuple[ast.expr, Place]:
     raise place.error(
         node,
         f"{place.brief(node)} is not a type",
-        'write a type; a shape goes in Annotated[NDArray[...], Shape("n", "m")]',
+        'write a type; a shape goes in Annotated[NDArray[np.float32], Shape("n", "m")]',
     )

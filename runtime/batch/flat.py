@@ -145,9 +145,13 @@ def not_batchable(value: Any, action: str) -> TypeError:
     """The error for a value or a class that a batch function cannot take."""
     cls: Any = value if isinstance(value, type) else type(value)
     if hasattr(cls, "_schema_") and not cls._batchable_:
+        parents = [
+            b.__name__ for b in cls._schema_.cls.__bases__ if "_schema_" in dir(b)
+        ]
+        header = f"{cls._schema_.cls.__name__}({', '.join(parents) or 'RecordStub'}"
         return TypeError(
-            f"{action}: {cls.__name__} is not batchable; write `class {cls.__name__}"
-            "(RecordStub, batchable=True)` in its stub and run `extgen build`"
+            f"{action}: {cls.__name__} is not batchable; write "
+            f"`class {header}, batchable=True)` in its stub and run `extgen build`"
         )
     return TypeError(
         f"{action}: expected a record whose stub has `batchable=True`, "

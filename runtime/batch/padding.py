@@ -105,7 +105,8 @@ def pad_stack(
                 first.path(position),
                 f"cannot pad {describe(arrays[0])} with {describe(fills[position])} "
                 f"({refusal.reason})",
-                f"give it a fill of its own, as in fill={{{dotted(declaration.path)!r}: 0}}",
+                "give it a fill of its own, as in "
+                f"fill={{{dotted(declaration.path)!r}: {_a_fill(declaration.dtype)}}}",
             ) from None
     by_key = {
         dimension.key: np.array(sizes, np.int64)
@@ -172,6 +173,18 @@ def _with_sizes(
         else:
             children[step] = _with_sizes(child, (*path, step), sizes)
     return with_children(structure, children)
+
+
+def _a_fill(dtype: Any) -> str:
+    """The code for a fill that arrays of this dtype take."""
+    by_kind = {
+        "b": "False",
+        "U": "''",
+        "S": "b''",
+        "M": f"np.array('NaT', '{dtype}')",
+        "m": f"np.array('NaT', '{dtype}')",
+    }
+    return by_kind.get(getattr(dtype, "kind", ""), "0")
 
 
 def _fills(

@@ -9,6 +9,7 @@ from extgen.runtime.fields.base import Context, FieldType
 from extgen.runtime.fields.instances import revalidate
 from extgen.runtime.tree.forms import outermost, split
 from extgen.runtime.tree.nodes import Node
+from extgen.runtime.tree.numbers import NUMBERS
 from extgen.runtime.tree.paths import format_path
 from extgen.runtime.tree.record_spec import is_array_spec, open_specs
 from extgen.runtime.tree.structure import leaf_paths
@@ -38,7 +39,8 @@ class Dynamic(FieldType):
     def _check_leaf(self, leaf: Any, path: str, context: Context) -> None:
         if context.specs and not is_array_spec(leaf):
             reason = f"a Spec takes a tree of specs here, got {describe(leaf)}"
-            raise wrong_type(path, reason, "pass extgen.spec_of(it)")
+            it = "np.asarray(it)" if type(leaf) in NUMBERS else "it"
+            raise wrong_type(path, reason, f"pass extgen.spec_of({it})")
         # A Python number, whose spec is a scalar, holds for all samples of a batch.
         if leaf.shape != () if context.specs else has_elements(leaf):
             context.check(shape_of(leaf), None, path)

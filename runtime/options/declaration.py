@@ -112,9 +112,11 @@ def create_option(
             "with an underscore"
         )
     if default_factory is not None and not callable(default_factory):
+        is_literal = type(default_factory) in (bool, int, str, bytes)
+        code = repr(default_factory) if is_literal else "value"
         raise TypeError(
             f"option {name!r}: default_factory must be a function; "
-            f"write `lambda: {default_factory!r}`"
+            f"write `lambda: {code}`"
         )
     kind = InstanceOf(*_classes_in(ty, name))
     default = (lambda: None) if default_factory is None else default_factory

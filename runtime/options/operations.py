@@ -61,7 +61,9 @@ def _overlay(target: Options, source: Options, path: str) -> None:
         if name not in declared_options(type(target)):
             raise TypeError(
                 f"{path}: a {type(source).__name__} sets {name!r}, which "
-                f"{type(target).__name__} lacks; merge into a {type(source).__name__}"
+                f"{type(target).__name__} lacks; make the earlier one a "
+                f"{type(source).__name__} too, as in "
+                f"from_dict({type(source).__name__}, to_dict(earlier))"
             )
         if name not in earlier:
             value = _mutable_copy(value)

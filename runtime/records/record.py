@@ -17,7 +17,7 @@ from extgen.runtime.tree.nodes import Node
 from extgen.runtime.tree.record_spec import RecordSpec
 from extgen.runtime.tree.showing import show_call
 from extgen.runtime.tree.statics import statics_equal
-from extgen.runtime.tree.structure import Structure
+from extgen.runtime.tree.structure import Structure, of_node, tree_positions
 
 
 class Record(Node):
@@ -130,9 +130,14 @@ class Record(Node):
         if not leaves:
             return hash(static)
         if not (hasattr(self, "_schema_") and self._schema_.deep_freeze):
+            fix = "give its stub `deep_freeze=True`"
+            if not hasattr(self, "_schema_"):
+                fix = "declare its fields in a stub with `deep_freeze=True`"
+            elif tree_positions(of_node(type(self), static, len(leaves))):
+                fix = f"declare what its Dynamic fields hold, and {fix}"
             raise TypeError(
                 f"unhashable type: {type(self).__name__!r} holds arrays, which can "
-                "change; give its stub `deep_freeze=True`"
+                f"change; {fix}"
             )
         return hash((static, *map(leaf_hash_key, leaves)))
 

@@ -115,7 +115,9 @@ def _guarded_delete(self: object, name: str) -> None:
 
 def _require_slot(instance: object, name: str) -> None:
     if name[:3] not in (VALUE_SLOT, FORM_SLOT):
+        fix = "make a new record with replace()"
+        if not hasattr(type(instance), name):
+            fix = f"declare it as a field in the stub, and {fix}"
         raise AttributeError(
-            f"{type(instance).__name__} is immutable, so {name!r} cannot change; "
-            "make a new record with replace()"
+            f"{type(instance).__name__} is immutable, so {name!r} cannot change; {fix}"
         )

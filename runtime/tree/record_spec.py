@@ -34,7 +34,7 @@ from extgen.runtime.tree.nodes import (
     is_node,
     unflatten_node,
 )
-from extgen.runtime.tree.numbers import numbers_among
+from extgen.runtime.tree.numbers import NUMBERS, numbers_among
 from extgen.runtime.tree.paths import FieldName, format_path
 from extgen.runtime.tree.showing import show_call
 from extgen.runtime.tree.statics import (
@@ -339,9 +339,14 @@ def spec_of(value: Any) -> Any:
     elif (leaf := leaf_type(value)) is not None:
         return array_spec(leaf)
     else:
+        fix = (
+            "for a number, use extgen.spec_of(np.asarray(it))"
+            if type(value) in NUMBERS
+            else "for a container, use "
+            "nest.map_structure(spec_of, it, expand_composites=False)"
+        )
         raise TypeError(
-            f"spec_of takes a record or an array, got {describe(value)}; for a "
-            "container, use nest.map_structure(spec_of, it, expand_composites=False)"
+            f"spec_of takes a record or an array, got {describe(value)}; {fix}"
         )
     types: list[Any] = []
     for each in leaves:

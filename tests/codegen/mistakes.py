@@ -2,6 +2,7 @@
 
 import textwrap
 
+from tests.codegen.corrections import assert_the_fix_works
 from tests.conftest import PRELUDE
 
 F = "NDArray[np.float32]"
@@ -30,3 +31,4 @@ def assert_mistake(build, stub, message, fix):
     assert fix in found.fix
     assert (found.line, found.column) == position_of_mark(marked)
     assert found.source_line == text.split("\n")[found.line - 1]
+    assert_the_fix_works(build, marked, found)

@@ -1,6 +1,7 @@
 """Each mistake in a stub: its position, its message and its fix.
 
-In a case's stub, `§` marks where the error must point.
+In a case's stub, `§` marks where the error must point. Each fix is then followed,
+as `tests/codegen/corrections.py` says.
 """
 
 import sys
@@ -25,6 +26,20 @@ ANNOTATIONS = [
         "not a type parameter of R",
         "Generic[T]",
     ),
+    (field("§dict[str, Any]"), "not a field type", "[str, Annotated[Any, Static]]"),
+    (field("§list[list[int] | None]"), "not a field", "[tuple[int, ...] | None, ...]"),
+    (field("§list[tuple[set[int], complex]]"), "not a field type", "complex, Static"),
+    (field(f"§list[tuple[{F}, {F}, {F}]]"), "...` is not a field type", f"{F}], ...]"),
+    (field("§frozenset[int]"), "not a field type", "Annotated[frozenset[int], Static]"),
+    (field("§c.Counter[str]", "import collections as c\n"), "not a field", "str, int"),
+    (field("§np.random.Generator"), "not a field type", "Generator, Static]"),
+    (field("§np.ma.MaskedArray"), "not a field type", "write np.ndarray"),
+    (body("x: §list[int] = ()", "OptionsStub"), "not a field type", "tuple[int, ...]"),
+    (field("Annotated[int, §Dynamic]"), "is not defined", "from extgen import Dynamic"),
+    (field("Annotated[NDArray[np.int8], §'n']"), "like a shape", "NDArray[np.int8]"),
+    (field("Annotated[np.ndarray, §'n']"), "like a shape", "[np.ndarray, Shape"),
+    (field(f"Annotated[tuple[{F}, ...], §'n']"), "like a shape", "the record inside"),
+    (field("ArraySpec(§[-1])"), "cannot be negative", "write None"),
     (field("§tuple"), "does not say what it holds", "tuple[int, ...]"),
     (field("§Mapping[str]"), "has the wrong type arguments", "Mapping[str, int]"),
     (field("§3"), "`3` is not a type", "write a type"),
@@ -173,6 +188,14 @@ FIELDS = [
     (body("§is_subtype_of: int"), "is a reserved name", "rename"),
     (BATCH + "§batch: int", "reserved name in a batchable class", "`batch_`"),
     (body("§_x: int"), "cannot start with an underscore", "name it `x`"),
+    (body("§_replace: int"), "cannot start with an underscore", "`replace_`"),
+    (body("§_from: int"), "cannot start with an underscore", "`from_`"),
+    (body("§_1: int"), "cannot start with an underscore", "`x1`"),
+    (
+        "a = 7\n" + body("a: int = 1\nb: int = §a", "OptionsStub"),
+        "use the field `a`",
+        "a property",
+    ),
     (body("x: int\n§x: str"), "`x` is declared twice, first on line", "remove"),
     (body("µ: int\n§μ: str"), "is declared twice", "remove"),
     (body("a: int = 1\n§b: int"), "required field `b` follows `a`", "kw_only=True"),
