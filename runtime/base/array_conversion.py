@@ -12,7 +12,7 @@ import numpy as np
 from extgen.runtime.base.array_likes import has_array, plain_array
 from extgen.runtime.base.casting import NUMBER_RANK, cast
 from extgen.runtime.base.display import describe
-from extgen.runtime.base.dtypes import DtypeRule, category_of, widened
+from extgen.runtime.base.dtypes import DtypeRule, category_of, is_long_double, widened
 from extgen.runtime.base.errors import Refusal
 
 Array = np.ndarray[Any, Any]
@@ -184,7 +184,7 @@ def _from_mixed_numbers(
     else:
         natural = np.dtype(np.uint64 if max(numbers, default=0) >= 2**63 else np.int64)
     is_long = not {np.longdouble, np.clongdouble}.isdisjoint(map(type, numbers))
-    if is_long or (wanted is not None and wanted.char in "gG"):
+    if is_long or (wanted is not None and is_long_double(wanted)):
         natural = np.promote_types(natural, np.longdouble)
     try:
         if natural.kind == "u" and min(numbers) < 0:  # NumPy 1 would wrap it

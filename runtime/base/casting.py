@@ -10,7 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from extgen.runtime.base.dtypes import DtypeRule, category_of, open_family, widened
+from extgen.runtime.base.dtypes import (
+    DtypeRule,
+    category_of,
+    is_long_double,
+    open_family,
+    widened,
+)
 from extgen.runtime.base.errors import Refusal
 
 Array = np.ndarray[Any, Any]
@@ -95,7 +101,7 @@ def _overflows_past(dtype: np.dtype[Any]) -> Array:
 
 def _element(array: Array, index: int) -> str:
     element = array.flat[index]
-    is_python = array.dtype.kind not in "Mm" and array.dtype.char not in "gG"
+    is_python = array.dtype.kind not in "Mm" and not is_long_double(array.dtype)
     return repr(element.item()) if is_python else str(element)
 
 

@@ -18,6 +18,7 @@ from extgen.runtime.base.errors import (
     wrong_type,
 )
 from extgen.runtime.base.frozen_mapping import FrozenMapping
+from extgen.runtime.base.random_keys import is_random_key
 from extgen.runtime.convert.leaf_conversion import to_framework
 from extgen.runtime.convert.packing import Packed, pack, unpack
 from extgen.runtime.fields.arrays import Array
@@ -124,7 +125,9 @@ class Restorer:
         steps = container.steps(cls, shell, len(children))
         saved = self._children(stored, like, container.tag, candidates, path)
         self._require_same_steps(saved, steps, path)
-        if container.tag == "tuple":
+        if object in candidates.classes():  # all of a `Static` field is static
+            inner = [candidates] * len(children)
+        elif container.tag == "tuple":
             inner = candidates.of_items(len(children))
         else:
             inner = [candidates.of_entries()[1]] * len(children)
@@ -268,7 +271,9 @@ class Restorer:
             )
             raise wrong_type(path, reason, "leave the field at its default in `like`")
         for index, (leaf, other) in enumerate(zip(ours, theirs, strict=True)):
-            if isinstance(leaf, np.ndarray) and stands_for_array(other):
+            is_numbers = tensors.is_array(leaf) and not is_random_key(leaf)
+            if is_numbers and stands_for_array(other):
+                leaf = tensors.to_numpy(leaf)
                 shape: Any = tensors.shape_of(other) or ()
                 if shape[max(len(shape) - leaf.ndim, 0) :] == leaf.shape:
                     leaf = np.broadcast_to(leaf, shape)

@@ -60,6 +60,8 @@ def test_every_value_comes_from_the_file(m):
     assert_identical(loads(dumps(saved), like=like), saved)
     assert_identical(loads(dumps(saved), like=extgen.spec_of(like)), saved)
     assert not ZERO.any()
+    nested, other = saved.replace(note=(1, (2,))), like.replace(note=(0, Moments(0)))
+    assert_identical(loads(dumps(nested), like=other), nested)
     value = {
         "w": ONE,
         "losses": [0.3, 0.2],
