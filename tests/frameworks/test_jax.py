@@ -259,8 +259,7 @@ def test_a_field_declared_as_a_jax_array(build):
     assert state.x is x
     noise = jax.jit(lambda s: s.replace(x=jax.random.normal(s.key, (3,))))(state)
     assert_allclose(noise.x, jax.random.normal(key, (3,)), rtol=1e-6)
-    with pytest.raises(extgen.FieldTypeError, match=r'to_framework\(value, "jax"\)'):
-        module.State(vector(), key)
+    assert isinstance(module.State(vector(), key).x, jax.Array)
 
 
 def test_arrays_stay_on_their_device(zoo):

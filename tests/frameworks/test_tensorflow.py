@@ -185,7 +185,7 @@ def test_a_field_declared_as_a_tensor(build):
     x = tf.ones(3)
     assert module.State(x).x is x
     with pytest.raises(extgen.FieldTypeError, match=r"expected float32 tf.Tensor"):
-        module.State(vector())
+        module.State(vector().astype(np.complex64))
 
 
 def test_tf_function_on_a_method_needs_a_binder(zoo):

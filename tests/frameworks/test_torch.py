@@ -157,7 +157,7 @@ def test_a_field_declared_as_a_tensor(build):
     with pytest.raises(extgen.ShapeError, match=r"expected shape \(3,\), got \(2,\)"):
         module.State(x[1:])
     with pytest.raises(extgen.FieldTypeError, match=r"expected float32 torch.Tensor"):
-        module.State(vector())
+        module.State(vector().astype(np.complex64))
 
 
 def test_tensors_stay_on_their_device(zoo):
