@@ -177,7 +177,7 @@ def _hard_cycle(stub: Module) -> list[Diagnostic]:
     ]
     first = edges[0].bound
     message = f"these modules import each other: {' -> '.join(files)}"
-    fix = f"use `{first.name}` only in annotations, import it inside the function that needs it, or merge the stubs"
+    fix = f"use `{first.name}` only in annotations that no `@f.register` reads, import it inside the function that needs it, or merge the stubs"
     return [stub.source.diagnostic(first.statement, message, fix)]
 
 
