@@ -37,13 +37,21 @@ ROWS = [
     (table("paths = ['*']"), "without wildcards", table("paths = ['.']")),
     (table("line-lenght = 99"), "did you mean '(.*)'", table("§ = 99")),
     (table("zzz = 1"), r"choose from .*, (\S+)", table("§ = 99")),
-    (table("line-length = 9\nline_length = 9"), "remove line_", table("line-length = 9")),
+    (
+        table("line-length = 9\nline_length = 9"),
+        "remove line_",
+        table("line-length = 9"),
+    ),
     (table("frameworks = ['tensorflow']"), "write ('.*')", table("frameworks = [§]")),
     (table("frameworks = ['Torch']"), "mean ('.*')", table("frameworks = [§]")),
     (settings("[extgen]\nline-length = 99"), "name the table (.*)", settings("§")),
     (settings("[tool]\nextgen = 1"), "under a line `(.*)`", settings("§")),
     ({**POINT, "point_stub.pyi": record_stub()}, "delete or", {"point_stub.pyi": None}),
-    ({**POINT, "point.py/notes.txt": ""}, "rename the stub", {"point_stub.py": None, "dot_stub.py": record_stub()}),
+    (
+        {**POINT, "point.py/notes.txt": ""},
+        "rename the stub",
+        {"point_stub.py": None, "dot_stub.py": record_stub()},
+    ),
     ({**POINT, "point.py": "x = 1"}, "rename one of them", {"point.py": None}),
     (
         {"point_stub.py": ("# é\n" + record_stub()).encode("latin-1")},
@@ -53,12 +61,18 @@ ROWS = [
 ]
 ACROSS_MODULES = [
     (
-        {"b.py": "Toy = int", "a_stub.py": record_stub("A", "x: Toys", imports="from b import Toys")},
+        {
+            "b.py": "Toy = int",
+            "a_stub.py": record_stub("A", "x: Toys", imports="from b import Toys"),
+        },
         "did you mean `(.*?)`",
         {"a_stub.py": record_stub("A", "x: §", imports="from b import §")},
     ),
     (
-        {"b.py": record_stub("B"), "a_stub.py": record_stub("A", "x: B", imports="from b import B")},
+        {
+            "b.py": record_stub("B"),
+            "a_stub.py": record_stub("A", "x: B", imports="from b import B"),
+        },
         "rename the file (.*)",
         {"b.py": None, "§": record_stub("B")},
     ),
@@ -72,7 +86,11 @@ ACROSS_MODULES = [
         {"b.py": "from § import B"},
     ),
     *[
-        ({"a_stub.pyi": "Many = tuple[A, ...]\n" + record_stub("A")}, advice, {"a_stub.pyi": stub})
+        (
+            {"a_stub.pyi": "Many = tuple[A, ...]\n" + record_stub("A")},
+            advice,
+            {"a_stub.pyi": stub},
+        )
         for advice, stub in [
             ("below its definition", record_stub("A") + "Many = tuple[A, ...]\n"),
             ("in quotes", "Many = tuple['A', ...]\n" + record_stub("A")),
