@@ -17,7 +17,7 @@ from extgen.runtime.tree.nodes import Node
 from extgen.runtime.tree.record_spec import RecordSpec
 from extgen.runtime.tree.showing import show_call
 from extgen.runtime.tree.statics import statics_equal
-from extgen.runtime.tree.structure import Structure, of_node, tree_positions
+from extgen.runtime.tree.structure import Structure, tree_positions
 
 
 class Record(Node):
@@ -133,7 +133,7 @@ class Record(Node):
             fix = "give its stub `deep_freeze=True`"
             if not hasattr(self, "_schema_"):
                 fix = "declare its fields in a stub with `deep_freeze=True`"
-            elif tree_positions(of_node(type(self), static, len(leaves))):
+            elif tree_positions(split(self, "node", [])):
                 fix = f"declare what its Dynamic fields hold, and {fix}"
             raise TypeError(
                 f"unhashable type: {type(self).__name__!r} holds arrays, which can "
