@@ -43,5 +43,5 @@ $(VENV)/.has-frameworks: EXTRAS = [test,test-frameworks]
 $(VENV)/.has-frameworks: INCLUDED = $(VENV)/.has-test
 $(VENV)/.has-bench: EXTRAS = [test-frameworks,bench]
 $(VENV)/.has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --no-compile --editable ".$(EXTRAS)" $(PINS)
+	$(BIN)/python -m pip install --quiet --editable ".$(EXTRAS)" $(PINS)
 	touch $(VENV)/.has-core $(INCLUDED) $@

@@ -16,10 +16,10 @@ _PACKAGES = {
 }
 # The lower bounds of the extras in `pyproject.toml`.
 OLDEST_VERSIONS = {
-    "jax": "0.4.30",
-    "torch": "2.6",
+    "jax": "0.4.38",
+    "torch": "2.13",
     "tensorflow": "2.16.1",
-    "keras": "3.3.3",
+    "keras": "3.16",
     "optree": "0.12.1",
 }
 
