@@ -12,6 +12,7 @@ from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT, Schema
 from extgen.runtime.tree import registry
 from extgen.runtime.tree.depth import refuse_cycle_or_depth
 from extgen.runtime.tree.equality import incomparable, leaf_hash_key, leaves_equal
+from extgen.runtime.tree.forms import split
 from extgen.runtime.tree.freezing import refrozen
 from extgen.runtime.tree.nodes import Node
 from extgen.runtime.tree.record_spec import RecordSpec
