@@ -23,7 +23,8 @@ def plain(value: Any) -> Any:
     """Records as their fields, and arrays as their dtype, shape and bytes."""
     if value is None or type(value) in (bool, int, float, str, bytes):
         return value
-    if names := FIELD_NAMES.get(type(value).__name__.removeprefix("Batchable")):
+    class_name = type(value).__name__
+    if names := FIELD_NAMES.get("Step" if class_name.endswith("Step") else class_name):
         return {f".{name}": plain(getattr(value, name)) for name in names}
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}

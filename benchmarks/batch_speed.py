@@ -34,7 +34,7 @@ def row_index() -> list[Case]:
 def selections() -> list[Case]:
     """Many rows."""
     return [
-        _indexing("slice 32 rows", "32:64", {}),
+        _indexing("slice 32 rows", "32:64", {SLOTS: 2}),
         _indexing("gather 32 rows", "chosen", {}),
     ]
 
@@ -46,7 +46,7 @@ def assignment() -> list[Case]:
         SLOTS: "; ".join(f"batch.{name}[100] = row.{name}" for name in _ARRAYS),
         TENSORDICT: "batch[100] = row",
     }
-    return [_case("assign a row", statements, {}, _batch_afterwards)]
+    return [_case("assign a row", statements, {SLOTS: 6}, _batch_afterwards)]
 
 
 def _indexing(operation: str, index: str, targets: dict[Library, float]) -> Case:

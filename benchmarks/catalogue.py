@@ -7,6 +7,12 @@ from benchmarks.cases import Case
 
 # For each table of the performance page: its benchmarks, and where their cases live.
 TABLES = {
+    "inputs": {
+        "cartpole": "real_inputs.cartpole",
+        "tensors": "real_inputs.tensors",
+        "python-values": "real_inputs.python_values",
+        "harder-tensors": "real_inputs.harder_tensors",
+    },
     "records": {
         "construction": "record_speed.CONSTRUCTION",
         "keywords": "record_speed.KEYWORDS",
@@ -19,13 +25,13 @@ TABLES = {
         "pickle": "record_speed.PICKLE",
         "read": "record_speed.READ",
     },
-    "conversion": {"conversion": "conversion_speed.cases"},
     "containers": {"nest": "container_speed.cases"},
     "batches": {
         "stack": "batch_speed.stacking",
         "row": "batch_speed.row_index",
         "slice": "batch_speed.selections",
         "assign": "batch_speed.assignment",
+        "tensor-batches": "tensor_batches.cases",
     },
     "scaling": {"scaling": "scaling.cases"},
     "jit": {"jit": "jit_speed.cases"},

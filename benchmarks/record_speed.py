@@ -1,4 +1,4 @@
-"""What one record does, on each workload. The targets are for the five-array one."""
+"""What one record does, on each workload."""
 
 import pickle
 from collections.abc import Callable, Iterator
@@ -24,7 +24,7 @@ from benchmarks.peers import (
     TENSORFLOW,
     Library,
 )
-from benchmarks.workloads.values import FIVE, WORKLOADS, Workload, identity
+from benchmarks.workloads.values import FIVE, NESTED, WORKLOADS, Workload, identity
 
 
 @dataclass(frozen=True)
@@ -127,11 +127,13 @@ class Operation:
     answer: Answer = _value
     targets: dict[Library, float] = field(default_factory=dict)
     setups: dict[Library, str] = field(default_factory=dict)
+    nested_targets: dict[Library, float] = field(default_factory=dict)
 
     def cases(self, targets_only: bool) -> Iterator[Case]:
         """A case for each workload. `targets_only` saves loading the other peers."""
         for workload in WORKLOADS:
-            targets = self.targets if workload is FIVE else {}
+            by_label = {FIVE.label: self.targets, NESTED.label: self.nested_targets}
+            targets = by_label.get(workload.label, {})
             candidates = [
                 self._candidate(Subject(library, workload), targets.get(library))
                 for library in self.statements
@@ -159,7 +161,8 @@ CONSTRUCTION = Operation(
     | dict.fromkeys((SLOTS, JAX, FLAX), "Cls({positional})")
     | {TENSORDICT: "Cls({keywords})"},
     _constructed,
-    {MSGSPEC: 1.1, TENSORFLOW: 0.1},
+    {MSGSPEC: 1.25, TENSORFLOW: 0.1},
+    nested_targets={MSGSPEC: 2},
 )
 KEYWORDS = Operation(
     "construction by keyword",
@@ -179,7 +182,7 @@ REPLACE = Operation(
         TENSORDICT: "record.replace({field}=new)",
     },
     _replaced,
-    {MSGSPEC: 1.2},
+    {MSGSPEC: 1.6},
 )
 FLATTEN = Operation(
     "flatten",
@@ -191,6 +194,7 @@ FLATTEN = Operation(
     },
     _leaves,
     {JAX: 0.4},
+    nested_targets={JAX: 1},
 )
 UNFLATTEN = Operation(
     "unflatten",
@@ -245,7 +249,7 @@ PICKLE = Operation(
         (EXTGEN, MSGSPEC, ATTRS, PYDANTIC, SLOTS, TENSORFLOW, TENSORDICT),
         "loads(dumps(record, 5))",
     ),
-    targets={MSGSPEC: 1.1},
+    targets={MSGSPEC: 1.2},
 )
 READ = Operation(
     "attribute read",

@@ -23,7 +23,6 @@ from extgen.runtime.options.base import Option, Options
 from extgen.runtime.records.construction import (
     KEEP,
     any_signature,
-    assign,
     assign_inherited,
     assign_spec,
     check,
@@ -37,6 +36,7 @@ from extgen.runtime.records.construction import (
 from extgen.runtime.records.factories import DEFAULT, FACTORY, factory
 from extgen.runtime.records.record import Record
 from extgen.runtime.records.union_members import keeps_members
+from extgen.runtime.records.verdicts import assign
 from extgen.runtime.tree.forms import form_in, form_of, join, split
 from extgen.runtime.tree.record_spec import NodeSpec, RecordSpec, SpecField
 

@@ -40,6 +40,8 @@ def to_array(value: Any, rule: DtypeRule) -> Array:
     bounds = rule.safe_ranges.get(type(value))
     if bounds is not None and bounds[0] <= value <= bounds[1]:
         return np.array(value, rule.exact)
+    if (type(value) is list or type(value) is tuple) and _all_in_range(value, rule):
+        return np.array(value, rule.exact)
     if has_array(value) and not isinstance(value, str | bytes):
         source = plain_array(value)
         if source.dtype.hasobject:
@@ -69,6 +71,21 @@ def to_array(value: Any, rule: DtypeRule) -> Array:
     if categories & {"int", "uint"} and source.dtype.kind in "fcO":
         return _from_mixed_numbers(items, source.shape, categories, rule)
     return cast(source, rule, "np.array(value)")
+
+
+def _all_in_range(items: Sequence[Any], rule: DtypeRule) -> bool:
+    """Whether they are Python numbers that each convert unharmed, and none is a NaN."""
+    ranges, cls = rule.safe_ranges, None
+    least = most = 0.0
+    for item in items:
+        if type(item) is not cls:
+            cls = type(item)
+            if cls not in ranges:
+                return False
+            least, most = ranges[cls]
+        if not least <= item <= most:
+            return False
+    return cls is not None
 
 
 def _without_objects(array: Array, rule: DtypeRule) -> Array:

@@ -22,6 +22,7 @@ OLDEST_VERSIONS = {
     "keras": "3.16",
     "optree": "0.12.1",
 }
+_loaded: dict[str, Any] = {}  # asking importlib again costs more than a conversion
 
 
 def require_choice(function: str, name: object, choices: Collection[str]) -> None:
@@ -36,8 +37,8 @@ def require_choice(function: str, name: object, choices: Collection[str]) -> Non
 def load_with(framework: str, module: str) -> Any:
     """A module of the runtime that imports the framework."""
     name = f"extgen.runtime.{module}"
-    if name in sys.modules:
-        return importlib.import_module(name)
+    if name in _loaded:
+        return _loaded[name]
     packages = _PACKAGES[framework]
     for package in packages:
         try:
@@ -50,7 +51,7 @@ def load_with(framework: str, module: str) -> Any:
                 name=package,
             ) from None
     with relying_on(framework):
-        return importlib.import_module(name)
+        return _loaded.setdefault(name, importlib.import_module(name))
 
 
 @contextmanager

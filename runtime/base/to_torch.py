@@ -7,6 +7,9 @@ import torch
 
 from extgen.runtime.base.dtypes import cast_first
 from extgen.runtime.base.errors import Refusal
+from extgen.runtime.base.torch_tracing import is_compiling
+
+_COMMON = frozenset(map(np.dtype, "?BbhilqefdFD"))
 
 
 def from_numpy(array: np.ndarray[Any, Any]) -> Any:
@@ -20,3 +23,19 @@ def from_numpy(array: np.ndarray[Any, Any]) -> Any:
     if array.dtype.type.__module__ == "numpy":
         return torch.from_numpy(array)
     return torch.from_numpy(array.view(f"i{array.itemsize}")).view(dtype)
+
+
+def sharing_all(leaves: list[Any]) -> list[Any] | None:
+    """A shortcut for `from_numpy` of each leaf; None unless all are plain arrays."""
+    if is_compiling():
+        return None
+    tensors = []
+    for leaf in leaves:
+        if (
+            type(leaf) is not np.ndarray
+            or leaf.dtype not in _COMMON
+            or not leaf.flags.carray
+        ):
+            return None
+        tensors.append(torch.from_numpy(leaf))
+    return tensors

@@ -24,6 +24,7 @@ from extgen.runtime.batch.flat import Flat, TracedShape
 from extgen.runtime.batch.index import BatchIndex, Index
 from extgen.runtime.batch.record import Batch
 from extgen.runtime.batch.selection import readable_by
+from extgen.runtime.batch.shortcuts import quick_assign
 from extgen.runtime.convert.leaf_conversion import read_tensor
 from extgen.runtime.convert.tracing import is_traced
 from extgen.runtime.records.caching import drop_cached_values
@@ -39,6 +40,8 @@ def assign(batch: Batch, index: Index, record: Batch) -> None:
     rows. Its declared dimensions and static fields must be the batch's, and its values
     must fit the batch's dtypes. If anything is refused, nothing is written.
     """
+    if quick_assign(batch, index, record):
+        return
     target, source = Flat(batch, "assign"), Flat(record, "assign")
     if source.cls is not target.cls:
         raise TypeError(

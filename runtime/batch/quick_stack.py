@@ -1,22 +1,26 @@
-"""`stack` for the common case: like records of NumPy arrays, along axis 0.
+"""`stack` for the common case: like records of NumPy arrays or of PyTorch tensors, along axis 0.
 
 With small arrays the time goes into per-record Python, so the checks here are loops
 that run in C. It explains nothing: in any doubt it leaves the work to the general path.
 """
 
+import sys
 from itertools import repeat
-from operator import countOf, is_
+from operator import attrgetter, countOf, is_
 from typing import Any
 
 import numpy as np
 
+from extgen.runtime.base.torch_tracing import is_compiling
 from extgen.runtime.batch.agreement import same_static
 from extgen.runtime.batch.flat import Flat
 from extgen.runtime.batch.record import BatchRecord
+from extgen.runtime.batch.shortcuts import flat_fields
 from extgen.runtime.fields.arrays import Array
 from extgen.runtime.fields.values import Scalar
 
 _ndarray = np.ndarray
+_DTYPE = attrgetter("dtype")
 
 
 def quick_stack(records: list[Any]) -> Any:
@@ -26,7 +30,16 @@ def quick_stack(records: list[Any]) -> Any:
     if not isinstance(records[0], BatchRecord):
         return None
     first, static = records[0].flatten()
-    if not first or any(type(leaf) is not _ndarray for leaf in first):
+    array = type(first[0]) if first else None
+    if array is _ndarray:
+        join = _stack_arrays
+    elif (
+        array is getattr(sys.modules.get("torch"), "Tensor", ()) and not is_compiling()
+    ):
+        join = _stack_tensors
+    else:
+        return None
+    if countOf(map(type, first), array) != len(first):
         return None
     if countOf(map(type, records), cls) != count:
         return None
@@ -45,9 +58,8 @@ def quick_stack(records: list[Any]) -> Any:
             elif not _all_same(values):
                 return None
     else:
-        Flat(
-            records[0], "stack"
-        )  # no constructor has checked a `Dynamic` field's shapes
+        if not flat_fields(schema):  # no constructor checks a `Dynamic` field's shapes
+            Flat(records[0], "stack")
         rows, statics = zip(*map(cls.flatten, records), strict=True)
         if not _all_same(statics):
             return None
@@ -55,7 +67,7 @@ def quick_stack(records: list[Any]) -> Any:
 
     leaves = []
     for values, declared_dtype in columns:
-        stacked = _stack_arrays(values, declared_dtype)
+        stacked = join(values, declared_dtype)
         if stacked is None:
             return None
         leaves.append(stacked)
@@ -86,3 +98,15 @@ def _stack_arrays(arrays: list[Any], declared_dtype: np.dtype[Any] | None) -> An
     except (TypeError, ValueError):
         return None
     return stacked if stacked.dtype == dtype else None
+
+
+def _stack_tensors(arrays: list[Any], declared_dtype: np.dtype[Any] | None) -> Any:
+    count, first = len(arrays), arrays[0]
+    if countOf(map(type, arrays), type(first)) != count:
+        return None
+    if countOf(map(_DTYPE, arrays), first.dtype) != count:  # `stack` would promote
+        return None
+    try:
+        return sys.modules["torch"].stack(arrays)
+    except RuntimeError:
+        return None

@@ -10,6 +10,7 @@ from extgen.runtime.base.shape import checked_size
 from extgen.runtime.batch.flat import known_length
 from extgen.runtime.batch.index import Index
 from extgen.runtime.batch.selection import select
+from extgen.runtime.batch.shortcuts import quick_select
 from extgen.runtime.records.record import Record
 from extgen.runtime.records.schema import VALUE_SLOT
 from extgen.runtime.tree.record_spec import RecordSpec, make_spec, spec_fields
@@ -66,7 +67,8 @@ class BatchRecord(Record):
 
     def _select_(self, index: Any) -> Self:
         """What a generated `__getitem__` falls back on, so it stays for ever."""
-        return select(self, index)  # type: ignore[no-any-return]
+        part = quick_select(self, index)
+        return select(self, index) if part is None else part  # type: ignore[no-any-return]
 
     def __array_function__(
         self, function: Any, types: Any, args: Any, kwargs: Any

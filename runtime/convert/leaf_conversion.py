@@ -46,9 +46,15 @@ def to_framework(value: Any, framework: Any) -> Any:
 
     A generic record's type, such as `Sample[torch.Tensor]`, names a framework too.
     """
-    cls = erased(framework)
-    if isinstance(cls, type) and issubclass(cls, Record):
-        framework = _framework_in(framework, cls, value)
+    if type(framework) is not str:
+        cls = erased(framework)
+        if isinstance(cls, type) and issubclass(cls, Record):
+            framework = _framework_in(framework, cls, value)
+    if framework == "torch" and isinstance(value, Record):
+        leaves, static = value.flatten()
+        tensors = load_with("torch", "base.to_torch").sharing_all(leaves)
+        if tensors is not None:
+            return value.unflatten(static, tensors)
     require_choice("to_framework", framework, ("numpy", "jax", "torch", "tensorflow"))
     if framework != "numpy":
         _converter(framework)

@@ -12,7 +12,8 @@ from extgen.runtime.base.dtypes import DtypeRule, category_named
 from extgen.runtime.base.errors import Refusal
 from extgen.runtime.base.shape import Shape, names_in
 from extgen.runtime.base.torch_tracing import is_compiling
-from extgen.runtime.fields.base import Context, FieldType
+from extgen.runtime.base.tracers import is_tracer
+from extgen.runtime.fields.base import Context, FieldType, Shortcut
 from extgen.runtime.fields.sizes import ShapeRule
 from extgen.runtime.fields.tensor_making import compiled_tensor, to_tensor
 from extgen.runtime.tree.array_spec import ArraySpec
@@ -100,16 +101,43 @@ class Array(Shaped):
             sizes.append(max(each or 0, 0))
         return array.reshape((*array.shape, *sizes))
 
+    def shortcut(self, value: Any, batchable: bool) -> Shortcut | None:
+        cls, rule = type(value), self.dtype
+        if tensors.framework_of(value) is not None:
+            return None if is_tracer(value) else Shortcut(is_array=True)
+        if self.framework is not None:
+            return Shortcut(self._as_tensor, is_array=True)
+
+        def convert(each: Any) -> Any:
+            return to_array(each, rule)
+
+        if cls is np.ndarray or cls is np.memmap:
+            return Shortcut(is_array=True, recast=convert)
+        if bounds := rule.safe_ranges.get(float if cls is np.float64 else cls):
+            return Shortcut(number=(*bounds, rule.exact))
+        is_number = (
+            isinstance(value, (np.number, np.bool_)) and cls is not np.timedelta64
+        )
+        if is_number and rule.admits(value.dtype):
+            return Shortcut(np.array)
+        return Shortcut(convert, is_array=True)
+
+    def _as_tensor(self, value: Any) -> Any:
+        return to_tensor(to_array(value, self.dtype), str(self.framework))
+
     def keeps_all(self, values: Iterable[Any], context: Context) -> bool:
         dtype, shape = self.dtype.exact, self.shape
         if dtype is None or self.framework or context.specs or is_compiling():
             return False
         if context.batchable or (shape is not None and shape.constraints):
             return False
+        array, rank = np.ndarray, None if shape is None else shape.rank
         for value in values:
-            if type(value) is not np.ndarray or value.dtype != dtype:
+            if type(value) is not array or (
+                value.dtype is not dtype and value.dtype != dtype
+            ):
                 return False
-            if shape is not None and value.ndim != shape.rank:
+            if rank is not None and value.ndim != rank:
                 return False
         return True
 

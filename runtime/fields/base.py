@@ -1,7 +1,7 @@
 """What every field type does."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.errors import FieldTypeError, ShapeError, wrong_type
@@ -34,6 +34,24 @@ class Context(BoundSizes):
         """What would become a tensor stays in NumPy, until a record needs its own."""
 
 
+class Shortcut(NamedTuple):
+    """How a field treats every value of one Python type. See `records/verdicts.py`.
+
+    By default the value is stored as it is, and its type is all that matters.
+    """
+
+    convert: Callable[[Any], Any] | None = None
+    """Gives what `FieldType.convert` would, whatever the other fields are, or raises."""
+    number: tuple[Any, Any, Any] | None = None
+    """Bounds, and the dtype of the scalar array that a number within them becomes."""
+    is_array: bool = False
+    """The dtype and the shape matter too."""
+    recast: Callable[[Any], Any] | None = None
+    """As `convert`, for an array that turns out to have another dtype."""
+    fact: Callable[[Any], Hashable] | None = None
+    """Whatever else matters about the value."""
+
+
 class FieldType:
     """A declared type. Subclasses are the vocabulary of generated field tables."""
 
@@ -53,6 +71,12 @@ class FieldType:
     def keeps_all(self, values: Iterable[Any], context: Context) -> bool:
         """A shortcut for containers: True only where `convert` would return each as is."""
         return False
+
+    def shortcut(self, value: Any, batchable: bool) -> Shortcut | None:
+        """For the type of a value that it took; None if each must be looked at in full."""
+        if self.form != "static":
+            return None
+        return Shortcut(lambda each: self.convert(each, "", Context()))
 
     def may_take(self, value: Any, context: Context) -> bool:
         """A cheap first look: False only where `convert` would refuse the value."""

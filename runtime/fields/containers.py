@@ -5,7 +5,7 @@ from typing import Any
 
 from extgen.runtime.base.errors import FieldTypeError, ShapeError, explained
 from extgen.runtime.base.frozen_mapping import FrozenMapping
-from extgen.runtime.fields.base import Context, FieldType
+from extgen.runtime.fields.base import Context, FieldType, Shortcut
 from extgen.runtime.tree.forms import Form
 
 
@@ -123,13 +123,13 @@ class Mapping(FieldType):
         self.form = _container_form("each", value)
 
     def convert(self, value: Any, path: str, context: Context) -> Any:
-        if not isinstance(value, abc.Mapping):
-            raise self.mismatch(value, path)
-        if type(value) in (dict, FrozenMapping) and (
+        if (type(value) is dict or type(value) is FrozenMapping) and (
             self.value.keeps_all(value.values(), context)
             and self.key.keeps_all(value.keys(), context)
         ):
             return FrozenMapping(value) if type(value) is dict else value
+        if not isinstance(value, abc.Mapping):
+            raise self.mismatch(value, path)
         items = {}
         for given, item in value.items():
             key = self.key.convert(given, f"a key of {path}", context)
@@ -210,6 +210,14 @@ class Union(FieldType):
 
     def parts(self) -> tuple[FieldType, ...]:
         return self.members
+
+    def shortcut(self, value: Any, batchable: bool) -> Shortcut | None:
+        others = [each for each in self.members if each.static_types() != {type(None)}]
+        if len(others) == 1 and others[0].form != "static":
+            return Shortcut() if value is None else others[0].shortcut(value, batchable)
+        if value is None and len(others) == 1 and others[0].static_types() != {object}:
+            return Shortcut()
+        return super().shortcut(value, batchable)
 
     def has_choice(self) -> bool:
         others = [each for each in self.members if each.static_types() != {type(None)}]

@@ -5,7 +5,7 @@ from typing import Any
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.errors import wrong_type
 from extgen.runtime.base.tensors import has_elements, shape_of
-from extgen.runtime.fields.base import Context, FieldType
+from extgen.runtime.fields.base import Context, FieldType, Shortcut
 from extgen.runtime.fields.instances import revalidate
 from extgen.runtime.tree.forms import outermost, split
 from extgen.runtime.tree.nodes import Node
@@ -44,6 +44,9 @@ class Dynamic(FieldType):
         # A Python number, whose spec is a scalar, holds for all samples of a batch.
         if leaf.shape != () if context.specs else has_elements(leaf):
             context.check(shape_of(leaf), None, path)
+
+    def shortcut(self, value: Any, batchable: bool) -> Shortcut | None:
+        return Shortcut()
 
     def may_take(self, value: Any, context: Context) -> bool:
         return True

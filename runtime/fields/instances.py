@@ -1,6 +1,7 @@
 """The types of fields that are annotated with a class."""
 
 import enum
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -15,7 +16,7 @@ from extgen.runtime.base.shape import Shape, shapes_compatible
 from extgen.runtime.base.tensors import shape_of
 from extgen.runtime.base.torch_tracing import untraced
 from extgen.runtime.fields.arrays import Array, Shaped
-from extgen.runtime.fields.base import Context, FieldType
+from extgen.runtime.fields.base import Context, FieldType, Shortcut
 from extgen.runtime.fields.sizes import ShapeRule
 from extgen.runtime.tree.forms import Form
 from extgen.runtime.tree.nodes import Flattened, Node, flatten_node
@@ -122,6 +123,21 @@ class Nested(OfClass, Shaped):
         if context.specs:
             return Flattened(given, value.component_specs, value._static_)
         return value
+
+    def shortcut(self, value: Any, batchable: bool) -> Shortcut | None:
+        if self._make_spec is not None or not isinstance(value, Node):
+            return None
+        if not batchable and self.shape is None:
+            return Shortcut()
+        schema = value._schema_  # type: ignore[attr-defined]
+        for name, slot, form in schema.slots:  # the first array fixes its batch shape
+            if isinstance(kind := schema.fields[name], Array) and kind.has_rank:
+                return Shortcut(
+                    fact=operator.attrgetter(f"{slot}.__class__", f"{slot}.shape")
+                )
+            if form != "static":
+                break
+        return Shortcut(fact=_batch_shape)
 
     def _check_batch_shape(
         self, value: Any, cls: Any, path: str, context: Context

@@ -1,5 +1,6 @@
 """Checks shapes against their declarations, and named dimensions against each other."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from extgen.runtime.base.errors import ShapeError, wrong_shape
@@ -58,17 +59,18 @@ class BoundSizes:
     Sizes may be symbolic while a framework traces, so they are compared only with `==`.
     """
 
+    waiting: tuple[tuple[Any, ShapeRule | None, str], ...] = ()
+    """The shapes of open rank in a batch, until another has fixed the batch shape."""
+    equations: tuple[tuple[SizeExpression, Any, str], ...] = ()
+    """Each expression with its size and place, since a later field may fix a name."""
+    guessed: tuple[tuple[str, str], ...] = ()
+    """The dimensions, with their places, that an empty list was given for now."""
+    foreseen: Mapping[str, Any] = {}
+    """The sizes that an earlier pass ended with, for unions to choose by."""
+
     def __init__(self, batchable: bool) -> None:
         self.batchable = batchable
         self.bound: dict[str, tuple[Any, str]] = {}
-        self.waiting: tuple[tuple[Any, ShapeRule | None, str], ...] = ()
-        """The shapes of open rank in a batch, until another has fixed the batch shape."""
-        self.equations: tuple[tuple[SizeExpression, Any, str], ...] = ()
-        """Each expression with its size and place, since a later field may fix a name."""
-        self.guessed: tuple[tuple[str, str], ...] = ()
-        """The dimensions, with their places, that an empty list was given for now."""
-        self.foreseen: dict[str, Any] = {}
-        """The sizes that an earlier pass ended with, for unions to choose by."""
 
     def check(
         self, shape: tuple[Any, ...] | None, rule: ShapeRule | None, path: str

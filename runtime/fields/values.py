@@ -12,7 +12,7 @@ from extgen.runtime.base.errors import FieldTypeError, ShapeError, wrong_shape
 from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.base.shape import Shape, to_shape
 from extgen.runtime.base.tensors import is_array
-from extgen.runtime.fields.base import Context, FieldType
+from extgen.runtime.fields.base import Context, FieldType, Shortcut
 from extgen.runtime.tree.nodes import flatten_node, is_node
 from extgen.runtime.tree.statics import with_one_nan
 
@@ -71,9 +71,17 @@ class Scalar(FieldType):
         unwrap = is_array(value) and len(value.shape) == 0
         raise self.mismatch(value, path, fix="pass its `.item()`" if unwrap else "")
 
+    def shortcut(self, value: Any, batchable: bool) -> Shortcut | None:
+        if type(value) is self.kind:
+            return Shortcut(with_one_nan if self.kind is float else None)
+        return super().shortcut(value, batchable)
+
     def keeps_all(self, values: Iterable[Any], context: Context) -> bool:
         kind = self.kind
-        return kind is not float and all(type(value) is kind for value in values)
+        for value in values:
+            if type(value) is not kind:
+                return False
+        return kind is not float
 
     def may_take(self, value: Any, context: Context) -> bool:
         kind = type(plain_scalar(value))

@@ -11,8 +11,6 @@ from extgen.runtime.base import tensors
 from extgen.runtime.base.errors import Refusal
 from extgen.runtime.base.torch_tracing import is_compiling
 from extgen.runtime.fields.base import FieldType
-from extgen.runtime.fields.candidates import Candidates
-from extgen.runtime.fields.declared_leaves import declared_leaves
 from extgen.runtime.fields.tensor_making import to_tensor
 from extgen.runtime.tree.forms import form_contains, form_of, join, split
 
@@ -38,11 +36,6 @@ def repeated(
         return default
     like = _first_tensor(others)
     copies = [_repeated_leaf(leaf, batch_shape, like) for leaf in leaves]
-    if structure[0] != "leaf" and not is_compiling():
-        declared = declared_leaves(structure, Candidates([kind]))
-        for copy, declaration in zip(copies, declared, strict=True):
-            if declaration.frozen and isinstance(copy, np.ndarray):
-                copy.flags.writeable = False
     return join(structure, iter(copies))
 
 

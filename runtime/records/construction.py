@@ -30,11 +30,6 @@ KEEP: Any = _Keep.KEEP
 """The default of a parameter that leaves its field as it is."""
 
 
-def assign(record: Record, *values: Any) -> None:
-    """Convert and check one value for each field, and store them."""
-    record._schema_.assign(record, values)
-
-
 def convert(record: Record, name: str, value: Any) -> Any:
     """Convert and check the value of a field that shares no sizes with others."""
     path = f"{type(record).__name__}.{name}"

@@ -1,6 +1,7 @@
 """A generated class's fields at run time: the slow, general path behind its fast code."""
 
 import functools
+import sys
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
@@ -55,6 +56,11 @@ class Schema:
         self.constructors = (cls.__init__, cls.Spec.__init__)
         """The record's and its spec's, before any class decorator wraps them."""
         self.pickling_shortcut: Any = None
+        self.plans: dict[tuple[type, ...], Any] = {}
+        """What `verdicts` has learned about its constructor's arguments."""
+        self.last_plan: Any = None
+        self.flat_fields: Any = None
+        """What the shortcuts of the batch functions know of it."""
         self._fields: dict[str, FieldType] | None = None
         self._size_fields: tuple[str, ...] = ()
         self._choices: tuple[str, ...] = ()
@@ -88,6 +94,21 @@ class Schema:
         """The fields in which an array could pass from one member of a union to another."""
         _read_table(self)
         return self._choices
+
+    @property
+    def size_positions(self) -> list[int]:
+        """The positions of the fields that give a dimension its size."""
+        return [
+            i
+            for i, name in enumerate(self.fields)
+            if name in self._size_fields and self.fields[name].form == "static"
+        ]
+
+    @property
+    def default_markers(self) -> list[tuple[int, Any]]:
+        """Each value that, at its position, stands for a default to be fitted to a batch."""
+        names = list(self.fields)
+        return [(names.index(name), each) for name, each in self._left_out.items()]
 
     @property
     def initialize(self) -> Callable[..., None]:
@@ -289,7 +310,9 @@ def _read_table(schema: Schema) -> None:
         check_class_options(fields, cls.__name__, schema.deep_freeze, cls._batchable_)
         used = [name for kind in fields.values() for name in kind.dimension_names()]
         schema._size_fields = tuple([name for name in fields if name in used])
-        schema._slots = [(n, VALUE_SLOT + n, kind.form) for n, kind in fields.items()]
+        schema._slots = [
+            (n, sys.intern(VALUE_SLOT + n), kind.form) for n, kind in fields.items()
+        ]
         schema._choices = tuple([n for n, kind in fields.items() if kind.has_choice()])
         _read_signature(schema, fields)
         schema._fields = fields

@@ -119,6 +119,8 @@ def split(value: Any, form: Form, leaves: list[Any], place: str = "") -> Structu
     if form[0] == "each" and form[1] == "leaf":
         leaves += items
         children = (LEAF,) * len(items)
+    elif form == ("each", "node"):
+        children = _split_nodes(items, leaves)
     elif place:
         steps = range(len(items)) if type(value) is tuple else sorted_keys(value)
         parts = zip(items, item_forms(form, len(items)), steps, strict=True)
@@ -131,6 +133,23 @@ def split(value: Any, form: Form, leaves: list[Any], place: str = "") -> Structu
     if type(value) is tuple:
         return ("tuple", len(leaves) - start, children)
     return ("mapping", len(leaves) - start, children, sorted_keys(value))
+
+
+def _split_nodes(items: Any, leaves: list[Any]) -> tuple[Structure, ...]:
+    """`split` for each item, without a call for each that is a record."""
+    children = []
+    try:
+        for item in items:
+            if isinstance(item, Node):
+                own, static = item.flatten()  # type: ignore[attr-defined]
+                leaves += own
+                children.append(("node", len(own), type(item), static))
+            else:
+                children.append(split(item, "node", leaves))
+    except RecursionError:
+        refuse_cycle_or_depth(item)
+        raise
+    return tuple(children)
 
 
 def has_items(value: Any, form: Form) -> bool:

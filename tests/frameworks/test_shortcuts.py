@@ -1,0 +1,89 @@
+"""The fast paths agree with the general ones on tensors too."""
+
+import random
+
+import jax
+import numpy as np
+import pytest
+import torch
+
+import extgen
+from extgen import FieldTypeError
+from extgen.runtime.base import to_torch
+from tests import batch_shortcuts
+from tests.shortcut_samples import STUB, agree, arguments, fingerprint, numpy_value
+
+CONVERT = {"torch": torch.tensor, "jax": jax.numpy.asarray}
+
+
+@pytest.fixture(scope="module")
+def m(build_once):
+    return build_once(STUB)
+
+
+@pytest.mark.parametrize("framework", CONVERT)
+@pytest.mark.parametrize("declared", [False, True])
+def test_construction(build, framework, declared):
+    def convert(rng, array):
+        is_tensor = rng.random() < 0.9
+        return CONVERT[framework](array) if is_tensor else numpy_value(rng, array)
+
+    tensor = {"torch": "torch.Tensor", "jax": "jax.Array"}[framework]
+    stub = STUB.replace("NDArray[np.float32], S", f"{tensor}, np.float32, S")
+    m, rng = build(f"import {framework}\n{stub}" if declared else STUB), random.Random(
+        0
+    )
+    for cls in (m.Step, m.Loose, m.Sized, m.Holder):
+        outcomes = {agree(cls, arguments(m, cls, rng, convert)) for _ in range(150)}
+        assert outcomes == {True, False}
+
+
+def test_a_verdict_does_not_outlive_the_x64_flag(m):
+    narrow = [jax.numpy.ones(2, "f4"), jax.numpy.int32(1), jax.numpy.float32(1), 7]
+    assert agree(m.Step, narrow)
+    with jax.enable_x64(True), pytest.raises(FieldTypeError, match=r"Step\.action"):
+        m.Step(*narrow)
+    assert agree(m.Step, narrow)
+
+
+def test_learning_causes_no_recompilation(m):
+    graphs = []
+
+    def backend(graph, _):
+        graphs.append(graph)
+        return graph
+
+    def make(x):
+        return m.Step(x[:, None], x.long(), x, 7)[1:]
+
+    compiled = torch.compile(make, fullgraph=True, dynamic=True, backend=backend)
+    for size in (4, 4, 5, 6):
+        assert compiled(torch.ones(size)) == make(torch.ones(size))
+    assert len(graphs) == 1
+
+
+@pytest.mark.parametrize(
+    "check", [batch_shortcuts.check_select, batch_shortcuts.check_stack]
+)
+def test_batches(build, check):
+    Step = build(batch_shortcuts.STUB).Step
+    taken = [check(Step, seed, torch.tensor) for seed in range(400)]
+    assert 40 < sum(taken) < 360
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_to_torch(seed, monkeypatch):
+    rng = random.Random(seed)
+    array = np.arange(6).astype(
+        rng.choice(["?", "u1", "u4", "i8", "f2", ">f4", "c8", "U1"])
+    )
+    array = rng.choice([array, array, array[::-1], array[::2], array[0, ...]])
+    array.flags.writeable = rng.random() < 0.8
+    record = extgen.AnonymousRecord(x=array, y=np.ones(2))
+    quick = extgen.to_framework(record, "torch")
+    monkeypatch.setattr(to_torch, "sharing_all", lambda _: None)
+    general = extgen.to_framework(record, "torch")
+    assert fingerprint(quick) == fingerprint(general)
+    assert (
+        len({np.shares_memory(np.asarray(r.x), array) for r in (quick, general)}) == 1
+    )

@@ -1,0 +1,60 @@
+"""Construction that remembers its verdicts agrees with the general path."""
+
+import enum
+import random
+import threading
+
+import numpy as np
+import pytest
+
+from extgen.runtime.records import verdicts
+from tests.shortcut_samples import STUB, agree, arguments, numpy_value
+
+
+@pytest.fixture(scope="module")
+def m(build_once):
+    return build_once(STUB)
+
+
+@pytest.mark.parametrize("name", ["Step", "Loose", "Sized", "Holder"])
+def test_good_and_bad_arguments(m, name):
+    cls, rng = getattr(m, name), random.Random(name)
+    outcomes = {agree(cls, arguments(m, cls, rng, numpy_value)) for _ in range(1500)}
+    assert outcomes == {True, False}
+    assert sum(len(plan.passed) for plan in cls._schema_.plans.values() if plan) > 20
+
+
+def test_a_remembered_verdict_spares_the_general_path(m, monkeypatch):
+    for _ in range(2):
+        m.Step([1.0, 2.0], 1, 0.5, 7)
+    monkeypatch.setattr(m.Step._schema_, "assign", None)
+    assert m.Step([3.0, 4.0], 2, 1.5, 8).obs.tolist() == [3, 4]
+
+
+def test_its_memory_is_bounded(m):
+    for size in range(1, 1200):
+        m.Step(np.ones(size), 1, 0.5, 7)
+    for number in range(100):
+        m.Step([1.0], 1, 0.5, enum.IntEnum(f"E{number}", "A").A)
+    plans = m.Step._schema_.plans
+    assert len(plans) <= verdicts._MOST_PLANS
+    assert all(len(plan.passed) <= verdicts._MOST_VERDICTS for plan in plans.values())
+
+
+def test_threads_share_it(m, monkeypatch):
+    monkeypatch.setattr(verdicts, "_MOST_VERDICTS", 2)
+    monkeypatch.setattr(verdicts, "_MOST_PLANS", 2)
+    done = []
+
+    def work(seed):
+        rng = random.Random(seed)
+        for _ in range(200):
+            agree(m.Step, arguments(m, m.Step, rng, numpy_value))
+        done.append(seed)
+
+    threads = [threading.Thread(target=work, args=(seed,)) for seed in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert len(done) == 4
