@@ -39,6 +39,7 @@ class Array(Shaped):
     """An array; with `framework`, always that framework's tensor."""
 
     form = "leaf"
+    makes_tensors = True
 
     def __init__(
         self,
@@ -57,7 +58,7 @@ class Array(Shaped):
         elif (framework := tensors.framework_of(value)) is not None:
             self._check_tensor(value, framework, path)
         elif self.framework is not None:
-            if context.exact or not context.last_resort:
+            if context.exact or not (context.last_resort and self.makes_tensors):
                 fix = f'convert it with extgen.to_framework(value, "{self.framework}")'
                 raise self.mismatch(value, path, fix=fix * self._is_numpy(value))
             value = self._converted(value, path, context)
@@ -124,6 +125,9 @@ class Array(Shaped):
 
     def _as_tensor(self, value: Any) -> Any:
         return to_tensor(to_array(value, self.dtype), str(self.framework))
+
+    def keep_first_meaning(self) -> None:
+        self.makes_tensors = False
 
     def keeps_all(self, values: Iterable[Any], context: Context) -> bool:
         dtype, shape = self.dtype.exact, self.shape

@@ -114,6 +114,11 @@ class FieldType:
             else set()
         )
 
+    def keep_first_meaning(self) -> None:
+        """For a module of release 0.1, whose tensor fields take nothing but tensors."""
+        for part in self.parts():
+            part.keep_first_meaning()
+
     def has_choice(self) -> bool:
         """Whether it has a union in which an array has another member to pass to."""
         return any(part.has_choice() for part in self.parts())

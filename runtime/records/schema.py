@@ -308,6 +308,8 @@ def _read_table(schema: Schema) -> None:
         cls = schema.cls
         fields = {name: settled(kind) for name, kind in cls._field_types_().items()}
         check_class_options(fields, cls.__name__, schema.deep_freeze, cls._batchable_)
+        for kind in fields.values() if schema.is_from_first_release else ():
+            kind.keep_first_meaning()
         used = [name for kind in fields.values() for name in kind.dimension_names()]
         schema._size_fields = tuple([name for name in fields if name in used])
         schema._slots = [

@@ -67,63 +67,63 @@ def _itself(value: Any) -> Any:
     return value
 
 
-def assign(record: Any, *given: Any) -> None:
+def assign(record: Any, *values: Any) -> None:
     """Convert and check one value for each field, and store them."""
     schema = record._schema_
     if is_compiling():
-        schema.assign(record, given)
+        schema.assign(record, values)
         return
     plan = schema.last_plan
     if plan is not None:
         for index, cls in plan.types:
-            if type(given[index]) is not cls:
+            if type(values[index]) is not cls:
                 plan = None
                 break
     if plan is None:
-        plan = schema.last_plan = schema.plans.get((*map(type, given),))
+        plan = schema.last_plan = schema.plans.get((*map(type, values),))
         if plan is None:
-            schema.assign(record, given)
-            _add_plan(schema, given, record._batchable_)
+            schema.assign(record, values)
+            _add_plan(schema, values, record._batchable_)
             return
 
     # Each `if` spares an empty loop, which costs as much as a field does.
-    values, key = [*given], None
+    stored, key = [*values], None
     try:
         if plan.numbers:
             for index, least, most, dtype in plan.numbers:
-                value = values[index]
+                value = stored[index]
                 if not least <= value <= most:
                     raise ValueError
-                values[index] = _array(value, dtype)
+                stored[index] = _array(value, dtype)
         if plan.conversions:
             for index, convert in plan.conversions:
-                values[index] = convert(values[index])
+                stored[index] = convert(stored[index])
         facts: Any = ()
         for index in plan.arrays:
-            value = values[index]
+            value = stored[index]
             facts += value.dtype, value.shape
         if plan.jax_config is not None:
             facts += (plan.jax_config.jax_enable_x64,)
             for index in plan.avals:
-                value = values[index].aval
+                value = stored[index].aval
                 facts += value.dtype, value.shape
         if plan.facts:
             for index, fact in plan.facts:
-                facts += (fact(values[index]),)
+                facts += (fact(stored[index]),)
         casts = plan.passed.get(facts)
         if casts is not None:
             if casts:
                 for index, convert in casts:
-                    values[index] = convert(values[index])
+                    stored[index] = convert(stored[index])
             for index, slot in plan.slots:
-                setattr(record, slot, values[index])
+                setattr(record, slot, stored[index])
             return
         key = facts
     except Exception:  # the general path explains, or finds another way
         pass
-    schema.assign(record, given)
+    schema.assign(record, values)
     if key is not None:
-        _remember(plan, key, values, record)
+        _remember(plan, key, stored, record)
 
 
 def _add_plan(schema: Schema, values: Sequence[Any], batchable: bool) -> None:

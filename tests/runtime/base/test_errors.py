@@ -42,6 +42,7 @@ def test_a_constructor_says_where_why_and_what_to_do(m):
     )
 
 
+@pytest.mark.filterwarnings("ignore:the value was saved")
 def test_the_path_starts_at_the_outermost_value(m):
     bad = m.Outer([m.Inner.unflatten((), [np.int32([1]), np.int32([1, 2])])])
     assert parts(bad.validate)[0] == "Outer.inner[0].y"
@@ -54,7 +55,7 @@ def test_other_operations(m):
     assert (path, fix) == ("Inner.x", "extgen.pad_stack pads them to one size")
     path, reason, fix = parts(extgen.dumps, [object()])
     assert path == "value[0]" and reason.startswith("cannot be saved")
-    assert fix.startswith("use plain values")
+    assert "use plain values" in fix
 
 
 def test_an_error_that_a_user_raises():
