@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import MISSING, dataclass
 from typing import Any, Generic
 
+from extgen.runtime.introspect.annotations import annotations_of
 from extgen.runtime.introspect.kinds import isnamedtuple
 from extgen.runtime.introspect.owners import getmro
 from extgen.runtime.introspect.parameters import signature
@@ -120,7 +121,7 @@ def _dataclass_fields(cls: Any) -> Iterator[LiveField]:
             base
             for base in getmro(cls)
             if name in vars(base).get("__dataclass_fields__", ())
-            and name in inspect.get_annotations(base)
+            and name in annotations_of(base)
         )
         metadata = dict(field.metadata)
         is_leaf = metadata.pop("pytree_node", True)
@@ -177,7 +178,7 @@ def _attrs_fields(cls: Any) -> Iterator[LiveField]:
 
 def _named_tuple_fields(cls: Any) -> Iterator[LiveField]:
     owner = next(base for base in getmro(cls) if "_fields" in vars(base))
-    annotations = inspect.get_annotations(owner)
+    annotations = annotations_of(owner)
     defaults = getattr(cls, "_field_defaults", {})
     for name in cls._fields:
         annotation, default = annotations.get(name, MISSING), defaults.get(
@@ -191,7 +192,7 @@ def _extension_type_fields(cls: type) -> Iterator[LiveField]:
         name: (base, annotation)
         for base in reversed(getmro(cls))
         if not is_library_base(base)
-        for name, annotation in inspect.get_annotations(base).items()
+        for name, annotation in annotations_of(base).items()
     }
     parameters = signature(vars(cls).get("__init__", cls)).parameters
     for name, (owner, annotation) in declared.items():

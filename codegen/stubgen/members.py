@@ -166,6 +166,8 @@ def attached_members(draft: Draft, layout: Layout) -> Iterator[Member]:
         for name, value in vars(owner).items():
             if name in written | fields | _MACHINERY or name.startswith("_tf_"):
                 continue
+            if name.startswith("__annotate"):  # Python's own, from 3.14
+                continue
             if name.startswith("__") and not _is_users_function(source.module, value):
                 continue
             if isinstance(value, MemberDescriptorType):  # a slot

@@ -14,6 +14,7 @@ from libcst.helpers import get_full_name_for_node
 
 from extgen.codegen.parse.excerpts import code_of, descendants
 from extgen.codegen.stubgen.syntax import root_name
+from extgen.runtime.introspect.annotations import annotations_of
 from extgen.runtime.introspect.decorators import unwrap
 from extgen.runtime.introspect.kinds import isfunction
 from extgen.runtime.introspect.namespaces import getfutureimports, getnamespace
@@ -172,7 +173,7 @@ class ModuleSource:
             # In `class P(namedtuple("P", ...))`, the statement is not the base's.
             if not ("_fields" in vars(cls) and _has_call_as_base(node))
         ]
-        own = {*vars(cls), *vars(cls).get("__annotations__", ())}
+        own = {*vars(cls), *annotations_of(cls)}
         # Of several definitions, the last whose members the live class has.
         candidates.sort(key=lambda n: (self.names_in(n) <= own, self.line(n)))
         return candidates[-1] if candidates else None
