@@ -12,6 +12,7 @@ from extgen.runtime.fields.containers import FrozenSet, Mapping, Sequence, Tuple
 from extgen.runtime.fields.dynamic import Dynamic
 from extgen.runtime.fields.installed import installed
 from extgen.runtime.fields.instances import Nested, OfClass, Unseen
+from extgen.runtime.fields.per_sample import PerSampleValues
 from extgen.runtime.fields.values import (
     DtypeValue,
     Hashable,
@@ -37,6 +38,7 @@ from extgen.runtime.records.factories import DEFAULT, FACTORY, factory
 from extgen.runtime.records.record import Record
 from extgen.runtime.records.union_members import keeps_members
 from extgen.runtime.records.verdicts import assign
+from extgen.runtime.tree.cells import per_sample
 from extgen.runtime.tree.forms import form_in, form_of, join, split
 from extgen.runtime.tree.record_spec import NodeSpec, RecordSpec, SpecField
 
@@ -59,6 +61,7 @@ __all__ = [
     "OfClass",
     "Option",
     "Options",
+    "PerSampleValues",
     "Record",
     "RecordSpec",
     "Scalar",
@@ -85,6 +88,7 @@ __all__ = [
     "installed",
     "join",
     "keeps_members",
+    "per_sample",
     "split",
     "wrong_count",
 ]

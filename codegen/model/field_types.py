@@ -69,7 +69,7 @@ class _Type:
         """The type with arguments for its type variables. Only checkers can tell."""
 
         def change(kind: FieldType) -> FieldType:
-            if isinstance(kind, StaticType | DynamicType):
+            if isinstance(kind, StaticType | DynamicType | PerSampleType):
                 kind = replace(kind, annotation=substituted(kind.annotation, meanings))
             return replace(kind, hint=kind.hint and substituted(kind.hint, meanings))
 
@@ -161,6 +161,14 @@ class DynamicType(_Type):
     annotation: Expression
     is_implied: bool = False
     """It comes from a type variable, and not from the marker."""
+
+
+@dataclass(frozen=True)
+class PerSampleType(_Type):
+    """One Python value for each sample. The annotation is for type checkers only."""
+
+    runtime_name = "PerSampleValues"
+    annotation: Expression
 
 
 @dataclass(frozen=True)
@@ -277,6 +285,7 @@ FieldType: TypeAlias = (
     | DtypeType
     | StaticType
     | DynamicType
+    | PerSampleType
     | ArrayType
     | ClassType
     | UnionType

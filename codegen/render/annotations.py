@@ -53,6 +53,8 @@ def annotation(kind: FieldType, role: Role) -> Expression:
             return (_ANY,)
         case model.StaticType(written) | model.DynamicType(written):
             return written
+        case model.PerSampleType(written):
+            return (*written, " | ", _ANY)
         case model.ArrayType():
             return _array(kind, role)
         case model.ClassType():

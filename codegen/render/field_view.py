@@ -152,6 +152,7 @@ class FieldView:
         parts = [*self.field.first_type.walk(), *self.field.type.walk()]
         is_hinted = any(part.hint for part in parts)
         checkers_only = is_hinted or has_dynamic(self.field.first_type)
+        checkers_only |= isinstance(self.field.type, model.PerSampleType)
         return replace(self.spellers.member, checkers_only=checkers_only)
 
     def _is_generic(self, expression: Expression) -> bool:
@@ -213,6 +214,8 @@ class FieldView:
     @property
     def read(self) -> str:
         """What the property returns. The slot has its first ancestor's type."""
+        if isinstance(self.field.type, model.PerSampleType):
+            return f"{self.spellers.member.rt}.per_sample(self, self.{self.slot})"
         stored = annotation(self.field.type, "stored")
         if stored == annotation(self.field.first_type, "stored"):
             return f"self.{self.slot}"

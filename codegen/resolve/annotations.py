@@ -40,6 +40,7 @@ _NEEDS_ARGUMENTS = {
     **dict.fromkeys(_TUPLE, "tuple[int, ...] or tuple[int, str]"),
     **dict.fromkeys(_SEQUENCE, "Sequence[int]"),
     **dict.fromkeys(_MAPPING, "Mapping[str, int]"),
+    "extgen.PerSample": "PerSample[str]",
     "typing.Optional": "Optional[int]",
     "typing.Union": "Union[int, str]",
     "typing.Literal": 'Literal["a", "b"]',
@@ -55,6 +56,12 @@ def read_annotation(
     """A field's type, the names that `Renamed` gives it, and whether it is `Transient`."""
     reader = _Reader(node, place)
     kind = reader.read(node, place, 0)
+    if any(isinstance(part, model.PerSampleType) for part in kind.walk()[1:]):
+        raise place.error(
+            node,
+            "PerSample describes a field, not a part of its type",
+            "put it outermost, as in PerSample[str | None]",
+        )
     return dynamic.placed(kind, node, place), reader.old_names, reader.is_transient
 
 
@@ -277,6 +284,8 @@ class _Reader:
                 return model.TupleType(
                     tuple([self.read(each, place, depth + 1) for each in items])
                 )
+            case [item] if name == "extgen.PerSample":
+                return model.PerSampleType(portable(item, place, is_annotation=True))
             case [item] if name in _SEQUENCE:
                 return model.SequenceType(self.read(item, place, depth + 1))
             case [key, value] if name in _MAPPING:
@@ -370,6 +379,15 @@ class _Reader:
         markers = [metadata.marker(node, place) for node in nodes]
         static = next((each for each in markers if each.name == "extgen.Static"), None)
         bare, at, inherited = _without_metadata(inner, place)
+        rivals = [
+            m
+            for m in markers
+            if m.name in ("extgen.Static", "extgen.Dynamic", "extgen.Transient")
+        ]
+        origin = bare.value if isinstance(bare, ast.Subscript) else bare
+        if rivals and external_name(origin, at) == "extgen.PerSample":
+            message = f"`{place.brief(rivals[0].node)}` cannot go with PerSample"
+            raise place.error(rivals[0].node, message, "keep one of the two")
         if any(each.name == "extgen.Dynamic" for each in inherited + markers):
             kind: FieldType = model.DynamicType(portable(bare, at, is_annotation=True))
             markers = inherited + markers

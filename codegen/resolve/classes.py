@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
-from extgen.codegen.model import Body, Field, StubClass, Symbol
+from extgen.codegen.model import Body, Field, PerSampleType, StubClass, Symbol
 from extgen.codegen.parse.excerpts import Excerpt
 from extgen.codegen.parse.outline import Declaration, outline_of
 from extgen.codegen.parse.source_file import Located, Spot
@@ -124,6 +124,7 @@ class _Resolution:
                 self.fields.values(), self.is_record
             ):
                 self.report_field(*problem)
+        self._check_per_sample()
         self._check_members()
         self._meet_protocols()
         spec = Body()
@@ -174,6 +175,15 @@ class _Resolution:
                 )
         if self.problems:
             raise BuildError(*self.problems)
+
+    def _check_per_sample(self) -> None:
+        for each in () if self.options["batchable"] else self.fields.values():
+            if isinstance(each.type, PerSampleType):
+                self.report_field(
+                    each.name,
+                    f"`{each.name}` is PerSample, but {self.cls.name} is not batchable",
+                    "give the class `batchable=True`, or declare the value's own type",
+                )
 
     def _class_of(self, symbol: Symbol) -> StubClass | None:
         module = self.outside.module.finder.home_of(symbol)

@@ -77,6 +77,8 @@ def _inline(
     node: ast.expr, kind: FieldType, path: str, place: Place
 ) -> Expression | None:
     """The default as a signature can hold it. A literal is checked here and now."""
+    if isinstance(kind, model.PerSampleType):  # the runtime must see it left out
+        return None
     if member := _enum_member(node, kind, place):
         return (member,)
     try:

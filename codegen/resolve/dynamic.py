@@ -61,6 +61,8 @@ def check_default(node: ast.expr, kind: FieldType, place: Place) -> None:
     """Refuse a mutable default for a tree, which is stored as it is given."""
     if kind.names_installed and not isinstance(node, ast.List):  # which an array takes
         kind = kind.mapped(lambda p: p if p.parts or p.form else DynamicType(()))
+    if isinstance(kind, model.PerSampleType):
+        kind = DynamicType(())
     if not has_dynamic(kind) or not _shares_state(node, kind, place, ()):
         return
     text, also = ast.unparse(node), ""

@@ -152,6 +152,8 @@ def batch_problem(kind: FieldType, is_shape_fixed: bool) -> tuple[str, str] | No
     for part in kind.walk():
         if isinstance(part, model.DynamicType) and not is_shape_fixed:
             return "is Dynamic, and no field fixes the batch shape", anchor
+        if isinstance(part, model.PerSampleType) and not is_shape_fixed:
+            return "is PerSample, and no field fixes the batch shape", anchor
         if (
             isinstance(part, model.ArrayType)
             and part.rank is None

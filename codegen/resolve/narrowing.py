@@ -17,6 +17,8 @@ _ANYTHING = (
 def narrows(child: FieldType, parent: FieldType) -> bool:
     """Whether every value of the child's type is one of the parent's, shapes aside."""
     match child, parent:
+        case model.PerSampleType(), _:
+            return isinstance(parent, model.PerSampleType)
         case _, model.DynamicType():
             return True
         case model.UnionType(members), _:

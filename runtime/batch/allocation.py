@@ -35,6 +35,7 @@ from extgen.runtime.fields.candidates import Candidates
 from extgen.runtime.fields.declared_leaves import declared_leaves
 from extgen.runtime.fields.instances import Nested
 from extgen.runtime.tree.array_spec import LeafType, leaf_type
+from extgen.runtime.tree.cells import PER_SAMPLE, as_cell
 from extgen.runtime.tree.depth import explains_depth
 from extgen.runtime.tree.forms import form_of, split
 from extgen.runtime.tree.nodes import erased
@@ -45,9 +46,12 @@ from extgen.runtime.tree.structure import (
     LEAF,
     Structure,
     children_of,
+    class_of,
     leaf_count,
     of_tuple,
     shell_of,
+    tag_of,
+    with_children,
 )
 
 _NEEDS_SPEC = "pass a spec in place of the class, such as extgen.spec_of(sample)"
@@ -94,7 +98,10 @@ def zeros(
     ]
     batch = cls.unflatten(shell_of(structure), leaves)
     if leading:
-        Flat(batch, "zeros").require_arrays("zeros")
+        flat = Flat(batch, "zeros")
+        flat.require_arrays("zeros")
+        if flat.cells:  # which gives each sample a place of its own
+            batch = flat.rebuild(flat.leaves)
     # The constructor's checks without its hook: a size may contradict an `int` field.
     cls._schema_.convert(batch._values_().values(), cls.__name__, Context(True))
     return batch  # type: ignore[return-value]
@@ -106,6 +113,31 @@ def _number_type(leaf: Any, place: str) -> LeafType:
             place, f"only arrays have zeros, got {describe(leaf)}", _NEEDS_SPEC
         )
     return (), np.dtype(type(leaf))
+
+
+def _fresh_values(cls: Any, name: str) -> Structure:
+    """A `PerSample` field before any sample is written: its default, or else None."""
+    schema = cls._schema_
+    default = None if name in schema.factories else schema.defaults.get(name)
+    return split(as_cell(default), PER_SAMPLE, [])
+
+
+def _with_fresh_values(structure: Structure) -> Structure:
+    """A spec's structure without the `PerSample` values of the record that it came from."""
+    cls = class_of(structure)
+    if not leaf_count(structure) or cls is None:
+        return structure
+    if tag_of(structure) == "node" and not hasattr(cls, "_schema_"):
+        return structure
+    parts = {
+        step: (
+            _fresh_values(cls, step)
+            if tag_of(part) == PER_SAMPLE
+            else _with_fresh_values(part)
+        )
+        for step, part in children_of(structure)
+    }
+    return with_children(structure, parts)
 
 
 class _Plan:
@@ -124,9 +156,9 @@ class _Plan:
     def follow_spec(self, spec: BatchSpec[Any]) -> tuple[Structure, int]:
         """The spec's structure with the given static fields, and its batch rank."""
         schema = spec._type_._schema_
-        parts = dict(children_of(structure_of(spec)))
+        parts = dict(children_of(_with_fresh_values(structure_of(spec))))
         for name, kind in schema.fields.items():
-            if kind.form == "static":
+            if kind.form in (PER_SAMPLE, "static"):
                 self.known.add(name)
                 if name in self.keywords:
                     parts[name] = self._of_keyword(kind, (FieldName(name),))
@@ -145,13 +177,15 @@ class _Plan:
         parts = {}
         for name, kind in schema.fields.items():
             here = (*path, FieldName(name))
-            settable = kind.form in ("static", None) and (
+            settable = kind.form in (PER_SAMPLE, "static", None) and (
                 name in dimensions or name not in taken
             )
             if settable:
                 self.known.add(name)
             if settable and name in self.keywords:
                 parts[name] = self._of_keyword(kind, here)
+            elif kind.form == PER_SAMPLE:
+                parts[name] = _fresh_values(cls, name)
             elif name in defaults and kind.form != "leaf":
                 parts[name] = self._of_default(kind, defaults[name], here, rank)
             elif kind.form == "static":
@@ -219,7 +253,7 @@ class _Plan:
                 for shape, dtype in spec._leaves_:
                     sizes = None if shape is None else (None,) * rank + shape
                     self.leaves.append((sizes, dtype))
-                return structure_of(spec)
+                return _with_fresh_values(structure_of(spec))
             cls = only.resolve(self._place(path))
             if issubclass(cls, BatchRecord) and cls not in self.enclosing:
                 self.enclosing.append(cls)

@@ -12,6 +12,8 @@ from extgen.runtime.base.errors import (
 )
 from extgen.runtime.base.shape import shapes_compatible
 from extgen.runtime.batch.backends import backend_of
+from extgen.runtime.batch.lifting import lift, lower
+from extgen.runtime.fields.per_sample import PerSampleValues
 from extgen.runtime.tree.numbers import NUMBERS, numbers_among
 from extgen.runtime.tree.structure import (
     Structure,
@@ -30,16 +32,23 @@ class Flat:
     """A record's leaves, which are known to be arrays that start with its batch shape.
 
     A Python number in a `Dynamic` field holds for every sample, so it is broadcast.
+    After the leaves proper comes an object array for each `PerSample` field.
     """
 
-    __slots__ = ("batch_shape", "cls", "leaves", "numbers", "shapes", "static")
+    __slots__ = ("batch_shape", "cells", "cls", "leaves", "numbers", "shapes", "static")
 
     def __init__(self, record: Any, action: str) -> None:
         self.cls = type(record)
         if not getattr(self.cls, "_batchable_", False):
             raise not_batchable(record, action)
+        self.cells: Any = ()
+        """Those arrays, by the place of their field."""
+        if PerSampleValues.is_in_use and self.cls._schema_.may_hold_cells:
+            record, self.cells = lift(record)
         self.leaves: list[Any]
         self.leaves, self.static = record.flatten()
+        if self.cells:
+            self.leaves += self.cells.values()
         self.numbers: dict[int, Any] = {}
         """Those numbers, by position."""
         for leaf in self.leaves:
@@ -120,10 +129,17 @@ class Flat:
     @property
     def structure(self) -> Structure:
         """The record without its leaves."""
-        return of_node(self.cls, self.static, len(self.leaves))
+        return of_node(self.cls, self.static, self.count)
+
+    @property
+    def count(self) -> int:
+        """How many leaves proper it has."""
+        return len(self.leaves) - len(self.cells)
 
     def path(self, position: int) -> str:
         """Where a leaf is, for an error message."""
+        if position >= self.count:
+            return list(self.cells)[position - self.count]  # type: ignore[no-any-return]
         return leaf_place(self.structure, position)
 
     def require_arrays(self, action: str) -> None:
@@ -138,7 +154,10 @@ class Flat:
 
     def rebuild(self, leaves: list[Any]) -> Any:
         """A record like this one, around other leaves."""
-        return self.cls.unflatten(self.static, leaves)
+        if not self.cells:
+            return self.cls.unflatten(self.static, leaves)
+        record = self.cls.unflatten(self.static, leaves[: self.count])
+        return lower(record, dict(zip(self.cells, leaves[self.count :], strict=True)))
 
 
 def not_batchable(value: Any, action: str) -> TypeError:

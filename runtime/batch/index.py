@@ -12,6 +12,7 @@ from extgen.runtime.base import tensors
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.dtypes import category_named
 from extgen.runtime.base.shape import shapes_compatible
+from extgen.runtime.base.tracers import is_tracer
 from extgen.runtime.batch.flat import TracedShape
 
 
@@ -96,6 +97,11 @@ class BatchIndex:
             f"ints or bools, got {describe(part)}{fix}"
         )
 
+    @property
+    def is_traced(self) -> bool:
+        """Whether Python cannot read which samples it takes."""
+        return any(map(is_tracer, self.parts))
+
     def refuse_torch_bytes(self, leaves: list[Any]) -> None:
         """PyTorch reads its own `uint8` tensor as a mask, where NumPy reads positions."""
         for part in self.parts:
@@ -160,6 +166,11 @@ def is_mask(part: Any) -> bool:
     if isinstance(part, np.ndarray):
         return bool(part.dtype.kind == "b")
     return tensors.dtype_name(part, tensors.framework_of(part) or "") == "bool"
+
+
+def runs_backwards(part: Any) -> bool:
+    """Whether a part of a `BatchIndex` is a slice with a negative step."""
+    return isinstance(part, slice) and part.step is not None and part.step < 0
 
 
 def dimensions_used(part: Any) -> int:

@@ -62,7 +62,7 @@ def pad_stack(
     first = flats[0]
     rank = len(first.batch_shape)
     types = list(zip(first.shapes, map(tensors.dtype_of, first.leaves), strict=True))
-    declared = declarations(first.structure, types, rank)
+    declared = declarations(first.structure, types[: first.count], rank)
     lengths = _lengths(flats, declared)
     padded = {dimension: max(sizes) for dimension, sizes in lengths.items()}
     if any(flat.static != first.static for flat in flats):
@@ -108,6 +108,11 @@ def pad_stack(
                 "give it a fill of its own, as in "
                 f"fill={{{dotted(declaration.path)!r}: {_a_fill(declaration.dtype)}}}",
             ) from None
+    for position in range(first.count, len(first.leaves)):  # None pads Python values
+        shapes = _shapes(flats, position, len(first.shapes[position]))
+        largest = [max(sizes) for sizes in zip(*shapes, strict=True)]
+        arrays = columns.column(flats, position)
+        leaves.append(_pad_and_stack(arrays, shapes, tuple(largest), None))
     by_key = {
         dimension.key: np.array(sizes, np.int64)
         for dimension, sizes in lengths.items()
@@ -143,7 +148,7 @@ def _lengths(
         rank, shapes = len(flat.batch_shape), flat.shapes
         sizes: dict[NamedDimension, int] = {}
         # The caller refuses a record that is not like the first.
-        if len(shapes) == len(declared):
+        if flat.count == len(declared):
             for dimension, position, axis in places:
                 for size in shapes[position][rank + axis :][:1]:
                     sizes.setdefault(dimension, size)
@@ -277,6 +282,8 @@ def _pad_and_stack(
 
 
 def _scalar(fill: object, dtype: np.dtype[Any]) -> Any:
+    if dtype.hasobject:
+        return np.empty((), dtype)
     if type(fill) is int and fill == 0:
         return np.zeros((), dtype)
     scalar = to_array(fill, DtypeRule(dtype.kind if dtype.kind in "US" else dtype))

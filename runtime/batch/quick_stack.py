@@ -58,8 +58,9 @@ def quick_stack(records: list[Any]) -> Any:
             elif not _all_same(values):
                 return None
     else:
-        if not flat_fields(schema):  # no constructor checks a `Dynamic` field's shapes
-            Flat(records[0], "stack")
+        # No constructor checks a `Dynamic` field's shapes.
+        if not flat_fields(schema) and Flat(records[0], "stack").cells:
+            return None
         rows, statics = zip(*map(cls.flatten, records), strict=True)
         if not _all_same(statics):
             return None

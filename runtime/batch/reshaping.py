@@ -20,9 +20,7 @@ def unstack(batch: Batch) -> list[Batch]:
     rows = range(known_length(batch, "unstack"))
     columns = [backend_of(leaf).unstack(leaf, len(rows)) for leaf in flat.leaves]
     return [
-        flat.cls.unflatten(
-            flat.static, flat.with_numbers([column[row] for column in columns])
-        )
+        flat.rebuild(flat.with_numbers([column[row] for column in columns]))
         for row in rows
     ]
 

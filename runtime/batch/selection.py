@@ -8,7 +8,14 @@ from extgen.runtime.base import tensors
 from extgen.runtime.base.tracers import is_tracer
 from extgen.runtime.batch.backends import backend_named
 from extgen.runtime.batch.flat import Flat, TracedShape
-from extgen.runtime.batch.index import WHOLE, BatchIndex, is_advanced, is_mask
+from extgen.runtime.batch.index import (
+    WHOLE,
+    BatchIndex,
+    is_advanced,
+    is_mask,
+    runs_backwards,
+)
+from extgen.runtime.batch.lifting import only_value
 
 _ndarray = np.ndarray
 _LARGEST_BOUND = 2**30  # leaves room for the sums that frameworks make of a bound
@@ -29,6 +36,9 @@ def select(record: Any, index: Any) -> Any:
         if len(leaves) in flat.numbers:
             leaves.append(leaf)
             continue
+        if flat.cells and len(leaves) >= flat.count:
+            leaves.append(_selected_values(flat, len(leaves), chosen))
+            continue
         framework = None if type(leaf) is _ndarray else tensors.framework_of(leaf)
         if framework not in ready:
             ready[framework] = readable_by(framework, chosen)
@@ -42,6 +52,21 @@ def select(record: Any, index: Any) -> Any:
         else:
             leaves.append(_select_in_steps(leaf, own, backend_named(framework)))
     return flat.rebuild(flat.with_numbers(leaves))
+
+
+def _selected_values(flat: Flat, position: int, index: BatchIndex) -> Any:
+    """The values of a `PerSample` field in the samples that the index takes."""
+    values = flat.leaves[position]
+    if index.is_traced:
+        return only_value([values], flat.path(position), "index")
+    index = readable_by(None, index)
+    index.check_bounds()
+    selected = values[index.for_rank(values.ndim)]
+    # PyTorch copies for a negative step, and `assign` must reach all fields or none.
+    copies = any(map(runs_backwards, index.parts)) and any(
+        tensors.framework_of(leaf) == "torch" for leaf in flat.leaves
+    )
+    return selected.copy() if copies else selected
 
 
 def _numpy_rows(leaves: list[Any], index: Any) -> list[Any] | None:

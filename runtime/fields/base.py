@@ -7,6 +7,7 @@ from extgen.runtime.base.display import describe
 from extgen.runtime.base.errors import FieldTypeError, ShapeError, wrong_type
 from extgen.runtime.base.tracers import is_tracer
 from extgen.runtime.fields.sizes import BoundSizes
+from extgen.runtime.tree.cells import PER_SAMPLE
 from extgen.runtime.tree.forms import Form, form_contains
 
 
@@ -110,7 +111,9 @@ class FieldType:
         """The types of the static values that it may hold; `object` for any other."""
         return (
             {object}
-            if self.form is None or form_contains(self.form, "static")
+            if self.form is None
+            or self.form == PER_SAMPLE
+            or form_contains(self.form, "static")
             else set()
         )
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from extgen.runtime.fields.base import FieldType
+from extgen.runtime.tree.cells import PER_SAMPLE
 from extgen.runtime.tree.structure import Structure, children_of, tag_of
 
 _K = TypeVar("_K", bound=FieldType)
@@ -16,7 +17,7 @@ class Candidates:
 
     def __init__(self, types: Iterable[FieldType] = ()) -> None:
         self.types = [each for kind in types for each in kind.alternatives()]
-        self.is_tree = bool(self.types) and self.types[0].form == "tree"
+        self.is_tree = bool(self.types) and self.types[0].form in ("tree", PER_SAMPLE)
         """Whether the place is a `Dynamic` field, which is never in a union."""
 
     def only(self, cls: type[_K]) -> list[_K]:

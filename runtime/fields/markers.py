@@ -1,9 +1,18 @@
 """Markers that stubs put inside `Annotated` and in defaults."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
 _T = TypeVar("_T")
+
+if TYPE_CHECKING:
+    PerSample: TypeAlias = _T | Any
+else:
+
+    class PerSample(Generic[_T]):
+        """`PerSample[T]`: one Python value in a sample, an object array in a batch."""
+
+        __module__ = "extgen"
 
 
 class Static:

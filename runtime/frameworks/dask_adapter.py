@@ -8,6 +8,7 @@ from dask.base import normalize_token
 from extgen.runtime.base.frozen_mapping import FrozenMapping, sorted_keys
 from extgen.runtime.base.tensors import framework_of, to_numpy
 from extgen.runtime.tree import registry
+from extgen.runtime.tree.cells import Snapshot
 from extgen.runtime.tree.nodes import flatten_node, is_node
 
 
@@ -25,6 +26,8 @@ def token(value: Any) -> Any:
         return token(type(value)), [token(item) for item in value]
     if type(value) is FrozenMapping:
         return "mapping", [token((key, value[key])) for key in sorted_keys(value)]
+    if type(value) is Snapshot:
+        return "per sample", value.shape, token(value.items)
     if type(value) is frozenset:
         return "set", sorted([token(item) for item in value], key=repr)
     return normalize_token(value)

@@ -22,6 +22,7 @@ from extgen.runtime.frameworks.branches import (
     as_branch,
 )
 from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT
+from extgen.runtime.tree.cells import PER_SAMPLE, snapshot, thawed
 from extgen.runtime.tree.exact import Exact
 from extgen.runtime.tree.forms import (
     Form,
@@ -124,6 +125,8 @@ class GeneratedLayout(Layout):
                     children.append(getattr(value, slot))
                 elif form == "static":
                     static += (getattr(value, slot),)
+                elif form == PER_SAMPLE:
+                    static += (snapshot(getattr(value, slot)),)
                 else:
                     children.append(self.as_child(getattr(value, slot), form))
         if self.is_plain and not (self.has_floats and 0.0 in static):
@@ -149,13 +152,19 @@ class GeneratedLayout(Layout):
                 setattr(record, slot, next(rest))
             elif form == "static":
                 setattr(record, slot, next(entries))
+            elif form == PER_SAMPLE:
+                setattr(record, slot, thawed(next(entries)))
             else:
                 setattr(record, slot, _as_value(next(rest)))
         return record
 
     def steps(self, value: Any) -> Sequence[Any]:
         schema = self.cls._schema_
-        return [name for name in schema.fields if schema.form(value, name) != "static"]
+        return [
+            name
+            for name in schema.fields
+            if schema.form(value, name) not in (PER_SAMPLE, "static")
+        ]
 
 
 class OpenLayout(Layout):

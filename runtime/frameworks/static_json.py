@@ -13,6 +13,7 @@ from extgen.runtime.base.errors import FormatError
 from extgen.runtime.base.frozen_mapping import FrozenMapping, Keys
 from extgen.runtime.storage.decoding import decode_tree, malformed
 from extgen.runtime.storage.encoding import Encoder
+from extgen.runtime.tree.cells import Snapshot
 from extgen.runtime.tree.containers import DictKeys
 from extgen.runtime.tree.exact import Exact
 from extgen.runtime.tree.nodes import flatten_node, is_node, unflatten_node
@@ -25,6 +26,7 @@ _COLLECTIONS: dict[str, Any] = {
     "mapping": FrozenMapping,
     "keys": Keys.of,
     "list": list,
+    "per sample": lambda parts: Snapshot(*parts),
     "dict keys": lambda order: BY_TAG["dict"].split(dict.fromkeys(order))[1],
 }
 
@@ -50,6 +52,8 @@ def _encode(value: Any, place: str) -> list[Any]:
         return tagged(kind.__name__, value)
     if kind is FrozenMapping:
         return tagged("mapping", value.items())
+    if kind is Snapshot:
+        return tagged("per sample", [value.shape, value.items])
     if kind is Keys:
         return tagged("keys", value.order)
     if kind is DictKeys and value.factory is None and not value.attributes:

@@ -12,6 +12,7 @@ from extgen.runtime.base.errors import Refusal
 from extgen.runtime.base.torch_tracing import is_compiling
 from extgen.runtime.fields.base import FieldType
 from extgen.runtime.fields.tensor_making import to_tensor
+from extgen.runtime.tree.cells import PER_SAMPLE
 from extgen.runtime.tree.forms import form_contains, form_of, join, split
 
 
@@ -34,15 +35,16 @@ def repeated(
     structure = split(default, kind.form or form_of(default), leaves)
     if not leaves:
         return default
-    like = _first_tensor(others)
+    like = first_tensor(others)
     copies = [_repeated_leaf(leaf, batch_shape, like) for leaf in leaves]
     return join(structure, iter(copies))
 
 
-def _first_tensor(fields: Iterable[tuple[FieldType, Any]]) -> Any:
+def first_tensor(fields: Iterable[tuple[FieldType, Any]]) -> Any:
+    """The first framework's tensor in these fields' values, if there is one."""
     for kind, value in fields:
         leaves: list[Any] = []
-        if can_repeat(kind):
+        if can_repeat(kind) and kind.form != PER_SAMPLE:
             split(value, kind.form or form_of(value), leaves)
         for leaf in leaves:
             if tensors.framework_of(leaf) is not None:

@@ -8,6 +8,7 @@ from typing import Any
 from extgen.runtime.base.display import describe
 from extgen.runtime.records.record import Record
 from extgen.runtime.records.schema import MISSING
+from extgen.runtime.tree.cells import per_sample
 from extgen.runtime.tree.record_spec import RecordSpec, spec_fields
 
 
@@ -57,7 +58,7 @@ def fields(cls: type[Record] | Record) -> tuple[Field, ...]:
 def as_dict(record: Record | RecordSpec[Any]) -> dict[str, Any]:
     """A record's or a spec's fields by name, in declared order. Nested records stay."""
     if isinstance(record, Record):
-        return record._values_()
+        return {n: per_sample(record, v) for n, v in record._values_().items()}
     if isinstance(record, RecordSpec):
         return dict(spec_fields(record))
     raise _NotARecord(f"as_dict takes a record or its spec, got {describe(record)}")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from extgen.runtime.records.schema import FORM_SLOT, Schema
+from extgen.runtime.tree.cells import PER_SAMPLE, as_cell
 from extgen.runtime.tree.forms import Form, form_of, map_leaves, split
 from extgen.runtime.tree.freezing import frozen_leaf
 from extgen.runtime.tree.statics import with_one_nan
@@ -68,7 +69,7 @@ def _full_state(record: Any) -> dict[str, Any]:
         value = state[name] = getattr(record, slot)
         if form == "leaf":
             leaves.append(value)
-        elif form != "static":
+        elif form not in (PER_SAMPLE, "static"):
             if form is None:
                 form = state[FORM_SLOT + name] = getattr(record, FORM_SLOT + name)
             place = f"{type(record).__name__}.{name}" if form == "tree" else ""
@@ -101,7 +102,9 @@ def _set_full_state(record: Any, state: dict[str, Any]) -> None:
         dtypes = state.get(_BYTE_ORDERS)
     for name, slot, form in schema.slots:
         value = state[name]
-        if form not in ("leaf", "tree") and type(value) is not str:
+        if form == PER_SAMPLE:  # it may be a default, or have been a static field
+            value = as_cell(value)
+        elif form not in ("leaf", "tree") and type(value) is not str:
             value = with_one_nan(value)
         if form is None:
             form = state.get(FORM_SLOT + name) or form_of(value)

@@ -9,6 +9,7 @@ from extgen.runtime.base.names import as_identifier
 from extgen.runtime.base.suggestions import did_you_mean
 from extgen.runtime.fields.base import Context, FieldType
 from extgen.runtime.fields.candidates import Candidates
+from extgen.runtime.fields.per_sample import PerSampleValues
 from extgen.runtime.records.record import Record
 from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT, Schema
 from extgen.runtime.tree.forms import Form, form_of, has_items, item_forms
@@ -47,6 +48,9 @@ def unchecked(cls_or_record: type[_R] | _R, /, **fields: object) -> _R:
             value = _in_containers(fields[name], Candidates([kind]))
             if kind.form is None:
                 form = _form(value, Candidates([kind]), form)
+            elif isinstance(kind, PerSampleValues):
+                shape = getattr(source, "batch_shape", ())
+                value = kind.in_cell(value, shape, name, Context(specs=True))
         elif source is not None:
             value = getattr(source, VALUE_SLOT + name)
         elif name in schema.defaults:

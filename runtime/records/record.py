@@ -10,6 +10,7 @@ from extgen.runtime.base.torch_tracing import expose_defaults
 from extgen.runtime.records import pickling, subclassing
 from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT, Schema
 from extgen.runtime.tree import registry
+from extgen.runtime.tree.cells import PER_SAMPLE, snapshot, thawed
 from extgen.runtime.tree.depth import refuse_cycle_or_depth
 from extgen.runtime.tree.equality import incomparable, leaf_hash_key, leaves_equal
 from extgen.runtime.tree.forms import split
@@ -92,13 +93,18 @@ class Record(Node):
         return {name: getattr(self, VALUE_SLOT + name) for name in self._schema_.fields}
 
     def _parts_(self) -> dict[str, tuple[Any, Any]]:
-        form = self._schema_.form
-        return {name: (v, form(self, name)) for name, v in self._values_().items()}
+        parts = {}
+        for name, value in self._values_().items():
+            form = self._schema_.form(self, name)
+            parts[name] = (
+                (snapshot(value), "static") if form == PER_SAMPLE else (value, form)
+            )
+        return parts
 
     def _with_parts_(self, values: dict[str, Any]) -> Self:
         record = object.__new__(type(self))
         for name, slot, form in self._schema_.slots:
-            value = values[name]
+            value = thawed(values[name]) if form == PER_SAMPLE else values[name]
             setattr(
                 record, slot, refrozen(value) if self._schema_.deep_freeze else value
             )

@@ -1,6 +1,8 @@
 """A generated class's fields at run time: the slow, general path behind its fast code."""
 
 import functools
+import itertools
+import operator
 import sys
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
@@ -9,13 +11,14 @@ from extgen.runtime.base.display import describe
 from extgen.runtime.base.errors import ShapeError, wrong_type
 from extgen.runtime.base.names import as_identifier
 from extgen.runtime.base.tensors import has_elements
-from extgen.runtime.base.torch_tracing import untraced
+from extgen.runtime.base.torch_tracing import is_compiling, untraced
 from extgen.runtime.fields.base import Context, FieldType
 from extgen.runtime.fields.candidates import Candidates
 from extgen.runtime.fields.containers import first_batch_shape
 from extgen.runtime.fields.installed import check_class_options, settled
+from extgen.runtime.fields.per_sample import PerSampleValues
 from extgen.runtime.fields.sizes import BATCH
-from extgen.runtime.records.batch_defaults import can_repeat, repeated
+from extgen.runtime.records.batch_defaults import can_repeat, first_tensor, repeated
 from extgen.runtime.records.factories import (
     DEFAULT,
     DEFAULT_ATTRIBUTE,
@@ -23,6 +26,7 @@ from extgen.runtime.records.factories import (
     FACTORY_ATTRIBUTE,
     LazyDefaults,
 )
+from extgen.runtime.tree.cells import Cell, as_cell, cell_of, is_known
 from extgen.runtime.tree.depth import refuse_cycle_or_depth
 from extgen.runtime.tree.forms import Form, form_of, split
 from extgen.runtime.tree.freezing import frozen_copy
@@ -69,6 +73,9 @@ class Schema:
         self._defaults: dict[str, Any] = {}
         self._factories: dict[str, Callable[[], Any]] = {}
         self._left_out: dict[str, Any] = {}
+        self._per_sample: dict[str, PerSampleValues] = {}
+        self._default_cells: dict[str, Cell] = {}
+        self._may_hold_cells = False
         self.stand_ins: dict[str, Any] = {}
         """What a custom `__init__` reads back for a default that may yet be repeated."""
 
@@ -109,6 +116,12 @@ class Schema:
         """Each value that, at its position, stands for a default to be fitted to a batch."""
         names = list(self.fields)
         return [(names.index(name), each) for name, each in self._left_out.items()]
+
+    @property
+    def may_hold_cells(self) -> bool:
+        """Whether it has a `PerSample` field, or one where a record with such may be."""
+        _read_table(self)
+        return self._may_hold_cells
 
     @property
     def initialize(self) -> Callable[..., None]:
@@ -218,7 +231,28 @@ class Schema:
                 value = converted[name] = kind.convert(value, path, context)
                 if name in self._size_fields and type(value) is int:
                     context.bind(name, value, path)
+        if self._per_sample:
+            self._fill_cells(converted, left_out, owner, context)
         return list(converted.values())
+
+    def _fill_cells(
+        self, values: dict[str, Any], left_out: list[str], owner: str, context: Context
+    ) -> None:
+        shape = context.bound[BATCH][0] if BATCH in context.bound else ()
+        others = [(k, values[n]) for n, k in self.fields.items()]
+        beside = None if context.specs else first_tensor(others)
+        for name, kind in self._per_sample.items():
+            value, path = values[name], f"{owner}.{name}"
+            if name not in left_out:
+                values[name] = kind.in_cell(value, shape, path, context, beside)
+            elif name in self._factories:  # each sample gets a value of its own
+                more = map(operator.call, itertools.repeat(self._factories[name]))
+                made = itertools.chain([value], more)
+                values[name] = cell_of(made, shape if is_known(shape) else ())
+            elif is_compiling() or not is_known(shape):
+                values[name] = self._default_cells[name]
+            else:
+                values[name] = cell_of(itertools.repeat(value), shape)
 
     def assign(self, record: Any, values: Iterable[Any]) -> None:
         """Convert the values and put them in the record's slots."""
@@ -317,7 +351,20 @@ def _read_table(schema: Schema) -> None:
         ]
         schema._choices = tuple([n for n, kind in fields.items() if kind.has_choice()])
         _read_signature(schema, fields)
+        _read_per_sample(schema, fields)
         schema._fields = fields
+
+
+def _read_per_sample(schema: Schema, fields: dict[str, FieldType]) -> None:
+    forms = [kind.form for kind in fields.values()]
+    schema._may_hold_cells = any(form not in ("leaf", "static") for form in forms)
+    for name, kind in fields.items():
+        if isinstance(kind, PerSampleValues):
+            schema._per_sample[name] = kind
+            if name in schema._defaults and name not in schema._factories:
+                cell = schema._default_cells[name] = as_cell(schema._defaults[name])
+                cell.array.flags.writeable = False
+                schema.stand_ins[name] = cell
 
 
 def _read_signature(schema: Schema, fields: dict[str, FieldType]) -> None:

@@ -27,7 +27,8 @@ from extgen.runtime.storage.standard_values import encode_standard
 from extgen.runtime.storage.stored import StoredEnum, StoredOpaque, origin_of
 from extgen.runtime.storage.strict_json import SURROGATE, write_json
 from extgen.runtime.storage.tensor_names import key_steps
-from extgen.runtime.tree.forms import split_tree
+from extgen.runtime.tree.cells import PER_SAMPLE, nested_tuples
+from extgen.runtime.tree.forms import split, split_tree
 from extgen.runtime.tree.nodes import is_node
 from extgen.runtime.tree.paths import FieldName
 from extgen.runtime.tree.statics import with_one_nan
@@ -43,6 +44,7 @@ from extgen.runtime.tree.structure import (
     split_node,
     static_value,
     tag_of,
+    with_children,
 )
 from extgen.runtime.tree.table import BY_TAG
 
@@ -261,6 +263,8 @@ class Encoder:
                 if kind.form is None:  # it has a union
                     candidates = cls._schema_.candidates[name]
                     require_loadable(candidates, part, f"{path}.{name}")
+        if any(tag_of(part) == PER_SAMPLE for _, part in children_of(structure)):
+            leaves, structure = _cells_as_trees(leaves, structure, path)
         items = self._children(leaves, structure, names, path, steps)
         fields = [list(pair) for pair in zip(names, items, strict=True)]
         if origin is None:
@@ -319,6 +323,24 @@ class Encoder:
             [self.static(key, f"a key of {path}", depth + 1), item]
             for key, item in zip(keys, items, strict=True)
         ]
+
+
+def _cells_as_trees(
+    leaves: list[Any], structure: Structure, path: str
+) -> tuple[list[Any], Structure]:
+    """A record in which each `PerSample` field is tuples, nested by the batch shape."""
+    record = class_of(structure).unflatten(shell_of(structure), leaves)
+    values = record._values_()
+    opened: list[Any] = []
+    parts = {}
+    for name, part, own in children_with_leaves(structure, leaves):
+        opened += own
+        if tag_of(part) == PER_SAMPLE:
+            place = f"{path}.{name}"
+            nested = nested_tuples(values[name], record.batch_shape, place)
+            part = split(nested, "tree", opened, place)
+        parts[name] = part
+    return opened, with_children(structure, parts)
 
 
 def _plain_keys(keys: Sequence[Any]) -> list[Any]:

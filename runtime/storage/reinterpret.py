@@ -9,6 +9,7 @@ from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.convert.packing import unpack
 from extgen.runtime.fields.candidates import Candidates
 from extgen.runtime.records.anonymous import AnonymousRecord, Origin
+from extgen.runtime.records.description import as_dict
 from extgen.runtime.records.record import Record
 from extgen.runtime.storage.rebuilding import Rebuilder
 from extgen.runtime.storage.stored import StoredMapping, StoredNode, origin_of
@@ -68,4 +69,4 @@ def _opened(record: Record) -> StoredNode:
     if any(isinstance(leaf, np.generic) for leaf in leaves):  # they would look static
         leaves = [np.asarray(x) if isinstance(x, np.generic) else x for x in leaves]
         plain = plain.unflatten(static, leaves)
-    return StoredNode(origin_of(type(plain), static), plain._values_())
+    return StoredNode(origin_of(type(plain), static), as_dict(plain))

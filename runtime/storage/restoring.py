@@ -24,6 +24,7 @@ from extgen.runtime.convert.packing import Packed, pack, unpack
 from extgen.runtime.fields.arrays import Array
 from extgen.runtime.fields.base import Context
 from extgen.runtime.fields.candidates import UNDECLARED, Candidates
+from extgen.runtime.fields.per_sample import PerSampleValues
 from extgen.runtime.records.anonymous import AnonymousRecord
 from extgen.runtime.records.record import Record
 from extgen.runtime.storage import class_matching, foreign_nodes
@@ -243,6 +244,10 @@ class Restorer:
                 value = given
             elif name not in saved:
                 value = self._default(like, name, place)
+            elif isinstance(kind, PerSampleValues):
+                value = self.plain.value(saved[name], UNDECLARED, place)
+                shape = schema.batch_shape(like._values_()) or ()
+                value = kind.in_cell(value, shape, place, Context())
             else:
                 value = self.value(saved[name], given, schema.candidates[name], place)
                 if not holds_arrays(saved[name]) and not _holds_arrays(given):

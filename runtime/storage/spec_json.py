@@ -120,7 +120,7 @@ class _SpecEncoder(Encoder):
         return ArraySpec(shape, np.uint32)
 
     def is_array(self, leaf: Any) -> bool:
-        return True
+        return isinstance(leaf, ArraySpec)
 
     def unpacked(self, layout: Any, leaves: list[Any]) -> list[Any]:
         return [array_spec(leaf) for leaf in layout[2]]

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from extgen.runtime.base.frozen_mapping import FrozenMapping, sort_key
+from extgen.runtime.base.tensors import has_elements, to_numpy
 from extgen.runtime.tree.nodes import flatten_node, is_node
 
 _PLAIN = (str, int, bool, bytes)
@@ -66,9 +67,19 @@ def _same(a: Any, b: Any, parents: tuple[Any, ...]) -> bool:
         return _same(sorted(a, key=sort_key), sorted(b, key=sort_key), parents)
     if is_node(a):
         return _same(flatten_node(a), flatten_node(b), parents)
+    if has_elements(a) and not isinstance(a, np.generic):  # a `PerSample` value
+        return _same_arrays(to_numpy(a), to_numpy(b), parents)
     if kind.__eq__ is object.__eq__:  # type: ignore[comparison-overlap]
         return False
     return any(a is each for each in parents) or _same_objects(a, b, (*parents, a))
+
+
+def _same_arrays(a: Any, b: Any, parents: tuple[Any, ...]) -> bool:
+    if a.shape != b.shape or a.dtype != b.dtype:
+        return False
+    if a.dtype.hasobject:
+        return _same(a.tolist(), b.tolist(), parents)
+    return bool(a.tobytes() == b.tobytes())
 
 
 def _sorted_items(mapping: Any) -> list[tuple[Any, Any]]:

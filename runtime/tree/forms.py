@@ -4,6 +4,7 @@ A *form* says where a value keeps its leaves. It comes from the declared type or
 unions, is remembered at construction, so splitting need not look at a leaf's type:
 
     "leaf"   "static"   "node"   ("each", form)   ("items", form, ...)   "tree"
+    "per_sample"
 
 A node is a record or a composite. "each" and "items" fit tuples and mappings. Only a
 "tree" is read as it is, by the table of containers. Generated modules spell forms out,
@@ -17,6 +18,7 @@ from typing import Any, TypeAlias
 
 from extgen.runtime.base.frozen_mapping import FrozenMapping, from_sorted, sorted_keys
 from extgen.runtime.base.tensors import is_array
+from extgen.runtime.tree.cells import PER_SAMPLE, snapshot, thawed
 from extgen.runtime.tree.depth import refuse_cycle_or_depth
 from extgen.runtime.tree.nodes import (
     Flattened,
@@ -113,6 +115,8 @@ def split(value: Any, form: Form, leaves: list[Any], place: str = "") -> Structu
     except RecursionError:
         refuse_cycle_or_depth(value, place)
         raise
+    if form == PER_SAMPLE:
+        return (PER_SAMPLE, 0, snapshot(value))
     if not has_items(value, form):
         return split(value, "leaf", leaves)
     items = _items(value)
@@ -199,6 +203,8 @@ def join(
         return make_node(cls, static, [next(leaves) for _ in range(count)])
     if tag == "static":
         return structure[2]
+    if tag == PER_SAMPLE:
+        return thawed(structure[2])
     items = []
     for child in structure[2]:  # no comprehension, so that it goes as deep as `split`
         items.append(join(child, leaves, make_node))

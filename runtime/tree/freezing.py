@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from extgen.runtime.tree.cells import PER_SAMPLE
 from extgen.runtime.tree.forms import Form, map_leaves, map_outermost
 from extgen.runtime.tree.nodes import flatten_node, is_node, unflatten_node
 
 
 def frozen_copy(value: Any, form: Form) -> Any:
     """The value with a read-only copy of each NumPy array, at any depth."""
-    return map_leaves(_copy, value, form)
+    return value if form == PER_SAMPLE else map_leaves(_copy, value, form)
 
 
 def refrozen(value: Any) -> Any:

@@ -26,6 +26,7 @@ from extgen.runtime.tree.array_spec import (
     leaf_type,
     leaves_compatible,
 )
+from extgen.runtime.tree.cells import Cell
 from extgen.runtime.tree.forms import join, map_outermost
 from extgen.runtime.tree.nodes import (
     Flattened,
@@ -42,6 +43,7 @@ from extgen.runtime.tree.statics import (
     merge_statics,
     statics_equal,
     with_one_nan,
+    without_snapshots,
 )
 from extgen.runtime.tree.structure import (
     Structure,
@@ -123,7 +125,11 @@ class NodeSpec(Generic[_V]):
                 other = spec_of(other)
             except FieldTypeError:  # it holds placeholders
                 return False
-        return self._relates_(other, leaves_compatible, shapes_compatible)
+        if self._relates_(other, leaves_compatible, shapes_compatible):
+            return True
+        return isinstance(other, NodeSpec) and _without_values(self)._relates_(
+            _without_values(other), leaves_compatible, shapes_compatible
+        )
 
     def is_subtype_of(self, spec: object) -> bool:
         """Whether every value that fits this spec fits that one."""
@@ -247,10 +253,11 @@ def spec_fields(spec: RecordSpec[Any]) -> dict[str, Any]:
     except AttributeError:
         leaves = iter(spec.component_specs)
         structures = spec._type_._structures_(spec._static_)
-        spec._fields_ = {
-            name: join(structure, leaves, spec_from_components)
-            for name, structure in structures.items()
-        }
+        fields = {}
+        for name, structure in structures.items():
+            value = join(structure, leaves, spec_from_components)
+            fields[name] = value.read() if type(value) is Cell else value
+        spec._fields_ = fields
         return spec._fields_
 
 
@@ -301,6 +308,11 @@ def _field_names(structure: Structure) -> list[str]:
             names.append(f"{step}:{child[0]}")
         names += _field_names(child)
     return names
+
+
+def _without_values(spec: NodeSpec[Any]) -> NodeSpec[Any]:
+    static = without_snapshots(spec._static_)
+    return make_spec(spec._type_, static, spec._leaves_)  # type: ignore[no-any-return]
 
 
 def _statics_relate(a: Any, b: Any, shapes_relate: Callable[[Any, Any], bool]) -> bool:

@@ -6,7 +6,7 @@ indexes them by number. The first item is a tag, and the second counts the leave
     ("leaf", 1)                   ("tuple", count, children)
     ("leaf", 1, "tree")           ("mapping", count, children, Keys)
     ("static", 0, value)          (tag, count, children, shell, cls)
-    ("node", count, cls, static)
+    ("node", count, cls, static)  ("per_sample", 0, Snapshot)
 
 The second is a leaf of a `Dynamic` field, which need not be an array. The last is any
 other container of `table.BY_TAG`.
@@ -19,6 +19,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 from extgen.runtime.base.frozen_mapping import FrozenMapping
+from extgen.runtime.tree.cells import PER_SAMPLE
 from extgen.runtime.tree.nodes import Node, flatten_node
 from extgen.runtime.tree.paths import FieldName, Path, format_path
 from extgen.runtime.tree.statics import statics_equal
@@ -63,7 +64,7 @@ def split_node(value: Any) -> tuple[list[Any], Structure]:
 
 
 def tag_of(structure: Structure) -> str:
-    """What it is: "leaf", "static", "node", or a container's tag."""
+    """What it is: "leaf", "static", "node", "per_sample", or a container's tag."""
     return structure[0]  # type: ignore[no-any-return]
 
 
@@ -175,7 +176,7 @@ def describe_structure(structure: Structure) -> str:
     """A structure's outermost level, for an error message."""
     tag, cls, shell = structure[0], class_of(structure), shell_of(structure)
     if cls is None:
-        return repr(structure[2]) if tag == "static" else "an array"
+        return repr(structure[2]) if tag in ("static", PER_SAMPLE) else "an array"
     if tag in ("mapping", "dict"):
         return f"a {tag if tag == 'mapping' else cls.__name__} with keys {list(shell)}"
     if issubclass(cls, Node):

@@ -15,6 +15,7 @@ _HOMES = {
     "FormatError": "runtime.base.errors",
     "OptionsStub": "runtime.records.stubs",
     "Packed": "runtime.convert.packing",
+    "PerSample": "runtime.fields.markers",
     "Record": "runtime.records.record",
     "RecordStub": "runtime.records.stubs",
     "Renamed": "runtime.fields.markers",
@@ -73,6 +74,7 @@ if _TYPE_CHECKING:
     from extgen.runtime.fields.array_variable import ArrayT as ArrayT
     from extgen.runtime.fields.markers import Dynamic as Dynamic
     from extgen.runtime.fields.markers import Factory as Factory
+    from extgen.runtime.fields.markers import PerSample as PerSample
     from extgen.runtime.fields.markers import Renamed as Renamed
     from extgen.runtime.fields.markers import Static as Static
     from extgen.runtime.fields.markers import Transient as Transient

@@ -7,7 +7,7 @@ import torch
 
 from extgen.runtime.batch.backends.for_torch import from_numpy
 from extgen.runtime.batch.flat import TracedShape
-from extgen.runtime.batch.index import BatchIndex, is_advanced, is_mask
+from extgen.runtime.batch.index import BatchIndex, is_advanced, is_mask, runs_backwards
 
 
 def why_unwritable(tensor: Any) -> str | None:
@@ -29,7 +29,7 @@ def prepare(
         value = from_numpy(value, tensor)
     if tensor.dtype in _SIGNED:  # PyTorch cannot scatter these
         tensor, value = (x.view(_SIGNED[tensor.dtype]) for x in (tensor, value))
-    if not any(is_advanced(part) or _runs_backwards(part) for part in index.parts):
+    if not any(is_advanced(part) or runs_backwards(part) for part in index.parts):
         return tensor, index.for_rank(tensor.ndim), value
 
     declared = tuple(tensor.shape[len(index.batch_shape) :])
@@ -54,10 +54,6 @@ def _coordinates(index: BatchIndex) -> list[Any]:
         return [rows.ravel().astype(np.int64) % max(batch_shape[0], 1)]
     grids: Any = np.indices(batch_shape, sparse=True)
     return [np.broadcast_to(grid, batch_shape)[parts].ravel() for grid in grids]
-
-
-def _runs_backwards(part: Any) -> bool:
-    return isinstance(part, slice) and part.step is not None and part.step < 0
 
 
 _SIGNED = {
