@@ -9,7 +9,7 @@ $(error this clone has plain files in place of the symlinks in src/extgen. Get t
 `git config core.symlinks true && git checkout -- src/extgen`; on Windows, turn on Developer Mode first)
 endif
 
-.PHONY: example test test-frameworks test-oldest lint bench
+.PHONY: example test test-frameworks test-oldest lint bench migrations
 
 example: $(VENV)/.has-core
 	$(BIN)/extgen build example_specs
@@ -35,12 +35,19 @@ lint: $(VENV)/.has-test
 bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks
 
+# In an environment of its own, since these packages hold back the versions of others.
+MIGRATED ?= gymnax jumanji blackjax flax optax transformers
+migrations:
+	$(MAKE) .venv-migrations/.has-migrations VENV=.venv-migrations
+	.venv-migrations/bin/python -m migrations $(MIGRATED)
+
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.has-test: EXTRAS = [test]
 $(VENV)/.has-frameworks: EXTRAS = [test,test-frameworks]
 $(VENV)/.has-frameworks: INCLUDED = $(VENV)/.has-test
+$(VENV)/.has-migrations: EXTRAS = [migrations]
 $(VENV)/.has-bench: EXTRAS = [test-frameworks,bench]
 $(VENV)/.has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".$(EXTRAS)" $(PINS)

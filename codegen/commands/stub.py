@@ -17,7 +17,8 @@ _UNSAVED_STUB = "stdout_stub.py"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
     parser.description = (
-        "Import dataclass, NamedTuple, attrs, flax.struct or ExtensionType classes "
+        "Import dataclasses (flax, chex, equinox, tensorclass and ModelOutput ones "
+        "too), NamedTuple, attrs or ExtensionType classes "
         "and write their stub. What cannot be carried over is marked TODO(extgen) "
         "and listed on standard error."
     )

@@ -9,6 +9,7 @@ import libcst as cst
 
 from extgen.codegen.parse.excerpts import code_of
 from extgen.codegen.stubgen.draft import Draft
+from extgen.codegen.stubgen.live_classes import kind_of
 from extgen.codegen.stubgen.module_source import ModuleSource
 from extgen.codegen.stubgen.references import converted_name, use, use_closed_over
 from extgen.codegen.stubgen.syntax import operand
@@ -48,6 +49,11 @@ def carry(
     `renamed` maps the old names of attributes to their new ones.
     """
     return cast(_Node, node.visit(_Carrier(draft, source, renamed or {})))
+
+
+def _with_keyword(argument: cst.Arg, renamed: Mapping[str, str]) -> cst.Arg:
+    new = renamed.get(argument.keyword.value) if argument.keyword else None
+    return argument.with_changes(keyword=cst.Name(new)) if new else argument
 
 
 class _Carrier(cst.CSTTransformer):
@@ -126,6 +132,10 @@ class _Carrier(cst.CSTTransformer):
         if called in _REPLACE and node.args and not node.args[0].keyword:
             holder = operand(self._carry(node.args[0].value))
             return self._with(node, f"{holder}.replace", node.args[1:])
+        made = self._source.value_of(function)
+        if kind_of(made) and (new := self._draft.lessons.parameters.get(made)):
+            arguments = [_with_keyword(self._carry(each), new) for each in node.args]
+            return node.with_changes(func=self._carry(function), args=arguments)
         if called == _AS_DICT:
             return self._with(node, f"{self._draft.need('extgen')}.as_dict", node.args)
         if method == "_asdict" and isinstance(function, cst.Attribute):

@@ -1,6 +1,6 @@
 """Writes a custom `__init__` for what a generated one cannot do.
 
-That is: run factories and converters, compute fields, take an `InitVar`, and take
+That is: run converters and factories that take `self`, compute fields, take an `InitVar`, and take
 parameters whose order or kind differs from that of the fields.
 """
 
@@ -13,13 +13,15 @@ from extgen.codegen.parse.excerpts import code_of, descendants
 from extgen.codegen.stubgen.carrying import carry
 from extgen.codegen.stubgen.declarations import Declaration
 from extgen.codegen.stubgen.defaults import (
-    is_made_each_time,
+    constant_for_factory,
     write_default,
     write_factory_call,
 )
 from extgen.codegen.stubgen.draft import Draft
-from extgen.codegen.stubgen.field_types import FieldTypeWriter, allows_none
+from extgen.codegen.stubgen.field_lines import write_given_type
+from extgen.codegen.stubgen.field_types import FieldTypeWriter
 from extgen.codegen.stubgen.hazards import forced_assignment, text_of
+from extgen.codegen.stubgen.holding import Holding
 from extgen.codegen.stubgen.hooks import (
     Hook,
     calls_inherited_hook,
@@ -27,7 +29,8 @@ from extgen.codegen.stubgen.hooks import (
     writer_of_constructor,
 )
 from extgen.codegen.stubgen.layout import Layout
-from extgen.codegen.stubgen.live_classes import fields_of
+from extgen.codegen.stubgen.live_annotations import allows_none
+from extgen.codegen.stubgen.live_classes import Kind, fields_of, kind_of
 from extgen.codegen.stubgen.syntax import (
     first_parameter,
     is_docstring,
@@ -53,17 +56,10 @@ def needs_constructor(draft: Draft, layout: Layout) -> bool:
             each.field.converts
             or not each.field.stored
             or each.field.parameter not in (each.field.name, layout.name_of(each))
-            or (is_made_each_time(draft, each) and not is_made_once(each))
+            or each.field.factory_takes_self
             for each in layout.fields
         )
     )
-
-
-def is_made_once(declared: Declaration) -> bool:
-    """Whether None is a value of the field, and so cannot stand for "call the factory"."""
-    field = declared.field
-    is_free = field.parameter is None or field.factory_takes_self
-    return not is_free and allows_none(declared.annotation)
 
 
 def write_constructor(draft: Draft, layout: Layout) -> cst.BaseStatement:
@@ -108,6 +104,23 @@ def write_constructor(draft: Draft, layout: Layout) -> cst.BaseStatement:
     return method.with_changes(body=cst.IndentedBlock(body))
 
 
+def with_converters(
+    draft: Draft, layout: Layout, method: cst.FunctionDef
+) -> cst.FunctionDef:
+    """A hand-written `__init__` that ends in the converters, as equinox ran them."""
+    if kind_of(layout.cls) is not Kind.EQUINOX:
+        return method
+    body = statements_of(method.body)
+    for declared in layout.fields:
+        if declared.field.converts:
+            target = f"{first_parameter(method)}.{layout.name_of(declared)}"
+            if any(isinstance(node, cst.Return) for node in descendants(method)):
+                declared.note(draft, "is not converted if __init__ returns early")
+            value = _converted(draft, declared, target)
+            body.append(cst.parse_statement(f"{target} = {value}"))
+    return method.with_changes(body=cst.IndentedBlock(body))
+
+
 def with_plain_assignments(
     method: cst.CSTNode, self_name: str, renamed: dict[str, str]
 ) -> cst.BaseStatement:
@@ -139,13 +152,19 @@ def _parameter(
 ) -> tuple[str | None, str | None, str | None]:
     """The annotated parameter, its default, and the value that the field gets."""
     name = declared.field.parameter
-    each_time = is_made_each_time(draft, declared) and not is_made_once(declared)
+    each_time = declared.field.factory is not None and not constant_for_factory(
+        declared
+    )
     if each_time:
         default = write_factory_call(draft, declared, self_name)
     else:
         default = write_default(draft, declared, layout.cls)
     if name is None:
         return None, None, default
+    if each_time and default and allows_none(declared.annotation):
+        missing = draft.need("dataclasses", "MISSING")
+        parameter = f"{name}: {draft.need('typing', 'Any')}"
+        return parameter, missing, f"{default} if {name} is {missing} else {name}"
     parameter = f"{name}: {_parameter_type(draft, declared, each_time)}"
     if each_time and default:
         return parameter, "None", f"{default} if {name} is None else {name}"
@@ -155,6 +174,8 @@ def _parameter(
 def _parameter_type(draft: Draft, declared: Declaration, optional: bool) -> str:
     if declared.field.converts or declared.annotation is MISSING:
         return draft.need("typing", "Any")
+    if declared.holding is not Holding.CHECKED:
+        return write_given_type(draft, declared, optional=optional)
     writer = FieldTypeWriter(
         draft, declared.source, declared.field, None, checked=False
     )

@@ -8,9 +8,9 @@ import libcst as cst
 from extgen.codegen.parse.excerpts import code_of
 from extgen.codegen.render.formatting import format_piece, put_together, take_apart
 from extgen.codegen.stubgen.carrying import carry
-from extgen.codegen.stubgen.draft import Draft, Note
-from extgen.codegen.stubgen.live_classes import Kind, kind_of
-from extgen.codegen.stubgen.module_source import ModuleSource
+from extgen.codegen.stubgen.draft import Draft, Lessons, Note
+from extgen.codegen.stubgen.live_classes import kind_of
+from extgen.codegen.stubgen.module_source import ModuleSource, SourceWidened
 from extgen.codegen.stubgen.outside_uses import note_outside_uses
 from extgen.codegen.stubgen.stub_class import add_class
 from extgen.codegen.stubgen.syntax import is_docstring
@@ -27,28 +27,14 @@ class Conversion:
     text: str
     notes: tuple[Note, ...]
     sources: frozenset[Path]
+    names: dict[type, str]
+    """What each converted class is called in the stub."""
 
 
 def convert(target: Target, path: Path) -> Conversion:
     """Convert the target's classes and those that they refer to, for a stub at `path`."""
-    homes = frozenset(cls.__module__ for cls in target.classes)
     sources: dict[str, ModuleSource] = {}
-    classes = list(target.classes)
-    # How a name is carried depends on which classes are converted, and writing one
-    # class can add another. So start again until there are no new ones.
-    while True:
-        draft = Draft(classes, homes, sources)
-        for cls in classes:
-            add_class(draft, cls)
-        _copy_helpers(draft)
-        if len(draft.classes) == len(classes):
-            break
-        classes = list(draft.classes)
-
-    if any(kind_of(cls) is Kind.NAMED_TUPLE for cls in classes):
-        # JAX takes any NamedTuple for a tree, and a record only once it is told to.
-        packages = {each.module.partition(".")[0] for each in draft.imports}
-        draft.uses_jax_trees |= "jax" in packages
+    draft = _settled_draft(target, sources)
     source = draft.source_of(target.module.__name__)
     docstring = f'"""Records converted from {target.text}."""'
     if target.whole_module:
@@ -59,7 +45,29 @@ def convert(target: Target, path: Path) -> Conversion:
     text = put_together(pieces, [format_piece(p, _LINE_LENGTH) for p in pieces.pieces])
     text, refusals = mark_build_errors(text, path)
     paths = frozenset(each.path for each in sources.values())
-    return Conversion(text, (*sorted(draft.notes), *refusals), paths)
+    return Conversion(text, (*sorted(draft.notes), *refusals), paths, draft.classes)
+
+
+def _settled_draft(target: Target, sources: dict[str, ModuleSource]) -> Draft:
+    """Start again until writing the classes adds none, and shows nothing new of any."""
+    homes = frozenset(cls.__module__ for cls in target.classes)
+    classes, lessons = list(target.classes), Lessons()
+    kept: set[type] = set()
+    while True:
+        draft, known = Draft(classes, homes, sources, lessons), len(lessons)
+        try:
+            for cls in classes:
+                add_class(draft, cls)
+            _copy_helpers(draft)
+        except SourceWidened:
+            continue
+        if len(draft.classes) == len(classes) and len(lessons) == known:
+            return draft
+        classes = list(draft.classes)
+        if lessons.kept != kept:
+            kept = set(lessons.kept)
+            spared = kept if target.whole_module else set()
+            classes = [cls for cls in target.classes if cls not in spared]
 
 
 def _copy_helpers(draft: Draft) -> None:

@@ -10,7 +10,8 @@ import libcst as cst
 from extgen.codegen.parse.excerpts import code_of, descendants
 from extgen.codegen.stubgen.carrying import library_name
 from extgen.codegen.stubgen.draft import Draft
-from extgen.codegen.stubgen.field_types import resolve
+from extgen.codegen.stubgen.holding import Holding, holding_of
+from extgen.codegen.stubgen.live_annotations import origin_of, resolve
 from extgen.codegen.stubgen.live_classes import LiveField
 from extgen.codegen.stubgen.module_source import ModuleSource
 from extgen.codegen.stubgen.syntax import (
@@ -23,7 +24,10 @@ from extgen.codegen.stubgen.syntax import (
 )
 from extgen.runtime.introspect.kinds import isfunction
 
-_SPECIFIERS = {"dataclasses.field", "flax.field", "attr.field", "attr.attrib"}
+_SPECIFIERS = {
+    *("dataclasses.field", "flax.field", "equinox.field", "equinox.static_field"),
+    *("attr.field", "attr.attrib"),
+}
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Declaration:
     field: LiveField
     source: ModuleSource
     annotation: Any
+    holding: Holding = Holding.CHECKED
     line: cst.SimpleStatementLine | None = None
     docstring: cst.BaseStatement | None = None
     default: cst.BaseExpression | None = None
@@ -43,6 +48,17 @@ class Declaration:
     """The method under attrs' `@x.default`."""
     validator_methods: tuple[str, ...] = ()
     """Those under `@x.validator`."""
+
+    @property
+    def written_type(self) -> cst.BaseExpression | None:
+        """The annotation as its line spells it."""
+        written = getattr(self.line and self.line.body[0], "annotation", None)
+        return written.annotation if written else None
+
+    @property
+    def converted_class(self) -> Any:
+        """The class that its values had, unless the record stores them as given."""
+        return origin_of(self.annotation) if self.holding is Holding.CHECKED else None
 
     def note(self, draft: Draft, text: str) -> None:
         """Note something about this field."""
@@ -74,12 +90,10 @@ def declaration_of(draft: Draft, field: LiveField) -> Declaration:
                 docstring=following if following and is_docstring(following) else None,
                 **_parts(source, field, getattr(line.body[0], "value", None)),
             )
-    written = getattr(found.line and found.line.body[0], "annotation", None)
+    written = found.written_type
     if written and any(is_name(each, field.name) for each in descendants(written)):
         # In `date: date = None`, Python binds the name first and so records None.
-        quoted = dataclasses.replace(
-            field, annotation=f"({code_of(written.annotation)})"
-        )
+        quoted = dataclasses.replace(field, annotation=f"({code_of(written)})")
         found = dataclasses.replace(found, annotation=resolve(source, quoted))
     roles: dict[str | None, list[str]] = {}
     for method in body:
@@ -89,6 +103,7 @@ def declaration_of(draft: Draft, field: LiveField) -> Declaration:
                 roles.setdefault(role, []).append(method.name.value)
     return dataclasses.replace(
         found,
+        holding=holding_of(draft, field, found.annotation),
         default_method=next(iter(roles.get("default", ())), None),
         validator_methods=tuple(roles.get("validator", ())),
     )

@@ -1,26 +1,24 @@
-"""Writes defaults. A record's default is made once, so not every factory can be one."""
+"""Writes defaults. A factory becomes a `Factory`, or a call in a custom `__init__`."""
 
 import collections
 import sys
 from dataclasses import MISSING
-from typing import Any
 
 import libcst as cst
 import numpy as np
 
 from extgen.codegen.parse.excerpts import code_of, descendants
 from extgen.codegen.stubgen.carrying import carry, library_name
-from extgen.codegen.stubgen.declarations import Declaration, declaration_of
+from extgen.codegen.stubgen.declarations import Declaration
 from extgen.codegen.stubgen.draft import Draft
-from extgen.codegen.stubgen.field_types import SEQUENCES, origin_of
-from extgen.codegen.stubgen.live_classes import fields_of, kind_of
+from extgen.codegen.stubgen.holding import Holding
+from extgen.codegen.stubgen.live_annotations import SEQUENCES
 from extgen.codegen.stubgen.references import literal, name_of
 from extgen.codegen.stubgen.syntax import operand
 from extgen.runtime.base.shape import to_shape
 from extgen.runtime.base.tensors import is_array
-from extgen.runtime.introspect.kinds import islambda
 
-_EMPTY = {
+_EMPTY: dict[object, str] = {
     list: "()",
     tuple: "()",
     collections.deque: "()",
@@ -28,51 +26,49 @@ _EMPTY = {
     collections.OrderedDict: "{}",
     set: "frozenset()",
 }
-_STEADY_CLASSES = (*_EMPTY, frozenset, range, int, float, bool, str, bytes)
-_STEADY_FUNCTIONS = {
-    f"{package}.{name}"
-    for package in ("numpy", "jax", "torch", "tensorflow")
-    for name in (
-        *("arange", "array", "asarray", "constant", "eye", "full", "identity"),
-        *(
-            "linspace",
-            "ones",
-            "tensor",
-            "zeros",
-            "float32",
-            "float64",
-            "int32",
-            "int64",
-        ),
-    )
-}
 _TO_TENSOR = {
     "jax.Array": ("jax.numpy", "jnp", "asarray"),
     "tensorflow.Tensor": ("tensorflow", "tf", "constant"),
     "torch.Tensor": ("torch", "torch", "as_tensor"),
 }
 
+_MUTABLE = (list, dict, set, bytearray, collections.deque)
 
-def is_made_each_time(draft: Draft, declared: Declaration) -> bool:
-    """Whether the default comes from a factory that may not always give the same."""
+
+def write_field_default(
+    draft: Draft, declared: Declaration, within: type
+) -> str | None:
+    """What follows the `=` in the field's line."""
+    if declared.field.factory is None:
+        text = write_default(draft, declared, within)
+        is_shared = isinstance(declared.field.default, _MUTABLE)
+        if not (text and is_shared and declared.holding is Holding.DYNAMIC):
+            return text
+        declared.note(draft, "now makes its default for each record, and shares none")
+    elif empty := constant_for_factory(declared):
+        return empty
+    else:
+        text = write_factory_call(draft, declared)
+    if text is None:
+        return None
+    call = cst.parse_expression(text)
+    is_bare = isinstance(call, cst.Call) and not call.args
+    is_name = is_bare and not any(
+        isinstance(n, cst.Call) for n in descendants(call) if n is not call
+    )
+    maker = (
+        text.removesuffix("()")
+        if is_name and text.endswith("()")
+        else f"lambda: {text}"
+    )
+    return f"{draft.need('extgen', 'Factory')}({maker})"
+
+
+def constant_for_factory(declared: Declaration) -> str | None:
+    """An empty container that the record makes immutable, and so can share."""
     factory = declared.field.factory
-    if factory is None or declared.field.factory_takes_self:
-        return factory is not None
-    if islambda(factory) and isinstance(declared.factory, cst.Lambda):
-        return not all(
-            _is_steady(draft, declared.source.value_of(node.func))
-            for node in descendants(declared.factory.body)
-            if isinstance(node, cst.Call)
-        )
-    return not _is_steady(draft, factory)
-
-
-def _is_steady(draft: Draft, called: Any) -> bool:
-    if kind_of(called):
-        declared = [declaration_of(draft, field) for field in fields_of(called)]
-        return not any(is_made_each_time(draft, each) for each in declared)
-    is_plain = isinstance(called, type) and called in _STEADY_CLASSES
-    return is_plain or library_name(called) in _STEADY_FUNCTIONS
+    is_frozen = declared.holding is Holding.CHECKED and isinstance(factory, type)
+    return _EMPTY.get(factory) if is_frozen else None
 
 
 def write_default(draft: Draft, declared: Declaration, within: type) -> str | None:
@@ -82,7 +78,7 @@ def write_default(draft: Draft, declared: Declaration, within: type) -> str | No
         return write_factory_call(draft, declared)
     if field.default is MISSING:
         return None
-    kind = library_name(origin_of(declared.annotation))
+    kind = library_name(declared.converted_class)
     if kind == "tensorflow.TensorShape":
         shape = sys.modules["tensorflow"].TensorShape(field.default)
         sizes = repr(to_shape(None if shape.rank is None else shape.as_list()))
@@ -112,8 +108,8 @@ def write_factory_call(
     field, node = declared.field, declared.factory
     if declared.default_method:
         return f"{self_name}.{declared.default_method}()"
-    if isinstance(field.factory, type) and field.factory in _EMPTY:
-        return _EMPTY[field.factory]
+    if empty := constant_for_factory(declared):
+        return empty
     if isinstance(node, cst.Lambda) and not code_of(node.params):
         return _frozen(declared, carry(draft, declared.source, node.body))
     called = (
@@ -125,7 +121,9 @@ def write_factory_call(
         declared.note(
             draft, "loses its default, whose factory has no name; write it in"
         )
-    return called and f"{called}({self_name * field.factory_takes_self})"
+        return None
+    call = f"{called}({self_name * field.factory_takes_self})"
+    return f"frozenset({call})" if declared.converted_class is set else call
 
 
 def _needs_its_own_scope(
@@ -144,7 +142,7 @@ def _tensor_maker(declared: Declaration) -> tuple[str, str, str] | None:
     """A tensor field converts nothing, so a number must be made a tensor."""
     if declared.field.default is None or is_array(declared.field.default):
         return None
-    kind = origin_of(declared.annotation)
+    kind = declared.converted_class
     kind = getattr(kind, "array_type", kind)
     name = library_name(kind)
     return _TO_TENSOR.get(f"{name.partition('.')[0]}.{name.rpartition('.')[2]}")
@@ -152,7 +150,7 @@ def _tensor_maker(declared: Declaration) -> tuple[str, str, str] | None:
 
 def _frozen(declared: Declaration, value: cst.BaseExpression) -> str:
     """The expression's text, made to fit a list that is now a tuple, or a frozenset."""
-    kind, text = origin_of(declared.annotation), operand(value)
+    kind, text = declared.converted_class, operand(value)
     if kind in SEQUENCES and isinstance(value, cst.List):
         return code_of(cst.Tuple(value.elements))
     if declared.field.factory is None:

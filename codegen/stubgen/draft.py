@@ -5,7 +5,7 @@ import sys
 import textwrap
 import typing
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any, TypeVar
@@ -14,7 +14,7 @@ import libcst as cst
 
 from extgen.codegen.parse.excerpts import code_of
 from extgen.codegen.stubgen.imports import Import, import_lines
-from extgen.codegen.stubgen.module_source import ModuleSource
+from extgen.codegen.stubgen.module_source import ModuleSource, source_of
 
 _Statement = TypeVar("_Statement", bound=cst.CSTNode)
 MARK = "TODO(extgen):"
@@ -29,6 +29,21 @@ class Note:
     message: str
 
 
+@dataclass
+class Lessons:
+    """What writing one class shows about others, which may be written already."""
+
+    kept: set[type] = field(default_factory=set)
+    """The classes of static values, which stay what they are."""
+    leaves: dict[tuple[type, str], bool] = field(default_factory=dict)
+    """Whether a field of a class is a leaf, as part of another class that is a tree."""
+    parameters: dict[type, dict[str, str]] = field(default_factory=dict)
+    """The new names of a constructor's parameters."""
+
+    def __len__(self) -> int:
+        return len(self.kept) + len(self.leaves) + len(self.parameters)
+
+
 class Draft:
     """Gathers what the stub needs. One name never stands for two things."""
 
@@ -37,7 +52,9 @@ class Draft:
         classes: Sequence[type],
         homes: frozenset[str],
         sources: dict[str, ModuleSource],
+        lessons: Lessons,
     ) -> None:
+        self.lessons = lessons
         self.homes = homes
         """The modules whose helpers are copied. Those of others are imported."""
         self.imports: set[Import] = set()
@@ -47,7 +64,10 @@ class Draft:
         self.used: dict[tuple[str, str], str] = {}
         """What each global of each module is called in the stub."""
         self.classes: dict[type, str] = {}
-        self.uses_jax_trees = False
+        self.frameworks: set[str] = set()
+        """Those whose trees took an original class apart."""
+        self.mixins: dict[str, cst.BaseStatement] = {}
+        """The classes that stand in for dropped bases."""
         self._sources = sources
         self._meanings: dict[str, Hashable] = {}
         self._unmarked: list[str] = []
@@ -59,7 +79,7 @@ class Draft:
         """The module's source, parsed once."""
         if module_name not in self._sources:
             module = sys.modules.get(module_name) or ModuleType(module_name)
-            self._sources[module_name] = ModuleSource(module)
+            self._sources[module_name] = source_of(module)
         return self._sources[module_name]
 
     def class_name(self, cls: type) -> str:
@@ -134,17 +154,26 @@ class Draft:
 
     def render(self, docstring: str) -> str:
         """The stub's text, unformatted."""
-        setup = []
-        if self.uses_jax_trees:
-            setup += [f'{self.need("extgen")}.enable("jax")', ""]
+        setup = [
+            f'{self.need("extgen")}.enable("{name}")'
+            for name in sorted(self.frameworks)
+        ]
         bound = {each.name for each in self.imports}
         if guarded := [i for i in self.typing_imports if i.name not in bound]:
             block = textwrap.indent("\n".join(import_lines(guarded)), "    ")
             setup[:0] = [f"if {self.need('typing', 'TYPE_CHECKING')}:", block]
         ordered = sorted(self._statements, key=lambda pair: pair[0])
-        head = [docstring, "", *import_lines(self.imports), *setup, *self._comments()]
+        head = [
+            docstring,
+            "",
+            *import_lines(self.imports),
+            *setup,
+            "",
+            *self._comments(),
+        ]
         # Import sorters want one blank line here, and older blacks would keep two.
-        body = "".join(code_of(s) for _, s in ordered).lstrip("\n")
+        statements = [*self.mixins.values(), *(each for _, each in ordered)]
+        body = "".join(map(code_of, statements)).lstrip("\n")
         return "\n".join(head).rstrip("\n") + "\n\n" + body
 
 

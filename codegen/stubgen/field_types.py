@@ -4,8 +4,6 @@ import collections
 import collections.abc as abc
 import dataclasses
 import enum
-import sys
-import types
 import typing
 from typing import Any
 
@@ -15,7 +13,18 @@ import numpy.typing as npt
 
 from extgen.codegen.stubgen.carrying import library_name
 from extgen.codegen.stubgen.draft import Draft
-from extgen.codegen.stubgen.live_classes import LiveField, kind_of
+from extgen.codegen.stubgen.live_annotations import (
+    MAPPINGS,
+    PLAIN,
+    SEQUENCES,
+    UNIONS,
+    allows_none,
+    is_alias,
+    is_jaxtyping,
+    is_numpy_scalar,
+    tensor_class,
+)
+from extgen.codegen.stubgen.live_classes import Kind, LiveField, fields_of, kind_of
 from extgen.codegen.stubgen.module_source import ModuleSource
 from extgen.codegen.stubgen.references import literal, name_of
 from extgen.runtime.base.dtypes import FAMILIES
@@ -23,15 +32,7 @@ from extgen.runtime.base.shape import Shape
 from extgen.runtime.records.record import Record
 from extgen.runtime.tree.registry import composites
 
-SEQUENCES = (list, abc.Sequence, abc.MutableSequence, collections.deque)
-MAPPINGS = (dict, abc.Mapping, abc.MutableMapping, collections.OrderedDict)
 _SETS = (set, abc.Set, abc.MutableSet)
-_PLAIN = (int, float, bool, str, bytes)
-_TENSORS = (
-    ("jax", "jax", "Array"),
-    ("torch", "torch", "Tensor"),
-    ("tensorflow", "tf", "Tensor"),
-)
 _JAXTYPING_FAMILIES = {
     "Bool": "bool_",
     "Complex": "complexfloating",
@@ -43,46 +44,6 @@ _JAXTYPING_FAMILIES = {
     "Real": "number",
     "UInt": "unsignedinteger",
 }
-
-
-def resolve(source: ModuleSource, field: LiveField) -> Any:
-    """The field's annotation with no quoted parts left, or the error that it raises."""
-    holder = type("Holder", (), {"__annotations__": {"it": field.annotation}})
-    # Only the body's classes count, since `date: date = None` binds a name there too.
-    members = {field.owner.__name__: field.owner, **vars(field.owner)}
-    nested = {
-        k: v for k, v in members.items() if isinstance(v, type) and k != field.name
-    }
-    nested |= {p.__name__: p for p in vars(field.owner).get("__type_params__", ())}
-    try:
-        hints = typing.get_type_hints(
-            holder, source.namespace, source.namespace | nested, include_extras=True
-        )
-    except Exception as error:
-        return error
-    found = hints["it"]
-    return found.type if isinstance(found, dataclasses.InitVar) else found
-
-
-def origin_of(annotation: Any) -> Any:
-    """The class that an annotation is about: `list` for `Annotated[List[int], ...]`."""
-    origin = typing.get_origin(annotation)
-    if origin in (typing.Annotated, typing.Final):
-        return origin_of(typing.get_args(annotation)[0])
-    if origin in (typing.Union, types.UnionType):
-        members = [a for a in typing.get_args(annotation) if a is not type(None)]
-        return origin_of(members[0]) if len(members) == 1 else origin
-    return origin or annotation
-
-
-def allows_none(annotation: Any) -> bool:
-    """Whether None is among the annotation's values."""
-    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
-    if origin in (typing.Union, types.UnionType, typing.Literal):
-        return any(map(allows_none, arguments))
-    if origin in (typing.Annotated, typing.Final):
-        return allows_none(arguments[0])
-    return any(annotation is each for each in (None, type(None), Any, object))
 
 
 class FieldTypeWriter:
@@ -103,7 +64,6 @@ class FieldTypeWriter:
         self._field = field
         self._at = at
         self._holds_arrays = False
-        self._holds_scalars = False
         self._named: list[type] = []
         self._open_aliases: list[object] = []
 
@@ -117,13 +77,8 @@ class FieldTypeWriter:
         # As type checkers once did, read `x: int = None` as optional.
         if (optional or self._field.default is None) and not allows_none(annotation):
             text += " | None"
-        if self._field.is_leaf and self._holds_scalars:
-            self._note(
-                "was traced by JAX, but a record's Python numbers are static; "
-                "make it an array to trace it"
-            )
-        elif self._field.is_leaf is False and self._holds_arrays:
-            self._note("had pytree_node=False, but a record's arrays are always leaves")
+        if self._field.is_leaf is False and self._holds_arrays:
+            self._note("was static, but a record's arrays are always leaves")
         return repr(text) if self._looks_ahead() else text
 
     def _looks_ahead(self) -> bool:
@@ -150,15 +105,19 @@ class FieldTypeWriter:
             return self._write(arguments[0])
         if origin is typing.Annotated:
             return self._annotated(arguments[0], arguments[1:])
-        if origin in (typing.Union, types.UnionType):
+        if origin in UNIONS:
+            if np.ndarray in arguments:  # which takes NumPy's scalars too
+                arguments = tuple(a for a in arguments if not is_numpy_scalar(a))
             return " | ".join(dict.fromkeys(map(self._write, arguments)))
         if origin is typing.Literal:
             values = [literal(self._draft, self._source, value) for value in arguments]
             return f"{self._typing('Literal')}[{', '.join(map(str, values))}]"
-        if type(kind).__name__ == "TypeAliasType":
+        if is_alias(kind):
             return self._alias(kind, arguments)
         if isinstance(annotation, typing.NewType):
             return self._write(annotation.__supertype__)
+        if annotation in getattr(self._field.owner, "__parameters__", ()):
+            return self._argument(annotation)
         if isinstance(annotation, typing.TypeVar) and annotation.__bound__:
             return self._write(annotation.__bound__)
         if annotation is typing.Self:
@@ -191,7 +150,12 @@ class FieldTypeWriter:
     def _container(self, annotation: Any, kind: type, given: tuple[Any, ...]) -> str:
         if kind is tuple and annotation in (tuple[()], typing.Tuple[()]):  # noqa: UP006
             return "tuple[()]"
-        if kind is tuple and given and given[-1] is not ...:
+        # Of a model's outputs, `tuple[Tensor]` is commonly written for any number.
+        if (
+            kind is tuple
+            and len(given) > bool(self._field.is_leaf)
+            and ... not in given
+        ):
             return f"tuple[{', '.join(map(self._write, given))}]"
         if kind is tuple or kind in SEQUENCES:
             return f"tuple[{self._write(given[0] if given else Any)}, ...]"
@@ -204,7 +168,7 @@ class FieldTypeWriter:
         return f"{self._draft.need('collections.abc', 'Mapping')}[{key}, {value}]"
 
     def _numeric(self, kind: Any, arguments: tuple[Any, ...]) -> str:
-        if str(kind.__module__).startswith("jaxtyping") and hasattr(kind, "dim_str"):
+        if is_jaxtyping(kind):
             return self._jaxtyping(kind)
         if issubclass(kind, np.generic):
             return self._array(np.ndarray, self._dtype(kind), self._shape(()))
@@ -216,7 +180,7 @@ class FieldTypeWriter:
                 shape = self._shape([_literal_size(each) for each in dimensions])
             scalar = next(iter(typing.get_args(dtype)), None)
             return self._array(kind, self._dtype(scalar), shape)
-        if self._tensor_class(kind):
+        if tensor_class(kind):
             return self._array(kind, None, None)
         if kind is np.dtype:
             return f"{self._numpy()}.dtype"
@@ -229,12 +193,16 @@ class FieldTypeWriter:
         return ""
 
     def _instance(self, annotation: Any, kind: Any) -> str:
-        if kind in _PLAIN:
-            self._holds_scalars |= kind in (int, float)
+        if kind in PLAIN:
             return str(kind.__name__)
         if kind_of(kind):
             self._named.append(kind)
-            return self._draft.class_name(kind)
+            if self._field.is_leaf and kind_of(kind) is Kind.NAMED_TUPLE:
+                for inner in fields_of(kind):
+                    self._draft.lessons.leaves.setdefault(
+                        (inner.owner, inner.name), True
+                    )
+            return self._draft.class_name(kind) + self._arguments(annotation)
         if kind in _SETS:
             self._note("was a set; pass a frozenset, or make it a tuple to save it")
             return self._static("frozenset", annotation)
@@ -257,12 +225,19 @@ class FieldTypeWriter:
         return self._static(name, annotation)
 
     def _static(self, name: str, annotation: Any) -> str:
-        given = typing.get_args(annotation)
-        names = [name_of(self._draft, self._source, each) for each in given]
-        if given:
-            known = [each or self._typing("Any") for each in names]
-            name += f"[{', '.join(known)}]"
-        return self._with_markers(name, [self._draft.need("extgen", "Static")])
+        marker = self._draft.need("extgen", "Static") if self._checked else None
+        return self._with_markers(name + self._arguments(annotation), [marker])
+
+    def _arguments(self, annotation: Any) -> str:
+        names = ", ".join(map(self._argument, typing.get_args(annotation)))
+        return names and f"[{names}]"
+
+    def _argument(self, annotation: Any) -> str:
+        if annotation in vars(self._field.owner).get("__type_params__", ()):
+            return str(annotation.__name__)
+        if kind_of(annotation):
+            self._named.append(annotation)
+        return name_of(self._draft, self._source, annotation) or self._typing("Any")
 
     def _unknown(self, problem: str) -> str:
         if self._field.is_leaf is not False:
@@ -279,7 +254,7 @@ class FieldTypeWriter:
             self._note(f"no longer checks that its dtype is {family}")
         shape = self._shape([self._dimension(d) for d in annotation.dim_str.split()])
         array = annotation.array_type
-        if array is not np.ndarray and not self._tensor_class(array):
+        if array is not np.ndarray and not tensor_class(array):
             array = np.ndarray  # which takes every framework's tensors
         return self._array(array, dtype, shape)
 
@@ -298,21 +273,12 @@ class FieldTypeWriter:
 
     def _array(self, kind: type, dtype: str | None, shape: str | None) -> str:
         self._holds_arrays = True
-        if tensor := self._tensor_class(kind):
+        if tensor := tensor_class(kind):
             module, alias, name = tensor
             text = f"{self._draft.need(module, name=alias)}.{name}"
             return self._with_markers(text, [dtype, shape])
         array = self._draft.need("numpy.typing", "NDArray")
         return self._with_markers(f"{array}[{dtype or self._typing('Any')}]", [shape])
-
-    @staticmethod
-    def _tensor_class(kind: type) -> tuple[str, str, str] | None:
-        for module, alias, name in _TENSORS:
-            if getattr(sys.modules.get(module), name, None) in getattr(
-                kind, "__mro__", ()
-            ):
-                return module, alias, name
-        return None
 
     def _dtype(self, scalar: Any) -> str | None:
         scalar = typing.get_origin(scalar) or scalar

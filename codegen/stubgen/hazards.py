@@ -6,7 +6,7 @@ from typing import Any
 import libcst as cst
 
 from extgen.codegen.parse.excerpts import code_of, descendants
-from extgen.codegen.stubgen.field_types import MAPPINGS, SEQUENCES
+from extgen.codegen.stubgen.live_annotations import MAPPINGS, SEQUENCES
 from extgen.codegen.stubgen.syntax import (
     assigned,
     attribute_of,

@@ -8,14 +8,14 @@ from extgen.codegen.parse.excerpts import descendants
 from extgen.codegen.stubgen.draft import Draft
 from extgen.codegen.stubgen.hazards import changes_self
 from extgen.codegen.stubgen.layout import HOOKS, Member, members_of
-from extgen.codegen.stubgen.live_classes import Kind, is_library_base, kind_of
+from extgen.codegen.stubgen.live_classes import Kind, kind_of
 from extgen.codegen.stubgen.syntax import attribute_of, first_parameter
 from extgen.runtime.introspect.owners import getdefiningclass, getmro
 
-_HOOK_OF_KIND: dict[Kind | None, str] = {
-    Kind.DATACLASS: "__post_init__",
-    Kind.FLAX: "__post_init__",
+_HOOK_OF_KIND: dict[Kind | None, str | None] = {
     Kind.ATTRS: "__attrs_post_init__",
+    Kind.EXTENSION_TYPE: None,
+    Kind.NAMED_TUPLE: None,
 }
 
 
@@ -41,7 +41,7 @@ def calls_inherited_hook(node: cst.CSTNode) -> bool:
 
 def hook_of(draft: Draft, cls: type) -> Hook | None:
     """The hook that runs for this class, wherever it is defined."""
-    name = _HOOK_OF_KIND.get(kind_of(cls))
+    name = _HOOK_OF_KIND.get(kind_of(cls), "__post_init__")
     # A constructor that the user wrote calls it as a plain method, or not at all.
     if name is None or not hasattr(cls, name) or writer_of_constructor(draft, cls):
         return None
@@ -53,7 +53,7 @@ def hook_of(draft: Draft, cls: type) -> Hook | None:
 def writer_of_constructor(draft: Draft, cls: type) -> type | None:
     """The class whose body holds the `__init__` of this one, unless that is generated."""
     owner = getdefiningclass(object.__init__, cls)
-    members = [] if is_library_base(owner) else members_of(draft, owner)
+    members = members_of(draft, owner)
     return owner if any(member.name == "__init__" for member in members) else None
 
 
@@ -82,7 +82,6 @@ def _changes_self_through_methods(
     methods = {
         member.name: member.node
         for base in reversed(getmro(cls))
-        if not is_library_base(base)
         for member in members_of(draft, base)
         if isinstance(member.node, cst.FunctionDef)
     }

@@ -1,10 +1,10 @@
-"""Reads the fields of the five kinds of class into one form."""
+"""Reads the fields of each kind of class into one form."""
 
 import dataclasses
 import enum
 import inspect
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import MISSING, dataclass
 from typing import Any, Generic
 
@@ -19,6 +19,11 @@ class Kind(enum.Enum):
 
     DATACLASS = enum.auto()
     FLAX = enum.auto()
+    CHEX = enum.auto()
+    EQUINOX = enum.auto()
+    TENSORCLASS = enum.auto()
+    OUTPUT = enum.auto()
+    """A dataclass that is also a dict and a tuple, as Hugging Face's outputs are."""
     ATTRS = enum.auto()
     NAMED_TUPLE = enum.auto()
     EXTENSION_TYPE = enum.auto()
@@ -40,7 +45,7 @@ class LiveField:
     kw_only: bool = False
     stored: bool = True
     is_leaf: bool | None = None
-    """Whether JAX traced it, for flax."""
+    """Whether a framework's trees descend into it, if they take its class apart."""
     converts: bool = False
     validates: bool = False
     lost_options: tuple[str, ...] = ()
@@ -54,12 +59,30 @@ def kind_of(value: object) -> Kind | None:
     if is_library_base(value) or issubclass(value, enum.Enum | BaseException):
         return None
     if dataclasses.is_dataclass(value):
-        return Kind.FLAX if hasattr(value, "_flax_dataclass") else Kind.DATACLASS
+        return _kind_of_dataclass(value)
     if hasattr(value, "__attrs_attrs__"):
         return Kind.ATTRS
     if isnamedtuple(value):
         return Kind.NAMED_TUPLE
     return Kind.EXTENSION_TYPE if has_base(value, "ExtensionType") else None
+
+
+def _kind_of_dataclass(cls: type) -> Kind:
+    if hasattr(cls, "_flax_dataclass"):
+        return Kind.FLAX
+    if hasattr(cls, "_is_tensorclass"):
+        return Kind.TENSORCLASS
+    if has_base(cls, "Module"):
+        return Kind.EQUINOX
+    if package_of(getattr(cls, "from_tuple", None)) == "chex":
+        return Kind.CHEX
+    is_output = issubclass(cls, dict) and hasattr(cls, "to_tuple")
+    return Kind.OUTPUT if is_output else Kind.DATACLASS
+
+
+def package_of(value: object) -> str:
+    """The top-level package that defines a class or a function."""
+    return str(getattr(value, "__module__", "")).partition(".")[0]
 
 
 def has_base(cls: type, name: str) -> bool:
@@ -69,8 +92,13 @@ def has_base(cls: type, name: str) -> bool:
 
 def is_library_base(cls: type) -> bool:
     """Whether the class is machinery that `RecordStub` stands in for."""
-    package = str(cls.__module__).partition(".")[0]
+    package = package_of(cls)
+    if not dataclasses.is_dataclass(cls) and (
+        issubclass(cls, dict) or package == "tensordict"
+    ):
+        return True
     return cls in (object, tuple, Generic) or (package, cls.__name__) in {
+        ("equinox", "Module"),
         ("flax", "PyTreeNode"),
         ("tensorflow", "BatchableExtensionType"),
         ("tensorflow", "CompositeTensor"),
@@ -78,17 +106,27 @@ def is_library_base(cls: type) -> bool:
     }
 
 
+def dropped_bases(cls: type) -> set[type]:
+    """The ancestors that a stub does without."""
+    roots = [base for base in getmro(cls) if is_library_base(base)]
+    if kind_of(cls) is Kind.CHEX:
+        roots.append(Mapping)
+    return {base for root in roots for base in getmro(root)}
+
+
 def fields_of(cls: type) -> list[LiveField]:
     """All fields of a class that has a kind, inherited ones too, in its own order."""
     match kind_of(cls):
-        case Kind.DATACLASS | Kind.FLAX:
-            return list(_dataclass_fields(cls))
+        case Kind.EXTENSION_TYPE:
+            return list(_extension_type_fields(cls))
         case Kind.ATTRS:
             return list(_attrs_fields(cls))
         case Kind.NAMED_TUPLE:
             return list(_named_tuple_fields(cls))
+        case Kind.TENSORCLASS:
+            return [*_dataclass_fields(cls), _batch_size(cls)]
         case _:
-            return list(_extension_type_fields(cls))
+            return list(_dataclass_fields(cls))
 
 
 def lost_class_options(cls: Any) -> Iterator[str]:
@@ -112,19 +150,25 @@ def _is_made_by_attrs(method: object) -> bool:
 
 
 def _dataclass_fields(cls: Any) -> Iterator[LiveField]:
+    kind = kind_of(cls)
     stored = {field.name for field in dataclasses.fields(cls)}
+    takes_only_keywords = kind is Kind.CHEX and issubclass(cls, Mapping)
     parameters = signature(cls.__init__).parameters
     for name, field in cls.__dataclass_fields__.items():
         if name not in stored and name not in parameters:
             continue  # a ClassVar
-        owner = next(
+        owners = [
             base
             for base in getmro(cls)
             if name in vars(base).get("__dataclass_fields__", ())
-            and name in annotations_of(base)
+        ]
+        owner = next(
+            (base for base in owners if name in annotations_of(base)),
+            owners[-1],
         )
         metadata = dict(field.metadata)
-        is_leaf = metadata.pop("pytree_node", True)
+        is_leaf = metadata.pop("pytree_node", True) and not metadata.pop("static", 0)
+        converts = kind is Kind.EQUINOX and bool(metadata.pop("converter", None))
         lost = {
             "repr=False": not field.repr,
             "compare=False": not field.compare,
@@ -138,11 +182,21 @@ def _dataclass_fields(cls: Any) -> Iterator[LiveField]:
             field.default,
             None if field.default_factory is MISSING else field.default_factory,
             parameter=name if field.init else None,
-            kw_only=field.kw_only is True,
+            kw_only=field.kw_only is True or takes_only_keywords,
             stored=name in stored,
-            is_leaf=is_leaf if kind_of(cls) is Kind.FLAX else None,
+            is_leaf=is_leaf if kind in (Kind.FLAX, Kind.EQUINOX) else None,
+            converts=converts,
             lost_options=tuple(option for option in lost if lost[option]),
         )
+
+
+def _batch_size(cls: type) -> LiveField:
+    """What a tensorclass takes and keeps beside its fields."""
+    owner = next(b for b in reversed(getmro(cls)) if kind_of(b) is Kind.TENSORCLASS)
+    name = "batch_size"
+    return LiveField(
+        name, owner, tuple[int, ...], (), parameter=name, kw_only=True, is_leaf=False
+    )
 
 
 def _attrs_fields(cls: Any) -> Iterator[LiveField]:

@@ -1,5 +1,6 @@
 """Writes all of a stub class's body but its fields and its constructor."""
 
+import re
 from collections.abc import Iterator
 from types import FunctionType, MemberDescriptorType
 from typing import Any
@@ -8,12 +9,12 @@ import libcst as cst
 
 from extgen.codegen.parse.excerpts import code_of
 from extgen.codegen.stubgen.carrying import carry, library_name
-from extgen.codegen.stubgen.constructor import with_plain_assignments
+from extgen.codegen.stubgen.constructor import with_converters, with_plain_assignments
 from extgen.codegen.stubgen.declarations import declared_name
 from extgen.codegen.stubgen.draft import Draft
 from extgen.codegen.stubgen.hooks import hook_of
 from extgen.codegen.stubgen.layout import HOOKS, Layout, Member
-from extgen.codegen.stubgen.live_classes import Kind, kind_of
+from extgen.codegen.stubgen.live_classes import Kind, kind_of, package_of
 from extgen.codegen.stubgen.syntax import (
     attribute_of,
     first_parameter,
@@ -31,10 +32,10 @@ _UNSUPPORTED = {
     "__new__",
 }
 _METHOD_LIKE = (FunctionType, property, classmethod, staticmethod)
-# What the five libraries put in a class, besides dunders.
+# What the libraries put in a class, besides dunders.
 _MACHINERY = {
     *("Spec", "_abc_impl", "_asdict", "_field_defaults", "_fields", "_flax_dataclass"),
-    *("_is_protocol", "_make", "_replace", "replace"),
+    *("_is_protocol", "_is_runtime_protocol", "_make", "_replace", "replace"),
 }
 
 
@@ -60,7 +61,9 @@ def wanted_members(draft: Draft, layout: Layout) -> list[Member]:
 def _is_filler(member: Member) -> bool:
     small = only_statement(member.node)
     if isinstance(small, cst.AnnAssign):
-        return code_of(small.annotation.annotation).endswith("KW_ONLY")
+        # A name that is only announced, as by equinox's `AbstractVar`, is for a child.
+        annotation = code_of(small.annotation.annotation)
+        return small.value is None and not re.search(r"\bClassVar", annotation)
     return isinstance(small, cst.Pass) or (
         isinstance(small, cst.Expr) and isinstance(small.value, cst.Ellipsis)
     )
@@ -102,6 +105,7 @@ def write_member(
     node = carry(draft, member.source, node, layout.renamed)
     if isinstance(node, cst.FunctionDef):
         if is_constructor:
+            node = with_converters(draft, layout, node)
             node = with_plain_assignments(node, first_parameter(node), layout.renamed)
         elif new := layout.renamed.get(node.name.value):
             draft.note(
@@ -160,6 +164,8 @@ def attached_members(draft: Draft, layout: Layout) -> Iterator[Member]:
     """Functions that joined the class after its body ran. Other late arrivals are noted."""
     fields = {each.field.name for each in layout.fields}
     for owner in (layout.cls, *layout.merged):
+        if kind_of(owner) is Kind.TENSORCLASS:  # hundreds, which are noted together
+            continue
         source = draft.source_of(owner.__module__)
         node = source.class_node(owner)
         written = source.names_in(node) if node else set()
@@ -170,7 +176,7 @@ def attached_members(draft: Draft, layout: Layout) -> Iterator[Member]:
                 continue
             if name.startswith("__") and not _is_users_function(source.module, value):
                 continue
-            if isinstance(value, MemberDescriptorType):  # a slot
+            if isinstance(value, MemberDescriptorType) or package_of(value) == "chex":
                 continue
             own_name = getattr(value, "__name__", "")
             found = source.bindings.get(own_name, [None])[-1]
@@ -178,6 +184,7 @@ def attached_members(draft: Draft, layout: Layout) -> Iterator[Member]:
                 isinstance(found, cst.FunctionDef)
                 and source.namespace[own_name] is value
             ):
+                source.require(own_name)
                 yield Member(owner, source, found.with_changes(name=cst.Name(name)))
             else:
                 draft.note(

@@ -4,6 +4,7 @@ import importlib.util
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
@@ -13,6 +14,8 @@ from libcst import metadata
 from libcst.helpers import get_full_name_for_node
 
 from extgen.codegen.parse.excerpts import code_of, descendants
+from extgen.codegen.stubgen.live_classes import kind_of
+from extgen.codegen.stubgen.skimming import skimmed
 from extgen.codegen.stubgen.syntax import root_name
 from extgen.runtime.introspect.annotations import annotations_of
 from extgen.runtime.introspect.decorators import unwrap
@@ -24,6 +27,10 @@ UNKNOWN: Any = object()
 """The value of an expression that is not a plain reference to something global."""
 
 
+class SourceWidened(Exception):
+    """A source was parsed again with more in it, so its earlier nodes are stale."""
+
+
 class ModuleSource:
     """Answers what a name in the source means. Without source, the tree is empty."""
 
@@ -31,9 +38,21 @@ class ModuleSource:
         self.module = module
         self.name = module.__name__
         try:
-            self.path, text = Path(getfile(module)).resolve(), getsource(module)
+            self.path, self._text = Path(getfile(module)).resolve(), getsource(module)
         except (OSError, TypeError):
-            self.path, text = Path(self.name), ""
+            self.path, self._text = Path(self.name), ""
+        self._wanted = {name for name, it in list(vars(module).items()) if kind_of(it)}
+        self._parse()
+
+    def require(self, name: str) -> None:
+        """Make sure that a global's definition was parsed, or raise `SourceWidened`."""
+        if name in self._blanked:
+            self._wanted.add(name)
+            self._parse()
+            raise SourceWidened
+
+    def _parse(self) -> None:
+        text, self._blanked = skimmed(self._text, self._wanted, vars(self.module))
         wrapper = metadata.MetadataWrapper(cst.parse_module(text))
         self.tree = wrapper.module
         self._parents = wrapper.resolve(metadata.ParentNodeProvider)
@@ -62,7 +81,7 @@ class ModuleSource:
             if scope is not None:
                 self._index(scope)
 
-        self.namespace = dict(vars(module))
+        self.namespace = dict(vars(self.module))
         """The globals, with what is imported only for type checkers."""
         self._run_typing_imports()
 
@@ -167,6 +186,7 @@ class ModuleSource:
 
     def class_node(self, cls: type) -> cst.ClassDef | None:
         """The `class` statement that made it, if one did."""
+        self.require(cls.__qualname__.partition(".")[0])
         candidates = [
             node
             for node in self._classes.get(cls.__qualname__, ())
@@ -240,6 +260,12 @@ class ModuleSource:
             if isinstance(node, cst.ImportFrom)
             and isinstance(node.names, cst.ImportStar)
         ]
+
+
+@lru_cache(maxsize=32)
+def source_of(module: ModuleType) -> ModuleSource:
+    """The module's source, which is not parsed again for the next stub."""
+    return ModuleSource(module)
 
 
 def _has_call_as_base(node: cst.ClassDef) -> bool:

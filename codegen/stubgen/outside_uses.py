@@ -11,8 +11,13 @@ import libcst as cst
 
 from extgen.codegen.parse.excerpts import code_of, descendants
 from extgen.codegen.stubgen.draft import Draft
-from extgen.codegen.stubgen.field_types import MAPPINGS, SEQUENCES, origin_of, resolve
 from extgen.codegen.stubgen.hazards import SETTERS, text_of
+from extgen.codegen.stubgen.live_annotations import (
+    MAPPINGS,
+    SEQUENCES,
+    origin_of,
+    resolve,
+)
 from extgen.codegen.stubgen.live_classes import LiveField, fields_of, kind_of
 from extgen.codegen.stubgen.module_source import UNKNOWN, ModuleSource
 from extgen.codegen.stubgen.syntax import assigned, changed_in_place

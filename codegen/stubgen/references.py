@@ -32,9 +32,10 @@ _MOST_ELEMENTS_WRITTEN = 64
 def converted_name(draft: Draft, value: Any) -> str | None:
     """The stub's name for a class that carried code refers to, if it is converted."""
     value = unwrap(value)[1]
-    if kind_of(value) and (value in draft.classes or value.__module__ in draft.homes):
-        return draft.class_name(value)
-    return None
+    if not kind_of(value):
+        return None
+    is_own = value.__module__ in draft.homes and value not in draft.lessons.kept
+    return draft.class_name(value) if is_own or value in draft.classes else None
 
 
 def use(draft: Draft, source: ModuleSource, name: str, at: cst.CSTNode | None) -> str:
@@ -80,6 +81,7 @@ def _bring(
 
     if source.name in draft.homes:
         if tops and name not in _changed_names(source):
+            source.require(name)
             draft.to_copy += [(source, top) for top in tops]
             return draft.claim(name, meaning)
         draft.note(

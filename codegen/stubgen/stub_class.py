@@ -1,5 +1,6 @@
 """Writes one stub class."""
 
+import functools
 from collections.abc import Iterator
 
 import libcst as cst
@@ -8,13 +9,14 @@ from extgen.codegen.parse.excerpts import code_of
 from extgen.codegen.stubgen.carrying import carry, library_name
 from extgen.codegen.stubgen.constructor import needs_constructor, write_constructor
 from extgen.codegen.stubgen.draft import Draft
-from extgen.codegen.stubgen.field_lines import has_default, write_fields
+from extgen.codegen.stubgen.field_lines import (
+    has_default,
+    has_nameless_factory,
+    write_fields,
+)
 from extgen.codegen.stubgen.layout import Layout, layout_of, members_of
 from extgen.codegen.stubgen.live_classes import (
-    Kind,
     has_base,
-    is_library_base,
-    kind_of,
     lost_class_options,
 )
 from extgen.codegen.stubgen.members import (
@@ -23,15 +25,19 @@ from extgen.codegen.stubgen.members import (
     wanted_members,
     write_member,
 )
+from extgen.codegen.stubgen.pytrees import framework_of, has_own_flattening
 from extgen.codegen.stubgen.references import name_of
+from extgen.codegen.stubgen.stand_ins import stand_in_base, stand_in_constants
 from extgen.codegen.stubgen.syntax import is_docstring
 from extgen.codegen.stubgen.validation import write_validate
 from extgen.runtime.introspect.owners import getmro
 from extgen.runtime.introspect.source import getdoc
 
 _MAKERS = {
-    *("dataclasses.dataclass", "flax.dataclass"),
-    *("attr.attrs", "attr.define"),
+    *("dataclasses.dataclass", "flax.dataclass", "chex.dataclass"),
+    *("attr.attrs", "attr.define", "tensordict.tensorclass"),
+    *("jax.register_dataclass", "jax.register_pytree_node_class"),
+    *("jax.register_pytree_with_keys_class", "jax.register_static"),
 }
 _HARMLESS = {"typing.final", "functools.total_ordering"}
 
@@ -39,13 +45,20 @@ _HARMLESS = {"typing.final", "functools.total_ordering"}
 def add_class(draft: Draft, cls: type) -> None:
     """Convert one class, and add it to the draft."""
     layout = layout_of(draft, cls)
+    stand_in = stand_in_base(draft, layout)
+    if framework := framework_of(draft, cls):
+        draft.frameworks.add(framework)
     _note_what_the_class_loses(draft, layout)
     attached = list(attached_members(draft, layout))
-    arguments = ", ".join([*_bases(draft, layout), *_options(draft, layout)])
+    arguments = ", ".join([*_bases(draft, layout, stand_in), *_options(layout)])
     header = cst.parse_statement(f"class {draft.class_name(cls)}({arguments}): ...")
     header = header.with_changes(decorators=list(_decorators(draft, layout)))
     if layout.node is not None:
-        header = header.with_changes(leading_lines=layout.node.leading_lines)
+        parameters = layout.node.type_parameters
+        header = header.with_changes(
+            leading_lines=layout.node.leading_lines,
+            type_parameters=parameters and carry(draft, layout.source, parameters),
+        )
     header = draft.marked(header)
 
     # Constants that stood before a field stay there, since its default may use them.
@@ -61,8 +74,11 @@ def add_class(draft: Draft, cls: type) -> None:
     body: list[cst.BaseStatement | None] = [_docstring(layout)]
     body += [write_member(draft, layout, member) for member in early]
     body += write_fields(draft, layout)
+    body += stand_in_constants(draft, layout)
     if needs_constructor(draft, layout):
         body.append(draft.marked(write_constructor(draft, layout)))
+    elif layout.renamed and not layout.method("__init__"):
+        draft.lessons.parameters[cls] = layout.renamed
     if validate := write_validate(draft, layout):
         body.append(draft.marked(validate))
     late = [member for member in (*members, *attached) if member not in early]
@@ -80,13 +96,14 @@ def add_class(draft: Draft, cls: type) -> None:
     draft.need_futures(layout.source.future_imports())
 
 
-def _bases(draft: Draft, layout: Layout) -> Iterator[str]:
+def _bases(draft: Draft, layout: Layout, stand_in: str | None) -> Iterator[str]:
     for base in layout.cls.__bases__:
         if base is layout.parent:
-            yield draft.class_name(base)
+            yield from filter(None, [stand_in])
+            yield draft.class_name(base) + _type_arguments(draft, layout, base)
         elif base in layout.mixins:
             if name := name_of(draft, layout.source, base):
-                yield name
+                yield name + _type_arguments(draft, layout, base)
             else:
                 _note(
                     draft,
@@ -94,14 +111,35 @@ def _bases(draft: Draft, layout: Layout) -> Iterator[str]:
                     f"loses its base {base.__name__}, which has no import",
                 )
     if layout.parent is None:
+        yield from filter(None, [stand_in])
         yield draft.need("extgen", "RecordStub")
+    parameters = vars(layout.cls).get("__parameters__", ())
+    if parameters and not vars(layout.cls).get("__type_params__"):
+        names = [name_of(draft, layout.source, each) for each in parameters]
+        if all(names):
+            yield f"{draft.need('typing', 'Generic')}[{', '.join(map(str, names))}]"
+        else:
+            _note(draft, layout, "is no longer generic: a type variable has no import")
 
 
-def _options(draft: Draft, layout: Layout) -> Iterator[str]:
+def _type_arguments(draft: Draft, layout: Layout, base: type) -> str:
+    """The `[T]` that the class statement gives this base."""
+    for each in layout.node.bases if layout.node else ():
+        node = each.value
+        if (
+            isinstance(node, cst.Subscript)
+            and layout.source.value_of(node.value) is base
+        ):
+            items = [code_of(carry(draft, layout.source, i.slice)) for i in node.slice]
+            return f"[{', '.join(items)}]"
+    return ""
+
+
+def _options(layout: Layout) -> Iterator[str]:
     if isinstance(name := vars(layout.cls).get("__name__"), str):
         yield f"name={name!r}"
     stored = [each for each in layout.fields if each.field.stored]
-    optional = [has_default(draft, each) for each in stored]
+    optional = [has_default(each) and not has_nameless_factory(each) for each in stored]
     by_keyword = bool(stored) and all(each.field.kw_only for each in stored)
     # With a custom `__init__`, this only lifts the rule that defaults come last.
     if by_keyword or optional != sorted(optional):
@@ -114,9 +152,10 @@ def _decorators(draft: Draft, layout: Layout) -> Iterator[cst.Decorator]:
         value = layout.source.value_of(
             node.func if isinstance(node, cst.Call) else node
         )
-        called = library_name(
-            getattr(value, "func", value)
-        )  # `attrs.frozen` is a partial
+        if value is functools.partial and isinstance(node, cst.Call) and node.args:
+            value = layout.source.value_of(node.args[0].value)
+        value = getattr(value, "func", value)  # `attrs.frozen` is a partial
+        called = library_name(value)
         if called in _HARMLESS:
             yield carry(draft, layout.source, each)
         elif called not in _MAKERS:
@@ -139,8 +178,6 @@ def _note_what_the_class_loses(draft: Draft, layout: Layout) -> None:
     cls = layout.cls
     for problem in lost_class_options(cls):
         draft.note(layout.source, layout.node, f"{cls.__name__}: {problem}")
-    if getattr(cls, "__parameters__", ()):
-        _note(draft, layout, "is no longer generic")
     if layout.node is not None and layout.node.keywords:
         names = [code_of(each.keyword) for each in layout.node.keywords if each.keyword]
         if names != ["kw_only"]:
@@ -167,16 +204,31 @@ def _note_what_the_class_loses(draft: Draft, layout: Layout) -> None:
             "was batchable; give each tensor the Shape of one sample, and the class "
             "batchable=True",
         )
-    if kind_of(cls) is Kind.FLAX:
-        draft.uses_jax_trees = True
+    if has_own_flattening(cls):
+        _note(
+            draft,
+            layout,
+            "had a flatten function of its own, and now every field is a leaf; mark "
+            "those that were not as Static",
+        )
+    elif layout.leaves and layout.leaves != _leaves_in_order(draft, layout):
+        _note(draft, layout, "has the same leaves in another order: that of its fields")
+
+
+def _leaves_in_order(draft: Draft, layout: Layout) -> list[str]:
+    """The leaves as the record will give them, with its parent's first."""
+    names = [each.field.name for each in layout.in_stub_order]
+    if layout.parent is not None:
+        names[:0] = _leaves_in_order(draft, layout_of(draft, layout.parent))
+    leaves = {each.field.name for each in layout.fields if each.field.is_leaf}
+    return [name for name in dict.fromkeys(names) if name in leaves]
 
 
 def _base_overridden_by_the_library(draft: Draft, cls: type, name: str) -> type | None:
     """The base with a hand-written method that a generated one hid in this class."""
     if name in vars(cls):
         for base in getmro(cls):
-            members = [] if is_library_base(base) else members_of(draft, base)
-            if any(member.name == name for member in members):
+            if any(member.name == name for member in members_of(draft, base)):
                 return None if base is cls else base
     return None
 

@@ -12,7 +12,7 @@ from extgen.codegen.stubgen.live_classes import kind_of
 from extgen.runtime.base.suggestions import nearest
 from extgen.runtime.introspect.decorators import unwrap
 
-_KINDS = "dataclass, NamedTuple, attrs, flax.struct or ExtensionType class"
+_KINDS = "dataclass, NamedTuple, attrs or ExtensionType class"
 
 
 class TargetError(Exception):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from extgen.codegen.parse.sources import Sources
 from extgen.codegen.render.pipeline import translate
-from extgen.codegen.stubgen.draft import MARK, Note, mark_lines
+from extgen.codegen.stubgen.draft import Note, mark_lines
 
 
 def mark_build_errors(text: str, path: Path) -> tuple[str, list[Note]]:
@@ -19,9 +19,8 @@ def mark_build_errors(text: str, path: Path) -> tuple[str, list[Note]]:
     problems: dict[int, list[str]] = {}
     for each in diagnostics:
         start = _member_start(tree, each.line) if each.path == path else 1
-        if not _is_marked(lines, start):
-            message = f"the build will refuse this: {each.message}; {each.fix}"
-            problems.setdefault(start, []).append(message)
+        message = f"the build will refuse this: {each.message}; {each.fix}"
+        problems.setdefault(start, []).append(message)
 
     marked: list[str] = []
     notes = []
@@ -44,12 +43,3 @@ def _member_start(holder: ast.Module | ast.ClassDef, line: int) -> int:
                 return _member_start(node, line)
             return start
     return line
-
-
-def _is_marked(lines: list[str], start: int) -> bool:
-    for line in reversed(lines[: start - 1]):
-        if not line.lstrip().startswith("#"):
-            return False
-        if MARK in line:
-            return True
-    return False

@@ -1,4 +1,4 @@
-"""Writes `__validate__` from attrs' validators and a `__post_init__` that only checks."""
+"""Writes `__validate__` from validators, `__check_init__` and a `__post_init__` that checks."""
 
 from collections.abc import Iterator
 
@@ -7,9 +7,10 @@ import libcst as cst
 from extgen.codegen.stubgen.carrying import carry, library_name
 from extgen.codegen.stubgen.declarations import Declaration
 from extgen.codegen.stubgen.draft import Draft
-from extgen.codegen.stubgen.field_types import origin_of
 from extgen.codegen.stubgen.hooks import hook_of
 from extgen.codegen.stubgen.layout import HOOKS, Layout
+from extgen.codegen.stubgen.live_annotations import origin_of
+from extgen.codegen.stubgen.live_classes import Kind, kind_of
 from extgen.codegen.stubgen.syntax import (
     first_parameter,
     is_docstring,
@@ -17,6 +18,7 @@ from extgen.codegen.stubgen.syntax import (
     statements_of,
 )
 
+_CHECK = "__check_init__"
 # For each validator: what fails it, and what its error says that it wants.
 _CONDITIONS = {
     "attr.gt": ("not {value} > {bound}", "must be >"),
@@ -50,10 +52,15 @@ def write_validate(draft: Draft, layout: Layout) -> cst.BaseStatement | None:
         if declared.field.validates and layout.declares(declared)
         for line in _checks(draft, declared, self_name, layout.name_of(declared))
     ]
+    if kind_of(layout.cls) is Kind.EQUINOX and layout.method(_CHECK):
+        # Not `self`'s, since equinox ran that of each class in turn.
+        lines.append(f"{draft.class_name(layout.cls)}.{_CHECK}({self_name})")
     if not (lines or body):
         return None
-    if (only_checks and not is_own) or any(
-        each.field.validates and not layout.declares(each) for each in layout.fields
+    if (
+        (only_checks and not is_own)
+        or hasattr(layout.parent, _CHECK)
+        or any(f.field.validates and not layout.declares(f) for f in layout.fields)
     ):
         lines.insert(0, "super().__validate__()")
     body = [*map(cst.parse_statement, lines), *body]

@@ -70,10 +70,7 @@ def test_flax_leaves_that_change_sides_are_marked(migration):
             step: int
             mask: jax.Array = struct.field(pytree_node=False)
     """)
-    assert [each.split(",")[0] for each in stub.warnings] == [
-        "State.step was traced by JAX",
-        "State.mask had pytree_node=False",
-    ]
+    assert [each.split(",")[0] for each in stub.warnings] == ["State.mask was static"]
 
 
 def test_a_named_tuple_of_jax_arrays_stays_a_tree(migration):
@@ -232,9 +229,9 @@ def test_each_difference_is_as_documented(migration):
     """)
     one = tf.ones(2)
     differences = [
-        (lambda m: len(jax.tree.leaves(m.State(1, jnp.ones(2)))), 2, 1),
-        (lambda m: len(m.State(1, np.ones(2)).value), 2, TypeError),
-        (lambda m: tf.is_tensor(m.Box([1.0]).t), True, TypeError),
+        (lambda m: len(jax.tree.leaves(m.State(1, jnp.ones(2)))), 2, 2),
+        (lambda m: len(m.State(1, np.ones(2)).value), 2, 2),
+        (lambda m: tf.is_tensor(m.Box([1.0]).t), True, True),
         (lambda m: m.Plain(x=1).x, TypeError, 1.0),
         (lambda m: m.Plain(n=np.int64(1)).n, TypeError, 1),
         (lambda m: m.Plain(n=True).n, True, TypeError),

@@ -12,6 +12,7 @@ MODULE = """
         RED = 1
 
     Rows = list[int]
+    Tree = t.Union[np.ndarray, t.Iterable["TreeOfAnotherModule"]]
     Id = t.NewType("Id", int)
     Number = t.TypeVar("Number", bound=float)
 
@@ -52,6 +53,10 @@ MODULE = """
             'Annotated[NDArray[Any], Shape("n")]',
         ),
         ("np.dtype", "np.dtype"),
+        ("tuple[np.ndarray, np.dtype] | None", "tuple[NDArray[Any], np.dtype] | None"),
+        ("Tree", "Annotated[Tree, Dynamic]"),
+        ("np.ndarray | list[int]", "Annotated[np.ndarray | list[int], Dynamic]"),
+        ("tuple[np.ndarray, t.Any]", "Annotated[tuple[np.ndarray, t.Any], Dynamic]"),
         ("datetime.date", "Annotated[datetime.date, Static]"),
         ("frozenset[str]", "Annotated[frozenset[str], Static]"),
         ("t.Callable[[int], int]", "Annotated[Callable[..., Any], Static]"),

@@ -297,11 +297,94 @@ def test_factories_run_as_often_as_they_did(migration):
             grid: np.ndarray = field(default_factory=lambda: np.zeros(2))
     """)
     assert stub.warnings == []
-    assert "grid: NDArray[Any] = np.zeros(2)" in stub.text
+    assert "grid: NDArray[Any] = Factory(lambda: np.zeros(2))" in stub.text
+    assert "ticket: Ticket = Factory(Ticket)" in stub.text
+    assert "__init__" not in stub.text
     assert_same_answers(
         migration,
         lambda m: [m.Desk().ticket.id, m.Ticket().id, m.Ticket(9).id, m.Desk().size],
     )
+
+
+def test_a_factory_runs_in_a_custom_constructor_unless_none_is_given(migration):
+    migration.stub("""
+        from dataclasses import dataclass, field
+
+        @dataclass
+        class Box:
+            rows: set[int] = field(default_factory=lambda: {1})
+            size: int | None = field(default_factory=int, kw_only=True)
+    """)
+    assert_same_answers(
+        migration, lambda m: (m.Box().rows, m.Box().size, m.Box(size=None).size)
+    )
+
+
+def test_type_parameters_carry_over(migration):
+    stub = migration.stub("""
+        from dataclasses import dataclass
+        from typing import Generic, TypeVar
+
+        T = TypeVar("T")
+
+        @dataclass
+        class Box(Generic[T]):
+            item: T
+
+        @dataclass
+        class Labels(Box[str]):
+            count: Box[int]
+    """)
+    assert stub.warnings == []
+    assert "class Box(RecordStub, Generic[T]):\n    item: T\n" in stub.text
+    assert "class Labels(Box[str]):\n    count: Box[int]\n" in stub.text
+    assert_same_answers(migration, lambda m: m.Labels("a", m.Box[int](2)).count.item)
+
+
+def test_a_base_that_is_a_dict_is_dropped_and_marked(migration):
+    stub = migration.stub("""
+        import collections, dataclasses
+
+        @dataclasses.dataclass
+        class Box(collections.OrderedDict):
+            size: int
+    """)
+    assert ["loses what its base gave: clear, copy" in w for w in stub.warnings] == [
+        True
+    ]
+    assert "OrderedDict" not in stub.text
+    assert_same_answers(migration, lambda m: m.Box(1).size)
+
+
+def test_a_mixin_that_annotates_a_field_is_merged_in(migration):
+    stub = migration.stub(
+        """
+        import dataclasses
+
+        class Sized:
+            size: int
+            def double(self): return 2 * self.size
+
+        @dataclasses.dataclass
+        class Box(Sized):
+            size: int
+    """,
+        "{old}:Box",
+    )
+    assert ["no longer derives from Sized" in each for each in stub.warnings] == [True]
+    assert_same_answers(migration, lambda m: m.Box(2).double())
+
+
+def test_a_renamed_field_is_passed_by_its_new_name(migration):
+    migration.stub("""
+        import dataclasses
+
+        @dataclasses.dataclass
+        class Box:
+            flatten: int
+            def next(self): return Box(flatten=self.flatten + 1) == Box(2)
+    """)
+    assert_same_answers(migration, lambda m: m.Box(1).next())
 
 
 def test_parameters_keep_their_order_and_kind(migration):
@@ -418,7 +501,9 @@ def test_what_the_build_would_refuse_is_marked(migration):
             def change(self): self.x = ""
     """
     stub = migration.stub(text)
-    assert len(stub.warnings) == 2
+    assert len(stub.warnings) == 3
+    assert stub.warnings[0].startswith("Child.change assigns x")
+    assert stub.warnings[2].startswith("the build will refuse this: `change`")
     assert stub.warnings[1].startswith("the build will refuse this: `x` is inherited")
     assert "class Child(Parent):\n    # TODO(extgen): the build will" in stub.text
 
@@ -460,7 +545,6 @@ def test_a_class_without_source(migration):
         ("\n@register", "", "loses its decorator @register"),
         ("", "y: int = field(default=0, repr=False)", "loses its options: repr=False"),
         ("", "y: int = field(default=0, metadata={1: 2})", "options: metadata"),
-        ("", "y: float | None = field(default_factory=time.time)", "factory once"),
         ("", "validate: bool = True", "is now validate_"),
         ("", "def flatten(self): return self.flatten", "is now flatten_"),
         ("", "def f(self): self.x, y = 1, 2", "assigns x, but records are immutable"),
@@ -492,7 +576,7 @@ def test_a_class_without_source(migration):
 )
 def test_nothing_is_dropped_silently(migration, head, body, warning):
     text = (
-        "import time\nfrom dataclasses import *\ndef register(cls): return cls\n"
+        "from dataclasses import *\ndef register(cls): return cls\n"
         f"@dataclass{head}\nclass Box:\n    x: list[int]\n    {body}\n"
     )
     assert any(warning in each for each in migration.stub(text, "{old}:Box").warnings)

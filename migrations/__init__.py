@@ -1,0 +1,1 @@
+"""Runs `extgen stub` on the record classes of installed packages: `make migrations`."""
