@@ -71,7 +71,7 @@ def _field_type(draft: Draft, declared: Declaration) -> str:
     if declared.holding is Holding.STATIC:
         kinds = mentioned(declared.annotation)
         draft.lessons.kept |= set(filter(kind_of, kinds))
-        if any(isinstance(kind, type) and not kind.__hash__ for kind in kinds):
+        if any(isinstance(kind, type) and kind.__hash__ is None for kind in kinds):
             declared.note(draft, "is static, so its value must now be hashable")
     marker = draft.need("extgen", declared.holding.value)
     given = write_given_type(draft, declared)
