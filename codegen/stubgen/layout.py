@@ -2,7 +2,6 @@
 
 import abc
 import dataclasses
-import inspect
 import keyword
 import sys
 from dataclasses import dataclass
@@ -31,6 +30,7 @@ from extgen.codegen.stubgen.module_source import ModuleSource
 from extgen.codegen.stubgen.outside_uses import note_outside_uses
 from extgen.codegen.stubgen.pytrees import leaf_names
 from extgen.codegen.stubgen.syntax import statements_of
+from extgen.runtime.introspect.annotations import annotations_of
 from extgen.runtime.introspect.owners import getmro
 
 HOOKS = ("__post_init__", "__attrs_post_init__")
@@ -184,7 +184,7 @@ def _with_leafness(
 
 def _declares_attributes(base: type) -> bool:
     """Whether a plain class annotates what would look like a field to the build."""
-    annotations = inspect.get_annotations(base).values()
+    annotations = annotations_of(base).values()
     is_protocol = vars(base).get("_is_protocol", False)
     return not is_protocol and any("ClassVar" not in str(each) for each in annotations)
 
