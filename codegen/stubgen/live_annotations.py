@@ -13,6 +13,7 @@ import numpy as np
 
 from extgen.codegen.stubgen.live_classes import LiveField, package_of
 from extgen.codegen.stubgen.module_source import ModuleSource
+from extgen.runtime.introspect.annotations import text_of_annotation
 
 SEQUENCES = (list, abc.Sequence, abc.MutableSequence, collections.deque)
 MAPPINGS = (dict, abc.Mapping, abc.MutableMapping, collections.OrderedDict)
@@ -37,6 +38,7 @@ def resolve(source: ModuleSource, field: LiveField) -> Any:
     }
     nested |= {p.__name__: p for p in vars(field.owner).get("__type_params__", ())}
     written = getattr(field.annotation, "__forward_arg__", field.annotation)
+    written = text_of_annotation(field.owner, field.name) or written
     names = source.namespace | nested
     while True:
         try:

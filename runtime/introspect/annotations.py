@@ -22,6 +22,13 @@ def annotations_of(obj: Any) -> dict[str, Any]:
     return inspect.get_annotations(obj, **_TOLERANT)
 
 
+def text_of_annotation(obj: Any, name: str) -> str | None:
+    """One of its annotations as source. Only from 3.14 can Python tell."""
+    if sys.version_info >= (3, 14):
+        return inspect.get_annotations(obj, format=Format.STRING).get(name)
+    return None
+
+
 def signature_of(obj: Any, *, follow_wrapped: bool = True) -> inspect.Signature:
     """As `inspect.signature`."""
     return inspect.signature(obj, follow_wrapped=follow_wrapped, **_TOLERANT_SIGNATURE)
