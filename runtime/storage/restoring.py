@@ -240,8 +240,15 @@ class Restorer:
         for name, given in like._values_().items():
             kind, place = schema.fields[name], f"{path}.{name}"
             form = schema.form(like, name)
-            if kind.is_transient:
+            is_kept = kind.is_transient and (
+                form == "static" or not _holds_placeholders(given)
+            )
+            if is_kept:
                 value = given
+            elif kind.is_transient and name not in schema.defaults:
+                reason = "it is Transient, and `like` only describes its arrays"
+                fix = "put real arrays in that field of `like`, or give it a default"
+                raise wrong_type(place, reason, fix)
             elif name not in saved:
                 value = self._default(like, name, place)
             elif isinstance(kind, PerSampleValues):
@@ -252,7 +259,7 @@ class Restorer:
                 value = self.value(saved[name], given, schema.candidates[name], place)
                 if not holds_arrays(saved[name]) and not _holds_arrays(given):
                     value = kind.convert(value, place, Context())
-            if not kind.is_transient:
+            if not is_kept:
                 form = kind.form or form_of(value)
             if schema.deep_freeze:
                 value = frozen_copy(value, form)
@@ -315,9 +322,18 @@ def _lines_up(stored: Any, like: Any) -> bool:
 
 
 def _holds_arrays(like: Any) -> bool:
+    return bool(_counterparts(like))
+
+
+def _holds_placeholders(like: Any) -> bool:
+    return not all(map(tensors.has_elements, _counterparts(like)))
+
+
+def _counterparts(like: Any) -> list[Any]:
+    """The arrays in it, and what stands for arrays."""
     leaves: list[Any] = []
     split_tree(like, leaves)
-    return any(stands_for_array(x) or isinstance(x, NodeSpec) for x in leaves)
+    return [x for x in leaves if stands_for_array(x) or isinstance(x, NodeSpec)]
 
 
 def _is_number(array: Any) -> bool:

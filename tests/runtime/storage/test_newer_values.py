@@ -48,6 +48,11 @@ STUB = """
         cache: Annotated[dict[str, Any], Dynamic, Transient] = Factory(dict)
         scratch: Annotated[NDArray[np.int8] | None, Transient] = None
 
+    class Cached(RecordStub):
+        x: NDArray[np.int8]
+        kept: Annotated[NDArray[np.int8], Transient]
+        scratch: Annotated[NDArray[np.int8], Transient] = [0, 0]
+
     class Child(Model):
         apply: Annotated[Callable[..., Any], Static] = abs
     """
@@ -224,6 +229,14 @@ def test_a_file_from_before_a_field_was_transient(m):
     data = dumps(AnonymousRecord(w=np.ones(1), apply="old", scratch=np.ones(1)))
     assert loads(data, m.Child) == m.Child([1])
     assert loads(data, m.Model).apply == "old"  # nothing else could give it
+
+
+def test_a_transient_field_takes_no_placeholder_from_like(m):
+    point = m.Cached([1, 2], kept=[3], scratch=[4, 5])
+    like = extgen.unchecked(point, scratch=extgen.spec_of(point.scratch))
+    assert loads(dumps(point), like=like) == m.Cached([1, 2], kept=[3])
+    with pytest.raises(FieldTypeError, match=r"Cached\.kept: .*only describes"):
+        loads(dumps(point), like=extgen.spec_of(point))
 
 
 def test_transient_fields_in_spec_json(m):
