@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar, cast
 
 from extgen.runtime.base.autograph import unconverted
+from extgen.runtime.base.torch_tracing import is_compiling
 from extgen.runtime.fields.base import Context, FieldType
 from extgen.runtime.fields.installed import settled
+from extgen.runtime.records.factories import Made
 from extgen.runtime.records.record import Record
 from extgen.runtime.records.schema import VALUE_SLOT, Schema
 from extgen.runtime.tree.array_spec import ArraySpec
@@ -28,6 +30,8 @@ class _Keep(enum.Enum):  # `torch.compile` cannot trace an ordinary object as a 
 
 KEEP: Any = _Keep.KEEP
 """The default of a parameter that leaves its field as it is."""
+_made: dict[int, dict[str, Any]] = {}
+"""By the id of a record in its `__init__`: the defaults that `super().__init__` made."""
 
 
 def convert(record: Record, name: str, value: Any) -> Any:
@@ -89,9 +93,12 @@ def constructor(init: _F) -> _F:
         is_outermost = schema.constructors[is_spec] is wrapper  # not a parent's
         if is_spec and is_outermost:
             self._fields_ = {}
-        init(self, *args, **kwargs)
         if not is_outermost:
-            return
+            return init(self, *args, **kwargs)
+        try:
+            init(self, *args, **kwargs)
+        finally:
+            made = _made.pop(id(self), {}) if _made else {}
         if is_spec:
             assign_spec(self, *_complete(schema, self._fields_, owner).values())
         else:
@@ -100,6 +107,7 @@ def constructor(init: _F) -> _F:
             defaults, stand_ins = schema.defaults, schema.stand_ins
             _complete(schema, {**dict.fromkeys(defaults), **given}, owner)
             values = {n: v for n, v in given.items() if stand_ins.get(n, KEEP) is not v}
+            values |= {n: Made(v) for n, v in made.items() if given.get(n, KEEP) is v}
             getattr(self, schema.initializer_name)(**values)
 
     return cast(_F, wrapper)
@@ -143,6 +151,8 @@ def assign_inherited(instance: Any, /, *args: Any, **kwargs: Any) -> None:
         for name in schema.fields:
             if name in defaults and not hasattr(instance, VALUE_SLOT + name):
                 value = stand_ins[name] if name in stand_ins else defaults[name]
+                if instance._schema_.makes_for_one_sample(name) and not is_compiling():
+                    _made.setdefault(id(instance), {})[name] = value
                 setattr(instance, VALUE_SLOT + name, value)
 
 

@@ -28,6 +28,13 @@ DEFAULT_ATTRIBUTE = "_default_"
 """Before a field's name: the class attribute that holds its converted default."""
 
 
+class Made:
+    """As `FACTORY`, where the factory has run already for a custom `__init__` to read."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
 def factory(path: str, function: Callable[[], object]) -> Any:
     """A field's factory, as the class holds it."""
     if not callable(function):

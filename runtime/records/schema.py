@@ -25,6 +25,7 @@ from extgen.runtime.records.factories import (
     FACTORY,
     FACTORY_ATTRIBUTE,
     LazyDefaults,
+    Made,
 )
 from extgen.runtime.tree.cells import Cell, as_cell, cell_of, is_known
 from extgen.runtime.tree.depth import refuse_cycle_or_depth
@@ -123,6 +124,10 @@ class Schema:
         _read_table(self)
         return self._may_hold_cells
 
+    def makes_for_one_sample(self, name: str) -> bool:
+        """Whether what this field's factory makes is yet to be fitted to the batch."""
+        return self._left_out.get(name) is FACTORY and can_repeat(self.fields[name])
+
     @property
     def initialize(self) -> Callable[..., None]:
         """The generated constructor, which a custom `__init__` does not replace."""
@@ -185,9 +190,10 @@ class Schema:
         given = dict(zip(self.fields, values, strict=True))
         left_out = []
         for name, marker in () if context.rechecking else self._left_out.items():
-            if given[name] is marker:
+            value = given[name]
+            if value is marker or type(value) is Made:
                 left_out.append(name)
-                given[name] = self.defaults[name]
+                given[name] = self.defaults[name] if value is marker else value.value
         converted = self._convert_each(given, left_out, owner, context)
         if not context.equations:
             context.finish()
@@ -225,7 +231,7 @@ class Schema:
             others = [(k, converted[n]) for n, k in fields.items() if n not in left_out]
             for name in left_out:
                 kind, path, value = fields[name], f"{owner}.{name}", given[name]
-                if shape:
+                if shape and can_repeat(kind):
                     value = kind.convert(value, path, Context(True))
                     value = repeated(kind, value, shape, others)
                 value = converted[name] = kind.convert(value, path, context)
@@ -383,13 +389,14 @@ def _read_signature(schema: Schema, fields: dict[str, FieldType]) -> None:
     for name, marker in schema._defaults.items():
         if marker is DEFAULT:
             schema._defaults[name] = getattr(schema.cls, DEFAULT_ATTRIBUTE + name)
-        if schema.cls._batchable_ and can_repeat(fields[name]):
+        if schema.cls._batchable_ and fields[name].form != "static":
             default, leaves = schema._defaults[name], list[Any]()
             form = fields[name].form or form_of(default)
-            if marker is not FACTORY:
+            if marker is not FACTORY and can_repeat(fields[name]):
                 split(default, form, leaves)
             if leaves:
                 schema.stand_ins[name] = frozen_copy(default, form)
             # Release 0.1 has the default itself in the signature, and no marker.
+            # A tree is never repeated, but its marker arrives if an alias hid it from the build.
             if leaves or marker is FACTORY or marker is DEFAULT:
                 schema._left_out[name] = marker

@@ -47,6 +47,13 @@ class Step(RecordStub, batchable=True):
     mask: Annotated[chex.Array | None, Shape("n")] = None
     info: chex.ArrayTree = None
 
+class Defaults(RecordStub, batchable=True):
+    x: Annotated[chex.Array, Shape()]
+    step: chex.Numeric = 0
+    info: chex.ArrayTree = extgen.Factory(dict)
+    layers: tuple[optax.Params, ...] = (1,)
+    weight: Annotated[chex.Array, Shape()] = 1.0
+
 class Bounded(RecordStub, Generic[A, P, Tx]):
     x: Annotated[A, Shape(2)]
     params: P | None
@@ -70,6 +77,14 @@ def m(build_once):
 def state(m):
     params = {"w": jnp.ones(2), "b": (jnp.zeros(()), 1.0)}
     return m.State(jax.random.PRNGKey(0), [1, 2], params, optax.adam(0.1).init(params))
+
+
+def test_a_tree_alias_has_its_default_in_a_batchable_class(m):
+    for x in (np.ones(()), np.ones(3)) * 3:
+        record = m.Defaults(x)
+        assert (record.step, record.info, record.layers) == (0, {}, (1,))
+        assert record.weight.shape == x.shape
+        assert record.info is not m.Defaults(x).info
 
 
 def test_an_array_alias_converts_and_a_tree_alias_keeps(state):

@@ -37,6 +37,19 @@ class Custom(Quick):
         assert self.weight == 1
         if weight is not None:
             self.weight = weight
+
+class Counted(Quick):
+    number: Annotated[NDArray[np.int64], Shape()] = extgen.Factory(lambda: len(SEEN))
+    pair: tuple[Annotated[NDArray[np.int8], Shape()], ...] = extgen.Factory(lambda: [1])
+
+class Reads(Counted):
+    def __init__(self, obs, number=None):
+        super().__init__(obs=obs)
+        SEEN.append(int(self.number))
+        if number is not None:
+            self.number = number
+
+SEEN: list[int] = []
 """
 OBS = np.zeros((3, 5), np.float32)
 
@@ -75,6 +88,15 @@ def test_an_argument_is_never_repeated(m):
             with pytest.raises(ShapeError, match="batch shape"):
                 record.replace(obs=OBS)
     assert extgen.fields(m.Quick)[0].default == 1
+
+
+def test_what_a_factory_made_for_a_custom_init_is_repeated(m):
+    for obs in (OBS, OBS, OBS[0], OBS[0], OBS):
+        record = m.Reads(obs).validate()
+        assert record.number.shape == obs.shape[:-1]
+        assert (record.number == m.SEEN[-1]).all()
+    with pytest.raises(ShapeError, match="batch shape"):
+        m.Reads(OBS, number=1)
 
 
 def test_what_an_older_class_stored_loads(build):
