@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from benchmarks import catalogue, chart, machine, page, record_speed
+from benchmarks import catalogue, chart, figures, machine, page, record_speed
 from benchmarks.answers import WrongAnswer
 from benchmarks.cases import Candidate, Case, Row, Statement
 from benchmarks.peers import EXTGEN, MSGSPEC, SLOTS
@@ -66,10 +66,9 @@ def test_writing_replaces_every_figure_and_no_prose():
     tables = {name: [row] for name in catalogue.TABLES}
     after = page.with_figures(before, tables, "A machine.")
 
-    assert (
-        "| job | five arrays | peer | 3.00 µs | 2.00 µs | 1.50 | 1.2: MISSED |" in after
-    )
-    assert set(re.findall(r"[\d.]+ [nµm]?s\b", after)) == {"3.00 µs", "2.00 µs"}
+    assert "| job | five arrays | 3.00 µs | **1.50** peer |" in after
+    assert "MISSED" in figures.line(row) and "MISSED" not in after
+    assert set(re.findall(r"[\d.]+ [nµm]?s\b", after)) == {"3.00 µs"}
     prose = re.compile(r"<!-- figures.*?<!-- end -->", re.DOTALL).split
     assert prose(after) == prose(before)
     with pytest.raises(ValueError, match="storage"):
