@@ -4,23 +4,11 @@ Users commit generated modules, so every name here keeps its meaning for ever, a
 the slot prefixes and the underscored members that the templates define or call.
 """
 
+import importlib as _importlib
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from extgen.runtime.batch.record import BatchRecord, BatchSpec
-from extgen.runtime.fields.array_variable import Values
-from extgen.runtime.fields.arrays import Array
 from extgen.runtime.fields.base import FieldType
-from extgen.runtime.fields.containers import FrozenSet, Mapping, Sequence, Tuple, Union
-from extgen.runtime.fields.dynamic import Dynamic
-from extgen.runtime.fields.installed import installed
-from extgen.runtime.fields.instances import Nested, OfClass, Unseen
-from extgen.runtime.fields.per_sample import PerSampleValues
-from extgen.runtime.fields.values import (
-    DtypeValue,
-    Hashable,
-    Literal,
-    Scalar,
-    ShapeValue,
-)
-from extgen.runtime.options.base import Option, Options
 from extgen.runtime.records.construction import (
     KEEP,
     any_signature,
@@ -36,11 +24,60 @@ from extgen.runtime.records.construction import (
 )
 from extgen.runtime.records.factories import DEFAULT, FACTORY, factory
 from extgen.runtime.records.record import Record
-from extgen.runtime.records.union_members import keeps_members
 from extgen.runtime.records.verdicts import assign
 from extgen.runtime.tree.cells import per_sample
 from extgen.runtime.tree.forms import form_in, form_of, join, split
 from extgen.runtime.tree.record_spec import NodeSpec, RecordSpec, SpecField
+
+# A class reads its field table on first use, so most modules need none of these at import.
+_LOADED_LATE = {
+    "fields.array_variable": "Values",
+    "fields.arrays": "Array",
+    "fields.containers": "FrozenSet Mapping Sequence Tuple Union",
+    "fields.dynamic": "Dynamic",
+    "fields.installed": "installed",
+    "fields.instances": "Nested OfClass Unseen",
+    "fields.per_sample": "PerSampleValues",
+    "fields.values": "DtypeValue Hashable Literal Scalar ShapeValue",
+    "records.union_members": "keeps_members",
+    "options.base": "Option Options",
+}
+
+if _TYPE_CHECKING:
+    from extgen.runtime.fields.array_variable import Values
+    from extgen.runtime.fields.arrays import Array
+    from extgen.runtime.fields.containers import (
+        FrozenSet,
+        Mapping,
+        Sequence,
+        Tuple,
+        Union,
+    )
+    from extgen.runtime.fields.dynamic import Dynamic
+    from extgen.runtime.fields.installed import installed
+    from extgen.runtime.fields.instances import Nested, OfClass, Unseen
+    from extgen.runtime.fields.per_sample import PerSampleValues
+    from extgen.runtime.fields.values import (
+        DtypeValue,
+        Hashable,
+        Literal,
+        Scalar,
+        ShapeValue,
+    )
+    from extgen.runtime.options.base import Option, Options
+    from extgen.runtime.records.union_members import keeps_members
+else:
+
+    def __getattr__(name: str) -> object:
+        for home, names in _LOADED_LATE.items():
+            if name in names.split():
+                module = _importlib.import_module(f"extgen.runtime.{home}")
+                return globals().setdefault(name, getattr(module, name))
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 __all__ = [
     "DEFAULT",

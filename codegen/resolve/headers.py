@@ -13,7 +13,7 @@ from extgen.codegen.resolve.expressions import constant, portable
 from extgen.codegen.resolve.fields import GENERATED_MEMBERS
 from extgen.codegen.resolve.hierarchy import STUB_BASES, base_target, lineage
 from extgen.codegen.resolve.names import Place, Target, external_name, suggestion
-from extgen.runtime.tree.registry import NAME_PATTERN
+from extgen.runtime.tree.registry import is_valid_name
 
 _FLAGS = ("batchable", "deep_freeze", "kw_only")
 _ARTICLES = {"record": "a record", "options": "an options class", "enum": "an enum"}
@@ -256,7 +256,7 @@ def read_option(option: ast.keyword, is_record: bool, place: Place) -> object:
 def read_name(node: ast.expr, place: Place) -> str:
     """The name under which a class is registered."""
     name = constant(node, place)
-    if not isinstance(name, str) or not NAME_PATTERN.fullmatch(name):
+    if not isinstance(name, str) or not is_valid_name(name):
         message = f"{place.brief(node)} is not a name for a record class"
         raise place.error(
             node, message, 'write words joined by dots, such as "rl.Transition"'

@@ -176,21 +176,3 @@ def not_batchable(value: Any, action: str) -> TypeError:
         f"{action}: expected a record whose stub has `batchable=True`, "
         f"got {describe(value)}"
     )
-
-
-def known_length(record: Any, action: str) -> int:
-    """The size of a record's first batch dimension."""
-    batch_shape = record.batch_shape
-    name = type(record).__name__
-    if not batch_shape:
-        raise TypeError(
-            f"{action} needs a batch, but this {name} is one sample; make a batch with "
-            "extgen.stack. If you did pass a batch, to a library such as pandas, that took "
-            "it for a list of rows: pass its columns, extgen.as_dict(batch)"
-        )
-    if batch_shape[0] is None:
-        raise TypeError(
-            f"{action} needs a known size, but this {name} is traced with the batch "
-            f"shape {batch_shape}; use tf.shape or tf.map_fn"
-        )
-    return batch_shape[0]  # type: ignore[no-any-return]

@@ -7,15 +7,12 @@ import numpy as np
 
 from extgen.runtime.base.errors import wrong_shape
 from extgen.runtime.base.shape import checked_size
-from extgen.runtime.batch.flat import known_length
-from extgen.runtime.batch.index import Index
-from extgen.runtime.batch.selection import select
-from extgen.runtime.batch.shortcuts import quick_select
 from extgen.runtime.records.record import Record
 from extgen.runtime.records.schema import VALUE_SLOT
 from extgen.runtime.tree.record_spec import RecordSpec, make_spec, spec_fields
 
 if TYPE_CHECKING:
+    from extgen.runtime.batch.index import Index
     from extgen.runtime.records.stubs import RecordStub
 
 _V = TypeVar("_V", covariant=True)
@@ -44,6 +41,22 @@ class BatchRecord(Record):
     __slots__ = ()
     _batchable_: ClassVar[bool] = True
 
+    def __init_subclass__(
+        cls,
+        *,
+        name: str | None = None,
+        deep_freeze: bool = False,
+        hashable: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        # Only a program that has a batchable class loads indexing, and calls it directly.
+        from extgen.runtime.batch.shortcuts import select_quickly
+
+        cls._select_ = select_quickly  # type: ignore[method-assign, assignment]
+        super().__init_subclass__(
+            name=name, deep_freeze=deep_freeze, hashable=hashable, **kwargs
+        )
+
     @property
     def batch_shape(self) -> tuple[int, ...]:
         """The leading dimensions that all arrays share; `()` for one sample."""
@@ -61,14 +74,15 @@ class BatchRecord(Record):
         """The rows along the first batch dimension."""
         return map(self.__getitem__, range(known_length(self, "iteration")))
 
-    def __getitem__(self, index: Index) -> Self:
+    def __getitem__(self, index: "Index") -> Self:
         """Index the batch dimensions of every array, by NumPy's rules."""
         return self._select_(index)
 
     def _select_(self, index: Any) -> Self:
         """What a generated `__getitem__` falls back on, so it stays for ever."""
-        part = quick_select(self, index)
-        return select(self, index) if part is None else part  # type: ignore[no-any-return]
+        from extgen.runtime.batch.shortcuts import select_quickly
+
+        return select_quickly(self, index)  # type: ignore[no-any-return]
 
     def __array_function__(
         self, function: Any, types: Any, args: Any, kwargs: Any
@@ -116,3 +130,21 @@ class BatchSpec(RecordSpec[_V]):
         pairs = zip(shapes, self._leaves_, strict=True)
         leaves = tuple([(shape, dtype) for shape, (_, dtype) in pairs])
         return make_spec(self._type_, self._static_, leaves)  # type: ignore[no-any-return]
+
+
+def known_length(record: Any, action: str) -> int:
+    """The size of a record's first batch dimension."""
+    batch_shape = record.batch_shape
+    name = type(record).__name__
+    if not batch_shape:
+        raise TypeError(
+            f"{action} needs a batch, but this {name} is one sample; make a batch with "
+            "extgen.stack. If you did pass a batch, to a library such as pandas, that took "
+            "it for a list of rows: pass its columns, extgen.as_dict(batch)"
+        )
+    if batch_shape[0] is None:
+        raise TypeError(
+            f"{action} needs a known size, but this {name} is traced with the batch "
+            f"shape {batch_shape}; use tf.shape or tf.map_fn"
+        )
+    return batch_shape[0]  # type: ignore[no-any-return]

@@ -7,8 +7,8 @@ from typing import Any
 
 from extgen.runtime.base.errors import wrong_shape
 from extgen.runtime.batch.backends import backend_of
-from extgen.runtime.batch.flat import Flat, TracedShape, known_length
-from extgen.runtime.batch.record import Batch
+from extgen.runtime.batch.flat import Flat, TracedShape
+from extgen.runtime.batch.record import Batch, known_length
 
 
 def unstack(batch: Batch) -> list[Batch]:

@@ -13,6 +13,7 @@ import numpy as np
 from extgen.runtime.base.memory import owner_of, separate_owners
 from extgen.runtime.base.torch_tracing import is_compiling
 from extgen.runtime.batch.agreement import same_static
+from extgen.runtime.batch.selection import select
 from extgen.runtime.fields.arrays import Array
 from extgen.runtime.records.caching import drop_cached_values
 from extgen.runtime.records.record import Record
@@ -47,6 +48,12 @@ def flat_fields(schema: Any) -> Any:
         found = _FlatFields(kinds[0].shape.rank + 1, exact)
     schema.flat_fields = found
     return found
+
+
+def select_quickly(batch: Any, index: Any) -> Any:
+    """`batch[index]`, by the shortcut if that applies."""
+    part = quick_select(batch, index)
+    return select(batch, index) if part is None else part
 
 
 def quick_select(batch: Any, index: Any) -> Any:

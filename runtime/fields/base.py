@@ -166,3 +166,14 @@ class FieldType:
         """Record that files leave the field out."""
         self.is_transient = True
         return self
+
+
+def first_batch_shape(
+    pairs: Iterable[tuple[FieldType, Any]],
+) -> tuple[Any, ...] | None:
+    """The batch shape of the first of these values that holds an array."""
+    for kind, value in pairs:
+        shape = kind.batch_shape(value)
+        if shape is not None:
+            return shape
+    return None

@@ -5,7 +5,7 @@ from typing import Any
 
 from extgen.runtime.base.errors import FieldTypeError, ShapeError, explained
 from extgen.runtime.base.frozen_mapping import FrozenMapping
-from extgen.runtime.fields.base import Context, FieldType, Shortcut
+from extgen.runtime.fields.base import Context, FieldType, Shortcut, first_batch_shape
 from extgen.runtime.tree.forms import Form
 
 
@@ -14,17 +14,6 @@ def _container_form(tag: str, *parts: FieldType) -> Form | None:
     if all(form == "static" for form in forms):
         return "static"
     return None if None in forms else (tag, *forms)
-
-
-def first_batch_shape(
-    pairs: abc.Iterable[tuple[FieldType, Any]],
-) -> tuple[Any, ...] | None:
-    """The batch shape of the first of these values that holds an array."""
-    for kind, value in pairs:
-        shape = kind.batch_shape(value)
-        if shape is not None:
-            return shape
-    return None
 
 
 class _Tuple(FieldType):

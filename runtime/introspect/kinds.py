@@ -7,6 +7,7 @@ from functools import partial
 from types import MappingProxyType
 from typing import Any
 
+from extgen.runtime.base.named_tuples import is_named_tuple_class
 from extgen.runtime.introspect.decorators import unwrap
 
 SPECIAL_BUILTINS: Mapping[str, Callable[..., Any]] = MappingProxyType(
@@ -92,11 +93,7 @@ def ismodule(obj: object) -> bool:
 
 def isnamedtuple(obj: object) -> bool:
     """Whether it is a named tuple class. An instance of one is not."""
-    target = unwrap(obj)[1]
-    if not (inspect.isclass(target) and issubclass(target, tuple)):
-        return False
-    names = getattr(target, "_fields", None)
-    return isinstance(names, tuple) and all(isinstance(name, str) for name in names)
+    return is_named_tuple_class(unwrap(obj)[1])
 
 
 def isroutine(obj: object) -> bool:

@@ -11,7 +11,6 @@ from extgen.runtime.base import tensors
 from extgen.runtime.base.errors import Refusal
 from extgen.runtime.base.torch_tracing import is_compiling
 from extgen.runtime.fields.base import FieldType
-from extgen.runtime.fields.tensor_making import to_tensor
 from extgen.runtime.tree.cells import PER_SAMPLE
 from extgen.runtime.tree.forms import form_contains, form_of, join, split
 
@@ -53,6 +52,8 @@ def first_tensor(fields: Iterable[tuple[FieldType, Any]]) -> Any:
 
 
 def _repeated_leaf(leaf: Any, batch_shape: tuple[Any, ...], like: Any) -> Any:
+    from extgen.runtime.fields.tensor_making import to_tensor
+
     if not tensors.has_elements(
         leaf
     ):  # a number in a nested tree holds for all samples

@@ -8,7 +8,6 @@ from typing import Any, TypeVar, cast
 from extgen.runtime.base.autograph import unconverted
 from extgen.runtime.base.torch_tracing import is_compiling
 from extgen.runtime.fields.base import Context, FieldType
-from extgen.runtime.fields.installed import settled
 from extgen.runtime.records.factories import Made
 from extgen.runtime.records.record import Record
 from extgen.runtime.records.schema import VALUE_SLOT, Schema
@@ -53,6 +52,8 @@ def check(record: Record) -> None:
 
 def default(path: str, kind: FieldType, value: Any) -> Any:
     """A field's default: converted once, with read-only arrays of its own."""
+    from extgen.runtime.fields.installed import settled
+
     kind = settled(kind)
     converted = kind.convert(value, f"the default of {path}", Context(for_default=True))
     return frozen_copy(converted, kind.form or form_of(converted))

@@ -12,10 +12,8 @@ from extgen.runtime.base.errors import ShapeError, wrong_type
 from extgen.runtime.base.names import as_identifier
 from extgen.runtime.base.tensors import has_elements
 from extgen.runtime.base.torch_tracing import is_compiling, untraced
-from extgen.runtime.fields.base import Context, FieldType
+from extgen.runtime.fields.base import Context, FieldType, first_batch_shape
 from extgen.runtime.fields.candidates import Candidates
-from extgen.runtime.fields.containers import first_batch_shape
-from extgen.runtime.fields.installed import check_class_options, settled
 from extgen.runtime.fields.per_sample import PerSampleValues
 from extgen.runtime.fields.sizes import BATCH
 from extgen.runtime.records.batch_defaults import can_repeat, first_tensor, repeated
@@ -345,6 +343,8 @@ class Schema:
 @untraced
 def _read_table(schema: Schema) -> None:
     if schema._fields is None:
+        from extgen.runtime.fields.installed import check_class_options, settled
+
         cls = schema.cls
         fields = {name: settled(kind) for name, kind in cls._field_types_().items()}
         check_class_options(fields, cls.__name__, schema.deep_freeze, cls._batchable_)

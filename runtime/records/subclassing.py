@@ -1,13 +1,10 @@
-"""What happens when a class derives from `Record`."""
+"""What happens when a class derives from `Record`. Each rare case loads its own code."""
 
 import functools
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from extgen.runtime.introspect.annotations import annotations_of
-from extgen.runtime.records.caching import adopt_cached_properties
 from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT, Schema
-from extgen.runtime.records.union_members import keeps_members
 from extgen.runtime.tree import registry
 from extgen.runtime.tree.freezing import frozen_leaf
 
@@ -22,6 +19,8 @@ def prepare_generated(cls: Any, name: str | None, deep_freeze: bool) -> None:
     if deep_freeze:
         cls.unflatten = classmethod(_freezing(cls.unflatten.__func__))
     if cls._schema_.is_from_first_release and "Union" in _names_in(cls._field_types_):
+        from extgen.runtime.records.union_members import keeps_members
+
         cls.replace = keeps_members(cls.replace)
     registry.register(cls, cls._schema_.name)
 
@@ -54,6 +53,8 @@ def _check_parent(cls: Any, parent: Any) -> None:
 
 def prepare_hand_written(cls: Any, root: Any) -> None:
     """Check a hand-written subclass of a generated class, and give it a `Spec`."""
+    from extgen.runtime.introspect.annotations import annotations_of
+
     for name, annotation in annotations_of(cls).items():
         if "ClassVar" not in str(annotation) and not name.startswith("__"):
             raise TypeError(
@@ -97,6 +98,8 @@ def guard_attributes(cls: Any) -> None:
     `cached_property` writes to the `__dict__` directly, so it still works. Classes
     without one need no guard, and their constructors would pay for it.
     """
+    from extgen.runtime.records.caching import adopt_cached_properties
+
     adopt_cached_properties(cls)
     if cls.__setattr__ is object.__setattr__:
         cls.__setattr__ = _guarded_set

@@ -16,7 +16,6 @@ import numpy as np
 
 from extgen.runtime.base.tensors import framework_of, is_array
 from extgen.runtime.base.torch_tracing import is_compiling
-from extgen.runtime.fields.arrays import Array
 from extgen.runtime.fields.base import Shortcut
 from extgen.runtime.fields.candidates import Candidates
 from extgen.runtime.records.schema import Schema
@@ -53,10 +52,10 @@ class _Plan:
             self.facts.append((index, functools.partial(operator.is_, marker)))
         self.jax_config: Any = None
         """Which dtypes JAX may narrow depends on a flag that can change."""
-        declared = Candidates(schema.fields.values()).only(Array)
+        declared = Candidates(schema.fields.values()).types
         if "jax" in (
             *map(framework_of, values),
-            *[kind.framework for kind in declared],
+            *[getattr(kind, "framework", None) for kind in declared],
         ):
             self.jax_config = getattr(sys.modules.get("jax"), "config", None)
         self.passed: dict[Hashable, _Conversions] = {}

@@ -9,8 +9,8 @@ from extgen.runtime.base import random_keys
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.errors import FormatError, Refusal
 from extgen.runtime.convert.packing import Packed
+from extgen.runtime.fields.base import first_batch_shape
 from extgen.runtime.fields.candidates import UNDECLARED, Candidates
-from extgen.runtime.fields.containers import first_batch_shape
 from extgen.runtime.fields.declared_leaves import Declared, declared_leaves
 from extgen.runtime.fields.instances import Nested
 from extgen.runtime.fields.values import Hashable

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from extgen.runtime.base.display import show
 from extgen.runtime.base.errors import ShapeError, wrong_shape
@@ -25,7 +24,7 @@ class Cell:
 
     __slots__ = ("array",)
 
-    def __init__(self, array: NDArray[np.object_]) -> None:
+    def __init__(self, array: np.ndarray[Any, Any]) -> None:
         self.array = array
 
     def read(self, batch_shape: tuple[Any, ...] = ()) -> Any:

@@ -4,7 +4,6 @@ A framework reuses a trace for static values that are `==`, and hands back the o
 first saw: 1 for True, 0.0 for -0.0. And it never reuses one that saw a NaN.
 """
 
-import dataclasses
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -88,6 +87,8 @@ def _sorted_items(mapping: Any) -> list[tuple[Any, Any]]:
 
 def _same_objects(a: Any, b: Any, parents: tuple[Any, ...]) -> bool:
     """For two instances of a class that has its own `==`."""
+    import dataclasses  # which most programs that import a record can do without
+
     if dataclasses.is_dataclass(a):
         names = [field.name for field in dataclasses.fields(a) if field.compare]
         ours, theirs = ([getattr(each, name) for name in names] for each in (a, b))

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from extgen.runtime.base.array_conversion import to_array
 from extgen.runtime.base.dtypes import DtypeRule
 from extgen.runtime.base.errors import Refusal, wrong_type
 from extgen.runtime.tree.structure import Structure, leaf_place, tree_positions
@@ -22,6 +21,8 @@ def numbers_among(
     for position in (
         sorted(tree_positions(structure).intersection(found)) if found else ()
     ):
+        from extgen.runtime.base.array_conversion import to_array
+
         try:
             arrays[position] = to_array(leaves[position], _ANY_DTYPE)
         except Refusal as refusal:

@@ -8,8 +8,8 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+from extgen.runtime.base.named_tuples import is_named_tuple_class
 from extgen.runtime.base.optional import if_imported
-from extgen.runtime.introspect.kinds import isnamedtuple
 from extgen.runtime.tree.containers import Container, Opaque
 from extgen.runtime.tree.paths import FieldName
 
@@ -33,7 +33,7 @@ class JaxNode(_PytreeNode):
         if all_leaves is None or all_leaves([value]):
             return False
         # JAX knows every named tuple, but only a registered one has static data.
-        return not isnamedtuple(type(value)) or bool(
+        return not is_named_tuple_class(type(value)) or bool(
             _one_level(value)[1].node_data()[1]
         )
 

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple, TypeVar
 from extgen.runtime.base.suggestions import did_you_mean
 
 _T = TypeVar("_T")
-NAME_PATTERN = re.compile(r"[\w-]+(\.[\w-]+)*")
 
 
 class Composite(NamedTuple):
@@ -33,6 +32,11 @@ class_listeners: list[Callable[[type], None]] = []
 
 _entries: dict[str, _Entry] = {}
 _composite_names: dict[type, str] = {}
+
+
+def is_valid_name(name: str) -> bool:
+    """Whether it is words joined by dots."""
+    return re.fullmatch(r"[\w-]+(\.[\w-]+)*", name) is not None
 
 
 def default_name(cls: type) -> str:
@@ -135,7 +139,7 @@ def register_composite(
         raise TypeError("flatten and unflatten must be functions")
     if not isinstance(name, str):
         raise TypeError(f"name must be a str, not {type(name).__name__}")
-    if not NAME_PATTERN.fullmatch(name):
+    if not is_valid_name(name):
         raise ValueError(f"{name!r} is not a name; write words joined by dots")
     is_known = cls.__module__.partition(".")[0] in ("builtins", "numpy", "extgen")
     if is_known or hasattr(cls, "_structures_") or issubclass(cls, enum.Enum):

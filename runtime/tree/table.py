@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping, MappingView, Sequence
 from typing import Any
 
 from extgen.runtime.base.frozen_mapping import FrozenMapping
+from extgen.runtime.base.named_tuples import is_named_tuple_class
 from extgen.runtime.base.shape import Shape
 from extgen.runtime.base.tensors import has_elements
-from extgen.runtime.introspect.kinds import isnamedtuple
 from extgen.runtime.tree import containers
 from extgen.runtime.tree.containers import Container
 from extgen.runtime.tree.nodes import is_node
@@ -109,7 +109,7 @@ def container_for(cls: type) -> Container | None:
         return _SORTED_MAPPING
     if hasattr(cls, "__attrs_attrs__"):
         return BY_TAG["attrs"]
-    if isnamedtuple(cls):
+    if is_named_tuple_class(cls):
         return BY_TAG["namedtuple"]
     if issubclass(cls, (range, MappingView)):
         return BY_TAG["view"]
