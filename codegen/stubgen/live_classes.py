@@ -12,6 +12,7 @@ from extgen.runtime.introspect.annotations import annotations_of
 from extgen.runtime.introspect.kinds import isnamedtuple
 from extgen.runtime.introspect.owners import getmro
 from extgen.runtime.introspect.parameters import signature
+from extgen.runtime.records.record import Record
 
 
 class Kind(enum.Enum):
@@ -58,7 +59,7 @@ def kind_of(value: object) -> Kind | None:
     assert isinstance(value, type)
     if is_library_base(value) or issubclass(value, enum.Enum | BaseException):
         return None
-    if dataclasses.is_dataclass(value):
+    if dataclasses.is_dataclass(value) and not issubclass(value, Record):
         return _kind_of_dataclass(value)
     if hasattr(value, "__attrs_attrs__"):
         return Kind.ATTRS

@@ -4,6 +4,8 @@ import enum
 from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
 from typing import Any, TypeVar
 
+from extgen.runtime.base.dataclass_readers import OnlyForParallelTorch
+
 _K = TypeVar("_K")
 _V = TypeVar("_V")
 
@@ -44,9 +46,14 @@ class FrozenMapping(Mapping[_K, _V]):
 
     __slots__ = ("_items", "_keys")
     __supported_by_tf_nest__ = True  # it can be built from pairs, so spare the warning
+    __dataclass_fields__ = OnlyForParallelTorch("_items")  # hence that argument
 
-    def __init__(self, items: Mapping[_K, _V] | Iterable[tuple[_K, _V]] = ()) -> None:
-        self._items = dict(items)
+    def __init__(
+        self,
+        items: Mapping[_K, _V] | Iterable[tuple[_K, _V]] = (),
+        _items: Mapping[_K, _V] | None = None,
+    ) -> None:
+        self._items: dict[_K, _V] = dict(_items or items)
         self._keys: Keys | None = None
 
     def __getitem__(self, key: _K) -> _V:

@@ -26,7 +26,7 @@ from extgen.runtime.tree.table import TREES
 Framework = Literal["numpy", "jax", "torch", "tensorflow"]
 Array = np.ndarray[Any, Any]
 _R = TypeVar("_R", bound=Record)
-_NUMBERS = ("bool", "int", "uint", "float", "complex")
+NUMERIC = ("bool", "int", "uint", "float", "complex")
 
 
 @overload
@@ -132,7 +132,7 @@ def _convert_leaf(leaf: Any, framework: str, declared: Declared) -> Any:
         return leaf
     if framework == "numpy" or source == "jax":
         array = array.astype(declared.widened(array.dtype), copy=False)
-    if framework != "numpy" and category_of(array.dtype) in _NUMBERS:
+    if framework != "numpy" and category_of(array.dtype) in NUMERIC:
         native = to_array(
             array, DtypeRule(None)
         )  # which refuses to drop a mask or a unit

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from extgen.runtime.base.dtypes import DtypeRule, category_of
+from extgen.runtime.base.errors import wrong_type
 from extgen.runtime.fields.arrays import Array
 from extgen.runtime.fields.candidates import UNDECLARED, Candidates
 from extgen.runtime.fields.instances import Nested
-from extgen.runtime.tree.paths import Path
+from extgen.runtime.tree.paths import Path, format_path
 from extgen.runtime.tree.structure import (
     Structure,
     children_of,
@@ -112,3 +113,18 @@ def _walk_node(
         return
     for leaf, *types in zip(leaves, *pinned, strict=True):
         yield leaf._replace(dtypes=[DtypeRule(dtype) for _, dtype in types])
+
+
+def require_castable(declared: Declared, dtype_name: str, place: str) -> None:
+    """Refuse to cast a leaf of the value at `place` to a float that its field forbids."""
+    rules = declared.dtypes
+    if rules and not any(
+        "float" in rule.categories if rule.exact is None else rule.name == dtype_name
+        for rule in rules
+    ):
+        raise wrong_type(
+            format_path(place, declared.path),
+            f"it is declared {' or '.join(rule.name for rule in rules)}, so it cannot "
+            f"be cast to {dtype_name}",
+            "declare it np.floating, which takes any float",
+        )

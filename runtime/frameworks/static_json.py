@@ -1,4 +1,4 @@
-"""A layout's static part as JSON, for a saved `torch.export` program.
+"""A layout's static part as JSON, for the saved programs of `torch.export` and `jax.export`.
 
 Reading imports nothing: a class is looked up among the modules already loaded.
 """
@@ -14,6 +14,7 @@ from extgen.runtime.base.frozen_mapping import FrozenMapping, Keys
 from extgen.runtime.storage.decoding import decode_tree, malformed
 from extgen.runtime.storage.encoding import Encoder
 from extgen.runtime.tree.cells import Snapshot
+from extgen.runtime.tree import registry
 from extgen.runtime.tree.containers import DictKeys
 from extgen.runtime.tree.exact import Exact
 from extgen.runtime.tree.nodes import flatten_node, is_node, unflatten_node
@@ -29,6 +30,15 @@ _COLLECTIONS: dict[str, Any] = {
     "per sample": lambda parts: Snapshot(*parts),
     "dict keys": lambda order: BY_TAG["dict"].split(dict.fromkeys(order))[1],
 }
+
+
+def saved_name(cls: Any) -> str:
+    """The name in an exported program. Unlike ours, it is one class's alone."""
+    if "_schema_" in vars(cls) or cls in registry.composites:
+        return f"extgen:{registry.name_of(cls)}"
+    if cls is FrozenMapping:  # by the path that saved programs hold
+        return "extgen.runtime.frozen_mapping.FrozenMapping"
+    return registry.default_name(cls)
 
 
 def to_json(static: Any, owner: str) -> str:

@@ -4,11 +4,10 @@ from typing import Any
 
 from torch.utils import _pytree as pytree
 
-from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.base.torch_tracing import untraced
+from extgen.runtime.frameworks import torch_loading
 from extgen.runtime.frameworks.layouts import Layout
-from extgen.runtime.frameworks.static_json import from_json, to_json
-from extgen.runtime.tree import registry
+from extgen.runtime.frameworks.static_json import from_json, saved_name, to_json
 
 _KEYS = {
     "attribute": pytree.GetAttrKey,
@@ -18,7 +17,8 @@ _KEYS = {
 
 
 def register(cls: type, layout: Layout) -> None:
-    """Make the class a pytree node, unless it is one."""
+    """Make the class a pytree node, unless it is one, and known to the loaders."""
+    torch_loading.register(cls)
     if cls in pytree.SUPPORTED_NODES:
         return
     key = _KEYS[layout.step_kind]
@@ -41,7 +41,7 @@ def register(cls: type, layout: Layout) -> None:
         flatten,
         unflatten,
         flatten_with_keys_fn=flatten_with_keys,
-        serialized_type_name=_saved_name(cls),
+        serialized_type_name=saved_name(cls),
         to_dumpable_context=lambda static: to_json(static, cls.__name__),
         from_dumpable_context=from_json,
     )
@@ -50,12 +50,3 @@ def register(cls: type, layout: Layout) -> None:
 @untraced
 def _prepare(layout: Layout) -> None:
     layout.prepare()
-
-
-def _saved_name(cls: Any) -> str:
-    """The name in a saved `torch.export` program. Unlike ours, it is one class's alone."""
-    if "_schema_" in vars(cls) or cls in registry.composites:
-        return f"extgen:{registry.name_of(cls)}"
-    if cls is FrozenMapping:  # by the path that saved programs hold
-        return "extgen.runtime.frozen_mapping.FrozenMapping"
-    return registry.default_name(cls)

@@ -13,6 +13,7 @@ from extgen.runtime.fields.base import Context
 from extgen.runtime.fields.dynamic import Dynamic
 from extgen.runtime.fields.instances import Nested
 from extgen.runtime.fields.values import Hashable as HashableValue
+from extgen.runtime.records import as_dataclass
 from extgen.runtime.records.construction import counted
 from extgen.runtime.records.record import Record
 from extgen.runtime.tree.array_spec import ArraySpec
@@ -58,6 +59,9 @@ class AnonymousRecord(Record):
     _names_: Keys
     _origin_: tuple[Any, ...] | None
 
+    __dataclass_fields__ = as_dataclass.Fields(of_instances=True)
+    _original_ = property(lambda self: self)
+
     class Spec(RecordSpec["AnonymousRecord"]):
         """An anonymous record's spec: a spec for each array, and the static values."""
 
@@ -89,6 +93,8 @@ class AnonymousRecord(Record):
         )
 
     def __new__(cls, /, **fields: Any) -> Self:
+        if as_dataclass.ORIGINAL in fields:
+            return as_dataclass.replaced(**fields)  # type: ignore[no-any-return]
         return cls._of_(_checked_fields(fields, specs=False), None)
 
     def __init__(self, /, **fields: Any) -> None:

@@ -7,7 +7,7 @@ from extgen.runtime.base.autograph import unconverted
 from extgen.runtime.base.errors import Refusal
 from extgen.runtime.base.tensors import byte_count
 from extgen.runtime.base.torch_tracing import expose_defaults
-from extgen.runtime.records import pickling, subclassing
+from extgen.runtime.records import as_dataclass, pickling, subclassing
 from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT, Schema
 from extgen.runtime.tree import registry
 from extgen.runtime.tree.cells import PER_SAMPLE, snapshot, thawed
@@ -36,6 +36,11 @@ class Record(Node):
     _schema_: ClassVar[Schema]
     _batchable_: ClassVar[bool] = False
 
+    __dataclass_fields__: ClassVar[Any] = as_dataclass.Fields()
+    __dataclass_params__: ClassVar[Any] = as_dataclass.PARAMETERS
+    _original_ = property(as_dataclass.original)
+    _all_leaves_ = property(as_dataclass.all_leaves)
+
     def __init_subclass__(
         cls,
         *,
@@ -45,6 +50,7 @@ class Record(Node):
         **kwargs: Any,
     ) -> None:
         super().__init_subclass__(**kwargs)
+        as_dataclass.restore_constructors(cls)
         if "_field_types_" in cls.__dict__:
             subclassing.prepare_generated(cls, name, deep_freeze)
             _set_hashable(cls, hashable)
@@ -71,6 +77,9 @@ class Record(Node):
     def replace(self, *args: Any, **changes: Any) -> Self:
         """A checked copy with some fields changed."""
         raise NotImplementedError
+
+    def __replace__(self, /, **changes: Any) -> Self:
+        return self.replace(**changes)
 
     def validate(self) -> Self:
         """Run every check again, converting nothing, and return this record."""

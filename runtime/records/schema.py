@@ -64,6 +64,7 @@ class Schema:
         self.last_plan: Any = None
         self.flat_fields: Any = None
         """What the shortcuts of the batch functions know of it."""
+        self.dataclass_fields: Any = None
         self._fields: dict[str, FieldType] | None = None
         self._size_fields: tuple[str, ...] = ()
         self._choices: tuple[str, ...] = ()

@@ -45,6 +45,7 @@ _HOMES = {
     "spec_of": "runtime.tree.record_spec",
     "spec_to_json": "runtime.storage.spec_json",
     "stack": "runtime.batch.stacking",
+    "to": "runtime.convert.moving",
     "to_framework": "runtime.convert.leaf_conversion",
     "unchecked": "runtime.records.placeholders",
     "unpack": "runtime.convert.packing",
@@ -66,6 +67,7 @@ if _TYPE_CHECKING:
     from extgen.runtime.batch.stacking import concat as concat
     from extgen.runtime.batch.stacking import stack as stack
     from extgen.runtime.convert.leaf_conversion import to_framework as to_framework
+    from extgen.runtime.convert.moving import to as to
     from extgen.runtime.convert.packing import Packed as Packed
     from extgen.runtime.convert.packing import is_packed as is_packed
     from extgen.runtime.convert.packing import pack as pack
