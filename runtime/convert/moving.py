@@ -70,8 +70,10 @@ def to(
 @functools.cache
 def _mover(framework: str) -> Any:
     if framework == "tensorflow":
-        raise Refusal("`to` takes PyTorch's and JAX's tensors", "use tf.device or tf.cast")
-    return load_with(framework, f"convert.to_{framework}").moved
+        raise Refusal(
+            "`to` takes PyTorch's and JAX's tensors", "use tf.device or tf.cast"
+        )
+    return load_with(framework, f"base.to_{framework}").moved
 
 
 def _is_torch_dtype(value: Any) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 
 from extgen.runtime.frameworks import flax_adapter
-from extgen.runtime.frameworks.layouts import Layout
+from extgen.runtime.frameworks.layouts import Layout, MixedTuple
 from extgen.runtime.frameworks.static_json import from_json, saved_name, to_json
 
 _KEYS = {
@@ -24,7 +24,11 @@ def register(cls: type, layout: Layout) -> None:
 
     def flatten_with_keys(value: Any) -> tuple[list[tuple[Any, Any]], Any]:
         children, static = layout.flatten(value)
-        return list(zip(map(key, layout.steps(value)), children, strict=True)), static
+        steps = layout.steps(value)
+        # Orbax cannot restore a sequence with gaps. Keys print as indices do.
+        has_gaps = cls is MixedTuple and list(steps) != list(range(len(steps)))
+        keys = map(_KEYS["key"] if has_gaps else key, steps)
+        return list(zip(keys, children, strict=True)), static
 
     with contextlib.suppress(ValueError):
         jax.tree_util.register_pytree_with_keys(

@@ -78,7 +78,9 @@ def _mark_safe(entries: list[Any]) -> None:
     """Of two classes with one name PyTorch would pick either, so the newer replaces."""
     names = {_pickled_name(entry) for entry in entries}
     known = torch.serialization.get_safe_globals()
-    kept = [each for each in known if each in entries or _pickled_name(each) not in names]
+    kept = [
+        each for each in known if each in entries or _pickled_name(each) not in names
+    ]
     if len(kept) < len(known):
         torch.serialization.clear_safe_globals()
     torch.serialization.add_safe_globals([*kept, *entries])

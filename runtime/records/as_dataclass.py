@@ -47,11 +47,11 @@ class Fields:
             return {**fields, ORIGINAL: _original_field()}
         schema = cls._schema_
         _describe(schema)
-        if record is None or not (
-            schema.choices or cls.__init__ is not getattr(cls, schema.initializer_name)
-        ):
-            return schema.dataclass_fields[0]  # type: ignore[no-any-return]
-        return schema.dataclass_fields[1]  # type: ignore[no-any-return]
+        fields, with_original = schema.dataclass_fields
+        is_generated = cls.__init__ is getattr(cls, schema.initializer_name)
+        if record is None or (is_generated and not schema.choices):
+            return fields
+        return with_original  # type: ignore[no-any-return]
 
 
 @functools.cache

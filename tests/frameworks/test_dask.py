@@ -32,6 +32,15 @@ def client(zoo_folder, tmp_path_factory):
         yield client
 
 
+def test_dask_does_not_rebuild_a_record_as_a_dataclass(zoo):
+    record = zoo.Remade(vector())
+    passed = dask.delayed(lambda r: r)(record)
+    assert dask.compute(passed, {"beside": record}, scheduler="sync") == (
+        record,
+        {"beside": record},
+    )
+
+
 @pytest.fixture
 def large(zoo):
     values = np.arange(2**20, dtype=np.float32)

@@ -13,16 +13,17 @@ from extgen import AnonymousRecord, ShapeError
 
 STUB = """
 from collections.abc import Mapping
-from dataclasses import KW_ONLY
-from extgen import Factory
+from typing import Annotated
+import numpy as np
+from numpy.typing import NDArray
+from extgen import Factory, RecordStub, Shape
 
 class Plain(RecordStub):
     x: Annotated[NDArray[np.float32], Shape("n")]
     offset: NDArray[np.float32] = [1, 2]
-    _: KW_ONLY
     names: Mapping[str, int] = Factory(dict)
 
-class Child(Plain):
+class Child(Plain, kw_only=True):
     inner: Plain | None = None
 
 class Doubled(RecordStub):
@@ -54,7 +55,9 @@ def test_fields(m):
     assert dataclasses.is_dataclass(record) and dataclasses.is_dataclass(m.Child)
     x, offset, names, inner = fields = dataclasses.fields(record)
     assert [f.name for f in fields] == [f.name for f in extgen.fields(record)]
-    assert [f.kw_only for f in fields] == [False, False, True, False]
+    assert [f.kw_only for f in fields] == [
+        f.kw_only for f in extgen.fields(record)
+    ] and inner.kw_only
     assert x.default is dataclasses.MISSING and offset.default.tolist() == [1, 2]
     assert names.default_factory() == {} and inner.default is None
     assert dataclasses.fields(m.Doubled([1]))[1].type is int
