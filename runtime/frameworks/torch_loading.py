@@ -31,7 +31,7 @@ def register(cls: Any) -> None:
     """Let a record class be collated, pinned and loaded."""
     if cls is AnonymousRecord:  # which comes once, so it brings what all classes share
         default_collate_fn_map.setdefault(Record, _collate)
-        cls.pin_memory = property(_pin_unless_field)
+        cls.pin_memory = property(_pin_unless_field)  # type: ignore[attr-defined]
         _mark_safe(_ALWAYS_SAFE)
     elif hasattr(cls, "_schema_"):
         if not hasattr(cls, "pin_memory"):  # the user's own method or field wins

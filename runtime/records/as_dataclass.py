@@ -34,7 +34,7 @@ class Fields:
     def __init__(self, *, of_instances: bool = False) -> None:
         self._of_instances = of_instances
 
-    def __get__(self, record: Any, cls: Any) -> dict[str, Any]:
+    def __get__(self, record: Any, cls: Any) -> Any:
         asking = reader()
         if asking == "dask" or not (self._of_instances or hasattr(cls, "_schema_")):
             raise AttributeError("__dataclass_fields__")
@@ -51,7 +51,7 @@ class Fields:
         is_generated = cls.__init__ is getattr(cls, schema.initializer_name)
         if record is None or (is_generated and not schema.choices):
             return fields
-        return with_original  # type: ignore[no-any-return]
+        return with_original
 
 
 @functools.cache

@@ -74,7 +74,7 @@ def test_jax_takes_a_device_a_name_or_a_sharding(m):
 @pytest.mark.parametrize("framework", ["torch", "jax"])
 def test_a_cast_that_a_field_forbids(m, framework):
     boxes = to_framework(m.Boxes(tokens(m, "numpy"), ([1],)), framework)
-    with pytest.raises(FieldTypeError, match="np.floating") as caught:
+    with pytest.raises(FieldTypeError, match=r"np\.floating") as caught:
         extgen.to(boxes, dtype="float16")
     assert caught.value.path == "Boxes.corners[0]"
     assert extgen.to(boxes, dtype=np.float32).corners[0].tolist() == [1]
