@@ -1,58 +1,102 @@
-"""Loads scenes with varying numbers of boxes through a `DataLoader`."""
+"""Trains on scenes with varying numbers of boxes, on two processes."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import torch
-from scenes import Minibatch, Scene
-from torch.utils.data import DataLoader, Dataset
+import torch.distributed as dist
+from scenes import PADDING, Prediction, Scene
+from torch import Tensor, nn
+from torch.multiprocessing.spawn import spawn
+from torch.utils.data import DataLoader, Dataset, DistributedSampler
 
 import extgen
 
 SIDE = 32
-IGNORED = -100  # the label that `cross_entropy` skips
+PROCESSES = 2
+DEVICE = "cpu"
+
+extgen.enable("torch")
 
 
 class Rectangles(Dataset[Scene]):
     """Made-up images of up to five rectangles, each labelled with its colour."""
 
     def __len__(self) -> int:
-        return 12
+        return 16
 
     def __getitem__(self, index: int) -> Scene:
         rng = np.random.default_rng(index)
         count = rng.integers(6)
         corners = rng.integers(SIDE // 2, size=(count, 2))
         sides = rng.integers(4, SIDE // 2, size=(count, 2))
-        boxes = torch.from_numpy(np.hstack([corners, corners + sides]))
-        labels = torch.from_numpy(rng.integers(3, size=count))
-        image = torch.zeros(3, SIDE, SIDE)
+        boxes = np.hstack([corners, corners + sides])
+        labels = rng.integers(3, size=count)
+        image = np.zeros((3, SIDE, SIDE), np.float32)
         for (left, top, right, bottom), colour in zip(boxes, labels, strict=True):
             image[colour, top:bottom, left:right] = 1
-        return Scene(image, boxes.float(), labels, f"{index:03}.png")
+        return Scene(image, boxes, labels, file=f"{index:03}.png", id=1000 + index)
 
 
-def collate(samples: list[Scene]) -> Minibatch:
-    """Pad the samples to one size. For samples of one size, `extgen.stack` will do."""
-    scenes, lengths = extgen.pad_stack(samples, fill={"labels": IGNORED})
-    return Minibatch(scenes, torch.from_numpy(lengths["objects"]))
+def collate(samples: list[Scene]) -> Scene[Tensor]:
+    """Pad the samples to one size. For samples of one size, the default will do."""
+    batch, _ = extgen.pad_stack(samples, fill={"labels": PADDING})
+    return extgen.to_framework(batch, Scene[Tensor])
+
+
+class Classifier(nn.Module):
+    """Names each box's colour from the pixels around its centre."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.scores = nn.Conv2d(3, 3, kernel_size=3, padding=1)
+
+    def forward(self, batch: Scene[Tensor]) -> Prediction:
+        x, y = batch.centres.long().unbind(-1)
+        rows = torch.arange(len(batch), device=x.device)[:, None]
+        return Prediction(self.scores(batch.image)[rows, :, y, x], batch.id)
+
+
+def train(rank: int, meeting_place: str) -> None:
+    """One process's share of the training."""
+    dist.init_process_group("gloo", meeting_place, rank=rank, world_size=PROCESSES)
+    torch.manual_seed(0)
+    model = nn.parallel.DistributedDataParallel(Classifier().to(DEVICE))
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.2)
+    dataset = Rectangles()
+    sampler = DistributedSampler[Scene](dataset, shuffle=False)
+    loader = DataLoader(dataset, batch_size=4, sampler=sampler, collate_fn=collate)
+
+    batch: Scene[Tensor]
+    for epoch in range(3):
+        total = torch.zeros((), device=DEVICE)
+        for batch in loader:
+            batch = extgen.to(batch, DEVICE, non_blocking=True)
+            prediction: Prediction = model(batch)
+            loss = nn.functional.cross_entropy(prediction.logits.mT, batch.labels)
+            optimizer.zero_grad()
+            torch.autograd.backward(loss)
+            optimizer.step()
+            total += loss.detach()
+        dist.all_reduce(total)
+        if rank == 0:
+            print(f"epoch {epoch}: loss {total / len(loader) / PROCESSES:.3f}")
+
+    if rank == 0:
+        for scene, guess in zip(batch, prediction, strict=True):
+            colours = guess.logits.argmax(-1)[scene.labels != PADDING]
+            print(f"{scene.file}, id {guess.id}: {colours.tolist()}")
+    dist.destroy_process_group()
 
 
 def main() -> None:
-    """Read one epoch in a worker process, and measure the real boxes."""
-    loader = DataLoader(
-        Rectangles(),
-        batch_size=4,
-        collate_fn=collate,
-        num_workers=1,
-        multiprocessing_context="spawn",
-    )
-    batch: Minibatch
-    for batch in loader:
-        scenes = batch.scenes
-        area = scenes.areas[batch.is_real].mean()
-        print(
-            f"from {scenes[0].file}: boxes {tuple(scenes.boxes.shape)}, "
-            f"real {batch.counts.tolist()}, mean area {area:.1f}"
-        )
+    """Start the processes, which talk over this machine's loopback."""
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        spawn(train, (Path(folder, "meet").as_uri(),), nprocs=PROCESSES)
 
 
 if __name__ == "__main__":

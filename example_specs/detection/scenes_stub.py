@@ -1,38 +1,35 @@
-"""Images with any number of labelled boxes."""
+"""Images with any number of labelled boxes, and what a model makes of them."""
 
-from typing import Annotated
+from typing import Annotated, Generic
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
-from extgen import RecordStub, Shape
+from extgen import ArrayT, PerSample, RecordStub, Shape
+
+PADDING = -100  # the label that `cross_entropy` skips
 
 
-class Scene(RecordStub, name="scenes.Scene", batchable=True):
-    """One image and its objects, or a padded batch of them."""
+class Scene(RecordStub, Generic[ArrayT], name="scenes.Scene", batchable=True):
+    """One image and its objects, or a padded batch of them, in NumPy or in PyTorch."""
 
-    image: Annotated[torch.Tensor, np.float32, Shape(3, "height", "width")]
-    boxes: Annotated[torch.Tensor, np.float32, Shape("objects", 4)]
+    image: Annotated[ArrayT, np.floating, Shape(3, "height", "width")]
+    boxes: Annotated[ArrayT, np.float32, Shape("objects", 4)]
     """Left, top, right and bottom, in pixels."""
-    labels: Annotated[torch.Tensor, np.int64, Shape("objects")]
-    file: Annotated[NDArray[np.str_], Shape()]
-    """An array, because it differs from sample to sample."""
+    labels: Annotated[ArrayT, np.int64, Shape("objects")]
+    file: PerSample[str]
+    id: PerSample[int]
 
     @property
-    def areas(self) -> torch.Tensor:
-        """The area of each box."""
-        return (self.boxes[..., 2:] - self.boxes[..., :2]).prod(dim=-1)
+    def centres(self) -> ArrayT:
+        """The x and y of each box's centre."""
+        centres: ArrayT = (self.boxes[..., :2] + self.boxes[..., 2:]) / 2
+        return centres
 
 
-class Minibatch(RecordStub, name="scenes.Minibatch"):
-    """Padded scenes, and how many of each one's boxes are real."""
+class Prediction(RecordStub, name="scenes.Prediction", batchable=True):
+    """A score for each box and colour."""
 
-    scenes: Annotated[Scene, Shape("size")]
-    counts: Annotated[torch.Tensor, np.int64, Shape("size")]
-
-    @property
-    def is_real(self) -> torch.Tensor:
-        """For each box, whether it is an object and not padding."""
-        slots = torch.arange(self.scenes.labels.shape[-1], device=self.counts.device)
-        return slots < self.counts[:, None]
+    logits: Annotated[torch.Tensor, np.floating, Shape("objects", 3)]
+    id: PerSample[int]
+    """The scene's."""

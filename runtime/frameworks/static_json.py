@@ -13,8 +13,8 @@ from extgen.runtime.base.errors import FormatError
 from extgen.runtime.base.frozen_mapping import FrozenMapping, Keys
 from extgen.runtime.storage.decoding import decode_tree, malformed
 from extgen.runtime.storage.encoding import Encoder
-from extgen.runtime.tree.cells import Snapshot
 from extgen.runtime.tree import registry
+from extgen.runtime.tree.cells import Snapshot
 from extgen.runtime.tree.containers import DictKeys
 from extgen.runtime.tree.exact import Exact
 from extgen.runtime.tree.nodes import flatten_node, is_node, unflatten_node

@@ -9,6 +9,8 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
+import torch
+from torch.nn.functional import cross_entropy
 
 import extgen
 
@@ -69,23 +71,36 @@ def test_the_replay_buffer_runs(tmp_path):
     ]
 
 
-def test_detection_runs(load, tmp_path):
-    dataset = load("detection").Rectangles()
-    expected = []
-    for start in (0, 4, 8):
-        boxes = [dataset[start + number].boxes.numpy() for number in range(4)]
-        counts = [len(each) for each in boxes]
-        left, top, right, bottom = np.concatenate(boxes).T
-        assert len(set(counts)) > 1
-        expected.append(
-            f"from {start:03}.png: boxes (4, {max(counts)}, 4), real {counts}, "
-            f"mean area {np.mean((right - left) * (bottom - top)):.1f}"
-        )
-    assert printed_by("detection", tmp_path) == expected
+def test_detection_trains_on_two_processes_as_on_one(load, tmp_path):
+    run = load("detection")
+    dataset = run.Rectangles()
+    torch.manual_seed(0)
+    model = run.Classifier()
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.2)
+    steps = []
+    for start in (0, 8) * 3:
+        shares = [range(start + rank, start + 8, 2) for rank in range(2)]
+        batches = [run.collate([dataset[n] for n in share]) for share in shares]
+        loss = sum(cross_entropy(model(b).logits.mT, b.labels) for b in batches) / 2
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        steps.append(loss.item())
+
+    lines = printed_by("detection", tmp_path)
+    losses = [float(line.split()[-1]) for line in lines[:3]]
+    assert losses == pytest.approx(np.reshape(steps, (3, 2)).mean(axis=1), abs=1e-3)
+    assert losses[2] < losses[0] / 2
+    assert [line.partition(":")[0] for line in lines[3:]] == [
+        f"{number:03}.png, id {1000 + number}" for number in (8, 10, 12, 14)
+    ]
 
 
 def test_detection_marks_its_padding(load):
     run = load("detection")
-    batch = run.collate([run.Rectangles()[number] for number in range(4)])
-    assert not batch.is_real.all()
-    assert (batch.is_real == (batch.scenes.labels != run.IGNORED)).all()
+    scenes = [run.Rectangles()[number] for number in range(4)]
+    batch = extgen.to(run.collate(scenes), "cpu")
+    is_real = batch.labels != run.PADDING
+    assert not is_real.all()
+    assert is_real.sum(dim=1).tolist() == [len(scene.labels) for scene in scenes]
+    assert batch.file.tolist() == ["000.png", "001.png", "002.png", "003.png"]
