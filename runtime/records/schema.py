@@ -352,7 +352,9 @@ def _read_table(schema: Schema) -> None:
         for kind in fields.values() if schema.is_from_first_release else ():
             kind.keep_first_meaning()
         used = [name for kind in fields.values() for name in kind.dimension_names()]
-        schema._size_fields = tuple([name for name in fields if name in used])
+        schema._size_fields = tuple(
+            [n for n, kind in fields.items() if n in used and kind.form != "tree"]
+        )
         schema._slots = [
             (n, sys.intern(VALUE_SLOT + n), kind.form) for n, kind in fields.items()
         ]

@@ -33,6 +33,10 @@ class Inside(RecordStub):
     pair: tuple[str, Annotated[Any, Dynamic]]
     table: Mapping[str, Annotated[Any, Dynamic]]
 
+class Named(RecordStub):
+    n: Annotated[int, Dynamic]
+    x: Annotated[NDArray[np.float32], Shape("n")]
+
 class Chain(RecordStub):
     x: NDArray[np.float32]
     rest: "Chain | None" = None
@@ -246,3 +250,8 @@ def test_no_depth_overflows_the_stack(m, walk, through):
                 assert "deep" in str(error)
                 outcomes.add("refused")
     assert outcomes == {"passed", "refused"}
+
+
+def test_it_gives_no_dimension_its_size(m):
+    """It could not once it is traced, and nothing in it is checked."""
+    assert m.Named(5, ONE).validate().n == 5
