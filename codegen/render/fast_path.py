@@ -123,10 +123,15 @@ class _Builder:
         if field.name in self.size_fields:
             return 0
         if not isinstance(field.type, model.ArrayType):
+            return 4
+        if not self.batchable:
+            return 2
+        if field.type.rank is None:
+            return 4
+        if field.default is not None:
+            # A tensor must fail the test first: `torch.compile` cannot read NumPy's dtypes.
             return 3
-        if self.batchable and not field.type.rank:
-            return 3 if field.type.rank is None else 1
-        return 2
+        return 2 if field.type.rank else 1
 
     def shares_sizes(self, field: Field) -> bool:
         in_batch = self.batchable and field.type.form != "static"

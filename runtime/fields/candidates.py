@@ -30,12 +30,12 @@ class Candidates:
 
     def of_items(self, length: int) -> list["Candidates"]:
         """The candidates for each item of a tuple of this length."""
-        rows = [row for kind in self.types if (row := kind.item_types(length))]
+        rows = list(filter(None, [kind.item_types(length) for kind in self.types]))
         return [Candidates([row[index] for row in rows]) for index in range(length)]
 
     def of_entries(self) -> tuple["Candidates", "Candidates"]:
         """The candidates for the keys and for the values of a mapping."""
-        pairs = [pair for kind in self.types if (pair := kind.entry_types())]
+        pairs = list(filter(None, [kind.entry_types() for kind in self.types]))
         return Candidates([p[0] for p in pairs]), Candidates([p[1] for p in pairs])
 
     def of_children(

@@ -163,3 +163,17 @@ def test_static_values_come_back_as_they_went_in(zoo, place):
         for number in samples.NUMBERS:
             record = to_framework(make(zoo, number), "torch")
             assert repr(read(double(record))) == repr(number)
+
+
+def test_a_scalar_default_beside_required_tensors_and_unchecked(build):
+    m = build("""
+        class Weighted(RecordStub, batchable=True):
+            x: Annotated[NDArray[np.float32], Shape("n")]
+            weight: Annotated[NDArray[np.float32], Shape()] = 2.0
+        """)
+
+    def run(x):
+        return m.Weighted(x).weight + extgen.unchecked(m.Weighted, x=x).x[:, 0]
+
+    compiled = torch.compile(run, fullgraph=True, backend="eager")
+    assert compiled(torch.ones(3, 2)).tolist() == [3, 3, 3]
