@@ -52,7 +52,7 @@ from extgen.runtime.storage.stored import (
     noun,
 )
 from extgen.runtime.tree import registry
-from extgen.runtime.tree.forms import form_of, join, split, split_tree
+from extgen.runtime.tree.forms import Form, form_of, join, split, split_tree
 from extgen.runtime.tree.freezing import frozen_copy
 from extgen.runtime.tree.nodes import flatten_node, is_node, unflatten_node
 from extgen.runtime.tree.paths import FieldName, format_path
@@ -235,31 +235,23 @@ class Restorer:
     def _record(self, node: StoredNode, like: Record, path: str) -> Any:
         cls, schema = type(like), like._schema_
         saved = self.plain.by_current_names(node, schema, path, has_like=True)
+        loaded = {
+            name: self._field(saved[name], like, name, f"{path}.{name}")
+            for name in schema.fields
+            if name in saved
+        }
         leaves: list[Any] = []
         structures = {}
         for name, given in like._values_().items():
             kind, place = schema.fields[name], f"{path}.{name}"
             form = schema.form(like, name)
-            is_kept = kind.is_transient and (
-                form == "static" or not _holds_placeholders(given)
-            )
-            if is_kept:
+            if kind.is_transient and not _is_placeholder(given, form):
                 value = given
-            elif kind.is_transient and name not in schema.defaults:
-                reason = "it is Transient, and `like` only describes its arrays"
-                fix = "put real arrays in that field of `like`, or give it a default"
-                raise wrong_type(place, reason, fix)
-            elif name not in saved:
-                value = self._default(like, name, place)
-            elif isinstance(kind, PerSampleValues):
-                value = self.plain.value(saved[name], UNDECLARED, place)
-                shape = schema.batch_shape(like._values_()) or ()
-                value = kind.in_cell(value, shape, place, Context())
             else:
-                value = self.value(saved[name], given, schema.candidates[name], place)
-                if not holds_arrays(saved[name]) and not _holds_arrays(given):
-                    value = kind.convert(value, place, Context())
-            if not is_kept:
+                is_saved = name in loaded
+                value = (
+                    loaded[name] if is_saved else _default(like, name, loaded, place)
+                )
                 form = kind.form or form_of(value)
             if schema.deep_freeze:
                 value = frozen_copy(value, form)
@@ -268,30 +260,49 @@ class Restorer:
         _validate_if_like_is_valid(record, like, path)
         return record
 
-    def _default(self, like: Record, name: str, path: str) -> Any:
-        """The default of a field that the file lacks, with its arrays as in `like`."""
-        default, given = like._schema_.defaults[name], like._values_()[name]
-        ours: list[Any] = []
-        theirs: list[Any] = []
-        structure = split_tree(default, ours)
-        if not any(map(tensors.is_array, ours)) and not _holds_arrays(given):
-            return default
-        steps = leaf_paths(structure)
-        if steps != leaf_paths(split_tree(given, theirs)):
-            reason = (
-                "the file lacks this field, and its default is unlike `like`'s value"
+    def _field(self, stored: Any, like: Record, name: str, path: str) -> Any:
+        schema, values = like._schema_, like._values_()
+        kind, given = schema.fields[name], values[name]
+        if isinstance(kind, PerSampleValues):
+            value = self.plain.value(stored, UNDECLARED, path)
+            return kind.in_cell(
+                value, schema.batch_shape(values) or (), path, Context()
             )
-            raise wrong_type(path, reason, "leave the field at its default in `like`")
-        for index, (leaf, other) in enumerate(zip(ours, theirs, strict=True)):
-            is_numbers = tensors.is_array(leaf) and not is_random_key(leaf)
-            if is_numbers and stands_for_array(other):
-                leaf = tensors.to_numpy(leaf)
-                shape: Any = tensors.shape_of(other) or ()
-                if shape[max(len(shape) - leaf.ndim, 0) :] == leaf.shape:
-                    leaf = np.broadcast_to(leaf, shape)
-                place = format_path(f"the default of {path}", steps[index])
-                ours[index] = placed(np.array(leaf), other, place, is_declared=True)
-        return join(structure, iter(ours))
+        value = self.value(stored, given, schema.candidates[name], path)
+        if not holds_arrays(stored) and not _holds_arrays(given):
+            return kind.convert(value, path, Context())
+        return value
+
+
+def _default(like: Record, name: str, loaded: dict[str, Any], path: str) -> Any:
+    """The default of a field that the file lacks, with its arrays as in `like`."""
+    if name not in like._schema_.defaults:
+        reason = "it is Transient, and `like` only describes its value"
+        fix = "put a real value in that field of `like`, or give it a default"
+        raise wrong_type(path, reason, fix)
+    default, given = like._schema_.default_beside(name, loaded), like._values_()[name]
+    if given is ...:
+        return default
+    ours: list[Any] = []
+    theirs: list[Any] = []
+    structure = split_tree(default, ours)
+    if not any(map(tensors.is_array, ours)) and not _holds_arrays(given):
+        return default
+    steps = leaf_paths(structure)
+    if steps != leaf_paths(split_tree(given, theirs)):
+        reason = "the file lacks this field, and its default is unlike `like`'s value"
+        raise wrong_type(path, reason, "leave the field at its default in `like`")
+    for index, (leaf, other) in enumerate(zip(ours, theirs, strict=True)):
+        is_numbers = tensors.is_array(leaf) and not is_random_key(leaf)
+        if is_numbers and stands_for_array(other):
+            leaf = tensors.to_numpy(leaf)
+            shape: Any = tensors.shape_of(other) or ()
+            ends_alike = shape[max(len(shape) - leaf.ndim, 0) :] == leaf.shape
+            if ends_alike and None not in shape:
+                leaf = np.broadcast_to(leaf, shape)
+            place = format_path(f"the default of {path}", steps[index])
+            ours[index] = placed(np.array(leaf), other, place, is_declared=True)
+    return join(structure, iter(ours))
 
 
 def _is_plain_data(stored: Any, like: Any, candidates: Candidates) -> bool:
@@ -325,8 +336,10 @@ def _holds_arrays(like: Any) -> bool:
     return bool(_counterparts(like))
 
 
-def _holds_placeholders(like: Any) -> bool:
-    return not all(map(tensors.has_elements, _counterparts(like)))
+def _is_placeholder(like: Any, form: Form) -> bool:
+    """Whether it is `...`, or only describes some of its arrays."""
+    arrays = [] if form == "static" else _counterparts(like)
+    return like is ... or not all(map(tensors.has_elements, arrays))
 
 
 def _counterparts(like: Any) -> list[Any]:

@@ -108,6 +108,13 @@ def test_what_an_older_class_stored_loads(build):
     assert extgen.spec_from_json(spec) == extgen.spec_of(expected)
 
 
+def test_an_older_file_gives_the_batch_shape_that_like_leaves_open(m):
+    saved, batch = extgen.dumps(extgen.AnonymousRecord(obs=OBS)), m.Quick(obs=OBS)
+    open_size = extgen.spec_of(batch[0]).batch(None)
+    for like in (open_size, extgen.unchecked(batch, weight=...)):
+        assert extgen.loads(saved, like=like) == batch
+
+
 def test_a_module_with_the_default_in_its_signature(build):
     """That is how release 0.1 wrote it."""
     build(OTHERS, "current")

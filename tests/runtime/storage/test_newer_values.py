@@ -234,7 +234,8 @@ def test_a_file_from_before_a_field_was_transient(m):
 def test_a_transient_field_takes_no_placeholder_from_like(m):
     point = m.Cached([1, 2], kept=[3], scratch=[4, 5])
     like = extgen.unchecked(point, scratch=extgen.spec_of(point.scratch))
-    assert loads(dumps(point), like=like) == m.Cached([1, 2], kept=[3])
+    for each in (like, extgen.unchecked(point, scratch=...)):
+        assert loads(dumps(point), like=each) == m.Cached([1, 2], kept=[3])
     with pytest.raises(FieldTypeError, match=r"Cached\.kept: .*only describes"):
         loads(dumps(point), like=extgen.spec_of(point))
 
