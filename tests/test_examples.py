@@ -33,6 +33,8 @@ EXAMPLES = Path(__file__).parents[1] / "example_specs"
             [
                 "in-degree: [1 1 2]",
                 "node c receives: [0.5 1.  0. ]",
+                "batched senders: [0 1 2 0 4]",
+                "as if one by one: True",
                 "refused: Graph.labels",
             ],
         ),

@@ -179,6 +179,8 @@ class ArrayType(_Type):
     framework: str | None = None
     is_array_t: bool = False
     """It was declared as `ArrayT`."""
+    indexes: str | None = None
+    """The dimension that its values index."""
 
     @property
     def rank(self) -> int | None:
@@ -190,9 +192,12 @@ class ArrayType(_Type):
     def declaration(self) -> Call:
         shape = _shape_call(self.shape)
         framework = self.framework and f'"{self.framework}"'
+        indexes = self.indexes and quote(self.indexes)
         if self.dtype is None:
-            return self._call(shape=shape, framework=framework)
-        return self._call(self.dtype.argument, shape, framework=framework)
+            return self._call(shape=shape, framework=framework, indexes=indexes)
+        return self._call(
+            self.dtype.argument, shape, framework=framework, indexes=indexes
+        )
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,9 @@ from extgen.codegen import model
 from extgen.codegen.model import Field, FieldType
 from extgen.codegen.parse.outline import Declaration
 from extgen.codegen.resolve.annotations import read_annotation
+from extgen.codegen.resolve.array_types import numpy_dtype
 from extgen.codegen.resolve.defaults import check_inherited_default, read_default
+from extgen.codegen.resolve.metadata import dtype_covers
 from extgen.codegen.resolve.names import Place
 from extgen.codegen.resolve.narrowing import narrows
 from extgen.runtime.base.shape import is_expression, is_variadic, names_in
@@ -129,6 +131,26 @@ def _is_int(kind: FieldType) -> bool:
     if isinstance(kind, model.LiteralType):
         return any(sort == "int" for sort, _ in kind.members)
     return kind == model.ScalarType("int")
+
+
+def indexes_problem(kind: FieldType, fields: Iterable[Field]) -> tuple[str, str] | None:
+    """Why an `Indexes` in this type has no meaning beside these fields, and the fix."""
+    for part in kind.walk():
+        if not isinstance(part, model.ArrayType) or part.indexes is None:
+            continue
+        if part.dtype is None or not dtype_covers(numpy_dtype("integer"), part.dtype):
+            return (
+                "has Indexes, but is not an array of ints",
+                "declare an integer dtype",
+            )
+        if not any(
+            part.indexes in each.type.runtime.dimension_names()
+            or (each.name == part.indexes and each.type == model.ScalarType("int"))
+            for each in fields
+        ):
+            fix = "name a dimension of one of its arrays, or an `int` field"
+            return f"indexes {part.indexes!r}, which the class does not have", fix
+    return None
 
 
 def fixes_batch_shape(kind: FieldType) -> bool:

@@ -22,7 +22,12 @@ _SPEAK_OF_ARRAYS = (
     "tensorflow.",
     "torch.",
 )
-_MARKER_CLASSES = ("extgen.Shape", "extgen.ArraySpec", "extgen.Renamed")
+_MARKER_CLASSES = (
+    "extgen.Shape",
+    "extgen.ArraySpec",
+    "extgen.Renamed",
+    "extgen.Indexes",
+)
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,8 @@ def apply(kind: FieldType, item: Marker) -> FieldType:
         if item.name == "extgen.ArraySpec":
             spec = array_types.array_spec_call(node, place)
             return _each_member(kind, item, lambda member: _merged(member, spec, item))
+        if item.name == "extgen.Indexes":
+            return _each_member(kind, item, lambda member: _indexing(member, item))
         if owner := spec_owner(node, place):
             return _each_member(
                 kind, item, lambda member: _with_spec(member, owner, item)
@@ -158,6 +165,19 @@ def _merged(kind: FieldType, extra: ArrayType, item: Marker) -> FieldType | None
         kind.shape if extra.shape is None else _one_shape(kind.shape, extra.shape, item)
     )
     return replace(kind, dtype=extra.dtype or kind.dtype, shape=shape)
+
+
+def _indexing(kind: FieldType, item: Marker) -> FieldType | None:
+    match item.node:
+        case ast.Call(_, [argument], []) if (
+            isinstance(name := constant(argument, item.place), str)
+            and name.isidentifier()
+        ):
+            if not isinstance(kind, ArrayType):
+                return None
+            return replace(kind, indexes=as_identifier(name))
+    message = "Indexes takes the name of one dimension"
+    raise item.place.error(item.node, message, 'write Indexes("n")')
 
 
 def _one_shape(

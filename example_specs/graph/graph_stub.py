@@ -6,9 +6,9 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
-from extgen import RecordStub, Shape
+from extgen import Indexes, RecordStub, Shape
 
-EdgeEnds = Annotated[NDArray[np.int32], Shape("edges")]
+EdgeEnds = Annotated[NDArray[np.int32], Shape("edges"), Indexes("nodes")]
 
 
 class Graph(RecordStub):

@@ -42,18 +42,9 @@ def assign(batch: Batch, index: Index, record: Batch) -> None:
     """
     if quick_assign(batch, index, record):
         return
-    target, source = Flat(batch, "assign"), Flat(record, "assign")
-    if source.cls is not target.cls:
-        raise TypeError(
-            f"assign: the batch is a {target.cls.__name__} but the record is a "
-            f"{source.cls.__name__}; a batch holds one class"
-        )
-    if not same_static(source.static, target.static):
-        raise disagreement(
-            target.structure, source.structure, "the batch", "the record"
-        )
+    target, source = flatten_both(batch, record, "assign")
     chosen, selected = _selection(index, target)
-    _check_shapes(target, source, selected)
+    check_shapes(target, source, selected)
     owners = _check_writable(target)
     values = [_value(target, n, leaf, owners) for n, leaf in enumerate(source.leaves)]
 
@@ -71,6 +62,21 @@ def assign(batch: Batch, index: Index, record: Batch) -> None:
     drop_cached_values(target.leaves)
 
 
+def flatten_both(batch: Any, record: Any, action: str) -> tuple[Flat, Flat]:
+    """Take apart a batch and a record, which must differ only in their leaves."""
+    target, source = Flat(batch, action), Flat(record, action)
+    if source.cls is not target.cls:
+        raise TypeError(
+            f"{action}: the batch is a {target.cls.__name__} but the record is a "
+            f"{source.cls.__name__}; a batch holds one class"
+        )
+    if not same_static(source.static, target.static):
+        raise disagreement(
+            target.structure, source.structure, "the batch", "the record"
+        )
+    return target, source
+
+
 def _selection(index: Any, target: Flat) -> tuple[BatchIndex, TracedShape]:
     """The index, and the batch shape that it selects."""
     batch_shape = target.batch_shape
@@ -85,7 +91,8 @@ def _selection(index: Any, target: Flat) -> tuple[BatchIndex, TracedShape]:
     return chosen, np.broadcast_to(False, batch_shape)[chosen.parts].shape
 
 
-def _check_shapes(target: Flat, source: Flat, selected: TracedShape) -> None:
+def check_shapes(target: Flat, source: Flat, selected: TracedShape) -> None:
+    """Refuse a record that does not fill the selected samples."""
     given = source.batch_shape
     if given != selected and not (
         len(given) <= len(selected)
@@ -163,18 +170,19 @@ def _value(target: Flat, position: int, given: Any, owners: set[int] | None) -> 
     elif not is_numpy and type(given) is type(leaf) and given.dtype == leaf.dtype:
         return given.detach().to_dense().to(leaf.device, copy=True)
     else:
-        array = _converted(target, position, given)
+        array = converted(target, position, given)
     if array.nbytes <= _MOST_BYTES_COPIED or owners is None:
         return array.copy()
     owner = owner_of(array)
     return array if owner.base is None and id(owner) not in owners else array.copy()
 
 
-def _converted(target: Flat, position: int, given: Any) -> Any:
+def converted(target: Flat, position: int, given: Any) -> Any:
+    """A value as a NumPy array of the dtype that the batch has at this position."""
     dtype = tensors.dtype_of(target.leaves[position])
     try:
         if is_traced(given):
-            raise Refusal("it is traced, so it has no values yet")
+            raise Refusal("it is traced, so it has no values yet", "cast it")
         rule, framework = DtypeRule(dtype), tensors.framework_of(given)
         if framework is None:
             return to_array(given, rule)

@@ -39,10 +39,11 @@ def listed(records: Iterable[Any], action: str) -> list[Any]:
     return records
 
 
-def flatten_all(records: list[Any], action: str) -> list[Flat]:
-    """Take apart records that must all be of one batchable class."""
-    flats = [Flat(records[0], action)]
-    flats[0].require_arrays(action)
+def flatten_all(records: list[Any], action: str, any_class: bool = False) -> list[Flat]:
+    """Take apart records that must all be of one class, as a rule a batchable one."""
+    flats = [Flat(records[0], action, any_class)]
+    if not any_class:
+        flats[0].require_arrays(action)
     cls = flats[0].cls
     for number, record in enumerate(records[1:], 1):
         if type(record) is not cls:
@@ -50,7 +51,7 @@ def flatten_all(records: list[Any], action: str) -> list[Flat]:
                 f"{action}: record 0 is a {cls.__name__} but record {number} is "
                 f"{describe(record)}; a batch holds one class"
             )
-        flats.append(Flat(record, action))
+        flats.append(Flat(record, action, any_class))
     return flats
 
 
@@ -79,6 +80,24 @@ def require_same_batch_shapes(
                 f"{flat.batch_shape} in record {number}",
                 fix,
             )
+
+
+def require_same_sample_shapes(flats: list[Flat], fix: str) -> None:
+    """Refuse records whose declared dimensions differ."""
+    first = flats[0]
+    for number, flat in enumerate(flats):
+        if flat.shapes == first.shapes and flat.batch_shape == first.batch_shape:
+            continue
+        for position, shape in enumerate(first.shapes):
+            ours = shape[len(first.batch_shape) :]
+            theirs = flat.shapes[position][len(flat.batch_shape) :]
+            if not shapes_compatible(ours, theirs):
+                raise wrong_shape(
+                    first.path(position),
+                    f"a sample's shape is {ours} in record 0 but {theirs} "
+                    f"in record {number}",
+                    fix,
+                )
 
 
 def column(flats: list[Flat], position: int) -> list[Any]:

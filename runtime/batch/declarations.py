@@ -81,6 +81,8 @@ class Declaration(NamedTuple):
     """Its type; in a union, the member that it fits."""
     dtype: Any
     """Its own, or the declared one where JAX narrowed that."""
+    indexed: NamedDimension | None = None
+    """The dimension that its values index, if it is marked `Indexes`."""
 
 
 def dotted(path: Path) -> str:
@@ -118,7 +120,8 @@ def _declaration(declared: Declared, leaf: LeafType, batch_rank: int) -> Declara
     dimensions = own_dimensions(array, declared.owner, len(own or ()))
     if declared.in_tree:  # a record there may have batch dimensions of its own
         outer = [None] * (len(own or ()) - len(dimensions)) + outer
-    return Declaration(declared.path, (*outer, *dimensions), array, dtype)
+    indexed = NamedDimension(declared.owner, array.indexes) if array.indexes else None
+    return Declaration(declared.path, (*outer, *dimensions), array, dtype, indexed)
 
 
 def _fits(kind: Array, shape: tuple[Any, ...] | None, dtype: Any) -> bool:

@@ -1,6 +1,6 @@
 """A batchable record taken apart, as every batch function needs it, and put together."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from extgen.runtime.base.shape import shapes_compatible
 from extgen.runtime.batch.backends import backend_of
 from extgen.runtime.batch.lifting import lift, lower
 from extgen.runtime.fields.per_sample import PerSampleValues
+from extgen.runtime.records.record import Record
 from extgen.runtime.tree.numbers import NUMBERS, numbers_among
 from extgen.runtime.tree.structure import (
     Structure,
@@ -22,6 +23,10 @@ from extgen.runtime.tree.structure import (
     tree_positions,
 )
 
+if TYPE_CHECKING:
+    from extgen.runtime.records.stubs import RecordStub
+
+AnyRecord = TypeVar("AnyRecord", bound="Record | RecordStub")
 TracedShape = tuple[Any, ...]
 """A shape. While a framework traces, a size may be symbolic, or None if unknown."""
 
@@ -37,13 +42,16 @@ class Flat:
 
     __slots__ = ("batch_shape", "cells", "cls", "leaves", "numbers", "shapes", "static")
 
-    def __init__(self, record: Any, action: str) -> None:
+    def __init__(self, record: Any, action: str, any_class: bool = False) -> None:
         self.cls = type(record)
-        if not getattr(self.cls, "_batchable_", False):
+        batchable = getattr(self.cls, "_batchable_", False)
+        if not (batchable or any_class):
             raise not_batchable(record, action)
+        if not batchable and not isinstance(record, Record):
+            raise TypeError(f"{action} takes records, got {describe(record)}")
         self.cells: Any = ()
         """Those arrays, by the place of their field."""
-        if PerSampleValues.is_in_use and self.cls._schema_.may_hold_cells:
+        if PerSampleValues.is_in_use:
             record, self.cells = lift(record)
         self.leaves: list[Any]
         self.leaves, self.static = record.flatten()
@@ -51,15 +59,15 @@ class Flat:
             self.leaves += self.cells.values()
         self.numbers: dict[int, Any] = {}
         """Those numbers, by position."""
+        self.batch_shape: TracedShape = record.batch_shape if batchable else ()
         for leaf in self.leaves:
             if type(leaf) in NUMBERS:
-                self._broadcast_numbers(record.batch_shape)
+                self._broadcast_numbers(self.batch_shape)
                 break
         self.shapes: list[TracedShape] = [
             leaf.shape if type(leaf) is _ndarray else self._shape_of_other(position)
             for position, leaf in enumerate(self.leaves)
         ]
-        self.batch_shape: TracedShape = record.batch_shape
         rank = len(self.batch_shape)
         for position, shape in enumerate(self.shapes if rank else ()):
             if shape[:rank] != self.batch_shape:

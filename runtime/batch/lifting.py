@@ -32,6 +32,8 @@ _BLANK = as_cell(None)
 def lift(record: Any) -> tuple[Any, Lifted]:
     """The record with all such fields blank, in nested records too, and what they held."""
     lifted: Lifted = {}
+    if not _may_hold_cells(record):
+        return record, lifted
 
     def taken(cell: Cell, owner: Any, place: str) -> Cell:
         array, batch_shape = cell.array, owner.batch_shape
@@ -72,14 +74,18 @@ def only_value(arrays: list[Any], place: str, chooser: str) -> NDArray[np.object
     return cell_of(values, ()).array
 
 
+def _may_hold_cells(value: Any) -> bool:
+    schema = getattr(type(value), "_schema_", None)
+    return schema is not None and schema.may_hold_cells
+
+
 def _with_cells(
     record: Any, place: str, change: Callable[[Cell, Any, str], Cell]
 ) -> Any:
-    schema = getattr(type(record), "_schema_", None)
-    if schema is None or not schema.may_hold_cells:
+    if not _may_hold_cells(record):
         return record
     copy = object.__new__(type(record))
-    for name, slot, form in schema.slots:
+    for name, slot, form in record._schema_.slots:
         value = getattr(record, slot)
         if form is None:
             form = getattr(record, FORM_SLOT + name)

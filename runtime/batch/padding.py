@@ -1,8 +1,8 @@
 """Stacks samples whose arrays differ in size."""
 
-import contextlib
+import operator
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,12 +24,17 @@ from extgen.runtime.batch.declarations import (
     Declaration,
     NamedDimension,
     computed_size,
-    declarations,
     dotted,
-    int_field,
-    with_solved_names,
 )
 from extgen.runtime.batch.flat import Flat, TracedShape
+from extgen.runtime.batch.lengths import (
+    by_key,
+    declarations_of,
+    lengths_in,
+    named,
+    set_int_fields,
+    shifted,
+)
 from extgen.runtime.batch.record import Batch
 from extgen.runtime.tree.depth import explains_depth
 from extgen.runtime.tree.paths import Path
@@ -38,38 +43,50 @@ from extgen.runtime.tree.structure import (
     children_of,
     class_of,
     leaf_count,
-    of_static,
-    shell_of,
-    static_value,
-    tag_of,
-    with_children,
 )
 
 
 @explains_depth
 def pad_stack(
-    records: Iterable[Batch], fill: object = 0
+    records: Iterable[Batch],
+    fill: object = 0,
+    *,
+    dims: str | Iterable[str] | None = None,
+    side: Literal["left", "right"] = "right",
+    multiple_of: int = 1,
 ) -> tuple[Batch, dict[str, NDArray[np.int64]]]:
-    """Stack records, padding the end of each dimension to its largest size.
+    """Stack records, padding each dimension to its largest size.
 
     Returns the batch and, for each named dimension, its size in each record. A nested
     record's names come after its path, as in `"target.n"`.
 
     `fill` is one scalar, or a mapping from field names or paths to scalars. The default,
     0, is every dtype's own zero: False for bools, "" for text.
+
+    With `dims`, only those names are padded, and any other difference is an error. The
+    padding goes on `side`, and padded sizes are rounded up to a multiple of `multiple_of`.
     """
+    _check_options(side, multiple_of)
     flats = columns.flatten_all(columns.listed(records, "pad_stack"), "pad_stack")
     first = flats[0]
     rank = len(first.batch_shape)
-    types = list(zip(first.shapes, map(tensors.dtype_of, first.leaves), strict=True))
-    declared = declarations(first.structure, types[: first.count], rank)
-    lengths = _lengths(flats, declared)
-    padded = {dimension: max(sizes) for dimension, sizes in lengths.items()}
-    if any(flat.static != first.static for flat in flats):
-        for (
-            flat
-        ) in flats:  # `int` fields that only repeat a dimension's size may differ
-            flat.static = shell_of(_with_sizes(flat.structure, (), padded))
+    declared = declarations_of(first)
+    if any(len(flat.leaves) != len(declared) for flat in flats):
+        columns.require_same_statics(flats)
+    lengths = lengths_in(flats, declared)
+    names = [dims] if isinstance(dims, str) else dims
+    chosen = None if names is None else named(names, lengths, first, "pad_stack")
+    padded = {
+        dimension: _rounded_up(
+            max(sizes), multiple_of if _is_padded(dimension, chosen) else 1
+        )
+        for dimension, sizes in lengths.items()
+    }
+    padded |= {d: size for d in padded if (size := computed_size(d, padded))}
+    if multiple_of > 1 or any(flat.static != first.static for flat in flats):
+        set_int_fields(
+            flats, {d: n for d, n in padded.items() if _is_padded(d, chosen)}
+        )
     columns.require_same_statics(flats)
     columns.require_same_batch_shapes(
         flats,
@@ -81,14 +98,23 @@ def pad_stack(
     leaves = []
     for position, declaration in enumerate(declared):
         shapes = _shapes(flats, position, rank + len(declaration.dimensions))
-        largest = [max(sizes) for sizes in zip(*shapes, strict=True)]
+        largest = list(shapes[0][:rank])
         for axis, dimension in enumerate(declaration.dimensions, rank):
-            if isinstance(dimension, NamedDimension):
+            most = max([shape[axis] for shape in shapes])
+            if not _is_padded(dimension, chosen):
+                _require_one_size(first, position, shapes, axis, dimension)
+            elif isinstance(dimension, NamedDimension):
                 # "n+m" follows the largest n and m, which two records may have.
-                largest[axis] = computed_size(dimension, padded) or largest[axis]
-            elif dimension is not None:
-                _require_one_size(first, position, shapes, axis)
+                most = max(most, padded.get(dimension, 0))
+            else:
+                most = _rounded_up(most, multiple_of)
+            largest.append(most)
         arrays = columns.column(flats, position)
+        if side == "left" and (indexed := declaration.indexed) in lengths:
+            arrays = [
+                shifted(array, padded[indexed] - size, size, first.path(position))
+                for array, size in zip(arrays, lengths[indexed], strict=True)
+            ]
         is_key = not isinstance(declaration.dtype, np.dtype)
         if is_key and any(shape != tuple(largest) for shape in shapes):
             raise wrong_type(
@@ -98,7 +124,7 @@ def pad_stack(
             )
         try:
             leaves.append(
-                _pad_and_stack(arrays, shapes, tuple(largest), fills[position])
+                _pad_and_stack(arrays, shapes, tuple(largest), fills[position], side)
             )
         except Refusal as refusal:
             raise wrong_type(
@@ -108,76 +134,27 @@ def pad_stack(
                 "give it a fill of its own, as in "
                 f"fill={{{dotted(declaration.path)!r}: {_a_fill(declaration.dtype)}}}",
             ) from None
-    for position in range(first.count, len(first.leaves)):  # None pads Python values
-        shapes = _shapes(flats, position, len(first.shapes[position]))
-        largest = [max(sizes) for sizes in zip(*shapes, strict=True)]
-        arrays = columns.column(flats, position)
-        leaves.append(_pad_and_stack(arrays, shapes, tuple(largest), None))
-    by_key = {
-        dimension.key: np.array(sizes, np.int64)
-        for dimension, sizes in lengths.items()
-        if computed_size(dimension, padded) is None
-    }
-    if not all(map(str.isascii, by_key)):
-        by_key = _ByName(by_key)
-    return first.rebuild(leaves), by_key
+    given = {d: n for d, n in lengths.items() if computed_size(d, padded) is None}
+    return first.rebuild(leaves), by_key(given)
 
 
-class _ByName(dict[str, NDArray[np.int64]]):
-    """Finds a name as the stub spelled it too."""
-
-    def __missing__(self, key: str) -> NDArray[np.int64]:
-        if as_identifier(key) not in self:
-            raise KeyError(key)
-        return self[as_identifier(key)]
-
-
-def _lengths(
-    flats: list[Flat], declared: list[Declaration]
-) -> dict[NamedDimension, list[int]]:
-    """Each record's size for each named dimension that all of them have."""
-    places = [
-        (dimension, position, axis)
-        for position, declaration in enumerate(declared)
-        for axis, dimension in enumerate(declaration.dimensions)
-        if isinstance(dimension, NamedDimension)
-    ]
-    inner = [part for d, _, _ in places if d.expression for part in d.parts]
-    rows = []
-    for flat in flats:
-        rank, shapes = len(flat.batch_shape), flat.shapes
-        sizes: dict[NamedDimension, int] = {}
-        # The caller refuses a record that is not like the first.
-        if flat.count == len(declared):
-            for dimension, position, axis in places:
-                for size in shapes[position][rank + axis :][:1]:
-                    sizes.setdefault(dimension, size)
-        sizes = {d: size for d, size in sizes.items() if size is not None}
-        for part in inner:
-            with contextlib.suppress(KeyError):
-                if (size := int_field(flat.structure, part)) is not None:
-                    sizes.setdefault(part, size)
-        rows.append(with_solved_names(sizes) if inner else sizes)
-    shared = [d for d in rows[0] if all(d in row for row in rows)]
-    return {dimension: [row[dimension] for row in rows] for dimension in shared}
+def _check_options(side: Any, multiple_of: Any) -> None:
+    if side not in ("left", "right"):
+        raise ValueError(f'pad_stack: side is "left" or "right", got {describe(side)}')
+    if type(multiple_of) is not int or multiple_of < 1:
+        raise ValueError(
+            f"pad_stack: multiple_of is a positive int, got {describe(multiple_of)}"
+        )
 
 
-def _with_sizes(
-    structure: Structure, path: Path, sizes: dict[NamedDimension, int]
-) -> Structure:
-    """The structure with each `int` field that is named for a dimension set to its size."""
-    is_opaque = tag_of(structure) == "node" and not hasattr(
-        class_of(structure), "_schema_"
-    )
-    if is_opaque or tag_of(structure) == "leaf" or not leaf_count(structure):
-        return structure
-    children = {}
-    for step, child in children_of(structure):
-        if type(static_value(child)) is int and NamedDimension(path, step) in sizes:
-            children[step] = of_static(sizes[NamedDimension(path, step)])
-        else:
-            children[step] = _with_sizes(child, (*path, step), sizes)
-    return with_children(structure, children)
+def _is_padded(dimension: Any, chosen: Mapping[NamedDimension, str] | None) -> bool:
+    if isinstance(dimension, NamedDimension):
+        return chosen is None or any(part in chosen for part in dimension.parts)
+    return dimension is None and chosen is None
+
+
+def _rounded_up(size: int, multiple_of: int) -> int:
+    return size + -size % multiple_of
 
 
 def _a_fill(dtype: Any) -> str:
@@ -204,7 +181,9 @@ def _fills(
     }
     for key in fill:
         if not (isinstance(key, str) and _is_place(key, structure, ())):
-            places = ", ".join(repr(dotted(each.path)) for each in declared)
+            places = ", ".join(
+                repr(dotted(each.path)) for each in declared if each.path
+            )
             raise ValueError(
                 f"pad_stack: fill has the key {key!r}, which is no field of "
                 f"{class_of(structure).__name__}; its arrays are {places}"
@@ -240,21 +219,33 @@ def _shapes(flats: list[Flat], position: int, rank: int) -> list[TracedShape]:
 
 
 def _require_one_size(
-    first: Flat, position: int, shapes: list[TracedShape], axis: int
+    first: Flat, position: int, shapes: list[TracedShape], axis: int, dimension: Any
 ) -> None:
     """Records can differ in a fixed dimension by taking different members of a union."""
+    why = "`dims` does not name that dimension"
+    if isinstance(dimension, NamedDimension):
+        fix = f"add {' and '.join([repr(d.key) for d in dimension.parts])} to `dims`"
+    elif dimension is None:
+        fix = "give it a name in the stub and add that, or leave `dims` out"
+    else:
+        why = "a dimension of fixed size is never padded"
+        fix = "declare it by a name or as None"
     for number, shape in enumerate(shapes):
         if shape[axis] != shapes[0][axis]:
             raise wrong_shape(
                 first.path(position),
                 f"its shape is {shapes[0]} in record 0 but {shape} in record "
-                f"{number}, and a dimension of fixed size is never padded",
-                "declare it by a name or as None",
+                f"{number}, and {why}",
+                fix,
             )
 
 
 def _pad_and_stack(
-    arrays: list[Any], shapes: list[TracedShape], largest: TracedShape, fill: object
+    arrays: list[Any],
+    shapes: list[TracedShape],
+    largest: TracedShape,
+    fill: object,
+    side: str,
 ) -> Any:
     backend = backend_of(arrays[0])
     if all(shape == largest for shape in shapes):
@@ -265,7 +256,14 @@ def _pad_and_stack(
         dtype = widest if widest.itemsize >= scalar.itemsize else scalar.dtype
         batch = np.full((len(arrays), *largest), scalar, dtype)
         for row, array in enumerate(arrays):
-            corner: Any = (row, *map(slice, array.shape))
+            starts = [
+                n - size if side == "left" else 0
+                for n, size in zip(largest, array.shape, strict=True)
+            ]
+            corner: Any = (
+                row,
+                *map(slice, starts, map(operator.add, starts, array.shape)),
+            )
             batch[corner] = plain_array(array)
         return batch
 
@@ -276,7 +274,8 @@ def _pad_and_stack(
         for axis, size in enumerate(shape):
             if size != largest[axis]:
                 gap = (*largest[:axis], largest[axis] - size, *shape[axis + 1 :])
-                array = backend.concat([array, backend.broadcast(scalar, gap)], axis)
+                parts = [array, backend.broadcast(scalar, gap)]
+                array = backend.concat(parts[::-1] if side == "left" else parts, axis)
         padded.append(array)
     return backend.stack(padded, 0)
 

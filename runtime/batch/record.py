@@ -26,9 +26,11 @@ _INSTEAD_OF_NUMPY = {
         "append block concat concatenate hstack insert vstack": "extgen.concat",
         "column_stack dstack stack": "extgen.stack",
         "broadcast_to expand_dims ravel reshape resize squeeze": "extgen.reshape",
-        "array_split hsplit split unstack vsplit": "slices, or extgen.unstack",
+        "array_split hsplit split unstack vsplit": "extgen.split, or extgen.unstack",
         "compress delete flip repeat roll take tile": "an index, as in batch[rows]",
-        "copy moveaxis pad swapaxes transpose where": "extgen.nest.map_structure",
+        "copy moveaxis pad swapaxes transpose": "extgen.nest.map_structure",
+        "select where": "extgen.where",
+        "place put put_along_axis putmask": "extgen.assign, or extgen.set_at",
         "empty_like full_like ones_like zeros_like": "extgen.zeros(extgen.spec_of(batch))",
     }.items()
     for name in names.split()

@@ -1,14 +1,23 @@
-"""Changes the batch shape of one record."""
+"""Changes the batch shape of one record, or cuts it up."""
 
+import itertools
 import math
 import operator
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from extgen.runtime.base import tensors
+from extgen.runtime.base.display import describe
 from extgen.runtime.base.errors import wrong_shape
 from extgen.runtime.batch.backends import backend_of
 from extgen.runtime.batch.flat import Flat, TracedShape
+from extgen.runtime.batch.index import WHOLE
 from extgen.runtime.batch.record import Batch, known_length
+from extgen.runtime.batch.selection import select
+from extgen.runtime.batch.stacking import checked_axis
 
 
 def unstack(batch: Batch) -> list[Batch]:
@@ -23,6 +32,50 @@ def unstack(batch: Batch) -> list[Batch]:
         flat.rebuild(flat.with_numbers([column[row] for column in columns]))
         for row in rows
     ]
+
+
+def split(batch: Batch, sizes_or_count: ArrayLike, axis: int = 0) -> list[Batch]:
+    """Pieces of these sizes along a batch dimension, or this many near-equal ones.
+
+    The longer ones come first. NumPy and PyTorch pieces are views of the batch.
+    """
+    flat = Flat(batch, "split")
+    if not flat.batch_shape:
+        known_length(batch, "split")
+    axis = checked_axis(axis, len(flat.batch_shape), flat, "split")
+    total, given = flat.batch_shape[axis], sizes_or_count
+    if total is None:
+        raise TypeError(
+            f"split needs a known size, but this {flat.cls.__name__} is traced with "
+            f"the batch shape {flat.batch_shape}; use slices"
+        )
+    if isinstance(given, (int, np.integer)) and not isinstance(given, bool):
+        if (count := int(given)) < 1:
+            raise ValueError(
+                f"split: the number of pieces must be positive, got {count}"
+            )
+        sizes = [total // count + (n < total % count) for n in range(count)]
+    else:
+        sizes = checked_sizes(given, total, "split: the sizes", flat.cls.__name__)
+    bounds = itertools.pairwise([0, *itertools.accumulate(sizes)])
+    return [select(batch, (*[WHOLE] * axis, slice(a, b))) for a, b in bounds]
+
+
+def checked_sizes(given: Any, total: int, what: str, owner: str) -> list[int]:
+    """The sizes of the pieces of a dimension, as Python's ints."""
+    sizes = tensors.to_numpy(given).tolist() if tensors.is_array(given) else given
+    if not isinstance(sizes, Sequence) or not all(
+        type(size) is int or isinstance(size, np.integer) for size in sizes
+    ):
+        raise TypeError(f"{what} must be a list of ints, got {describe(given)}")
+    sizes = [int(size) for size in sizes]
+    if sum(sizes) != total or any(size < 0 for size in sizes):
+        raise wrong_shape(
+            owner,
+            f"{what} must add up to {total} and none be negative, got {describe(sizes)}",
+            "give each piece's size, not the place where it ends",
+        )
+    return sizes
 
 
 def reshape(batch: Batch, batch_shape: Sequence[int] | int) -> Batch:

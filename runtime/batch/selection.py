@@ -50,7 +50,7 @@ def select(record: Any, index: Any) -> Any:
                 own.check_bounds()  # for the better message
                 raise
         else:
-            leaves.append(_select_in_steps(leaf, own, backend_named(framework)))
+            leaves.append(select_in_steps(leaf, own, backend_named(framework)))
     return flat.rebuild(flat.with_numbers(leaves))
 
 
@@ -118,7 +118,7 @@ def _readable(framework: str | None, part: Any, owner: str) -> Any:
     )
 
 
-def _select_in_steps(leaf: Any, index: BatchIndex, steps: Any) -> Any:
+def select_in_steps(leaf: Any, index: BatchIndex, steps: Any) -> Any:
     """NumPy's advanced indexing as a slice, a transpose, a gather and a transpose.
 
     TensorFlow has none of its own, PyTorch's orders the result's axes differently, and

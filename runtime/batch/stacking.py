@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from extgen.runtime.base.errors import wrong_shape
-from extgen.runtime.base.shape import shapes_compatible
 from extgen.runtime.batch import columns
 from extgen.runtime.batch.backends import backend_of
 from extgen.runtime.batch.flat import Flat
@@ -25,7 +24,7 @@ def stack(records: Iterable[Batch], axis: int = 0) -> Batch:
     if type(axis) is int and axis == 0 and (batch := quick_stack(given)) is not None:
         return batch  # type: ignore[no-any-return]
     flats = columns.flatten_all(given, "stack")
-    axis = _checked_axis(axis, len(flats[0].batch_shape) + 1, flats[0], "stack")
+    axis = checked_axis(axis, len(flats[0].batch_shape) + 1, flats[0], "stack")
     columns.require_same_statics(flats)
     columns.require_same_batch_shapes(
         flats, "stack needs equal ones, and extgen.concat joins batches end to end"
@@ -51,7 +50,7 @@ def concat(records: Iterable[Batch], axis: int = 0) -> Batch:
             f"concat joins batches, but record 0 is one {flats[0].cls.__name__}",
             "join samples with extgen.stack",
         )
-    axis = _checked_axis(axis, len(flats[0].batch_shape), flats[0], "concat")
+    axis = checked_axis(axis, len(flats[0].batch_shape), flats[0], "concat")
     columns.require_same_statics(flats)
     columns.require_same_batch_shapes(
         flats,
@@ -65,7 +64,7 @@ def concat(records: Iterable[Batch], axis: int = 0) -> Batch:
     return flats[0].rebuild(leaves)  # type: ignore[no-any-return]
 
 
-def _checked_axis(axis: Any, choices: int, flat: Flat, action: str) -> int:
+def checked_axis(axis: Any, choices: int, flat: Flat, action: str) -> int:
     if isinstance(axis, bool) or not hasattr(axis, "__index__"):
         raise TypeError(f"{action}: axis must be an int, not {axis!r}")
     position = operator.index(axis)
@@ -82,18 +81,5 @@ def _checked_axis(axis: Any, choices: int, flat: Flat, action: str) -> int:
 
 def _columns(flats: list[Flat], fix: str) -> list[list[Any]]:
     """Each column, once its declared dimensions are known to agree."""
-    first = flats[0]
-    rank = len(first.batch_shape)
-    for number, flat in enumerate(flats):
-        if flat.shapes == first.shapes:
-            continue
-        for position, ours in enumerate(first.shapes):
-            theirs = flat.shapes[position]
-            if not shapes_compatible(ours[rank:], theirs[rank:]):
-                raise wrong_shape(
-                    first.path(position),
-                    f"a sample's shape is {ours[rank:]} in record 0 but {theirs[rank:]} "
-                    f"in record {number}",
-                    fix,
-                )
-    return [columns.column(flats, position) for position in range(len(first.leaves))]
+    columns.require_same_sample_shapes(flats, fix)
+    return [columns.column(flats, n) for n in range(len(flats[0].leaves))]

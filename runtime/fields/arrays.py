@@ -47,10 +47,13 @@ class Array(Shaped):
         shape: Shape | None = None,
         *,
         framework: str | None = None,
+        indexes: str | None = None,
     ) -> None:
         self.dtype = DtypeRule(dtype)
         self.shape = None if shape is None else ShapeRule(shape)
         self.framework = framework
+        self.indexes = indexes
+        """The dimension that its values index."""
 
     def convert(self, value: Any, path: str, context: Context) -> Any:
         if context.specs:

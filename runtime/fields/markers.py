@@ -48,3 +48,15 @@ class Renamed:
 
     def __repr__(self) -> str:
         return f"Renamed({', '.join(map(repr, self.names))})"
+
+
+class Indexes:
+    """In `Annotated[T, Shape("e"), Indexes("n")]`: the values index dimension `n`."""
+
+    __module__ = "extgen"
+
+    def __init__(self, dimension: str, /) -> None:
+        self.dimension = dimension
+
+    def __repr__(self) -> str:
+        return f"Indexes({self.dimension!r})"

@@ -13,6 +13,7 @@ _HOMES = {
     "Factory": "runtime.fields.markers",
     "FieldTypeError": "runtime.base.errors",
     "FormatError": "runtime.base.errors",
+    "Indexes": "runtime.fields.markers",
     "OptionsStub": "runtime.records.stubs",
     "Packed": "runtime.convert.packing",
     "PerSample": "runtime.fields.markers",
@@ -28,6 +29,7 @@ _HOMES = {
     "as_dict": "runtime.records.description",
     "assign": "runtime.batch.assignment",
     "concat": "runtime.batch.stacking",
+    "concat_along": "runtime.batch.ragged",
     "dumps": "runtime.storage.saving",
     "enable": "runtime.frameworks.enabling",
     "fields": "runtime.records.description",
@@ -41,15 +43,19 @@ _HOMES = {
     "reinterpret": "runtime.storage.reinterpret",
     "reshape": "runtime.batch.reshaping",
     "save": "runtime.storage.saving",
+    "set_at": "runtime.batch.updating",
     "spec_from_json": "runtime.storage.spec_json",
     "spec_of": "runtime.tree.record_spec",
     "spec_to_json": "runtime.storage.spec_json",
+    "split": "runtime.batch.reshaping",
+    "split_along": "runtime.batch.ragged",
     "stack": "runtime.batch.stacking",
     "to": "runtime.convert.moving",
     "to_framework": "runtime.convert.leaf_conversion",
     "unchecked": "runtime.records.placeholders",
     "unpack": "runtime.convert.packing",
     "unstack": "runtime.batch.reshaping",
+    "where": "runtime.batch.choosing",
     "zeros": "runtime.batch.allocation",
 }
 _MODULES = ("decorators", "introspect", "nest", "options", "registry")
@@ -61,11 +67,16 @@ if _TYPE_CHECKING:
     from extgen.runtime.base.shape import Shape as Shape
     from extgen.runtime.batch.allocation import zeros as zeros
     from extgen.runtime.batch.assignment import assign as assign
+    from extgen.runtime.batch.choosing import where as where
     from extgen.runtime.batch.padding import pad_stack as pad_stack
+    from extgen.runtime.batch.ragged import concat_along as concat_along
+    from extgen.runtime.batch.ragged import split_along as split_along
     from extgen.runtime.batch.reshaping import reshape as reshape
+    from extgen.runtime.batch.reshaping import split as split
     from extgen.runtime.batch.reshaping import unstack as unstack
     from extgen.runtime.batch.stacking import concat as concat
     from extgen.runtime.batch.stacking import stack as stack
+    from extgen.runtime.batch.updating import set_at as set_at
     from extgen.runtime.convert.leaf_conversion import to_framework as to_framework
     from extgen.runtime.convert.moving import to as to
     from extgen.runtime.convert.packing import Packed as Packed
@@ -76,6 +87,7 @@ if _TYPE_CHECKING:
     from extgen.runtime.fields.array_variable import ArrayT as ArrayT
     from extgen.runtime.fields.markers import Dynamic as Dynamic
     from extgen.runtime.fields.markers import Factory as Factory
+    from extgen.runtime.fields.markers import Indexes as Indexes
     from extgen.runtime.fields.markers import PerSample as PerSample
     from extgen.runtime.fields.markers import Renamed as Renamed
     from extgen.runtime.fields.markers import Static as Static

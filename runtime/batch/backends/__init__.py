@@ -24,6 +24,15 @@ class Backend(Protocol):
     def broadcast(self, array: Any, shape: tuple[Any, ...]) -> Any:
         """Repeat a scalar."""
 
+    def where(self, mask: Any, a: Any, b: Any) -> Any:
+        """Pick elements from arrays that broadcast together."""
+
+    def cast(self, array: Any, like: Any) -> Any:
+        """The array in the dtype of `like`."""
+
+    def put_rows(self, array: Any, rows: Any, values: Any, may_repeat: bool) -> Any:
+        """A copy with `values` broadcast to `array[rows]`. A row's last write wins."""
+
     def from_numpy(self, array: Any, like: Any) -> Any:
         """A NumPy array as a tensor beside `like`; if that is None, anywhere."""
 

@@ -26,6 +26,25 @@ def broadcast(array: Any, shape: tuple[Any, ...]) -> Any:
     return jnp.broadcast_to(array, shape)
 
 
+def where(mask: Any, a: Any, b: Any) -> Any:
+    return jnp.where(mask, a, b)
+
+
+def cast(array: Any, like: Any) -> Any:
+    return array.astype(like.dtype)
+
+
+def put_rows(array: Any, rows: Any, values: Any, may_repeat: bool) -> Any:
+    if may_repeat:  # a scatter may keep any write, so the others go out of bounds
+        size, flat = len(array), as_positions(rows, array).ravel()
+        flat = jnp.where(flat < 0, flat + size, flat)
+        order = jnp.argsort(flat, stable=True)
+        last = order[jnp.searchsorted(flat[order], flat, side="right") - 1]
+        flat = jnp.where((last == jnp.arange(len(flat))) & (flat >= 0), flat, size)
+        rows = flat.reshape(rows.shape)
+    return array.at[rows].set(values, mode="drop")
+
+
 def from_numpy(array: Any, like: Any) -> Any:
     return jnp.asarray(array)  # uncommitted, so it follows the arrays that it meets
 
@@ -46,8 +65,8 @@ def transpose(array: Any, order: Sequence[int]) -> Any:
 
 
 def as_positions(index: Any, like: Any) -> Any:
-    """Ints of any sort, which JAX takes as they are."""
-    return index
+    """Ints of any sort, in JAX's own width for them."""
+    return jnp.asarray(index, int)
 
 
 def nonzero(mask: Any) -> Sequence[Any]:

@@ -31,5 +31,24 @@ def broadcast(array: Any, shape: tuple[Any, ...]) -> Any:
     return np.broadcast_to(array, shape)
 
 
+def where(mask: Any, a: Any, b: Any) -> Any:
+    return np.where(mask, a, b).astype(_common_dtype([a, b]), copy=False)
+
+
+def cast(array: Any, like: Any) -> Any:
+    return array.astype(like.dtype)
+
+
+def put_rows(array: Any, rows: Any, values: Any, may_repeat: bool) -> Any:
+    copy = array.copy()
+    copy[rows, ...] = values
+    return copy
+
+
+def as_positions(index: Any, like: Any) -> Any:
+    """Ints of any sort as an int64 array."""
+    return np.asarray(index, np.int64)
+
+
 def from_numpy(array: Any, like: Any) -> Any:
     return array

@@ -32,6 +32,35 @@ def broadcast(array: Any, shape: tuple[Any, ...]) -> Any:
     return tf.fill(shape, array)
 
 
+def where(mask: Any, a: Any, b: Any) -> Any:
+    return tf.where(mask, a, b)
+
+
+def cast(array: Any, like: Any) -> Any:
+    return tf.cast(array, like.dtype)
+
+
+def put_rows(array: Any, rows: Any, values: Any, may_repeat: bool) -> Any:
+    rows, sizes = as_positions(rows, array), tf.shape(array, tf.int64)
+    values = tf.broadcast_to(
+        values, tf.concat([tf.shape(rows, tf.int64), sizes[1:]], 0)
+    )
+    rows = tf.reshape(tf.where(rows < 0, rows + sizes[0], rows), [-1])
+    values = tf.reshape(values, tf.concat([tf.shape(rows, tf.int64), sizes[1:]], 0))
+    if may_repeat:  # a scatter may keep any write, so all bring the last one's value
+        order = tf.argsort(rows, stable=True)
+        last = tf.gather(
+            order, tf.searchsorted(tf.gather(rows, order), rows, "right") - 1
+        )
+        wins = tf.reshape(
+            last == tf.range(tf.size(rows)), [-1] + [1] * (array.shape.rank - 1)
+        )
+        values = tf.where(wins, values, tf.stop_gradient(tf.gather(values, last)))
+    if 0 in array.shape.as_list():  # which a scatter refuses
+        return array
+    return tf.tensor_scatter_nd_update(array, rows[:, None], values)
+
+
 def from_numpy(array: Any, like: Any) -> Any:
     with tf.device(None if like is None else like.device):
         return tf.constant(array)

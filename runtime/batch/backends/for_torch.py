@@ -7,6 +7,13 @@ import torch
 
 from extgen.runtime.base import to_torch
 
+SIGNED = {
+    getattr(torch, f"uint{bits}"): getattr(torch, f"int{bits}")
+    for bits in (16, 32, 64)
+    if hasattr(torch, f"uint{bits}")
+}
+"""PyTorch cannot scatter these dtypes, but it can their views."""
+
 
 def stack(arrays: Sequence[Any], axis: int) -> Any:
     return torch.stack(list(arrays), axis)
@@ -26,6 +33,36 @@ def reshape_leading(array: Any, rank: int, sizes: tuple[Any, ...]) -> Any:
 
 def broadcast(array: Any, shape: tuple[Any, ...]) -> Any:
     return array.expand(shape)
+
+
+def where(mask: Any, a: Any, b: Any) -> Any:
+    return torch.where(mask.to(a.device), a, b.to(a.device))
+
+
+def cast(array: Any, like: Any) -> Any:
+    return array.to(like.dtype)
+
+
+def put_rows(array: Any, rows: Any, values: Any, may_repeat: bool) -> Any:
+    if array.dtype in SIGNED:
+        array, values, dtype = (
+            array.view(SIGNED[array.dtype]),
+            values.view(SIGNED[array.dtype]),
+            array.dtype,
+        )
+        return put_rows(array, rows, values, may_repeat).view(dtype)
+    rows, row_shape = as_positions(rows, array), array.shape[1:]
+    values = values.to(array.device).expand((*rows.shape, *row_shape))
+    rows = rows.reshape(-1)
+    values = values.reshape(rows.shape[0], *row_shape)
+    if may_repeat:  # a scatter may keep any write, so all bring the last one's value
+        wrapped = torch.where(rows < 0, rows + array.shape[0], rows)
+        ordered, order = torch.sort(wrapped, stable=True)
+        last = order[torch.searchsorted(ordered, wrapped, right=True) - 1]
+        wins = last == torch.arange(rows.shape[0], device=array.device)
+        wins = wins.reshape(-1, *[1] * len(row_shape))
+        values = torch.where(wins, values, values[last].detach())
+    return array.index_put((rows,), values)
 
 
 def from_numpy(array: Any, like: Any) -> Any:

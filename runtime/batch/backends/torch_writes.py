@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from extgen.runtime.batch.backends.for_torch import from_numpy
+from extgen.runtime.batch.backends.for_torch import SIGNED, from_numpy
 from extgen.runtime.batch.flat import TracedShape
 from extgen.runtime.batch.index import BatchIndex, is_advanced, is_mask, runs_backwards
 
@@ -27,8 +27,8 @@ def prepare(
     """A view, an index and a value, for which `view[index] = value` does the write."""
     if isinstance(value, np.ndarray):
         value = from_numpy(value, tensor)
-    if tensor.dtype in _SIGNED:  # PyTorch cannot scatter these
-        tensor, value = (x.view(_SIGNED[tensor.dtype]) for x in (tensor, value))
+    if tensor.dtype in SIGNED:
+        tensor, value = (x.view(SIGNED[tensor.dtype]) for x in (tensor, value))
     if not any(is_advanced(part) or runs_backwards(part) for part in index.parts):
         return tensor, index.for_rank(tensor.ndim), value
 
@@ -54,10 +54,3 @@ def _coordinates(index: BatchIndex) -> list[Any]:
         return [rows.ravel().astype(np.int64) % max(batch_shape[0], 1)]
     grids: Any = np.indices(batch_shape, sparse=True)
     return [np.broadcast_to(grid, batch_shape)[parts].ravel() for grid in grids]
-
-
-_SIGNED = {
-    getattr(torch, f"uint{bits}"): getattr(torch, f"int{bits}")
-    for bits in (16, 32, 64)
-    if hasattr(torch, f"uint{bits}")
-}

@@ -9,6 +9,12 @@ class Point(RecordStub, batchable=True):
 class Line(RecordStub, batchable=True):
     ends: tuple[Point, Point]
 
+class Shot(RecordStub, batchable=True):
+    xy: Annotated[NDArray[np.float32], Shape("n")]
+    file: extgen.PerSample[str]
+    best: Annotated[NDArray[np.int64], Shape(), extgen.Indexes("n")]
+    size: extgen.PerSample[tuple[int, int]] = (0, 0)
+
 class Single(RecordStub):
     xy: NDArray[np.float32]
 """
@@ -19,7 +25,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import extgen
-from shapes import Line, Point, Single
+from shapes import Line, Point, Shot, Single
 
 
 def use(line: Line, point: Point, single: Single, rows: NDArray[np.intp]) -> None:
@@ -40,6 +46,17 @@ def use(line: Line, point: Point, single: Single, rows: NDArray[np.intp]) -> Non
     assert_type(spec.batch(None).unbatch(), Line.Spec)
     assert_type(extgen.zeros(spec), Line)
     extgen.assign(line, rows, line)
+    assert_type(extgen.where(rows > 0, line, line), Line)
+    assert_type(extgen.where(True, single, single), Single)
+    assert_type(extgen.set_at(line, rows, line), Line)
+    assert_type(extgen.split(line, 2), list[Line])
+    assert_type(extgen.pad_stack([line], dims=["n"], side="left")[0], Line)
+    joined, lengths = extgen.concat_along([single], "n")
+    assert_type(extgen.split_along(joined, lengths), list[Single])
+    shot = Shot([1.0, 2.0], ["a.png"], [0])
+    name: str = shot.replace(file="b").file
+    shot.file.no_such_method(name)  # wrong
+    extgen.pad_stack([line], side="top")  # wrong
     line["ends"]  # wrong
     extgen.stack([single])  # wrong
 """

@@ -87,6 +87,9 @@ WAYS = {
     "unstack": lambda r: extgen.stack(extgen.unstack(r)),
     "concat": lambda r: extgen.concat([r[:1], r[1:]]),
     "pad_stack": lambda r: extgen.pad_stack(list(r))[0],
+    "split": lambda r: extgen.concat(extgen.split(r, 2)),
+    "where": lambda r: extgen.where([True, False, True], r, r),
+    "set_at": lambda r: extgen.set_at(r, [2, 0], r[[2, 0]]),
     "reshape": lambda r: extgen.reshape(extgen.reshape(r, (3, 1)), 3),
     **{
         f"pickle {n}": lambda r, n=n: pickle.loads(pickle.dumps(r, n))

@@ -1,0 +1,110 @@
+"""Picks whole samples from one of two records."""
+
+from typing import Any
+
+import numpy as np
+
+from extgen.runtime.base import tensors
+from extgen.runtime.base.display import describe
+from extgen.runtime.base.errors import Refusal, wrong_shape, wrong_type
+from extgen.runtime.base.shape import shapes_compatible
+from extgen.runtime.base.tracers import is_tracer
+from extgen.runtime.batch import columns
+from extgen.runtime.batch.agreement import same_static
+from extgen.runtime.batch.backends import backend_of
+from extgen.runtime.batch.flat import AnyRecord, Flat
+from extgen.runtime.batch.index import is_mask
+from extgen.runtime.batch.lifting import only_value
+from extgen.runtime.fields.tensor_making import to_tensor
+from extgen.runtime.tree.depth import explains_depth
+
+
+@explains_depth
+def where(mask: object, a: AnyRecord, b: AnyRecord) -> AnyRecord:
+    """The samples of `a` where the mask is true, and those of `b` elsewhere.
+
+    The mask has the batch shape, and either record may be one sample. A scalar mask
+    suits records of any class. Static fields and dtypes must be the same in both.
+    """
+    flats = columns.flatten_all([a, b], "where", any_class=True)
+    columns.require_same_statics(flats)
+    return chosen(_as_mask(mask), flats)  # type: ignore[no-any-return]
+
+
+def chosen(mask: Any, flats: list[Flat]) -> Any:
+    """`where`, for an array of bools and two records that are alike."""
+    first, second = flats
+    _check_batch_shapes(mask, first, second)
+    columns.require_same_sample_shapes(flats, "where never pads or broadcasts them")
+    traced = is_tracer(mask)
+    leaves = []
+    for position, shape in enumerate(first.shapes):
+        numbers = [flat.numbers[position] for flat in flats if position in flat.numbers]
+        if len(numbers) == 2 and same_static(*numbers):
+            leaves.append(numbers[0])
+        elif len(numbers) == 2 and not traced and not len(mask.shape):
+            leaves.append(numbers[0] if mask else numbers[1])
+        elif position >= first.count and traced:
+            values = [flat.leaves[position] for flat in flats]
+            leaves.append(only_value(values, first.path(position), "mask"))
+        else:
+            pair = columns.column(flats, position)
+            if traced:
+                pair = [beside_tracer(x, mask, first, position) for x in pair]
+            backend = backend_of(pair[0])
+            own = mask
+            if tensors.framework_of(mask) != tensors.framework_of(pair[0]):
+                own = backend.from_numpy(tensors.to_numpy(mask), pair[0])
+            added = len(shape) - len(first.batch_shape)
+            leaves.append(backend.where(own[(..., *[None] * added)], *pair))
+    return first.rebuild(leaves)
+
+
+def beside_tracer(leaf: Any, tracer: Any, flat: Flat, position: int) -> Any:
+    """The leaf in the framework that is tracing what will choose from it."""
+    ours, theirs = tensors.framework_of(leaf), str(tensors.framework_of(tracer))
+    try:
+        if ours not in (None, theirs):
+            raise Refusal("convert the record with extgen.to_framework")
+        return leaf if ours else to_tensor(np.array(leaf), theirs)
+    except Refusal as refusal:
+        raise wrong_type(
+            flat.path(position),
+            f"{describe(leaf)} cannot meet a traced {tensors.TENSOR_CLASSES[theirs]}",
+            str(refusal),
+        ) from None
+
+
+def _as_mask(mask: Any) -> Any:
+    array = mask if tensors.framework_of(mask) else np.asarray(mask)
+    if not is_mask(array):
+        raise wrong_type(
+            "",
+            f"where: a mask holds bools, got {describe(mask)}",
+            "compare it, as in `done != 0`",
+        )
+    return array
+
+
+def _check_batch_shapes(mask: Any, first: Flat, second: Flat) -> None:
+    ours, theirs, shape = first.batch_shape, second.batch_shape, tensors.shape_of(mask)
+    if ours and theirs:
+        columns.require_same_batch_shapes(
+            [first, second], "they must be equal, unless one record is a single sample"
+        )
+    if shape == ():
+        return
+    if not first.cls._batchable_:
+        fix = f"pass a scalar, or give {first.cls.__name__} `batchable=True`"
+    elif shape is None or (
+        (ours or theirs) and not shapes_compatible(shape, ours or theirs)
+    ):
+        fix = "pass one bool for each sample, or a scalar"
+    else:
+        first.require_arrays("where")
+        return
+    raise wrong_shape(
+        first.path(0) if first.leaves else first.cls.__name__,
+        f"the batch shape is {ours or theirs} but the mask's shape is {shape}",
+        fix,
+    )

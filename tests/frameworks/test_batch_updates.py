@@ -1,0 +1,114 @@
+"""Choosing, updating and joining on each framework's tensors, against NumPy."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+import tensorflow as tf
+import torch
+
+import extgen
+from extgen import FieldTypeError, to_framework
+from tests.batch_samples import m as m
+from tests.batch_samples import step
+from tests.frameworks.test_batch import CONVERT, any_framework, assert_same, traced
+from tests.ragged_samples import g as g
+from tests.ragged_samples import graphs
+
+ROWS = np.array([1, -2, 0])
+OPERATIONS = {
+    "where": lambda b, rows: [
+        extgen.where(b.done, b[::-1], b),
+        extgen.where(b.done, b[0, 0], b),
+    ],
+    "row": lambda b, rows: [
+        extgen.set_at(b, -1, b[0]),
+        extgen.set_at(b, rows[0], b[0, 1]),
+    ],
+    "repeats": lambda b, rows: [
+        extgen.set_at(b, rows, b),
+        extgen.set_at(b, (rows, rows), b[0]),
+    ],
+    "mixed": lambda b, rows: [extgen.set_at(b, np.s_[:, rows[1]], b[0])],
+    "mask": lambda b, rows: [
+        extgen.set_at(b, b.done, b[0, 0]),
+        extgen.set_at(b, rows > 0, b[0, 0]),
+    ],
+    "split": lambda b, rows: extgen.split(b, 2, axis=1),
+}
+
+
+@any_framework
+@pytest.mark.parametrize("name", OPERATIONS)
+@pytest.mark.parametrize("compiled", [False, True])
+def test_each_operation_agrees_with_numpy(m, framework, name, compiled):
+    batch, operation = step(m, (3, 3)), OPERATIONS[name]
+    function = traced(framework, operation) if compiled else operation
+    results = function(to_framework(batch, framework), CONVERT[framework](ROWS))
+    for result, expected in zip(results, operation(batch, ROWS), strict=True):
+        assert_same(result, framework, expected)
+
+
+@any_framework
+def test_only_the_last_write_gets_a_gradient(m, framework):
+    def loss(old, new):
+        result = extgen.set_at(m.Point(old), [1, -2, 0], m.Point(new))
+        return result.xy[0, 0] + 2 * result.xy[1, 0] + 3 * result.xy[2, 0]
+
+    inputs = [CONVERT[framework](np.ones((3, 2), np.float32)) for _ in range(2)]
+    if framework == "jax":
+        gradients = jax.grad(loss, (0, 1))(*inputs)
+    elif framework == "torch":
+        gradients = torch.autograd.grad(
+            loss(*[x.requires_grad_() for x in inputs]), inputs
+        )
+    else:
+        with tf.GradientTape() as tape:
+            tape.watch(inputs)
+            value = loss(*inputs)
+        gradients = map(tf.convert_to_tensor, tape.gradient(value, inputs))
+    assert [np.asarray(x)[:, 0].tolist() for x in gradients] == [[0, 0, 3], [0, 2, 1]]
+
+
+@any_framework
+def test_set_at_converts_and_checks_bounds(m, framework):
+    batch = to_framework(step(m, (3,)), framework)
+    expected = extgen.set_at(step(m, (3,)), 1, step(m, (), 9))
+    assert_same(extgen.set_at(batch, 1, step(m, (), 9)), framework, expected)
+    with pytest.raises(IndexError, match="index 3 is out of bounds"):
+        extgen.set_at(batch, CONVERT[framework]([3]), batch[0])
+
+
+def test_a_traced_scalar_chooses_a_train_state(g):
+    extgen.enable("jax")
+    new, old = [
+        g.State({"w": jnp.full(2, n), "key": jax.random.key(n)}, n) for n in (1, 2)
+    ]
+    for choose in (
+        jax.jit(extgen.where),
+        lambda c, a, b: jax.jit(lambda c: extgen.where(c, a, b))(c),
+    ):
+        result = choose(False, new, old)
+        assert result.step == 2 and result.replace(step=2) == old
+    with pytest.raises(FieldTypeError, match=r"Frame.file: a traced mask"):
+        jax.jit(extgen.where)(True, g.Frame(1, "a"), g.Frame(2, "b"))
+
+
+@any_framework
+@pytest.mark.parametrize("compiled", [False, True])
+def test_graphs_join_split_and_pad(g, framework, compiled):
+    def operation(parts):
+        joined, _ = extgen.concat_along(parts, "n", "e")
+        pieces = extgen.split_along(joined, {"n": [2, 0, 3], "e": [1, 0, 2]})
+        return [joined, *pieces, extgen.pad_stack(parts, side="left", multiple_of=2)[0]]
+
+    function = operation
+    if compiled:
+        function = (
+            torch.compile(operation, backend="eager")
+            if framework == "torch"
+            else traced(framework, operation)
+        )
+    results = function(to_framework(graphs(g), framework))
+    for result, expected in zip(results, operation(graphs(g)), strict=True):
+        assert_same(result, framework, expected)
