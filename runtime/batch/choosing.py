@@ -28,13 +28,14 @@ def where(mask: object, a: AnyRecord, b: AnyRecord) -> AnyRecord:
     """
     flats = columns.flatten_all([a, b], "where", any_class=True)
     columns.require_same_statics(flats)
-    return chosen(_as_mask(mask), flats)  # type: ignore[no-any-return]
+    bools = _as_mask(mask)
+    _check_batch_shapes(bools, *flats)
+    return chosen(bools, flats)  # type: ignore[no-any-return]
 
 
 def chosen(mask: Any, flats: list[Flat]) -> Any:
-    """`where`, for an array of bools and two records that are alike."""
+    """`where`, for like records and bools that broadcast to their batch shape."""
     first, second = flats
-    _check_batch_shapes(mask, first, second)
     columns.require_same_sample_shapes(flats, "where never pads or broadcasts them")
     traced = is_tracer(mask)
     leaves = []

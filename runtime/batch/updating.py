@@ -86,7 +86,7 @@ def _rows(index: BatchIndex, tracer: Any) -> tuple[int, Any]:
     grid = np.arange(math.prod(sizes)).reshape(sizes)
     if tracer is None:
         return rank, grid[index.parts]
-    return rank, select_in_steps(steps.from_numpy(grid, tracer), index, steps)
+    return rank, select_in_steps(steps.as_positions(grid, tracer), index, steps)
 
 
 def _under_traced_mask(index: BatchIndex, target: Flat, source: Flat) -> Any:
