@@ -36,6 +36,8 @@ def set_at(batch: Batch, index: Index, record: Batch) -> Batch:
     if any(is_tracer(part) and is_mask(part) for part in given.parts):
         return _under_traced_mask(given, target, source)  # type: ignore[no-any-return]
     rank, rows = _rows(given, tracer)
+    if isinstance(rows, np.ndarray):  # PyTorch takes no negative strides
+        rows = rows.copy()
     shape = tuple(rows.shape) if type(rows) is not int else ()
     assignment.check_shapes(target, source, shape + target.batch_shape[rank:])
     may_repeat = math.prod([2 if size is None else size for size in shape]) > 1

@@ -29,11 +29,12 @@ OPERATIONS = {
         extgen.set_at(b, rows, b),
         extgen.set_at(b, (rows, rows), b[0]),
     ],
-    "mixed": lambda b, rows: [extgen.set_at(b, np.s_[:, rows[1]], b[0])],
+    "mixed": lambda b, rows: [extgen.set_at(b, (slice(None), rows[1]), b[0])],
     "mask": lambda b, rows: [
         extgen.set_at(b, b.done, b[0, 0]),
         extgen.set_at(b, rows > 0, b[0, 0]),
     ],
+    "backwards": lambda b, rows: [extgen.set_at(b, slice(None, None, -1), b)],
     "split": lambda b, rows: extgen.split(b, 2, axis=1),
 }
 
