@@ -35,7 +35,7 @@ def where(mask: object, a: AnyRecord, b: AnyRecord) -> AnyRecord:
 
 def chosen(mask: Any, flats: list[Flat]) -> Any:
     """`where`, for like records and bools that broadcast to their batch shape."""
-    first, second = flats
+    first = flats[0]
     columns.require_same_sample_shapes(flats, "where never pads or broadcasts them")
     traced = is_tracer(mask)
     leaves = []
