@@ -113,18 +113,6 @@ def _with_sizes(
     return with_children(structure, children)
 
 
-def _a_fill(dtype: Any) -> str:
-    """The code for a fill that arrays of this dtype take."""
-    by_kind = {
-        "b": "False",
-        "U": "''",
-        "S": "b''",
-        "M": f"np.array('NaT', '{dtype}')",
-        "m": f"np.array('NaT', '{dtype}')",
-    }
-    return by_kind.get(getattr(dtype, "kind", ""), "0")
-
-
 def set_int_fields(flats: list[Flat], sizes: dict[NamedDimension, int]) -> None:
     """Give each `int` field that is named for one of these dimensions its new size."""
     for flat in flats:
