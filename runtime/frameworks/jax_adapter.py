@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import sys
 from typing import Any
 
 import jax
@@ -27,7 +28,8 @@ def register(cls: type, layout: Layout) -> None:
         steps = layout.steps(value)
         # Orbax cannot restore a sequence with gaps. Keys print as indices do.
         has_gaps = cls is MixedTuple and list(steps) != list(range(len(steps)))
-        keys = map(_KEYS["key"] if has_gaps else key, steps)
+        for_orbax = has_gaps and "orbax.checkpoint" in sys.modules
+        keys = map(_KEYS["key"] if for_orbax else key, steps)
         return list(zip(keys, children, strict=True)), static
 
     with contextlib.suppress(ValueError):

@@ -162,12 +162,13 @@ class Schema:
         """A field's default as a record with these other fields holds it."""
         kind, batchable = self.fields[name], self.cls._batchable_
         value = self.defaults[name]
-        if not can_repeat(kind):
-            return value
-        context = Context(batchable)
-        value = kind.convert(value, f"{self.cls.__name__}.{name}", context)
         others = [(k, values[n]) for n, k in self.fields.items() if n in values]
         shape = first_batch_shape(others) if batchable else None
+        if name in self._per_sample:
+            return self._default_cell(name, value, shape or ())
+        if not can_repeat(kind):
+            return value
+        value = kind.convert(value, f"{self.cls.__name__}.{name}", Context(batchable))
         return repeated(kind, value, shape, others)
 
     def _make_default(self, name: str) -> Any:
@@ -250,14 +251,17 @@ class Schema:
             value, path = values[name], f"{owner}.{name}"
             if name not in left_out:
                 values[name] = kind.in_cell(value, shape, path, context, beside)
-            elif name in self._factories:  # each sample gets a value of its own
-                more = map(operator.call, itertools.repeat(self._factories[name]))
-                made = itertools.chain([value], more)
-                values[name] = cell_of(made, shape if is_known(shape) else ())
-            elif is_compiling() or not is_known(shape):
-                values[name] = self._default_cells[name]
             else:
-                values[name] = cell_of(itertools.repeat(value), shape)
+                values[name] = self._default_cell(name, value, shape)
+
+    def _default_cell(self, name: str, value: Any, shape: tuple[Any, ...]) -> Cell:
+        if name in self._factories:  # each sample gets a value of its own
+            more = map(operator.call, itertools.repeat(self._factories[name]))
+            made = itertools.chain([value], more)
+            return cell_of(made, shape if is_known(shape) else ())
+        if is_compiling() or not is_known(shape):
+            return self._default_cells[name]
+        return cell_of(itertools.repeat(value), shape)
 
     def assign(self, record: Any, values: Iterable[Any]) -> None:
         """Convert the values and put them in the record's slots."""

@@ -217,3 +217,21 @@ def test_a_misplaced_declaration_is_a_build_error(build, options, field, text):
     """
     [error] = build.errors({"a_stub.py": stub})
     assert text in error.message
+
+
+def test_an_older_batch_gains_a_field_with_a_default(build):
+    stub = """
+        from typing import Annotated
+        import numpy as np
+        from extgen import PerSample, RecordStub, Shape
+
+        class Row(RecordStub, batchable=True):
+            x: Annotated[np.ndarray, Shape()]
+    """
+    old = build(stub, "gaining").Row([1, 2])
+    pickled, saved = pickle.dumps(old), extgen.dumps(old)
+    Row = build(stub + "        file: PerSample[str] = 'none'", "gaining").Row
+    fresh = Row([1, 2])
+    assert pickle.loads(pickled) == fresh
+    assert extgen.loads(saved, like=fresh) == fresh
+    assert extgen.unchecked(Row, x=1).file == "none"
