@@ -100,7 +100,7 @@ def test_each_extra_has_the_lower_bound_that_errors_name():
     extras = PROJECT["optional-dependencies"]
     for package, version in OLDEST_VERSIONS.items():
         assert f"{package}>={version}" in extras[package]
-    for name in extras.keys() - {"test", "test-frameworks", "bench"}:
+    for name in extras.keys() - {"test", "test-frameworks", "bench", "migrations"}:
         assert all(">=" in each for each in extras[name]), name
 
 

@@ -90,12 +90,13 @@ class Grid:
         return abs(number) <= self.high and (number > 0 or self.holds(Fraction(-1)))
 
 
-GRIDS = {dtype: Grid(dtype) for dtype in DTYPES}
+# By scalar type: unpickling a dtype of ml_dtypes changes its hash.
+GRIDS = {dtype.type: Grid(dtype) for dtype in DTYPES}
 
 
 def samples(source, target):
     """Values of the source around the limits of both."""
-    ours, theirs = GRIDS[source], GRIDS[target]
+    ours, theirs = GRIDS[source.type], GRIDS[target.type]
     if ours.is_whole:
         edges = [0, ours.low, ours.high, min(int(theirs.high), 2**64)]
         edges.append(theirs.low if theirs.is_whole else 2 ** (theirs.digits + 1))
@@ -122,7 +123,7 @@ def samples(source, target):
 @pytest.mark.parametrize("source", DTYPES, ids=str)
 def test_a_cast_is_exact_or_rounds_a_float_or_is_refused(source):
     for target in DTYPES:
-        rule, grid = DtypeRule(target), GRIDS[target]
+        rule, grid = DtypeRule(target), GRIDS[target.type]
         with warnings.catch_warnings(action="ignore"):
             values = samples(source, target)
         may_round = rank(source) > 1
