@@ -107,7 +107,9 @@ def _element(array: Array, index: int) -> str:
 
 def _fix(source: Array, target: np.dtype[Any], subject: str | None) -> str:
     """The cast to write, if there is one that works."""
-    if subject is None:
+    # NumPy 1 writes past the end of a short text when it casts a timedelta to one.
+    overruns = source.dtype.kind == "m" and target.kind in "US" and target.itemsize
+    if subject is None or overruns:
         return ""
     if (
         open_family(target) in ("datetime64", "timedelta64")

@@ -23,7 +23,7 @@ def test_public_functions_and_classes():
 
 def test_an_enum_that_was_not_imported():
     record = unpickled("unknown_enum.pickle")
-    assert (repr(record.level), record.x.tolist()) == ("<gone:Level.HIGH>", [1])
+    assert (repr(record.level), record.n) == ("<gone:Level.HIGH>", 1)
     with pytest.warns(UserWarning, match="gone:Level"):
         assert extgen.loads(extgen.dumps(record)) == record
 

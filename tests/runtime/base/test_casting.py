@@ -176,7 +176,7 @@ def test_a_long_double_among_integers():
         to_array([huge, 1], DtypeRule(np.float64))
     for rule in (DtypeRule(np.longdouble), DtypeRule(None)):
         assert to_array([huge, 1], rule).tolist() == [huge, 1]
-        assert to_array([huge, 2**70], rule).tolist() == [huge, 2**70]
+        assert to_array([huge, 2**70], rule).tolist() == [huge, np.longdouble(2) ** 70]
         with pytest.raises(Refusal, match="would become"):
             to_array([huge, 2**200 + 1], rule)
     assert int(to_array([2**60 + 1, 0.5], DtypeRule(np.longdouble))[0]) == 2**60 + 1

@@ -82,7 +82,7 @@ WAYS = {
     "mask": lambda r: r[np.ones(3, bool)],
     "stack": lambda r: extgen.stack(list(r)),
     "scalars": lambda r: extgen.stack(
-        [nest.map_structure(lambda a: a + 0, x).replace() for x in r]
+        [nest.map_structure(lambda a: a[()], x).replace() for x in r]
     ),
     "unstack": lambda r: extgen.stack(extgen.unstack(r)),
     "concat": lambda r: extgen.concat([r[:1], r[1:]]),
