@@ -20,6 +20,8 @@ def from_numpy(array: np.ndarray[Any, Any]) -> Any:
     strides_fit = all(s >= 0 and s % array.itemsize == 0 for s in array.strides)
     if not (array.flags.writeable and array.flags.aligned and strides_fit):
         array = array.copy()
+    if array.dtype.type is np.ulonglong:  # PyTorch knows uint64 by one C name only
+        array = array.view(np.uint64)
     if array.dtype.type.__module__ == "numpy":
         return torch.from_numpy(array)
     return torch.from_numpy(array.view(f"i{array.itemsize}")).view(dtype)
@@ -37,7 +39,10 @@ def sharing_all(leaves: list[Any]) -> list[Any] | None:
             or not leaf.flags.carray
         ):
             return None
-        tensors.append(torch.from_numpy(leaf))
+        try:
+            tensors.append(torch.from_numpy(leaf))
+        except (TypeError, ValueError):  # an axis of one item may have any stride
+            return None
     return tensors
 
 

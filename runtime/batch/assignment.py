@@ -24,9 +24,10 @@ from extgen.runtime.batch.flat import Flat, TracedShape
 from extgen.runtime.batch.index import BatchIndex, Index
 from extgen.runtime.batch.record import Batch
 from extgen.runtime.batch.selection import readable_by
-from extgen.runtime.batch.shortcuts import quick_assign
+from extgen.runtime.batch.shortcuts import flat_fields, quick_assign
 from extgen.runtime.convert.leaf_conversion import read_tensor
 from extgen.runtime.convert.tracing import is_traced
+from extgen.runtime.fields.declared_leaves import declared_leaves
 from extgen.runtime.records.caching import drop_cached_values
 
 _ndarray = np.ndarray
@@ -126,6 +127,8 @@ def _check_writable(target: Flat) -> set[int] | None:
         is_plain = isinstance(leaf, _ndarray) and leaf.flags.carray
         if not is_plain and (problem := _why_unwritable(leaf)):
             raise ValueError(f"{target.path(position)}: {problem}")
+    if not all(isinstance(leaf, _ndarray) for leaf in target.leaves):
+        _refuse_frozen(target)
     owners = separate_owners(target.leaves)
     if owners is None and (pair := first_overlap(target.leaves)):
         raise ValueError(
@@ -133,6 +136,19 @@ def _check_writable(target: Flat) -> set[int] | None:
             "one would change the other; make the batch with extgen.zeros"
         )
     return owners
+
+
+def _refuse_frozen(target: Flat) -> None:
+    """A tensor cannot be made read-only, so only its record's class can tell."""
+    schema = getattr(target.cls, "_schema_", None)
+    if schema is not None and not schema.deep_freeze and flat_fields(schema):
+        return  # it holds no record, so the walk can be spared
+    for position, declared in enumerate(declared_leaves(target.structure)):
+        if declared.frozen:
+            raise ValueError(
+                f"{target.path(position)}: it belongs to a `deep_freeze` record, whose "
+                "hash must not change; write into a batch of a class without `deep_freeze`"
+            )
 
 
 def _why_unwritable(leaf: Any) -> str | None:

@@ -11,7 +11,6 @@ from extgen.runtime.base.memory import allocation_of
 from extgen.runtime.base.tensors import TENSOR_CLASSES, framework_of, has_elements
 from extgen.runtime.base.torch_tracing import is_compiling
 from extgen.runtime.base.tracers import is_tracer, is_tracing
-from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT
 from extgen.runtime.tree.forms import split_tree
 
 _watchers: dict[Hashable, dict[int, "weakref.ref[Any]"]] = {}
@@ -22,11 +21,16 @@ class _CachedOnRecord(functools.cached_property[Any]):
     def __get__(self, record: Any, owner: type | None = None) -> Any:
         if record is None:
             return self
+        if is_compiling():
+            return self.func(record)
+        cache = vars(record)
+        if self.attrname in cache:  # as `super()` finds it, from a property
+            return cache[self.attrname]
         value = self.func(record)
-        if is_compiling() or _may_be_traced(value):
-            return value
-        _watch(record)
-        return vars(record).setdefault(self.attrname, value)
+        if not _may_be_traced(value):
+            _watch(record)
+            cache[self.attrname] = value  # over what a parent's may have put there
+        return value
 
 
 def adopt_cached_properties(cls: type) -> None:
@@ -55,7 +59,7 @@ def _may_be_traced(value: Any) -> bool:
 def _watch(record: Any) -> None:
     try:
         leaves = record.flatten()[0]
-    except AttributeError:  # inside a constructor
+    except Exception:  # inside a constructor, fields may be unset or unconverted
         return
     allocations = {allocation_of(leaf) for leaf in leaves if _can_be_assigned(leaf)}
     key = id(record)
@@ -83,7 +87,18 @@ def drop_cached_values(written: Iterable[Any]) -> None:
     for leaf in written if _watchers else ():
         for reference in list(_watchers.pop(allocation_of(leaf), {}).values()):
             if (record := reference()) is not None:
-                for name in [
-                    n for n in vars(record) if n[:3] not in (VALUE_SLOT, FORM_SLOT)
-                ]:
-                    vars(record).pop(name, None)
+                empty_cache(record)
+
+
+def empty_cache(record: Any) -> None:
+    """Forget what its cached properties gave, and nothing else in its `__dict__`."""
+    if is_compiling() or not type(record).__dictoffset__:
+        return
+    for name in list(vars(record)):
+        if _is_cached_property(type(record), name):
+            vars(record).pop(name, None)
+
+
+def _is_cached_property(cls: type, name: str) -> bool:
+    members = [vars(base).get(name) for base in cls.__mro__]
+    return any(isinstance(each, functools.cached_property) for each in members)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 from extgen.runtime.base.autograph import unconverted
 from extgen.runtime.base.torch_tracing import is_compiling
 from extgen.runtime.fields.base import Context, FieldType
+from extgen.runtime.records.caching import empty_cache
 from extgen.runtime.records.factories import Made
 from extgen.runtime.records.record import Record
 from extgen.runtime.records.schema import VALUE_SLOT, Schema
@@ -109,6 +110,7 @@ def constructor(init: _F) -> _F:
             _complete(schema, {**dict.fromkeys(defaults), **given}, owner)
             values = {n: v for n, v in given.items() if stand_ins.get(n, KEEP) is not v}
             values |= {n: Made(v) for n, v in made.items() if given.get(n, KEEP) is v}
+            empty_cache(self)  # what `init` read came from unconverted values
             getattr(self, schema.initializer_name)(**values)
 
     return cast(_F, wrapper)

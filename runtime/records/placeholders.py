@@ -13,7 +13,9 @@ from extgen.runtime.fields.per_sample import PerSampleValues
 from extgen.runtime.records.record import Record
 from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT, Schema
 from extgen.runtime.tree.forms import Form, form_of, has_items, item_forms
+from extgen.runtime.tree.freezing import refrozen
 from extgen.runtime.tree.nodes import erased, is_node
+from extgen.runtime.tree.statics import with_one_nan
 
 _R = TypeVar("_R", bound=Record)
 
@@ -51,6 +53,10 @@ def unchecked(cls_or_record: type[_R] | _R, /, **fields: object) -> _R:
             elif isinstance(kind, PerSampleValues):
                 shape = getattr(source, "batch_shape", ())
                 value = kind.in_cell(value, shape, name, Context(specs=True))
+            if form not in ("leaf", "tree"):
+                value = with_one_nan(value)
+            if schema.deep_freeze and form != "static":
+                value = refrozen(value)
         elif source is not None:
             value = getattr(source, VALUE_SLOT + name)
         elif name in schema.defaults:

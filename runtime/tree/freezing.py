@@ -1,5 +1,6 @@
 """Read-only copies of arrays, for `deep_freeze` and for defaults."""
 
+import weakref
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,9 @@ import numpy as np
 from extgen.runtime.tree.cells import PER_SAMPLE
 from extgen.runtime.tree.forms import Form, map_leaves, map_outermost
 from extgen.runtime.tree.nodes import flatten_node, is_node, unflatten_node
+
+_copies: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+"""Ours, by `id`. Any other read-only array may have an older view that is writable."""
 
 
 def frozen_copy(value: Any, form: Form) -> Any:
@@ -37,8 +41,10 @@ def _could_change(leaf: Any) -> bool:
     if not isinstance(leaf, np.ndarray):
         return False
     while isinstance(leaf, np.ndarray) and not leaf.flags.writeable:
+        if id(leaf) in _copies:
+            return False
         leaf = leaf.base
-    return leaf is not None and type(leaf) is not bytes
+    return type(leaf) is not bytes
 
 
 def _copy(leaf: Any) -> Any:
@@ -46,4 +52,5 @@ def _copy(leaf: Any) -> Any:
         return leaf
     copy = np.array(leaf, subok=not isinstance(leaf, np.memmap))
     copy.flags.writeable = False
+    _copies[id(copy)] = copy
     return copy

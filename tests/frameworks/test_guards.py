@@ -26,6 +26,12 @@ class Pair(RecordStub, batchable=True):
         scaled = jax.numpy.exp(self.a)
         return lambda: scaled
 
+class FrozenPair(RecordStub, batchable=True, deep_freeze=True):
+    pair: Pair
+
+class Thawed(RecordStub, batchable=True):
+    inner: FrozenPair
+
 class Frozen(RecordStub, deep_freeze=True):
     pair: Pair
     rest: tuple[str, NDArray[np.float32]]
@@ -69,6 +75,28 @@ def test_assign_takes_columns_of_one_tensor(m):
     assert batch.total == viewer.total == 0
     extgen.assign(batch, 1, m.Pair(1, 2))
     assert whole.tolist() == [[0, 0], [1, 2]] and batch.total == viewer.total == 3
+
+
+def test_assign_refuses_the_tensors_of_a_frozen_record(m):
+    frozen = m.FrozenPair(four(m, "torch"))
+    for batch in (frozen, m.Thawed(frozen)):
+        with pytest.raises(ValueError, match=r"pair\.a: .*`deep_freeze`"):
+            extgen.assign(batch, 0, batch[1])
+    assert frozen.pair == four(m)
+
+
+@pytest.mark.parametrize(
+    "array",
+    [
+        np.ones(1, np.float32)[::-1],
+        np.ones((3, 1), np.float32)[:, ::-1],
+        np.ones(1, "f4,u1")["f0"],
+        np.ones(2, np.ulonglong),
+    ],
+)
+def test_an_array_that_only_looks_plain_becomes_a_tensor(array):
+    record = to_framework(extgen.AnonymousRecord(x=array), "torch")
+    assert type(record.x) is torch.Tensor and record.x.tolist() == array.tolist()
 
 
 def test_sparse_tensors(m):

@@ -1,6 +1,7 @@
 """What holds of a record holds however the record was made."""
 
 import copy
+import functools
 import gc
 import pickle
 import weakref
@@ -74,6 +75,10 @@ WAYS = {
     ),
     "map to views": lambda r: nest.map_structure(as_read_only_view, r),
     "map, replace": lambda r: nest.map_structure(lambda a: a + 0, r).replace(),
+    "unchecked": lambda r: extgen.unchecked(
+        r, **nest.map_structure(copy.deepcopy, extgen.as_dict(r))
+    ),
+    "load like": lambda r: extgen.loads(extgen.dumps(r), like=r),
     "components": lambda r: extgen.spec_of(r).from_components(
         map(np.array, r.flatten()[0])
     ),
@@ -187,3 +192,62 @@ def test_static_values_stay_equal(m, way):
     record = m.Tagged([1, 2, 3], nan, (nan, -0.0, True, np.float32(0.5)))
     again = way(record)
     assert again == record and repr(again.tag) == repr(record.tag)
+
+
+def test_a_frozen_record_does_not_trust_a_read_only_flag(m):
+    mine = np.ones((3, 2), np.float32)
+    older_view = mine[:]
+    mine.flags.writeable = False
+    record = m.FlatFrozen(mine)
+    made = [
+        nest.map_structure(lambda _: mine, record),
+        extgen.unchecked(record, x=mine),
+    ]
+    older_view[0] = 7
+    assert made == [record, record]
+
+
+def test_unchecked_keeps_a_static_nan_equal(m):
+    record = m.Tagged(1, float("nan"), (float("nan"),))
+    assert extgen.unchecked(record, rate=float("nan"), tag=(float("nan"),)) == record
+
+
+@pytest.mark.parametrize("decorator", [functools.cached_property, property])
+def test_a_subclass_may_build_on_a_cached_property(m, decorator):
+    class Child(m.Cached):
+        @decorator
+        def total(self):
+            return super().total + 100
+
+    batch = Child(np.ones((3, 2)))
+    assert (batch.total, batch.total) == (106, 106)
+    extgen.assign(batch, 0, Child([2, 2]))
+    assert batch.total == 108
+
+
+def test_assign_drops_nothing_but_cached_values(m):
+    class Noted(m.Cached):
+        def __init__(self, x):
+            super().__init__(x)
+            object.__setattr__(self, "note", "kept")
+
+    batch = Noted(np.ones((3, 2)))
+    assert batch.total == 6
+    extgen.assign(batch, 0, Noted([2, 2]))
+    assert (batch.total, batch.note) == (8, "kept")
+
+
+def test_a_value_cached_before_conversion_is_not_kept(build):
+    doubler = build("""
+        class Doubler(RecordStub):
+            x: NDArray[np.float32]
+
+            def __init__(self, x):
+                self.x = x
+                assert len(self.twice)
+
+            @functools.cached_property
+            def twice(self):
+                return self.x * 2
+    """).Doubler
+    assert list(doubler([1, 2]).twice) == [2, 4]
