@@ -53,7 +53,8 @@ def check_select(cls, seed, convert):
     batch = _record(cls, rng, _batch_shape(rng), convert, 0.3)
     bounds = [rng.choice([None, None, 0, 1, -1, 2, 9, 2**63]) for _ in range(3)]
     index = rng.choice([rng.randrange(-4, 4), slice(*bounds), slice(*bounds[:2])])
-    quick = shortcuts.quick_select(batch, index)
+    with mock.patch.object(shortcuts, "select", lambda *_: None):
+        quick = shortcuts.quick_select(batch, index)
     if quick is not None:
         assert fingerprint(quick) == outcome(selection.select, batch, index)
     return quick is not None

@@ -5,8 +5,6 @@ import types
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from extgen.runtime.base.optional import if_imported
-
 _F = TypeVar("_F", bound=Callable[..., None])
 _LITERALS = (type(None), bool, int, float, str, bytes)
 
@@ -15,8 +13,10 @@ def is_compiling() -> bool:
     """Whether `torch.compile` is tracing the caller's Python code."""
     if "torch._dynamo" not in sys.modules:  # far cheaper to ask than PyTorch is
         return False
-    ask = if_imported("torch", "compiler.is_dynamo_compiling")
-    return ask is not None and bool(ask())
+    try:  # `if_imported` would cost every constructor a tenth more
+        return sys.modules["torch"].compiler.is_dynamo_compiling()  # type: ignore[no-any-return]
+    except (AttributeError, KeyError):
+        return False
 
 
 def untraced(function: _F) -> _F:

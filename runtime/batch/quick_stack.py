@@ -51,7 +51,7 @@ def quick_stack(records: list[Any]) -> Any:
         fields = zip(schema.fields.values(), cls._columns_(records), strict=True)
         for kind, values in fields:
             if type(kind) is Array:
-                columns.append((values, kind.dtype.exact))
+                columns.append(values)
             elif type(kind) is Scalar and kind.kind is not float:  # `==` is exact
                 if values.count(values[0]) != count:
                     return None
@@ -64,11 +64,11 @@ def quick_stack(records: list[Any]) -> Any:
         rows, statics = zip(*map(cls.flatten, records), strict=True)
         if not _all_same(statics):
             return None
-        columns = [(list(values), None) for values in zip(*rows, strict=True)]
+        columns = list(zip(*rows, strict=True))
 
     leaves = []
-    for values, declared_dtype in columns:
-        stacked = join(values, declared_dtype)
+    for values in columns:
+        stacked = join(values)
         if stacked is None:
             return None
         leaves.append(stacked)
@@ -80,7 +80,7 @@ def _all_same(values: Any) -> bool:
     return all(map(is_, values, first)) or all(map(same_static, values, first))
 
 
-def _stack_arrays(arrays: list[Any], declared_dtype: np.dtype[Any] | None) -> Any:
+def _stack_arrays(arrays: Any) -> Any:
     count = len(arrays)
     if countOf(map(type, arrays), _ndarray) != count:
         return None
@@ -91,17 +91,14 @@ def _stack_arrays(arrays: list[Any], declared_dtype: np.dtype[Any] | None) -> An
                 return None
             joined = np.concatenate(arrays, dtype=dtype, casting="no")
             return joined.reshape(count, *shape)
-        # Constructors have enforced a declared dtype, so the result's is check enough.
-        is_declared = declared_dtype is not None and dtype == declared_dtype
-        if not is_declared and [a.dtype for a in arrays].count(dtype) != count:
+        if [a.dtype for a in arrays].count(dtype) != count:  # `array` would promote
             return None
-        stacked = np.array(arrays)
+        return np.array(arrays, dtype)
     except (TypeError, ValueError):
         return None
-    return stacked if stacked.dtype == dtype else None
 
 
-def _stack_tensors(arrays: list[Any], declared_dtype: np.dtype[Any] | None) -> Any:
+def _stack_tensors(arrays: Any) -> Any:
     count, first = len(arrays), arrays[0]
     if countOf(map(type, arrays), type(first)) != count:
         return None

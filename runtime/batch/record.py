@@ -52,9 +52,9 @@ class BatchRecord(Record):
         **kwargs: Any,
     ) -> None:
         # Only a program that has a batchable class loads indexing, and calls it directly.
-        from extgen.runtime.batch.shortcuts import select_quickly
+        from extgen.runtime.batch.shortcuts import quick_select
 
-        cls._select_ = select_quickly  # type: ignore[method-assign, assignment]
+        cls._select_ = quick_select  # type: ignore[method-assign, assignment]
         super().__init_subclass__(
             name=name, deep_freeze=deep_freeze, hashable=hashable, **kwargs
         )
@@ -82,9 +82,9 @@ class BatchRecord(Record):
 
     def _select_(self, index: Any) -> Self:
         """What a generated `__getitem__` falls back on, so it stays for ever."""
-        from extgen.runtime.batch.shortcuts import select_quickly
+        from extgen.runtime.batch.shortcuts import quick_select
 
-        return select_quickly(self, index)  # type: ignore[no-any-return]
+        return quick_select(self, index)  # type: ignore[no-any-return]
 
     def __array_function__(
         self, function: Any, types: Any, args: Any, kwargs: Any

@@ -22,13 +22,14 @@ _ndarray = np.ndarray
 _EXACTLY_COMPARED = ({str}, {int}, {bool}, {bytes})
 
 
-class _FlatFields(NamedTuple):
+class _FlatFields:
     """Of a class that has only static fields and arrays, perhaps optional, of known rank."""
 
-    first_rank: int
-    """That of its first leaf, in a batch with one dimension."""
-    equal_is_same: bool
-    """Whether `==` tells all its static values apart."""
+    def __init__(self, first_rank: int, equal_is_same: bool) -> None:
+        self.first_rank = first_rank
+        """That of its first leaf, in a batch with one dimension."""
+        self.equal_is_same = equal_is_same
+        """Whether `==` tells all its static values apart."""
 
 
 def flat_fields(schema: Any) -> Any:
@@ -50,51 +51,49 @@ def flat_fields(schema: Any) -> Any:
     return found
 
 
-def select_quickly(batch: Any, index: Any) -> Any:
-    """`batch[index]`, by the shortcut if that applies."""
-    part = quick_select(batch, index)
-    return select(batch, index) if part is None else part
-
-
 def quick_select(batch: Any, index: Any) -> Any:
-    """`batch[index]` for an int or a slice, or None."""
-    if (type(index) is not slice and type(index) is not int) or is_compiling():
-        return None
+    """`batch[index]`, by a shortcut for an int or a slice."""
+    is_slice = type(index) is slice
+    if not (is_slice or type(index) is int) or is_compiling():
+        return select(batch, index)
     fields = batch._schema_.flat_fields or flat_fields(batch._schema_)
     if not fields:
-        return None
+        return select(batch, index)
     leaves, static = batch.flatten()
     first, rows = leaves[0], []
     cls = type(first)
     try:
         if cls is _ndarray:
-            if first.ndim != fields[0]:
-                return None
-            count, key = len(first), index if type(index) is slice else (index, ...)
+            if first.ndim == fields.first_rank:
+                count, key = len(first), index if is_slice else (index, ...)
+                for leaf in leaves:
+                    if type(leaf) is not cls or len(leaf) != count:
+                        break
+                    rows.append(leaf[key])
+                else:
+                    return batch.unflatten(static, rows)
+        elif (
+            cls is getattr(sys.modules.get("torch"), "Tensor", None)
+            and first.ndim == fields.first_rank
+            and (not is_slice or _is_plain(index))
+        ):
+            length = cls.__base__.__len__  # in C; `len` and `shape` cost more
+            count = length(first)
             for leaf in leaves:
-                if type(leaf) is not cls or len(leaf) != count:
-                    return None
-                rows.append(leaf[key])
-        elif cls is getattr(sys.modules.get("torch"), "Tensor", None):
-            if not _is_plain_for_torch(index):
-                return None
-            shape = first.shape
-            if len(shape) != fields[0]:
-                return None
-            count = shape[0]
-            for leaf in leaves:
-                if type(leaf) is not cls or leaf.size(0) != count:
-                    return None
-                rows.append(leaf[index])
-        else:
-            return None
-    except (IndexError, TypeError, ValueError, RuntimeError):
-        return None
-    return batch.unflatten(static, rows)
+                if type(leaf) is not cls or length(leaf) != count:
+                    break
+            else:  # PyTorch indexes faster with nothing between the calls
+                for leaf in leaves:
+                    rows.append(leaf[index])
+                return batch.unflatten(static, rows)
+    except (AttributeError, IndexError, TypeError, ValueError, RuntimeError):
+        pass
+    return select(batch, index)
 
 
-def _is_plain_for_torch(index: Any) -> bool:
-    return type(index) is int or all(
+def _is_plain(index: slice) -> bool:
+    """Whether PyTorch reads its bounds as NumPy does."""
+    return all(
         bound is None or (type(bound) is int and abs(bound) < 2**30)
         for bound in (index.start, index.stop, index.step)
     )
@@ -105,8 +104,8 @@ class _Buffer(NamedTuple):
 
     reference: "weakref.ref[Any]"
     length: int
-    rows: list[tuple[int, Any, tuple[int, ...]]]
-    """Each leaf's position, its dtype and the shape of one row."""
+    rows: list[tuple[int, tuple[int, ...], tuple[int, ...]]]
+    """Each leaf's position, its shape, which `resize` can change, and that of one row."""
     equal_is_same: bool
     must_copy: bool
     """Whether a whole leaf could pass for a row of another."""
@@ -130,7 +129,7 @@ def _as_buffer(batch: Any) -> _Buffer | None:
         return None
     if separate_owners(leaves) is None:
         return None
-    rows = [(position, x.dtype, x.shape[1:]) for position, x in enumerate(leaves)]
+    rows = [(position, x.shape, x.shape[1:]) for position, x in enumerate(leaves)]
     must_copy = not {owner_of(x).shape for x in leaves}.isdisjoint(
         row[2] for row in rows
     )
@@ -156,13 +155,14 @@ def quick_assign(batch: Any, index: Any, record: Any) -> bool:
         return False
     if not -count <= index < count:
         return False
-    for position, dtype, shape in rows:
-        source = sources[position]
+    for position, shape, row_shape in rows:
+        source, target = sources[position], targets[position]
         if (
             type(source) is not _ndarray
-            or source.shape != shape
-            or (source.dtype is not dtype and source.dtype != dtype)
-            or not targets[position].flags.writeable
+            or source.shape != row_shape
+            or (source.dtype is not target.dtype and source.dtype != target.dtype)
+            or target.shape != shape
+            or not target.flags.writeable
         ):
             return False
         if source.base is not None or must_copy:  # an earlier write could change it

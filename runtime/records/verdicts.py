@@ -22,34 +22,42 @@ from extgen.runtime.records.schema import Schema
 
 _MOST_PLANS = 64
 _MOST_VERDICTS = 1024  # for each plan
-_Conversions = Sequence[tuple[int, Callable[[Any], Any]]]
+_Casts = Sequence[tuple[str, Callable[[Any], Any]]]
 _array = np.array
 
 
 class _Plan:
-    """What to do with one combination of Python types."""
+    """What to do with one combination of Python types.
+
+    Each field is in one of five lists, as its position, type and slot and what its loop needs.
+    """
 
     def __init__(
         self, schema: Schema, shortcuts: list[Shortcut], values: Sequence[Any]
     ) -> None:
-        pairs = list(enumerate(shortcuts))
         self.shortcuts = shortcuts
-        self.types = list(enumerate(map(type, values)))
-        self.slots = [(index, each[1]) for index, each in enumerate(schema.slots)]
-        self.numbers = [(index, *each.number) for index, each in pairs if each.number]
-        self.conversions = [(i, each.convert) for i, each in pairs if each.convert]
-        arrays = [index for index, each in pairs if each.is_array]
-        # A JAX array finds its dtype and its shape there, each by a call of its own.
-        self.avals = [
-            i
-            for i in arrays
-            if framework_of(values[i]) == "jax" and hasattr(values[i], "aval")
-        ]
-        self.arrays = [index for index in arrays if index not in self.avals]
-        self.facts = [(index, each.fact) for index, each in pairs if each.fact]
-        self.facts += [(index, _itself) for index in schema.size_positions]
+        self.kept: list[Any] = []
+        self.arrays: list[Any] = []
+        self.jax_arrays: list[Any] = []
+        self.numbers: list[Any] = []
+        self.converted: list[Any] = []
+        for index, (each, value) in enumerate(zip(shortcuts, values, strict=True)):
+            place = index, type(value), schema.slots[index][1]
+            if each.number:
+                self.numbers.append((*place, *each.number))
+            elif each.convert:
+                self.converted.append((*place, each.convert, each.is_array))
+            elif not each.is_array:
+                self.kept.append(place)
+            elif framework_of(value) == "jax" and hasattr(value, "aval"):
+                self.jax_arrays.append(place)
+            else:
+                self.arrays.append(place)
+        facts = [(i, each.fact) for i, each in enumerate(shortcuts) if each.fact]
+        facts += [(index, _itself) for index in schema.size_positions]
         for index, marker in schema.default_markers:
-            self.facts.append((index, functools.partial(operator.is_, marker)))
+            facts.append((index, functools.partial(operator.is_, marker)))
+        self.facts = [(schema.slots[index][1], fact) for index, fact in facts]
         self.jax_config: Any = None
         """Which dtypes JAX may narrow depends on a flag that can change."""
         declared = Candidates(schema.fields.values()).types
@@ -58,7 +66,9 @@ class _Plan:
             *[getattr(kind, "framework", None) for kind in declared],
         ):
             self.jax_config = getattr(sys.modules.get("jax"), "config", None)
-        self.passed: dict[Hashable, _Conversions] = {}
+        self.has_more = any([self.jax_arrays, self.converted, facts, self.jax_config])
+        """An empty loop costs as much as a field does."""
+        self.passed: dict[Hashable, _Casts] = {}
         """For each set of facts that has passed, the arrays that then need a cast."""
 
 
@@ -72,57 +82,66 @@ def assign(record: Any, *values: Any) -> None:
     if is_compiling():
         schema.assign(record, values)
         return
-    plan = schema.last_plan
-    if plan is not None:
-        for index, cls in plan.types:
-            if type(values[index]) is not cls:
-                plan = None
+    plan = tried = schema.last_plan
+    # The slots are filled on the way, since a second pass would cost a fifth more. If the
+    # values do not pass, the general path fills them all again, or raises.
+    while True:
+        facts: Any = ()
+        try:
+            for index, cls, slot in plan.arrays:
+                value = values[index]
+                if type(value) is not cls:
+                    raise TypeError
+                facts += value.dtype, value.shape
+                setattr(record, slot, value)
+            for index, cls, slot in plan.kept:
+                value = values[index]
+                if type(value) is not cls:
+                    raise TypeError
+                setattr(record, slot, value)
+            for index, cls, slot, least, most, dtype in plan.numbers:
+                value = values[index]
+                if type(value) is not cls or not least <= value <= most:
+                    raise TypeError
+                setattr(record, slot, _array(value, dtype))
+            if plan.has_more:
+                for index, cls, slot in plan.jax_arrays:
+                    value = values[index]
+                    if type(value) is not cls:
+                        raise TypeError
+                    aval = value.aval  # its `dtype` and `shape` would each fetch this
+                    facts += aval.dtype, aval.shape
+                    setattr(record, slot, value)
+                for index, cls, slot, convert, has_shape in plan.converted:
+                    value = values[index]
+                    if type(value) is not cls:
+                        raise TypeError
+                    value = convert(value)
+                    if has_shape:
+                        facts += value.dtype, value.shape
+                    setattr(record, slot, value)
+                if plan.jax_config is not None:
+                    facts += (plan.jax_config.jax_enable_x64,)
+                for slot, fact in plan.facts:
+                    facts += (fact(getattr(record, slot)),)
+            casts = plan.passed.get(facts)
+            if casts is None:
                 break
-    if plan is None:
+            if casts:
+                for slot, convert in casts:
+                    setattr(record, slot, convert(getattr(record, slot)))
+            return
+        except Exception:  # no plan yet, other types, or a value for the general path
+            pass
         plan = schema.last_plan = schema.plans.get((*map(type, values),))
-        if plan is None:
+        if plan is None or plan is tried:
             schema.assign(record, values)
             _add_plan(schema, values, record._batchable_)
             return
-
-    # Each `if` spares an empty loop, which costs as much as a field does.
-    stored, key = [*values], None
-    try:
-        if plan.numbers:
-            for index, least, most, dtype in plan.numbers:
-                value = stored[index]
-                if not least <= value <= most:
-                    raise ValueError
-                stored[index] = _array(value, dtype)
-        if plan.conversions:
-            for index, convert in plan.conversions:
-                stored[index] = convert(stored[index])
-        facts: Any = ()
-        for index in plan.arrays:
-            value = stored[index]
-            facts += value.dtype, value.shape
-        if plan.jax_config is not None:
-            facts += (plan.jax_config.jax_enable_x64,)
-            for index in plan.avals:
-                value = stored[index].aval
-                facts += value.dtype, value.shape
-        if plan.facts:
-            for index, fact in plan.facts:
-                facts += (fact(stored[index]),)
-        casts = plan.passed.get(facts)
-        if casts is not None:
-            if casts:
-                for index, convert in casts:
-                    stored[index] = convert(stored[index])
-            for index, slot in plan.slots:
-                setattr(record, slot, stored[index])
-            return
-        key = facts
-    except Exception:  # the general path explains, or finds another way
-        pass
+        tried = plan
+    planned = [getattr(record, slot) for _, slot, _ in schema.slots]
     schema.assign(record, values)
-    if key is not None:
-        _remember(plan, key, stored, record)
+    _remember(plan, facts, planned, record)
 
 
 def _add_plan(schema: Schema, values: Sequence[Any], batchable: bool) -> None:
@@ -145,8 +164,9 @@ def _plan_for(schema: Schema, values: Sequence[Any], batchable: bool) -> _Plan |
 def _remember(plan: _Plan, key: Hashable, values: list[Any], record: Any) -> None:
     """Keep a verdict, if the plan's values are those that the general path stored."""
     casts = []
-    for index, (shortcut, value) in enumerate(zip(plan.shortcuts, values, strict=True)):
-        stored = getattr(record, plan.slots[index][1])
+    fields = zip(record._schema_.slots, plan.shortcuts, values, strict=True)
+    for (_, slot, _), shortcut, value in fields:
+        stored = getattr(record, slot)
         if stored is value:
             continue
         if (
@@ -154,7 +174,7 @@ def _remember(plan: _Plan, key: Hashable, values: list[Any], record: Any) -> Non
             and stored.shape == value.shape
             and stored.dtype != value.dtype
         ):
-            casts.append((index, shortcut.recast))
+            casts.append((slot, shortcut.recast))
         elif not (shortcut.convert or shortcut.number) or not _alike(stored, value):
             return
     if len(plan.passed) >= _MOST_VERDICTS:

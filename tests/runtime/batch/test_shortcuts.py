@@ -39,3 +39,26 @@ def test_a_row_that_is_a_field_of_the_buffer(Step):
     buffer = Step(np.zeros((2, 2)), [0, 0], [1, 2], after=np.zeros((2, 2)))
     extgen.assign(buffer, 0, Step([5, 6], 0, 9, after=buffer.reward))
     assert (buffer.reward.tolist(), buffer.after[0].tolist()) == ([9, 2], [1, 2])
+
+
+@pytest.mark.parametrize("shape", [(2, 4), (1, 1)])
+def test_a_buffer_whose_array_was_resized(Step, shape):
+    buffer = Step(np.zeros((2, 1), np.float32), [0, 0])
+    extgen.assign(buffer, 0, Step([1], 1))
+    buffer.obs.resize(shape, refcheck=False)
+    with pytest.raises(extgen.ShapeError):
+        extgen.assign(buffer, 1, Step([2], 2))
+    assert 2 not in buffer.obs and 2 not in buffer.action
+
+
+@pytest.mark.parametrize("dtype", [bool, np.int8, np.float16])
+def test_a_scalar_that_a_map_gave_another_dtype_is_not_promoted(build, dtype):
+    Plain = build("""
+        class Plain(RecordStub, batchable=True):
+            x: Annotated[NDArray[np.float32], Shape()]
+        """).Plain
+    odd = extgen.nest.map_structure(
+        lambda x: x.astype(dtype), Plain(1), expand_composites=True
+    )
+    with pytest.raises(extgen.FieldTypeError, match="x"):
+        extgen.stack([Plain(1), odd])
