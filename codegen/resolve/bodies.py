@@ -1,10 +1,11 @@
 """Sorts the statements of a stub class into fields and the user's own members."""
 
 import ast
+import re
 from collections.abc import Collection
 
 from extgen.codegen.base.diagnostics import Diagnostic
-from extgen.codegen.model import Body, Expression
+from extgen.codegen.model import Body, Expression, Symbol
 from extgen.codegen.parse import outline
 from extgen.codegen.parse.outline import Declaration, Statement, comment_lines
 from extgen.codegen.parse.source_file import Spot
@@ -28,10 +29,23 @@ _DESCRIPTORS = (
     "functools.partialmethod",
     "functools.partial",
 )
+_CACHING = re.compile(r"(cached?|lazy|memoi[sz]ed)_?(property|attribute)$", re.I)
 
 
 def _is_dunder(name: str) -> bool:
     return name.startswith("__") and name.endswith("__")
+
+
+def _is_caching(node: ast.expr, place: Place, within: tuple[Symbol, ...] = ()) -> bool:
+    """Whether it is named like `cached_property`, or derives from what is."""
+    target = try_resolve(node, place)
+    if target is None or target.symbol in within:
+        return False
+    if _CACHING.search(target.symbol.name):
+        return True
+    written = target.cls.bases if target.cls else ()
+    bases = [b.value if isinstance(b, ast.Subscript) else b for b in written]
+    return any(_is_caching(b, target.place, (*within, target.symbol)) for b in bases)
 
 
 def _is_field(name: str, annotation: ast.expr, place: Place) -> bool:
@@ -96,6 +110,7 @@ class SortedBody:
         """The members, and the comments of what is dropped."""
         self._before_last_field = 0
         self._called: set[str] = set()
+        self._caches = False
         for statement in cls.body:
             self._sort(statement)
 
@@ -117,7 +132,7 @@ class SortedBody:
                 for each in self.declarations
             },
             names=frozenset(self.members),
-            caches=any(name.endswith("cached_property") for name in self._called),
+            caches=self._caches,
             abstract="abc.abstractmethod" in self._called,
         )
 
@@ -181,11 +196,11 @@ class SortedBody:
                 self.problems.append(statement.diagnostic(inner, message, fix))
                 continue
             self.members[name] = Spot(statement, inner)
-            self._called |= {
-                external_name(each.func if isinstance(each, ast.Call) else each, place)
-                for each in [*getattr(inner, "decorator_list", []), bound.value]
-                if each is not None
-            }
+            for each in [*getattr(inner, "decorator_list", []), bound.value]:
+                if each is not None:
+                    callee = each.func if isinstance(each, ast.Call) else each
+                    self._called.add(external_name(callee, place))
+                    self._caches |= _is_caching(callee, place)
         waiting = [node]
         for outer in waiting:
             if not isinstance(outer, Function | ast.ClassDef):

@@ -1,5 +1,7 @@
 """The base classes of batchable records and of their specs."""
 
+import sys
+import warnings
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
@@ -35,6 +37,7 @@ _INSTEAD_OF_NUMPY = {
     }.items()
     for name in names.split()
 }
+_TABLE_LIBRARIES = ("pandas", "polars")
 
 
 class BatchRecord(Record):
@@ -98,6 +101,28 @@ class BatchRecord(Record):
             )
         return np.empty(0).__array_function__(function, (np.ndarray,), args, kwargs)
 
+    @property
+    def __array_struct__(self) -> Any:
+        """Warn when NumPy is about to read a batch as a list of rows.
+
+        It cannot refuse: `rng.choice(batch)`, which rightly gives a row, asks NumPy for
+        the same array. And other libraries would take `__array__` for a promise.
+        """
+        is_silent = hasattr(self, "__array__") or _caller(1) == "pandas"
+        if not is_silent and self.batch_shape:
+            warnings.warn(
+                f"a batch of {type(self).__name__} is no array, so NumPy makes an array of "
+                "objects from it; use extgen.stack to join batches, "
+                "batch[rng.permutation(len(batch))] to shuffle, a field for its array, or "
+                "list(batch) for the rows",
+                stacklevel=2,
+            )
+        raise AttributeError("__array_struct__")
+
+    def __dir__(self) -> list[str]:
+        # So that debuggers and `inspect.getmembers` set off no warning.
+        return [name for name in super().__dir__() if name != "__array_struct__"]
+
     def __bool__(self) -> bool:
         """Always true, so that `if record:` never depends on the batch shape."""
         return True
@@ -138,11 +163,15 @@ def known_length(record: Any, action: str) -> int:
     """The size of a record's first batch dimension."""
     batch_shape = record.batch_shape
     name = type(record).__name__
+    if not batch_shape and (library := _caller(2)) in _TABLE_LIBRARIES:
+        raise TypeError(
+            f"{library} cannot make a table of {name} records, in a batch or a list; "
+            "pass a batch's columns, extgen.as_dict(batch), or see extgen.tables"
+        )
     if not batch_shape:
         raise TypeError(
             f"{action} needs a batch, but this {name} is one sample; make a batch with "
-            "extgen.stack. If you did pass a batch, to a library such as pandas, that took "
-            "it for a list of rows: pass its columns, extgen.as_dict(batch)"
+            "extgen.stack"
         )
     if batch_shape[0] is None:
         raise TypeError(
@@ -150,3 +179,12 @@ def known_length(record: Any, action: str) -> int:
             f"shape {batch_shape}; use tf.shape or tf.map_fn"
         )
     return batch_shape[0]  # type: ignore[no-any-return]
+
+
+def _caller(depth: int) -> str:
+    """The package whose code runs that many frames above the function that asks."""
+    try:
+        module = sys._getframe(depth + 1).f_globals.get("__name__")
+    except ValueError:  # no Python code does
+        return ""
+    return str(module).partition(".")[0]

@@ -1,4 +1,4 @@
-"""`functools.cached_property` on a record: never a tracer, and never stale after `assign`."""
+"""Cached properties of a record: never a tracer, and never stale after `assign`."""
 
 import functools
 import weakref
@@ -15,6 +15,8 @@ from extgen.runtime.tree.forms import split_tree
 
 _watchers: dict[Hashable, dict[int, "weakref.ref[Any]"]] = {}
 """For each allocation, the live records in it that have cached values."""
+_WAYS_TO_STORE = frozenset(["__dict__", "vars", "__setattr__"])
+"""What a plain property has to name, to keep a value on an immutable record."""
 
 
 class _CachedOnRecord(functools.cached_property[Any]):
@@ -33,14 +35,69 @@ class _CachedOnRecord(functools.cached_property[Any]):
         return value
 
 
-def adopt_cached_properties(cls: type) -> None:
-    """Give the class our kind in place of each `cached_property`, its mixins' too."""
-    members = {n: v for base in reversed(cls.__mro__) for n, v in vars(base).items()}
-    for name, member in members.items():
+class _Observed:
+    """Another descriptor, whose cache is whatever it adds to a record's `__dict__`."""
+
+    def __init__(self, descriptor: Any) -> None:
+        self.__wrapped__ = descriptor
+        self.__isabstractmethod__ = getattr(descriptor, "__isabstractmethod__", False)
+
+    def __get__(self, record: Any, owner: type | None = None) -> Any:
+        if record is None:
+            return self.__wrapped__.__get__(None, owner)
+        cache = vars(record)
+        before = set(cache)
+        value = self.__wrapped__.__get__(record, owner)
+        added = [name for name in cache if name not in before]
+        if added and (is_compiling() or _may_be_traced([cache[n] for n in added])):
+            for name in added:
+                del cache[name]
+        elif added:
+            type(record)._cached_names_.update(added)
+            _watch(record)
+        return value
+
+
+class _ObservedData(_Observed):
+    """The same for one that, like a property, is asked before the `__dict__` is."""
+
+    def __set__(self, record: Any, value: Any) -> None:
+        self.__wrapped__.__set__(record, value)
+
+    def __delete__(self, record: Any) -> None:
+        self.__wrapped__.__delete__(record)
+
+
+def adopt_cached_properties(cls: Any) -> None:
+    """Give the class our kind in place of each descriptor that caches, its mixins' too."""
+    found = [pair for base in reversed(cls.__mro__) for pair in vars(base).items()]
+    members = dict(found)
+    cls._cached_names_ = set()
+    # A name counts if any base caches under it, since `super()` may lead there.
+    for name in {name for name, member in found if _may_cache(name, member)}:
+        member = members[name]
         if type(member) is functools.cached_property:
-            adopted = _CachedOnRecord(member.func)
-            adopted.__set_name__(cls, name)
-            setattr(cls, name, adopted)
+            member = _CachedOnRecord(member.func)
+            member.__set_name__(cls, name)
+            setattr(cls, name, member)
+        if isinstance(member, _CachedOnRecord):
+            cls._cached_names_.add(name)
+        elif isinstance(member, property) or _may_cache(name, member):
+            observed = _ObservedData if hasattr(member, "__set__") else _Observed
+            if not isinstance(member, _Observed):
+                setattr(cls, name, observed(member))
+
+
+def _may_cache(name: str, member: Any) -> bool:
+    if name.startswith("__") or not hasattr(type(member), "__get__"):
+        return False
+    if type(member) is property:
+        code = getattr(member.fget, "__code__", None)
+        return code is not None and not _WAYS_TO_STORE.isdisjoint(code.co_names)
+    if callable(member):  # a method, unless it decorates a descriptor
+        inner = getattr(member, "__wrapped__", member)
+        return inner is not member and _may_cache(name, inner)
+    return type(member).__module__ != "builtins"
 
 
 def _may_be_traced(value: Any) -> bool:
@@ -94,11 +151,6 @@ def empty_cache(record: Any) -> None:
     """Forget what its cached properties gave, and nothing else in its `__dict__`."""
     if is_compiling() or not type(record).__dictoffset__:
         return
-    for name in list(vars(record)):
-        if _is_cached_property(type(record), name):
-            vars(record).pop(name, None)
-
-
-def _is_cached_property(cls: type, name: str) -> bool:
-    members = [vars(base).get(name) for base in cls.__mro__]
-    return any(isinstance(each, functools.cached_property) for each in members)
+    if cache := vars(record):
+        for name in tuple(type(record)._cached_names_):
+            cache.pop(name, None)

@@ -1,5 +1,7 @@
 """A guard or a rule that holds for NumPy holds for every framework."""
 
+import functools
+
 import jax
 import numpy as np
 import pandas as pd
@@ -187,6 +189,18 @@ def test_a_traced_value_is_not_cached(m):
     assert in_torch.total == 28
 
 
+def test_nor_does_a_users_own_descriptor_keep_a_traced_value(m):
+    class once(functools.cached_property):
+        pass
+
+    class Own(m.Pair):
+        doubled = once(lambda self: self.a * 2)
+
+    batch = Own(**extgen.as_dict(four(m, "jax")))
+    assert jax.jit(lambda: batch.doubled[1])() == 2
+    assert batch.doubled[1] == 2 and batch.doubled is batch.doubled
+
+
 def test_a_framework_rebuilds_a_frozen_record_frozen(m):
     record = m.Frozen(four(m), ("label", [1]))
     for tree_map in (jax.tree.map, torch.utils._pytree.tree_map, tf.nest.map_structure):
@@ -199,6 +213,6 @@ def test_a_framework_rebuilds_a_frozen_record_frozen(m):
 
 
 def test_a_data_frame_of_a_batch(m):
-    with pytest.raises(TypeError, match=r"pandas.*extgen\.as_dict\(batch\)"):
+    with pytest.raises(TypeError, match=r"^pandas.*extgen\.as_dict\(batch\)"):
         pd.DataFrame(four(m))
     assert pd.DataFrame(extgen.as_dict(four(m)))["b"].tolist() == [4, 5, 6, 7]
