@@ -1,6 +1,7 @@
 """Reads one field's declaration, and holds it to the rules for names, children and batches."""
 
 import keyword
+import re
 from collections.abc import Iterable
 
 from extgen.codegen import model
@@ -101,15 +102,20 @@ def read_field(
 def size_problems(
     fields: Iterable[Field], is_record: bool
 ) -> list[tuple[str, str, str]]:
-    """Each field with a size expression that cannot be solved, why, and the fix."""
+    """Each field with a size that cannot be checked, why, and the fix."""
     dimensions = [
         (f, [d for part in f.type.walk() for d in getattr(part, "shape", None) or ()])
         for f in fields
     ]
     fixed = {d for _, own in dimensions for d in own}
     fixed |= {f.name for f, _ in dimensions if any(map(_is_int, f.type.alternatives))}
+    used = {n for _, own in dimensions for d in own for n in names_in(d)}
     problems = []
     for each, own in dimensions:
+        if each.name in used and _is_dynamic_int(each.type):
+            message = f'`{each.name}` is Dynamic, so it may be traced and cannot give the dimension "{each.name}" its size'
+            fix = f"declare `{each.name}: int`, or give the dimension another name"
+            return [(each.name, message, fix)]
         for expression in dict.fromkeys(filter(is_expression, own)):
             loose = [name for name in names_in(expression) if name not in fixed]
             if not is_record:
@@ -125,6 +131,17 @@ def size_problems(
                 )
                 problems.append((each.name, message, fix))
     return problems
+
+
+def _is_dynamic_int(kind: FieldType) -> bool:
+    """Whether `int` is among the alternatives of its annotation, and not inside one."""
+    if not isinstance(kind, model.DynamicType):
+        return False
+    text = "".join(p if isinstance(p, str) else p.name for p in kind.annotation)
+    text = re.sub(r"\b(Optional|Union)\[", "", text)
+    while (outer := re.sub(r"\[[^][]*\]", "", text)) != text:
+        text = outer
+    return "int" in re.findall(r"\w+", text)
 
 
 def _is_int(kind: FieldType) -> bool:

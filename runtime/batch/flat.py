@@ -15,7 +15,7 @@ from extgen.runtime.batch.backends import backend_of
 from extgen.runtime.batch.lifting import lift, lower
 from extgen.runtime.fields.per_sample import PerSampleValues
 from extgen.runtime.records.record import Record
-from extgen.runtime.tree.numbers import NUMBERS, numbers_among
+from extgen.runtime.tree.numbers import NUMBERS, is_traced_number, numbers_among
 from extgen.runtime.tree.structure import (
     Structure,
     leaf_place,
@@ -80,10 +80,8 @@ class Flat:
             self.leaves[position] = np.broadcast_to(array, batch_shape)
 
     def _broadcast_traced_number(self, position: int) -> None:
-        """A Python number that has been through `jax.jit` is a weakly typed scalar."""
         leaf = self.leaves[position]
-        is_number = not self.shapes[position] and getattr(leaf, "weak_type", False)
-        if is_number and position in tree_positions(self.structure):
+        if is_traced_number(leaf) and position in tree_positions(self.structure):
             self.leaves[position] = backend_of(leaf).broadcast(leaf, self.batch_shape)
             self.shapes[position] = self.batch_shape
 

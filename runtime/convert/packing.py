@@ -16,6 +16,7 @@ from extgen.runtime.base.errors import (
     wrong_type,
 )
 from extgen.runtime.convert.leaf_values import as_tensor, numpy_values, without_tensors
+from extgen.runtime.convert.packed_floats import number_in_jax
 from extgen.runtime.fields.declared_leaves import Declared, declared_leaves
 from extgen.runtime.records.construction import counted
 from extgen.runtime.records.record import Record
@@ -254,15 +255,23 @@ def buffer_views(packed: Any) -> list[Any]:
         if framework == "jax" and random_keys.is_key_dtype(dtype):
             leaves.append(_keys_in(buffer, starts[index], shape, dtype))
             continue
-        if not _has_dtype(framework, dtype):
+        start = starts[index]
+        own_bytes = buffer[start : start + math.prod(shape) * dtype.itemsize]
+        is_number = type(types[index]) is NumberType
+        if _has_dtype(framework, dtype):
+            leaves.append(_tensor_view(own_bytes, shape, dtype, framework))
+        elif framework == "jax" and is_number and dtype.kind == "f":
+            leaves.append(number_in_jax(own_bytes))
+        else:
+            fix = 'unpack extgen.to_framework(packed, "numpy") instead'
+            if is_number:  # a traced int could not be checked for overflow
+                narrow = tensors.canonical_name(dtype, framework)
+                fix = f"pack np.{narrow}(it) in place of the Python number, or {fix}"
             raise wrong_type(
                 leaf_place(_structure(packed._layout_), index),
                 f"{framework} cannot read the buffer as {dtype}",
-                'unpack extgen.to_framework(packed, "numpy") instead',
+                fix,
             )
-        start = starts[index]
-        own_bytes = buffer[start : start + math.prod(shape) * dtype.itemsize]
-        leaves.append(_tensor_view(own_bytes, shape, dtype, framework))
     return leaves
 
 

@@ -9,7 +9,7 @@ from extgen.runtime.fields.base import Context, FieldType, Shortcut
 from extgen.runtime.fields.instances import revalidate
 from extgen.runtime.tree.forms import outermost, split
 from extgen.runtime.tree.nodes import Node
-from extgen.runtime.tree.numbers import NUMBERS
+from extgen.runtime.tree.numbers import NUMBERS, is_traced_number
 from extgen.runtime.tree.paths import format_path
 from extgen.runtime.tree.record_spec import is_array_spec, open_specs
 from extgen.runtime.tree.structure import leaf_paths
@@ -42,6 +42,8 @@ class Dynamic(FieldType):
             it = "np.asarray(it)" if type(leaf) in NUMBERS else "it"
             raise wrong_type(path, reason, f"pass extgen.spec_of({it})")
         # A Python number, whose spec is a scalar, holds for all samples of a batch.
+        if is_traced_number(leaf):
+            return
         if leaf.shape != () if context.specs else has_elements(leaf):
             context.check(shape_of(leaf), None, path)
 

@@ -61,6 +61,10 @@ BY_HAND = {
         (r"§x: (\w+)", ANCHOR + r"\n  x: Annotated[\1, Dynamic]")
     ],
     "alone in a Shape": [(r'§(.*)"n([+*]\w)"', r'\1"n\2", "n", "m"')],
+    "or give the dimension another name": [
+        (r"§n: .*", "n: int"),
+        (r"(?s)§n(.*)", r"count\1"),
+    ],
     "or declare `n: int`": [("§", "n: int\n  ")],
     "write None, or use a record": [
         ('"n\\+1"', "None"),

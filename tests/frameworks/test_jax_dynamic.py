@@ -283,3 +283,41 @@ def test_a_number_in_a_batch_holds_for_every_sample_inside_jit_too(module):
         assert result.info["discount"].tolist() == [0.5] * 4
     with pytest.raises(extgen.ShapeError, match=r"Step\.info\['discount'\]"):
         jax.jit(shuffled)(batch.replace(info={"discount": jnp.zeros(())}))
+
+
+def test_a_batch_with_a_number_is_valid_inside_jit_and_after_it(module):
+    batch = module.Step(jnp.arange(2.0), {"discount": 0.5, "lives": 3})
+    assert jax.jit(module.Step.validate)(batch).validate().info["lives"] == 3
+    with pytest.raises(extgen.ShapeError, match=r"Step\.info\['discount'\]"):
+        batch.replace(info={"discount": jnp.zeros(())}).validate()
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_jit_unpacks_a_python_float_as_it_would_take_one(module):
+    rng = np.random.default_rng(0)
+    exact = rng.integers(0, 0x7F7FFFFF, 200, np.uint32).view(np.float32)
+    ties = (exact.astype(float) + np.nextafter(exact, np.float32(np.inf))) / 2
+    edges = [0.0, 5e-324, 2.0**-150, 1e-45, 1e-40, 3.4028235677973366e38, 1e39, np.inf]
+    spread = rng.uniform(1, 2, 200) * 2.0 ** rng.integers(-155, 130, 200)
+    numbers = [
+        *ties,
+        *np.nextafter(ties, 0),
+        *np.nextafter(ties, np.inf),
+        *edges,
+        *spread,
+    ]
+    unpack = jax.jit(extgen.unpack)
+    for number in map(float, [*numbers, *np.negative(edges), -0.1, np.nan]):
+        found = unpack(extgen.pack(module.Step(jnp.zeros(()), {"rate": number})))
+        assert found.info["rate"].tobytes() == np.float32(number).tobytes(), number
+    assert found.info["rate"].weak_type
+
+
+def test_jit_refuses_a_packed_int_that_could_overflow(module):
+    def unpacked(lives):
+        step = module.Step(jnp.zeros(()), {"lives": lives})
+        return jax.jit(extgen.unpack)(extgen.pack(step))
+
+    with pytest.raises(TypeError, match=r"Step\.info\['lives'\].*pack np\.int32\(it\)"):
+        unpacked(3)
+    assert unpacked(np.int32(3)).info["lives"] == 3

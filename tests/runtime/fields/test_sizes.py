@@ -206,3 +206,18 @@ def test_names_in_strings_are_read_as_identifiers(m):
     assert extgen.zeros(m.Micro, **{micro: 2}).fi.shape == (3,)
     older = extgen.AnonymousRecord(**{micro: 1, "x": ones(1), micro + "s": ones(2)})
     assert extgen.loads(extgen.dumps(older), m.Micro) == records[0]
+
+
+@pytest.mark.parametrize("dimension", ["n", "n+1"])
+@pytest.mark.parametrize(
+    "kind", ["int", "int | None", "Optional[int]", "int | NDArray[np.int32]"]
+)
+def test_a_dynamic_int_gives_no_size(build, kind, dimension):
+    text = f'class R(RecordStub):\n  §n: Annotated[{kind}, Dynamic]\n  x: F["{dimension}"]\n  y: F["n"]'
+    head = "from typing import Optional\nfrom extgen import Dynamic\n"
+    assert_mistake(build, head + stub(text), "`n` is Dynamic", "declare `n: int`")
+
+
+def test_another_dynamic_field_may_share_a_dimensions_name(build):
+    text = 'class R(RecordStub):\n  n: Annotated[dict[str, int], extgen.Dynamic]\n  x: F["n"]'
+    assert build(stub(text)).R({}, ones(2)).x.shape == (2,)
