@@ -102,9 +102,14 @@ def holds_arrays(cls: type, within: tuple[type, ...] = ()) -> bool:
     return False
 
 
+def uses_jax(cls: type) -> bool:
+    """Whether the module that defines it does."""
+    return not {"jax", "jnp", "chex"}.isdisjoint(vars(sys.modules[cls.__module__]))
+
+
 def _is_jax_tree(cls: type) -> bool:
     if issubclass(cls, tuple):
-        return not {"jax", "jnp", "chex"}.isdisjoint(vars(sys.modules[cls.__module__]))
+        return uses_jax(cls)
     try:
         return JaxNode.takes(object.__new__(cls))
     except AttributeError:  # JAX began to flatten it, and found it blank

@@ -31,17 +31,19 @@ def real_instances(package: str) -> dict[type, Any]:
     recipes = _RECIPES.get(package, lambda _: iter(()))
     for recipe in recipes(importlib.import_module(package)):
         with suppress(Exception):  # it wants other arguments, or a download
-            _collect(recipe(), found)
+            for each in records_in(recipe()):
+                found.setdefault(type(each), each)
     return found
 
 
-def _collect(value: Any, found: dict[type, Any]) -> None:
+def records_in(value: Any) -> Iterator[Any]:
+    """Each instance of a record class in the value, from the outside in."""
     if is_record_class(type(value)):
-        found.setdefault(type(value), value)
+        yield value
         value = [getattr(value, name) for name in field_types(type(value))]
     if isinstance(value, list | tuple | dict):
         for item in value.values() if isinstance(value, dict) else value:
-            _collect(item, found)
+            yield from records_in(item)
 
 
 def _traced(function: Callable[[Any], Any]) -> Any:

@@ -17,10 +17,9 @@ import numpy as np
 import extgen
 from extgen.codegen.commands.cli import main
 from extgen.codegen.stubgen.conversion import convert
-from extgen.codegen.stubgen.live_annotations import is_array_class, mentioned
 from extgen.codegen.stubgen.targets import Target
-from migrations.discovery import field_types
-from migrations.instances import made_instance
+from migrations.discovery import field_types, uses_jax
+from migrations.instances import made_instance, records_in
 
 _numbers = itertools.count()
 
@@ -37,7 +36,7 @@ class Outcome:
     """Why it did not build, import or match its instance."""
     imports: bool = False
     excuse: str = ""
-    """The TODO that foretold the failure, or why none could."""
+    """The TODO that foretold the failure."""
     instance: str = ""
     """Which sort it was checked with: "real" or "made"."""
 
@@ -73,7 +72,8 @@ def try_classes(classes: list[type], real: dict[type, Any]) -> list[Outcome]:
                 original, each.instance = made_instance(each.cls), "made"
         try:
             if each.instance:
-                _compare(original, _translated(original, records, generated))
+                record = _translated(original, records, generated)
+                _compare(original, record, ".enable(" in conversion.text)
         except Exception as error:
             each.failure = _brief(error)
             each.excuse = _excuse(error, original, notes)
@@ -85,16 +85,20 @@ def _todo(notes: list[str], words: str) -> str:
 
 
 def _excuse(error: Exception, original: Any, notes: list[str]) -> str:
+    """A note of the right sort, about the instance's class or that of one of its parts."""
+    if isinstance(error, extgen.FieldTypeError | extgen.ShapeError):
+        name = re.split(r"[.\[]", str(error.path))[1]
+        return _todo(notes, f".{name} ")
+    reasons = ["had a flatten function", "was static", "as one leaf"]
     if isinstance(error, _Reordered):
-        return _todo(notes, "same leaves in another order")
-    if not isinstance(error, extgen.FieldTypeError | extgen.ShapeError):
-        return _todo(notes, "had a flatten function") or _todo(notes, "was static")
-    name = re.split(r"[.\[]", str(error.path))[1]
-    declared = mentioned(field_types(type(original)).get(name))
-    value = getattr(original, name, None)
-    if is_array_class(declared[0]) and not hasattr(value, "shape"):
-        return f"its own annotation says array, and it holds a {type(value).__name__}"
-    return _todo(notes, f".{name} ")
+        reasons = ["same leaves in another order"]
+    todos = (
+        _todo([n for n in notes if re.match(rf"{base.__name__}\b", n)], reason)
+        for cls in dict.fromkeys(map(type, records_in(original)))
+        for base in cls.__mro__
+        for reason in reasons
+    )
+    return next(filter(None, todos), "")
 
 
 def _brief(error: Exception) -> str:
@@ -126,9 +130,11 @@ def _translated(value: Any, records: dict[type, Any], generated: Any) -> Any:
     return value
 
 
-def _compare(original: Any, record: Any) -> None:
+def _compare(original: Any, record: Any, enables: bool) -> None:
     flatten = jax.tree.leaves
-    if jax.tree_util.all_leaves([original]):
+    if isinstance(original, tuple) and not enables and not uses_jax(type(original)):
+        record = record.flatten()[0]  # no framework was told of it, nor had to be
+    elif jax.tree_util.all_leaves([original]):
         if "torch" in sys.modules:
             flatten = _torch_leaves
         if _is_one_leaf(flatten(original), original):  # no tree, so go by its fields

@@ -11,11 +11,12 @@ from extgen.codegen.stubgen.declarations import Declaration
 from extgen.codegen.stubgen.defaults import write_field_default
 from extgen.codegen.stubgen.draft import Draft
 from extgen.codegen.stubgen.field_types import FieldTypeWriter
-from extgen.codegen.stubgen.holding import Holding
+from extgen.codegen.stubgen.holding import Holding, contradiction
 from extgen.codegen.stubgen.layout import Layout
 from extgen.codegen.stubgen.live_annotations import allows_none, mentioned
-from extgen.codegen.stubgen.live_classes import kind_of
+from extgen.codegen.stubgen.live_classes import Kind, kind_of
 from extgen.codegen.stubgen.outside_uses import note_outside_uses
+from extgen.codegen.stubgen.pytrees import leaf_names
 
 
 def has_default(declared: Declaration) -> bool:
@@ -49,6 +50,7 @@ def write_fields(draft: Draft, layout: Layout) -> Iterator[cst.BaseStatement]:
             text += f" = {default}" if default else ""
         if name != field.name:
             declared.note(draft, f"is now {name}, since its name is reserved")
+        _note_leaves(draft, declared)
         if field.lost_options:
             declared.note(draft, f"loses its options: {', '.join(field.lost_options)}")
 
@@ -62,6 +64,23 @@ def write_fields(draft: Draft, layout: Layout) -> Iterator[cst.BaseStatement]:
         yield draft.marked(line)
         if declared.docstring is not None:
             yield declared.docstring
+
+
+def _note_leaves(draft: Draft, declared: Declaration) -> None:
+    if given := contradiction(draft, declared.field, declared.annotation):
+        declared.note(
+            draft, f"is declared as an array but is given {given}, so it is Dynamic"
+        )
+    for kind in mentioned(declared.annotation) if declared.field.is_leaf else ():
+        if (
+            kind_of(kind) in (Kind.DATACLASS, Kind.ATTRS)
+            and kind in draft.classes
+            and leaf_names(draft, kind) is None
+        ):
+            declared.note(
+                draft,
+                f"held {kind.__name__} as one leaf, and now trees descend into it",
+            )
 
 
 def _field_type(draft: Draft, declared: Declaration) -> str:

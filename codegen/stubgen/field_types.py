@@ -22,6 +22,8 @@ from extgen.codegen.stubgen.live_annotations import (
     is_alias,
     is_jaxtyping,
     is_numpy_scalar,
+    mentioned,
+    resolve,
     tensor_class,
 )
 from extgen.codegen.stubgen.live_classes import Kind, LiveField, fields_of, kind_of
@@ -267,9 +269,20 @@ class FieldTypeWriter:
         if "_" in modifiers:
             return None
         if modifiers in ("", "*") and (name.isidentifier() or name.isdigit()):
-            return int(name) if name.isdigit() else text
+            return int(name) if name.isdigit() else modifiers + self._apart(name)
         self._note(f"no longer checks the dimension {token!r}; do so in __validate__")
         return ... if "*" in modifiers else None
+
+    def _apart(self, dimension: str) -> str:
+        """In a record, unlike in jaxtyping, an int field sizes the dimension of its name."""
+        is_taken = any(
+            field.name == dimension
+            and int
+            in mentioned(resolve(self._draft.source_of(field.owner.__module__), field))
+            for cls in {self._field.owner, *self._draft.classes}
+            for field in fields_of(cls)
+        )
+        return f"{dimension}_" if is_taken else dimension
 
     def _array(self, kind: type, dtype: str | None, shape: str | None) -> str:
         self._holds_arrays = True

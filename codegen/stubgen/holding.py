@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from extgen.codegen.stubgen.callers import tree_given_to
 from extgen.codegen.stubgen.draft import Draft
 from extgen.codegen.stubgen.live_annotations import (
     MAPPINGS,
@@ -37,6 +38,7 @@ from extgen.runtime.tree.registry import composites
 
 _NONE = type(None)
 _CONTAINERS = (tuple, *SEQUENCES, *MAPPINGS)
+_CONSTRUCTORS = {"__attrs_post_init__", "__init__", "__new__", "__post_init__"}
 
 
 class Holding(enum.Enum):
@@ -52,7 +54,9 @@ def holding_of(draft: Draft, field: LiveField, annotation: Any) -> Holding:
     kinds = mentioned(annotation)
     if field.is_leaf:
         is_exact = _has_only_array_leaves(draft, field, annotation)
-        if is_exact and not _is_redeclared(draft, field):
+        if is_exact and not (
+            _is_redeclared(draft, field) or contradiction(draft, field, annotation)
+        ):
             return Holding.CHECKED
         return Holding.DYNAMIC
     if field.is_leaf is False:
@@ -79,6 +83,28 @@ def holding_of(draft: Draft, field: LiveField, annotation: Any) -> Holding:
     if any(map(_is_open, kinds)) and holds_arrays(draft, field.owner):
         return Holding.DYNAMIC
     return Holding.CHECKED
+
+
+def contradiction(draft: Draft, field: LiveField, annotation: Any) -> str | None:
+    """The container that a leaf is given although it is declared as an array, and where."""
+    kinds = [typing.get_origin(each) or each for each in alternatives(annotation)]
+    is_array = any(map(is_array_class, kinds)) and all(
+        kind is _NONE or is_array_class(kind) or is_numpy_scalar(kind) for kind in kinds
+    )
+    given = tree_given_to(field) if field.is_leaf and is_array else None
+    # A converter or a constructor's own code may well make an array of it.
+    if not given or field.converts or _has_own_constructor(draft, field.owner):
+        return None
+    return given
+
+
+def _has_own_constructor(draft: Draft, cls: type) -> bool:
+    for base in filter(kind_of, cls.__mro__):
+        source = draft.source_of(base.__module__)
+        node = source.class_node(base)
+        if node and not _CONSTRUCTORS.isdisjoint(source.names_in(node)):
+            return True
+    return False
 
 
 def _has_only_array_leaves(draft: Draft, field: LiveField, annotation: Any) -> bool:

@@ -29,7 +29,7 @@ from extgen.codegen.stubgen.live_classes import (
 from extgen.codegen.stubgen.module_source import ModuleSource
 from extgen.codegen.stubgen.outside_uses import note_outside_uses
 from extgen.codegen.stubgen.pytrees import leaf_names
-from extgen.codegen.stubgen.syntax import statements_of
+from extgen.codegen.stubgen.syntax import is_typing_block, only_statement, statements_of
 from extgen.runtime.introspect.annotations import annotations_of
 from extgen.runtime.introspect.owners import getmro
 
@@ -116,8 +116,15 @@ def members_of(draft: Draft, cls: type) -> list[Member]:
         return []
     source = draft.source_of(cls.__module__)
     node = source.class_node(cls)
-    return (
-        [Member(cls, source, each) for each in statements_of(node.body)] if node else []
+    body = statements_of(node.body) if node else []
+    return [Member(cls, source, each) for each in body if not _only_announces(each)]
+
+
+def _only_announces(node: cst.BaseStatement) -> bool:
+    """Whether it tells checkers of attributes, which would look like fields to the build."""
+    return is_typing_block(node) and any(
+        isinstance(only_statement(each), cst.AnnAssign)
+        for each in statements_of(cst.ensure_type(node, cst.If).body)
     )
 
 

@@ -16,7 +16,7 @@ from libcst.helpers import get_full_name_for_node
 from extgen.codegen.parse.excerpts import code_of, descendants
 from extgen.codegen.stubgen.live_classes import kind_of
 from extgen.codegen.stubgen.skimming import skimmed
-from extgen.codegen.stubgen.syntax import root_name
+from extgen.codegen.stubgen.syntax import is_typing_block, root_name
 from extgen.runtime.introspect.annotations import annotations_of
 from extgen.runtime.introspect.decorators import unwrap
 from extgen.runtime.introspect.kinds import isfunction
@@ -131,10 +131,7 @@ class ModuleSource:
     def is_typing_only(self, node: cst.CSTNode) -> bool:
         """Whether the node is an import under `if TYPE_CHECKING:`."""
         return isinstance(node, cst.Import | cst.ImportFrom) and any(
-            isinstance(parent, cst.If)
-            and not parent.orelse
-            and code_of(parent.test).rpartition(".")[2] == "TYPE_CHECKING"
-            for parent in self.ancestors(node)
+            map(is_typing_block, self.ancestors(node))
         )
 
     def add_closure(self, cls: type) -> None:

@@ -106,3 +106,12 @@ def operand(node: cst.BaseExpression) -> str:
     simple = (cst.BaseNumber, cst.SimpleString, cst.Set)
     bare = node.lpar or isinstance(node, tight + simple)
     return code_of(node) if bare else f"({code_of(node)})"
+
+
+def is_typing_block(node: cst.CSTNode) -> bool:
+    """Whether it is an `if TYPE_CHECKING:` without an `else`."""
+    return (
+        isinstance(node, cst.If)
+        and not node.orelse
+        and code_of(node.test).rpartition(".")[2] == "TYPE_CHECKING"
+    )

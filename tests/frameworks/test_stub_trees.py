@@ -319,3 +319,103 @@ def test_tensorclass(migration, head):
         lambda m: made(m).to(torch.float64).inner.mask.dtype,
         lambda m: [seen(row) for row in made(m)],
     )
+
+
+def test_an_array_field_that_its_package_gives_a_tree(migration):
+    migration.write("from {old} import making", "{old}/__init__.py")
+    migration.write(
+        """
+        from typing import NamedTuple
+        import jax
+        from flax import struct
+
+        class Spot(NamedTuple):
+            x: jax.Array
+
+        @struct.dataclass
+        class State:
+            pair: jax.Array
+            visited: jax.Array
+            stacked: jax.Array
+        """,
+        "{old}/types.py",
+    )
+    migration.write(
+        """
+        import jax.numpy as jnp
+        from {old} import types
+
+        class Maker:
+            def __call__(self, m):
+                visited, rows = None, [jnp.ones(2)]
+                visited = self.start
+                rows = jnp.stack(rows)
+                return types.State((rows, rows), visited=visited, stacked=rows)
+
+            def __init__(self):
+                self.start = types.Spot(jnp.ones(2))
+        """,
+        "{old}/making.py",
+    )
+    stub = migration.stub(target="{old}.types")
+    where = f"in {migration.old_name}.making, line 10, so it is Dynamic"
+    assert stub.warnings == [
+        f"State.pair is declared as an array but is given a tuple {where}",
+        f"State.visited is declared as an array but is given a Spot {where}",
+    ]
+    assert "stacked: jax.Array\n" in stub.text
+    old, new = migration.build()
+    assert_same_leaves((old.types, new), lambda m: m.State((X, X), m.Spot(X), X))
+
+
+def test_a_constructor_that_converts_keeps_its_array_field(migration):
+    stub = migration.stub(
+        """
+        import equinox, jax, jax.numpy as jnp
+
+        class Own(equinox.Module):
+            x: jax.Array
+
+            def __init__(self, x):
+                self.x = jnp.asarray(x)
+
+        def make():
+            return Own([1, 2])
+    """,
+        "{old}:Own",
+    )
+    assert "x: jax.Array\n" in stub.text and not stub.warnings
+
+
+def test_a_class_that_was_one_leaf_is_marked(migration):
+    stub = migration.stub("""
+        import dataclasses, jax
+        from flax import struct
+
+        @dataclasses.dataclass
+        class Inputs:
+            a: jax.Array
+
+        @struct.dataclass
+        class Output:
+            inputs: Inputs
+    """)
+    assert stub.warnings == [
+        "Output.inputs held Inputs as one leaf, and now trees descend into it"
+    ]
+
+
+def test_an_int_field_does_not_begin_to_size_a_dimension(migration):
+    stub = migration.stub("""
+        from flax import struct
+        from jaxtyping import Array, Float
+
+        @struct.dataclass
+        class Buffer:
+            items: Float[Array, "size width"]
+            marks: Float[Array, "size"]
+            size: int
+    """)
+    assert 'Shape("size_", "width")' in stub.text and not stub.warnings
+    modules = migration.build()
+    assert_same_leaves(modules, lambda m: m.Buffer(jnp.ones((2, 3)), X, 0))

@@ -580,3 +580,21 @@ def test_nothing_is_dropped_silently(migration, head, body, warning):
         f"@dataclass{head}\nclass Box:\n    x: list[int]\n    {body}\n"
     )
     assert any(warning in each for each in migration.stub(text, "{old}:Box").warnings)
+
+
+def test_attributes_that_only_checkers_are_told_of_are_left_out(migration):
+    stub = migration.stub(
+        """
+        import dataclasses
+        from typing import TYPE_CHECKING
+
+        @dataclasses.dataclass
+        class Box:
+            size: int
+            if TYPE_CHECKING:
+                size: int
+                later: str
+    """,
+        "{old}:Box",
+    )
+    assert not stub.warnings and migration.build()[1].Box(2).size == 2
