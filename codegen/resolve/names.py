@@ -171,6 +171,10 @@ def check_exists(target: Target, node: Located, place: Place) -> None:
     if module == "extgen" and name.partition(".")[0] not in dir(extgen):
         fix = suggestion(name, dir(extgen), "remove it")
         raise place.error(node, f"extgen has no `{name}`", fix)
+    if module.startswith("extgen.") and name in ("RecordStub", "OptionsStub"):
+        # Such a class would pass for no stub class, and its file for no stub.
+        fix = f"import `{name}` from extgen itself"
+        raise place.error(node, f"`{name}` does not come from {module}", fix)
     dotted = module.lstrip(".")
     level = len(module) - len(dotted)
     package = None if level else finder.find(finder.stub, dotted.partition(".")[0])

@@ -67,11 +67,14 @@ def write_fields(draft: Draft, layout: Layout) -> Iterator[cst.BaseStatement]:
 
 
 def _note_leaves(draft: Draft, declared: Declaration) -> None:
+    if not declared.field.is_leaf:
+        return
     if given := contradiction(draft, declared.field, declared.annotation):
         declared.note(
-            draft, f"is declared as an array but is given {given}, so it is Dynamic"
+            draft,
+            f"is declared as an array but is given {given}, so the class checks no leaf",
         )
-    for kind in mentioned(declared.annotation) if declared.field.is_leaf else ():
+    for kind in mentioned(declared.annotation):
         if (
             kind_of(kind) in (Kind.DATACLASS, Kind.ATTRS)
             and kind in draft.classes

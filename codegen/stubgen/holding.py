@@ -54,9 +54,7 @@ def holding_of(draft: Draft, field: LiveField, annotation: Any) -> Holding:
     kinds = mentioned(annotation)
     if field.is_leaf:
         is_exact = _has_only_array_leaves(draft, field, annotation)
-        if is_exact and not (
-            _is_redeclared(draft, field) or contradiction(draft, field, annotation)
-        ):
+        if is_exact and not _is_redeclared(draft, field) and _is_trusted(draft, field):
             return Holding.CHECKED
         return Holding.DYNAMIC
     if field.is_leaf is False:
@@ -85,13 +83,24 @@ def holding_of(draft: Draft, field: LiveField, annotation: Any) -> Holding:
     return Holding.CHECKED
 
 
+def _is_trusted(draft: Draft, field: LiveField) -> bool:
+    """Where one annotation is seen to be wrong, nothing has checked the others either."""
+    return not any(
+        contradiction(
+            draft, each, resolve(draft.source_of(each.owner.__module__), each)
+        )
+        for each in fields_of(field.owner)
+        if each.owner is field.owner
+    )
+
+
 def contradiction(draft: Draft, field: LiveField, annotation: Any) -> str | None:
     """The container that a leaf is given although it is declared as an array, and where."""
     kinds = [typing.get_origin(each) or each for each in alternatives(annotation)]
     is_array = any(map(is_array_class, kinds)) and all(
         kind is _NONE or is_array_class(kind) or is_numpy_scalar(kind) for kind in kinds
     )
-    given = tree_given_to(field) if field.is_leaf and is_array else None
+    given = tree_given_to(field) if field.is_leaf is not False and is_array else None
     # A converter or a constructor's own code may well make an array of it.
     if not given or field.converts or _has_own_constructor(draft, field.owner):
         return None

@@ -23,6 +23,7 @@ LAST_MARKER = r"§.*(?=\]$)"
 
 # Words of a fix: each way to follow them, as a pattern in the stub and its replacement.
 BY_HAND = {
+    "from extgen itself": [(r"extgen\.options import", "extgen import")],
     "write a type": [(REST, "int")],
     "the types that it may hold": [(WORD, "int | str")],
     "a Python scalar type": [(REST, "float")],

@@ -336,6 +336,10 @@ def test_an_array_field_that_its_package_gives_a_tree(migration):
         class State:
             pair: jax.Array
             visited: jax.Array
+            unseen: jax.Array
+
+        @struct.dataclass
+        class Honest:
             stacked: jax.Array
         """,
         "{old}/types.py",
@@ -350,7 +354,7 @@ def test_an_array_field_that_its_package_gives_a_tree(migration):
                 visited, rows = None, [jnp.ones(2)]
                 visited = self.start
                 rows = jnp.stack(rows)
-                return types.State((rows, rows), visited=visited, stacked=rows)
+                return types.State((rows, rows), visited=visited, unseen=m), types.Honest(rows)
 
             def __init__(self):
                 self.start = types.Spot(jnp.ones(2))
@@ -358,14 +362,14 @@ def test_an_array_field_that_its_package_gives_a_tree(migration):
         "{old}/making.py",
     )
     stub = migration.stub(target="{old}.types")
-    where = f"in {migration.old_name}.making, line 10, so it is Dynamic"
+    where = f"in {migration.old_name}.making, line 10, so the class checks no leaf"
     assert stub.warnings == [
         f"State.pair is declared as an array but is given a tuple {where}",
         f"State.visited is declared as an array but is given a Spot {where}",
     ]
     assert "stacked: jax.Array\n" in stub.text
     old, new = migration.build()
-    assert_same_leaves((old.types, new), lambda m: m.State((X, X), m.Spot(X), X))
+    assert_same_leaves((old.types, new), lambda m: m.State((X, X), m.Spot(X), [X, X]))
 
 
 def test_a_constructor_that_converts_keeps_its_array_field(migration):

@@ -33,6 +33,12 @@ def with_variable(definition, annotation="V"):
 
 
 MISTAKES = [
+    (
+        "from extgen.options import OptionsStub as Base\n"
+        + body("x: int = 0", "§Base"),
+        "does not come from extgen.options",
+        "from extgen itself",
+    ),
     (body("x: tuple[§U, ...]", OF_T), "`U` is not a type parameter", "Generic[U, T]"),
     (body("x: §ArrayT", OF_T), "not a type parameter of R", "Generic[T, ArrayT]"),
     (field("§G[T]"), "`T` is not a type parameter of R", "Generic[T]"),

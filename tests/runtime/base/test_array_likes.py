@@ -196,3 +196,9 @@ def test_each_fix_works(declared):
     results = [follow(value, rule) for value in VALUES]
     assert all(rule.admits(each.dtype) for each in results if each is not None)
     assert sum(each is not None for each in results) > len(VALUES) / 2
+
+
+@pytest.mark.parametrize("value", [np.ma.masked, np.ma.array(1.0, mask=True)])
+def test_a_masked_scalar_is_not_told_to_invent_a_value(build_once, value):
+    with pytest.raises(FieldTypeError, match=r"it is masked, so it has no value$"):
+        build_once("class Rate(RecordStub):\n  x: float").Rate(value)
