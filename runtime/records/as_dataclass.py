@@ -12,7 +12,6 @@ from typing import Any
 from extgen.runtime.base.dataclass_readers import new_field, plain_field, reader
 from extgen.runtime.base.tensors import dtype_name, framework_of
 from extgen.runtime.base.torch_tracing import untraced
-from extgen.runtime.fields.declared_leaves import declared_leaves, require_castable
 from extgen.runtime.records.factories import FACTORY, FACTORY_ATTRIBUTE
 from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT
 from extgen.runtime.tree.structure import shell_of, split_node
@@ -149,6 +148,11 @@ def _with_leaves(record: Any, leaves: list[Any]) -> Any:
         if framework_of(old) == "torch" and new.dtype != old.dtype
     }
     if casts:
+        from extgen.runtime.fields.declared_leaves import (
+            declared_leaves,
+            require_castable,
+        )
+
         declared = list(declared_leaves(structure))
         for position, name in casts.items():
             require_castable(declared[position], name, type(record).__name__)

@@ -8,7 +8,6 @@ from typing import Any, TypeVar, cast
 from extgen.runtime.base.autograph import unconverted
 from extgen.runtime.base.torch_tracing import is_compiling
 from extgen.runtime.fields.base import Context, FieldType
-from extgen.runtime.records.caching import empty_cache
 from extgen.runtime.records.factories import Made
 from extgen.runtime.records.record import Record
 from extgen.runtime.records.schema import VALUE_SLOT, Schema
@@ -86,6 +85,7 @@ def any_signature(method: Callable[..., None]) -> Callable[..., None]:
 
 def constructor(init: _F) -> _F:
     """Wrap a custom `__init__`: when it returns, its fields are converted and checked."""
+    from extgen.runtime.records.caching import empty_cache
 
     @functools.wraps(init)
     def wrapper(self: Any, /, *args: Any, **kwargs: Any) -> None:

@@ -5,7 +5,7 @@ import itertools
 import operator
 import sys
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.errors import ShapeError, wrong_type
@@ -13,8 +13,6 @@ from extgen.runtime.base.names import as_identifier
 from extgen.runtime.base.tensors import has_elements
 from extgen.runtime.base.torch_tracing import is_compiling, untraced
 from extgen.runtime.fields.base import Context, FieldType, first_batch_shape
-from extgen.runtime.fields.candidates import Candidates
-from extgen.runtime.fields.per_sample import PerSampleValues
 from extgen.runtime.fields.sizes import BATCH
 from extgen.runtime.records.batch_defaults import can_repeat, first_tensor, repeated
 from extgen.runtime.records.factories import (
@@ -37,6 +35,10 @@ from extgen.runtime.tree.structure import (
     of_static,
     static_value,
 )
+
+if TYPE_CHECKING:
+    from extgen.runtime.fields.candidates import Candidates
+    from extgen.runtime.fields.per_sample import PerSampleValues
 
 VALUE_SLOT = "_f_"
 """Before a field's name: the slot that holds its value."""
@@ -86,8 +88,10 @@ class Schema:
         return self._fields  # type: ignore[return-value]
 
     @functools.cached_property
-    def candidates(self) -> dict[str, Candidates]:
+    def candidates(self) -> dict[str, "Candidates"]:
         """Each field's type, for a walk over a value."""
+        from extgen.runtime.fields.candidates import Candidates
+
         return {name: Candidates([kind]) for name, kind in self.fields.items()}
 
     @property
@@ -369,6 +373,8 @@ def _read_table(schema: Schema) -> None:
 
 
 def _read_per_sample(schema: Schema, fields: dict[str, FieldType]) -> None:
+    from extgen.runtime.fields.per_sample import PerSampleValues
+
     forms = [kind.form for kind in fields.values()]
     schema._may_hold_cells = any(form not in ("leaf", "static") for form in forms)
     for name, kind in fields.items():

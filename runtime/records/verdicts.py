@@ -17,7 +17,6 @@ import numpy as np
 from extgen.runtime.base.tensors import framework_of, is_array
 from extgen.runtime.base.torch_tracing import is_compiling
 from extgen.runtime.fields.base import Shortcut
-from extgen.runtime.fields.candidates import Candidates
 from extgen.runtime.records.schema import Schema
 
 _MOST_PLANS = 64
@@ -60,7 +59,7 @@ class _Plan:
         self.facts = [(schema.slots[index][1], fact) for index, fact in facts]
         self.jax_config: Any = None
         """Which dtypes JAX may narrow depends on a flag that can change."""
-        declared = Candidates(schema.fields.values()).types
+        declared = [k for each in schema.candidates.values() for k in each.types]
         if "jax" in (
             *map(framework_of, values),
             *[getattr(kind, "framework", None) for kind in declared],

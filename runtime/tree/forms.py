@@ -11,7 +11,6 @@ A node is a record or a composite. "each" and "items" fit tuples and mappings. O
 so they are fixed for ever.
 """
 
-import copy
 import operator
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
@@ -246,5 +245,7 @@ def map_outermost(function: Callable[[Any, str], Any], value: Any, place: str) -
     for step, child in zip(steps, children, strict=True):
         items.append(map_outermost(function, child, format_path(place, (step,))))
     if all(map(operator.is_, items, children)):
+        import copy  # not for every generated module to load
+
         return copy.copy(value) if isinstance(value, (list, dict)) else value
     return container.join(type(value), shell, items)

@@ -89,13 +89,12 @@ def test_a_hand_written_subclass_keeps_its_class(m):
     assert {type(x) for x in (batch, batch[0], batch[:1], extgen.zeros(Mine))} == {Mine}
 
 
-def test_generated_modules_do_not_load_the_batch_functions():
+def test_generated_modules_load_no_batch_function_and_no_field_type():
     code = "import sys, extgen.runtime.support; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "extgen.runtime.batch.record" in loaded
-    assert not {"extgen.runtime.batch.stacking", "extgen.runtime.frameworks"} & {
-        *loaded
-    }
+    late = ["batch.stacking", "frameworks", "fields.arrays", "base.array_conversion"]
+    assert not {f"extgen.runtime.{name}" for name in late} & {*loaded}
 
 
 @pytest.mark.parametrize("annotation", ["Scalar", "Scalar | None"])
