@@ -22,7 +22,7 @@ class Context(BoundSizes):
         rechecking: bool = False,
         for_default: bool = False,
     ) -> None:
-        super().__init__(batchable)
+        BoundSizes.__init__(self, batchable)  # `super()` is slow before Python 3.12
         self.specs = specs
         """Specs stand in for arrays and records, as in a `Spec`'s constructor."""
         self.rechecking = rechecking

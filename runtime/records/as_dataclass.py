@@ -124,7 +124,7 @@ def _intercept(record: Any) -> None:
 
 def restore_constructors(cls: Any) -> None:
     """Let a new class inherit its parents' constructors as they were written."""
-    for base in cls.__mro__:
+    for base in cls.__mro__ if hasattr(cls, _OWN_CONSTRUCTOR) else ():
         if _OWN_CONSTRUCTOR in vars(base):
             base.__init__ = vars(base)[_OWN_CONSTRUCTOR]
             delattr(base, _OWN_CONSTRUCTOR)

@@ -206,7 +206,7 @@ def join(
         return thawed(structure[2])
     items = []
     for child in structure[2]:  # no comprehension, so that it goes as deep as `split`
-        items.append(join(child, leaves, make_node))
+        items.append(next(leaves) if child is LEAF else join(child, leaves, make_node))
     if tag == "tuple":
         return tuple(items)
     if tag == "mapping":

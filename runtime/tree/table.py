@@ -1,6 +1,5 @@
 """The one table of containers: which kind a value is, decided once for each class."""
 
-import array
 import collections
 import enum
 from collections.abc import Callable, Mapping, MappingView, Sequence
@@ -8,6 +7,7 @@ from typing import Any
 
 from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.base.named_tuples import is_named_tuple_class
+from extgen.runtime.base.optional import if_imported
 from extgen.runtime.base.shape import Shape
 from extgen.runtime.base.tensors import has_elements
 from extgen.runtime.tree import containers
@@ -20,7 +20,6 @@ _SEQUENCES_THAT_ARE_LEAVES = (
     bytes,
     bytearray,
     memoryview,
-    array.array,
     collections.UserString,
     enum.Enum,
     Shape,
@@ -103,7 +102,7 @@ def container_for(cls: type) -> Container | None:
     """The kind of a class that is neither a node nor a spec, as nest sees it."""
     if cls is tuple or cls is FrozenMapping:
         return BY_TAG["tuple" if cls is tuple else "mapping"]
-    if issubclass(cls, _SEQUENCES_THAT_ARE_LEAVES):
+    if issubclass(cls, (_SEQUENCES_THAT_ARE_LEAVES, if_imported("array", "array", ()))):
         return None
     if issubclass(cls, Mapping):
         return _SORTED_MAPPING
