@@ -34,7 +34,7 @@ class Inside(RecordStub):
     table: Mapping[str, Annotated[Any, Dynamic]]
 
 class Named(RecordStub):
-    n: Annotated[int, Dynamic]
+    n: Annotated[Any, Dynamic]
     x: Annotated[NDArray[np.float32], Shape("n")]
 
 class Chain(RecordStub):
