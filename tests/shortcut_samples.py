@@ -7,7 +7,7 @@ from extgen.runtime.base.tensors import is_array, to_numpy
 from extgen.runtime.records import verdicts
 
 STUB = """
-from extgen import Dynamic, RecordStub, Shape, Static
+from extgen import Dynamic, PerSample, RecordStub, Shape, Static
 from typing import Annotated, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,21 @@ class Sized(RecordStub):
     n: int
     obs: Annotated[NDArray[np.float32], Shape("n")]
     ends: Annotated[NDArray[np.int64], Shape("n+1")]
+
+class Labelled(RecordStub, batchable=True):
+    obs: Annotated[NDArray[np.float32], Shape("d")]
+    file: PerSample[str]
+    ident: PerSample[int] = 0
+
+class Ragged(RecordStub, batchable=True):
+    boxes: Annotated[NDArray[np.float32], Shape("n", 4)]
+    labels: Annotated[NDArray[np.float32], Shape("n")] | None
+    pairs: Annotated[NDArray[np.float32], Shape("m", ..., "m")]
+
+class Summed(RecordStub):
+    boxes: Annotated[NDArray[np.float32], Shape("n", 4)]
+    labels: Annotated[NDArray[np.float32], Shape("2*n")] | None
+    pairs: Annotated[NDArray[np.float32], Shape("m", "m")]
 
 class Holder(RecordStub, batchable=True):
     step: Step | None
@@ -81,6 +96,8 @@ def arguments(m, cls, rng, convert):
         "rate": lambda: 0.5,
         "mode": lambda: "a",
         "info": lambda: 1,
+        "file": lambda: rng.choice(["a", np.str_("b"), np.full(batch, "c").tolist()]),
+        "ident": lambda: rng.choice([0, 5, cls.__init__.__defaults__[-1]]),
         "step": lambda: extgen.zeros(
             m.Step, rng.choice([batch, batch, (2,)]), d=1, index=0
         ),
@@ -96,10 +113,22 @@ def arguments(m, cls, rng, convert):
     return list(values.values())
 
 
+def ragged_arguments(cls, rng, convert):
+    """For `Ragged` or `Summed`, with many sizes. Half of the time, one is perhaps wrong."""
+    batch = [rng.randrange(6)] * rng.randrange(2) if cls._batchable_ else []
+    n, m = rng.randrange(6), rng.randrange(6)
+    shapes = [[n, 4], [n if cls._batchable_ else 2 * n], [m, m]]
+    shapes = [[*batch, *shape] for shape in shapes]
+    if rng.random() < 0.5:
+        shape = rng.choice(shapes)
+        shape[rng.randrange(len(shape))] = rng.randrange(8)
+    return [convert(np.ones(shape, np.float32)) for shape in shapes]
+
+
 def fingerprint(value):
     if isinstance(value, extgen.Record):
         return type(value), [fingerprint(each) for each in value._values_().values()]
-    if not is_array(value):
+    if not is_array(value) or value.dtype == object:
         return type(value), repr(value)
     array = to_numpy(value)
     return type(value), array.dtype, array.shape, array.tobytes()

@@ -1,6 +1,7 @@
 """The type of fields that hold one Python value for each sample."""
 
 from collections.abc import Sequence
+from pathlib import PurePath
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,7 +16,7 @@ from extgen.runtime.base.errors import (
 )
 from extgen.runtime.base.shape import shapes_compatible
 from extgen.runtime.base.tracers import is_tracer
-from extgen.runtime.fields.base import Context, FieldType
+from extgen.runtime.fields.base import Context, FieldType, Shortcut
 from extgen.runtime.tree.cells import (
     PER_SAMPLE,
     Cell,
@@ -25,6 +26,8 @@ from extgen.runtime.tree.cells import (
     is_object_array,
     misaligned,
 )
+
+_NEVER_A_ROW = (str, bytes, int, float, type(None), PurePath)
 
 
 class PerSampleValues(FieldType):
@@ -71,11 +74,22 @@ class PerSampleValues(FieldType):
                 return as_cell(value)
             raise
 
+    def shortcut(self, value: Any, batchable: bool) -> Shortcut | None:
+        if type(value) is Cell:
+            return Shortcut()
+        return Shortcut(_of_one) if isinstance(value, _NEVER_A_ROW) else None
+
     def may_take(self, value: Any, context: Context) -> bool:
         return True
 
     def describe(self) -> str:
         return "a value for each sample"
+
+
+def _of_one(value: Any) -> Cell:
+    array = np.empty((), object)
+    array[()] = value
+    return Cell(array)
 
 
 def _from_nested(value: Any, batch_shape: tuple[Any, ...], path: str) -> Cell:

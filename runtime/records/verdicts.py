@@ -3,7 +3,8 @@
 A generated constructor handles NumPy arrays of the declared dtype. All else comes here:
 tensors, numbers and lists. Whether they pass depends on little more than their types,
 dtypes and shapes, which a loop sees again and again. So the general path judges each
-combination once. Nothing here refuses a value: in any doubt, the general path decides.
+combination once, or once for all whose sizes agree in the same way. Nothing here refuses a
+value: in any doubt, the general path decides.
 """
 
 import functools
@@ -16,8 +17,9 @@ import numpy as np
 
 from extgen.runtime.base.tensors import framework_of, is_array
 from extgen.runtime.base.torch_tracing import is_compiling
-from extgen.runtime.fields.base import Shortcut
+from extgen.runtime.fields.base import FieldType, Shortcut
 from extgen.runtime.records.schema import Schema
+from extgen.runtime.tree.cells import Cell
 
 _MOST_PLANS = 64
 _MOST_VERDICTS = 1024  # for each plan
@@ -67,8 +69,38 @@ class _Plan:
             self.jax_config = getattr(sys.modules.get("jax"), "config", None)
         self.has_more = any([self.jax_arrays, self.converted, facts, self.jax_config])
         """An empty loop costs as much as a field does."""
+        self.fixed_sizes = None if facts else _fixed_sizes(declared)
+        """None if more matters about the other sizes than which of them are equal."""
         self.passed: dict[Hashable, _Casts] = {}
         """For each set of facts that has passed, the arrays that then need a cast."""
+
+    def pattern(self, facts: tuple[Any, ...]) -> Hashable:
+        """The facts with each free size as a negative number, in order of appearance."""
+        if self.fixed_sizes is None:
+            return facts
+        numbers, pattern = self.fixed_sizes.copy(), []
+        for fact in facts:
+            if isinstance(fact, tuple):
+                for size in fact:
+                    if type(size) is not int:  # as under `torch.jit.trace`
+                        return facts
+                    pattern.append(numbers.setdefault(size, -len(numbers)))
+            else:
+                pattern.append(fact)
+        return tuple(pattern)
+
+    def keep(self, key: Hashable, casts: _Casts) -> None:
+        if len(self.passed) >= _MOST_VERDICTS:
+            self.passed.clear()
+        self.passed[key] = casts
+
+
+def _fixed_sizes(declared: list[FieldType]) -> dict[int, int] | None:
+    rules = [rule for kind in declared if (rule := getattr(kind, "shape", None))]
+    if any(rule.computed for rule in rules):
+        return None
+    sizes = [size for rule in rules for size in rule.dimensions if type(size) is int]
+    return {size: size for size in (0, *sizes)}  # an empty list has rules of its own
 
 
 def _itself(value: Any) -> Any:
@@ -125,7 +157,10 @@ def assign(record: Any, *values: Any) -> None:
                     facts += (fact(getattr(record, slot)),)
             casts = plan.passed.get(facts)
             if casts is None:
-                break
+                casts = plan.passed.get(plan.pattern(facts))
+                if casts is None:
+                    break
+                plan.keep(facts, casts)
             if casts:
                 for slot, convert in casts:
                     setattr(record, slot, convert(getattr(record, slot)))
@@ -160,7 +195,7 @@ def _plan_for(schema: Schema, values: Sequence[Any], batchable: bool) -> _Plan |
     return _Plan(schema, shortcuts, values)
 
 
-def _remember(plan: _Plan, key: Hashable, values: list[Any], record: Any) -> None:
+def _remember(plan: _Plan, facts: Any, values: list[Any], record: Any) -> None:
     """Keep a verdict, if the plan's values are those that the general path stored."""
     casts = []
     fields = zip(record._schema_.slots, plan.shortcuts, values, strict=True)
@@ -176,12 +211,12 @@ def _remember(plan: _Plan, key: Hashable, values: list[Any], record: Any) -> Non
             casts.append((slot, shortcut.recast))
         elif not (shortcut.convert or shortcut.number) or not _alike(stored, value):
             return
-    if len(plan.passed) >= _MOST_VERDICTS:
-        plan.passed.clear()
-    plan.passed[key] = casts
+    plan.keep(plan.pattern(facts), casts)
 
 
 def _alike(a: Any, b: Any) -> bool:
     if type(a) is not type(b):
         return False
+    if type(a) is Cell:
+        a, b = a.array, b.array
     return not is_array(a) or (a.dtype, a.shape) == (b.dtype, b.shape)

@@ -11,7 +11,14 @@ import extgen
 from extgen import FieldTypeError
 from extgen.runtime.base import to_torch
 from tests import batch_shortcuts
-from tests.shortcut_samples import STUB, agree, arguments, fingerprint, numpy_value
+from tests.shortcut_samples import (
+    STUB,
+    agree,
+    arguments,
+    fingerprint,
+    numpy_value,
+    ragged_arguments,
+)
 
 CONVERT = {"torch": torch.tensor, "jax": jax.numpy.asarray}
 
@@ -36,6 +43,13 @@ def test_construction(build, framework, declared):
     for cls in (m.Step, m.Loose, m.Sized, m.Holder):
         outcomes = {agree(cls, arguments(m, cls, rng, convert)) for _ in range(150)}
         assert outcomes == {True, False}
+
+
+@pytest.mark.parametrize("name", ["Ragged", "Summed"])
+def test_sizes_that_keep_changing(m, name):
+    cls, rng = getattr(m, name), random.Random(name)
+    tensors = (ragged_arguments(cls, rng, torch.tensor) for _ in range(500))
+    assert {agree(cls, values) for values in tensors} == {True, False}
 
 
 def test_a_verdict_does_not_outlive_the_x64_flag(m):

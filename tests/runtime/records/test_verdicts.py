@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from extgen.runtime.records import verdicts
-from tests.shortcut_samples import STUB, agree, arguments, numpy_value
+from tests.shortcut_samples import STUB, agree, arguments, numpy_value, ragged_arguments
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +16,7 @@ def m(build_once):
     return build_once(STUB)
 
 
-@pytest.mark.parametrize("name", ["Step", "Loose", "Sized", "Holder"])
+@pytest.mark.parametrize("name", ["Step", "Loose", "Sized", "Labelled", "Holder"])
 def test_good_and_bad_arguments(m, name):
     cls, rng = getattr(m, name), random.Random(name)
     outcomes = {agree(cls, arguments(m, cls, rng, numpy_value)) for _ in range(1500)}
@@ -24,11 +24,20 @@ def test_good_and_bad_arguments(m, name):
     assert sum(len(plan.passed) for plan in cls._schema_.plans.values() if plan) > 20
 
 
+@pytest.mark.parametrize("convert", [np.float64, np.ndarray.tolist])
+@pytest.mark.parametrize("name", ["Ragged", "Summed"])
+def test_sizes_that_keep_changing(m, name, convert):
+    cls, rng = getattr(m, name), random.Random(name)
+    outcomes = {agree(cls, ragged_arguments(cls, rng, convert)) for _ in range(800)}
+    assert outcomes == {True, False}
+
+
 def test_a_remembered_verdict_spares_the_general_path(m, monkeypatch):
     for _ in range(2):
         m.Step([1.0, 2.0], 1, 0.5, 7)
     monkeypatch.setattr(m.Step._schema_, "assign", None)
     assert m.Step([3.0, 4.0], 2, 1.5, 8).obs.tolist() == [3, 4]
+    assert m.Step([3.0] * 77, 2, 1.5, 8).obs.shape == (77,)
 
 
 def test_its_memory_is_bounded(m):
