@@ -36,6 +36,7 @@ def tree_given_to(field: LiveField) -> str | None:
     return None
 
 
+@lru_cache(maxsize=32)
 def _neighbours(cls: type) -> list[ModuleType]:
     """Those of its package's modules that can name it."""
     home = sys.modules.get(cls.__module__)

@@ -97,6 +97,8 @@ def _may_cache(name: str, member: Any) -> bool:
     if callable(member):  # a method, unless it decorates a descriptor
         inner = getattr(member, "__wrapped__", member)
         return inner is not member and _may_cache(name, inner)
+    if isinstance(member, functools.partialmethod | functools.singledispatchmethod):
+        return False
     return type(member).__module__ != "builtins"
 
 
