@@ -19,7 +19,7 @@ LAYERS = {
         "nest batch",
         "storage",
         "plain",
-        "options frameworks",
+        "options frameworks testing",
         "support old_paths",
     ],
     "codegen": [

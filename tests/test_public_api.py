@@ -18,7 +18,7 @@ from extgen.runtime import support
 from extgen.runtime.records.description import Field
 
 PINNED = Path(__file__).with_name("public_api.txt")
-PUBLIC_MODULES = ["decorators", "introspect", "nest", "options", "registry"]
+PUBLIC_MODULES = ["decorators", "introspect", "nest", "options", "registry", "testing"]
 MODULES = ["extgen", *[f"extgen.{m}" for m in [*PUBLIC_MODULES, "runtime.support"]]]
 
 # Underscored, but called by users or by generated code.
@@ -152,7 +152,8 @@ def test_no_module_is_public_by_accident():
     found = {module.name for module in pkgutil.iter_modules(extgen.__path__)}
     assert found == {*PUBLIC_MODULES, "__main__", "codegen", "runtime", "templates"}
     for module in map(importlib.import_module, MODULES):
-        visible = {name for name in dir(module) if not name.startswith("_")}
+        hidden = ("_", "pytest_")  # pytest's hooks are for pytest alone
+        visible = {name for name in dir(module) if not name.startswith(hidden)}
         assert visible - found == set(module.__all__) - found, module.__name__
 
 

@@ -1,10 +1,11 @@
 """Tells which library asks for `__dataclass_fields__`, where the plain answer misleads it.
 
-Neither has a registry or a hook, and with the plain answer both go wrong in silence:
+With the plain answer, each of these goes wrong in silence:
 
 - DDP and FSDP enter only dataclasses, dicts, lists and tuples. They do not train through
   a tensor in anything else, such as a `FrozenMapping` or a composite.
 - `dask.compute` rebuilds a dataclass by calling its class with the fields by position.
+- pydantic passes over the hooks of a generic dataclass, and dumps any one field by field.
 """
 
 import functools
@@ -15,7 +16,7 @@ from typing import Any, Literal
 from extgen.runtime.base.torch_tracing import is_compiling
 
 
-def reader() -> Literal["parallel torch", "dask"] | None:
+def reader() -> Literal["parallel torch", "dask", "pydantic"] | None:
     """For a descriptor's `__get__`: who reads it, directly or through `dataclasses`."""
     if is_compiling():
         return None
@@ -25,6 +26,8 @@ def reader() -> Literal["parallel torch", "dask"] | None:
     module = f"{frame and frame.f_globals.get('__name__')}."
     if module.startswith(("torch.distributed.", "torch.nn.parallel.")):
         return "parallel torch"
+    if module.startswith("pydantic."):
+        return "pydantic"
     return "dask" if module.startswith("dask.") else None
 
 

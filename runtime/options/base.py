@@ -95,6 +95,18 @@ class Options(Holder):
                 self._store_(name, value)
         self.__validate__()
 
+    def _to_dict_(self) -> dict[str, Any]:
+        """For `extgen.to_dict`, which lies in a lower layer."""
+        from extgen.runtime.options.dicts import to_dict
+
+        return to_dict(self)
+
+    @classmethod
+    def _from_dict_(cls, data: Any) -> Self:
+        from extgen.runtime.options.dicts import from_dict
+
+        return from_dict(cls, data)
+
     def _get_(self, name: str) -> _T:  # type: ignore[type-var]
         """What a generated property returns, typed by that property."""
         if name in self._values_:

@@ -6,6 +6,7 @@ a key that starts with `$` is itself tagged, so a tag is never a user's key.
 
 import base64
 import math
+from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -18,16 +19,20 @@ from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.base.shape import Shape
 from extgen.runtime.base.tensors import dtype_named, is_array, to_numpy
 from extgen.runtime.plain.text_forms import read_named_text, text_name, write_text
+from extgen.runtime.storage.encoding import FACTORIES
 from extgen.runtime.storage.loading import loads
 from extgen.runtime.storage.saving import dumps
 from extgen.runtime.tree.nodes import is_node
 
+Step = Callable[[Any, str], Any]
+"""Writes or reads one value, given its place."""
+
 _COLLECTIONS: dict[type, str] = {tuple: "$tuple", set: "$set", frozenset: "$frozenset"}
 
 
-def write_value(value: Any, path: str) -> Any:
-    """The JSON form of a value that has no declared type."""
-    kind = type(value)
+def write_value(value: Any, path: str, write_item: Step | None = None) -> Any:
+    """The JSON form of a value that has no declared type. `write_item` gives its parts'."""
+    kind, write_item = type(value), write_item or write_value
     if value is None or kind in (bool, int, str):
         return value
     if kind is float:
@@ -39,17 +44,17 @@ def write_value(value: Any, path: str) -> Any:
     if kind is Shape:
         return {"$shape": write_dimensions(value)}
     if kind is list or kind in _COLLECTIONS:
-        items = [write_value(item, f"{path}[{i}]") for i, item in enumerate(value)]
+        items = [write_item(item, f"{path}[{i}]") for i, item in enumerate(value)]
         if kind is list:
             return items
         return {_COLLECTIONS[kind]: items if kind is tuple else sorted(items, key=repr)}
     if kind is dict or kind is FrozenMapping:
-        data = write_mapping(value, path, write_value, write_value)
+        data = write_mapping(value, path, write_item, write_item)
         return data if kind is dict else {"$frozen": data}
     if isinstance(value, np.dtype):
         return {"$dtype": write_dtype(value, path)}
     if isinstance(value, np.generic):
-        return {"$scalar": write_value(np.asarray(value), path)}
+        return {"$scalar": write_item(np.asarray(value), path)}
     if is_array(value) and not (array := to_numpy(value)).dtype.hasobject:
         dtype = write_dtype(array.dtype, path)
         return {"$array": [dtype, list(array.shape), _base64(array.tobytes())]}
@@ -57,27 +62,52 @@ def write_value(value: Any, path: str) -> Any:
         name = "pathlib.Path" if isinstance(value, Path) else name  # on any system
         return {"$text": [name, write_text(kind, value, path)]}
     if is_node(value):
-        return {"$saved": _base64(dumps(value))}
+        return write_saved(dumps(value))
     raise TypeError(
         f"{path}: {describe(value)} has no JSON form that can be read back; "
         "unset the option, or give it a type that has one"
     )
 
 
-def read_value(data: Any, path: str) -> Any:
+def write_collection(value: Any, path: str, write_item: Step) -> Any:
+    """The form of one of the containers in `collections`; None for any other value."""
+    kind = type(value)
+    if kind is OrderedDict or kind is Counter:
+        tag = "$counter" if kind is Counter else "$ordered"
+        return {tag: write_item(dict(value), path)}
+    if kind is deque:
+        return {"$deque": [write_item(list(value), path), value.maxlen]}
+    if kind is defaultdict and value.default_factory in (None, *FACTORIES.values()):
+        name = value.default_factory and value.default_factory.__name__
+        return {"$defaultdict": [name, write_item(dict(value), path)]}
+    return None
+
+
+def write_saved(content: bytes) -> Any:
+    """The form of what `dumps` gave."""
+    return {"$saved": _base64(content)}
+
+
+def read_value(data: Any, path: str, read_item: Step | None = None) -> Any:
     """The inverse of `write_value`. Anything that is not JSON is left as it is."""
+    read_item = read_item or read_value
     if type(data) is list:
-        return [read_value(item, f"{path}[{i}]") for i, item in enumerate(data)]
+        return [read_item(item, f"{path}[{i}]") for i, item in enumerate(data)]
     if type(data) is not dict:
         return data
     tag = json_tag(data)
     if tag not in _READERS:
-        return read_mapping(data, path, read_value, read_value)
-    content = read_value(data[tag], path)
+        return read_mapping(data, path, read_item, read_item)
+    content = read_item(data[tag], path)
     try:
         return _READERS[tag](content)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{path}: its {tag!r} is damaged: {error}") from error
+    except (TypeError, ValueError, LookupError, OverflowError) as error:
+        raise damaged(tag, path, error) from error
+
+
+def damaged(tag: str | None, path: str, reason: object) -> ValueError:
+    """The error for a tagged form that cannot be read."""
+    return ValueError(f"{path}: its {tag!r} is damaged: {reason}")
 
 
 def json_tag(data: Any) -> str | None:
@@ -93,11 +123,8 @@ def _is_tag(key: object) -> bool:
     return isinstance(key, str) and key.startswith("$")
 
 
-Codec = Callable[[Any, str], Any]
-
-
 def write_mapping(
-    mapping: Mapping[Any, Any], path: str, write_key: Codec, write_item: Codec
+    mapping: Mapping[Any, Any], path: str, write_key: Step, write_item: Step
 ) -> Any:
     """A JSON object if the keys allow it, and otherwise tagged pairs."""
     pairs = [
@@ -110,7 +137,7 @@ def write_mapping(
 
 
 def read_mapping(
-    data: Mapping[Any, Any], path: str, read_key: Codec, read_item: Codec
+    data: Mapping[Any, Any], path: str, read_key: Step, read_item: Step
 ) -> dict[Any, Any]:
     """The inverse of `write_mapping`."""
     pairs = data["$items"] if json_tag(data) == "$items" else [*map(list, data.items())]
@@ -179,10 +206,14 @@ _READERS: dict[str | None, Callable[[Any], Any]] = {
     "$array": _read_array,
     "$bytes": _read_bytes,
     "$complex": complex,
+    "$counter": Counter,
+    "$defaultdict": lambda pair: defaultdict(pair[0] and FACTORIES[pair[0]], pair[1]),
+    "$deque": lambda pair: deque(*pair),
     "$dtype": read_dtype,
     "$float": float,
     "$frozen": FrozenMapping,
     "$frozenset": frozenset,
+    "$ordered": OrderedDict,
     "$saved": _read_saved,
     "$scalar": lambda array: np.asarray(array)[()],
     "$set": set,

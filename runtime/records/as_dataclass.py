@@ -35,7 +35,8 @@ class Fields:
 
     def __get__(self, record: Any, cls: Any) -> Any:
         asking = reader()
-        if asking == "dask" or not (self._of_instances or hasattr(cls, "_schema_")):
+        has_fields = self._of_instances or hasattr(cls, "_schema_")
+        if asking in ("dask", "pydantic") or not has_fields:
             raise AttributeError("__dataclass_fields__")
         if asking == "parallel torch":
             return {_ALL_LEAVES: plain_field(_ALL_LEAVES), ORIGINAL: _original_field()}

@@ -171,6 +171,23 @@ class Record(Node):
             leaves = []
         return object.__sizeof__(self) + sum(map(byte_count, leaves))
 
+    def _repr_html_(self) -> str | None:
+        from extgen.runtime.records.html_table import html_table
+
+        return html_table(self)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any, /) -> Any:
+        from extgen.runtime.frameworks import pydantic_adapter
+
+        return pydantic_adapter.validator(cls)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: Any, handler: Any, /) -> Any:
+        from extgen.runtime.frameworks import pydantic_adapter
+
+        return pydantic_adapter.json_schema(cls, handler)
+
     def __dask_tokenize__(self) -> object:
         from extgen.runtime.frameworks import dask_adapter
 

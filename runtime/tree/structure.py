@@ -161,15 +161,28 @@ def first_difference(
     prefix: Path = (),
 ) -> tuple[Path, Structure, Structure] | None:
     """The path of the innermost first place where two structures differ, and both."""
+    return next(differences(a, b, same, prefix), None)
+
+
+def differences(
+    a: Structure,
+    b: Structure,
+    same: Callable[[Any, Any], bool] = statics_equal,
+    prefix: Path = (),
+) -> Iterator[tuple[Path, Structure, Structure]]:
+    """As `first_difference`, for each such place in flattening order."""
     if same(a, b):
-        return None
+        return
+    is_inside = False
     if a[0] == b[0] and class_of(a) is class_of(b):
         ours, theirs = dict(children_of(a)), dict(children_of(b))
         if same(tuple(ours), tuple(theirs)):
             for (step, x), y in zip(ours.items(), theirs.values(), strict=True):
-                if found := first_difference(x, y, same, (*prefix, step)):
-                    return found
-    return prefix, a, b
+                for found in differences(x, y, same, (*prefix, step)):
+                    is_inside = True
+                    yield found
+    if not is_inside:
+        yield prefix, a, b
 
 
 def describe_structure(structure: Structure) -> str:

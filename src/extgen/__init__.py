@@ -33,6 +33,7 @@ _HOMES = {
     "dumps": "runtime.storage.saving",
     "enable": "runtime.frameworks.enabling",
     "fields": "runtime.records.description",
+    "from_dict": "runtime.plain.dicts",
     "is_packed": "runtime.convert.packing",
     "is_traced": "runtime.convert.tracing",
     "load": "runtime.storage.loading",
@@ -51,6 +52,7 @@ _HOMES = {
     "split_along": "runtime.batch.ragged",
     "stack": "runtime.batch.stacking",
     "to": "runtime.convert.moving",
+    "to_dict": "runtime.plain.dicts",
     "to_framework": "runtime.convert.leaf_conversion",
     "unchecked": "runtime.records.placeholders",
     "unpack": "runtime.convert.packing",
@@ -58,7 +60,7 @@ _HOMES = {
     "where": "runtime.batch.choosing",
     "zeros": "runtime.batch.allocation",
 }
-_MODULES = ("decorators", "introspect", "nest", "options", "registry")
+_MODULES = ("decorators", "introspect", "nest", "options", "registry", "testing")
 
 if _TYPE_CHECKING:
     from extgen.runtime.base.errors import FieldTypeError as FieldTypeError
@@ -93,6 +95,8 @@ if _TYPE_CHECKING:
     from extgen.runtime.fields.markers import Static as Static
     from extgen.runtime.fields.markers import Transient as Transient
     from extgen.runtime.frameworks.enabling import enable as enable
+    from extgen.runtime.plain.dicts import from_dict as from_dict
+    from extgen.runtime.plain.dicts import to_dict as to_dict
     from extgen.runtime.records.accepts import accepts as accepts
     from extgen.runtime.records.anonymous import AnonymousRecord as AnonymousRecord
     from extgen.runtime.records.description import as_dict as as_dict
@@ -118,6 +122,7 @@ if _TYPE_CHECKING:
     from . import nest as nest
     from . import options as options
     from . import registry as registry
+    from . import testing as testing
 else:
     __all__ = [*_HOMES, *_MODULES]
 

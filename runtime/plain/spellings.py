@@ -4,7 +4,6 @@ PyYAML gives `3e-4` as text and `no` as False, the others give `1e6` as a float,
 their keys are always text. A value is changed only if no declared type takes it.
 """
 
-import copy
 import datetime
 import enum
 import functools
@@ -22,7 +21,7 @@ from extgen.runtime.fields.base import Context, FieldType
 from extgen.runtime.fields.candidates import Candidates
 from extgen.runtime.fields.containers import Union
 from extgen.runtime.fields.values import Hashable, Literal, Scalar, ShapeValue
-from extgen.runtime.options.values import Holder
+from extgen.runtime.plain.array_lists import in_numpy, is_time_text, read_items
 from extgen.runtime.plain.json_values import json_tag, read_mapping
 from extgen.runtime.plain.text_forms import is_text_for, text_name
 
@@ -52,6 +51,11 @@ def annotated(kind: FieldType) -> FieldType:
     return (kind.declared or kind) if isinstance(kind, Hashable) else kind
 
 
+def is_options(cls: type) -> bool:
+    """Whether it is an options class, which reads and writes its own sections."""
+    return hasattr(cls, "_from_dict_")
+
+
 def parser_cause(data: Any) -> str:
     """How text that a person typed may have become this value, if it may have."""
     if type(data) is bool:
@@ -71,7 +75,7 @@ def _as_meant(place: Candidates, data: Any, path: str, is_key: bool = False) -> 
         return data
     if type(data) is list:
         arrays = [_loosened(kind) for kind in place.only(Array)]
-        if any(_takes(kind, data) for kind in arrays):
+        if any(_takes_list(kind, data) for kind in arrays):
             return data
         inner = [_element_type(kind, data) for kind in arrays]
         inner += [Scalar(int)] if place.only(ShapeValue) else []
@@ -137,8 +141,8 @@ def _is_open(kind: FieldType) -> bool:
 def _loosened(kind: Any) -> Any:
     """For an array type, one that looks at the dtype alone."""
     if isinstance(kind, Array):
-        kind = copy.copy(kind)
-        kind.shape = kind.framework = None
+        kind = in_numpy(kind)
+        kind.shape = None
     return kind
 
 
@@ -147,7 +151,16 @@ def _element_type(kind: Array, items: list[Any]) -> FieldType:
     return Array(np.number) if has_numbers and kind.dtype.name == "generic" else kind
 
 
+def _takes_list(kind: Array, data: list[Any]) -> bool:
+    try:
+        return _takes(kind, read_items(data, kind.dtype, ""))
+    except (TypeError, ValueError):
+        return False
+
+
 def _takes(kind: FieldType, value: Any) -> bool:
+    if isinstance(kind, Array) and is_time_text(value, kind.dtype):
+        return True
     for cls in kind.classes():
         if is_text_for(cls, value):
             return True
@@ -176,5 +189,5 @@ def _is_written_as_text(kind: FieldType, data: Any) -> bool:
 
 
 def _is_section(kind: FieldType) -> bool:
-    nests = any(issubclass(cls, Holder) for cls in kind.classes())
+    nests = any(map(is_options, kind.classes()))
     return nests or kind.entry_types() is not None
