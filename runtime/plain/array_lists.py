@@ -17,6 +17,7 @@ from extgen.runtime.base.errors import FieldTypeError, Refusal, ShapeError, wron
 from extgen.runtime.fields.arrays import Array
 from extgen.runtime.fields.base import Context
 from extgen.runtime.plain import json_values
+from extgen.runtime.storage.strict_json import SURROGATE
 
 NumPyArray = np.ndarray[Any, Any]
 
@@ -114,6 +115,8 @@ def _write_items(array: NumPyArray, path: str) -> Any:
     """Nested lists, if the dtype has such a form. One item is in no list."""
     category = category_of(array.dtype)
     if category == "void" or is_long_double(array.dtype):
+        return None
+    if category == "str" and SURROGATE.search("".join(array.ravel().tolist())):
         return None
     if category == "datetime":
         return array.astype(array.dtype.newbyteorder("=")).astype(str).tolist()

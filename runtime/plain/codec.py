@@ -35,6 +35,7 @@ from extgen.runtime.records.record import Record
 from extgen.runtime.storage.loading import loads
 from extgen.runtime.storage.rebuilding import located
 from extgen.runtime.storage.saving import dumps
+from extgen.runtime.storage.strict_json import SURROGATE
 from extgen.runtime.tree.cells import PER_SAMPLE, per_sample
 from extgen.runtime.tree.exact import Exact
 from extgen.runtime.tree.nodes import is_node
@@ -61,7 +62,9 @@ class Codec:
             return self._write_static(kind, kind.declared, value, path)
         if _has_text(cls, value):
             with contextlib.suppress(TypeError):
-                return text_forms.write_text(cls, value, path)
+                text = text_forms.write_text(cls, value, path)
+                if type(self.write_open(text, path)) is str:
+                    return text
         if isinstance(kind, FrozenSet):
             return sorted([self.write(kind.item, v, path) for v in value], key=repr)
         if issubclass(cls, Record) and hasattr(value, "_schema_"):
@@ -176,6 +179,8 @@ class Codec:
     def write_open(self, value: Any, path: str) -> Any:
         """The form of a value that has no declared type."""
         cls = type(value)
+        if cls is str and SURROGATE.search(value):
+            return json_values.write_code_points(value)
         if value is None or cls in (bool, int, float, str) or cls in _CONTAINERS:
             return write_value(value, path, self.write_open)
         if is_array(value):

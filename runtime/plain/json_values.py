@@ -60,7 +60,7 @@ def write_value(value: Any, path: str, write_item: Step | None = None) -> Any:
         return {"$array": [dtype, list(array.shape), _base64(array.tobytes())]}
     if (name := text_name(kind)) and name.endswith(f".{kind.__name__}"):
         name = "pathlib.Path" if isinstance(value, Path) else name  # on any system
-        return {"$text": [name, write_text(kind, value, path)]}
+        return {"$text": [name, write_item(write_text(kind, value, path), path)]}
     if is_node(value):
         return write_saved(dumps(value))
     raise TypeError(
@@ -81,6 +81,11 @@ def write_collection(value: Any, path: str, write_item: Step) -> Any:
         name = value.default_factory and value.default_factory.__name__
         return {"$defaultdict": [name, write_item(dict(value), path)]}
     return None
+
+
+def write_code_points(text: str) -> Any:
+    """The form of text that UTF-8 cannot hold, such as an undecodable file name."""
+    return {"$str": [*map(ord, text)]}
 
 
 def write_saved(content: bytes) -> Any:
@@ -218,6 +223,7 @@ _READERS: dict[str | None, Callable[[Any], Any]] = {
     "$scalar": lambda array: np.asarray(array)[()],
     "$set": set,
     "$shape": lambda dimensions: Shape(*read_dimensions(dimensions)),
+    "$str": lambda code_points: "".join(map(chr, code_points)),
     "$text": read_named_text,
     "$tuple": tuple,
 }

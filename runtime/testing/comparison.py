@@ -48,7 +48,7 @@ class Tolerance(NamedTuple):
     def at(self, dtype: np.dtype[Any]) -> tuple[float, float]:
         """Both numbers, for floats of this dtype."""
         width = dtype.itemsize // (2 if category_of(dtype) == "complex" else 1)
-        rtol, atol = _DEFAULTS[min(max(width, 2), 8)]
+        rtol, atol = _DEFAULTS[8 if width >= 8 else 4 if width >= 4 else 2]
         return (
             rtol if self.rtol is None else self.rtol,
             atol if self.atol is None else self.atol,

@@ -98,7 +98,10 @@ class _Drawn:
         else:
             drawn = np.dtype(category) if is_long_double(dtype) else drawn
             items = self._arrays.from_dtype(
-                drawn, allow_nan=False, allow_infinity=False
+                drawn,
+                alphabet=st.characters(codec="utf-8"),
+                allow_nan=False,
+                allow_infinity=False,
             )
             if category in ("datetime", "timedelta"):
                 drawn, items = np.dtype(np.int64), st.integers(-(2**31), 2**31)

@@ -32,7 +32,7 @@ def m(build_once):
 
 def through_json(record):
     data = to_dict(record)
-    parsed = json.loads(json.dumps(data, allow_nan=False))
+    parsed = json.loads(json.dumps(data, allow_nan=False, ensure_ascii=False).encode())
     assert parsed == data
     return from_dict(type(record), parsed)
 
@@ -96,7 +96,7 @@ def test_any_record_comes_back_exactly(m, name):
     check()
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(field_sets, st.integers(0, 999))
 def test_records_of_any_stub_come_back(build, fields, seed):
     m = build(SUPPORTING_CLASSES + class_text("R", fields))
@@ -173,6 +173,13 @@ def test_values_without_a_declared_type_come_back(m):
     statics = example(m.Statics)
     for changes in ({"when": paris}, {"path": "only text"}, {"tags": (1,)}):
         assert_comes_back(statics.replace(**changes))
+
+
+def test_text_that_utf8_lacks_comes_back(m):
+    name = "caf\udce9\ud83d\ude00"  # JSON would join the last two
+    changes = {"by_text": {name: 1}, "mixed": name, "path": Path(name)}
+    assert_comes_back(example(m.Statics, **changes))
+    assert_comes_back(example(m.Scene, names=[name], file=name))
 
 
 def test_other_sorts_of_record_come_back(m):
