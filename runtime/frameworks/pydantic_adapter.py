@@ -1,5 +1,6 @@
 """A record as a pydantic field: `from_dict` validates it, and `to_dict` dumps it as JSON."""
 
+import inspect
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -58,8 +59,11 @@ def _steps(path: str, root: str) -> tuple[str | int, ...]:
     return tuple(steps)
 
 
-def json_schema(cls: type[Record], handler: Any) -> JsonSchema:
+def json_schema(cls: type[Record], schema: Any, handler: Any) -> JsonSchema:
     """The class's JSON schema, with what it refers to among pydantic's definitions."""
+    hook = "__get_pydantic_core_schema__"
+    if inspect.getattr_static(cls, hook) is not vars(Record)[hook]:
+        return handler(schema)  # type: ignore[no-any-return]  # the user's own forms
     references: dict[str, JsonSchema] = {}
 
     def define(key: str, make: Callable[[], JsonSchema]) -> JsonSchema:

@@ -274,8 +274,12 @@ class Codec:
         if member is None:  # an unchecked default, changed in place
             raise Union(*members).mismatch(value, path)
         data = self.write(member, value, path)
-        if self._read_union(members, data, path)[0] is member:
+        if member.form != "static" and _without_none(members) == [member]:
             return data
+        with contextlib.suppress(TypeError, ValueError):
+            is_as_meant = Exact(as_meant(Union(*members), data, path)) == Exact(data)
+            if is_as_meant and self._read_union(members, data, path)[0] is member:
+                return data
         return {MEMBER: [_member_name(member, members), data]}
 
     def _read_union(
@@ -288,7 +292,7 @@ class Codec:
         for member in () if is_container else members:
             if annotated(member).takes_as_is(data, self.batchable):
                 return member, self.own(data)
-        candidates = [m for m in members if not annotated(m).takes_as_is(None)]
+        candidates = _without_none(members)
         if is_container and len(candidates) == 1 and candidates[0].form != "static":
             # Unconverted, so that the other fields can give `[]` its sizes.
             return candidates[0], self.read(candidates[0], data, path)
@@ -327,6 +331,10 @@ class Codec:
 def named_class(kind: FieldType) -> type[Any]:
     """The class that a type names, or `object`."""
     return next(iter(kind.classes()), object)
+
+
+def _without_none(members: list[FieldType]) -> list[FieldType]:
+    return [member for member in members if not annotated(member).takes_as_is(None)]
 
 
 def _member_name(member: FieldType, members: list[FieldType]) -> str:

@@ -24,6 +24,7 @@ from extgen.runtime.fields.values import Hashable, Literal, Scalar, ShapeValue
 from extgen.runtime.plain.array_lists import in_numpy, is_time_text, read_items
 from extgen.runtime.plain.json_values import json_tag, read_mapping
 from extgen.runtime.plain.text_forms import is_text_for, text_name
+from extgen.runtime.tree.nodes import Node
 
 _DIGITS = r"[0-9]+(?:_[0-9]+)*"
 _NUMBER = re.compile(
@@ -85,7 +86,10 @@ def _as_meant(place: Candidates, data: Any, path: str, is_key: bool = False) -> 
         ]
     if isinstance(data, abc.Mapping):
         keys, items = place.of_entries()
-        if not keys.types or json_tag(data):
+        may_be_fields = any(
+            issubclass(c, Node) or is_options(c) for c in place.classes()
+        )
+        if not keys.types or json_tag(data) or may_be_fields:
             return data
         read_key = functools.partial(_as_meant, keys, is_key=True)
         return read_mapping(data, path, read_key, functools.partial(_as_meant, items))

@@ -186,7 +186,7 @@ class Record(Node):
     def __get_pydantic_json_schema__(cls, schema: Any, handler: Any, /) -> Any:
         from extgen.runtime.frameworks import pydantic_adapter
 
-        return pydantic_adapter.json_schema(cls, handler)
+        return pydantic_adapter.json_schema(cls, schema, handler)
 
     def __dask_tokenize__(self) -> object:
         from extgen.runtime.frameworks import dask_adapter

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import weakref
 from typing import Any
 
 from extgen.runtime.records.record import Record
@@ -10,7 +11,8 @@ from extgen.runtime.testing.comparison import report
 from extgen.runtime.tree.forms import outermost
 
 _SETTING = "extgen_check_build"
-_CHECKED = "_extgen_checked_build"
+_checked: weakref.WeakSet[Any] = weakref.WeakSet()
+"""The configuration of each run that has had its check."""
 
 
 def pytest_addoption(parser: Any) -> None:
@@ -33,9 +35,9 @@ def pytest_sessionstart(session: Any) -> None:
 
 
 def _require_current_build(config: Any) -> None:
-    if hasattr(config, _CHECKED) or not config.getini(_SETTING):
+    if config in _checked or not config.getini(_SETTING):
         return
-    setattr(config, _CHECKED, True)
+    _checked.add(config)
     # In a process of its own, so that tests never have the build's tools loaded.
     check = subprocess.run(
         [sys.executable, "-P", "-m", "extgen", "build", "--check", "--quiet"],

@@ -18,7 +18,14 @@ from hypothesis.extra import numpy as arrays
 from scipy.sparse import csr_array
 
 import extgen
-from extgen import AnonymousRecord, FieldTypeError, ShapeError, from_dict, to_dict
+from extgen import (
+    AnonymousRecord,
+    FieldTypeError,
+    Shape,
+    ShapeError,
+    from_dict,
+    to_dict,
+)
 from extgen.testing import example, records
 from tests.plain_samples import MAKEABLE, STUB
 from tests.random_stubs import SUPPORTING_CLASSES, class_text, field_sets
@@ -214,6 +221,28 @@ def test_transient_fields_are_left_out(m):
     assert from_dict(m.Model, {**data, "apply": len}) == m.Model(len, {}, 2)
     with pytest.raises(ValueError, match="needs 'apply'; it is Transient, so add it"):
         from_dict(m.Model, data)
+
+
+def test_no_member_of_a_union_is_taken_for_another(build):
+    m = build("""
+        class Span(RecordStub):
+            low: float
+            name: str | None = None
+
+        class Partial(RecordStub):
+            f: Annotated[Any, Static, extgen.Transient]
+
+        class R(RecordStub):
+            a: Mapping[str, int | None] | Span | None = None
+            b: tuple[str, ...] | Shape = ()
+            c: Partial | None = None
+            d: Partial | Span | None = None
+    """)
+    for fields in ({"a": m.Span(1)}, {"a": m.Span(1, "5")}, {"b": Shape(None, 2)}):
+        assert_comes_back(m.R(**fields))
+    assert to_dict(m.R(m.Span(1)))["a"] == {"low": 1.0, "name": None}
+    data = to_dict(m.R(c=m.Partial(len), d=m.Partial(len)))
+    assert (data["c"], data["d"]) == ({}, {"$as": ["Partial", {}]})
 
 
 def test_data_as_people_write_it(m):

@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from typing import Annotated
 
 import jsonschema
 import numpy as np
@@ -99,6 +100,35 @@ def test_a_bad_value_is_a_validation_error_with_its_place(m):
     ]
     assert "Tree.children[0].value: expected int16 array" in errors[0]["msg"]
     assert "low is above high" in errors[-1]["msg"]
+
+
+def test_very_deep_data_is_a_validation_error(m):
+    data = {"value": 1}
+    for _ in range(2000):
+        data = {"value": 1, "left": data}
+    with pytest.raises(ValidationError, match="nested too deeply"):
+        TypeAdapter(m.Tree).validate_python(data)
+
+
+def test_users_own_hooks_and_annotations_win(m):
+    class AsText(m.Tree):
+        @classmethod
+        def __get_pydantic_core_schema__(cls, source, handler):
+            return handler(Annotated[int, pydantic.AfterValidator(cls)])
+
+    assert TypeAdapter(AsText).json_schema() == {"type": "integer"}
+    box = m.Box([0] * 4, 7)
+
+    class Reply(pydantic.BaseModel):
+        short: Annotated[m.Box, pydantic.PlainSerializer(lambda b: int(b.label), int)]
+        whole: m.Box = box
+
+    dumped = Reply(short=box).model_dump(mode="json")
+    assert dumped == {"short": 7, "whole": extgen.to_dict(box)}
+    checker(TypeAdapter(Reply), "serialization").validate(dumped)
+    assert (
+        Reply.model_json_schema()["properties"]["whole"]["default"] == dumped["whole"]
+    )
 
 
 def test_the_schemas_refuse_what_they_can(m):
