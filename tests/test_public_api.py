@@ -18,7 +18,15 @@ from extgen.runtime import support
 from extgen.runtime.records.description import Field
 
 PINNED = Path(__file__).with_name("public_api.txt")
-PUBLIC_MODULES = ["decorators", "introspect", "nest", "options", "registry", "testing"]
+PUBLIC_MODULES = [
+    "decorators",
+    "introspect",
+    "nest",
+    "options",
+    "registry",
+    "tensorflow",
+    "testing",
+]
 MODULES = ["extgen", *[f"extgen.{m}" for m in [*PUBLIC_MODULES, "runtime.support"]]]
 
 # Underscored, but called by users or by generated code.
@@ -38,6 +46,9 @@ PROTOCOLS = {
     "_unset_",
 }
 
+# What `enable` gives a record for a framework to call, if another test has run it.
+FRAMEWORK_HOOKS = {"from_config", "get_config", "pin_memory"}
+
 
 def is_ours(cls):
     return cls.__module__.partition(".")[0] == "extgen"
@@ -55,6 +66,7 @@ def members(cls):
         name: getattr(value, "__func__", value)
         for name, value in sorted(found.items())
         if (name in PROTOCOLS or not name.startswith("_"))
+        and name not in FRAMEWORK_HOOKS
         and not inspect.ismemberdescriptor(value)
     }
 
@@ -160,7 +172,14 @@ def test_no_module_is_public_by_accident():
 def test_type_checkers_see_every_lazily_loaded_name():
     tree = ast.parse(Path(extgen.__file__).read_bytes())
     aliases = [node for node in ast.walk(tree) if isinstance(node, ast.alias)]
-    assert {a.name for a in aliases if a.name == a.asname} == set(extgen.__all__)
+    exported = {a.name for a in aliases if a.name == a.asname}
+    assert exported == {*extgen.__all__, "tensorflow"}
+
+
+def test_a_star_import_leaves_the_name_tensorflow_alone():
+    names = {"tensorflow": "the program's"}
+    exec("from extgen import *", names)
+    assert names["tensorflow"] == "the program's"
 
 
 def test_every_public_name_has_a_docstring():

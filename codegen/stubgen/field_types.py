@@ -32,6 +32,7 @@ from extgen.codegen.stubgen.references import literal, name_of
 from extgen.runtime.base.dtypes import FAMILIES
 from extgen.runtime.base.shape import Shape
 from extgen.runtime.records.record import Record
+from extgen.runtime.tree.ragged_and_sparse import adopt
 from extgen.runtime.tree.registry import composites
 
 _SETS = (set, abc.Set, abc.MutableSet)
@@ -216,6 +217,7 @@ class FieldTypeWriter:
             return self._unknown(f"has the type {_shown(kind)}, which has no import")
         if kind.__module__ in self._draft.homes:
             self._named.append(kind)
+        adopt(kind)
         if issubclass(kind, enum.Enum | Record | Shape) or kind in composites:
             return name
         is_value = kind.__hash__ not in (None, object.__hash__) or kind is type

@@ -25,6 +25,7 @@ from extgen.runtime.fields.dynamic import Dynamic
 from extgen.runtime.fields.instances import ClassOrThunk, Nested, Unseen
 from extgen.runtime.fields.values import Scalar
 from extgen.runtime.tree.nodes import Node
+from extgen.runtime.tree.ragged_and_sparse import adopt
 from extgen.runtime.tree.registry import composites
 
 
@@ -78,6 +79,7 @@ def installed(
 
 
 def _is_field_class(cls: type) -> bool:
+    adopt(cls)
     return issubclass(cls, Node | enum.Enum) or cls in composites
 
 

@@ -20,6 +20,7 @@ from extgen.runtime.fields.base import Context, FieldType, Shortcut
 from extgen.runtime.fields.sizes import ShapeRule
 from extgen.runtime.tree.forms import Form
 from extgen.runtime.tree.nodes import Flattened, Node, flatten_node
+from extgen.runtime.tree.ragged_and_sparse import from_type_spec
 from extgen.runtime.tree.record_spec import NodeSpec, make_spec, spec_fields, spec_of
 from extgen.runtime.tree.registry import composites
 from extgen.runtime.tree.statics import statics_equal
@@ -105,6 +106,7 @@ class Nested(OfClass, Shaped):
                 f"Annotated[{cls.__name__}, Static]; for a tree of arrays, write "
                 f"Annotated[{cls.__name__}, Dynamic]",
             )
+        value = from_type_spec(value) if context.specs else value
         if context.specs != isinstance(value, NodeSpec):
             needs_spec = f"a Spec takes the spec of a {cls.__name__} here"
             raise self.mismatch(value, path, fix=needs_spec if context.specs else "")
@@ -146,7 +148,10 @@ class Nested(OfClass, Shaped):
         if self.shape is None and not context.batchable:
             return ()
         if not getattr(cls, "_batchable_", False):
-            raise self.mismatch(value, path, fix="its stub needs `batchable=True`")
+            fix = "its stub needs `batchable=True`"
+            if cls in composites:
+                fix = "a composite has no batch shape: give it no Shape, and no batchable owner"
+            raise self.mismatch(value, path, fix=fix)
         shape = _batch_shape(value)
         context.check(shape, self.shape or _SCALAR, path)
         return shape or ()
@@ -190,7 +195,7 @@ class Nested(OfClass, Shaped):
         return statics_equal(static, spec._static_)
 
     def may_take(self, value: Any, context: Context) -> bool:
-        if context.specs and isinstance(value, NodeSpec):
+        if context.specs and isinstance(value := from_type_spec(value), NodeSpec):
             return issubclass(value.value_type, self.resolve())
         return super().may_take(value, context)
 

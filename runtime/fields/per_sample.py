@@ -20,11 +20,13 @@ from extgen.runtime.fields.base import Context, FieldType, Shortcut
 from extgen.runtime.tree.cells import (
     PER_SAMPLE,
     Cell,
+    Snapshot,
     as_cell,
     cell_of,
     is_known,
     is_object_array,
     misaligned,
+    thawed,
 )
 
 _NEVER_A_ROW = (str, bytes, int, float, type(None), PurePath)
@@ -54,6 +56,10 @@ class PerSampleValues(FieldType):
         """What to store. `beside` is a tensor from another field, if there is one."""
         if type(value) is Cell and not context.rechecking:
             return value  # `replace` must pass it on unread
+        if type(value) is Snapshot:  # from a twin, where one value may stand for all
+            value = thawed(value)
+            if not value.array.ndim and is_known(batch_shape):
+                value = np.broadcast_to(value.array, batch_shape)
         if type(value) is Cell or is_object_array(value):
             cell = as_cell(value)
             # Inside vmap the arrays are one sample's, and the values the whole batch's.

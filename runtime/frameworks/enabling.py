@@ -41,7 +41,8 @@ def enable(framework: Literal["jax", "torch", "keras", "optree"]) -> None:
             for cls in OWN_CLASSES:
                 register(cls)
             registry.class_listeners.append(register)
-            for cls in {*_subclasses(Record), *registry.composites}:
+            composites = registry.composites.keys() - registry.built_in.keys()
+            for cls in {*_subclasses(Record), *composites}:
                 register(cls)
             _enabled.add(framework)
 

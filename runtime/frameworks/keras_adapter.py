@@ -11,7 +11,9 @@ import optree
 from keras.src.trainers.data_adapters.array_data_adapter import ArrayDataAdapter
 
 from extgen.runtime.frameworks import optree_adapter
+from extgen.runtime.frameworks.keras_configs import make_serializable
 from extgen.runtime.frameworks.layouts import OWN_CLASSES, Layout
+from extgen.runtime.frameworks.tensorflow_functions import traceable
 from extgen.runtime.tree.nodes import flatten_node, is_node
 
 # Keras hands a layer's inputs to its backend's own transforms.
@@ -26,8 +28,9 @@ _pack = keras.tree.pack_sequence_as
 
 
 def register(cls: type, layout: Layout) -> None:
-    """Make the class a node of `keras.tree`, unless it is one."""
+    """Make the class a node of `keras.tree`, unless it is one, and let Keras save it."""
     optree_adapter.register(cls, layout, namespace="keras")
+    make_serializable(cls)
 
 
 def _length(value: Any) -> int:
@@ -51,7 +54,7 @@ def _slice_records_too(adapter: Any, *args: Any, **kwargs: Any) -> Any:
     flat = copy.copy(adapter)
     flat._inputs = tuple(_flatten(structure))
     batches = _slice_arrays(flat, *args, **kwargs)
-    return batches.map(lambda *leaves: _pack(structure, leaves))
+    return traceable(batches.map(lambda *leaves: _pack(structure, leaves)))
 
 
 def _holds_records(structure: Any) -> bool:

@@ -27,6 +27,7 @@ _COLLECTIONS: dict[str, Any] = {
     "mapping": FrozenMapping,
     "keys": Keys.of,
     "list": list,
+    "dict": dict,
     "per sample": lambda parts: Snapshot(*parts),
     "dict keys": lambda order: BY_TAG["dict"].split(dict.fromkeys(order))[1],
 }
@@ -62,6 +63,8 @@ def _encode(value: Any, place: str) -> list[Any]:
         return tagged(kind.__name__, value)
     if kind is FrozenMapping:
         return tagged("mapping", value.items())
+    if kind is dict:
+        return tagged("dict", value.items())
     if kind is Snapshot:
         return tagged("per sample", [value.shape, value.items])
     if kind is Keys:

@@ -13,6 +13,7 @@ from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.base.shape import Shape
 from extgen.runtime.batch.stacking import stack
 from extgen.runtime.convert.leaf_conversion import convert_leaves
+from extgen.runtime.frameworks.unless_field import UnlessField
 from extgen.runtime.records.anonymous import AnonymousRecord, restore_anonymous
 from extgen.runtime.records.record import Record
 from extgen.runtime.tree.structure import shell_of, split_node
@@ -31,7 +32,7 @@ def register(cls: Any) -> None:
     """Let a record class be collated, pinned and loaded."""
     if cls is AnonymousRecord:  # which comes once, so it brings what all classes share
         default_collate_fn_map.setdefault(Record, _collate)
-        cls.pin_memory = property(_pin_unless_field)  # type: ignore[attr-defined]
+        cls.pin_memory = UnlessField("pin_memory", pin_memory)  # type: ignore[attr-defined]
         _mark_safe(_ALWAYS_SAFE)
     elif hasattr(cls, "_schema_"):
         if not hasattr(cls, "pin_memory"):  # the user's own method or field wins
@@ -54,10 +55,6 @@ def pin_memory(record: Any) -> Any:
     leaves, static = record.flatten()
     pinned = [x.pin_memory() if isinstance(x, torch.Tensor) else x for x in leaves]
     return record.unflatten(static, pinned)
-
-
-def _pin_unless_field(record: Any) -> Any:
-    return record._values_().get("pin_memory", types.MethodType(pin_memory, record))
 
 
 def _enums_named_by(table: Any) -> Iterator[type]:

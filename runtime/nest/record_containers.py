@@ -62,7 +62,7 @@ def _expanded(value: Any) -> Container | None:
     cls = type(value)
     if issubclass(cls, Node):
         return RECORD
-    if cls in registry.composites:
+    if cls in registry.composites and cls not in registry.built_in:
         return RecordContainer()
     return SpecContainer() if issubclass(cls, NodeSpec) else container_for(cls)
 

@@ -27,6 +27,9 @@ class _Entry(NamedTuple):
 composites: dict[type, Composite] = {}
 """By exact class: a subclass would come back from `unflatten` as its base."""
 
+built_in: dict[type, Composite] = {}
+"""The composites that are a framework's tensors, which frameworks and nest take whole."""
+
 class_listeners: list[Callable[[type], None]] = []
 """Called with each new record class, hand-written ones included, and composite."""
 
@@ -144,6 +147,12 @@ def register_composite(
     is_known = cls.__module__.partition(".")[0] in ("builtins", "numpy", "extgen")
     if is_known or hasattr(cls, "_structures_") or issubclass(cls, enum.Enum):
         raise TypeError(f"extgen handles {cls.__qualname__} itself; wrap it in a class")
+    if cls in built_in:
+        register(cls, name)
+        unflatten = _reading_both(
+            built_in.pop(cls), _composite_names.pop(cls), unflatten
+        )
+        del composites[cls]
     if _composite_names.get(cls, name) != name:
         raise ValueError(
             f"{cls.__qualname__} is already registered as {_composite_names[cls]!r}, "
@@ -155,6 +164,33 @@ def register_composite(
     _composite_names[cls] = name
     if is_new:
         announce(cls)
+
+
+def register_built_in(
+    cls: type, flatten: Callable[[Any], Any], unflatten: Callable[..., Any], name: str
+) -> None:
+    """A composite that `register_composite` may replace. Its static part starts with `name`."""
+
+    def refuse(static: Any, leaves: list[Any]) -> Any:
+        raise ValueError(
+            f"this {cls.__name__} was taken apart by functions given to "
+            "extgen.register_composite; register them first"
+        )
+
+    register(cls, name)
+    ours = built_in[cls] = Composite(flatten, unflatten)
+    composites[cls] = Composite(flatten, _reading_both(ours, name, refuse))
+    _composite_names[cls] = name
+
+
+def _reading_both(ours: Composite, name: str, theirs: Any) -> Callable[..., Any]:
+    """An `unflatten` that never hands one registration what the other one wrote."""
+
+    def unflatten(static: Any, leaves: list[Any]) -> Any:
+        is_ours = type(static) is tuple and static[:1] == (name,)
+        return (ours.unflatten if is_ours else theirs)(static, leaves)
+
+    return unflatten
 
 
 def _checked(flatten: Callable[[Any], Any], owner: str) -> Callable[[Any], Any]:

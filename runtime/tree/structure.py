@@ -78,6 +78,11 @@ def static_value(structure: Structure) -> Any:
     return structure[2] if structure[0] == "static" else None
 
 
+def snapshot_in(structure: Structure) -> Any:
+    """The values of a `PerSample` field's structure."""
+    return structure[2]
+
+
 def class_of(structure: Structure) -> Any:
     """The class of a node or a container; None for any other."""
     tag = structure[0]

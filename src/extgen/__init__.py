@@ -60,7 +60,15 @@ _HOMES = {
     "where": "runtime.batch.choosing",
     "zeros": "runtime.batch.allocation",
 }
-_MODULES = ("decorators", "introspect", "nest", "options", "registry", "testing")
+_MODULES = (
+    "decorators",
+    "introspect",
+    "nest",
+    "options",
+    "registry",
+    "tensorflow",
+    "testing",
+)
 
 if _TYPE_CHECKING:
     from extgen.runtime.base.errors import FieldTypeError as FieldTypeError
@@ -122,9 +130,11 @@ if _TYPE_CHECKING:
     from . import nest as nest
     from . import options as options
     from . import registry as registry
+    from . import tensorflow as tensorflow
     from . import testing as testing
 else:
-    __all__ = [*_HOMES, *_MODULES]
+    # `from extgen import *` must not replace a program's own `tensorflow`.
+    __all__ = [name for name in (*_HOMES, *_MODULES) if name != "tensorflow"]
 
     def __getattr__(name: str) -> object:
         if name in _MODULES:

@@ -189,10 +189,14 @@ def test_what_only_tensorflow_has_is_marked(migration):
             shape: tf.TensorShape = (None, 2)
             dtype: tf.DType = tf.int32
     """)
-    expected = ["was batchable", "register_composite", "now a Shape", "a NumPy dtype"]
+    expected = ["was batchable", "now a Shape", "a NumPy dtype"]
     for part, warning in zip(expected, stub.warnings, strict=True):
         assert part in warning
-    box = migration.build()[1].Box("hashable")
+    box = migration.build()[1].Box(tf.ragged.constant([[1], [2, 3]]))
+    assert [leaf.numpy().tolist() for leaf in box.flatten()[0]] == [
+        [1, 2, 3],
+        [0, 1, 3],
+    ]
     assert (box.shape, box.dtype) == ((None, 2), np.int32)
 
 
