@@ -49,12 +49,12 @@ def example(
 
 
 class _Random:
-    """The first attempt takes the plainest layout. Later ones vary it, whatever the seed."""
+    """Early attempts agree on all that a stack shares. Then those values vary, then sizes."""
 
     def __init__(self, values: np.random.Generator, attempt: int) -> None:
         self._values = values
-        self._layout = np.random.default_rng(attempt)
-        self._varies = attempt >= _TRIES // 2
+        self._layout = np.random.default_rng(max(attempt - _TRIES // 3, 0))
+        self._varies = attempt >= 2 * _TRIES // 3
         self._sizes: dict[str, int] = {}
 
     def size(self, name: str | None, least: int = 0) -> int:

@@ -32,6 +32,19 @@ def test_examples_stack_and_tell_their_dimensions_apart(m):
     assert 0 <= batch.points.min() < batch.points.max() < 1
 
 
+def test_examples_that_took_several_tries_stack_too(build):
+    cls = build("""
+        class Low(RecordStub, batchable=True):
+            x: Annotated[NDArray[np.float32], Shape()]
+            unit: str
+
+            def __validate__(self) -> None:
+                if (self.x > 0.5).any():
+                    raise ValueError
+    """).Low
+    assert len(extgen.stack([example(cls, seed=seed) for seed in range(9)])) == 9
+
+
 def test_keywords_give_sizes_and_fields(m):
     scene = example(m.Scene, (2, 3), n=0, k=5, mode=m.Mode.SAFE)
     assert (scene.batch_shape, scene.mode) == ((2, 3), m.Mode.SAFE)
