@@ -16,6 +16,7 @@ from extgen.runtime.convert.leaf_conversion import convert_leaves
 from extgen.runtime.frameworks.unless_field import UnlessField
 from extgen.runtime.records.anonymous import AnonymousRecord, restore_anonymous
 from extgen.runtime.records.record import Record
+from extgen.runtime.tree.cells import cell_of
 from extgen.runtime.tree.structure import shell_of, split_node
 
 # Also by the paths that the first release's pickles name.
@@ -23,6 +24,7 @@ _ALWAYS_SAFE: list[Any] = [
     Shape,
     FrozenMapping,
     (FrozenMapping, "extgen.runtime.frozen_mapping.FrozenMapping"),
+    cell_of,
     restore_anonymous,
     (restore_anonymous, "extgen.runtime.anonymous.restore_anonymous"),
 ]

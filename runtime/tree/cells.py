@@ -19,7 +19,7 @@ class Cell:
     """An object array of the batch shape. Without dimensions, it holds for all samples.
 
     `torch.compile` passes it on unread, so new values compile nothing. Like the arrays
-    beside it, it may be a view that `assign` writes through. Pickles name this class.
+    beside it, it may be a view that `assign` writes through.
     """
 
     __slots__ = ("array",)
@@ -42,7 +42,8 @@ class Cell:
         return show(self.read())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Cell, (self.array,)
+        # With no array in the pickle, `torch.load` reads it with its defaults.
+        return cell_of, (self.array.ravel().tolist(), self.array.shape)
 
 
 class Snapshot:
@@ -82,7 +83,7 @@ def is_object_array(value: Any) -> bool:
 
 
 def cell_of(items: Iterable[Any], shape: tuple[int, ...]) -> Cell:
-    """A cell of these values, in C order. NumPy looks inside none of them."""
+    """A cell of these values, in C order. NumPy looks inside none. Pickles name this."""
     return Cell(np.fromiter(items, object, math.prod(shape)).reshape(shape))
 
 

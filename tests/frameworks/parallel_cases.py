@@ -25,8 +25,9 @@ from typing import Annotated, Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
-from extgen import Dynamic, RecordStub, register_composite
+from extgen import Dynamic, PerSample, RecordStub, Shape, register_composite
 
 Floats = Annotated[torch.Tensor, np.floating]
 
@@ -59,9 +60,17 @@ class Negated(RecordStub):
         self.x = -x
 
 
+class Labelled(RecordStub, batchable=True, deep_freeze=True):
+    x: Annotated[torch.Tensor, np.floating, Shape(4)]
+    ids: Annotated[torch.Tensor, np.int64, Shape()]
+    text: Annotated[NDArray[np.str_], Shape()]
+    file: PerSample[str]
+
+
 class Exact(RecordStub):
     x: Annotated[torch.Tensor, np.float32]
 """
+NAMES = list("abcdefgh")
 
 
 @dataclasses.dataclass
@@ -84,6 +93,11 @@ def carriers(m):
             lambda r: r.tree["a"][0].x,
         ),
         "custom init": (m.Negated, lambda r: -r.x),
+        "labelled": (
+            lambda x: m.Labelled(x, [50257] * 8, NAMES, NAMES),
+            lambda r: r.x
+            * int(r.ids[0] == 50257 and list(r.file) == list(r.text) == NAMES),
+        ),
         "anonymous": (lambda x: extgen.AnonymousRecord(t={"a": x}), lambda r: r.t["a"]),
     }
 

@@ -1,5 +1,7 @@
 """`PerSample` values under each framework's transforms."""
 
+import io
+
 import dask.base
 import jax
 import jax.numpy as jnp
@@ -89,6 +91,16 @@ def test_new_values_compile_nothing(m):
 def test_a_loader_collates_them(m):
     loader = torch.utils.data.DataLoader(list(shots(m)), 2, collate_fn=extgen.stack)
     assert [batch.file.tolist() for batch in loader] == [["a", "b"], ["c"]]
+
+
+def test_torch_load_reads_them_with_its_defaults(m):
+    extgen.enable("torch")
+    batch = to_framework(shots(m, "abcd"), "torch")
+    file = io.BytesIO()
+    torch.save([extgen.reshape(batch, (2, 2))[:, ::-1], batch[2]], file)
+    grid, sample = torch.load(io.BytesIO(file.getvalue()))
+    assert_holds(grid, [["b", "a"], ["d", "c"]])
+    assert (sample.file, sample.size) == ("c", (ord("c"), 1))
 
 
 def test_dask_tokens_follow_the_values(m):

@@ -10,7 +10,7 @@ import pytest
 from tests.frameworks import parallel_cases
 
 PLACES = ["flat", "nested", "tuple", "mapping", "bare mapping", "composite"]
-PLACES += ["dynamic", "custom init", "anonymous"]
+PLACES += ["dynamic", "custom init", "labelled", "anonymous"]
 
 
 @pytest.fixture(scope="module")
