@@ -1,6 +1,7 @@
 """Makes a valid record from its class's field table, and from a source of choices."""
 
 import enum
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -10,7 +11,7 @@ from extgen.runtime.base.display import describe
 from extgen.runtime.base.dtypes import DtypeRule
 from extgen.runtime.base.errors import wrong_shape, wrong_type
 from extgen.runtime.base.names import as_identifier
-from extgen.runtime.base.optional import load_with
+from extgen.runtime.base.optional import if_imported, load_with
 from extgen.runtime.base.shape import Shape, checked_size, is_variadic
 from extgen.runtime.base.size_expressions import solved
 from extgen.runtime.base.suggestions import did_you_mean
@@ -337,7 +338,22 @@ class _Maker:
             return self.record(cls, place.path, leading, place.depth + 1, {})
         if cls in (Record, AnonymousRecord) and not (place.batchable or leading):
             return AnonymousRecord(value=self._array(Array(), place))
+        if _is_ragged_or_sparse(cls):
+            return self._ragged_or_sparse(cls, place)
         raise _cannot_make(kind, place.path)
+
+    def _ragged_or_sparse(self, cls: Any, place: _Place) -> Any:
+        tf = sys.modules["tensorflow"]
+        dense = self._array(Array(np.float32, Shape(None, None)), place)
+        rows, columns = dense.shape
+        lengths = self._source.array(np.dtype(np.int64), (rows,), columns + 1)
+        ragged = tf.RaggedTensor.from_tensor(dense, lengths)
+        return ragged if cls is tf.RaggedTensor else ragged.to_sparse()
+
+
+def _is_ragged_or_sparse(cls: type) -> bool:
+    names = ("RaggedTensor", "SparseTensor")
+    return any(cls is if_imported("tensorflow", name) for name in names)
 
 
 def _sizes_in(
@@ -360,9 +376,9 @@ def _can_make(kind: FieldType) -> bool:
     if isinstance(kind, Hashable):
         return kind.declared is not None and _can_make(kind.declared)
     if isinstance(kind, Nested):
-        return kind.spec is not None or issubclass(
-            named_class(kind), Record | enum.Enum
-        )
+        cls = named_class(kind)
+        is_known = issubclass(cls, Record | enum.Enum) or _is_ragged_or_sparse(cls)
+        return is_known or kind.spec is not None
     if isinstance(kind, containers.Tuple):
         return all(map(_can_make, kind.items))
     return kind.form not in ("tree", PER_SAMPLE)

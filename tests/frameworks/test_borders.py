@@ -32,6 +32,10 @@ STUB = """
         c: Annotated[tf.Tensor, np.str_]
         d: torch.Tensor | None
 
+    class Uneven(RecordStub):
+        ragged: tf.RaggedTensor
+        sparse: tf.SparseTensor
+
     class State(RecordStub):
         tree: Annotated[Any, extgen.Dynamic]
         key: jax.Array | None = None
@@ -71,6 +75,17 @@ def test_tensor_fields_are_made_and_come_back_in_their_framework(m):
     check(made)
     check(made.replace(c=tf.constant(["é"]), d=torch.ones(2, dtype=torch.bfloat16)))
     settings(max_examples=15)(given(records(m.Tensors))(check))()
+
+
+def test_ragged_and_sparse_fields_are_made_and_come_back(m):
+    @settings(max_examples=10)
+    @given(records(m.Uneven))
+    def check(record):
+        assert through_json(record) == record
+
+    check()
+    with pytest.raises(AssertionError, match=r"Uneven\.ragged\[0\]: "):
+        assert_close(example(m.Uneven), example(m.Uneven, seed=1))
 
 
 def test_a_training_state_comes_back(m):
