@@ -11,7 +11,7 @@ from extgen.runtime.base.shape import shapes_compatible
 from extgen.runtime.base.tracers import is_tracer
 from extgen.runtime.batch import columns
 from extgen.runtime.batch.agreement import same_static
-from extgen.runtime.batch.backends import backend_of
+from extgen.runtime.batch.backends import backend_named, backend_of
 from extgen.runtime.batch.flat import AnyRecord, Flat
 from extgen.runtime.batch.index import is_mask
 from extgen.runtime.batch.lifting import only_value
@@ -30,6 +30,7 @@ def where(mask: object, a: AnyRecord, b: AnyRecord) -> AnyRecord:
     columns.require_same_statics(flats)
     bools = _as_mask(mask)
     _check_batch_shapes(bools, *flats)
+    check_hidden_sizes(bools, flats)
     return chosen(bools, flats)  # type: ignore[no-any-return]
 
 
@@ -59,6 +60,23 @@ def chosen(mask: Any, flats: list[Flat]) -> Any:
             added = len(shape) - len(first.batch_shape)
             leaves.append(backend.where(own[(..., *[None] * added)], *pair))
     return first.rebuild(leaves)
+
+
+def check_hidden_sizes(mask: Any, flats: list[Flat]) -> None:
+    """Only TensorFlow traces without sizes, and it would repeat one of 1 unasked."""
+    shapes = [flat.batch_shape for flat in flats]
+    mask_shape = tensors.shape_of(mask) or ()
+    if not any(size is None for shape in (mask_shape, *shapes) for size in shape):
+        return
+    arrays = [flat.leaves[0] for flat in flats if flat.batch_shape]
+    rank = len(mask_shape) or max(map(len, shapes))
+    backend: Any = backend_named("tensorflow")
+    backend.require_same_leading(
+        [*arrays, mask] if mask_shape else arrays,
+        rank,
+        f"{flats[0].cls.__name__}: the mask and the batches must have one batch shape; "
+        "pass one bool for each sample, or a scalar",
+    )
 
 
 def beside_tracer(leaf: Any, tracer: Any, flat: Flat, position: int) -> Any:

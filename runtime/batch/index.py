@@ -129,7 +129,8 @@ class BatchIndex:
                 if not shapes_compatible(tensors.shape_of(part), sizes):
                     raise IndexError(
                         f"{self.owner}: a mask of shape {tensors.shape_of(part)} does "
-                        f"not fit the batch shape {self.batch_shape} at axis {axis}"
+                        f"not fit the batch shape {self.batch_shape} at axis {axis}; "
+                        "pass one bool for each sample"
                     )
             elif type(part) is int:
                 self._check_positions(part, part, axis)
@@ -140,9 +141,10 @@ class BatchIndex:
     def _check_positions(self, least: int, most: int, axis: int) -> None:
         size = self.batch_shape[axis]
         if type(size) is int and not -size <= least <= most < size:
+            fix = f"use one from {-size} to {size - 1}" if size else "the axis is empty"
             raise IndexError(
                 f"{self.owner}: index {most if most >= size else least} is out of "
-                f"bounds for axis {axis} of the batch shape {self.batch_shape}"
+                f"bounds for axis {axis} of the batch shape {self.batch_shape}; {fix}"
             )
 
 

@@ -10,7 +10,7 @@ from extgen.runtime.base.dtypes import category_of
 from extgen.runtime.base.tracers import is_tracer
 from extgen.runtime.batch import assignment
 from extgen.runtime.batch.backends import backend_named, backend_of
-from extgen.runtime.batch.choosing import beside_tracer, chosen
+from extgen.runtime.batch.choosing import beside_tracer, check_hidden_sizes, chosen
 from extgen.runtime.batch.flat import Flat
 from extgen.runtime.batch.index import BatchIndex, Index, is_advanced, is_mask
 from extgen.runtime.batch.lifting import only_value
@@ -100,6 +100,7 @@ def _under_traced_mask(index: BatchIndex, target: Flat, source: Flat) -> Any:
             "two batches, use extgen.where"
         )
     assignment.check_shapes(target, source, ())
+    check_hidden_sizes(mask, [target])
     for position in range(target.count):
         target.leaves[position], source.leaves[position] = _pair(
             target, source, position, mask

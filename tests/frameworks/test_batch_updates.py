@@ -76,8 +76,31 @@ def test_set_at_converts_and_checks_bounds(m, framework):
     batch = to_framework(step(m, (3,)), framework)
     expected = extgen.set_at(step(m, (3,)), 1, step(m, (), 9))
     assert_same(extgen.set_at(batch, 1, step(m, (), 9)), framework, expected)
-    with pytest.raises(IndexError, match="index 3 is out of bounds"):
+    with pytest.raises(IndexError, match=r"index 3 is out of bounds.*from -3 to 2"):
         extgen.set_at(batch, CONVERT[framework]([3]), batch[0])
+
+
+def test_a_size_that_tensorflow_hides_is_checked_when_it_runs(m):
+    a, b = step(m, (3,)), step(m, (3,), 9)
+    spec = extgen.spec_of(a[0]).batch(None)
+    signature = [tf.TensorSpec([None], tf.bool), spec, spec]
+    where = extgen.tensorflow.function(lambda *given: extgen.where(*given), signature)
+    mask = np.array([True, False, True])
+    chosen = extgen.tensorflow.from_extension_type(where(mask, a, b))
+    assert to_framework(chosen, "numpy") == extgen.where(mask, a, b)
+    for wrong in [(mask[:1], a, b), (mask, a, b[:1])]:
+        with pytest.raises(tf.errors.InvalidArgumentError, match="one batch shape"):
+            where(*wrong)
+
+    grid = step(m, (3, 2))
+    set_rows = extgen.tensorflow.function(
+        lambda rows, batch: extgen.set_at(batch, rows, b[0]),
+        [signature[0], spec.batch(None)],
+    )
+    changed = extgen.tensorflow.from_extension_type(set_rows(mask, grid))
+    assert to_framework(changed, "numpy") == extgen.set_at(grid, mask, b[0])
+    with pytest.raises(tf.errors.InvalidArgumentError, match="one batch shape"):
+        set_rows(mask[:1], grid)
 
 
 def test_a_traced_scalar_chooses_a_train_state(g):

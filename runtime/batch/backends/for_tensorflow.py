@@ -36,6 +36,13 @@ def where(mask: Any, a: Any, b: Any) -> Any:
     return tf.where(mask, a, b)
 
 
+def require_same_leading(arrays: Sequence[Any], rank: int, message: str) -> None:
+    """Have the graph compare the first sizes, which tracing hid and `where` broadcasts."""
+    first, *others = [tf.shape(array)[:rank] for array in arrays]
+    for sizes in others:
+        tf.debugging.assert_equal(first, sizes, message)
+
+
 def cast(array: Any, like: Any) -> Any:
     return tf.cast(array, like.dtype)
 
