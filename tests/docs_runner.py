@@ -31,7 +31,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 _FENCE = re.compile(r"([ \t>]*)(`{3,}|~{3,})([^`]*)")
 _FRAMEWORK_IMPORT = re.compile(
     r"^(?:>>> )?(?:import|from) (?:chex|dask|distributed|flax|gymnasium|jax|jaxtyping"
-    r"|keras|optax|optree|tensorflow|torch|tree)\b",
+    r"|extgen\.tables|keras|optax|optree|tensorflow|torch|tree)\b",
     re.MULTILINE,
 )
 _FLAGS = doctest.ELLIPSIS | doctest.DONT_ACCEPT_TRUE_FOR_1

@@ -18,7 +18,7 @@ LAYERS = {
         "convert",
         "nest batch",
         "storage",
-        "plain",
+        "plain tables",
         "options frameworks testing",
         "support old_paths",
     ],

@@ -99,7 +99,10 @@ def test_with_only_numpy_the_command_says_what_to_install(with_only_numpy, comma
 def test_each_extra_has_the_lower_bound_that_errors_name():
     extras = PROJECT["optional-dependencies"]
     for package, version in OLDEST_VERSIONS.items():
-        assert f"{package}>={version}" in extras[package]
+        assert (
+            f"{package}>={version}"
+            in extras[{"pyarrow": "tables"}.get(package, package)]
+        )
     for name in extras.keys() - {"test", "test-frameworks", "bench", "migrations"}:
         assert all(">=" in each for each in extras[name]), name
 

@@ -24,6 +24,7 @@ PUBLIC_MODULES = [
     "nest",
     "options",
     "registry",
+    "tables",
     "tensorflow",
     "testing",
 ]

@@ -13,6 +13,7 @@ _PACKAGES = {
     "tensorflow": ("tensorflow",),
     "keras": ("keras", "optree"),
     "optree": ("optree",),
+    "pyarrow": ("pyarrow",),
 }
 # The lower bounds of the extras in `pyproject.toml`.
 OLDEST_VERSIONS = {
@@ -21,6 +22,7 @@ OLDEST_VERSIONS = {
     "tensorflow": "2.16.1",
     "keras": "3.16",
     "optree": "0.12.1",
+    "pyarrow": "17",
 }
 _loaded: dict[str, Any] = {}  # asking importlib again costs more than a conversion
 

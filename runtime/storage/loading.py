@@ -81,7 +81,7 @@ def load(
         raise TypeError(
             f"load takes a path, got {describe(path)}; for bytes, use extgen.loads"
         )
-    loader = _Loader(cls, like, ignore_extra)
+    loader = Loader(cls, like, ignore_extra)
     try:
         with opened(path) as (file, size):
             contents = read_contents(file, size)
@@ -115,7 +115,7 @@ def loads(
         raise TypeError(
             f"loads takes bytes, got {describe(data)}; for a path, use extgen.load"
         )
-    loader = _Loader(cls, like, ignore_extra)
+    loader = Loader(cls, like, ignore_extra)
     stream = io.BytesIO(data)
     with named("the data"):
         contents = read_contents(stream, memoryview(data).nbytes)
@@ -168,7 +168,9 @@ def _fill(stored: StoredArray, data: Any) -> None:
     stored.value = array_over(data, *stored.value)
 
 
-class _Loader(Rebuilder):
+class Loader(Rebuilder):
+    """Rebuilds a stored value by the rules of `load`."""
+
     extra_field_fix = (
         "pass ignore_extra=True to drop it, or mark its successor Renamed({name!r})"
     )

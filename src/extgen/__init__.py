@@ -66,6 +66,7 @@ _MODULES = (
     "nest",
     "options",
     "registry",
+    "tables",
     "tensorflow",
     "testing",
 )
@@ -130,6 +131,7 @@ if _TYPE_CHECKING:
     from . import nest as nest
     from . import options as options
     from . import registry as registry
+    from . import tables as tables
     from . import tensorflow as tensorflow
     from . import testing as testing
 else:

@@ -1,0 +1,131 @@
+"""What goes into a table comes out the same."""
+
+import pickle
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import extgen
+from extgen import AnonymousRecord
+from extgen.tables import Dataset, from_arrow, to_arrow
+from tests import stored_samples as stored
+from tests.stored_samples import assert_identical
+
+
+def test_columns_have_the_declared_types(samples):
+    schema = to_arrow(samples).schema
+    assert schema.names == ["boxes", "labels", "file"]
+    boxes = pa.list_(pa.list_(pa.float32(), 4))
+    assert schema.types == [boxes, pa.list_(pa.int64()), pa.string()]
+
+
+def test_declared_fields(riches, write, format):
+    dataset = Dataset(write(riches, format, shard_bytes=100))
+    assert_identical(list(dataset), riches)
+    assert len(dataset.shards) > 2
+    dataset.verify()
+
+
+def test_hidden_sizes_follow_their_rows(m, riches):
+    table = to_arrow(riches)
+    assert list(from_arrow(table.slice(2), m.Rich)) == riches[2:]
+    assert list(from_arrow(table.take([3, 1, 0]))) == [riches[n] for n in (3, 1, 0)]
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_every_dtype(m, write, format, together):
+    arrays = stored.ARRAYS | {"empty text": np.zeros(0, "U1")}  # no width is stored
+    records = [m.Open(array) for array in arrays.values()]
+    records += [
+        m.Open(np.array("NaT", "M8[s]")),
+        m.Open(np.array([3], "M8[s]")),
+        m.Open(),
+    ]
+    if together:
+        found = list(Dataset(write(records, format)))
+    else:
+        found = [Dataset(write([each], format, f"{id(each)}"))[0] for each in records]
+    assert_identical(found, records)
+
+
+def test_every_static_value(m, write, format):
+    values = [*stored.STATICS, *stored.NUMPY_SCALARS, *stored.NEWER_STATICS]
+    records = [m.Open(static=value) for value in values]
+    assert_identical(list(Dataset(write(records, format))), records)
+
+
+def test_trees_and_records(m, samples, write, format):
+    tree = {"a": [1, np.ones((0, 2))], "b": (None, 2.5), "c": {3: "x"}, "d": {}}
+    tree["e"] = stored.NEWER_CONTAINERS
+    inner = [samples[1], AnonymousRecord(x=np.ones(2)), extgen.pack(samples[2]), None]
+    records = [m.Open(record=each, tree=tree) for each in inner]
+    found = Dataset(write([each.replace(cache=5) for each in records], format))
+    assert [each.record for each in found] == inner
+    assert_identical([(each.tree, each.cache) for each in found], [(tree, 0)] * 4)
+
+
+def test_a_class_that_holds_itself_and_a_batch(m, write, format):
+    steps = m.Step(np.ones((2, 3)), [True, False], ["a", (1, 2)])
+    records = [m.Node([], None), m.Node([], steps, [m.Node([], steps)])]
+    assert list(Dataset(write(records, format))) == records
+
+
+def test_a_late_type_widens_the_layout(m, write):
+    records = [m.Step([1], True, None if i < 2100 else str(i)) for i in range(2110)]
+    assert list(Dataset(write(records))) == records
+
+
+def test_without_the_class(samples, write):
+    row = Dataset(write(samples), AnonymousRecord)[4]
+    assert row == extgen.loads(extgen.dumps(samples[4]), AnonymousRecord)
+    assert from_arrow(to_arrow([row]))[0] == samples[4]
+
+
+def test_a_changed_class(m, samples, write):
+    folder = write(samples)
+    with pytest.raises(ValueError, match=r"no field 'boxes'; pass ignore_extra=True"):
+        Dataset(folder, m.Changed)
+    assert Dataset(folder, m.Changed, ignore_extra=True)[2] == m.Changed(
+        "é2.png", [2, 2]
+    )
+
+
+def test_it_is_a_sequence_of_views(m, samples, write):
+    dataset = Dataset(write(samples, shard_bytes=300), m.Sample)
+    assert (dataset[-1], dataset[np.int8(3)]) == (samples[-1], samples[3])
+    assert not dataset[1].boxes.flags.writeable
+    assert np.shares_memory(dataset[1].boxes, dataset[1].boxes)
+    for part in (slice(None), slice(3, 25, 4), slice(None, 2, -3), slice(5, 5)):
+        copy = pickle.loads(pickle.dumps(dataset[part]))
+        assert (
+            list(copy) == [r for shard in copy.shards for r in shard] == samples[part]
+        )
+    assert b".png" not in pickle.dumps(dataset)
+    assert list(Dataset(dataset.shards[0])) == list(dataset.shards[0])
+    with pytest.raises(IndexError, match="row 30 is out of range"):
+        dataset[30]
+
+
+@pytest.mark.parametrize("shard_bytes", [100, 10_000])
+@pytest.mark.parametrize(
+    "index", [[7, 0, -1, 7], [], [[1, 2], [19, 4]], np.arange(20) % 3 == 0]
+)
+def test_take_is_an_index_into_the_batch(m, write, format, shard_bytes, index):
+    batch = extgen.stack([m.Step([i, -i], i > 4, f"{i}.png") for i in range(20)])
+    dataset = Dataset(write(batch, format, shard_bytes=shard_bytes))
+    index = np.asarray(index, getattr(index, "dtype", int))
+    assert dataset.take(index) == batch[index]
+    assert dataset[::-1].take(index) == batch[::-1][index]
+
+
+def test_take_refuses_what_stack_does(m, write):
+    rows = [m.Step([1], True), m.Step([1, 2], True), m.Step([1], True, env="pong")]
+    dataset = Dataset(write(rows))
+    assert dataset.take([2, 2]).env == "pong"
+    with pytest.raises(extgen.ShapeError, match="pad_stack"):
+        dataset.take([0, 1])
+    with pytest.raises(ValueError, match="'pole' in record 0 but 'pong'"):
+        dataset.take([0, 2])
+    with pytest.raises(IndexError):
+        dataset.take([-4])
