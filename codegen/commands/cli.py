@@ -17,7 +17,7 @@ _COMMANDS = {
     "build": "generate a module from each stub",
     "init": "add settings and a first stub to a project",
     "stub": "write a stub from an existing class",
-    "show": "describe a file written by extgen.save",
+    "show": "describe a file written by extgen.save, or a dataset",
 }
 _ERROR, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 

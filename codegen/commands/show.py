@@ -1,14 +1,16 @@
-"""`extgen show`: what a saved file holds, without its classes and without its data."""
+"""`extgen show`: what a saved file or a dataset holds, without its classes or its data."""
 
 import argparse
 import collections
 import itertools
 import math
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from extgen.runtime.base.errors import FormatError
+from extgen.runtime.base.optional import load_with
 from extgen.runtime.storage.contents import Contents, opened, read_contents
 from extgen.runtime.storage.stored import (
     StoredArray,
@@ -22,6 +24,7 @@ from extgen.runtime.storage.stored import (
     StoredSet,
     parts_of,
 )
+from extgen.runtime.tables.layout import SUFFIXES
 
 _MOST_CHARACTERS = 200
 _MOST_ITEMS = 20
@@ -29,37 +32,71 @@ _MOST_ITEMS = 20
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
-    parser.add_argument("file", metavar="FILE", help="a safetensors file")
+    parser.add_argument(
+        "file",
+        metavar="FILE",
+        help="a safetensors file, or a dataset's folder or shard",
+    )
     parser.add_argument(
         "--all", action="store_true", help="shorten no value and no list"
     )
 
 
 def run(arguments: argparse.Namespace) -> int:
-    """Print the file's tree, and return the exit status."""
+    """Print the file's tree or the dataset's columns, and return the exit status."""
+    path = arguments.file
+    is_dataset = os.path.isdir(path) or path.lower().endswith(SUFFIXES)
     try:
-        with opened(arguments.file) as (file, size):
-            contents = read_contents(file, size)
-    except FormatError as error:
+        lines = (_dataset_lines if is_dataset else _file_lines)(path, arguments.all)
+    except (FormatError, ImportError) as error:
         print(f"extgen show: error: {error}", file=sys.stderr)
         return 2
     except OSError as error:
-        reason = f"cannot read {arguments.file}: {error.strerror}"
+        reason = f"cannot read {error.filename or path}: {error.strerror}"
         print(f"extgen show: error: {reason}", file=sys.stderr)
         return 2
-    print(f"{arguments.file}: {_summary(contents)}")
     encoding = sys.stdout.encoding or "utf-8"
+    for line in lines:
+        # A file's text must not reach the terminal as control characters.
+        safe = "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
+        print(safe.encode(encoding, "backslashreplace").decode(encoding))
+    return 0
+
+
+def _file_lines(path: str, complete: bool) -> Iterable[str]:
+    with opened(path) as (file, size):
+        contents = read_contents(file, size)
     metadata = contents.header.metadata.items()
     parts = [
         *[(f"metadata {k!r}: ", text) for k, text in metadata],
         ("", contents.root),
     ]
-    lines = (_lines(label, value, "", arguments.all) for label, value in parts)
-    for line in itertools.chain.from_iterable(lines):
-        # A file's text must not reach the terminal as control characters.
-        safe = "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
-        print(safe.encode(encoding, "backslashreplace").decode(encoding))
-    return 0
+    lines = (_lines(label, value, "", complete) for label, value in parts)
+    return itertools.chain([f"{path}: {_summary(contents)}"], *lines)
+
+
+def _dataset_lines(path: str, complete: bool) -> Iterable[str]:
+    shards = load_with("pyarrow", "tables.summary").shards_of(path)
+    rows, size = sum(s.rows for s in shards), sum(s.size for s in shards)
+    lines = [
+        f"{path}: {_count(rows, 'row')} in {_count(len(shards), 'shard')}, {_size(size)}"
+    ]
+    classes: dict[str, collections.Counter[tuple[str, str]]] = {}
+    for shard in shards:
+        title = shard.class_name or "columns"
+        classes.setdefault(title, collections.Counter()).update(shard.columns)
+    for title, columns in classes.items():
+        lines += [
+            title,
+            *[f"  {n}: {kind}, {_size(s)}" for (n, kind), s in columns.items()],
+        ]
+    lines += ["shards"] if shards else []
+    for shard in shards if complete else shards[:_MOST_ITEMS]:
+        facts = f"{shard.format}, {_count(shard.rows, 'row')}, {_size(shard.size)}"
+        lines.append(f"  {shard.name}: {facts}")
+    if len(shards) > _MOST_ITEMS and not complete:
+        lines.append(f"  ... {len(shards) - _MOST_ITEMS} more (--all shows them)")
+    return lines
 
 
 def _summary(contents: Contents) -> str:

@@ -19,6 +19,8 @@ from extgen.runtime.storage.array_bytes import (
 from extgen.runtime.storage.dtype_names import DType, is_swapped
 from extgen.runtime.tables import buffers
 
+_NUMBERS = {pa.from_numpy_dtype(np.dtype(code)): np.dtype(code) for code in "bBhHiIefd"}
+_NUMBERS |= {pa.int64(): np.dtype(np.int64), pa.uint64(): np.dtype(np.uint64)}
 _UNITS = ("s", "ms", "us", "ns")
 _TIMES = {
     np.dtype("M8[D]"): pa.date32(),
@@ -84,7 +86,7 @@ def from_elements(array: Any, dtype: DType | None) -> Any:
         bits = _Bits(array)
         return bits if len(array) > _MOST_BITS_UNPACKED else bits[0 : len(array)]
     if are_numbers(kind):
-        own = np.dtype(kind.to_pandas_dtype())
+        own = _NUMBERS[kind]
         if dtype is not None and is_swapped(dtype) and dtype.newbyteorder() == own:
             return _over(array, dtype)
         return buffers.values(array, own)

@@ -113,8 +113,11 @@ def gathered(parts: list[tuple[Gathering | None, Any]], order: Any) -> Any:
             return first.build(iter([block.take(rows, 0) for block in first.blocks]))
         taken = []
         for each, rows in parts:
-            if each is None or each.facts != first.facts:
+            if each is None or not (
+                each.facts is first.facts or each.facts == first.facts
+            ):
                 return None
+            each.facts = first.facts  # so that the next comparison costs nothing
             taken.append([block.take(rows, 0) for block in each.blocks])
         return first.build(
             _joined(column).take(order, 0) for column in zip(*taken, strict=True)

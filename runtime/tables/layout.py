@@ -11,6 +11,9 @@ from extgen.runtime.base.errors import FormatError
 from extgen.runtime.storage.dtype_names import decode_dtype, encode_dtype
 from extgen.runtime.storage.strict_json import parse_json, write_json
 
+SUFFIXES = (".arrow", ".arrows", ".feather", ".ipc", ".parquet", ".pq")
+"""Of the files in a folder that are its shards."""
+
 FORMAT = 1
 FORMAT_KEY = b"extgen.table_format"
 CLASS_KEY = b"extgen.class"

@@ -50,6 +50,8 @@ class Surroundings(NamedTuple):
     classes: tuple[type, ...] = ()
     """The records that it lies in. One that holds its own kind has no Arrow type."""
     batch_rank: int = 0
+    is_for_parquet: bool = False
+    may_be_null: bool = False
 
 
 class Place:
@@ -62,6 +64,8 @@ class Place:
                 around = around._replace(mode="static")
             else:
                 around = around._replace(mode="dynamic" if "tree" in forms else "any")
+        if len(kinds.types) > 1 or is_open(kinds):
+            around = around._replace(may_be_null=True)
         self.kinds, self.path, self.tally = kinds, path, around.tally
         self.around = around._replace(depth=around.depth + 1)
         self._by_type: dict[Any, Variant] = {}
@@ -110,6 +114,14 @@ class Place:
         mask = pa.array([variant is None for variant, _ in cells], pa.bool_())
         choice = pa.StructArray.from_arrays(arrays, list(notes), mask=mask)
         return choice, Note("choice", parts=notes)
+
+    def block(self, arrays: Any, where: str) -> Column | None:
+        """As `column`, straight from stacked arrays; None if they need a cell each."""
+        variant = self._by_type.get((arrays.dtype, arrays.ndim - 1))
+        if type(variant) is not variants.ArrayVariant or self._shown() != [variant]:
+            return None
+        is_plain = arrays.size and not (variant.is_text or variant.is_time)
+        return variant.block(arrays, where) if is_plain else None
 
     def _shown(self) -> list[Variant]:
         """Those that were used, and one for each other declared type that implies one.
@@ -214,7 +226,9 @@ class Place:
             dtype = np.dtype(dtype.str[:2])
         kinds = [k for k in self.kinds.only(Array) if _may_hold(k, dtype, rank)]
         declared = [_fixed_sizes(kind, rank) for kind in kinds] or [[None] * rank]
-        if self.around.mode != "declared":
+        # Older versions of pyarrow cannot read a null fixed-size list from Parquet.
+        around = self.around
+        if around.mode != "declared" or (around.may_be_null and around.is_for_parquet):
             declared.append([None] * rank)
         sizes = [
             s[0] if len(set(s)) == 1 else None for s in zip(*declared, strict=True)
@@ -285,7 +299,8 @@ class Place:
     def _for_class(self, cls: Any) -> Variant:
         if cls in SCALAR_TYPES:
             return self._variant(cls, lambda: variants.ScalarVariant(cls, self.tally))
-        if issubclass(cls, enum.Enum):
+        # Elsewhere its name would pass for text, once a tool had dropped the metadata.
+        if issubclass(cls, enum.Enum) and self.around.mode == "declared":
             return self._variant(cls, lambda: variants.EnumVariant(cls, self.tally))
         around = self.around
         kinds = [

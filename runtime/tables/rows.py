@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from extgen.runtime.base.display import describe
@@ -11,6 +12,7 @@ from extgen.runtime.batch.record import BatchRecord
 from extgen.runtime.convert.packing import Packed, unpack
 from extgen.runtime.records.anonymous import AnonymousRecord
 from extgen.runtime.records.record import Record
+from extgen.runtime.records.schema import VALUE_SLOT
 from extgen.runtime.storage.strict_json import write_json
 from extgen.runtime.tables import layout, places
 from extgen.runtime.tables.row_errors import in_row
@@ -41,7 +43,7 @@ class Chunk(NamedTuple):
 class RowMaker:
     """Makes the rows of one class."""
 
-    def __init__(self, cls: Any) -> None:
+    def __init__(self, cls: Any, *, is_for_parquet: bool = False) -> None:
         self.cls = cls = erased(cls)
         if cls is not AnonymousRecord and not (
             isinstance(cls, type) and hasattr(cls, "_schema_")
@@ -50,7 +52,7 @@ class RowMaker:
                 f"a table needs a generated record class or AnonymousRecord, got {cls!r}"
             )
         self._tally = Tally()
-        self._around = places.Surroundings(self._tally)
+        self._around = places.Surroundings(self._tally, is_for_parquet=is_for_parquet)
         self._variant: StructVariant | None = None
         self._first: Any = None
         if cls is not AnonymousRecord:
@@ -113,6 +115,35 @@ class RowMaker:
             )
         return record
 
+    def is_flat(self, batch: Any) -> bool:
+        """Whether it is a batch of arrays and static values, whose rows all pass if one does."""
+        cls = self.cls
+        if type(batch) is not cls or not cls._batchable_ or len(batch.batch_shape) != 1:
+            return False
+        return cls.__validate__ is Record.__validate__ and all(
+            form == "static"
+            or (
+                type(array := getattr(batch, slot)) is np.ndarray
+                and array.shape[:1] == batch.batch_shape
+            )
+            for _, slot, form in cls._schema_.slots
+        )
+
+    def stacked(self, batch: Any, row: Row) -> Chunk | None:
+        """The chunk of a flat batch that has this row; None if it must go row by row."""
+        assert self._variant is not None
+        first = self.chunk([row]).batch
+        columns, zeros = [], np.zeros(len(batch), np.intp)
+        for name, place in self._variant.places.items():
+            if type(value := getattr(batch, VALUE_SLOT + name)) is not np.ndarray:
+                columns.append(first.column(name).take(zeros))
+            elif (column := place.block(value, name)) is not None:
+                columns.append(column[0])
+            else:
+                return None
+        joined = pa.RecordBatch.from_arrays(columns, schema=first.schema)
+        return Chunk(joined, {}, row.size * len(batch))
+
     def chunk(self, rows: list[Row]) -> Chunk:
         """The rows, joined."""
         assert self._variant is not None
@@ -163,6 +194,10 @@ def joined(chunks: list[Chunk]) -> tuple[Any, dict[int, layout.Shapes]]:
 def table_of(given: Any) -> Any:
     """See `to_arrow`."""
     maker = RowMaker(type(given)) if isinstance(given, BatchRecord) else None
+    if maker is not None and maker.is_flat(given) and len(given):
+        row = maker.row(given[0])
+        if row.size * len(given) <= MOST_BYTES and (whole := maker.stacked(given, row)):
+            return joined([whole])[0]
     groups: list[list[Row]] = [[]]
     size = 0
     for index, record in enumerate(records_in(given, "to_arrow")):

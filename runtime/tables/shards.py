@@ -18,7 +18,6 @@ from extgen.runtime.storage.strict_json import parse_json
 from extgen.runtime.tables import layout
 from extgen.runtime.tables.layout import Shapes
 
-_SUFFIXES = (".arrow", ".arrows", ".feather", ".ipc", ".parquet", ".pq")
 _STREAM_END = b"\xff\xff\xff\xff\0\0\0\0"
 _FEWEST_ROWS_IN_A_BATCH = 1024
 
@@ -124,8 +123,9 @@ class OpenFile:
             footer.row_group(n).num_rows for n in range(footer.num_row_groups)
         ]
         # What the schema has too was copied from another file, and is not about this one.
-        copied = self.schema.metadata or {}
-        self.own = {k: v for k, v in (footer.metadata or {}).items() if k not in copied}
+        keys = footer.metadata or {}
+        copied = self.schema.metadata or {} if b"ARROW:schema" in keys else {}
+        self.own = {key: text for key, text in keys.items() if key not in copied}
 
     def _open_arrow(self) -> None:
         self.file = pa.ipc.open_file(self.data)
@@ -239,7 +239,7 @@ def _paths(path: str) -> list[str]:
         entries = [name for name in os.listdir(path) if not name.startswith((".", "_"))]
     except NotADirectoryError:
         return [path]
-    names = [name for name in entries if name.lower().endswith(_SUFFIXES)]
+    names = [name for name in entries if name.lower().endswith(layout.SUFFIXES)]
     names = [name for name in names if not os.path.isdir(os.path.join(path, name))]
     if entries and not names:
         raise FormatError(

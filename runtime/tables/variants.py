@@ -167,6 +167,13 @@ class ArrayVariant(Variant):
         shapes = np.array([shape for _, shape in cells], np.int64)
         return self._nested(items, shapes.reshape(len(cells), len(self.sizes)), where)
 
+    def block(self, arrays: Array, where: str) -> Column:
+        """A copy of arrays that are stacked, and are neither empty nor text nor times."""
+        shapes = np.broadcast_to(
+            np.array(arrays.shape[1:], np.int64), (len(arrays), len(self.sizes))
+        )
+        return self._nested(elements.to_elements(arrays.flatten()), shapes, where)
+
     def _nested(self, items: Any, shapes: Array, where: str) -> Column:
         self.where = where
         self.has_nat |= not self.sizes and items.null_count > 0

@@ -21,8 +21,9 @@ if TYPE_CHECKING:
 _R = TypeVar("_R", bound=Record)
 _SHARD_NAME = re.compile(r"part-(\d{6,})-[0-9a-f]{12}-\d{6,}\.(arrow|parquet)")
 # Rows wait as Python's objects, which take far more memory than Arrow's arrays.
-_MOST_WAITING_ROWS = 2048
+_MOST_WAITING_ROWS = 1024
 _MOST_WAITING_BYTES = 1 << 20
+_FEWEST_ROWS_BY_COLUMNS = 64
 
 
 def to_arrow(batch_or_records: Iterable[Record]) -> Any:
@@ -52,7 +53,7 @@ class Writer(Generic[_R]):
         require_choice("Writer's format", format, ("arrow", "parquet"))
         if operator.index(shard_bytes) < 1:
             raise ValueError(f"shard_bytes must be positive, got {shard_bytes}")
-        self._maker = self._rows.RowMaker(cls)
+        self._maker = self._rows.RowMaker(cls, is_for_parquet=format == "parquet")
         self._folder = os.path.abspath(folder)
         self._format = format
         self._shard_bytes = min(shard_bytes, self._rows.MOST_BYTES)
@@ -89,12 +90,36 @@ class Writer(Generic[_R]):
 
     def extend(self, batch_or_records: Iterable[_R]) -> None:
         """Add a batch's rows, or each record. Those before a refused one stay added."""
-        records = self._rows.records_in(batch_or_records, "extend")
-        for index, record in enumerate(records):
+        rest: Any = batch_or_records
+        done = 0
+        if self._maker.is_flat(rest):
+            done = self._extend_by_columns(rest)
+            rest = rest[done:]
+        for index, record in enumerate(self._rows.records_in(rest, "extend"), done):
             try:
                 self.append(record)
             except Exception as error:
                 raise in_row(error, f"record {index}") from error.__cause__
+
+    def _extend_by_columns(self, batch: Any) -> int:
+        """Add as many rows as need no record each, and return their number."""
+        done = 0
+        with self._lock:
+            if self._is_closed or self._process != os.getpid():
+                raise self._unusable()
+            while len(batch) - done >= _FEWEST_ROWS_BY_COLUMNS:
+                row = self._maker.row(batch[done])
+                if self._size + row.size > self._shard_bytes:
+                    self.flush()
+                self._join_waiting()
+                room = max((self._shard_bytes - self._size) // max(row.size, 1), 1)
+                chunk = self._maker.stacked(batch[done : done + room], row)
+                if chunk is None:
+                    break
+                self._chunks.append(chunk)
+                self._size += chunk.size
+                done += chunk.batch.num_rows
+        return done
 
     def flush(self) -> None:
         """End the shard, and put it on the disk. If this raises, it can be tried again."""

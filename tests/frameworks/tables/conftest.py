@@ -32,6 +32,11 @@ class Step(RecordStub, batchable=True):
     file: PerSample[Any] = None
     env: str = "pole"
 
+class Flat(RecordStub, batchable=True):
+    x: Annotated[NDArray[np.floating], Shape("d", 2)]
+    text: Annotated[NDArray[np.generic], Shape()]
+    split: Split = Split.TEST
+
 class Rich(RecordStub):
     masks: Annotated[NDArray[np.uint8], Shape("n", "h", "w")]
     sample: Sample | None
@@ -53,6 +58,7 @@ class Node(RecordStub):
     none: Annotated[NDArray[np.int8], Shape(0, 2)]
     steps: Annotated[Step, Shape("t")] | None
     children: tuple["Node", ...] = ()
+    point: Annotated[NDArray[np.int8], Shape(3)] | None = None
 """
 
 

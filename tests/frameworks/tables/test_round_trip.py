@@ -8,6 +8,7 @@ import pytest
 
 import extgen
 from extgen import AnonymousRecord
+from extgen.runtime.tree import registry
 from extgen.tables import Dataset, from_arrow, to_arrow
 from tests import stored_samples as stored
 from tests.stored_samples import assert_identical
@@ -67,7 +68,7 @@ def test_trees_and_records(m, samples, write, format):
 
 def test_a_class_that_holds_itself_and_a_batch(m, write, format):
     steps = m.Step(np.ones((2, 3)), [True, False], ["a", (1, 2)])
-    records = [m.Node([], None), m.Node([], steps, [m.Node([], steps)])]
+    records = [m.Node([], None), m.Node([], steps, [m.Node([], steps)], [1, 2, 3])]
     assert list(Dataset(write(records, format))) == records
 
 
@@ -129,3 +130,26 @@ def test_take_refuses_what_stack_does(m, write):
         dataset.take([0, 2])
     with pytest.raises(IndexError):
         dataset.take([-4])
+
+
+@pytest.mark.parametrize("dtype", [bool, complex, str])
+def test_a_batch_is_written_as_its_rows_would_be(m, write, format, dtype):
+    numbers = np.arange(300)
+    batch = m.Flat(
+        np.arange(1800.0).reshape(3, 300, 2).swapaxes(0, 1), numbers.astype(dtype)
+    )
+    assert to_arrow(batch).equals(to_arrow(list(batch)), check_metadata=True)
+    whole = Dataset(write(batch, format, shard_bytes=7000))
+    by_row = Dataset(write(list(batch), format, "rows", shard_bytes=7000))
+    assert whole.take(numbers) == batch
+    assert [*map(len, whole.shards)] == [*map(len, by_row.shards)]
+    assert len(to_arrow(batch[:0])) == 0
+
+
+def test_an_unknown_class_warns(build, write):
+    module = build("class Gone(RecordStub):\n    x: int")
+    folder = write([module.Gone(1)])
+    del registry._entries[registry.name_of(module.Gone)]
+    with pytest.warns(UserWarning, match="no imported class") as caught:
+        assert type(Dataset(folder)[0]) is AnonymousRecord
+    assert caught[0].filename == __file__
