@@ -1,40 +1,43 @@
-"""Computes statistics over saved shards on a Dask cluster.
+"""Writes a dataset from several Dask workers at once, and computes statistics over it.
 
 To use several machines, give `Client` their scheduler's address. The workers need the
 shards on a shared file system, and `sensor_log.py` on their import path.
 """
 
+import functools
 import tempfile
 from pathlib import Path
 
 import dask.bag
 import numpy as np
 from distributed import Client, LocalCluster
-from sensor_log import Moments, Shard
+from sensor_log import Hour, Moments
 
-import extgen
+from extgen.tables import Dataset, Writer
 
 MEANS = (101.3, 98.0, 250.0)
 DEVIATIONS = (0.5, 2.0, 10.0)
 
 
-def write_shard(folder: Path, day: int) -> Path:
-    """Save a day of made-up readings, a tenth of them invalid."""
+def write_day(day: int, folder: Path) -> None:
+    """Runs on a worker, beside others. A tenth of the made-up readings are invalid."""
     rng = np.random.default_rng(day)
     readings = rng.normal(MEANS, DEVIATIONS, size=(50_000, len(MEANS)))
     valid = rng.random(readings.shape) > 0.1
-    path = folder / f"day-{day}.safetensors"
-    extgen.save(path, Shard(day, np.where(valid, readings, -1.0), valid))
-    return path
+    with Writer(folder, Hour) as writer:
+        for rows in np.array_split(np.arange(len(readings)), 24):
+            writer.append(
+                Hour(day, np.where(valid[rows], readings[rows], -1), valid[rows])
+            )
 
 
-def summarise(path: Path) -> Moments:
+def summarise(shard: Dataset[Hour]) -> Moments:
     """Runs on a worker. The shard is mapped, and only its small summary travels."""
-    return extgen.load(path, Shard, mmap=True).moments()
+    return functools.reduce(Moments.merge, map(Hour.moments, shard))
 
 
 def main() -> None:
-    """Write shards, summarise each on a worker, and merge the summaries."""
+    """Write and summarise shards on the workers, and merge the summaries."""
     with (
         tempfile.TemporaryDirectory() as folder,
         LocalCluster(
@@ -46,8 +49,9 @@ def main() -> None:
         ) as cluster,
         Client(cluster),
     ):
-        paths = [write_shard(Path(folder), day) for day in range(8)]
-        summaries = dask.bag.from_sequence(paths).map(summarise)
+        log = Path(folder, "log")
+        dask.bag.from_sequence(range(8)).map(write_day, log).compute()
+        summaries = dask.bag.from_sequence(Dataset(log, Hour).shards).map(summarise)
         total: Moments = summaries.fold(Moments.merge).compute()
 
     rows = zip(total.count, total.mean, total.deviation, strict=True)

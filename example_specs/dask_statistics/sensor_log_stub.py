@@ -1,4 +1,4 @@
-"""Shards of a sensor log, and statistics that combine across them."""
+"""Rows of a sensor log, and statistics that combine across them."""
 
 from typing import Annotated
 
@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from extgen import RecordStub, Shape
 
 
-class Shard(RecordStub, name="sensor_log.Shard"):
-    """One day of readings."""
+class Hour(RecordStub, name="sensor_log.Hour"):
+    """One hour of readings."""
 
     day: int
     readings: Annotated[NDArray[np.float32], Shape("rows", "sensors")]
@@ -26,7 +26,7 @@ class Shard(RecordStub, name="sensor_log.Shard"):
 
 
 class Moments(RecordStub, name="sensor_log.Moments"):
-    """Each sensor's statistics over any number of shards."""
+    """Each sensor's statistics over any number of hours."""
 
     count: Annotated[NDArray[np.int64], Shape("sensors")]
     mean: Annotated[NDArray[np.float64], Shape("sensors")]

@@ -1,9 +1,10 @@
-"""Trains on scenes with varying numbers of boxes, on two processes."""
+"""Trains on a dataset of scenes with varying numbers of boxes, on two processes."""
 
 import os
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,9 +12,10 @@ import torch.distributed as dist
 from scenes import PADDING, Prediction, Scene
 from torch import Tensor, nn
 from torch.multiprocessing.spawn import spawn
-from torch.utils.data import DataLoader, Dataset, DistributedSampler
+from torch.utils.data import DataLoader, DistributedSampler
 
 import extgen
+from extgen.tables import Dataset, Writer
 
 SIDE = 32
 PROCESSES = 2
@@ -22,23 +24,18 @@ DEVICE = "cpu"
 extgen.enable("torch")
 
 
-class Rectangles(Dataset[Scene]):
-    """Made-up images of up to five rectangles, each labelled with its colour."""
-
-    def __len__(self) -> int:
-        return 16
-
-    def __getitem__(self, index: int) -> Scene:
-        rng = np.random.default_rng(index)
-        count = rng.integers(6)
-        corners = rng.integers(SIDE // 2, size=(count, 2))
-        sides = rng.integers(4, SIDE // 2, size=(count, 2))
-        boxes = np.hstack([corners, corners + sides])
-        labels = rng.integers(3, size=count)
-        image = np.zeros((3, SIDE, SIDE), np.float32)
-        for (left, top, right, bottom), colour in zip(boxes, labels, strict=True):
-            image[colour, top:bottom, left:right] = 1
-        return Scene(image, boxes, labels, file=f"{index:03}.png", id=1000 + index)
+def draw(index: int) -> Scene:
+    """A made-up image of up to five rectangles, each labelled with its colour."""
+    rng = np.random.default_rng(index)
+    count = rng.integers(6)
+    corners = rng.integers(SIDE // 2, size=(count, 2))
+    sides = rng.integers(4, SIDE // 2, size=(count, 2))
+    boxes = np.hstack([corners, corners + sides])
+    labels = rng.integers(3, size=count)
+    image = np.zeros((3, SIDE, SIDE), np.float32)
+    for (left, top, right, bottom), colour in zip(boxes, labels, strict=True):
+        image[colour, top:bottom, left:right] = 1
+    return Scene(image, boxes, labels, file=f"{index:03}.png", id=1000 + index)
 
 
 def collate(samples: list[Scene]) -> Scene[Tensor]:
@@ -60,15 +57,23 @@ class Classifier(nn.Module):
         return Prediction(self.scores(batch.image)[rows, :, y, x], batch.id)
 
 
-def train(rank: int, meeting_place: str) -> None:
+def train(rank: int, meeting_place: str, folder: Path) -> None:
     """One process's share of the training."""
     dist.init_process_group("gloo", meeting_place, rank=rank, world_size=PROCESSES)
     torch.manual_seed(0)
     model = nn.parallel.DistributedDataParallel(Classifier().to(DEVICE))
     optimizer = torch.optim.SGD(model.parameters(), lr=0.2)
-    dataset = Rectangles()
+    dataset: Any = Dataset(folder, Scene)  # PyTorch's annotations ask for its own class
     sampler = DistributedSampler[Scene](dataset, shuffle=False)
-    loader = DataLoader(dataset, batch_size=4, sampler=sampler, collate_fn=collate)
+    loader = DataLoader(
+        dataset,
+        batch_size=4,
+        sampler=sampler,
+        collate_fn=collate,
+        num_workers=1,
+        multiprocessing_context="spawn",
+        persistent_workers=True,
+    )
 
     batch: Scene[Tensor]
     for epoch in range(3):
@@ -93,10 +98,13 @@ def train(rank: int, meeting_place: str) -> None:
 
 
 def main() -> None:
-    """Start the processes, which talk over this machine's loopback."""
+    """Write the dataset and start the processes, which talk over this machine's loopback."""
     os.environ["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
     with tempfile.TemporaryDirectory() as folder:
-        spawn(train, (Path(folder, "meet").as_uri(),), nprocs=PROCESSES)
+        scenes = Path(folder, "scenes")
+        with Writer(scenes, Scene) as writer:
+            writer.extend(map(draw, range(16)))
+        spawn(train, (Path(folder, "meet").as_uri(), scenes), nprocs=PROCESSES)
 
 
 if __name__ == "__main__":

@@ -73,7 +73,7 @@ def test_the_replay_buffer_runs(tmp_path):
 
 def test_detection_trains_on_two_processes_as_on_one(load, tmp_path):
     run = load("detection")
-    dataset = run.Rectangles()
+    dataset = [run.draw(number) for number in range(16)]
     torch.manual_seed(0)
     model = run.Classifier()
     optimizer = torch.optim.SGD(model.parameters(), lr=0.2)
@@ -98,7 +98,7 @@ def test_detection_trains_on_two_processes_as_on_one(load, tmp_path):
 
 def test_detection_marks_its_padding(load):
     run = load("detection")
-    scenes = [run.Rectangles()[number] for number in range(4)]
+    scenes = [run.draw(number) for number in range(4)]
     batch = extgen.to(run.collate(scenes), "cpu")
     is_real = batch.labels != run.PADDING
     assert not is_real.all()
