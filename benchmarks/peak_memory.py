@@ -27,7 +27,8 @@ def peak_in_fresh_process(action: str, path: Path, size: int) -> tuple[int, int]
     return growth, held
 
 
-def _peak_bytes() -> int:
+def peak_bytes() -> int:
+    """The most memory that this process has held."""
     if sys.platform == "darwin":
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     # Linux's ru_maxrss starts at the parent's, so it would hide a smaller peak.
@@ -37,7 +38,7 @@ def _peak_bytes() -> int:
 
 def _act(action: str, path: str, size: str) -> None:
     np.random.default_rng()  # its modules are no part of the data
-    before = _peak_bytes()
+    before = peak_bytes()
     if action == "load":
         record = load(path)
     else:
@@ -47,7 +48,7 @@ def _act(action: str, path: str, size: str) -> None:
         Path(path).unlink(missing_ok=True)
         save(path, AnonymousRecord(**arrays))
         record = load(path, mmap=True)
-    print(_peak_bytes() - before, sum(leaf.nbytes for leaf in record.flatten()[0]))
+    print(peak_bytes() - before, sum(leaf.nbytes for leaf in record.flatten()[0]))
 
 
 if __name__ == "__main__":
