@@ -146,6 +146,8 @@ def _per_sample_difference(ours: Structure, theirs: Structure) -> str:
 
 
 def _leaf_difference(a: Any, b: Any, tolerance: Tolerance | None) -> str:
+    if tolerance is not None and any(map(np.ma.isMaskedArray, (a, b))):
+        return _masked_difference(a, b, tolerance)
     if leaves_equal([a], [b]):
         return ""
     if is_random_key(a) or is_random_key(b):
@@ -164,6 +166,19 @@ def _leaf_difference(a: Any, b: Any, tolerance: Tolerance | None) -> str:
     found = [f"dtype {a.dtype} != {b.dtype}"] * (a.dtype != b.dtype and not is_text)
     found += [f"shape {a.shape} != {b.shape}"] * (a.shape != b.shape)
     return ", ".join(found) or _element_difference(a, b, tolerance)
+
+
+def _masked_difference(a: Any, b: Any, tolerance: Tolerance) -> str:
+    """The masks must be equal, and what lies under them does not count."""
+    if not (has_elements(a) and has_elements(b)):
+        return f"{describe(a)} != {describe(b)}"
+    a, b = np.ma.asarray(a), np.ma.asarray(b)
+    if a.shape == b.shape and a.dtype.names == b.dtype.names:
+        masks = np.ma.getmaskarray(a), np.ma.getmaskarray(b)
+        if found := _element_difference(*masks, None):
+            return f"in the mask, {found}"
+    a, b = (np.asarray(each.filled(np.zeros((), each.dtype))) for each in (a, b))
+    return _leaf_difference(a, b, tolerance)
 
 
 def _values(leaf: Any) -> Array:

@@ -118,3 +118,20 @@ def test_other_structures_are_reported_with_the_leaves_that_both_have(m):
     a, b = (extgen.pack(m.Box([0] * 4, label)) for label in (1, 2))
     assert lines(a, b) == ["Box.label: 1 != 2, off by 1"]
     assert lines([0] * 1000, [1] * 1000)[50:] == ["and 950 more"]
+
+
+def test_masks_count_and_what_they_hide_does_not(m):
+    def masked(values, mask):
+        return m.Open(np.ma.array(values, mask=mask))
+
+    a = masked([1.0, 2.0], [False, True])
+    assert_close(a, masked([1.0 + 1e-12, math.nan], [False, True]))
+    assert_close(masked([1.0], [False]), m.Open(np.ones(1)))
+    for other in (masked([1.0, 2.0], [False, False]), m.Open(np.array([1.0, 2.0]))):
+        assert lines(a, other) == [
+            "Open.tree: in the mask, 1 of 2 differs, at [1]: True != False"
+        ]
+    assert "at [0]: 1.0 != 3.0" in lines(a, masked([3.0, 2.0], [False, True]))[0]
+    assert "shape (2,) != (1,)" in lines(a, masked([1.0], [True]))[0]
+    assert "dtype float64 != int" in lines(a, masked([1, 2], [False, True]))[0]
+    assert lines(np.ma.masked, 0.0) and lines(np.ma.masked, np.float64(0))
