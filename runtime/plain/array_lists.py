@@ -21,8 +21,9 @@ from extgen.runtime.storage.strict_json import SURROGATE
 
 NumPyArray = np.ndarray[Any, Any]
 
-# NumPy would also read "now", and shift a time that has a zone.
-TIME_TEXT = r"NaT|-?\d{1,6}(-\d\d(-\d\d([T ]\d\d(:\d\d(:\d\d(\.\d{1,18})?)?)?)?)?)?"
+# NumPy would also read "now", shift a time that has a zone, and find a year at the start
+# of "31-01-24" or in all of "202401".
+TIME_TEXT = r"NaT|-?\d{4}(-\d\d(-\d\d([T ]\d\d(:\d\d(:\d\d(\.\d{1,18})?)?)?)?)?)?"
 _WIDEST_LISTED = (
     4096  # bytes an item, or a short list could ask for any amount of memory
 )

@@ -104,6 +104,8 @@ def read_value(data: Any, path: str, read_item: Step | None = None) -> Any:
     if tag not in _READERS:
         return read_mapping(data, path, read_item, read_item)
     content = read_item(data[tag], path)
+    if tag in _COLLECTIONS.values() and isinstance(content, str | dict):
+        raise damaged(tag, path, f"it takes a list, not {describe(content)}")
     try:
         return _READERS[tag](content)
     except (TypeError, ValueError, LookupError, OverflowError) as error:

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from extgen.runtime.base.casting import NUMBER_RANK
 from extgen.runtime.base.errors import FieldTypeError, ShapeError
 from extgen.runtime.fields.arrays import Array
 from extgen.runtime.fields.base import Context, FieldType
@@ -76,6 +77,9 @@ def _as_meant(place: Candidates, data: Any, path: str, is_key: bool = False) -> 
         return data
     if type(data) is list:
         arrays = [_loosened(kind) for kind in place.only(Array)]
+        others = len(place.types) - len(place.only(Scalar))
+        if others == len(arrays) == 1 and _holds_numbers(arrays[0]):
+            return _number_rows(arrays[0], data, path, {})
         if any(_takes_list(kind, data) for kind in arrays):
             return data
         inner = [_element_type(kind, data) for kind in arrays]
@@ -96,6 +100,42 @@ def _as_meant(place: Candidates, data: Any, path: str, is_key: bool = False) -> 
     if type(data) is str or parser_cause(data):
         return _scalar([*map(_loosened, place.types)], data, path, is_key)
     return data
+
+
+def _holds_numbers(kind: Array) -> bool:
+    return set(kind.dtype.categories) <= NUMBER_RANK.keys()
+
+
+def _number_rows(
+    kind: Array, rows: list[Any], path: str, texts: dict[str, Any]
+) -> list[Any]:
+    """For an array that alone could take them. There may be millions, so few are tried."""
+    wants_ints = set(kind.dtype.categories) <= {"int", "uint"}
+    kept = {bool, int} if wants_ints else {bool, int, float}
+    if set(map(type, rows)) <= kept:
+        return rows
+    meant = rows.copy()
+    for index, item in enumerate(rows):
+        cls = type(item)
+        if cls is float and wants_ints:
+            if not item.is_integer():
+                raise kind.mismatch(item, f"{path}[{index}]", "it is no whole number")
+            if abs(item) < _EXACT_FLOATS:
+                meant[index] = int(item)
+            else:
+                meant[index] = _scalar([kind], item, f"{path}[{index}]", False)
+        elif cls is list:
+            meant[index] = _number_rows(kind, item, f"{path}[{index}]", texts)
+        elif cls is str:
+            if item not in texts:
+                texts[item] = _scalar([kind], item, f"{path}[{index}]", False)
+            meant[index] = texts[item]
+        elif item is None:
+            fix = 'if it stands for NaN, as in many JSON writers, write "NaN"'
+            raise kind.mismatch(
+                item, f"{path}[{index}]", fix=fix * _takes(kind, math.nan)
+            )
+    return meant
 
 
 def _scalar(kinds: list[FieldType], data: Any, path: str, is_key: bool) -> Any:

@@ -259,6 +259,38 @@ def test_data_as_people_write_it(m):
     ]
 
 
+def test_numbers_as_other_tools_write_them(m):
+    corners = [[1, "NaN", 0.5, "-Infinity"], ["NaN", {"$float": "inf"}, "1e3", True]]
+    data = {"corners": corners, "label": [1.0, -128.0]}
+    given = json.dumps(data)
+    box = from_dict(m.Box, data)
+    expected = [[1, math.nan, 0.5, -math.inf], [math.nan, math.inf, 1e3, 1]]
+    np.testing.assert_array_equal(box.corners, expected)
+    assert box.label.tolist() == [1, -128] and json.dumps(data) == given
+    cases = [
+        ("corners", [[0] * 4, [0, 0, None, 0]], r'\[1\]\[2\]: .* None; .* write "NaN"'),
+        ("corners", [[0] * 4, [0, "1", 0, 0]], r"\[1\]\[1\]: .* without quotes"),
+        ("label", [1, None], r"\[1\]: .* got None$"),
+        ("label", [1.0, 1.5], r"\[1\]: .* no whole number"),
+        ("label", [1.0, math.inf], r"\[1\]: .* no whole number"),
+        ("label", [1.0, 128.0], ": expected int8"),
+    ]
+    for name, value, message in cases:
+        with pytest.raises(FieldTypeError, match=rf"Box\.{name}{message}"):
+            from_dict(m.Box, {**data, name: value})
+
+
+@pytest.mark.parametrize("text", ["31-01-24", "24-01", "202401", "240131", "7"])
+def test_no_year_is_guessed(m, text):
+    with pytest.raises(FieldTypeError, match=r"Times\.stamp"):
+        from_dict(m.Times, {**to_dict(example(m.Times)), "stamp": [text]})
+
+
+def test_years_of_any_length_come_back(m):
+    for year in ("0007", "-0044", "-2000", "12345"):
+        assert_comes_back(example(m.Times, stamp=np.array([year], "M8[Y]")))
+
+
 def test_what_cannot_come_back_is_refused_with_its_path(m):
     class Local(enum.Enum):
         A = 1
@@ -323,6 +355,8 @@ def test_bad_data_is_named(m):
         (m.Any_, listed("O", [1], [1]), ValueError, "damaged"),
         (m.Open, {"tree": {"$enum": ["gone:A", "B"]}}, ValueError, "import its module"),
         (m.Open, {"tree": {"$namedtuple": 1}}, ValueError, r"Open\.tree: .* damaged"),
+        (m.Open, {"tree": {"$tuple": "ab"}}, ValueError, "damaged: it takes a list"),
+        (m.Open, {"tree": {"$set": {"a": 1}}}, ValueError, "damaged: it takes a list"),
         (dict, {}, TypeError, "takes a record class or an options class"),
     ]  # fmt: skip
     for cls, data, error, message in cases:
