@@ -1,5 +1,6 @@
 """A record as a pydantic field: `from_dict` validates it, and `to_dict` dumps it as JSON."""
 
+import contextlib
 import inspect
 import re
 from collections.abc import Callable, Mapping
@@ -19,13 +20,16 @@ _STEP = re.compile(r"\.(\w+)|\[(\d+)\]|\['([^'\\]*)'\]")
 def validator(cls: type[Record]) -> Any:
     """The class's core schema."""
 
-    def validate(value: Any) -> Any:
+    def validate(value: Any, coerce: Any) -> Any:
         if isinstance(value, cls):
             return value
         if not isinstance(value, Mapping):
             raise ValueError(
                 f"expected {cls.__name__} or a mapping of its fields, got {describe(value)}"
             )
+        # Ranks the match as lax, so that a union's `dict` member keeps what it takes.
+        with contextlib.suppress(pydantic_core.ValidationError):  # in strict mode
+            coerce("0")
         try:
             return from_dict(cls, value)
         except (TypeError, ValueError) as error:
@@ -44,8 +48,8 @@ def validator(cls: type[Record]) -> Any:
 
     dumper = core_schema.plain_serializer_function_ser_schema(dump, info_arg=True)
     key = definition_key(cls) if hasattr(cls, "_schema_") else None
-    return core_schema.no_info_plain_validator_function(
-        validate, ref=key, serialization=dumper
+    return core_schema.no_info_wrap_validator_function(
+        validate, core_schema.int_schema(strict=False), ref=key, serialization=dumper
     )
 
 

@@ -181,3 +181,15 @@ def test_modules_of_the_first_release_get_the_hooks_and_load_nothing_for_them():
     command = [sys.executable, "-B", "-c", FIRST_RELEASE]
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 0 and result.stdout, result.stderr
+
+
+def test_a_union_leaves_a_mapping_to_the_member_that_is_one(m):
+    data = {"corners": [0] * 4, "label": 1}
+    for other in (dict, dict[str, list[float] | float]):
+        adapter = TypeAdapter(m.Box | other)
+        assert type(adapter.validate_python(data)) is dict
+        assert type(adapter.validate_json(json.dumps(data))) is dict
+    for strict in (False, True):
+        adapter = TypeAdapter(m.Box | int)
+        assert adapter.validate_python(data, strict=strict) == m.Box(**data)
+        assert adapter.validate_json(json.dumps(data), strict=strict) == m.Box(**data)
