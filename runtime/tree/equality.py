@@ -8,6 +8,7 @@ import numpy as np
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.dtypes import category_of
 from extgen.runtime.base.errors import Refusal, wrong_type
+from extgen.runtime.base.optional import if_imported
 from extgen.runtime.base.random_keys import is_random_key, key_words
 from extgen.runtime.base.tensors import framework_of, has_elements, to_numpy
 from extgen.runtime.base.torch_tracing import is_compiling
@@ -35,6 +36,8 @@ def leaves_equal(ours: list[Any], theirs: list[Any]) -> bool:
                 if str(a.dtype) != str(b.dtype):
                     return False
                 a, b = key_words(a), key_words(b)
+            if not _same_masks(a, b):
+                return False
             in_tensorflow = "tensorflow" in (framework_of(a), framework_of(b))
             a, b = _values(a), _values(b)
             if in_tensorflow:  # which holds all text as UTF-8
@@ -55,6 +58,14 @@ def leaves_equal(ours: list[Any], theirs: list[Any]) -> bool:
         elif 0 in (a == b).tobytes():
             return False
     return True
+
+
+def _same_masks(a: Any, b: Any) -> bool:
+    """A `Dynamic` field keeps a masked array as it is, and its values alone omit the mask."""
+    masked = if_imported("numpy.ma", "MaskedArray", ())
+    if not (isinstance(a, masked) or isinstance(b, masked)):
+        return True
+    return np.ma.getmaskarray(a).tobytes() == np.ma.getmaskarray(b).tobytes()
 
 
 def _values(leaf: Any) -> np.ndarray[Any, Any]:

@@ -255,3 +255,11 @@ def test_no_depth_overflows_the_stack(m, walk, through):
 def test_it_gives_no_dimension_its_size(m):
     """It could not once it is traced, and nothing in it is checked."""
     assert m.Named(5, ONE).validate().n == 5
+
+
+def test_the_mask_of_a_leaf_counts_for_equality(m):
+    def state(mask):
+        return m.State({"w": np.ma.array(TWO, mask=mask)})
+
+    assert state([True, False]) == state([True, False]) != state([False, True])
+    assert state([True, False]) != m.State({"w": TWO}) == state(False)
