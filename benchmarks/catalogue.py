@@ -36,7 +36,8 @@ TABLES = {
     "scaling": {"scaling": "scaling.cases"},
     "jit": {"jit": "jit_speed.cases"},
     "import": {"import": "import_speed.cases"},
-    "storage": {"storage": "storage_speed.cases", "tables": "table_speed.cases"},
+    "storage": {"storage": "storage_speed.cases"},
+    "tables": {"tables": "table_speed.cases"},
     "build": {"build": "build_speed.cases"},
 }
 TABLE_OF = {name: table for table, homes in TABLES.items() for name in homes}

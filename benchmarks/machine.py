@@ -8,8 +8,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 _PACKAGES = (
-    "extgen numpy attrs datamodel-code-generator dm-tree equinox flax jax msgspec optree "
-    "pydantic safetensors tensordict tensorflow torch"
+    "extgen numpy attrs datamodel-code-generator datasets dm-tree equinox flax gymnasium jax "
+    "msgspec optree pyarrow pydantic safetensors tensordict tensorflow torch"
 )
 
 
