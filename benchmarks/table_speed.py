@@ -46,7 +46,7 @@ def cases() -> Iterator[Case]:
                 "datasets", lambda: _plain(theirs()[-2]), call_meter(theirs), 0.5
             ),
         ]
-        yield Case("write", _LABEL, candidates, rounds=5)
+        yield Case("write", _LABEL, candidates, rounds=11)
 
         small, pickles = ours(), [pickle.dumps(each, 5) for each in samples]
         candidates = [

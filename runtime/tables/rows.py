@@ -1,7 +1,7 @@
 """Collects records as rows, and turns them into Arrow's batches."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,7 @@ from extgen.runtime.records.record import Record
 from extgen.runtime.records.schema import VALUE_SLOT
 from extgen.runtime.storage.strict_json import write_json
 from extgen.runtime.tables import layout, places
+from extgen.runtime.tables.quick_rows import QuickRows, has_quick_rows
 from extgen.runtime.tables.row_errors import in_row
 from extgen.runtime.tables.variants import StructVariant, Tally
 from extgen.runtime.tree.nodes import erased
@@ -23,12 +24,8 @@ MOST_BYTES = 2**30 - 1
 """Of one row, and of the rows before it in a batch, so that 32-bit offsets will do."""
 
 
-class Row(NamedTuple):
-    """A checked copy of one record."""
-
-    cells: Any
-    size: int
-    hidden: list[Any]
+Row: TypeAlias = tuple[list[Any], int, Sequence[Any]]
+"""A checked copy of one record: its cells, its size, and the shapes that it hides."""
 
 
 class Chunk(NamedTuple):
@@ -55,13 +52,23 @@ class RowMaker:
         self._around = places.Surroundings(self._tally, is_for_parquet=is_for_parquet)
         self._variant: StructVariant | None = None
         self._first: Any = None
+        self._quick: QuickRows | None = None
         if cls is not AnonymousRecord:
-            _require_columns(cls, places.stored_fields(cls))
+            _require_columns(cls, names := places.stored_fields(cls))
+            if has_quick_rows(cls, names):
+                self._quick = QuickRows(names, self._tally)
             self._variant = places.record_variant(cls, cls.__name__, self._around)
 
     def row(self, record: Any) -> Row:
         """The record's row. If it is refused, nothing has changed."""
         tally = self._tally
+        quick = self._quick if type(record) is self.cls else None
+        if (
+            quick is not None
+            and (cells := quick.cells(record))
+            and tally.size <= MOST_BYTES
+        ):
+            return cells, tally.size, ()
         tally.size, tally.hidden, tally.undo = 0, [], []
         try:
             if type(record) is not self.cls or self.cls is AnonymousRecord:
@@ -85,7 +92,10 @@ class RowMaker:
             for undo in tally.undo:
                 undo()
             raise
-        return Row(cells, tally.size, tally.hidden)
+        row = cells, tally.size, tally.hidden
+        if quick is not None and not tally.hidden:
+            quick.remember(record, cells)
+        return row
 
     def _admitted(self, record: Any) -> Any:
         record = unpack(record) if isinstance(record, Packed) else record
@@ -142,20 +152,20 @@ class RowMaker:
             else:
                 return None
         joined = pa.RecordBatch.from_arrays(columns, schema=first.schema)
-        return Chunk(joined, {}, row.size * len(batch))
+        return Chunk(joined, {}, row[1] * len(batch))
 
     def chunk(self, rows: list[Row]) -> Chunk:
         """The rows, joined."""
         assert self._variant is not None
-        struct, note = self._variant.column([row.cells for row in rows], "")
+        struct, note = self._variant.column([row[0] for row in rows], "")
         batch = pa.RecordBatch.from_struct_array(struct)
         shapes: dict[int, layout.Shapes] = {}
-        for index, row in enumerate(rows):
-            for variant, shape in row.hidden:
+        for index, (_, _, hidden) in enumerate(rows):
+            for variant, shape in hidden:
                 own = shapes.setdefault(index, {})
                 own.setdefault(variant.where, []).append(list(shape))
         batch = batch.replace_schema_metadata(layout.metadata_for(note))
-        return Chunk(batch, shapes, sum([row.size for row in rows]))
+        return Chunk(batch, shapes, sum([row[1] for row in rows]))
 
 
 def _require_columns(cls: type, names: list[str]) -> None:
@@ -196,7 +206,7 @@ def table_of(given: Any) -> Any:
     maker = RowMaker(type(given)) if isinstance(given, BatchRecord) else None
     if maker is not None and maker.is_flat(given) and len(given):
         row = maker.row(given[0])
-        if row.size * len(given) <= MOST_BYTES and (whole := maker.stacked(given, row)):
+        if row[1] * len(given) <= MOST_BYTES and (whole := maker.stacked(given, row)):
             return joined([whole])[0]
     groups: list[list[Row]] = [[]]
     size = 0
@@ -212,7 +222,7 @@ def table_of(given: Any) -> Any:
             groups[-1].append(maker.row(record))
         except Exception as error:
             raise in_row(error, f"record {index}") from error.__cause__
-        size += groups[-1][-1].size
+        size += groups[-1][-1][1]
     if maker is None:
         raise ValueError(
             "to_arrow got no records, so it cannot know the columns; pass an empty batch"

@@ -66,7 +66,7 @@ class Variant:
 
 def _text_size(text: str, fix: str) -> int:
     try:
-        return len(text if text.isascii() else text.encode())
+        return len(text.encode())
     except UnicodeEncodeError:
         raise Refusal("its text has a surrogate, which UTF-8 lacks", fix) from None
 
@@ -79,7 +79,8 @@ class ScalarVariant(Variant):
 
     def cell(self, value: Any) -> Any:
         if self.cls is str:
-            self.tally.size += _OFFSET + _text_size(value, _ANY_VALUE)
+            size = len(value) if value.isascii() else _text_size(value, _ANY_VALUE)
+            self.tally.size += _OFFSET + size
         elif self.cls is int and not -(2**63) <= value < 2**63:
             raise Refusal("it is beyond the range of int64", _ANY_VALUE)
         else:
@@ -164,7 +165,8 @@ class ArrayVariant(Variant):
             items = pa.array(list(itertools.chain.from_iterable(data)), kind)
         else:
             items = elements.to_elements(np.frombuffer(b"".join(data), self.dtype))
-        shapes = np.array([shape for _, shape in cells], np.int64)
+        sizes = itertools.chain.from_iterable([shape for _, shape in cells])
+        shapes = np.fromiter(sizes, np.int64)
         return self._nested(items, shapes.reshape(len(cells), len(self.sizes)), where)
 
     def block(self, arrays: Array, where: str) -> Column:

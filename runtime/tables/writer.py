@@ -21,9 +21,12 @@ if TYPE_CHECKING:
 _R = TypeVar("_R", bound=Record)
 _SHARD_NAME = re.compile(r"part-(\d{6,})-[0-9a-f]{12}-\d{6,}\.(arrow|parquet)")
 # Rows wait as Python's objects, which take far more memory than Arrow's arrays.
-_MOST_WAITING_ROWS = 1024
+_MOST_WAITING_ROWS = 512
 _MOST_WAITING_BYTES = 1 << 20
 _FEWEST_ROWS_BY_COLUMNS = 64
+_process = [os.getpid()]  # asking the system for each row would cost a tenth of the row
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: _process.insert(0, os.getpid()))
 
 
 def to_arrow(batch_or_records: Iterable[Record]) -> Any:
@@ -68,16 +71,16 @@ class Writer(Generic[_R]):
         self._chunks: list[Chunk] = []
         self._waiting_size = self._size = 0
         self._lock = threading.RLock()
-        self._process = os.getpid()
+        self._process = _process[0]
         self._is_closed = False
 
     def append(self, record: _R) -> None:
         """Add a copy of one record. If this raises, the record was not added."""
         with self._lock:
-            if self._is_closed or self._process != os.getpid():
+            if self._is_closed or self._process != _process[0]:
                 raise self._unusable()
-            row = self._maker.row(record)
-            if self._size + row.size > self._shard_bytes:
+            _, size, _ = row = self._maker.row(record)
+            if self._size + size > self._shard_bytes:
                 self.flush()
             elif (
                 len(self._waiting) >= _MOST_WAITING_ROWS
@@ -85,8 +88,8 @@ class Writer(Generic[_R]):
             ):
                 self._join_waiting()
             self._waiting.append(row)
-            self._waiting_size += row.size
-            self._size += row.size
+            self._waiting_size += size
+            self._size += size
 
     def extend(self, batch_or_records: Iterable[_R]) -> None:
         """Add a batch's rows, or each record. Those before a refused one stay added."""
@@ -105,14 +108,14 @@ class Writer(Generic[_R]):
         """Add as many rows as need no record each, and return their number."""
         done = 0
         with self._lock:
-            if self._is_closed or self._process != os.getpid():
+            if self._is_closed or self._process != _process[0]:
                 raise self._unusable()
             while len(batch) - done >= _FEWEST_ROWS_BY_COLUMNS:
-                row = self._maker.row(batch[done])
-                if self._size + row.size > self._shard_bytes:
+                _, size, _ = row = self._maker.row(batch[done])
+                if self._size + size > self._shard_bytes:
                     self.flush()
                 self._join_waiting()
-                room = max((self._shard_bytes - self._size) // max(row.size, 1), 1)
+                room = max((self._shard_bytes - self._size) // max(size, 1), 1)
                 chunk = self._maker.stacked(batch[done : done + room], row)
                 if chunk is None:
                     break
@@ -124,7 +127,7 @@ class Writer(Generic[_R]):
     def flush(self) -> None:
         """End the shard, and put it on the disk. If this raises, it can be tried again."""
         with self._lock:
-            if self._process != os.getpid():
+            if self._process != _process[0]:
                 raise self._unusable()
             self._join_waiting()
             write_shard = load_with("pyarrow", "tables.shard_writing").write_shard
@@ -161,7 +164,7 @@ class Writer(Generic[_R]):
         raise TypeError("a Writer cannot be sent; open one in each process instead")
 
     def __del__(self) -> None:
-        is_ours = getattr(self, "_process", None) == os.getpid()
+        is_ours = getattr(self, "_process", None) == _process[0]
         if is_ours and (self._waiting or self._chunks):
             warnings.warn(
                 f"a Writer on {self._folder} was not closed, so its last records are "

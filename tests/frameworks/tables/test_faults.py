@@ -49,11 +49,16 @@ def test_a_refused_record_leaves_no_trace(m, samples, tmp_path):
 def test_what_could_not_be_read_back_is_refused(m, samples, tmp_path):
     leaves, static = samples[2].flatten()
     with Writer(tmp_path / "d", m.Sample) as writer:
+        writer.extend(samples)  # after which their shapes are known to pass
         with pytest.raises(extgen.ShapeError, match=r"Sample\.labels"):
             writer.append(m.Sample.unflatten(static, [leaves[0], np.arange(5)]))
         with pytest.raises(extgen.FieldTypeError, match=r"Sample\.file .*surrogate"):
             writer.append(samples[0].replace(file="\udcff"))
-    assert len(Dataset(tmp_path / "d")) == 0
+        writer.extend([m.Sample.unflatten(static, [leaves[0], np.ones(2, "i1")])] * 2)
+    assert (
+        list(Dataset(tmp_path / "d"))
+        == samples + [samples[2].replace(labels=[1, 1])] * 2
+    )
 
 
 def test_an_exception_keeps_copies_of_what_was_appended(m, tmp_path):
@@ -171,3 +176,15 @@ def test_show(riches, write, format, capsys):
     (folder / "bad.arrow").write_bytes(b"")
     assert main(["show", str(folder)]) == 2
     assert "bad.arrow" in capsys.readouterr().err
+
+
+def test_a_forked_process_cannot_repeat_the_rows(tmp_path):
+    script = """
+        writer.append(R(x=1))
+        if not os.fork():
+            writer.close()
+        os.wait()
+        writer.close()
+    """
+    assert "belongs to another process" in run(script, tmp_path, "arrow").stderr
+    assert len(Dataset(tmp_path)) == 1
