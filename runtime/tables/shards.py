@@ -241,6 +241,8 @@ def _paths(path: str) -> list[str]:
         return [path]
     names = [name for name in entries if name.lower().endswith(layout.SUFFIXES)]
     names = [name for name in names if not os.path.isdir(os.path.join(path, name))]
+    if "dataset_info.json" in entries:  # Hugging Face's `map` puts its results here too
+        names = [name for name in names if not name.startswith("cache-")]
     if entries and not names:
         raise FormatError(
             f"cannot read {path}: it has no .arrow or .parquet file, only others such as "

@@ -75,6 +75,13 @@ def test_we_read_what_they_write(m, samples, datasets, tmp_path):
         assert list(from_arrow(table, m.Sample)) == samples
 
 
+def test_what_datasets_caches_in_its_folder_is_no_shard(m, samples, datasets, tmp_path):
+    datasets.Dataset.from_list(rows_of(samples)).save_to_disk(tmp_path)
+    datasets.load_from_disk(tmp_path).map(lambda row: {"file": "changed"})
+    assert list(tmp_path.glob("cache-*.arrow"))
+    assert list(Dataset(tmp_path, m.Sample)) == samples
+
+
 def test_the_class_is_enough_when_a_tool_drops_the_metadata(m, riches, write):
     folder = write(riches, "parquet")
     for table in (pl.read_parquet(folder), duckdb.sql(f"FROM '{folder}/*.parquet'")):
