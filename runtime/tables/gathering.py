@@ -80,9 +80,14 @@ class Gathering:
 
 
 def _stacked(arrays: list[Any]) -> Any:
-    if len({(array.shape, array.dtype.kind) for array in arrays}) > 1:
+    if len({(array.shape, _without_width(array.dtype)) for array in arrays}) > 1:
         raise _Uneven
-    return np.array(arrays)
+    return np.array(arrays, _without_width(arrays[0].dtype))
+
+
+def _without_width(dtype: Any) -> Any:
+    """Text widens when it is joined. No other dtype may change."""
+    return dtype.str[:2] if dtype.kind in "US" else dtype
 
 
 def _is_constant(array: Any, is_static: bool) -> bool:
@@ -127,6 +132,8 @@ def gathered(parts: list[tuple[Gathering | None, Any]], order: Any) -> Any:
 
 
 def _joined(arrays: tuple[Any, ...]) -> Any:
-    if arrays[0].dtype.kind in "US":  # which widens
+    if len({_without_width(array.dtype) for array in arrays}) > 1:
+        raise _Uneven
+    if arrays[0].dtype.kind in "US":
         return np.concatenate(arrays)
     return np.concatenate(arrays, dtype=arrays[0].dtype, casting="no")

@@ -120,6 +120,16 @@ def test_take_is_an_index_into_the_batch(m, write, format, shard_bytes, index):
     assert dataset[::-1].take(index) == batch[::-1][index]
 
 
+@pytest.mark.parametrize("shard_bytes", [1, 1000])
+@pytest.mark.parametrize("dtypes", ["U1 S1", "i8 i4", "f4 f8", "M8[s] M8[D]"])
+def test_take_changes_no_dtype(m, write, shard_bytes, dtypes):
+    rows = [m.Flat([[1.0, 2.0]], np.ones((), dtype)) for dtype in dtypes.split()]
+    dataset = Dataset(write(rows, shard_bytes=shard_bytes))
+    with pytest.raises(extgen.FieldTypeError, match="never changes a dtype"):
+        dataset.take([0, 1])
+    assert dataset.take([1, 1]) == extgen.stack([rows[1]] * 2)
+
+
 def test_take_refuses_what_stack_does(m, write):
     rows = [m.Step([1], True), m.Step([1, 2], True), m.Step([1], True, env="pong")]
     dataset = Dataset(write(rows))
