@@ -1,6 +1,8 @@
 """What a table's metadata adds to its Arrow types. docs/tables.md defines it."""
 
+import contextlib
 import dataclasses
+import json
 import reprlib
 from collections.abc import Mapping
 from typing import Any, TypeAlias
@@ -113,6 +115,15 @@ def _from_json(written: Any) -> Note:
                 inner = {key: _from_json(part) for key, part in parts.items()}
                 return Note(sort, name, tuple(bases), dtype, has_nat, inner)
     raise FormatError(f"its metadata is damaged at {reprlib.repr(written)}")
+
+
+def pandas_ranges(metadata: Mapping[bytes, bytes] | None) -> list[str]:
+    """The names of evenly spaced indexes, which pandas keeps in its metadata alone."""
+    with contextlib.suppress(ValueError):  # the columns are readable without it
+        match json.loads((metadata or {}).get(b"pandas", b"{}")):
+            case {"index_columns": [{"kind": "range", "name": str(name)}]}:
+                return [name]
+    return []
 
 
 def checked_shapes(written: Any) -> Shapes:

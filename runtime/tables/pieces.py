@@ -13,7 +13,7 @@ import pyarrow as pa
 from extgen.runtime.base.errors import FormatError
 from extgen.runtime.records.record import Record
 from extgen.runtime.storage.loading import Loader
-from extgen.runtime.tables import layout, reading, shards
+from extgen.runtime.tables import layout, places, reading, shards
 from extgen.runtime.tables.gathering import Gathering, gathered, gathering_of
 from extgen.runtime.tables.row_errors import in_row
 from extgen.runtime.tables.shards import Source
@@ -141,6 +141,12 @@ def _checked(
 
 
 def _require_columns(schema: Any, cls: Any, ignore_extra: bool) -> None:
+    for name in layout.pandas_ranges(schema.metadata):
+        if name not in schema.names and name in places.stored_fields(cls):
+            raise FormatError(
+                f"pandas made no column for its index {name!r}; call reset_index() "
+                "on the frame, or save it with index=True"
+            )
     columns = [pa.nulls(0)] * len(schema)
     empty = pa.RecordBatch.from_arrays(columns, schema.names, metadata=schema.metadata)
     try:

@@ -106,6 +106,20 @@ def test_any_arrangement(m, samples, lists, text):
     assert list(from_arrow(chunks, m.Sample)) == samples[9:] + samples[1:9]
 
 
+def test_a_field_that_is_the_index_takes_no_default(m, tmp_path):
+    frame = pd.DataFrame({"name": ["a", "b"], "labels": [[1], [2]]})
+    frame.index = pd.RangeIndex(5, 7, name="weight")
+    frame.to_parquet(tmp_path / "a.parquet")
+    frame.to_parquet(tmp_path / "b.parquet", index=True)
+    with pytest.raises(extgen.FormatError, match=r"'weight'.*reset_index"):
+        from_arrow(frame, m.Changed)
+    with pytest.raises(extgen.FormatError, match=r"a\.parquet.*'weight'"):
+        Dataset(tmp_path / "a.parquet", m.Changed)
+    assert from_arrow(frame.reset_index(), m.Changed)[1].weight == 6
+    assert Dataset(tmp_path / "b.parquet", m.Changed)[1].weight == 6
+    assert from_arrow(frame.rename_axis("row"), m.Changed)[1].weight == 1
+
+
 def test_dictionaries_tensors_and_maps(m):
     boxes = np.arange(24, dtype="f4").reshape(3, 2, 4)
     columns = {
