@@ -226,12 +226,13 @@ class _Planner(Loader):
 
     def _struct_as_dict(self, column: _Column, kinds: Candidates, path: str) -> Getter:
         own = kinds.of_entries()[1]
-        # Tools that hold dicts as structs give a null for each key that a row lacks.
+        # Other tools that hold dicts as structs give a null for a key that a row lacks.
+        is_none = takes_none(own) or column.note.sort == "dict"
         parts = [
             (
                 key,
                 self.value(part, own, f"{path}[{key!r}]").get,
-                None if takes_none(own) else buffers.nulls(part.array),
+                None if is_none else buffers.nulls(part.array),
             )
             for key, part in column.fields().items()
         ]

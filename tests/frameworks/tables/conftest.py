@@ -54,6 +54,9 @@ class Open(RecordStub):
     tree: Annotated[Any, Dynamic] = None
     cache: Annotated[int, Transient] = 0
 
+class Counts(RecordStub):
+    tree: Mapping[str, int]
+
 class Node(RecordStub):
     none: Annotated[NDArray[np.int8], Shape(0, 2)]
     steps: Annotated[Step, Shape("t")] | None

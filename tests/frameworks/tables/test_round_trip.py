@@ -92,6 +92,13 @@ def test_a_changed_class(m, samples, write):
     )
 
 
+def test_a_changed_class_drops_no_entry_that_is_none(m):
+    table = to_arrow([m.Open(tree={"a": None, "b": 1})]).select(["tree"])
+    with pytest.raises(extgen.FieldTypeError, match=r"tree\['a'\] in row 0 .* null"):
+        from_arrow(table, m.Counts)[0]
+    assert from_arrow(table.replace_schema_metadata(), m.Counts)[0].tree == {"b": 1}
+
+
 def test_it_is_a_sequence_of_views(m, samples, write):
     dataset = Dataset(write(samples, shard_bytes=300), m.Sample)
     assert (dataset[-1], dataset[np.int8(3)]) == (samples[-1], samples[3])
