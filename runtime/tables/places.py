@@ -328,9 +328,13 @@ def _implies_variant(cls: type) -> bool:
 
 
 def _are_names(keys: dict[Any, Any]) -> bool:
-    return bool(keys) and all(
-        type(key) is str and key.isprintable() and key for key in keys
+    if not all(type(key) is str and key.isprintable() and key for key in keys):
+        return False
+    # The key "a/b" would name the same place as "b" inside "a".
+    starts = (
+        key[:n] for key in keys if "/" in key for n, c in enumerate(key) if c == "/"
     )
+    return bool(keys) and keys.keys().isdisjoint(starts)
 
 
 def _may_hold(kind: Array, dtype: DType, rank: int) -> bool:

@@ -66,6 +66,12 @@ def test_trees_and_records(m, samples, write, format):
     assert_identical([(each.tree, each.cache) for each in found], [(tree, 0)] * 4)
 
 
+def test_a_key_with_a_slash_keeps_its_hidden_size(m, write, format):
+    record = m.Open(tree={"a/b": np.ones((0, 2)), "a": {"b": np.ones((0, 3))}})
+    tree = Dataset(write([record], format))[0].tree
+    assert (tree["a/b"].shape, tree["a"]["b"].shape) == ((0, 2), (0, 3))
+
+
 def test_a_class_that_holds_itself_and_a_batch(m, write, format):
     steps = m.Step(np.ones((2, 3)), [True, False], ["a", (1, 2)])
     records = [m.Node([], None), m.Node([], steps, [m.Node([], steps)], [1, 2, 3])]
