@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import re
 import reprlib
 from collections.abc import Mapping
 from typing import Any, TypeAlias
@@ -15,6 +16,8 @@ from extgen.runtime.storage.strict_json import parse_json, write_json
 
 SUFFIXES = (".arrow", ".arrows", ".feather", ".ipc", ".parquet", ".pq")
 """Of the files in a folder that are its shards."""
+SHARD_NAME = re.compile(r"part-(\d{6,})-[0-9a-f]{12}-\d{6,}\.(arrow|parquet)")
+"""Of those that a `Writer` makes."""
 
 FORMAT = 1
 FORMAT_KEY = b"extgen.table_format"

@@ -248,11 +248,11 @@ def _paths(path: str) -> list[str]:
             f"cannot read {path}: it has no .arrow or .parquet file, only others such as "
             f"{min(entries)!r}; name the folder that holds the shards themselves"
         )
-    return [os.path.join(path, name) for name in sorted(names, key=_by_number)]
+    return [os.path.join(path, name) for name in sorted(names, key=_in_order)]
 
 
-def _by_number(name: str) -> tuple[list[Any], str]:
-    """Puts part-2 before part-10."""
+def _in_order(name: str) -> tuple[bool, list[Any], str]:
+    """Puts part-2 before part-10, and what a `Writer` added after other tools' files."""
     parts: list[Any] = re.split(r"([0-9]+)", name)
     parts[1::2] = map(int, parts[1::2])
-    return parts, name
+    return bool(layout.SHARD_NAME.fullmatch(name)), parts, name

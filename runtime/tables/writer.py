@@ -2,7 +2,6 @@
 
 import operator
 import os
-import re
 import secrets
 import threading
 import warnings
@@ -13,13 +12,13 @@ from extgen.runtime.base.display import describe
 from extgen.runtime.base.optional import load_with, require_choice
 from extgen.runtime.base.partial_files import remove_abandoned
 from extgen.runtime.records.record import Record
+from extgen.runtime.tables.layout import SHARD_NAME
 from extgen.runtime.tables.row_errors import in_row
 
 if TYPE_CHECKING:
     from extgen.runtime.tables.rows import Chunk, Row
 
 _R = TypeVar("_R", bound=Record)
-_SHARD_NAME = re.compile(r"part-(\d{6,})-[0-9a-f]{12}-\d{6,}\.(arrow|parquet)")
 # Rows wait as Python's objects, which take far more memory than Arrow's arrays.
 _MOST_WAITING_ROWS = 512
 _MOST_WAITING_BYTES = 1 << 20
@@ -61,9 +60,9 @@ class Writer(Generic[_R]):
         self._format = format
         self._shard_bytes = min(shard_bytes, self._rows.MOST_BYTES)
         os.makedirs(self._folder, exist_ok=True)
-        remove_abandoned(self._folder, _SHARD_NAME)
+        remove_abandoned(self._folder, SHARD_NAME)
         # The first number orders writers without a clock. The token tells them apart.
-        earlier = filter(None, map(_SHARD_NAME.fullmatch, os.listdir(self._folder)))
+        earlier = filter(None, map(SHARD_NAME.fullmatch, os.listdir(self._folder)))
         number = max([int(name[1]) + 1 for name in earlier], default=0)
         self._prefix = f"part-{number:06}-{secrets.token_hex(6)}"
         self._shard_count = 0

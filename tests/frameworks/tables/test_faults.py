@@ -80,6 +80,12 @@ def test_writers_share_a_folder(m, samples, write):
     assert list(Dataset(folder)) in orders
 
 
+def test_a_writer_adds_after_another_tools_files(m, samples, write):
+    (shard,) = write(samples[:9], "parquet").iterdir()
+    shard.rename(shard.with_name("train-00000.parquet"))
+    assert list(Dataset(write(samples[9:]))) == samples
+
+
 def test_a_kill_while_writing_loses_nothing_flushed(tmp_path, format):
     script = """
         writer.append(R(x=1))
