@@ -61,6 +61,14 @@ def note_for_choice(name: str, kinds: Candidates) -> tuple[Note, Candidates]:
     return Note("tuple" if label.startswith("tuple") else label), kinds
 
 
+def is_span_of_time(kind: Any) -> bool:
+    """Whether its values are intervals or periods, which would read as bare numbers."""
+    while hasattr(kind, "value_type"):
+        kind = kind.value_type
+    name = getattr(kind, "extension_name", "")
+    return name == "pandas.period" or bool(pa.types.is_interval(kind))
+
+
 def _rank_and_inner(kind: Any) -> tuple[int, Any]:
     rank = 0
     while True:
@@ -131,6 +139,7 @@ def _of_scalar(kind: Any, kinds: Candidates, takes_array: bool) -> str:
         return "scalar"
     if own is str and any(issubclass(cls, enum.Enum) for cls in kinds.classes()):
         return "enum"
-    if takes_array:
+    is_exact = any(each.dtype.exact is not None for each in kinds.only(Array))
+    if takes_array and (is_exact or own is not bytes):  # which may be an encoded value
         return "array"
     return "unsure" if own is bytes else "scalar"

@@ -100,6 +100,9 @@ class _Planner(Loader):
         self.path = ""
 
     def value(self, stored: _Column, candidates: Candidates, path: str) -> Reader:
+        if guessing.is_span_of_time(stored.array.type):
+            reason = f"no field holds the values of a column of {stored.array.type}"
+            raise wrong_type(path, reason, "convert it to timestamps or to numbers")
         column = stored._replace(array=buffers.plain(stored.array))
         nulls = buffers.nulls(column.array)
         sort = guessing.sort_of(column.array.type, column.note, candidates)

@@ -240,7 +240,12 @@ def _paths(path: str) -> list[str]:
     except NotADirectoryError:
         return [path]
     names = [name for name in entries if name.lower().endswith(layout.SUFFIXES)]
-    names = [name for name in names if not os.path.isdir(os.path.join(path, name))]
+    for name in names:
+        if os.path.isdir(os.path.join(path, name)):  # as Spark and Dask write a table
+            raise FormatError(
+                f"cannot read {path}: {name!r} is a folder, whose rows would be left "
+                "out; name that folder itself, or move its files up"
+            )
     if "dataset_info.json" in entries:  # Hugging Face's `map` puts its results here too
         names = [name for name in names if not name.startswith("cache-")]
     if entries and not names:

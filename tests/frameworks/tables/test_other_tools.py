@@ -156,3 +156,29 @@ def test_a_bad_value_gives_its_row_and_column(m, samples, column, bad, message):
 def test_a_missing_column(m, samples):
     with pytest.raises(ValueError, match=r"row 0.*no value for the field 'labels'"):
         from_arrow(to_arrow(samples).drop_columns("labels"), m.Sample)
+
+
+def test_spans_of_time_are_not_read_as_numbers(m):
+    periods = pd.DataFrame({"static": pd.period_range("2020-01", periods=2, freq="M")})
+    with pytest.raises(extgen.FieldTypeError, match=r"Open\.static.*period"):
+        from_arrow(periods, m.Open)[0]
+    with pytest.raises(extgen.FieldTypeError, match=r"Open\.array.*interval"):
+        from_arrow(duckdb.sql('SELECT INTERVAL 1 DAY AS "array"'), m.Open)[0]
+    periods["static"] = periods["static"].dt.to_timestamp()
+    assert from_arrow(periods, m.Open)[1].static.month == 2
+
+
+def test_an_encoded_array_without_its_metadata(m):
+    records = [m.Open(np.array("NaT", "M8[s]")), m.Open(None)]
+    table = to_arrow(records).select(["array"]).replace_schema_metadata()
+    first, second = from_arrow(table, m.Open)
+    assert np.isnat(first.array) and second.array is None
+    assert from_arrow(pa.table({"array": [b"ab"]}), m.Open)[0].array == b"ab"
+
+
+def test_a_folder_among_the_shards_is_not_left_out(m, samples, write):
+    folder = write(samples, "parquet")
+    inner = write(samples[:2], "parquet", f"{folder.name}/more.parquet")
+    with pytest.raises(extgen.FormatError, match=r"'more\.parquet' is a folder"):
+        Dataset(folder, m.Sample)
+    assert list(Dataset(inner, m.Sample)) == samples[:2]
