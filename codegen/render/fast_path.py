@@ -244,6 +244,10 @@ class _Builder:
         self.depth -= 1
         if not found:
             return None if found is None else terms
+        cls = found[0].removeprefix(self._is(name, ""))
+        if len(found) == 1 and cls.isidentifier():  # a loop in C is a third quicker
+            types = f"{self.speller('map')}({self.speller('type')}, {x})"
+            return [*terms, f"{{*{types}}} <= {{{cls}}}"]
         return [
             *terms,
             f"{self.speller('all')}({' and '.join(found)} for {name} in {x})",

@@ -80,7 +80,9 @@ def quick_select(batch: Any, index: Any) -> Any:
             length = cls.__base__.__len__  # in C; `len` and `shape` cost more
             count = length(first)
             for leaf in leaves:
-                if type(leaf) is not cls or length(leaf) != count:
+                if leaf is not first and (
+                    type(leaf) is not cls or length(leaf) != count
+                ):
                     break
             else:  # PyTorch indexes faster with nothing between the calls
                 for leaf in leaves:
