@@ -52,7 +52,9 @@ def check_select(cls, seed, convert):
     rng = random.Random(seed)
     batch = _record(cls, rng, _batch_shape(rng), convert, 0.3)
     bounds = [rng.choice([None, None, 0, 1, -1, 2, 9, 2**63]) for _ in range(3)]
-    index = rng.choice([rng.randrange(-4, 4), slice(*bounds), slice(*bounds[:2])])
+    rows = np.array([rng.randrange(-4, 4) for _ in range(2)], rng.choice("qqb?f"))
+    rows = rng.choice([rows, rows, rows[None], rows[0, ...], rows[:0]])
+    index = rng.choice([rng.randrange(-4, 4), slice(*bounds), slice(*bounds[:2]), rows])
     with mock.patch.object(shortcuts, "select", lambda *_: None):
         quick = shortcuts.quick_select(batch, index)
     if quick is not None:

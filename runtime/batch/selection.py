@@ -24,7 +24,7 @@ _LARGEST_BOUND = 2**30  # leaves room for the sums that frameworks make of a bou
 def select(record: Any, index: Any) -> Any:
     """`record[index]`."""
     flat = Flat(record, "indexing")
-    if flat.batch_shape and (rows := _numpy_rows(flat.leaves, index)) is not None:
+    if flat.batch_shape and (rows := numpy_rows(flat.leaves, index)) is not None:
         return flat.rebuild(flat.with_numbers(rows))
     chosen = BatchIndex(index, flat.batch_shape, flat.cls.__name__)
     if not flat.leaves:
@@ -69,7 +69,7 @@ def _selected_values(flat: Flat, position: int, index: BatchIndex) -> Any:
     return selected.copy() if copies else selected
 
 
-def _numpy_rows(leaves: list[Any], index: Any) -> list[Any] | None:
+def numpy_rows(leaves: list[Any], index: Any) -> list[Any] | None:
     """The common case, a plain index into NumPy arrays; None in any doubt."""
     for leaf in leaves:
         if type(leaf) is not _ndarray:

@@ -1,4 +1,4 @@
-"""Rows, slices and `assign` for the common case: one batch dimension, and plain arrays.
+"""Indexing and `assign` for the common case: one batch dimension, and plain arrays.
 
 Like `quick_stack`, these explain nothing: in any doubt they leave the work to the general
 path, having changed nothing.
@@ -13,7 +13,7 @@ import numpy as np
 from extgen.runtime.base.memory import owner_of, separate_owners
 from extgen.runtime.base.torch_tracing import is_compiling
 from extgen.runtime.batch.agreement import same_static
-from extgen.runtime.batch.selection import select
+from extgen.runtime.batch.selection import numpy_rows, select
 from extgen.runtime.fields.arrays import Array
 from extgen.runtime.records.caching import drop_cached_values
 from extgen.runtime.records.record import Record
@@ -52,13 +52,16 @@ def flat_fields(schema: Any) -> Any:
 
 
 def quick_select(batch: Any, index: Any) -> Any:
-    """`batch[index]`, by a shortcut for an int or a slice."""
+    """`batch[index]`, by a shortcut for an int, a slice or an array of ints."""
     is_slice = type(index) is slice
-    if not (is_slice or type(index) is int) or is_compiling():
+    is_basic = is_slice or type(index) is int
+    if not (is_basic or type(index) is _ndarray) or is_compiling():
         return select(batch, index)
     fields = batch._schema_.flat_fields or flat_fields(batch._schema_)
     if not fields:
         return select(batch, index)
+    if not is_basic:
+        return _gather(batch, index, fields.first_rank)
     leaves, static = batch.flatten()
     first, rows = leaves[0], []
     cls = type(first)
@@ -91,6 +94,16 @@ def quick_select(batch: Any, index: Any) -> Any:
     except (AttributeError, IndexError, TypeError, ValueError, RuntimeError):
         pass
     return select(batch, index)
+
+
+def _gather(batch: Any, index: Any, first_rank: int) -> Any:
+    leaves, static = batch.flatten()
+    first = leaves[0]
+    for leaf in leaves:
+        if type(leaf) is not _ndarray or not leaf.ndim or len(leaf) != len(first):
+            return select(batch, index)
+    rows = numpy_rows(leaves, index) if first.ndim == first_rank else None
+    return select(batch, index) if rows is None else batch.unflatten(static, rows)
 
 
 def _is_plain(index: slice) -> bool:
