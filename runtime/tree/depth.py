@@ -5,9 +5,9 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
+from extgen.runtime import tree
 from extgen.runtime.tree.nodes import Node, flatten_node, is_node
 from extgen.runtime.tree.paths import FieldName, Path, format_path
-from extgen.runtime.tree.table import TREES
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _DEEPEST_BLAMELESS = 100  # no deeper than this, a user's function used up the stack
@@ -72,5 +72,5 @@ def _entries(value: Any) -> list[tuple[Path, Any]]:
         return [((FieldName(name),), v) for name, v in value._values_().items()]
     if is_node(value):
         return [((index,), v) for index, v in enumerate(flatten_node(value)[0])]
-    container = TREES.of(value)
+    container = tree.table.TREES.of(value)
     return [] if container is None else container.entries(value)

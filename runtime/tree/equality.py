@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from extgen.runtime import tree
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.dtypes import category_of
 from extgen.runtime.base.errors import Refusal, wrong_type
@@ -16,7 +17,6 @@ from extgen.runtime.base.tracers import is_tracer
 from extgen.runtime.tree.forms import split
 from extgen.runtime.tree.statics import statics_equal
 from extgen.runtime.tree.structure import leaf_place, split_node
-from extgen.runtime.tree.table import TREES
 
 _ndarray = np.ndarray
 _MOST_BYTES_COPIED = 4096  # below this, copying to bytes beats a ufunc's overhead
@@ -87,7 +87,8 @@ def _encoded(array: Any) -> Any:
 def _placeholders_equal(a: Any, b: Any) -> bool:
     if has_elements(a) or has_elements(b):
         return False
-    if type(a) is type(b) and TREES.of(a) is not None:  # as a tree map may leave there
+    # A tree map may leave a container there.
+    if type(a) is type(b) and tree.table.TREES.of(a) is not None:
         ours: list[Any] = []
         theirs: list[Any] = []
         same = statics_equal(split(a, "tree", ours), split(b, "tree", theirs))

@@ -15,6 +15,7 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
+from extgen.runtime import tree
 from extgen.runtime.base.frozen_mapping import FrozenMapping, from_sorted, sorted_keys
 from extgen.runtime.base.tensors import is_array
 from extgen.runtime.tree.cells import PER_SAMPLE, snapshot, thawed
@@ -28,7 +29,6 @@ from extgen.runtime.tree.nodes import (
 )
 from extgen.runtime.tree.paths import Path, format_path
 from extgen.runtime.tree.structure import LEAF, TREE_LEAF, Structure, of_container
-from extgen.runtime.tree.table import BY_TAG, TREES
 
 Form: TypeAlias = str | tuple[Any, ...]
 
@@ -67,7 +67,7 @@ def form_in(structure: Structure) -> Form:
     tag: str = structure[0]
     if tag in ("tuple", "mapping"):
         return ("items", *[form_in(child) for child in structure[2]])
-    return "tree" if tag in BY_TAG or structure == TREE_LEAF else tag
+    return "tree" if tag in tree.table.BY_TAG or structure == TREE_LEAF else tag
 
 
 def form_contains(form: Form, part: str) -> bool:
@@ -173,12 +173,12 @@ def split_tree(value: Any, leaves: list[Any]) -> Structure:
         return ("static", 0, None)
     if is_node(value) or type(value) is Flattened:
         return split(value, "node", leaves)
-    container = TREES.of(value)
+    container = tree.table.TREES.of(value)
     if container is None:
         leaves.append(value)
         return TREE_LEAF
     children, shell = container.split(value)
-    known_leaves, parts = TREES.leaves, []
+    known_leaves, parts = tree.table.TREES.leaves, []
     for child in children:
         if type(child) in known_leaves:
             leaves.append(child)
@@ -211,7 +211,7 @@ def join(
         return tuple(items)
     if tag == "mapping":
         return from_sorted(structure[3], items)
-    return BY_TAG[tag].join(structure[4], structure[3], items)
+    return tree.table.BY_TAG[tag].join(structure[4], structure[3], items)
 
 
 def map_leaves(function: Callable[[Any], Any], value: Any, form: Form) -> Any:
@@ -223,7 +223,7 @@ def map_leaves(function: Callable[[Any], Any], value: Any, form: Form) -> Any:
 
 def outermost(value: Any, prefix: Path = ()) -> Iterator[tuple[Path, Any]]:
     """All in a tree that is no container, nodes and None too, each after its path."""
-    container = None if is_node(value) else TREES.of(value)
+    container = None if is_node(value) else tree.table.TREES.of(value)
     if container is None:
         yield prefix, value
     else:
@@ -236,7 +236,7 @@ def map_outermost(function: Callable[[Any, str], Any], value: Any, place: str) -
 
     A container in which nothing changes is kept, or copied if it is a list or a dict.
     """
-    container = None if is_node(value) else TREES.of(value)
+    container = None if is_node(value) else tree.table.TREES.of(value)
     if container is None:
         return function(value, place)
     children, shell = container.split(value)

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+from extgen.runtime import tree
 from extgen.runtime.base.display import show
 from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.base.tensors import is_array
 from extgen.runtime.tree.forms import split_tree
 from extgen.runtime.tree.nodes import is_node
 from extgen.runtime.tree.paths import FieldName
-from extgen.runtime.tree.table import TREES
 
 _BRACKETS: dict[type, str] = {tuple: "()", list: "[]", dict: "{}", FrozenMapping: "{}"}
 
@@ -22,7 +22,7 @@ def show_call(name: str, values: Mapping[str, Any]) -> str:
 def show_tree(value: Any) -> str:
     """As `show`, for the arrays inside containers too. It never raises."""
     try:
-        if is_node(value) or TREES.of(value) is None:
+        if is_node(value) or tree.table.TREES.of(value) is None:
             return show(value)
         split_tree(value, [])  # a cycle ends here, and `repr` can mark it
         return _show_container(value)
@@ -31,7 +31,7 @@ def show_tree(value: Any) -> str:
 
 
 def _show_container(value: Any) -> str:
-    container = None if is_node(value) else TREES.of(value)
+    container = None if is_node(value) else tree.table.TREES.of(value)
     cls = type(value)
     if container is None or not (cls in _BRACKETS or _holds_arrays(value)):
         return show(value)

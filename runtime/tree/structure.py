@@ -18,12 +18,12 @@ of a field that cannot hold leaves, and the structure of any other.
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
+from extgen.runtime import tree
 from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.tree.cells import PER_SAMPLE
 from extgen.runtime.tree.nodes import Node, flatten_node
 from extgen.runtime.tree.paths import FieldName, Path, format_path
 from extgen.runtime.tree.statics import statics_equal
-from extgen.runtime.tree.table import BY_TAG
 
 Structure: TypeAlias = tuple[Any, ...]
 
@@ -90,7 +90,7 @@ def class_of(structure: Structure) -> Any:
         return structure[2]
     if tag in ("tuple", "mapping"):
         return tuple if tag == "tuple" else FrozenMapping
-    return structure[4] if tag in BY_TAG else None
+    return structure[4] if tag in tree.table.BY_TAG else None
 
 
 def shell_of(structure: Structure) -> Any:
@@ -107,7 +107,9 @@ def children_of(structure: Structure) -> list[tuple[Any, Structure]]:
     if cls is None:
         return []
     if tag != "node":
-        steps = BY_TAG[tag].steps(cls, shell_of(structure), len(structure[2]))
+        steps = tree.table.BY_TAG[tag].steps(
+            cls, shell_of(structure), len(structure[2])
+        )
         return list(zip(steps, structure[2], strict=True))
     if not issubclass(cls, Node):
         return [(index, LEAF) for index in range(structure[1])]

@@ -93,7 +93,7 @@ def test_generated_modules_load_no_batch_function_and_no_field_type():
     code = "import sys, extgen.runtime.support; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "extgen.runtime.batch.record" in loaded
-    late = ["batch.stacking", "frameworks", "fields.arrays", "base.array_conversion"]
+    late = ["batch.stacking", "frameworks", "fields.arrays", "tree.table"]
     assert not {f"extgen.runtime.{name}" for name in late} & {*loaded}
 
 
