@@ -37,6 +37,9 @@ def statement_meter(statement: str, names: dict[str, Any], number: int = 0) -> M
         if not number:
             once = min(timer.repeat(3, 1))
             number = max(1, round(_BURST_SECONDS / max(once, 1e-8)))
+        timer.timeit(
+            1
+        )  # or it would pay for the caches that the last candidate emptied
         return timer.timeit(number) / number
 
     return meter
