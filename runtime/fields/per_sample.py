@@ -83,19 +83,13 @@ class PerSampleValues(FieldType):
     def shortcut(self, value: Any, batchable: bool) -> Shortcut | None:
         if type(value) is Cell:
             return Shortcut()
-        return Shortcut(_of_one) if isinstance(value, _NEVER_A_ROW) else None
+        return Shortcut(as_cell) if isinstance(value, _NEVER_A_ROW) else None
 
     def may_take(self, value: Any, context: Context) -> bool:
         return True
 
     def describe(self) -> str:
         return "a value for each sample"
-
-
-def _of_one(value: Any) -> Cell:
-    array = np.empty((), object)
-    array[()] = value
-    return Cell(array)
 
 
 def _from_nested(value: Any, batch_shape: tuple[Any, ...], path: str) -> Cell:

@@ -69,9 +69,8 @@ class Scalar(FieldType):
                 raise self.mismatch(value, path, "a float cannot hold it exactly")
             return float(plain)
         unwrap = is_array(value) and len(value.shape) == 0
-        if (
-            unwrap and hasattr(value, "filled") and value.mask
-        ):  # `.item()` would invent one
+        # `.item()` would invent a value for a masked scalar.
+        if unwrap and hasattr(value, "filled") and value.mask:
             raise self.mismatch(value, path, "it is masked, so it has no value")
         raise self.mismatch(value, path, fix="pass its `.item()`" if unwrap else "")
 
