@@ -1,9 +1,11 @@
 """Fixtures that turn stub text into imported, generated modules."""
 
+import functools
 import importlib
 import itertools
 import sys
 import textwrap
+import types
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -110,3 +112,25 @@ def build(tmp_path):
 def build_once(tmp_path_factory):
     """As `build`, for fixtures that a whole test module shares."""
     yield from _builder(tmp_path_factory.mktemp("built"))
+
+
+@pytest.fixture(scope="session")
+def build_stored(tmp_path_factory):
+    """`build_stored(folder)` gives the classes of a folder of tests/compat.
+
+    They are built once, since JAX and PyTorch give a stored name to one class for good.
+    """
+    builder = Builder(tmp_path_factory.mktemp("stored"))
+
+    @functools.cache
+    def classes(folder):
+        stubs = {each.stem: each.read_text() for each in folder.glob("*_stub.py.txt")}
+        builder.files(stubs)
+        names = {}
+        for stub in sorted(stubs):
+            names |= vars(importlib.import_module(stub.removesuffix("_stub.py")))
+        return types.SimpleNamespace(**names)
+
+    sys.path.append(str(builder.folder))
+    yield classes
+    sys.path.remove(str(builder.folder))
