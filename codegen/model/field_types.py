@@ -161,6 +161,7 @@ class DynamicType(_Type):
     annotation: Expression
     is_implied: bool = False
     """It comes from a type variable, and not from the marker."""
+    may_be_int: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -181,6 +182,7 @@ class ArrayType(_Type):
     """It was declared as `ArrayT`."""
     indexes: str | None = None
     """The dimension that its values index."""
+    is_jaxtyping: bool = field(default=False, compare=False)
 
     @property
     def rank(self) -> int | None:

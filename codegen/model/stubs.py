@@ -95,6 +95,14 @@ class StubClass:
     """Its `Generic[T]`, which is not among the `bases`."""
     brackets: Expression = ()
     """The `[T]` after its name."""
+    by_key: bool = False
+
+    @property
+    def in_leaf_order(self) -> tuple[Field, ...]:
+        """The fields as the field table, and so flattening, has them."""
+        if self.by_key:
+            return tuple(sorted(self.fields, key=lambda each: each.name))
+        return self.fields
 
 
 @dataclass(frozen=True)

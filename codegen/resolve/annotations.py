@@ -1,13 +1,20 @@
 """Reads a field's annotation into a type of the model."""
 
 import ast
+import itertools
 from dataclasses import replace
 from typing import Any
 
 from extgen.codegen import model
 from extgen.codegen.base.diagnostics import BuildError
 from extgen.codegen.model import ArrayType, FieldType, Symbol, quote
-from extgen.codegen.resolve import array_types, dynamic, generics, metadata
+from extgen.codegen.resolve import (
+    array_types,
+    dynamic,
+    generics,
+    jaxtyping_arrays,
+    metadata,
+)
 from extgen.codegen.resolve.bindings import is_type_statement
 from extgen.codegen.resolve.class_types import class_type, unsupported
 from extgen.codegen.resolve.expressions import portable
@@ -22,7 +29,6 @@ from extgen.codegen.resolve.names import (
     try_resolve,
     unquoted,
 )
-from extgen.runtime.base.tensors import TENSOR_CLASSES
 from extgen.runtime.plain.text_forms import TEXT_FORMS
 
 MOST_LEVELS = 64
@@ -308,10 +314,14 @@ class _Reader:
                 name == "numpy.dtype" and array_types.scalar_type(scalar, place) is None
             ):
                 return model.DtypeType()
-            case [array, ast.Constant(str(words))] if (
-                name.startswith("jaxtyping.") and name != "jaxtyping.PyTree"
-            ):
-                raise _jaxtyping_error(name, array, words, node, place)
+            case [array, _] if name.startswith("jaxtyping.") and "PyTree" not in name:
+                try:
+                    holder = self.read(array, place, depth + 1)
+                except BuildError:  # such as `Any`, which takes every array
+                    resolve(array, place)
+                    holder = ArrayType()
+                family = name.rpartition(".")[2]
+                return jaxtyping_arrays.read(family, holder, node, place)
         if name in _NEEDS_ARGUMENTS or name == "numpy.dtype":
             message = f"`{place.brief(node)}` has the wrong type arguments"
             raise place.error(
@@ -389,7 +399,9 @@ class _Reader:
             message = f"`{place.brief(rivals[0].node)}` cannot go with PerSample"
             raise place.error(rivals[0].node, message, "keep one of the two")
         if any(each.name == "extgen.Dynamic" for each in inherited + markers):
-            kind: FieldType = model.DynamicType(portable(bare, at, is_annotation=True))
+            kind: FieldType = model.DynamicType(
+                portable(bare, at, is_annotation=True), may_be_int=_admits_int(bare, at)
+            )
             markers = inherited + markers
         elif static is None:
             kind = self.read(inner, place, depth)
@@ -504,7 +516,7 @@ class _StaticReader(_Reader):
 
 
 def _without_metadata(
-    node: ast.expr, place: Place
+    node: ast.expr, place: Place, *, through_aliases: bool = False
 ) -> tuple[ast.expr, Place, list[metadata.Marker]]:
     """A type less any `Annotated` around it, which Python merges with an outer one."""
     markers: list[metadata.Marker] = []
@@ -526,7 +538,7 @@ def _without_metadata(
             bare = node, place
         else:
             break
-    return *bare, markers
+    return *((node, place) if through_aliases else bare), markers
 
 
 def _is_enum_member(target: Target, node: ast.expr) -> bool:
@@ -560,24 +572,18 @@ def _type_variables(statement: ast.stmt, value: ast.expr, place: Place) -> list[
     return list(dict.fromkeys(variables))
 
 
-def _jaxtyping_error(
-    name: str, array: ast.expr, words: str, node: ast.Subscript, place: Place
-) -> Exception:
-    sort = name.rpartition(".")[2].lower()
-    families = {
-        "float": "floating",
-        "int": "integer",
-        "uint": "unsignedinteger",
-        "bool": "bool_",
-        "complex": "complexfloating",
-        "num": "number",
-    }
-    dtype = families.get(
-        sort, sort if array_types.named_dtype(f"numpy.{sort}") else "generic"
-    )
-    message = f"jaxtyping's `{place.brief(node)}` is not a field type"
-    holder = f"NDArray[np.{dtype}]"
-    framework = array_types.TENSOR_TYPES.get(external_name(array, place))
-    if framework is not None:
-        holder = TENSOR_CLASSES[framework] + f", np.{dtype}" * (dtype != "generic")
-    return place.error(node, message, array_types.shape_form(words, holder))
+def _admits_int(node: ast.expr, place: Place) -> bool:
+    """Whether `int` is among the alternatives of a type that is otherwise not read."""
+    waiting = [(node, place)]
+    for node, place in itertools.islice(waiting, _MOST_PARTS):  # an alias may recur
+        node, place, _ = _without_metadata(node, place, through_aliases=True)
+        if external_name(node, place) == "builtins.int":
+            return True
+        if isinstance(node, ast.BinOp):
+            waiting += [(node.left, place), (node.right, place)]
+        elif isinstance(node, ast.Subscript) and external_name(node.value, place) in (
+            "typing.Optional",
+            "typing.Union",
+        ):
+            waiting += [(each, place) for each in arguments_of(node)]
+    return False

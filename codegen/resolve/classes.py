@@ -18,6 +18,7 @@ from extgen.codegen.resolve.bodies import SortedBody
 from extgen.codegen.resolve.changes import early_uses
 from extgen.codegen.resolve.diamonds import inherited_fields
 from extgen.codegen.resolve.hierarchy import lineage
+from extgen.codegen.resolve.jaxtyping_arrays import apart_from
 from extgen.codegen.resolve.names import (
     Place,
     Target,
@@ -35,6 +36,11 @@ _MISTAKEN_MEMBERS = {
     "__attrs_post_init__": "name it `__validate__`",
     "__slots__": "remove it: the build writes the slots",
 }
+_GIVE_ROW_MEMBERS = (
+    *("extgen.mixins.PresentFields", "extgen.mixins.TupleLike"),
+    *("collections.abc.Mapping", "collections.abc.Sequence"),
+    *("typing.Mapping", "typing.Sequence"),
+)
 _PRIVATE_MEMBERS = (
     "_field_types_",
     "_schema_",
@@ -42,6 +48,7 @@ _PRIVATE_MEMBERS = (
     "_structures_",
     "_options_",
     "_assign_",
+    "_keys_",
 )
 
 
@@ -126,6 +133,7 @@ class _Resolution:
                 self.report_field(*problem)
         self._check_per_sample()
         self._check_members()
+        self._check_rows_are_not_hidden()
         self._meet_protocols()
         spec = Body()
         if self.is_record:
@@ -149,6 +157,7 @@ class _Resolution:
             inherited_names=self.inherited_names,
             registered_name=self.options.get("name"),
             batchable=self.options["batchable"],
+            by_key=self.options["by_key"],
             deep_freeze=self.options["deep_freeze"],
             kw_only=self.options["kw_only"],
             metaclass=self.options.get("metaclass"),
@@ -195,17 +204,24 @@ class _Resolution:
         return None
 
     def _read_options(self) -> dict[str, Any]:
-        flags = ("batchable", "deep_freeze", "kw_only")
         options: dict[str, Any] = {
-            f: any(getattr(p, f) for p in self.parents) for f in flags
+            f: any(getattr(p, f) for p in self.parents) for f in headers.FLAGS
         }
         for option in self.cls.keywords:
             with self.collecting():
                 value = headers.read_option(option, self.is_record, self.outside)
-                if option.arg in flags[:2] and options[option.arg] and not value:
+                is_on = option.arg != "kw_only" and options.get(option.arg or "")
+                if is_on and not value:
                     message = f"{self.cls.name} cannot turn off `{option.arg}`, which its parent has"
                     self.report(option, message, "remove the option")
                 options[option.arg or ""] = value
+        if options["by_key"] and options["batchable"]:
+            self.report(
+                self.cls,
+                f"{self.cls.name} cannot have both `by_key` and `batchable`, since `len` "
+                "and `[]` would mean both its fields and its rows",
+                "remove `by_key=True`, and use extgen.as_dict for the fields by key",
+            )
         if self.sorted.registered_name is not None:
             node, place = self.sorted.registered_name
             with self.collecting():
@@ -242,10 +258,11 @@ class _Resolution:
                 self._check_default_names(statement.default, with_defaults)
                 with_defaults.add(name)
         for name in names:
-            if problem := field_rules.name_problem(
-                name, self.is_record, self.options["batchable"]
-            ):
+            if problem := field_rules.name_problem(name, self.is_record, self.options):
                 self.report_field(name, *problem)
+        sizes = {name for name, f in self.fields.items() if field_rules.may_be_int(f)}
+        for name, each in self.fields.items() if sizes else ():
+            self.fields[name] = replace(each, type=apart_from(sizes, each.type))
 
     def _check_default_names(self, excerpt: Excerpt, earlier_fields: set[str]) -> None:
         default, outside = excerpt.expression, self.outside.within(excerpt)
@@ -299,6 +316,27 @@ class _Resolution:
             if name in self.fields and name not in self.nodes:
                 message = f"`{owner.symbol.name}.{name}` hides the field `{name}`"
                 self.report(base, message, "rename it, or list this base last")
+
+    def _check_rows_are_not_hidden(self) -> None:
+        """Refuse what Python would find before the members that `batchable` gives."""
+        if not self.options["batchable"] or self.options["by_key"]:
+            return
+        for name in sorted(field_rules.ROW_MEMBERS):
+            where: Located | Spot = self.cls
+            owner, member = self.bases.members.get(name, (self.target, None))
+            if name in self.sorted.members:
+                where = self.sorted.members[name]
+                owner, member = self.target, where.node
+            if member is not None and not methods.extends_inherited(member, name):
+                self.report(
+                    where,
+                    f"`{owner.symbol.name}.{name}` hides the one that `batchable` gives",
+                    f"remove it, or have it call `super().{name}`",
+                )
+        for base in lineage(self.target).ancestors:
+            if base.dotted in _GIVE_ROW_MEMBERS:
+                message = f"the base {base.name} hides the `len` and `[]` that `batchable` gives"
+                self.report(self.cls, message, "remove the base")
 
     def _meet_protocols(self) -> None:
         defined = {*self.nodes, *self.sorted.members, *self.inherited_names}

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable
+from dataclasses import replace
 
 from extgen.codegen import model
 from extgen.codegen.model import DynamicType, FieldType, StubClass, Symbol
@@ -31,11 +32,9 @@ def has_dynamic(kind: FieldType) -> bool:
 def optional_dynamic(members: tuple[FieldType, ...]) -> DynamicType | None:
     """`Annotated[T, Dynamic] | None` as one type, since a tree may be None anyway."""
     match [each for each in members if each != _NONE]:
-        case [DynamicType(written, is_implied)] if len(members) > 1:
+        case [DynamicType(written) as tree] if len(members) > 1:
             is_said = written[-1] == " | None"
-            return DynamicType(
-                written if is_said else (*written, " | None"), is_implied
-            )
+            return tree if is_said else replace(tree, annotation=(*written, " | None"))
     return None
 
 

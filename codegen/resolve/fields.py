@@ -1,8 +1,7 @@
 """Reads one field's declaration, and holds it to the rules for names, children and batches."""
 
 import keyword
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from extgen.codegen import model
 from extgen.codegen.model import Field, FieldType
@@ -28,23 +27,31 @@ SPEC_MEMBERS = frozenset(
         "value_type",
     }
 )
-BATCH_MEMBERS = frozenset({"batch_shape", "batch", "unbatch"})
+ROW_MEMBERS = frozenset({"__getitem__", "__iter__", "__len__"})
+_RESERVED_BY_OPTION = {
+    "batchable": {"batch_shape", "batch", "unbatch"},
+    "by_key": {"from_tuple", "get", "items", "keys", "to_tuple", "values"},
+}
 
 
-def name_problem(name: str, is_record: bool, batchable: bool) -> tuple[str, str] | None:
+def name_problem(
+    name: str, is_record: bool, options: Mapping[str, object]
+) -> tuple[str, str] | None:
     """Why a field cannot have this name, and the fix."""
     if name.startswith("_"):
         message = f"a field's name cannot start with an underscore: `{name}`"
         bare = name.lstrip("_")
         is_free = bare.isidentifier() and not keyword.iskeyword(bare)
-        if not is_free or name_problem(bare, is_record, batchable):
+        if not is_free or name_problem(bare, is_record, options):
             bare = f"{bare}_" if bare.isidentifier() else f"x{bare}"
         return message, f"name it `{bare}`, or make it a ClassVar"
     reserved = {"self", *(GENERATED_MEMBERS | SPEC_MEMBERS if is_record else ())}
-    if name in reserved or (batchable and name in BATCH_MEMBERS):
-        where = "" if name in reserved else " in a batchable class"
-        fix = f"rename the field, for example to `{name}_`"
-        return f"`{name}` is a reserved name{where}", fix
+    fix = f"rename the field, for example to `{name}_`"
+    if name in reserved:
+        return f"`{name}` is a reserved name", fix
+    for option, names in _RESERVED_BY_OPTION.items():
+        if options[option] and name in names:
+            return f"`{name}` is a reserved name in a {option} class", fix
     return None
 
 
@@ -112,7 +119,8 @@ def size_problems(
     used = {n for _, own in dimensions for d in own for n in names_in(d)}
     problems = []
     for each, own in dimensions:
-        if each.name in used and _is_dynamic_int(each.type):
+        is_dynamic = isinstance(each.type, model.DynamicType)
+        if each.name in used and is_dynamic and may_be_int(each):
             message = f'`{each.name}` is Dynamic, so it may be traced and cannot give the dimension "{each.name}" its size'
             fix = f"declare `{each.name}: int`, or give the dimension another name"
             return [(each.name, message, fix)]
@@ -133,15 +141,11 @@ def size_problems(
     return problems
 
 
-def _is_dynamic_int(kind: FieldType) -> bool:
+def may_be_int(field: Field) -> bool:
     """Whether `int` is among the alternatives of its annotation, and not inside one."""
-    if not isinstance(kind, model.DynamicType):
-        return False
-    text = "".join(p if isinstance(p, str) else p.name for p in kind.annotation)
-    text = re.sub(r"\b(Optional|Union)\[", "", text)
-    while (outer := re.sub(r"\[[^][]*\]", "", text)) != text:
-        text = outer
-    return "int" in re.findall(r"\w+", text)
+    if isinstance(field.type, model.DynamicType):
+        return field.type.may_be_int
+    return any(map(_is_int, field.type.alternatives))
 
 
 def _is_int(kind: FieldType) -> bool:

@@ -15,7 +15,7 @@ from extgen.codegen.resolve.hierarchy import STUB_BASES, base_target, lineage
 from extgen.codegen.resolve.names import Place, Target, external_name, suggestion
 from extgen.runtime.tree.registry import is_valid_name
 
-_FLAGS = ("batchable", "deep_freeze", "kw_only")
+FLAGS = ("batchable", "by_key", "deep_freeze", "kw_only")
 _ARTICLES = {"record": "a record", "options": "an options class", "enum": "an enum"}
 _CLASS_BUILDERS = ("dataclasses.", "attr.", "attrs.", "flax.struct.", "chex.dataclass")
 
@@ -229,7 +229,7 @@ def check_decorators(cls: ast.ClassDef, place: Place) -> None:
 
 def read_option(option: ast.keyword, is_record: bool, place: Place) -> object:
     """The value of one class option."""
-    known = ("name", *_FLAGS) if is_record else ()
+    known = ("name", *FLAGS) if is_record else ()
     if option.arg == "metaclass":
         return portable(option.value, place)
     if option.arg not in known:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from extgen.codegen.base.diagnostics import Diagnostic
 from extgen.codegen.model import SUPPORT, Expression, StubClass, Symbol
+from extgen.codegen.parse.source_file import Located
 from extgen.codegen.resolve.carrying import Edit
 from extgen.codegen.resolve.names import Place, external_name, suggestion, try_resolve
 from extgen.runtime.records.schema import VALUE_SLOT
@@ -86,6 +87,13 @@ def forbidden_writes(
                     fix = f"write `{receiver}.{name or 'field'!s} = ...`, in `__init__`"
                     found.append(place.source.diagnostic(call, message, fix))
     return found
+
+
+def extends_inherited(member: Located, name: str) -> bool:
+    """Whether the member builds on the one that it overrides, or only gives it a type."""
+    if isinstance(member, ast.AnnAssign):
+        return member.value is None
+    return isinstance(member, ast.AST) and f"super().{name}" in ast.unparse(member)
 
 
 def constructor_edits(

@@ -89,6 +89,7 @@ BY_HAND = {
     "keep one": [
         (r"(, [\w.]+(?:\(\w*\))?), §[\w.]+(\(.*?\))?", r"\1"),
         ("__name__ = §.*", "..."),
+        (r" \*b'", "'"),
     ],
     "keep one of the two": [
         (r"Annotated\[A, (§Static|Dynamic)\]", "A"),
@@ -204,7 +205,16 @@ BY_HAND = {
     "list this base last": [("§M, P", "P, M")],
     "remove the earlier": [(r"\w+, §", "")],
     "hold the value in a field": [(r", §int\):", "):\n  value: int")],
-    "remove the base": [(r", §\w+", "")],
+    "remove the base": [(r", §\w+", ""), (r"\(Mapping, ", "(")],
+    "remove `by_key=True`": [(", by_key=True", "")],
+    "remove it, or have it call": [
+        (r"def __\w+\(self\).*", "pass"),
+        ("return 1", "return super().__len__()"),
+    ],
+    "write _ in its place": [("#n|n-1", "_")],
+    "write ... in its place": [(r"\*#n", "...")],
+    "write Shaped in its place": [("Key", "Shaped")],
+    "list them in one string": [("§3", "'n 3'")],
     "extend a stub class": [(r", §\w+", "")],
     "import or define it": [
         (r"(?s)(class R.*)§(\w+)", r"class \2(RecordStub): ...\n\1\2"),
@@ -247,7 +257,9 @@ _ONLY_BY_HAND = (
     "name the smaller size",
     "use it inside",
 )
-_FRAMEWORK = re.compile(r"(?m)^\s*(import|from) (jax|torch|tensorflow|lib|attrs)\b")
+_FRAMEWORK = re.compile(
+    r"(?m)^\s*(import|from) (jax|jaxtyping|torch|tensorflow|lib|attrs)\b"
+)
 _numbers = itertools.count()
 
 
@@ -328,8 +340,6 @@ def _put(code, marked, found):
 
 def _with_imports(stub, fix):
     """With the imports that the fix asks for, and without those that it made idle."""
-    if "jax.Array" in fix:
-        stub = re.sub("from jaxtyping .*", "import jax", stub)
     for line, names in re.findall(r"(?m)^(import (jax, torch|lib|attrs)\n)", stub):
         if not any(f"{name}." in stub for name in names.split(", ")):
             stub = stub.replace(line, "")

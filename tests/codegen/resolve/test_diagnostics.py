@@ -11,6 +11,7 @@ import pytest
 from tests.codegen.mistakes import BATCH, PARENT, F, assert_mistake, body, field
 from tests.conftest import PRELUDE
 
+JT = "import jaxtyping as jt\n"
 ANNOTATIONS = [
     (field("§list[int]"), "`list[int]` is not a field type", "write tuple[int, ...]"),
     (field("§dict[str, int]"), "is not a field type", "write Mapping[str, int]"),
@@ -50,11 +51,12 @@ ANNOTATIONS = [
     (field("NDArray[§np.float3]"), "not a NumPy scalar type", "did you mean `float32`"),
     (field("NDArray[§np.object_]"), "array of Python objects", "write a tuple"),
     (field("np.ndarray[§int, Any]"), "not a shape that extgen can check", "Shape("),
-    (
-        field("§Float32[Array, 'n 3 *b']", "from jaxtyping import Array, Float32\n"),
-        "jaxtyping's",
-        'write Annotated[jax.Array, np.float32, Shape("n", 3, "*b")]',
-    ),
+    (field("jt.Int[np.ndarray, §'#n 3']", JT), "`#n` has no counterpart", "write _ in"),
+    (field("jt.Int[np.ndarray, §'n n-1']", JT), "`n-1` has no counter", "write _ in"),
+    (field("jt.Int[np.ndarray, §'*#n']", JT), "`*#n` has no counter", "write ... in"),
+    (field("jt.Int[np.ndarray, §'*a *b']", JT), "can have only one", "keep one"),
+    (field("jt.Int[np.ndarray, §3]", JT), "not a string of dim", "in one string"),
+    (field("§jt.Key[np.ndarray, '']", JT), "`Key` has no counterpart", "Shaped in its"),
     (field(f"Annotated[{F}, §'n m']"), "looks like a shape", 'Shape("n", "m")'),
     (field(f"Annotated[{F}, §(2, 3)]"), "looks like a shape", "Shape(2, 3)"),
     (field(f"Annotated[{F}, §Shape]"), "`Shape` is not a marker", 'Shape("n", 3)'),
@@ -293,6 +295,28 @@ MEMBERS = [
 ]
 
 CLASSES = [
+    (body("§keys: int", "RecordStub, by_key=True"), "in a by_key class", "`keys_`"),
+    (
+        "§" + body("x: int", "RecordStub, batchable=True, by_key=True"),
+        "both `by_key` and `batchable`",
+        "remove `by_key=True`",
+    ),
+    (
+        BATCH + "x: int\n  §def __len__(self): return 1",
+        "`R.__len__` hides the one that `batchable` gives",
+        "have it call `super().__len__`",
+    ),
+    (
+        "class M:\n  def __iter__(self): ...\n§"
+        + body("x: int", "M, RecordStub, batchable=True"),
+        "`M.__iter__` hides the one that `batchable` gives",
+        "remove it, or",
+    ),
+    (
+        "§" + body("x: int", "Mapping, RecordStub, batchable=True"),
+        "the base Mapping hides",
+        "remove the base",
+    ),
     (
         body("x: int", "§extgen.Recordstub"),
         "extgen has no `Recordstub`",

@@ -77,13 +77,6 @@ MISTAKES = [
         "A and B both declare `p` again",
         "move one declaration into R",
     ),
-    (
-        field(
-            '§Float[torch.Tensor, "b n"]', "import torch\nfrom jaxtyping import Float\n"
-        ),
-        "jaxtyping's",
-        'Annotated[torch.Tensor, np.floating, Shape("b", "n")]',
-    ),
     *[
         (field(f"Annotated[{F}, §'{text}']"), "looks like a shape", "Shape(")
         for text in ("batch height width", "(N, 3)", "*b n+1", "... 3", "B T")

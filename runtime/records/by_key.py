@@ -1,0 +1,73 @@
+"""The base class of records with `by_key=True`."""
+
+import functools
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, ClassVar, Self
+
+from extgen.runtime.records.record import Record
+from extgen.runtime.tree.showing import show_call
+
+
+class ByKeyRecord(Record, Mapping[str, Any]):
+    """A record that is also a read-only mapping of its fields."""
+
+    __slots__ = ()
+    _keys_: ClassVar[tuple[str, ...]]
+    """The fields as they were declared. The field table has them sorted, like the leaves."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if vars(cls).get("_assign_") is cls.__init__:
+            cls.__init__ = _taking_entries(cls.__init__)  # type: ignore[method-assign]
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in self._keys_:
+            raise KeyError(key)
+        return getattr(self, key)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._keys_)
+
+    def __len__(self) -> int:
+        return len(self._keys_)
+
+    def __repr__(self) -> str:
+        if all(hasattr(self, key) for key in self._keys_):
+            return show_call(type(self).__name__, dict(self))
+        return super().__repr__()
+
+    @classmethod
+    def from_tuple(cls, values: Iterable[Any]) -> Self:
+        """The record with these values, in declared order. Defaults fill the rest."""
+        given = tuple(values)
+        if len(given) > len(cls._keys_):
+            raise TypeError(
+                f"{cls.__name__} has {len(cls._keys_)} fields, got {len(given)} values"
+            )
+        record: Any = object.__new__(cls)
+        record._assign_(**dict(zip(cls._keys_, given, strict=False)))
+        return record  # type: ignore[no-any-return]
+
+    def to_tuple(self) -> tuple[Any, ...]:
+        """The fields' values, in declared order."""
+        return tuple(self.values())
+
+
+def _taking_entries(constructor: Any) -> Any:
+    """tf.nest, dm-tree and PyTorch rebuild a mapping by calling its class as a dict's."""
+
+    @functools.wraps(constructor, updated=())
+    def __init__(self: Any, /, *args: Any, **kwargs: Any) -> None:  # noqa: N807
+        if len(args) == 1 and not kwargs and _are_entries(args[0], self._schema_):
+            args, kwargs = (), dict(args[0])
+        self._assign_(*args, **kwargs)
+
+    return __init__
+
+
+def _are_entries(given: Any, schema: Any) -> bool:
+    """Whether a lone argument holds entries, and cannot be meant for the first field."""
+    if isinstance(given, Iterator) or not schema.positional:
+        return True
+    required = schema.fields.keys() - schema.defaults - {schema.positional[0]}
+    return bool(required) and isinstance(given, Mapping)
