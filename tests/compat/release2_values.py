@@ -21,10 +21,6 @@ _PUBLIC = ["decorators", "introspect", "nest", "options", "registry", "tables"]
 _PUBLIC += ["tensorflow", "testing"]
 
 
-def classes(build_stored):
-    return build_stored(FOLDER)
-
-
 def unpickled(file, name):
     """Each `.pickles` file is a dict of pickles, so that each fails on its own."""
     return pickle.loads(pickles(file)[name])

@@ -9,6 +9,7 @@ import numpy as np
 from extgen import AnonymousRecord
 
 FOLDER = Path(__file__).with_name("paths1")
+STUBS = FOLDER.with_name("format1")
 _PUBLIC = ["", ".decorators", ".introspect", ".nest", ".options", ".registry"]
 
 

@@ -1,16 +1,12 @@
-"""What release 0.1 generated and saved still runs and loads.
+"""What release 0.1 saved still loads, into classes that are built from its stubs.
 
-Nothing in format1/ may ever be regenerated: users hold files like these. Each module
-there was built from the `_stub.py.txt` beside it.
+Nothing in format1/ is ever regenerated: users hold files like these.
 """
 
-import importlib
 import math
 import pickle
-import sys
 from http import HTTPMethod
 from pathlib import Path
-from types import SimpleNamespace
 
 import ml_dtypes
 import numpy as np
@@ -24,19 +20,9 @@ from tests.stored_samples import assert_identical
 FOLDER = Path(__file__).with_name("format1")
 
 
-def import_classes():
-    sys.path.insert(0, str(FOLDER))
-    try:
-        names = ("compat1_parts", "compat1_kinds", "compat1_unseen")
-        modules = [importlib.import_module(name) for name in names]
-    finally:
-        sys.path.remove(str(FOLDER))
-    return SimpleNamespace(**{k: v for m in modules for k, v in vars(m).items()})
-
-
 @pytest.fixture(scope="module")
-def m():
-    return import_classes()
+def m(build_stored):
+    return build_stored(FOLDER)
 
 
 def saved_values(m):

@@ -1,4 +1,4 @@
-"""What was saved in format 2 still loads. Nothing in format2/ may ever be regenerated."""
+"""What was saved in format 2 still loads. Nothing in format2/ is ever regenerated."""
 
 import collections
 import datetime as dt

@@ -7,8 +7,7 @@ import pytest
 import extgen
 from extgen import introspect
 from extgen.runtime.support import KEEP
-from tests.compat.stored_paths import FOLDER, public_callables
-from tests.compat.test_format1 import import_classes
+from tests.compat.stored_paths import FOLDER, STUBS, public_callables
 
 
 def unpickled(name):
@@ -28,9 +27,10 @@ def test_an_enum_that_was_not_imported():
         assert extgen.loads(extgen.dumps(record)) == record
 
 
-def test_what_public_functions_return():
+def test_what_public_functions_return(build_stored):
+    m = build_stored(STUBS)
     field, argspec, keep, error = unpickled("results.pickle")
-    assert field == extgen.fields(import_classes().Step)[2]
+    assert field == extgen.fields(m.Step)[2]
     assert argspec == introspect.getargspec(lambda a, b=1: 0)
     assert keep is KEEP
     assert (type(error), str(error)) == (extgen.FieldTypeError, "x: wrong")

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 @pytest.fixture(scope="module")
 def m(build_stored):
-    return values.classes(build_stored)
+    return build_stored(FOLDER)
 
 
 def assert_same_record(found, expected):

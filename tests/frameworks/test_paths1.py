@@ -8,15 +8,14 @@ import torch
 
 import extgen
 from extgen import nest
-from tests.compat.stored_paths import FOLDER, with_every_container
-from tests.compat.test_format1 import import_classes
+from tests.compat.stored_paths import FOLDER, STUBS, with_every_container
 
 
 @pytest.fixture(scope="module")
-def record():
+def record(build_stored):
     extgen.enable("jax")
     extgen.enable("torch")
-    return with_every_container(import_classes())
+    return with_every_container(build_stored(STUBS))
 
 
 def test_a_pickled_tree_definition(record):

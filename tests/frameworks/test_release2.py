@@ -23,7 +23,7 @@ from tests.stored_samples import assert_identical
 def m(build_stored):
     for framework in ("jax", "torch", "keras", "optree"):
         extgen.enable(framework)
-    return values.classes(build_stored)
+    return build_stored(FOLDER)
 
 
 def doubled(record):
