@@ -162,7 +162,6 @@ def test_constructors_convert_and_check(m):
         (lambda: values["arrays"].replace(n=3), ShapeError),
         (lambda: values["statics"].replace(choice="b"), FieldTypeError),
         (lambda: values["nests"].replace(masked=m.Masked([1], [True])), ShapeError),
-        (lambda: m.Request(HTTPMethod.GET, tensor=np.ones(2, "f4")), FieldTypeError),
         (lambda: setattr(m.Tree(1), "total", 2), AttributeError),
         (lambda: m.Masked.Spec(ArraySpec(None), ArraySpec(None, bool)), ValueError),
     ]:

@@ -1,6 +1,5 @@
 """What mypy, pyright and jedi make of stubs and of generated code."""
 
-import shutil
 from pathlib import Path
 
 import jedi
@@ -9,7 +8,6 @@ from hypothesis import given, settings
 
 from tests.conftest import PRELUDE
 from tests.random_stubs import SUPPORTING_CLASSES, class_text, field_sets
-from tests.type_checkers import CHECKERS, assert_only_marked_lines_fail, type_errors
 
 EXAMPLES = Path(__file__).parents[3] / "example_specs"
 STUB = '''
@@ -187,42 +185,17 @@ Pipeline(nmes=[])  # wrong
 """
 
 
-@pytest.fixture(scope="module")
-def folder(build_once):
-    build_once.files(
-        {"shop_stub.py": PRELUDE + STUB, "narrowed_stub.py": NARROWED, "uses.py": USES}
-    )
-    return build_once.folder
-
-
-@pytest.mark.parametrize("checker", CHECKERS)
-def test_mistakes_are_flagged_and_the_rest_is_clean(folder, checker):
-    assert_only_marked_lines_fail(
-        checker, folder, "uses.py", "shop.py", "shop_stub.py", "narrowed.py"
-    )
-
-
-@pytest.mark.parametrize("checker", CHECKERS)
-def test_the_examples_are_clean(folder, checker):
-    before = set(folder.iterdir())
+def example_files():
+    """Those that need only NumPy, with their committed modules and a script each."""
+    files = {}
     for name in ("masked_array", "toy_store", "graph", "survey"):
-        shutil.copytree(
-            EXAMPLES / name,
-            folder,
-            dirs_exist_ok=True,
-            ignore=shutil.ignore_patterns("__pycache__"),
-        )
-        (folder / "run.py").rename(folder / f"run_{name}.py")
-    added = sorted(set(folder.iterdir()) - before)
-    try:
-        assert type_errors(checker, folder, *[path.name for path in added]) == []
-    finally:
-        for path in added:
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        for path in (EXAMPLES / name).rglob("*.py"):
+            inner = path.relative_to(EXAMPLES / name).as_posix()
+            files[f"run_{name}.py" if inner == "run.py" else inner] = path.read_bytes()
+    return files
 
 
-@pytest.mark.parametrize("checker", CHECKERS)
-def test_the_output_of_random_stubs_is_clean(build_once, folder, checker):
+def random_stub():
     classes = []
 
     @settings(max_examples=60)
@@ -231,10 +204,23 @@ def test_the_output_of_random_stubs_is_clean(build_once, folder, checker):
         classes.append(class_text(f"R{len(classes)}", fields, len(classes) % 3))
 
     collect()
-    build_once.files(
-        {"random_types_stub.py": PRELUDE + SUPPORTING_CLASSES + "".join(classes)}
-    )
-    assert type_errors(checker, folder, "random_types.py") == []
+    return "# unchecked\n" + PRELUDE + SUPPORTING_CLASSES + "".join(classes)
+
+
+def type_checked():
+    return {
+        "shop_stub.py": PRELUDE + STUB,
+        "narrowed_stub.py": "# unchecked" + NARROWED,
+        "shop_uses.py": USES,
+        "random_types_stub.py": random_stub(),
+        **example_files(),
+    }
+
+
+@pytest.fixture(scope="module")
+def folder(build_once):
+    build_once.files({"shop_stub.py": PRELUDE + STUB})
+    return build_once.folder
 
 
 def script(folder, code):

@@ -1,6 +1,6 @@
-import pytest
+"""What type checkers make of the batch functions' results."""
 
-from tests.type_checkers import CHECKERS, assert_only_marked_lines_fail
+from tests.conftest import PRELUDE
 
 STUB = """
 class Point(RecordStub, batchable=True):
@@ -62,8 +62,5 @@ def use(line: Line, point: Point, single: Single, rows: NDArray[np.intp]) -> Non
 """
 
 
-@pytest.mark.parametrize("checker", CHECKERS)
-def test_checkers_know_each_results_class(build, checker):
-    build(STUB, "shapes")
-    build.write({"uses.py": USES})
-    assert_only_marked_lines_fail(checker, build.folder, "uses.py", "shapes.py")
+def type_checked():
+    return {"shapes_stub.py": "# unchecked\n" + PRELUDE + STUB, "shapes_uses.py": USES}

@@ -1,16 +1,15 @@
 """What type checkers make of nest's results."""
 
-import pytest
+from tests.conftest import PRELUDE
 
-from tests.type_checkers import CHECKERS, type_errors
-
+STUB = "class Toy(RecordStub):\n    price: NDArray[np.float32]\n"
 USAGE = """
 from typing import Any, assert_type
 
 import numpy as np
 
 from extgen import ArraySpec, nest
-from typed import Toy
+from nested import Toy
 
 toy = Toy([1.0])
 toys = {"a": toy}
@@ -29,13 +28,9 @@ assert_type(nest.map_structure(repr, toy, is_leaf=lambda part: part is toy), Any
 assert_type(nest.map_structure_with_path_up_to(toy, max, toy), Toy)
 assert_type(nest.broadcast(0, toy), Toy)
 assert_type(nest.reduce(lambda total, leaf: total + len(leaf), toy, 0), int)
-print(nest.map_structure(np.negative, toy).prize)
+print(nest.map_structure(np.negative, toy).prize)  # wrong: "prize"
 """
 
 
-@pytest.mark.parametrize("checker", CHECKERS)
-def test_a_record_keeps_its_type(build, checker):
-    build("class Toy(RecordStub):\n    price: NDArray[np.float32]\n", "typed")
-    build.write({"usage.py": USAGE})
-    ((name, _, message),) = type_errors(checker, build.folder, "usage.py")
-    assert name == "usage.py" and '"prize"' in message
+def type_checked():
+    return {"nested_stub.py": PRELUDE + STUB, "nested_uses.py": USAGE}
