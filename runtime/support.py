@@ -1,13 +1,9 @@
-"""All that generated modules use of the runtime. Not for hand-written code.
-
-Users commit generated modules, so every name here keeps its meaning for ever, as do
-the slot prefixes and the underscored members that the templates define or call.
-"""
+"""All that generated modules use of the runtime. Not for hand-written code."""
 
 import importlib as _importlib
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from extgen.runtime.batch.record import BatchRecord, BatchSpec
+from extgen.runtime.base.on_demand import FOR_GENERATED_CODE as _FROM_LIBRARY
 from extgen.runtime.fields.base import FieldType
 from extgen.runtime.records.construction import (
     KEEP,
@@ -31,20 +27,20 @@ from extgen.runtime.tree.record_spec import NodeSpec, RecordSpec, SpecField
 
 # A class reads its field table on first use, so most modules need none of these at import.
 _LOADED_LATE = {
-    "fields.array_variable": "Values",
     "fields.arrays": "Array",
     "fields.containers": "FrozenSet Mapping Sequence Tuple Union",
     "fields.dynamic": "Dynamic",
-    "fields.installed": "installed",
     "fields.instances": "Nested OfClass Unseen",
     "fields.per_sample": "PerSampleValues",
     "fields.values": "DtypeValue Hashable Literal Scalar ShapeValue",
     "records.union_members": "keeps_members",
-    "options.base": "Option Options",
 }
 
 if _TYPE_CHECKING:
-    from extgen.runtime.fields.array_variable import Values
+    from extgen.batch.record import BatchRecord, BatchSpec
+    from extgen.declarations.array_variable import Values
+    from extgen.declarations.installed import installed
+    from extgen.options.base import Option, Options
     from extgen.runtime.fields.arrays import Array
     from extgen.runtime.fields.containers import (
         FrozenSet,
@@ -54,7 +50,6 @@ if _TYPE_CHECKING:
         Union,
     )
     from extgen.runtime.fields.dynamic import Dynamic
-    from extgen.runtime.fields.installed import installed
     from extgen.runtime.fields.instances import Nested, OfClass, Unseen
     from extgen.runtime.fields.per_sample import PerSampleValues
     from extgen.runtime.fields.values import (
@@ -64,11 +59,12 @@ if _TYPE_CHECKING:
         Scalar,
         ShapeValue,
     )
-    from extgen.runtime.options.base import Option, Options
     from extgen.runtime.records.union_members import keeps_members
 else:
 
     def __getattr__(name: str) -> object:
+        if name in _FROM_LIBRARY:
+            return globals().setdefault(name, _FROM_LIBRARY[name]())
         for home, names in _LOADED_LATE.items():
             if name in names.split():
                 module = _importlib.import_module(f"extgen.runtime.{home}")

@@ -9,7 +9,7 @@ from unittest import mock
 import numpy as np
 
 import extgen
-from extgen.runtime.batch import assignment, quick_stack, selection, shortcuts, stacking
+from extgen.batch import assignment, quick_stack, selection, shortcuts, stacking
 from tests.shortcut_samples import fingerprint, outcome
 
 STUB = """

@@ -1,7 +1,7 @@
-"""Whatever is public is kept for ever, so public_api.txt pins it.
+"""public_api.txt pins the names and signatures that users' programs rely on.
 
 After adding a name or a parameter, run this file to write the list again, and read the
-diff: a line may change only so that every earlier call still works.
+diff: a line that no longer allows an earlier call needs an upgrade step in the changelog.
 """
 
 import ast
@@ -10,12 +10,14 @@ import enum
 import importlib
 import inspect
 import itertools
-import pkgutil
+import pickle
+import pickletools
 from pathlib import Path
 
+import pytest
+
 import extgen
-from extgen.runtime import support
-from extgen.runtime.records.description import Field
+from extgen.declarations.description import Field
 
 PINNED = Path(__file__).with_name("public_api.txt")
 PUBLIC_MODULES = [
@@ -28,9 +30,9 @@ PUBLIC_MODULES = [
     "tensorflow",
     "testing",
 ]
-MODULES = ["extgen", *[f"extgen.{m}" for m in [*PUBLIC_MODULES, "runtime.support"]]]
+MODULES = ["extgen", *[f"extgen.{m}" for m in PUBLIC_MODULES]]
 
-# Underscored, but called by users or by generated code.
+# Underscored, but called by users.
 PROTOCOLS = {
     "__bool__",
     "__call__",
@@ -39,12 +41,6 @@ PROTOCOLS = {
     "__iter__",
     "__len__",
     "__validate__",
-    "_field_",
-    "_get_",
-    "_init_",
-    "_select_",
-    "_set_",
-    "_unset_",
 }
 
 # What `enable` gives a record for a framework to call, if another test has run it.
@@ -60,9 +56,6 @@ def members(cls):
     found = {}
     for base in filter(is_ours, reversed(cls.__mro__)):
         found.update(vars(base))
-    if issubclass(cls, support.FieldType | support.Option):
-        # Generated code only builds these. Their other members are the runtime's own.
-        return {"renamed": cls.renamed} if cls is support.FieldType else {}
     return {
         name: getattr(value, "__func__", value)
         for name, value in sorted(found.items())
@@ -118,10 +111,8 @@ def constructor(cls):
 
 
 def describe(path, value):
-    if inspect.ismodule(value):
-        return f"{path}: module"
     if inspect.isclass(value):
-        exported = [getattr(support, name) for name in support.__all__]
+        exported = [getattr(extgen, name) for name in extgen.__all__]
         bases = [
             base.__name__
             for base in value.__mro__[1:-1]
@@ -141,9 +132,10 @@ def listing():
 
 
 def documented_constants():
-    """The names in the runtime whose assignment has a string after it."""
+    """The names in the source whose assignment has a string after it."""
     names = set()
-    for path in Path(support.__file__).parent.rglob("*.py"):
+    root = Path(extgen.__file__).parent
+    for path in [*root.glob("*/*.py"), *root.glob("runtime/*/*.py")]:
         body = ast.parse(path.read_bytes()).body
         blocks = [each for each in body if isinstance(each, ast.ClassDef | ast.If)]
         members = [statement for block in blocks for statement in block.body]
@@ -161,26 +153,49 @@ def test_names_and_signatures_are_as_pinned():
     assert listing() == PINNED.read_text().splitlines()
 
 
-def test_no_module_is_public_by_accident():
-    found = {module.name for module in pkgutil.iter_modules(extgen.__path__)}
-    assert found == {*PUBLIC_MODULES, "__main__", "codegen", "runtime", "templates"}
+def test_nothing_is_public_by_accident():
     for module in map(importlib.import_module, MODULES):
         hidden = ("_", "pytest_")  # pytest's hooks are for pytest alone
-        visible = {name for name in dir(module) if not name.startswith(hidden)}
-        assert visible - found == set(module.__all__) - found, module.__name__
+        visible = {
+            name
+            for name in dir(module)
+            if not name.startswith(hidden)
+            and not inspect.ismodule(value := getattr(module, name))
+            and getattr(value, "__module__", "").startswith("extgen")
+        }
+        # That one is a plain file, in which its own imports show.
+        assert visible <= set(module.__all__) or module is extgen.tensorflow
+
+
+def test_pickles_name_what_is_public_by_its_public_module():
+    for module in map(importlib.import_module, MODULES):
+        for name in module.__all__:
+            value = getattr(module, name)
+            is_definition = inspect.isfunction(value) or inspect.isclass(value)
+            if is_definition and is_ours(value):
+                assert value.__module__ in MODULES, name
+                assert pickle.loads(pickle.dumps(value)) is value
+
+
+@pytest.mark.parametrize("name", extgen._HELD_BY_PICKLES)
+def test_pickles_name_what_is_private_by_a_fixed_name(name):
+    steps = pickletools.genops(pickle.dumps(getattr(extgen, name), protocol=2))
+    assert [text for step, text, _ in steps if step.name == "GLOBAL"] == [
+        f"extgen {name}"
+    ]
 
 
 def test_type_checkers_see_every_lazily_loaded_name():
     tree = ast.parse(Path(extgen.__file__).read_bytes())
     aliases = [node for node in ast.walk(tree) if isinstance(node, ast.alias)]
     exported = {a.name for a in aliases if a.name == a.asname}
-    assert exported == {*extgen.__all__, "tensorflow"}
+    assert exported == {*extgen.__all__, *PUBLIC_MODULES}
 
 
-def test_a_star_import_leaves_the_name_tensorflow_alone():
-    names = {"tensorflow": "the program's"}
+def test_a_star_import_replaces_no_module_of_the_program():
+    names = dict.fromkeys(PUBLIC_MODULES, "the program's")
     exec("from extgen import *", names)
-    assert names["tensorflow"] == "the program's"
+    assert {names[name] for name in PUBLIC_MODULES} == {"the program's"}
 
 
 def test_every_public_name_has_a_docstring():
@@ -192,7 +207,7 @@ def test_every_public_name_has_a_docstring():
             return True
         if inspect.isclass(value):
             return bool(value.__doc__)  # its own, where a method may inherit one
-        if callable(value) or inspect.ismodule(value) or isinstance(value, property):
+        if callable(value) or isinstance(value, property):
             return bool(inspect.getdoc(value))
         return name in constants
 

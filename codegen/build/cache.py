@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from extgen.codegen.parse.sources import is_current
 from extgen.codegen.project.projects import Project
-from extgen.runtime.base.atomic_file import atomic_write
+from extgen.storage.atomic_file import atomic_write
 
 CACHE_FOLDER = ".extgen_cache"
 _MARKERS = {

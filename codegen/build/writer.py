@@ -7,7 +7,7 @@ from pathlib import Path
 from extgen.codegen.base.diagnostics import BuildError
 from extgen.codegen.base.report import os_failure
 from extgen.codegen.build.outputs import Change, refusal, state_of
-from extgen.runtime.base.atomic_file import atomic_write
+from extgen.storage.atomic_file import atomic_write
 
 
 def apply_change(change: Change, force: bool) -> None:

@@ -15,7 +15,7 @@ from extgen.codegen.project.pyproject import (
     parse_pyproject,
     read_pyproject,
 )
-from extgen.runtime.base.atomic_file import atomic_write
+from extgen.storage.atomic_file import atomic_write
 
 _TABLE = """\
 [tool.extgen]

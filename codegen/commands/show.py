@@ -9,10 +9,10 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from extgen.backends.optional import load_with
 from extgen.runtime.base.errors import FormatError
-from extgen.runtime.base.optional import load_with
-from extgen.runtime.storage.contents import Contents, opened, read_contents
-from extgen.runtime.storage.stored import (
+from extgen.storage.contents import Contents, opened, read_contents
+from extgen.storage.stored import (
     StoredArray,
     StoredDeque,
     StoredForeign,
@@ -24,7 +24,7 @@ from extgen.runtime.storage.stored import (
     StoredSet,
     parts_of,
 )
-from extgen.runtime.tables.layout import SUFFIXES
+from extgen.tables.layout import SUFFIXES
 
 _MOST_CHARACTERS = 200
 _MOST_ITEMS = 20

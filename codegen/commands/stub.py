@@ -9,7 +9,7 @@ from pathlib import Path
 from extgen.codegen.base.stub_paths import is_stub_path, output_path
 from extgen.codegen.stubgen.conversion import Conversion, convert
 from extgen.codegen.stubgen.targets import TargetError, find_target
-from extgen.runtime.base.atomic_file import atomic_write
+from extgen.storage.atomic_file import atomic_write
 
 _UNSAVED_STUB = "stdout_stub.py"
 

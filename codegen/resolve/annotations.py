@@ -29,7 +29,7 @@ from extgen.codegen.resolve.names import (
     try_resolve,
     unquoted,
 )
-from extgen.runtime.plain.text_forms import TEXT_FORMS
+from extgen.plain.text_forms import TEXT_FORMS
 
 MOST_LEVELS = 64
 _MOST_PARTS = 2000  # aliases can double a type's size at each level

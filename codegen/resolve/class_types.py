@@ -16,7 +16,7 @@ from extgen.codegen.resolve.names import (
     external_name,
     try_resolve,
 )
-from extgen.runtime.plain.text_forms import TEXT_FORMS
+from extgen.plain.text_forms import TEXT_FORMS
 
 _NEVER_RECORDS = (
     "builtins",

@@ -12,7 +12,7 @@ from extgen.codegen.resolve.hierarchy import lineage
 from extgen.codegen.resolve.names import Place, Target, external_name, resolve
 from extgen.runtime.base.dtypes import FAMILIES, DtypeRule, category_named
 from extgen.runtime.base.names import as_identifier
-from extgen.runtime.base.tensors import TENSOR_CLASSES
+from extgen.runtime.base.on_demand import TENSOR_CLASSES
 
 _SPEAK_OF_ARRAYS = (
     "builtins.",

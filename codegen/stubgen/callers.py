@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from extgen.codegen.stubgen.live_classes import LiveField, fields_of, kind_of
-from extgen.runtime.introspect.source import getsource
+from extgen.introspect.source import getsource
 
 _DISPLAYS: dict[type, str] = {
     ast.Tuple: "tuple",

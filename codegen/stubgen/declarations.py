@@ -22,7 +22,7 @@ from extgen.codegen.stubgen.syntax import (
     only_statement,
     statements_of,
 )
-from extgen.runtime.introspect.kinds import isfunction
+from extgen.introspect.kinds import isfunction
 
 _SPECIFIERS = {
     *("dataclasses.field", "flax.field", "equinox.field", "equinox.static_field"),

@@ -11,6 +11,7 @@ import libcst as cst
 import numpy as np
 import numpy.typing as npt
 
+from extgen.backends.ragged_and_sparse import adopt
 from extgen.codegen.stubgen.carrying import library_name
 from extgen.codegen.stubgen.draft import Draft
 from extgen.codegen.stubgen.live_annotations import (
@@ -32,7 +33,6 @@ from extgen.codegen.stubgen.references import literal, name_of
 from extgen.runtime.base.dtypes import FAMILIES
 from extgen.runtime.base.shape import Shape
 from extgen.runtime.records.record import Record
-from extgen.runtime.tree.ragged_and_sparse import adopt
 from extgen.runtime.tree.registry import composites
 
 _SETS = (set, abc.Set, abc.MutableSet)

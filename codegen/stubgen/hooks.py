@@ -10,7 +10,7 @@ from extgen.codegen.stubgen.hazards import changes_self
 from extgen.codegen.stubgen.layout import HOOKS, Member, members_of
 from extgen.codegen.stubgen.live_classes import Kind, kind_of
 from extgen.codegen.stubgen.syntax import attribute_of, first_parameter
-from extgen.runtime.introspect.owners import getdefiningclass, getmro
+from extgen.introspect.owners import getdefiningclass, getmro
 
 _HOOK_OF_KIND: dict[Kind | None, str | None] = {
     Kind.ATTRS: "__attrs_post_init__",

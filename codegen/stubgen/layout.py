@@ -30,8 +30,8 @@ from extgen.codegen.stubgen.module_source import ModuleSource
 from extgen.codegen.stubgen.outside_uses import note_outside_uses
 from extgen.codegen.stubgen.pytrees import leaf_names
 from extgen.codegen.stubgen.syntax import is_typing_block, only_statement, statements_of
-from extgen.runtime.introspect.annotations import annotations_of
-from extgen.runtime.introspect.owners import getmro
+from extgen.introspect.annotations import annotations_of
+from extgen.introspect.owners import getmro
 
 HOOKS = ("__post_init__", "__attrs_post_init__")
 _COMMON_BASES: set[Any] = {object, abc.ABC, Generic, Protocol}

@@ -13,7 +13,7 @@ import numpy as np
 
 from extgen.codegen.stubgen.live_classes import LiveField, package_of
 from extgen.codegen.stubgen.module_source import ModuleSource
-from extgen.runtime.introspect.annotations import text_of_annotation
+from extgen.introspect.annotations import text_of_annotation
 
 SEQUENCES = (list, abc.Sequence, abc.MutableSequence, collections.deque)
 MAPPINGS = (dict, abc.Mapping, abc.MutableMapping, collections.OrderedDict)

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import MISSING, dataclass
 from typing import Any, Generic
 
-from extgen.runtime.introspect.annotations import annotations_of
-from extgen.runtime.introspect.kinds import isnamedtuple
-from extgen.runtime.introspect.owners import getmro
-from extgen.runtime.introspect.parameters import signature
+from extgen.introspect.annotations import annotations_of
+from extgen.introspect.kinds import isnamedtuple
+from extgen.introspect.owners import getmro
+from extgen.introspect.parameters import signature
 from extgen.runtime.records.record import Record
 
 

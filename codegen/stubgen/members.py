@@ -21,8 +21,8 @@ from extgen.codegen.stubgen.syntax import (
     is_docstring,
     only_statement,
 )
-from extgen.runtime.introspect.decorators import unwrap
-from extgen.runtime.introspect.kinds import isfunction
+from extgen.introspect.decorators import unwrap
+from extgen.introspect.kinds import isfunction
 
 _UNNEEDED = {"__slots__", "__name__"}
 _UNSUPPORTED = {

@@ -17,11 +17,11 @@ from extgen.codegen.parse.excerpts import code_of, descendants
 from extgen.codegen.stubgen.live_classes import kind_of
 from extgen.codegen.stubgen.skimming import skimmed
 from extgen.codegen.stubgen.syntax import is_typing_block, root_name
-from extgen.runtime.introspect.annotations import annotations_of
-from extgen.runtime.introspect.decorators import unwrap
-from extgen.runtime.introspect.kinds import isfunction
-from extgen.runtime.introspect.namespaces import getfutureimports, getnamespace
-from extgen.runtime.introspect.source import getfile, getsource
+from extgen.introspect.annotations import annotations_of
+from extgen.introspect.decorators import unwrap
+from extgen.introspect.kinds import isfunction
+from extgen.introspect.namespaces import getfutureimports, getnamespace
+from extgen.introspect.source import getfile, getsource
 
 UNKNOWN: Any = object()
 """The value of an expression that is not a plain reference to something global."""

@@ -22,9 +22,9 @@ from extgen.codegen.stubgen.syntax import (
     only_statement,
     root_name,
 )
-from extgen.runtime.introspect.decorators import unwrap
-from extgen.runtime.introspect.kinds import isfunction
-from extgen.runtime.introspect.namespaces import getnamespace, getqualifiedname
+from extgen.introspect.decorators import unwrap
+from extgen.introspect.kinds import isfunction
+from extgen.introspect.namespaces import getnamespace, getqualifiedname
 
 _MOST_ELEMENTS_WRITTEN = 64
 

@@ -10,7 +10,7 @@ from extgen.codegen.stubgen.draft import Draft
 from extgen.codegen.stubgen.layout import Layout
 from extgen.codegen.stubgen.live_classes import Kind, dropped_bases, kind_of
 from extgen.codegen.stubgen.syntax import statements_of
-from extgen.runtime.introspect.owners import getmro
+from extgen.introspect.owners import getmro
 from extgen.runtime.records.record import Record
 
 _MOST_NAMES_LISTED = 8

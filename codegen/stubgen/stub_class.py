@@ -30,8 +30,8 @@ from extgen.codegen.stubgen.references import name_of
 from extgen.codegen.stubgen.stand_ins import stand_in_base, stand_in_constants
 from extgen.codegen.stubgen.syntax import is_docstring
 from extgen.codegen.stubgen.validation import write_validate
-from extgen.runtime.introspect.owners import getmro
-from extgen.runtime.introspect.source import getdoc
+from extgen.introspect.owners import getmro
+from extgen.introspect.source import getdoc
 
 _MAKERS = {
     *("dataclasses.dataclass", "flax.dataclass", "chex.dataclass"),

@@ -9,8 +9,8 @@ from types import ModuleType
 from typing import Any
 
 from extgen.codegen.stubgen.live_classes import kind_of
+from extgen.introspect.decorators import unwrap
 from extgen.runtime.base.suggestions import nearest
-from extgen.runtime.introspect.decorators import unwrap
 
 _KINDS = "dataclass, NamedTuple, attrs or ExtensionType class"
 

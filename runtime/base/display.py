@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from extgen.runtime.base.on_demand import TENSOR_CLASSES
 from extgen.runtime.base.tensors import (
-    TENSOR_CLASSES,
-    dtype_name,
+    backend_of,
     framework_of,
     shape_of,
 )
@@ -53,6 +53,6 @@ def _summary(value: Any) -> str | None:
     if isinstance(value, np.ndarray):
         return f"{value.dtype} array of shape {value.shape}"
     if framework := framework_of(value):
-        kind = f"{dtype_name(value, framework)} {TENSOR_CLASSES[framework]}"
+        kind = f"{backend_of(value).dtype_name(value)} {TENSOR_CLASSES[framework]}"
         return f"{kind} of shape {shape_of(value)}"
     return None

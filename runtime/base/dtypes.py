@@ -70,12 +70,6 @@ def widened(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
     return array if wide is None else array.astype(wide)
 
 
-def cast_first(dtype: np.dtype[Any]) -> str:
-    """The fix for an array whose dtype a framework lacks."""
-    wide = _WIDER.get(category_of(dtype))
-    return f"write `.astype(np.{wide})` first" if wide else ""
-
-
 def is_long_double(dtype: np.dtype[Any]) -> bool:
     """Whether it is one, real or complex. `ml_dtypes` uses their `char` for others."""
     return dtype.type in (np.longdouble, np.clongdouble)

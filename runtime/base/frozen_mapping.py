@@ -13,6 +13,7 @@ _V = TypeVar("_V")
 class Keys(tuple[Any, ...]):
     """A mapping's keys, sorted. `order` has them as given; `==` and `hash` ignore it."""
 
+    __module__ = "extgen"
     order: tuple[Any, ...]
 
     @staticmethod
@@ -45,6 +46,7 @@ class FrozenMapping(Mapping[_K, _V]):
     """An immutable mapping that keeps its order, hashable when its values are."""
 
     __slots__ = ("_items", "_keys")
+    __module__ = "extgen"
     __supported_by_tf_nest__ = True  # it can be built from pairs, so spare the warning
     __dataclass_fields__ = OnlyForParallelTorch("_items")  # hence that argument
 

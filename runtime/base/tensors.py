@@ -1,17 +1,28 @@
-"""Reads the dtype and shape of any framework's leaves, importing no framework."""
+"""Tells whose tensor a leaf is, importing no framework. Its backend knows the rest."""
 
 import math
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-TENSOR_CLASSES = {
-    "jax": "jax.Array",
-    "torch": "torch.Tensor",
-    "tensorflow": "tf.Tensor",
-}
+from extgen.runtime.base.on_demand import BACKENDS, TENSOR_CLASSES
+
+if TYPE_CHECKING:
+    from extgen.backends.backend import Backend
+
 _NEVER_TENSORS = (np.ndarray, int, float, list)
+
+
+def if_imported(module: str, path: str, otherwise: Any = None) -> Any:
+    """What a dotted path leads to in a module, if that is imported and has it.
+
+    A program may have any version of a framework loaded, without using it with extgen.
+    """
+    found: Any = sys.modules.get(module)
+    for name in path.split("."):
+        found = None if found is None else getattr(found, name, None)
+    return otherwise if found is None else found
 
 
 def framework_of(value: Any) -> str | None:
@@ -33,13 +44,23 @@ def framework_of(value: Any) -> str | None:
     return None
 
 
-def framework_of_class(cls: type) -> str | None:
-    """As `framework_of`, for a class."""
-    for framework, dotted in TENSOR_CLASSES.items():
-        base = getattr(sys.modules.get(framework), dotted.partition(".")[2], None)
-        if base in cls.__mro__:
-            return framework
-    return None
+def backend_named(framework: str | None) -> "Backend":
+    """The backend of a framework, or of NumPy for None."""
+    return BACKENDS[framework]()  # type: ignore[no-any-return]
+
+
+def backend_of(leaf: Any) -> "Backend":
+    """The backend of the framework that made this leaf."""
+    return BACKENDS[framework_of(leaf)]()  # type: ignore[no-any-return]
+
+
+def backends_in_use() -> list["Backend"]:
+    """Those of the frameworks that the program has imported."""
+    return [
+        backend_named(name)
+        for name, dotted in TENSOR_CLASSES.items()
+        if if_imported(name, dotted.partition(".")[2])
+    ]
 
 
 def is_array(value: Any) -> bool:
@@ -54,52 +75,26 @@ def has_elements(value: Any) -> bool:
 
 def is_abstract(value: Any) -> bool:
     """Whether it is what a framework gives for an array's shape and dtype alone."""
-    jax, tf = sys.modules.get("jax"), sys.modules.get("tensorflow")
-    in_jax = getattr(jax, "ShapeDtypeStruct", ())
-    return isinstance(value, (in_jax, getattr(tf, "TensorSpec", ())))
+    return _describer(value) is not None
 
 
-def dtype_name(tensor: Any, framework: str) -> str:
-    """A tensor's dtype as text, which compilers trace where they cannot trace dtypes."""
-    if framework == "torch":
-        return str(tensor.dtype).removeprefix("torch.")
-    return str(tensor.dtype.name)
+def _describer(value: Any) -> "Backend | None":
+    backends = backends_in_use() if hasattr(value, "dtype") else []
+    return next((each for each in backends if isinstance(value, each.abstract)), None)
 
 
-def canonical_name(dtype: np.dtype[Any], framework: str) -> str:
-    """The name of the dtype that the framework uses in place of this one."""
-    if framework == "jax":
-        return str(sys.modules["jax"].dtypes.canonicalize_dtype(dtype).name)
-    return dtype.name
-
-
-def dtype_named(name: str) -> np.dtype[Any]:
-    """The NumPy dtype of this name, including those that `ml_dtypes` adds."""
-    try:
-        return np.dtype(name)
-    except TypeError:
-        try:
-            import ml_dtypes
-        except ImportError:
-            raise TypeError(
-                f"NumPy has no dtype {name}; `pip install ml_dtypes` adds bfloat16 "
-                "and the float8 types"
-            ) from None
-        if not hasattr(ml_dtypes, name):
-            raise
-        added: np.dtype[Any] = np.dtype(getattr(ml_dtypes, name))
-        return added
+def is_tracer(value: Any) -> bool:
+    """Whether it is a tensor whose values Python cannot read."""
+    framework = framework_of(value)
+    return framework is not None and backend_named(framework).is_tracer(value)
 
 
 def dtype_of(leaf: Any) -> Any:
     """A leaf's NumPy dtype; JAX's own dtype for PRNG keys, which NumPy lacks."""
-    framework = framework_of(leaf)
-    if hasattr(leaf.dtype, "as_numpy_dtype"):  # also of a `tf.TensorSpec`
-        framework = "tensorflow"
-    if framework is None or framework == "jax":
+    if isinstance(leaf.dtype, np.dtype):
         return leaf.dtype
-    name = dtype_name(leaf, framework)
-    return np.dtype(np.bytes_) if name == "string" else dtype_named(name)
+    backend = None if is_array(leaf) else _describer(leaf)
+    return (backend or backend_of(leaf)).dtype_of(leaf)
 
 
 def shape_of(leaf: Any) -> tuple[Any, ...] | None:
@@ -114,26 +109,12 @@ def shape_of(leaf: Any) -> tuple[Any, ...] | None:
 
 def byte_count(leaf: Any) -> int:
     """The size of a leaf's elements; 0 for a placeholder, or while it is unknown."""
-    if not is_array(leaf):
-        return 0
-    shape = shape_of(leaf)
+    shape = shape_of(leaf) if is_array(leaf) else None
     if shape is None or any(type(size) is not int for size in shape):
         return 0
-    dtype = leaf.dtype
-    width = dtype.size if framework_of(leaf) == "tensorflow" else dtype.itemsize
-    return int(math.prod(shape) * width)
+    return math.prod(shape) * backend_of(leaf).item_size(leaf)
 
 
 def to_numpy(leaf: Any) -> np.ndarray[Any, Any]:
     """A leaf's values as a NumPy array, shared with it where that is possible."""
-    framework = framework_of(leaf)
-    if framework == "torch":
-        tensor = leaf.detach().cpu().resolve_conj().resolve_neg()
-        dtype = dtype_of(tensor)
-        if dtype.type.__module__ == "numpy":
-            return np.asarray(tensor.numpy())
-        bits = getattr(sys.modules["torch"], f"int{8 * dtype.itemsize}")
-        return np.asarray(tensor.view(bits).numpy().view(dtype))
-    if framework == "tensorflow":
-        return np.asarray(leaf.numpy(), dtype=dtype_of(leaf))
-    return np.asarray(leaf)
+    return leaf if type(leaf) is np.ndarray else backend_of(leaf).to_numpy(leaf)

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 _F = TypeVar("_F", bound=Callable[..., None])
+COMPILER = "torch"
+"""The framework whose compiler traces Python code, and NumPy arrays as its own tensors."""
 _LITERALS = (type(None), bool, int, float, str, bytes)
 
 

@@ -1,6 +1,5 @@
 """The type of array fields."""
 
-import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,12 +9,12 @@ from extgen.runtime.base import tensors
 from extgen.runtime.base.array_conversion import is_array_like, to_array
 from extgen.runtime.base.dtypes import DtypeRule, category_named
 from extgen.runtime.base.errors import Refusal
+from extgen.runtime.base.on_demand import TENSOR_CLASSES
 from extgen.runtime.base.shape import Shape, names_in
-from extgen.runtime.base.torch_tracing import is_compiling
-from extgen.runtime.base.tracers import is_tracer
+from extgen.runtime.base.tensors import is_tracer
+from extgen.runtime.base.torch_tracing import COMPILER, is_compiling
 from extgen.runtime.fields.base import Context, FieldType, Shortcut
 from extgen.runtime.fields.sizes import ShapeRule
-from extgen.runtime.fields.tensor_making import compiled_tensor, to_tensor
 from extgen.runtime.tree.array_spec import ArraySpec
 
 
@@ -39,7 +38,6 @@ class Array(Shaped):
     """An array; with `framework`, always that framework's tensor."""
 
     form = "leaf"
-    makes_tensors = True
 
     def __init__(
         self,
@@ -48,12 +46,15 @@ class Array(Shaped):
         *,
         framework: str | None = None,
         indexes: str | None = None,
+        encoded: str | None = None,
     ) -> None:
         self.dtype = DtypeRule(dtype)
         self.shape = None if shape is None else ShapeRule(shape)
         self.framework = framework
         self.indexes = indexes
         """The dimension that its values index."""
+        self.encoded = encoded
+        """The image format in which tables store it."""
 
     def convert(self, value: Any, path: str, context: Context) -> Any:
         if context.specs:
@@ -61,7 +62,7 @@ class Array(Shaped):
         elif (framework := tensors.framework_of(value)) is not None:
             self._check_tensor(value, framework, path)
         elif self.framework is not None:
-            if context.exact or not (context.last_resort and self.makes_tensors):
+            if context.exact or not context.last_resort:
                 fix = f'convert it with extgen.to_framework(value, "{self.framework}")'
                 raise self.mismatch(value, path, fix=fix * self._is_numpy(value))
             value = self._converted(value, path, context)
@@ -74,17 +75,20 @@ class Array(Shaped):
         return value
 
     def _converted(self, value: Any, path: str, context: Context) -> Any:
-        if self.framework == "torch" and is_compiling():
-            tensor = compiled_tensor(value, self.dtype)
-            if tensor is not None and self._admits_tensor(tensor, "torch"):
+        if self.framework is not None and is_compiling():
+            backend = tensors.backend_named(self.framework)
+            tensor = backend.while_compiling(value, self.dtype)
+            if tensor is not None and self._admits_tensor(tensor, self.framework):
                 return tensor
         try:
             array = to_array(value, self.dtype)
             if isinstance(value, (list, tuple)) and context.last_resort:
                 array = self._filled_out(array, path, context)
-            if self.framework is None or context.for_default:
+            if self.framework is None:
                 return array
-            return to_tensor(array, self.framework)
+            if context.for_default:
+                return value if self._is_open_number(value) else array
+            return self._as_tensor(value, array)
         except Refusal as refusal:
             raise self.mismatch(
                 value, path, refusal.reason, refusal.fix
@@ -126,11 +130,14 @@ class Array(Shaped):
             return Shortcut(np.array)
         return Shortcut(convert, is_array=True)
 
-    def _as_tensor(self, value: Any) -> Any:
-        return to_tensor(to_array(value, self.dtype), str(self.framework))
+    def _is_open_number(self, value: Any) -> bool:
+        return self.dtype.exact is None and type(value) in (int, float, complex)
 
-    def keep_first_meaning(self) -> None:
-        self.makes_tensors = False
+    def _as_tensor(self, value: Any, array: Any = None) -> Any:
+        array = to_array(value, self.dtype) if array is None else array
+        backend = tensors.backend_named(self.framework)
+        is_open = self._is_open_number(value)
+        return backend.from_number(array) if is_open else backend.to_tensor(array)
 
     def keeps_all(self, values: Iterable[Any], context: Context) -> bool:
         dtype, shape = self.dtype.exact, self.shape
@@ -154,7 +161,9 @@ class Array(Shaped):
 
     def _is_stored_as_is(self, value: Any, context: Context) -> bool:
         if type(value) is np.ndarray and is_compiling():  # which hides `ndarray.dtype`
-            return self._admits_tensor(sys.modules["torch"].from_numpy(value), "torch")
+            return self._admits_tensor(
+                tensors.backend_named(COMPILER).to_tensor(value), COMPILER
+            )
         # Arithmetic on a 0-d array gives a NumPy scalar, so a live record may hold one.
         return (
             type(value) is np.ndarray
@@ -175,13 +184,14 @@ class Array(Shaped):
         return self._is_numpy(leaf) and self.dtype.admits(leaf.dtype)
 
     def _admits_tensor(self, tensor: Any, framework: str) -> bool:
-        rule, name = self.dtype, tensors.dtype_name(tensor, framework)
+        backend = tensors.backend_named(framework)
+        rule, name = self.dtype, backend.dtype_name(tensor)
         if name == "string":  # TensorFlow's one dtype for text
             return "str" in rule.categories or "bytes" in rule.categories
         if rule.exact is None:
             return category_named(name) in rule.categories
         return name == rule.name or (
-            framework == "jax" and name == tensors.canonical_name(rule.exact, framework)
+            backend.may_narrow and name == backend.canonical_name(rule.exact)
         )
 
     def _check_spec(self, spec: Any, path: str) -> None:
@@ -215,6 +225,6 @@ class Array(Shaped):
         return None
 
     def describe(self) -> str:
-        noun = tensors.TENSOR_CLASSES.get(self.framework or "", "array")
+        noun = TENSOR_CLASSES.get(self.framework or "", "array")
         text = noun if self.dtype.name == "generic" else f"{self.dtype.name} {noun}"
         return text if self.shape is None else f"{text} of shape {self.shape.text}"

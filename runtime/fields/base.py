@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.errors import FieldTypeError, ShapeError, wrong_type
-from extgen.runtime.base.tracers import is_tracer
+from extgen.runtime.base.tensors import is_tracer
 from extgen.runtime.fields.sizes import BoundSizes
 from extgen.runtime.tree.cells import PER_SAMPLE
 from extgen.runtime.tree.forms import Form, form_contains
@@ -116,11 +116,6 @@ class FieldType:
             or form_contains(self.form, "static")
             else set()
         )
-
-    def keep_first_meaning(self) -> None:
-        """For a module of release 0.1, whose tensor fields take nothing but tensors."""
-        for part in self.parts():
-            part.keep_first_meaning()
 
     def has_choice(self) -> bool:
         """Whether it has a union in which an array has another member to pass to."""

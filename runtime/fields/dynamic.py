@@ -5,8 +5,9 @@ from typing import Any
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.errors import wrong_type
 from extgen.runtime.base.tensors import has_elements, shape_of
+from extgen.runtime.fields.arrays import Array
 from extgen.runtime.fields.base import Context, FieldType, Shortcut
-from extgen.runtime.fields.instances import revalidate
+from extgen.runtime.fields.instances import Nested, revalidate
 from extgen.runtime.tree.forms import outermost, split
 from extgen.runtime.tree.nodes import Node
 from extgen.runtime.tree.numbers import NUMBERS, is_traced_number
@@ -55,3 +56,40 @@ class Dynamic(FieldType):
 
     def describe(self) -> str:
         return "any tree"
+
+
+def settled(kind: FieldType) -> FieldType:
+    """A field's whole type. With a tree where only a value gives the form, it is a tree."""
+    if kind.form is None and any(isinstance(each, Dynamic) for each in _walk(kind)):
+        tree = Dynamic().renamed(*kind.old_names)
+        return tree.transient() if kind.is_transient else tree
+    return kind
+
+
+def check_class_options(
+    fields: dict[str, FieldType], owner: str, deep_freeze: bool, batchable: bool
+) -> None:
+    """The build's rules for trees and open ranks, now that every name is known."""
+    parts = [(name, part) for name, kind in fields.items() for part in _walk(kind)]
+    is_shape_fixed = any(
+        part.has_rank if isinstance(part, Array) else isinstance(part, Nested)
+        for _, part in parts
+    )
+    for name, part in parts:
+        if deep_freeze and isinstance(part, Dynamic):
+            raise wrong_type(
+                f"{owner}.{name}",
+                "its annotation names a tree, which is stored as it is given, but "
+                f"{owner} has `deep_freeze=True`",
+                "declare what it holds, or remove `deep_freeze=True`",
+            )
+        if batchable and not is_shape_fixed and isinstance(part, Array | Dynamic):
+            raise wrong_type(
+                f"{owner}.{name}",
+                f"{owner} is batchable, but no field fixes the batch shape",
+                'give a required array a Shape, as in Annotated[..., Shape("d")]',
+            )
+
+
+def _walk(kind: FieldType) -> list[FieldType]:
+    return [kind, *[each for part in kind.parts() for each in _walk(part)]]

@@ -13,14 +13,13 @@ from extgen.runtime.base.errors import (
     wrong_type,
 )
 from extgen.runtime.base.shape import Shape, shapes_compatible
-from extgen.runtime.base.tensors import shape_of
+from extgen.runtime.base.tensors import backends_in_use, shape_of
 from extgen.runtime.base.torch_tracing import untraced
 from extgen.runtime.fields.arrays import Array, Shaped
 from extgen.runtime.fields.base import Context, FieldType, Shortcut
 from extgen.runtime.fields.sizes import ShapeRule
 from extgen.runtime.tree.forms import Form
 from extgen.runtime.tree.nodes import Flattened, Node, flatten_node
-from extgen.runtime.tree.ragged_and_sparse import from_type_spec
 from extgen.runtime.tree.record_spec import NodeSpec, make_spec, spec_fields, spec_of
 from extgen.runtime.tree.registry import composites
 from extgen.runtime.tree.statics import statics_equal
@@ -106,7 +105,7 @@ class Nested(OfClass, Shaped):
                 f"Annotated[{cls.__name__}, Static]; for a tree of arrays, write "
                 f"Annotated[{cls.__name__}, Dynamic]",
             )
-        value = from_type_spec(value) if context.specs else value
+        value = _as_spec(value) if context.specs else value
         if context.specs != isinstance(value, NodeSpec):
             needs_spec = f"a Spec takes the spec of a {cls.__name__} here"
             raise self.mismatch(value, path, fix=needs_spec if context.specs else "")
@@ -195,7 +194,7 @@ class Nested(OfClass, Shaped):
         return statics_equal(static, spec._static_)
 
     def may_take(self, value: Any, context: Context) -> bool:
-        if context.specs and isinstance(value := from_type_spec(value), NodeSpec):
+        if context.specs and isinstance(value := _as_spec(value), NodeSpec):
             return issubclass(value.value_type, self.resolve())
         return super().may_take(value, context)
 
@@ -229,6 +228,13 @@ def _read_spec(kind: Nested) -> None:
         spec = kind._make_spec()
         kind._leaf_types = [(shape, Array(dtype)) for shape, dtype in spec._leaves_]
         kind._spec = spec
+
+
+def _as_spec(value: Any) -> Any:
+    """A framework's own spec of a compound tensor, such as a ragged one, as ours."""
+    for backend in () if isinstance(value, NodeSpec) else backends_in_use():
+        value = backend.as_spec(value)
+    return value
 
 
 def _batch_shape(value: Any) -> tuple[Any, ...] | None:

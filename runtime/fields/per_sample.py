@@ -15,7 +15,7 @@ from extgen.runtime.base.errors import (
     wrong_type,
 )
 from extgen.runtime.base.shape import shapes_compatible
-from extgen.runtime.base.tracers import is_tracer
+from extgen.runtime.base.tensors import is_tracer
 from extgen.runtime.fields.base import Context, FieldType, Shortcut
 from extgen.runtime.tree.cells import (
     PER_SAMPLE,
@@ -39,7 +39,9 @@ class PerSampleValues(FieldType):
     is_in_use: ClassVar[bool] = False
     """Whether any class has such a field. Until then, batch functions look for none."""
 
-    def __init__(self) -> None:
+    def __init__(self, declared: FieldType | None = None) -> None:
+        self.declared = declared
+        """What its annotation says, if known. It types a column and checks nothing."""
         PerSampleValues.is_in_use = True
 
     def convert(self, value: Any, path: str, context: Context) -> Any:

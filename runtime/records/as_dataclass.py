@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from extgen.runtime.base.dataclass_readers import new_field, plain_field, reader
-from extgen.runtime.base.tensors import dtype_name, framework_of
+from extgen.runtime.base.tensors import backend_of, framework_of
 from extgen.runtime.base.torch_tracing import untraced
 from extgen.runtime.records.factories import FACTORY, FACTORY_ATTRIBUTE
 from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT
@@ -48,7 +48,7 @@ class Fields:
         schema = cls._schema_
         _describe(schema)
         fields, with_original = schema.dataclass_fields
-        is_generated = cls.__init__ is getattr(cls, schema.initializer_name)
+        is_generated = cls.__init__ is cls._assign_
         if record is None or (is_generated and not schema.choices):
             return fields
         return with_original
@@ -144,12 +144,12 @@ def _with_leaves(record: Any, leaves: list[Any]) -> Any:
     """Unchecked, as in any transform, but for the casts of mixed precision."""
     before, structure = split_node(record)
     casts = {
-        position: dtype_name(new, "torch")
+        position: backend_of(new).dtype_name(new)
         for position, (old, new) in enumerate(zip(before, leaves, strict=True))
         if framework_of(old) == "torch" and new.dtype != old.dtype
     }
     if casts:
-        from extgen.runtime.fields.declared_leaves import (
+        from extgen.declarations.declared_leaves import (
             declared_leaves,
             require_castable,
         )

@@ -1,7 +1,6 @@
 """Repeats a default, which is one sample's, for each sample of a batch."""
 
 import contextlib
-import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -52,28 +51,14 @@ def first_tensor(fields: Iterable[tuple[FieldType, Any]]) -> Any:
 
 
 def _repeated_leaf(leaf: Any, batch_shape: tuple[Any, ...], like: Any) -> Any:
-    from extgen.runtime.fields.tensor_making import to_tensor
-
-    if not tensors.has_elements(
-        leaf
-    ):  # a number in a nested tree holds for all samples
+    if not tensors.has_elements(leaf):  # a number in a tree holds for all samples
         return leaf
-    beside = tensors.framework_of(like)
-    if beside is not None and tensors.framework_of(leaf) is None:
-        if is_compiling():
-            leaf = sys.modules["torch"].from_numpy(leaf)
-        elif leaf.dtype.kind not in "US" or None in batch_shape:
-            with contextlib.suppress(Refusal):  # dates, for one, stay in NumPy
-                leaf = to_tensor(np.asarray(leaf), beside)
-    framework = tensors.framework_of(leaf)
-    shape = (*batch_shape, *leaf.shape)
-    if framework is None:
-        return np.broadcast_to(leaf, shape).copy()
-    library = sys.modules[framework]
-    if framework == "torch":
-        leaf = leaf.to(like.device) if beside == "torch" else leaf
-        return leaf.expand(shape).clone(memory_format=library.contiguous_format)
-    if framework == "jax":
-        return library.numpy.broadcast_to(leaf, shape)
-    sizes = [library.shape(like)[i] if n is None else n for i, n in enumerate(shape)]
-    return library.broadcast_to(leaf, sizes)
+    # Text stays in NumPy, unless only a tensor can have the batch shape.
+    if (
+        like is not None
+        and tensors.framework_of(leaf) is None
+        and (is_compiling() or leaf.dtype.kind not in "US" or None in batch_shape)
+    ):
+        with contextlib.suppress(Refusal):  # so do dates
+            leaf = tensors.backend_of(like).to_tensor(np.asarray(leaf))
+    return tensors.backend_of(leaf).repeated(leaf, batch_shape, like)

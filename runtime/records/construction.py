@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar, cast
 
 from extgen.runtime.base.autograph import unconverted
+from extgen.runtime.base.on_demand import CACHING
 from extgen.runtime.base.torch_tracing import is_compiling
 from extgen.runtime.fields.base import Context, FieldType
 from extgen.runtime.records.factories import Made
@@ -21,6 +22,7 @@ _F = TypeVar("_F", bound=Callable[..., None])
 
 
 class _Keep(enum.Enum):  # `torch.compile` cannot trace an ordinary object as a default
+    __module__ = "extgen"
     KEEP = enum.auto()
 
     def __repr__(self) -> str:
@@ -52,7 +54,7 @@ def check(record: Record) -> None:
 
 def default(path: str, kind: FieldType, value: Any) -> Any:
     """A field's default: converted once, with read-only arrays of its own."""
-    from extgen.runtime.fields.installed import settled
+    from extgen.runtime.fields.dynamic import settled
 
     kind = settled(kind)
     converted = kind.convert(value, f"the default of {path}", Context(for_default=True))
@@ -85,7 +87,6 @@ def any_signature(method: Callable[..., None]) -> Callable[..., None]:
 
 def constructor(init: _F) -> _F:
     """Wrap a custom `__init__`: when it returns, its fields are converted and checked."""
-    from extgen.runtime.records.caching import empty_cache
 
     @functools.wraps(init)
     def wrapper(self: Any, /, *args: Any, **kwargs: Any) -> None:
@@ -110,8 +111,11 @@ def constructor(init: _F) -> _F:
             _complete(schema, {**dict.fromkeys(defaults), **given}, owner)
             values = {n: v for n, v in given.items() if stand_ins.get(n, KEEP) is not v}
             values |= {n: Made(v) for n, v in made.items() if given.get(n, KEEP) is v}
-            empty_cache(self)  # what `init` read came from unconverted values
-            getattr(self, schema.initializer_name)(**values)
+            if type(
+                self
+            ).__dictoffset__:  # what `init` read came from unconverted values
+                CACHING().empty_cache(self)
+            self._assign_(**values)
 
     return cast(_F, wrapper)
 

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 
 from extgen.runtime.base.autograph import unconverted
 from extgen.runtime.base.errors import Refusal
+from extgen.runtime.base.on_demand import DASK, IPYTHON, PYDANTIC, TF_NEST
 from extgen.runtime.base.tensors import byte_count
 from extgen.runtime.base.torch_tracing import expose_defaults
 from extgen.runtime.records import as_dataclass, pickling, subclassing
@@ -172,37 +173,25 @@ class Record(Node):
         return object.__sizeof__(self) + sum(map(byte_count, leaves))
 
     def _repr_html_(self) -> str | None:
-        from extgen.runtime.records.html_table import html_table
-
-        return html_table(self)
+        return IPYTHON().html_table(self)  # type: ignore[no-any-return]
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any, /) -> Any:
-        from extgen.runtime.frameworks import pydantic_adapter
-
-        return pydantic_adapter.validator(cls)
+        return PYDANTIC().validator(cls)
 
     @classmethod
     def __get_pydantic_json_schema__(cls, schema: Any, handler: Any, /) -> Any:
-        from extgen.runtime.frameworks import pydantic_adapter
-
-        return pydantic_adapter.json_schema(cls, schema, handler)
+        return PYDANTIC().json_schema(cls, schema, handler)
 
     def __dask_tokenize__(self) -> object:
-        from extgen.runtime.frameworks import dask_adapter
-
-        return dask_adapter.token(self)
+        return DASK().token(self)
 
     def __tf_flatten__(self) -> tuple[Any, tuple[Any, ...]]:
-        from extgen.runtime.frameworks import tensorflow_nest
-
-        return tensorflow_nest.flatten(self)
+        return TF_NEST().flatten(self)  # type: ignore[no-any-return]
 
     @classmethod
     def __tf_unflatten__(cls, metadata: Any, components: tuple[Any, ...]) -> Any:
-        from extgen.runtime.frameworks import tensorflow_nest
-
-        return tensorflow_nest.unflatten(cls, metadata, components)
+        return TF_NEST().unflatten(cls, metadata, components)
 
     __getstate__ = pickling.get_state
     __setstate__ = pickling.set_state

@@ -54,10 +54,6 @@ class Schema:
         self.cls = cls
         self.name = name
         self.deep_freeze = deep_freeze
-        self.initializer_name = "_assign_"
-        self.is_from_first_release = "_assign_" not in vars(cls)
-        if self.is_from_first_release:  # which wrote a mangled name
-            self.initializer_name = f"_{cls.__name__.lstrip('_')}__assign"
         self.constructors = (cls.__init__, cls.Spec.__init__)
         """The record's and its spec's, before any class decorator wraps them."""
         self.pickling_shortcut: Any = None
@@ -134,7 +130,7 @@ class Schema:
     @property
     def initialize(self) -> Callable[..., None]:
         """The generated constructor, which a custom `__init__` does not replace."""
-        return getattr(self.cls, self.initializer_name)  # type: ignore[no-any-return]
+        return self.cls._assign_  # type: ignore[no-any-return]
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -186,7 +182,7 @@ class Schema:
     def construct(self, cls: type[Any], values: Mapping[str, Any]) -> Any:
         """A converted, validated record. Defaults apply; a custom `__init__` does not."""
         record = object.__new__(cls)
-        getattr(record, self.initializer_name)(**values)
+        record._assign_(**values)
         return record
 
     def convert(self, values: Iterable[Any], owner: str, context: Context) -> list[Any]:
@@ -352,13 +348,11 @@ class Schema:
 @untraced
 def _read_table(schema: Schema) -> None:
     if schema._fields is None:
-        from extgen.runtime.fields.installed import check_class_options, settled
+        from extgen.runtime.fields.dynamic import check_class_options, settled
 
         cls = schema.cls
         fields = {name: settled(kind) for name, kind in cls._field_types_().items()}
         check_class_options(fields, cls.__name__, schema.deep_freeze, cls._batchable_)
-        for kind in fields.values() if schema.is_from_first_release else ():
-            kind.keep_first_meaning()
         used = [name for kind in fields.values() for name in kind.dimension_names()]
         schema._size_fields = tuple(
             [n for n, kind in fields.items() if n in used and kind.form != "tree"]
@@ -409,7 +403,6 @@ def _read_signature(schema: Schema, fields: dict[str, FieldType]) -> None:
                 split(default, form, leaves)
             if leaves:
                 schema.stand_ins[name] = frozen_copy(default, form)
-            # Release 0.1 has the default itself in the signature, and no marker.
             # A tree is never repeated, but its marker arrives if an alias hid it from the build.
             if leaves or marker is FACTORY or marker is DEFAULT:
                 schema._left_out[name] = marker

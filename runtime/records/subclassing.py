@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from extgen.runtime.base.on_demand import ANNOTATIONS, CACHING
 from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT, Schema
 from extgen.runtime.tree import registry
 from extgen.runtime.tree.freezing import frozen_leaf
@@ -18,10 +19,6 @@ def prepare_generated(cls: Any, name: str | None, deep_freeze: bool) -> None:
             _check_parent(cls, base)
     if deep_freeze:
         cls.unflatten = classmethod(_freezing(cls.unflatten.__func__))
-    if cls._schema_.is_from_first_release and "Union" in _names_in(cls._field_types_):
-        from extgen.runtime.records.union_members import keeps_members
-
-        cls.replace = keeps_members(cls.replace)
     registry.register(cls, cls._schema_.name)
 
 
@@ -53,9 +50,7 @@ def _check_parent(cls: Any, parent: Any) -> None:
 
 def prepare_hand_written(cls: Any, root: Any) -> None:
     """Check a hand-written subclass of a generated class, and give it a `Spec`."""
-    from extgen.runtime.introspect.annotations import annotations_of
-
-    for name, annotation in annotations_of(cls).items():
+    for name, annotation in ANNOTATIONS().annotations_of(cls).items():
         if "ClassVar" not in str(annotation) and not name.startswith("__"):
             raise TypeError(
                 f"{cls.__name__}.{name}: a hand-written subclass can add methods but "
@@ -77,7 +72,7 @@ def prepare_hand_written(cls: Any, root: Any) -> None:
     if cls.__validate__ is not root.__validate__ and not hasattr(cls, "_validates_"):
         cls._validates_ = True
         assign = _then_validate(schema.initialize)
-        setattr(cls, schema.initializer_name, assign)
+        cls._assign_ = assign
         if schema.cls.__init__ is schema.initialize:
             own = cls.__init__
             cls.__init__ = assign if own is schema.initialize else _then_validate(own)
@@ -98,9 +93,7 @@ def guard_attributes(cls: Any) -> None:
     `cached_property` writes to the `__dict__` directly, so it still works. Classes
     without one need no guard, and their constructors would pay for it.
     """
-    from extgen.runtime.records.caching import adopt_cached_properties
-
-    adopt_cached_properties(cls)
+    CACHING().adopt_cached_properties(cls)
     if cls.__setattr__ is object.__setattr__:
         cls.__setattr__ = _guarded_set
         cls.__delattr__ = _guarded_delete

@@ -1,4 +1,4 @@
-"""Containers, structures, static values and specs. It may import `base` and `introspect`."""
+"""Containers, structures, static values and specs."""
 
 import importlib
 from typing import TYPE_CHECKING

@@ -7,7 +7,6 @@ import numpy as np
 
 from extgen.runtime.base.dtypes import open_family
 from extgen.runtime.base.errors import wrong_type
-from extgen.runtime.base.random_keys import is_key_dtype
 from extgen.runtime.base.shape import (
     PartialShape,
     checked_size,
@@ -15,7 +14,13 @@ from extgen.runtime.base.shape import (
     shape_is_subtype,
     shapes_compatible,
 )
-from extgen.runtime.base.tensors import dtype_of, is_abstract, is_array, shape_of
+from extgen.runtime.base.tensors import (
+    backends_in_use,
+    dtype_of,
+    is_abstract,
+    is_array,
+    shape_of,
+)
 
 LeafType: TypeAlias = tuple[PartialShape, Any]
 """A shape and a dtype: what a record's spec keeps of each leaf."""
@@ -39,7 +44,9 @@ class ArraySpec:
                 "", "an ArraySpec needs a dtype, such as np.float32, not None"
             )
         self._shape = _partial_shape(shape)
-        self._dtype: np.dtype[Any] = dtype if is_key_dtype(dtype) else np.dtype(dtype)
+        backends = () if isinstance(dtype, np.dtype | type | str) else backends_in_use()
+        is_foreign = any(backend.has_own_dtype(dtype) for backend in backends)
+        self._dtype: np.dtype[Any] = dtype if is_foreign else np.dtype(dtype)
 
     @property
     def shape(self) -> tuple[int | None, ...] | None:

@@ -50,6 +50,7 @@ class Snapshot:
     """A cell's values at one time. It is hashable whatever they are, and `==` is exact."""
 
     __slots__ = ("items", "shape")
+    __module__ = "extgen"
 
     def __init__(self, shape: tuple[int, ...], items: tuple[Any, ...]) -> None:
         self.shape = shape
@@ -85,6 +86,9 @@ def is_object_array(value: Any) -> bool:
 def cell_of(items: Iterable[Any], shape: tuple[int, ...]) -> Cell:
     """A cell of these values, in C order. NumPy looks inside none. Pickles name this."""
     return Cell(np.fromiter(items, object, math.prod(shape)).reshape(shape))
+
+
+cell_of.__module__ = "extgen"
 
 
 def as_cell(value: Any) -> Cell:

@@ -130,6 +130,9 @@ class Opaque(NamedTuple):
         return 0
 
 
+Opaque.__module__ = "extgen"
+
+
 class TensorFlowContainer(Container):
     """An object with `__tf_flatten__` and `__tf_unflatten__`."""
 
@@ -165,6 +168,7 @@ class FrozenMappingContainer(Container):
 class DictKeys(Keys):
     """The shell of any other mapping. As with `order`, `==` ignores its attributes."""
 
+    __module__ = "extgen"
     factory: Any = None
     attributes: dict[str, Any] | None = None
     has_keys_as_attributes = False

@@ -9,11 +9,14 @@ from extgen.runtime import tree
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.dtypes import category_of
 from extgen.runtime.base.errors import Refusal, wrong_type
-from extgen.runtime.base.optional import if_imported
-from extgen.runtime.base.random_keys import is_random_key, key_words
-from extgen.runtime.base.tensors import framework_of, has_elements, to_numpy
+from extgen.runtime.base.tensors import (
+    backend_of,
+    framework_of,
+    has_elements,
+    if_imported,
+    is_tracer,
+)
 from extgen.runtime.base.torch_tracing import is_compiling
-from extgen.runtime.base.tracers import is_tracer
 from extgen.runtime.tree.forms import split
 from extgen.runtime.tree.statics import statics_equal
 from extgen.runtime.tree.structure import leaf_place, split_node
@@ -32,15 +35,12 @@ def leaves_equal(ours: list[Any], theirs: list[Any]) -> bool:
                 if not _placeholders_equal(a, b):
                     return False
                 continue
-            if is_random_key(a) or is_random_key(b):
-                if str(a.dtype) != str(b.dtype):
-                    return False
-                a, b = key_words(a), key_words(b)
-            if not _same_masks(a, b):
+            is_foreign = any(backend_of(x).has_own_dtype(x.dtype) for x in (a, b))
+            if (is_foreign and str(a.dtype) != str(b.dtype)) or not _same_masks(a, b):
                 return False
-            in_tensorflow = "tensorflow" in (framework_of(a), framework_of(b))
+            has_tensor = framework_of(a) or framework_of(b)
             a, b = _values(a), _values(b)
-            if in_tensorflow:  # which holds all text as UTF-8
+            if has_tensor:  # whose text is always UTF-8
                 a, b = _encoded(a), _encoded(b)
         dtype = a.dtype
         kind = dtype.kind
@@ -74,7 +74,7 @@ def _values(leaf: Any) -> np.ndarray[Any, Any]:
             f"traced values cannot be compared, and {describe(leaf)} is one",
             "compare the fields with the framework's own operations",
         )
-    return to_numpy(leaf.to_dense() if framework_of(leaf) == "torch" else leaf)
+    return backend_of(leaf).comparable(leaf)
 
 
 def _encoded(array: Any) -> Any:
@@ -118,7 +118,7 @@ def leaf_hash_key(leaf: Any) -> Hashable:
     """Something hashable that is equal for equal leaves."""
     if not has_elements(leaf):
         return leaf  # type: ignore[no-any-return]
-    array = to_numpy(key_words(leaf) if is_random_key(leaf) else leaf)
+    array = backend_of(leaf).comparable(leaf)
     category = category_of(array.dtype)
     if category in ("str", "bytes", "bool"):
         return array.shape, tuple(_encoded(array).ravel().tolist())

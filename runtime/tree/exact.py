@@ -35,6 +35,9 @@ class Exact(NamedTuple):  # a strict `torch.export` can rebuild no other class
         return repr(self.value)
 
 
+Exact.__module__ = "extgen"
+
+
 def _hash(value: Any) -> int:
     if isinstance(value, tuple):
         return hash(tuple([_hash(item) for item in value]))

@@ -10,6 +10,7 @@ class FieldName(str):
     """A step of a path that is an attribute, not a mapping's key."""
 
     __slots__ = ()
+    __module__ = "extgen"
 
 
 def plain_path(path: Path) -> Path:

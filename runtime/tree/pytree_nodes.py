@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from extgen.runtime.base.named_tuples import is_named_tuple_class
-from extgen.runtime.base.optional import if_imported
+from extgen.runtime.base.tensors import if_imported
 from extgen.runtime.tree.containers import Container, Opaque
 from extgen.runtime.tree.paths import FieldName
 

@@ -300,6 +300,9 @@ def restore_spec(
     return spec
 
 
+restore_spec.__module__ = "extgen"
+
+
 def _field_names(structure: Structure) -> list[str]:
     """The name and kind of every field of every record in a structure, in order."""
     names = []

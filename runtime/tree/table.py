@@ -7,9 +7,8 @@ from typing import Any
 
 from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.base.named_tuples import is_named_tuple_class
-from extgen.runtime.base.optional import if_imported
 from extgen.runtime.base.shape import Shape
-from extgen.runtime.base.tensors import has_elements
+from extgen.runtime.base.tensors import has_elements, if_imported
 from extgen.runtime.tree import containers
 from extgen.runtime.tree.containers import Container
 from extgen.runtime.tree.nodes import is_node

@@ -1,64 +1,87 @@
 """Typed records of arrays, generated from annotated stubs."""
 
+import sys as _sys
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
+from typing import Any as _Any
 
 # Names load on first use, so that neither the command line nor a generated module
 # pays for the parts that it does not need.
 _HOMES = {
-    "AnonymousRecord": "runtime.records.anonymous",
+    "AnonymousRecord": "convert.anonymous",
     "ArraySpec": "runtime.tree.array_spec",
-    "ArrayT": "runtime.fields.array_variable",
-    "Dynamic": "runtime.fields.markers",
-    "Factory": "runtime.fields.markers",
+    "ArrayT": "declarations.array_variable",
+    "Dynamic": "declarations.markers",
+    "Encoded": "declarations.markers",
+    "Factory": "declarations.markers",
     "FieldTypeError": "runtime.base.errors",
     "FormatError": "runtime.base.errors",
-    "Indexes": "runtime.fields.markers",
-    "OptionsStub": "runtime.records.stubs",
-    "Packed": "runtime.convert.packing",
-    "PerSample": "runtime.fields.markers",
+    "Indexes": "declarations.markers",
+    "OptionsStub": "declarations.stubs",
+    "Packed": "convert.packing",
+    "PerSample": "declarations.markers",
     "Record": "runtime.records.record",
-    "RecordStub": "runtime.records.stubs",
-    "Renamed": "runtime.fields.markers",
+    "RecordStub": "declarations.stubs",
+    "Renamed": "declarations.markers",
     "Shape": "runtime.base.shape",
     "ShapeError": "runtime.base.errors",
-    "SpecStub": "runtime.records.stubs",
-    "Static": "runtime.fields.markers",
-    "Transient": "runtime.fields.markers",
-    "accepts": "runtime.records.accepts",
-    "as_dict": "runtime.records.description",
-    "assign": "runtime.batch.assignment",
-    "concat": "runtime.batch.stacking",
-    "concat_along": "runtime.batch.ragged",
-    "dumps": "runtime.storage.saving",
-    "enable": "runtime.frameworks.enabling",
-    "fields": "runtime.records.description",
-    "from_dict": "runtime.plain.dicts",
-    "is_packed": "runtime.convert.packing",
-    "is_traced": "runtime.convert.tracing",
-    "load": "runtime.storage.loading",
-    "loads": "runtime.storage.loading",
-    "pack": "runtime.convert.packing",
-    "pad_stack": "runtime.batch.padding",
+    "SpecStub": "declarations.stubs",
+    "Static": "declarations.markers",
+    "Transient": "declarations.markers",
+    "accepts": "convert.accepts",
+    "as_dict": "declarations.description",
+    "assign": "batch.assignment",
+    "concat": "batch.stacking",
+    "concat_along": "batch.ragged",
+    "dumps": "storage.saving",
+    "enable": "integrations.enabling",
+    "fields": "declarations.description",
+    "from_dict": "plain.dicts",
+    "is_packed": "convert.packing",
+    "is_traced": "convert.tracing",
+    "load": "storage.loading",
+    "loads": "storage.loading",
+    "pack": "convert.packing",
+    "pad_stack": "batch.padding",
     "register_composite": "runtime.tree.registry",
-    "reinterpret": "runtime.storage.reinterpret",
-    "reshape": "runtime.batch.reshaping",
-    "save": "runtime.storage.saving",
-    "set_at": "runtime.batch.updating",
-    "spec_from_json": "runtime.storage.spec_json",
+    "reinterpret": "storage.reinterpret",
+    "reshape": "batch.reshaping",
+    "save": "storage.saving",
+    "set_at": "batch.updating",
+    "spec_from_json": "storage.spec_json",
     "spec_of": "runtime.tree.record_spec",
-    "spec_to_json": "runtime.storage.spec_json",
-    "split": "runtime.batch.reshaping",
-    "split_along": "runtime.batch.ragged",
-    "stack": "runtime.batch.stacking",
-    "to": "runtime.convert.moving",
-    "to_dict": "runtime.plain.dicts",
-    "to_framework": "runtime.convert.leaf_conversion",
-    "unchecked": "runtime.records.placeholders",
-    "unpack": "runtime.convert.packing",
-    "unstack": "runtime.batch.reshaping",
-    "where": "runtime.batch.choosing",
-    "zeros": "runtime.batch.allocation",
+    "spec_to_json": "storage.spec_json",
+    "split": "batch.reshaping",
+    "split_along": "batch.ragged",
+    "stack": "batch.stacking",
+    "to": "convert.moving",
+    "to_dict": "plain.dicts",
+    "to_framework": "convert.leaf_conversion",
+    "unchecked": "convert.placeholders",
+    "unpack": "convert.packing",
+    "unstack": "batch.reshaping",
+    "where": "batch.choosing",
+    "zeros": "batch.allocation",
+}
+# Private, but pickles name them as `extgen.NAME`, wherever they are defined.
+_HELD_BY_PICKLES = {
+    "ArgSpec": "introspect.argspecs",
+    "DictKeys": "runtime.tree.containers",
+    "Exact": "runtime.tree.exact",
+    "Field": "declarations.description",
+    "FieldName": "runtime.tree.paths",
+    "FrozenMapping": "runtime.base.frozen_mapping",
+    "Keys": "runtime.base.frozen_mapping",
+    "NumberType": "convert.packing",
+    "Opaque": "runtime.tree.containers",
+    "Snapshot": "runtime.tree.cells",
+    "StoredEnum": "storage.stored",
+    "_Keep": "runtime.records.construction",
+    "cell_of": "runtime.tree.cells",
+    "restore_anonymous": "convert.anonymous",
+    "restore_packed": "convert.packing",
+    "restore_spec": "runtime.tree.record_spec",
+    "stand_in": "storage.named_tuples",
 }
 _MODULES = (
     "decorators",
@@ -71,60 +94,84 @@ _MODULES = (
     "testing",
 )
 
+
+def _publish(module: str, *names: str) -> None:
+    """Have pickles name these of a public module's members by it, since files may move."""
+    for name in names:
+        value = getattr(_sys.modules[module], name)
+        if getattr(value, "__name__", "") == name and value.__module__.startswith(
+            "extgen."
+        ):
+            value.__module__ = module
+
+
+class _OldPaths:
+    """Python asks this last, for a module that it cannot find, as an old pickle's may be."""
+
+    @staticmethod
+    def find_spec(name: str, path: object, target: object = None) -> _Any:
+        if not name.startswith("extgen.runtime."):
+            return None
+        return _import_module("extgen.old_paths").spec_for(name)
+
+
+_sys.meta_path.append(_OldPaths)
+
 if _TYPE_CHECKING:
+    from extgen.batch.allocation import zeros as zeros
+    from extgen.batch.assignment import assign as assign
+    from extgen.batch.choosing import where as where
+    from extgen.batch.padding import pad_stack as pad_stack
+    from extgen.batch.ragged import concat_along as concat_along
+    from extgen.batch.ragged import split_along as split_along
+    from extgen.batch.reshaping import reshape as reshape
+    from extgen.batch.reshaping import split as split
+    from extgen.batch.reshaping import unstack as unstack
+    from extgen.batch.stacking import concat as concat
+    from extgen.batch.stacking import stack as stack
+    from extgen.batch.updating import set_at as set_at
+    from extgen.convert.accepts import accepts as accepts
+    from extgen.convert.anonymous import AnonymousRecord as AnonymousRecord
+    from extgen.convert.leaf_conversion import to_framework as to_framework
+    from extgen.convert.moving import to as to
+    from extgen.convert.packing import Packed as Packed
+    from extgen.convert.packing import is_packed as is_packed
+    from extgen.convert.packing import pack as pack
+    from extgen.convert.packing import unpack as unpack
+    from extgen.convert.placeholders import unchecked as unchecked
+    from extgen.convert.tracing import is_traced as is_traced
+    from extgen.declarations.array_variable import ArrayT as ArrayT
+    from extgen.declarations.description import as_dict as as_dict
+    from extgen.declarations.description import fields as fields
+    from extgen.declarations.markers import Dynamic as Dynamic
+    from extgen.declarations.markers import Encoded as Encoded
+    from extgen.declarations.markers import Factory as Factory
+    from extgen.declarations.markers import Indexes as Indexes
+    from extgen.declarations.markers import PerSample as PerSample
+    from extgen.declarations.markers import Renamed as Renamed
+    from extgen.declarations.markers import Static as Static
+    from extgen.declarations.markers import Transient as Transient
+    from extgen.declarations.stubs import OptionsStub as OptionsStub
+    from extgen.declarations.stubs import RecordStub as RecordStub
+    from extgen.declarations.stubs import SpecStub as SpecStub
+    from extgen.integrations.enabling import enable as enable
+    from extgen.plain.dicts import from_dict as from_dict
+    from extgen.plain.dicts import to_dict as to_dict
     from extgen.runtime.base.errors import FieldTypeError as FieldTypeError
     from extgen.runtime.base.errors import FormatError as FormatError
     from extgen.runtime.base.errors import ShapeError as ShapeError
     from extgen.runtime.base.shape import Shape as Shape
-    from extgen.runtime.batch.allocation import zeros as zeros
-    from extgen.runtime.batch.assignment import assign as assign
-    from extgen.runtime.batch.choosing import where as where
-    from extgen.runtime.batch.padding import pad_stack as pad_stack
-    from extgen.runtime.batch.ragged import concat_along as concat_along
-    from extgen.runtime.batch.ragged import split_along as split_along
-    from extgen.runtime.batch.reshaping import reshape as reshape
-    from extgen.runtime.batch.reshaping import split as split
-    from extgen.runtime.batch.reshaping import unstack as unstack
-    from extgen.runtime.batch.stacking import concat as concat
-    from extgen.runtime.batch.stacking import stack as stack
-    from extgen.runtime.batch.updating import set_at as set_at
-    from extgen.runtime.convert.leaf_conversion import to_framework as to_framework
-    from extgen.runtime.convert.moving import to as to
-    from extgen.runtime.convert.packing import Packed as Packed
-    from extgen.runtime.convert.packing import is_packed as is_packed
-    from extgen.runtime.convert.packing import pack as pack
-    from extgen.runtime.convert.packing import unpack as unpack
-    from extgen.runtime.convert.tracing import is_traced as is_traced
-    from extgen.runtime.fields.array_variable import ArrayT as ArrayT
-    from extgen.runtime.fields.markers import Dynamic as Dynamic
-    from extgen.runtime.fields.markers import Factory as Factory
-    from extgen.runtime.fields.markers import Indexes as Indexes
-    from extgen.runtime.fields.markers import PerSample as PerSample
-    from extgen.runtime.fields.markers import Renamed as Renamed
-    from extgen.runtime.fields.markers import Static as Static
-    from extgen.runtime.fields.markers import Transient as Transient
-    from extgen.runtime.frameworks.enabling import enable as enable
-    from extgen.runtime.plain.dicts import from_dict as from_dict
-    from extgen.runtime.plain.dicts import to_dict as to_dict
-    from extgen.runtime.records.accepts import accepts as accepts
-    from extgen.runtime.records.anonymous import AnonymousRecord as AnonymousRecord
-    from extgen.runtime.records.description import as_dict as as_dict
-    from extgen.runtime.records.description import fields as fields
-    from extgen.runtime.records.placeholders import unchecked as unchecked
     from extgen.runtime.records.record import Record as Record
-    from extgen.runtime.records.stubs import OptionsStub as OptionsStub
-    from extgen.runtime.records.stubs import RecordStub as RecordStub
-    from extgen.runtime.records.stubs import SpecStub as SpecStub
-    from extgen.runtime.storage.loading import load as load
-    from extgen.runtime.storage.loading import loads as loads
-    from extgen.runtime.storage.reinterpret import reinterpret as reinterpret
-    from extgen.runtime.storage.saving import dumps as dumps
-    from extgen.runtime.storage.saving import save as save
-    from extgen.runtime.storage.spec_json import spec_from_json as spec_from_json
-    from extgen.runtime.storage.spec_json import spec_to_json as spec_to_json
     from extgen.runtime.tree.array_spec import ArraySpec as ArraySpec
     from extgen.runtime.tree.record_spec import spec_of as spec_of
     from extgen.runtime.tree.registry import register_composite as register_composite
+    from extgen.storage.loading import load as load
+    from extgen.storage.loading import loads as loads
+    from extgen.storage.reinterpret import reinterpret as reinterpret
+    from extgen.storage.saving import dumps as dumps
+    from extgen.storage.saving import save as save
+    from extgen.storage.spec_json import spec_from_json as spec_from_json
+    from extgen.storage.spec_json import spec_to_json as spec_to_json
 
     from . import decorators as decorators
     from . import introspect as introspect
@@ -135,8 +182,8 @@ if _TYPE_CHECKING:
     from . import tensorflow as tensorflow
     from . import testing as testing
 else:
-    # `from extgen import *` must not replace a program's own `tensorflow`.
-    __all__ = [name for name in (*_HOMES, *_MODULES) if name != "tensorflow"]
+    # No modules: `from extgen import *` must not replace a program's own `options`.
+    __all__ = list(_HOMES)
 
     def __getattr__(name: str) -> object:
         if name in _MODULES:
@@ -145,11 +192,12 @@ else:
             return _import_module(
                 "extgen.codegen.commands.notebook"
             ).load_ipython_extension
-        if name not in _HOMES:
+        home = _HOMES.get(name) or _HELD_BY_PICKLES.get(name)
+        if home is None:
             raise AttributeError(f"module 'extgen' has no attribute {name!r}")
-        value = getattr(_import_module(f"extgen.{_HOMES[name]}"), name)
-        globals()[name] = value
+        value = globals()[name] = getattr(_import_module(f"extgen.{home}"), name)
+        _publish(__name__, name)
         return value
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})
+        return sorted({*globals(), *__all__, *_MODULES} - _HELD_BY_PICKLES.keys())

@@ -1,6 +1,7 @@
 """Decorators that can be listed, seen through and pointed at a new target."""
 
-from extgen.runtime.introspect.decorators import (
+from extgen import _publish
+from extgen.introspect.decorators import (
     Decorator,
     make_decorator,
     rewrap,
@@ -8,3 +9,4 @@ from extgen.runtime.introspect.decorators import (
 )
 
 __all__ = ["Decorator", "make_decorator", "rewrap", "unwrap"]
+_publish(__name__, *__all__)

@@ -1,5 +1,6 @@
 """Flatten, rebuild, compare and map over nested containers and records."""
 
+from extgen import _publish
 from extgen.runtime.nest.flattening import (
     assert_same_structure,
     flatten,
@@ -43,3 +44,4 @@ __all__ = [
     "traverse_with_path",
     "unflatten_as",
 ]
+_publish(__name__, *__all__)

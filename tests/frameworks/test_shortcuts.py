@@ -9,7 +9,7 @@ import torch
 
 import extgen
 from extgen import FieldTypeError
-from extgen.runtime.base import to_torch
+from extgen.backends.for_torch import BACKEND as TORCH
 from tests import batch_shortcuts
 from tests.shortcut_samples import (
     STUB,
@@ -95,7 +95,7 @@ def test_to_torch(seed, monkeypatch):
     array.flags.writeable = rng.random() < 0.8
     record = extgen.AnonymousRecord(x=array, y=np.ones(2))
     quick = extgen.to_framework(record, "torch")
-    monkeypatch.setattr(to_torch, "sharing_all", lambda _: None)
+    monkeypatch.setattr(TORCH, "from_plain_arrays", lambda _: None)
     general = extgen.to_framework(record, "torch")
     assert fingerprint(quick) == fingerprint(general)
     assert (

@@ -1,1 +1,0 @@
-"""Decorators, and questions about live code. It may import `base`."""

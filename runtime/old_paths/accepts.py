@@ -1,1 +1,0 @@
-from extgen.runtime.records.accepts import accepts

@@ -1,1 +1,0 @@
-from extgen.runtime.records.anonymous import restore_anonymous

@@ -1,1 +1,0 @@
-from extgen.runtime.introspect.argspecs import ArgSpec

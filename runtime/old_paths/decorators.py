@@ -1,6 +1,0 @@
-from extgen.runtime.introspect.decorators import (
-    Decorator,
-    make_decorator,
-    rewrap,
-    unwrap,
-)

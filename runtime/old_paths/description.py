@@ -1,1 +1,0 @@
-from extgen.runtime.records.description import Field, as_dict, fields

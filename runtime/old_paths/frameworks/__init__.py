@@ -1,1 +1,0 @@
-"""As the folder above, for `extgen.runtime.frameworks`."""

@@ -1,1 +1,0 @@
-from extgen.runtime.tree.exact import Exact

@@ -1,1 +1,0 @@
-from extgen.runtime.convert.leaf_conversion import to_framework

@@ -1,1 +1,0 @@
-from extgen.runtime.convert.tracing import is_traced

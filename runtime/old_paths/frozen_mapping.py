@@ -1,1 +1,0 @@
-from extgen.runtime.base.frozen_mapping import FrozenMapping, Keys

@@ -1,1 +1,0 @@
-from extgen.runtime.tree.record_spec import restore_spec, spec_of

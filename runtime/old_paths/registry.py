@@ -1,1 +1,0 @@
-from extgen.runtime.tree.registry import lookup, name_of, register_composite

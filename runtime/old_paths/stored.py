@@ -1,1 +1,0 @@
-from extgen.runtime.storage.stored import StoredEnum

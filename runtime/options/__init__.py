@@ -1,1 +1,0 @@
-"""Mutable, type-checked settings. A top layer."""

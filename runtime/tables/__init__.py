@@ -1,1 +1,0 @@
-"""Datasets of records on Arrow. `dataset` and `writer` load pyarrow only on first use."""

@@ -1,1 +1,0 @@
-"""Helpers for users' tests. It may import `plain` and below, and pytest and Hypothesis on demand."""

@@ -1,0 +1,1 @@
+"""All that is known of each framework's tensors, behind one `Backend`."""

@@ -1,0 +1,194 @@
+"""The base classes of batchable records and of their specs."""
+
+import sys
+import warnings
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+
+import numpy as np
+
+from extgen.runtime.interface import (
+    VALUE_SLOT,
+    Record,
+    RecordSpec,
+    checked_size,
+    make_spec,
+    spec_fields,
+    wrong_shape,
+)
+
+if TYPE_CHECKING:
+    from extgen.batch.index import Index
+    from extgen.declarations.stubs import RecordStub
+
+_V = TypeVar("_V", covariant=True)
+# A stub's methods call the batch functions too, and checkers cannot see `batchable=True`.
+Batch = TypeVar("Batch", bound="BatchRecord | RecordStub")
+
+
+_INSTEAD_OF_NUMPY = {
+    name: instead
+    for names, instead in {
+        "append block concat concatenate hstack insert vstack": "extgen.concat",
+        "column_stack dstack stack": "extgen.stack",
+        "broadcast_to expand_dims ravel reshape resize squeeze": "extgen.reshape",
+        "array_split hsplit split unstack vsplit": "extgen.split, or extgen.unstack",
+        "compress delete flip repeat roll take tile": "an index, as in batch[rows]",
+        "copy moveaxis pad swapaxes transpose": "extgen.nest.map_structure",
+        "select where": "extgen.where",
+        "place put put_along_axis putmask": "extgen.assign, or extgen.set_at",
+        "empty_like full_like ones_like zeros_like": "extgen.zeros(extgen.spec_of(batch))",
+    }.items()
+    for name in names.split()
+}
+_TABLE_LIBRARIES = ("pandas", "polars")
+
+
+class BatchRecord(Record):
+    """A record that is one sample or a batch of them."""
+
+    __slots__ = ()
+    _batchable_: ClassVar[bool] = True
+
+    def __init_subclass__(
+        cls,
+        *,
+        name: str | None = None,
+        deep_freeze: bool = False,
+        hashable: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        # Only a program that has a batchable class loads indexing, and calls it directly.
+        from extgen.batch.shortcuts import quick_select
+
+        cls._select_ = quick_select  # type: ignore[method-assign, assignment]
+        super().__init_subclass__(
+            name=name, deep_freeze=deep_freeze, hashable=hashable, **kwargs
+        )
+
+    @property
+    def batch_shape(self) -> tuple[int, ...]:
+        """The leading dimensions that all arrays share; `()` for one sample."""
+        for name, kind in self._schema_.fields.items():
+            shape = kind.batch_shape(getattr(self, VALUE_SLOT + name))
+            if shape is not None:
+                return shape
+        return ()
+
+    def __len__(self) -> int:
+        """The size of the first batch dimension."""
+        return known_length(self, "len()")
+
+    def __iter__(self) -> Iterator[Self]:
+        """The rows along the first batch dimension."""
+        return map(self.__getitem__, range(known_length(self, "iteration")))
+
+    def __getitem__(self, index: "Index") -> Self:
+        """Index the batch dimensions of every array, by NumPy's rules."""
+        return self._select_(index)
+
+    def _select_(self, index: Any) -> Self:
+        """What a generated `__getitem__` falls back on, so it stays for ever."""
+        from extgen.batch.shortcuts import quick_select
+
+        return quick_select(self, index)  # type: ignore[no-any-return]
+
+    def __array_function__(
+        self, function: Any, types: Any, args: Any, kwargs: Any
+    ) -> Any:
+        """Refuse what would take a batch for a list of rows, and give an array of objects."""
+        instead = _INSTEAD_OF_NUMPY.get(function.__name__)
+        if instead is not None and not hasattr(self, "__array__"):
+            raise TypeError(
+                f"np.{function.__name__} takes arrays, and a {type(self).__name__} is a "
+                f"record; use {instead}"
+            )
+        return np.empty(0).__array_function__(function, (np.ndarray,), args, kwargs)
+
+    @property
+    def __array_struct__(self) -> Any:
+        """Warn when NumPy is about to read a batch as a list of rows.
+
+        It cannot refuse: `rng.choice(batch)`, which rightly gives a row, asks NumPy for
+        the same array. And other libraries would take `__array__` for a promise.
+        """
+        is_silent = hasattr(self, "__array__") or _caller(1) == "pandas"
+        if not is_silent and self.batch_shape:
+            warnings.warn(
+                f"a batch of {type(self).__name__} is no array, so NumPy makes an array of "
+                "objects from it; use extgen.stack to join batches, "
+                "batch[rng.permutation(len(batch))] to shuffle, a field for its array, or "
+                "list(batch) for the rows",
+                stacklevel=2,
+            )
+        raise AttributeError("__array_struct__")
+
+    def __dir__(self) -> list[str]:
+        # So that debuggers and `inspect.getmembers` set off no warning.
+        return [name for name in super().__dir__() if name != "__array_struct__"]
+
+    def __bool__(self) -> bool:
+        """Always true, so that `if record:` never depends on the batch shape."""
+        return True
+
+
+class BatchSpec(RecordSpec[_V]):
+    """The spec of a batchable record."""
+
+    __slots__ = ()
+
+    def batch(self, size: int | None) -> Self:
+        """The spec of `size` such records, stacked; None is an unknown number."""
+        if size is not None:
+            size = checked_size(size, "an int or None")
+        return self._with_shapes_(
+            [s if s is None else (size, *s) for s, _ in self._leaves_]
+        )
+
+    def unbatch(self) -> Self:
+        """The spec of one row of such a batch."""
+        batch_shape = self._type_._schema_.batch_shape(spec_fields(self))
+        if batch_shape == ():
+            raise wrong_shape(
+                "",
+                f"this spec describes one {self._type_.__name__}, so it has no "
+                "batch dimension to drop",
+                "`batch(n)` adds one",
+            )
+        return self._with_shapes_([s if s is None else s[1:] for s, _ in self._leaves_])
+
+    def _with_shapes_(self, shapes: list[Any]) -> Self:
+        pairs = zip(shapes, self._leaves_, strict=True)
+        leaves = tuple([(shape, dtype) for shape, (_, dtype) in pairs])
+        return make_spec(self._type_, self._static_, leaves)  # type: ignore[no-any-return]
+
+
+def known_length(record: Any, action: str) -> int:
+    """The size of a record's first batch dimension."""
+    batch_shape = record.batch_shape
+    name = type(record).__name__
+    if not batch_shape and (library := _caller(2)) in _TABLE_LIBRARIES:
+        raise TypeError(
+            f"{library} cannot make a table of {name} records, in a batch or a list; "
+            "pass a batch's columns, extgen.as_dict(batch), or see extgen.tables"
+        )
+    if not batch_shape:
+        raise TypeError(
+            f"{action} needs a batch, but this {name} is one sample; make a batch with "
+            "extgen.stack"
+        )
+    if batch_shape[0] is None:
+        raise TypeError(
+            f"{action} needs a known size, but this {name} is traced with the batch "
+            f"shape {batch_shape}; use tf.shape or tf.map_fn"
+        )
+    return batch_shape[0]  # type: ignore[no-any-return]
+
+
+def _caller(depth: int) -> str:
+    """The package whose code runs that many frames above the function that asks."""
+    try:
+        module = sys._getframe(depth + 1).f_globals.get("__name__")
+    except ValueError:  # no Python code does
+        return ""
+    return str(module).partition(".")[0]

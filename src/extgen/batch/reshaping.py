@@ -1,0 +1,124 @@
+"""Changes the batch shape of one record, or cuts it up."""
+
+import itertools
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from extgen.batch.flat import Flat, TracedShape
+from extgen.batch.index import WHOLE
+from extgen.batch.record import Batch, known_length
+from extgen.batch.selection import select
+from extgen.batch.stacking import checked_axis
+from extgen.runtime.interface import (
+    backend_of,
+    describe,
+    is_array,
+    to_numpy,
+    wrong_shape,
+)
+
+
+def unstack(batch: Batch) -> list[Batch]:
+    """The rows along the first batch dimension: the inverse of `stack`.
+
+    NumPy and PyTorch rows are views of the batch.
+    """
+    flat = Flat(batch, "unstack")
+    rows = range(known_length(batch, "unstack"))
+    columns = [backend_of(leaf).unstack(leaf, len(rows)) for leaf in flat.leaves]
+    return [
+        flat.rebuild(flat.with_numbers([column[row] for column in columns]))
+        for row in rows
+    ]
+
+
+def split(batch: Batch, sizes_or_count: ArrayLike, axis: int = 0) -> list[Batch]:
+    """Pieces of these sizes along a batch dimension, or this many near-equal ones.
+
+    The longer ones come first. NumPy and PyTorch pieces are views of the batch.
+    """
+    flat = Flat(batch, "split")
+    if not flat.batch_shape:
+        known_length(batch, "split")
+    axis = checked_axis(axis, len(flat.batch_shape), flat, "split")
+    total, given = flat.batch_shape[axis], sizes_or_count
+    if total is None:
+        raise TypeError(
+            f"split needs a known size, but this {flat.cls.__name__} is traced with "
+            f"the batch shape {flat.batch_shape}; use slices"
+        )
+    if isinstance(given, (int, np.integer)) and not isinstance(given, bool):
+        if (count := int(given)) < 1:
+            raise ValueError(
+                f"split: the number of pieces must be positive, got {count}"
+            )
+        sizes = [total // count + (n < total % count) for n in range(count)]
+    else:
+        sizes = checked_sizes(given, total, "split: the sizes", flat.cls.__name__)
+    bounds = itertools.pairwise([0, *itertools.accumulate(sizes)])
+    return [select(batch, (*[WHOLE] * axis, slice(a, b))) for a, b in bounds]
+
+
+def checked_sizes(given: Any, total: int, what: str, owner: str) -> list[int]:
+    """The sizes of the pieces of a dimension, as Python's ints."""
+    sizes = to_numpy(given).tolist() if is_array(given) else given
+    if not isinstance(sizes, Sequence) or not all(
+        type(size) is int or isinstance(size, np.integer) for size in sizes
+    ):
+        raise TypeError(f"{what} must be a list of ints, got {describe(given)}")
+    sizes = [int(size) for size in sizes]
+    if sum(sizes) != total or any(size < 0 for size in sizes):
+        raise wrong_shape(
+            owner,
+            f"{what} must add up to {total} and none be negative, got {describe(sizes)}",
+            "give each piece's size, not the place where it ends",
+        )
+    return sizes
+
+
+def reshape(batch: Batch, batch_shape: Sequence[int] | int) -> Batch:
+    """The same samples, in C order, with another batch shape. One size may be -1."""
+    flat = Flat(batch, "reshape")
+    flat.require_arrays("reshape")
+    sizes = _resolved(_sizes(batch_shape), flat)
+    rank = len(flat.batch_shape)
+    leaves = [backend_of(x).reshape_leading(x, rank, sizes) for x in flat.leaves]
+    return flat.rebuild(flat.with_numbers(leaves))  # type: ignore[no-any-return]
+
+
+def _sizes(batch_shape: Any) -> TracedShape:
+    many = isinstance(batch_shape, Sequence) or getattr(batch_shape, "ndim", 0) == 1
+    sizes = []
+    for size in batch_shape if many else [batch_shape]:
+        if size is None or isinstance(size, (bool, float, str)):
+            raise TypeError(f"reshape: a size must be an int, not {size!r}")
+        is_numpy = type(size).__module__ == "numpy"  # others may be symbolic
+        sizes.append(operator.index(size) if is_numpy else size)
+    return tuple(sizes)
+
+
+def _resolved(sizes: TracedShape, flat: Flat) -> TracedShape:
+    """Work out a -1 here: a leaf with no elements could not."""
+    negative = [size for size in sizes if type(size) is int and size < 0]
+    if negative not in ([], [-1]):
+        raise wrong_shape(
+            "", f"reshape: the only negative size allowed is one -1, got {sizes}"
+        )
+    if any(type(size) is not int for size in flat.batch_shape + sizes):
+        return sizes
+    samples = math.prod(flat.batch_shape)
+    given = math.prod([size for size in sizes if size != -1])
+    if negative and given and samples % given == 0:
+        return tuple([samples // given if size == -1 else size for size in sizes])
+    if negative or given != samples:
+        raise wrong_shape(
+            "",
+            f"reshape: this {flat.cls.__name__} has the batch shape "
+            f"{flat.batch_shape}, and its {samples} samples do not fit {sizes}",
+        )
+    return sizes

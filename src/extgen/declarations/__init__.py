@@ -1,0 +1,1 @@
+"""What stubs are written with, and what they declare."""

@@ -1,0 +1,51 @@
+"""Records in `flax.serialization`, with the state dicts that a `flax.struct` class has."""
+
+import contextlib
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from extgen.integrations.after_import import after_import
+from extgen.integrations.layouts import Layout
+from extgen.runtime.interface import describe
+
+_MODULE = "flax.serialization"
+
+
+def register(cls: type, layout: Layout) -> None:
+    """Register the class when flax is loaded, which may be now or never."""
+    after_import(_MODULE, lambda: _register(sys.modules[_MODULE], cls, layout))
+
+
+def _register(flax: Any, cls: type, layout: Layout) -> None:
+    def to_state(value: Any) -> dict[str, Any]:
+        children = map(flax.to_state_dict, layout.flatten(value)[0])
+        return dict(zip(_names(layout, value), children, strict=True))
+
+    def from_state(target: Any, state: Any) -> Any:
+        names = _names(layout, target)
+        if not isinstance(state, Mapping) or set(state) != set(names):
+            got = list(state) if isinstance(state, Mapping) else describe(state)
+            raise ValueError(
+                f"the {cls.__name__} at {flax.current_path()} has arrays in {names}, but "
+                f"the state dict has {got}; restore into a value like the saved one"
+            )
+        children, static = layout.flatten(target)
+        pairs = zip(children, names, strict=True)
+        return layout.unflatten(
+            static, [flax.from_state_dict(x, state[name], name) for x, name in pairs]
+        )
+
+    with contextlib.suppress(ValueError):  # the user has registered it
+        flax.register_serialization_state(cls, to_state, from_state)
+
+
+def _names(layout: Layout, value: Any) -> list[str]:
+    steps = layout.steps(value)
+    names = [str(step) for step in steps]
+    if len(set(names)) < len(names):
+        raise ValueError(
+            f"flax stores keys as text, where {list(steps)} are not all different; "
+            "use keys of one type"
+        )
+    return names

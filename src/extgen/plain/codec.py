@@ -1,0 +1,414 @@
+"""Writes values as data that is fit for JSON, and reads them back.
+
+The declared type picks the plainest form that reads back as the same value. Reading
+only undoes that form: whatever it does not recognise goes on to the type's own checks.
+"""
+
+import contextlib
+import copy
+import enum
+import functools
+from collections import abc
+from typing import Any, Self
+
+from extgen.backends.random_keys import is_random_key
+from extgen.convert.anonymous import AnonymousRecord
+from extgen.convert.leaf_conversion import read_tensor
+from extgen.convert.leaf_values import as_tensor, numpy_values
+from extgen.declarations.declared_leaves import Declared
+from extgen.plain import array_lists, json_values, named_classes, text_forms
+from extgen.plain.json_values import json_tag, read_value, write_value
+from extgen.plain.named_classes import CLASS
+from extgen.plain.spellings import annotated, as_meant, parser_cause
+from extgen.runtime.interface import (
+    PER_SAMPLE,
+    Context,
+    Exact,
+    FieldType,
+    FieldTypeError,
+    FrozenMapping,
+    Record,
+    Refusal,
+    as_identifier,
+    describe,
+    did_you_mean,
+    field_types,
+    framework_of,
+    is_array,
+    is_named_tuple_class,
+    is_node,
+    per_sample,
+    wrong_type,
+)
+from extgen.storage.loading import loads
+from extgen.storage.rebuilding import located
+from extgen.storage.saving import dumps
+from extgen.storage.strict_json import SURROGATE
+
+MEMBER = "$as"
+"""The tag that says which member of a union a form is for."""
+_CONTAINERS = (list, tuple, set, frozenset, dict, FrozenMapping)
+
+
+class Codec:
+    """The forms of records and of all they hold. Options add their own."""
+
+    batchable = False
+    """Whether the fields at hand are those of a batchable class."""
+
+    def write(self, kind: FieldType, value: Any, path: str) -> Any:
+        """The form of a value of this type."""
+        if len(members := kind.alternatives()) > 1:
+            return self._write_union(members, value, path)
+        cls = named_class(kind)
+        if isinstance(value, enum.Enum) and issubclass(cls, enum.Enum):
+            return named_classes.write_enum(value, path)
+        if isinstance(kind, field_types.Hashable) and kind.declared:
+            return self._write_static(kind, kind.declared, value, path)
+        if _has_text(cls, value):
+            with contextlib.suppress(TypeError):
+                text = text_forms.write_text(cls, value, path)
+                if type(self.write_open(text, path)) is str:
+                    return text
+        if isinstance(kind, field_types.FrozenSet):
+            return sorted([self.write(kind.item, v, path) for v in value], key=repr)
+        if issubclass(cls, Record) and hasattr(value, "_schema_"):
+            return self.write_record(cls, value, path)
+        if type(value) is tuple and (kinds := kind.item_types(len(value))) is not None:
+            pairs = enumerate(zip(kinds, value, strict=True))
+            return [self.write(each, item, f"{path}[{i}]") for i, (each, item) in pairs]
+        if entry := kind.entry_types():
+            write_key, write_item = (functools.partial(self.write, k) for k in entry)
+            return json_values.write_mapping(value, path, write_key, write_item)
+        if isinstance(kind, field_types.Array):
+            return self.write_array(kind, value, path)
+        if isinstance(kind, field_types.ShapeValue):
+            return json_values.write_dimensions(value)
+        if isinstance(kind, field_types.DtypeValue):
+            return json_values.write_dtype(value, path)
+        is_tuple = cls is tuple and type(value) is tuple
+        return self.write_open(list(value) if is_tuple else value, path)
+
+    def read(self, kind: FieldType, data: Any, path: str) -> Any:
+        """The inverse of `write`, but for the type's own conversion."""
+        if len(members := kind.alternatives()) > 1:
+            return self._read_union(members, data, path)[1]
+        cls = named_class(kind)
+        if type(data) is str and issubclass(cls, enum.Enum):
+            return named_classes.read_enum(cls, data, path)
+        if isinstance(kind, field_types.Hashable) and kind.declared:
+            return self._read_static(kind, kind.declared, data, path)
+        if text_forms.is_text_for(cls, data):
+            return _read_text(kind, cls, data, path)
+        if isinstance(kind, field_types.Array):
+            return self._read_array(kind, data, path)
+        if isinstance(data, abc.Mapping):
+            if issubclass(cls, Record):
+                return self.read_record(cls, data, path)
+            if entry := kind.entry_types():
+                read_key, read_item = (functools.partial(self.read, k) for k in entry)
+                return json_values.read_mapping(data, path, read_key, read_item)
+        if (
+            type(data) in (list, tuple)
+            and (kinds := kind.item_types(len(data))) is not None
+        ):
+            items = [self.read(k, data[i], f"{path}[{i}]") for i, k in enumerate(kinds)]
+            return tuple(items)
+        value = self.own(self.read_open(data, path))
+        if isinstance(kind, field_types.DtypeValue) and type(value) in (str, list):
+            try:
+                return json_values.read_dtype(value)
+            except (TypeError, ValueError, LookupError) as error:
+                raise kind.mismatch(value, path, str(error)) from None
+        if isinstance(kind, field_types.ShapeValue) and type(value) is list:
+            return json_values.read_dimensions(value)
+        return tuple(value) if cls is tuple and type(value) is list else value
+
+    def read_field(self, kind: FieldType, data: Any, path: str) -> Any:
+        """As `read`, for a whole field, which a person may have typed."""
+        return self.read(kind, as_meant(kind, data, path), path)
+
+    def own(self, value: Any) -> Any:
+        """What to keep of a value that came ready-made."""
+        return value
+
+    def write_record(self, declared: type, record: Any, path: str) -> dict[str, Any]:
+        """A generated or an anonymous record's fields, and its class if that is news."""
+        cls, values = type(record), record._values_()
+        data = {} if cls is declared else {CLASS: named_classes.class_name(cls)}
+        if cls is AnonymousRecord:
+            fields = {n: self.write_open(v, f"{path}.{n}") for n, v in values.items()}
+            return data | fields
+        inner = self.inside(cls)
+        for name, kind in cls._schema_.fields.items():
+            value = values[name]
+            if kind.form == PER_SAMPLE:
+                value = per_sample(record, value)
+                value = value.tolist() if record.batch_shape else value
+            if not kind.is_transient:
+                data[name] = inner.write(kind, value, f"{path}.{name}")
+        return data
+
+    def read_record(self, cls: Any, given: abc.Mapping[Any, Any], path: str) -> Any:
+        """The inverse of `write_record`: converted and validated."""
+        data = dict(given)
+        if json_tag(data) == "$saved":
+            return read_value(data, path)
+        if CLASS in data:
+            cls = named_classes.subclass_named(cls, data.pop(CLASS), path)
+        for name in data:
+            if not isinstance(name, str):
+                raise ValueError(f"{path}: {describe(name)} is no field's name")
+        if cls is AnonymousRecord:
+            return cls(**{n: self.read_open(v, f"{path}.{n}") for n, v in data.items()})
+        if not hasattr(cls, "_schema_"):
+            raise ValueError(f"{path}: give the name of its record class as {CLASS!r}")
+        inner, fields = self.inside(cls), cls._schema_.fields
+        values = {
+            name: inner.read_field(fields[name], data[key], f"{path}.{name}")
+            for name, key in _keys_of_fields(cls, data, path).items()
+        }
+        return self.construct(cls, values, path)
+
+    def construct(self, cls: Any, values: dict[str, Any], path: str) -> Any:
+        """The record, without its custom `__init__`, whose arguments are not its fields."""
+        with located(cls, path):
+            return cls._schema_.construct(cls, values)
+
+    def inside(self, cls: Any) -> Self:
+        """The codec for the fields of this record class."""
+        inner = copy.copy(self)
+        inner.batchable = cls._batchable_
+        return inner
+
+    def write_open(self, value: Any, path: str) -> Any:
+        """The form of a value that has no declared type."""
+        cls = type(value)
+        if cls is str and SURROGATE.search(value):
+            return json_values.write_code_points(value)
+        if value is None or cls in (bool, int, float, str) or cls in _CONTAINERS:
+            return write_value(value, path, self.write_open)
+        if is_array(value):
+            return self.write_array(None, value, path)
+        if isinstance(value, Record) and (
+            hasattr(cls, "_schema_") or getattr(value, "_origin_", True) is None
+        ):
+            return self.write_record(Record, value, path)
+        if isinstance(value, enum.Enum) or is_named_tuple_class(cls):
+            return named_classes.write_named(value, path, self.write_open)
+        if data := json_values.write_collection(value, path, self.write_open):
+            return data
+        if not is_node(value):
+            with contextlib.suppress(TypeError):
+                return write_value(value, path, self.write_open)
+        return _write_saved(value, path)
+
+    def read_open(self, data: Any, path: str) -> Any:
+        """The inverse of `write_open`."""
+        if type(data) is dict and CLASS in data:
+            return self.read_record(Record, data, path)
+        if (tag := json_tag(data)) in ("$enum", "$namedtuple"):
+            return named_classes.read_named(tag, data[tag], path, self.read_open)
+        if array_lists.is_listed(data):
+            return array_lists.read_listed(data["$array"], path)
+        return read_value(data, path, self.read_open)
+
+    def write_array(self, kind: field_types.Array | None, leaf: Any, path: str) -> Any:
+        """The form of an array or a tensor, whose framework it leaves out."""
+        if is_random_key(leaf):
+            return _write_saved(leaf, path)
+        rules = [] if kind is None else [kind.dtype]
+        try:
+            framework = framework_of(leaf)
+            array = read_tensor(leaf, rules) if framework else leaf
+            array = numpy_values(array)
+        except Refusal as refusal:
+            raise _no_form(leaf, path, refusal.reason, refusal.fix) from None
+        if framework == "jax":
+            array = array.astype(
+                Declared(dtypes=rules).widened(array.dtype), copy=False
+            )
+        if array.dtype.metadata:
+            raise _no_form(leaf, path, "the metadata of its dtype would be lost")
+        return array_lists.write_array(array, kind, path)
+
+    def _read_array(self, kind: field_types.Array, data: Any, path: str) -> Any:
+        if array_lists.is_listed(data):
+            value = array_lists.read_listed(data["$array"], path)
+        else:
+            value = self.own(array_lists.read_items(data, kind.dtype, path))
+        if kind.framework is None:
+            return value
+        if framework_of(value) is None:
+            context = Context(self.batchable)
+            value = array_lists.in_numpy(kind).convert(value, path, context)
+        return as_tensor(value, kind.framework, path)
+
+    def is_close_enough(self, restored: Any, value: Any) -> bool:
+        """Whether a static value that its annotation does not describe needs no mark."""
+        return Exact(restored) == Exact(value)
+
+    def _write_static(
+        self, kind: field_types.Hashable, declared: FieldType, value: Any, path: str
+    ) -> Any:
+        """Nothing holds a static value to its annotation, so any other is marked."""
+        if declared.takes_as_is(value):
+            return self.write(declared, value, path)
+        data = self.write_open(value, path)
+        with contextlib.suppress(TypeError, ValueError):
+            if self.is_close_enough(self.read_field(kind, data, path), value):
+                return data
+        return {MEMBER: [kind.describe(), data]}
+
+    def _read_static(
+        self, kind: field_types.Hashable, declared: FieldType, data: Any, path: str
+    ) -> Any:
+        match json_tag(data) == MEMBER and data[MEMBER]:
+            case [name, content] if name == kind.describe():
+                return self.read_open(content, path)
+        if data is None or json_tag(data) not in (None, MEMBER, "$items"):
+            return self.read_open(data, path)
+        is_parsed = isinstance(data, str | list | dict) or parser_cause(data)
+        return self._read_as(declared, data, path)[1] if is_parsed else data
+
+    def _write_union(self, members: list[FieldType], value: Any, path: str) -> Any:
+        """The member's own form, marked with its type if another member would take that."""
+        takers = (m for m in members if annotated(m).takes_as_is(value, self.batchable))
+        member = next(takers, None)
+        member = member or next(
+            (m for m in members if isinstance(m, field_types.Hashable)), None
+        )
+        if member is None:  # an unchecked default, changed in place
+            raise field_types.Union(*members).mismatch(value, path)
+        data = self.write(member, value, path)
+        if member.form != "static" and _without_none(members) == [member]:
+            return data
+        with contextlib.suppress(TypeError, ValueError):
+            is_as_meant = Exact(
+                as_meant(field_types.Union(*members), data, path)
+            ) == Exact(data)
+            if is_as_meant and self._read_union(members, data, path)[0] is member:
+                return data
+        return {MEMBER: [_member_name(member, members), data]}
+
+    def _read_union(
+        self, members: list[FieldType], data: Any, path: str
+    ) -> tuple[FieldType, Any]:
+        """The member that takes the data, and the value."""
+        if json_tag(data) == MEMBER:
+            return self._read_marked(members, data, path)
+        is_container = isinstance(data, list | abc.Mapping)
+        for member in () if is_container else members:
+            if annotated(member).takes_as_is(data, self.batchable):
+                return member, self.own(data)
+        candidates = _without_none(members)
+        if is_container and len(candidates) == 1 and candidates[0].form != "static":
+            # Unconverted, so that the other fields can give `[]` its sizes.
+            return candidates[0], self.read(candidates[0], data, path)
+        errors = []
+        for member in candidates + [m for m in members if m not in candidates]:
+            try:
+                return self._read_as(member, data, path)
+            except (TypeError, ValueError) as error:
+                errors.append(error)
+        if is_container and len(candidates) == 1:
+            raise errors[0]
+        errors = errors[: len(candidates)]
+        raise field_types.Union(*members).refusal(FieldTypeError, data, path, errors)
+
+    def _read_marked(
+        self, members: list[FieldType], data: Any, path: str
+    ) -> tuple[FieldType, Any]:
+        names = [_member_name(member, members) for member in members]
+        match data[MEMBER]:
+            case [name, content] if name in names:
+                return self._read_as(members[names.index(name)], content, path)
+            case [_, _]:
+                for member in members:
+                    if isinstance(member, field_types.Hashable) and member.declared:
+                        return self._read_as(member, data, path)
+        listed = ", ".join(map(repr, names))
+        raise ValueError(f"{path}: {MEMBER!r} takes one of {listed}, and a value")
+
+    def _read_as(
+        self, member: FieldType, data: Any, path: str
+    ) -> tuple[FieldType, Any]:
+        value = self.read(member, data, path)
+        return member, member.convert(value, path, Context(self.batchable))
+
+
+def named_class(kind: FieldType) -> type[Any]:
+    """The class that a type names, or `object`."""
+    return next(iter(kind.classes()), object)
+
+
+def _without_none(members: list[FieldType]) -> list[FieldType]:
+    return [member for member in members if not annotated(member).takes_as_is(None)]
+
+
+def _member_name(member: FieldType, members: list[FieldType]) -> str:
+    """Its description, numbered if classes of several modules share that."""
+    name = annotated(member).describe()
+    earlier = [annotated(m).describe() for m in members[: members.index(member)]]
+    return f"{name} #{earlier.count(name) + 1}" if name in earlier else name
+
+
+def _keys_of_fields(cls: Any, data: dict[str, Any], path: str) -> dict[str, str]:
+    """The key of each field that the data has, which may be a former name."""
+    schema = cls._schema_
+    keys: dict[str, str] = schema.current_names(data)
+    known = f"its fields are {', '.join(schema.fields)}"
+    for key in data:
+        if key not in keys.values():
+            is_twice = as_identifier(key) in keys or any(
+                key in kind.old_names for kind in schema.fields.values()
+            )
+            if is_twice:
+                raise ValueError(f"{path}: {key!r} comes under two names; keep one")
+            fix = did_you_mean(key, schema.fields, known)
+            raise ValueError(f"{path}: {cls.__name__} has no field {key!r}; {fix}")
+    for name, kind in schema.fields.items():
+        if name not in keys and name not in schema.defaults:
+            fix = "it is Transient, so add it to the data, or give it a default"
+            raise ValueError(
+                f"{path}: {cls.__name__} needs {name!r}; "
+                + (fix if kind.is_transient else known)
+            )
+    return keys
+
+
+def _has_text(cls: type[Any], value: Any) -> bool:
+    """Whether the class reads the value back from text, as a date does no datetime."""
+    name = text_forms.text_name(cls)
+    if name is None or cls is complex or not isinstance(value, cls):
+        return False  # a complex number has its own tag
+    return name != "datetime.date" or text_forms.text_name(type(value)) == name
+
+
+def _read_text(kind: FieldType, cls: type[Any], data: Any, path: str) -> Any:
+    try:
+        return text_forms.read_text(cls, data)
+    except ValueError:
+        example = text_forms.TEXT_FORMS[text_forms.text_name(cls) or ""].example
+        raise kind.mismatch(data, path, fix=f'write it as in "{example}"') from None
+
+
+def _write_saved(value: Any, path: str) -> Any:
+    """The last resort: whatever a file can hold, and give back by itself."""
+    fix = "use plain containers, arrays and records there, or mark the field Transient"
+    try:
+        content = dumps(value)
+        restored = loads(content)
+    except FieldTypeError as error:
+        is_inside = error.path not in ("", "value", type(value).__name__)
+        raise _no_form(value, path, error.reason * is_inside, fix) from error
+    except TypeError as error:
+        raise _no_form(value, path, "", fix) from error
+    if type(restored) is not type(value):
+        raise _no_form(value, path, f"it would become {describe(restored)}", fix)
+    return json_values.write_saved(content)
+
+
+def _no_form(value: Any, path: str, why: str, fix: str = "") -> FieldTypeError:
+    reason = f"{describe(value)} has no JSON form that can be read back"
+    return wrong_type(path, f"{reason}: {why}" if why else reason, fix)

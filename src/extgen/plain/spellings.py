@@ -1,0 +1,243 @@
+"""Undoes what YAML, TOML and JSON make of settings as people type them.
+
+PyYAML gives `3e-4` as text and `no` as False, the others give `1e6` as a float, and
+their keys are always text. A value is changed only if no declared type takes it.
+"""
+
+import datetime
+import enum
+import functools
+import math
+import re
+from collections import abc
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from extgen.plain.array_lists import in_numpy, is_time_text, read_items
+from extgen.plain.json_values import json_tag, read_mapping
+from extgen.plain.text_forms import is_text_for, text_name
+from extgen.runtime.interface import (
+    NUMBER_RANK,
+    Candidates,
+    Context,
+    FieldType,
+    FieldTypeError,
+    Node,
+    ShapeError,
+    field_types,
+)
+
+_DIGITS = r"[0-9]+(?:_[0-9]+)*"
+_NUMBER = re.compile(
+    rf"[-+]?(?:(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:e[-+]?[0-9]{{1,3}})?"
+    r"|inf|infinity|nan)",
+    re.IGNORECASE | re.ASCII,
+)
+# Any other number that is text was put in quotes.
+_LEFT_AS_TEXT = re.compile(r"[en]|^[-+]\.", re.IGNORECASE)
+_EXACT_FLOATS = 2**53
+_WORDS = {
+    True: ("yes", "on", "true"),
+    False: ("no", "off", "false"),
+    None: ("null", "~"),
+}
+
+
+def as_meant(kind: FieldType, data: Any, path: str) -> Any:
+    """The data with the numbers that were meant, or an error that blames the parser."""
+    return _as_meant(Candidates([kind]), data, path)
+
+
+def annotated(kind: FieldType) -> FieldType:
+    """What the annotation of a `Static` type says, if that is known; else the type."""
+    return (kind.declared or kind) if isinstance(kind, field_types.Hashable) else kind
+
+
+def is_options(cls: type) -> bool:
+    """Whether it is an options class, which reads and writes its own sections."""
+    return hasattr(cls, "_from_dict_")
+
+
+def parser_cause(data: Any) -> str:
+    """How text that a person typed may have become this value, if it may have."""
+    if type(data) is bool:
+        return "YAML reads a bare {}, {} or {} as {}".format(*_WORDS[data], data)
+    if data is None:
+        return "YAML reads a bare null, ~ or nothing at all as None"
+    if type(data) in (int, float):
+        return "without quotes, text such as 1.10, 007 or 12:30 is read as a number"
+    if isinstance(data, datetime.date | datetime.time):
+        return "without quotes, text such as 2024-01-31 is read as a date or a time"
+    return ""
+
+
+def _as_meant(place: Candidates, data: Any, path: str, is_key: bool = False) -> Any:
+    place = Candidates(map(annotated, place.types))
+    if any(_is_open(kind) for kind in place.types):
+        return data
+    if type(data) is list:
+        arrays = [_loosened(kind) for kind in place.only(field_types.Array)]
+        others = len(place.types) - len(place.only(field_types.Scalar))
+        if others == len(arrays) == 1 and _holds_numbers(arrays[0]):
+            return _number_rows(arrays[0], data, path, {})
+        if any(_takes_list(kind, data) for kind in arrays):
+            return data
+        inner = [_element_type(kind, data) for kind in arrays]
+        inner += [field_types.Scalar(int)] if place.only(field_types.ShapeValue) else []
+        return [
+            _as_meant(Candidates([*own.types, *inner]), data[i], f"{path}[{i}]")
+            for i, own in enumerate(place.of_items(len(data)))
+        ]
+    if isinstance(data, abc.Mapping):
+        keys, items = place.of_entries()
+        may_be_fields = any(
+            issubclass(c, Node) or is_options(c) for c in place.classes()
+        )
+        if not keys.types or json_tag(data) or may_be_fields:
+            return data
+        read_key = functools.partial(_as_meant, keys, is_key=True)
+        return read_mapping(data, path, read_key, functools.partial(_as_meant, items))
+    if type(data) is str or parser_cause(data):
+        return _scalar([*map(_loosened, place.types)], data, path, is_key)
+    return data
+
+
+def _holds_numbers(kind: field_types.Array) -> bool:
+    return set(kind.dtype.categories) <= NUMBER_RANK.keys()
+
+
+def _number_rows(
+    kind: field_types.Array, rows: list[Any], path: str, texts: dict[str, Any]
+) -> list[Any]:
+    """For an array that alone could take them. There may be millions, so few are tried."""
+    wants_ints = set(kind.dtype.categories) <= {"int", "uint"}
+    kept = {bool, int} if wants_ints else {bool, int, float}
+    if set(map(type, rows)) <= kept:
+        return rows
+    meant = rows.copy()
+    for index, item in enumerate(rows):
+        cls = type(item)
+        if cls is float and wants_ints:
+            if not item.is_integer():
+                raise kind.mismatch(item, f"{path}[{index}]", "it is no whole number")
+            if abs(item) < _EXACT_FLOATS:
+                meant[index] = int(item)
+            else:
+                meant[index] = _scalar([kind], item, f"{path}[{index}]", False)
+        elif cls is list:
+            meant[index] = _number_rows(kind, item, f"{path}[{index}]", texts)
+        elif cls is str:
+            if item not in texts:
+                texts[item] = _scalar([kind], item, f"{path}[{index}]", False)
+            meant[index] = texts[item]
+        elif item is None:
+            fix = 'if it stands for NaN, as in many JSON writers, write "NaN"'
+            raise kind.mismatch(
+                item, f"{path}[{index}]", fix=fix * _takes(kind, math.nan)
+            )
+    return meant
+
+
+def _scalar(kinds: list[FieldType], data: Any, path: str, is_key: bool) -> Any:
+    def is_taken(value: Any) -> bool:
+        return any(_takes(kind, value) for kind in kinds)
+
+    if not kinds or is_taken(data):
+        return data
+    refuse = functools.partial(field_types.Union(*kinds).mismatch, data, path)
+    for number in filter(is_taken, _numbers(data)):
+        if type(data) is float and abs(data) >= _EXACT_FLOATS:
+            raise refuse("a float this large has lost digits", "write all its digits")
+        if type(data) is float or is_key or _LEFT_AS_TEXT.search(data):
+            return number
+        raise refuse("it is text", f"write {number} without quotes")
+    if type(data) is str:
+        word = data.lower()
+        if word in _WORDS[True] + _WORDS[False] and is_taken(True):
+            raise refuse("it is text", "write true or false, without quotes")
+        if word in ("none", "null") and is_taken(None):
+            raise refuse("it is text", "write null, without quotes, or leave it out")
+    elif any(_is_written_as_text(kind, data) for kind in kinds):
+        raise refuse(parser_cause(data), "put it in quotes")
+    elif data is None and any(map(_is_section, kinds)):
+        raise refuse(parser_cause(data), "write {} for an empty section")
+    return data
+
+
+def _numbers(data: Any) -> list[float]:
+    """The numbers of another type that the data may stand for, likeliest first."""
+    if type(data) is float:
+        return [int(data)] if data.is_integer() else []
+    if type(data) is not str or len(data) > 100 or not _NUMBER.fullmatch(data):
+        return []
+    exact, nearest = Decimal(data), float(data)
+    if not exact.is_finite():
+        return [nearest]
+    whole: list[float] = [int(exact)] if exact == int(exact) else []
+    rounded = [nearest] if math.isfinite(nearest) else []
+    return rounded + whole if set(data) & set(".eE") else whole
+
+
+def _is_open(kind: FieldType) -> bool:
+    return isinstance(kind, field_types.Hashable) or kind.form == "tree"
+
+
+def _loosened(kind: Any) -> Any:
+    """For an array type, one that looks at the dtype alone."""
+    if isinstance(kind, field_types.Array):
+        kind = in_numpy(kind)
+        kind.shape = None
+    return kind
+
+
+def _element_type(kind: field_types.Array, items: list[Any]) -> FieldType:
+    has_numbers = any(type(item) in (int, float) for item in items)
+    return (
+        field_types.Array(np.number)
+        if has_numbers and kind.dtype.name == "generic"
+        else kind
+    )
+
+
+def _takes_list(kind: field_types.Array, data: list[Any]) -> bool:
+    try:
+        return _takes(kind, read_items(data, kind.dtype, ""))
+    except (TypeError, ValueError):
+        return False
+
+
+def _takes(kind: FieldType, value: Any) -> bool:
+    if isinstance(kind, field_types.Array) and is_time_text(value, kind.dtype):
+        return True
+    for cls in kind.classes():
+        if is_text_for(cls, value):
+            return True
+        if type(value) is str and value in getattr(cls, "__members__", ()):
+            return True
+    try:
+        kind.convert(value, "", Context())
+    except (FieldTypeError, ShapeError):
+        return False
+    return True
+
+
+def _is_written_as_text(kind: FieldType, data: Any) -> bool:
+    """Whether the type takes some text that a parser would turn into this data."""
+    names = [*kind.members] if isinstance(kind, field_types.Literal) else []
+    for cls in kind.classes():
+        if text_name(cls):
+            return True
+        names += [*cls.__members__] if issubclass(cls, enum.Enum) else []
+    texts = [name.lower() for name in names if type(name) is str]
+    if data is None or type(data) is bool:
+        is_named = any(text in _WORDS[data] for text in texts)
+    else:
+        is_named = any(text[:1].isdigit() for text in texts)
+    return is_named or (not names and _takes(kind, "label"))
+
+
+def _is_section(kind: FieldType) -> bool:
+    nests = any(map(is_options, kind.classes()))
+    return nests or kind.entry_types() is not None

@@ -1,0 +1,138 @@
+"""Decides which class a stored name means, given what the field there declares."""
+
+import enum
+import sys
+from typing import Any
+
+from extgen.convert.anonymous import AnonymousRecord
+from extgen.introspect.kinds import isnamedtuple
+from extgen.runtime.interface import (
+    Candidates,
+    Record,
+    Structure,
+    class_of,
+    registry,
+    tag_of,
+    wrong_type,
+)
+from extgen.storage.stored import StoredEnum, StoredNode, qualified_name
+
+
+def can_hold(cls: type, node: StoredNode) -> bool:
+    """Whether the class is a generated one for a record, or a composite for one."""
+    if node.origin is not None and node.origin.kind == "composite":
+        return cls in registry.composites
+    return hasattr(cls, "_schema_")
+
+
+def named_class(node: StoredNode, declared: list[type], path: str) -> type | None:
+    """The class that has the stored name, if the field takes it."""
+    if node.origin is None:
+        return None
+    name = node.origin.name
+    holders = [cls for cls in declared if can_hold(cls, node)]
+    if (cls := _declared_as(name, holders, path)) is not None:
+        return cls
+    found = registry.find(name)
+    if found is None or not can_hold(found, node):
+        return None
+    return found if not declared or issubclass(found, tuple(declared)) else None
+
+
+def _declared_as(name: str, classes: list[type], path: str) -> type | None:
+    # A hand-written subclass has its base's name, and so has a redefined class.
+    named = [cls for cls in classes if registry.name_of(cls) == name]
+    named = [cls for cls in named if "_schema_" in vars(cls)][:1] or named
+    if len(named) > 1:
+        raise wrong_type(
+            path,
+            f"a file cannot tell {' from '.join(c.__name__ for c in named)}, "
+            f"since hand-written subclasses are saved as their base, {name!r}",
+            "declare them in a stub",
+        )
+    return named[0] if named else None
+
+
+def require_loadable(candidates: Candidates, structure: Structure, path: str) -> None:
+    """Refuse a field's value if loading could not tell which declared class it has."""
+    cls = class_of(structure)
+    if tag_of(structure) != "node":
+        for step, child, inner in candidates.of_children(structure):
+            if class_of(child) is not None:
+                require_loadable(inner, child, f"{path}[{step!r}]")
+    elif len(candidates.types) > 1 and hasattr(cls, "_schema_"):
+        records = [each for each in candidates.classes() if hasattr(each, "_schema_")]
+        _declared_as(registry.name_of(cls), records, path)
+
+
+def takes_anonymous(declared: list[type]) -> bool:
+    """Whether a place with these declared classes takes an `AnonymousRecord`."""
+    return not declared or any(c in (object, Record, AnonymousRecord) for c in declared)
+
+
+def likely_classes(node: StoredNode, declared: list[type]) -> list[type]:
+    """The declared classes that a moved, renamed or anonymous node may be."""
+    classes = [cls for cls in declared if can_hold(cls, node)]
+    if node.origin is not None:
+        last = node.origin.name.rpartition(".")[2]
+        moved = [c for c in classes if registry.name_of(c).rpartition(".")[2] == last]
+        classes = moved or classes
+    return [cls for cls in classes if _fields_fit(cls, node)] or classes
+
+
+def _fields_fit(cls: Any, node: StoredNode) -> bool:
+    if not hasattr(cls, "_schema_"):
+        return True
+    schema = cls._schema_
+    names = schema.current_names(node.fields)
+    missing = schema.fields.keys() - names.keys() - schema.defaults.keys()
+    is_complete = all(schema.fields[name].is_transient for name in missing)
+    return len(names) == len(node.fields) and is_complete
+
+
+def is_rival(node: StoredNode, cls: type, declared: list[type]) -> bool:
+    """Whether the node has another class than this one, which its place takes too."""
+    if cls is AnonymousRecord or (saved := named_class(node, declared, "")) is None:
+        return False
+    ours, theirs = (registry.name_of(each).rpartition(".")[2] for each in (cls, saved))
+    return ours != theirs
+
+
+def likely_enums(stored: StoredEnum, declared: list[type]) -> list[type]:
+    """The enums that the member may belong to; none if its own is not imported."""
+    enums: list[type] = [cls for cls in declared if issubclass(cls, enum.Enum)]
+    if named := [cls for cls in enums if qualified_name(cls) == stored.enum_name]:
+        return named[:1]
+    if not enums or object in declared:
+        found = imported(stored.enum_name)
+        return [found] if isinstance(found, enum.EnumType) else []
+    in_module = stored.enum_name.partition(":")[2]
+    return [cls for cls in enums if cls.__qualname__ == in_module] or enums
+
+
+def imported(name: str) -> type | None:
+    """The class `module:QualName`, if that module is loaded. Looking runs no code."""
+    module, _, in_module = name.partition(":")
+    found: Any = sys.modules.get(module)
+    for part in in_module.split("."):
+        found = _members(found).get(part)
+    return found if issubclass(type(found), type) else None
+
+
+def imported_named_tuple(name: str) -> type | None:
+    """As `imported`, also for one that is bound to another name than its own."""
+    if isnamedtuple(found := imported(name)):
+        return found
+    members = list(_members(sys.modules.get(name.partition(":")[0])).values())
+    classes = {each for each in members if type(each) is type and isnamedtuple(each)}
+    named = [cls for cls in classes if qualified_name(cls) == name]
+    return named[0] if len(named) == 1 else None
+
+
+def _members(owner: Any) -> Any:
+    # Plain attribute access would wake lazy modules, which import others.
+    getter: Any = type if issubclass(type(owner), type) else object
+    try:
+        return getter.__getattribute__(owner, "__dict__")
+    except AttributeError:
+        return {}

@@ -1,0 +1,150 @@
+"""How a dtype is written in JSON, and which safetensors type holds its elements."""
+
+import functools
+import re
+import reprlib
+from typing import Any
+
+import numpy as np
+
+from extgen.backends.rare_dtypes import dtype_named
+from extgen.runtime.interface import FormatError, Refusal, is_long_double
+
+DType = np.dtype[Any]
+_MOST_LEVELS = 32
+_LONG_MANTISSA = int(np.finfo(np.longdouble).nmant)
+
+# Each safetensors type's dtype, and its size in bytes.
+TENSOR_TYPES = {
+    "BOOL": ("|b1", 1),
+    "U8": ("|u1", 1),
+    "I8": ("|i1", 1),
+    "U16": ("<u2", 2),
+    "I16": ("<i2", 2),
+    "U32": ("<u4", 4),
+    "I32": ("<i4", 4),
+    "U64": ("<u8", 8),
+    "I64": ("<i8", 8),
+    "F16": ("<f2", 2),
+    "F32": ("<f4", 4),
+    "F64": ("<f8", 8),
+    "C64": ("<c8", 8),
+    "BF16": ("bfloat16", 2),
+    "F8_E4M3": ("float8_e4m3fn", 1),
+    "F8_E5M2": ("float8_e5m2", 1),
+}
+_TYPE_OF_DTYPE = {dtype: name for name, (dtype, _) in TENSOR_TYPES.items()}
+# Other writers use these too. Ours holds them as bytes, which older readers can open.
+TENSOR_TYPES |= {
+    "F8_E8M0": ("float8_e8m0fnu", 1),
+    "F8_E4M3FNUZ": ("float8_e4m3fnuz", 1),
+    "F8_E5M2FNUZ": ("float8_e5m2fnuz", 1),
+}
+
+# np.dtype parses much more than this, partly with `literal_eval`.
+_NUMPY_NAME = re.compile(
+    r"\|(b1|[iu]1|O|[SV]\d{1,10})"
+    r"|[<>]([iuf][248]|c8|c16|U\d{1,9}|[Mm]8(\[(?!0)\d{0,9}[A-Za-z]{1,2}\])?)",
+    re.ASCII,
+)
+_EXTENSION_NAME = re.compile(
+    r"bfloat16|float[468]_e\dm\d[a-z0-9]*|u?int[124]|b?complex32", re.ASCII
+)
+
+
+def encode_dtype(dtype: DType, depth: int = 0) -> Any:
+    """The dtype as JSON. Raises a `Refusal` if that would lose anything."""
+    if depth > _MOST_LEVELS:
+        raise Refusal(f"its dtype is nested more than {_MOST_LEVELS} levels deep")
+    if dtype.metadata:
+        raise Refusal(
+            f"the metadata of its dtype, {dict(dtype.metadata)}, would be lost"
+        )
+    if dtype.subdtype is not None:
+        return ["subarray", encode_dtype(dtype.base, depth + 1), list(dtype.shape)]
+    if dtype.names is not None:
+        fields: Any = dtype.fields
+        if any(len(fields[name]) > 2 for name in dtype.names):
+            raise Refusal("the titles in its dtype would be lost")
+        parts = [
+            [n, encode_dtype(fields[n][0], depth + 1), fields[n][1]]
+            for n in dtype.names
+        ]
+        return ["struct", parts, dtype.itemsize]
+    if dtype.type.__module__ == "ml_dtypes":
+        if dtype.isnative and _EXTENSION_NAME.fullmatch(dtype.name):
+            return dtype.name
+    elif dtype.type.__module__ == "numpy" and _NUMPY_NAME.fullmatch(dtype.str):
+        return dtype.str
+    elif is_long_double(dtype):
+        return ["longdouble", dtype.str, _LONG_MANTISSA]
+    raise Refusal(f"the format has no dtype {dtype}")
+
+
+def decode_dtype(written: Any, depth: int = 0) -> DType:
+    """The inverse of `encode_dtype`."""
+    if depth > _MOST_LEVELS:
+        raise FormatError(f"a dtype is nested more than {_MOST_LEVELS} levels deep")
+    if type(written) is str:
+        return _named(written)
+    match written:
+        case ["subarray", base, [*shape]] if all(type(size) is int for size in shape):
+            return _checked((decode_dtype(base, depth + 1), tuple(shape)))
+        case ["struct", [*parts], int(size)] if all(map(_is_struct_field, parts)):
+            layout = {
+                "names": [part[0] for part in parts],
+                "formats": [decode_dtype(part[1], depth + 1) for part in parts],
+                "offsets": [part[2] for part in parts],
+                "itemsize": size,
+            }
+            return _checked(layout)
+        case ["longdouble", str(name), int(mantissa)]:
+            for char in ("<g", ">g", "<G", ">G"):
+                if (np.dtype(char).str, _LONG_MANTISSA) == (name, mantissa):
+                    return np.dtype(char)
+            raise FormatError(
+                "it holds another platform's long doubles, which this one cannot read; "
+                "save them there as float64"
+            )
+    raise FormatError(f"{reprlib.repr(written)} is not a dtype")
+
+
+def _is_struct_field(part: Any) -> bool:
+    match part:
+        case [str(), _, int()]:
+            return True
+    return False
+
+
+@functools.lru_cache(maxsize=256)
+def _named(name: str) -> DType:
+    if _NUMPY_NAME.fullmatch(name):
+        return _checked(name)
+    if not _EXTENSION_NAME.fullmatch(name):
+        raise FormatError(f"{name[:60]!r} is not a dtype")
+    try:
+        return dtype_named(name)
+    except TypeError:
+        raise FormatError(
+            f"it holds {name}, which NumPy lacks; `pip install -U ml_dtypes` adds it"
+        ) from None
+
+
+def _checked(description: Any) -> DType:
+    try:
+        return np.dtype(description)  # type: ignore[no-any-return]
+    except (TypeError, ValueError, OverflowError) as error:
+        raise FormatError(f"it has an impossible dtype: {error}") from None
+
+
+def tensor_type(dtype: DType) -> str | None:
+    """The safetensors type that has these elements, in either byte order."""
+    written = encode_dtype(dtype)
+    return (
+        _TYPE_OF_DTYPE.get(written.replace(">", "<")) if type(written) is str else None
+    )
+
+
+def is_swapped(dtype: DType) -> bool:
+    """Whether a file has these elements' bytes in the reverse order."""
+    return dtype.str[0] == ">" and tensor_type(dtype) is not None

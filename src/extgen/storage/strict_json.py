@@ -1,0 +1,33 @@
+"""JSON that every parser reads alike."""
+
+import json
+import re
+from typing import Any
+
+from extgen.runtime.interface import FormatError
+
+SURROGATE = re.compile("[\ud800-\udfff]")
+"""Parsers disagree on text that has one."""
+
+
+def write_json(value: Any) -> str:
+    """Compact ASCII JSON."""
+    return json.dumps(value, separators=(",", ":"), allow_nan=False)
+
+
+def parse_json(text: str | bytes, what: str) -> Any:
+    """Parse untrusted JSON, refusing a repeated key. `what` names it in errors."""
+    try:
+        decoded = text if isinstance(text, str) else text.decode("utf-8")
+        return json.loads(decoded, object_pairs_hook=_object)
+    except RecursionError:
+        raise FormatError(f"{what} is nested too deeply") from None
+    except ValueError as error:
+        raise FormatError(f"{what} is damaged: {error}") from None
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    result = dict(pairs)
+    if len(result) != len(pairs):
+        raise ValueError("a key is repeated")
+    return result

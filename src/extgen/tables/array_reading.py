@@ -1,0 +1,129 @@
+"""Reads lists in lists as one array for each entry."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from extgen.runtime.interface import Refusal, field_types, wrong_shape, wrong_type
+from extgen.tables import buffers, elements
+from extgen.tables.layout import Note
+
+Getter = Callable[[int], Any]
+"""Gives the value of one entry."""
+
+
+class Arrays:
+    """A column of arrays. `get` is right for each entry that is not null."""
+
+    def __init__(
+        self,
+        array: Any,
+        note: Note,
+        kinds: list[field_types.Array],
+        path: str,
+        shapes: list[list[int]],
+    ) -> None:
+        self.path, self.kinds, self.count = path, kinds, len(array)
+        self.levels: list[Any] = []
+        """For each dimension, its one size or else the offsets of its lists."""
+        self.nulls: list[Any] = []
+        """For each dimension, which of its items are null, if any is."""
+        items, last_open = array, 0
+        while buffers.is_list(items.type):
+            sizes, items = buffers.level(items)
+            items = buffers.plain(items)
+            if type(sizes) is not int:
+                last_open, sizes = len(self.levels), _one_size_or(sizes)
+            self.levels.append(sizes)
+            self.nulls.append(buffers.nulls(items))
+        exact = {kind.dtype.exact for kind in kinds}
+        dtype = exact.pop() if note.dtype is None and len(exact) == 1 else note.dtype
+        self.flat = elements.from_elements(items, dtype)
+        self.dtype = self.flat.dtype
+        if self.nulls and self.dtype.kind in "mM":  # they have become NaT
+            self.nulls[-1] = None
+        self.block: Any = None
+        """All the entries as one array, if they have one shape."""
+        self.get = self._quickest()
+        if last_open and (hollow := self._hollow(array, last_open)):
+            self.block = None
+            self.get = self._with_hidden_sizes(self.get, hollow, shapes)
+
+    def _quickest(self) -> Getter:
+        inner, flat = self.levels[1:], self.flat
+        is_whole = all(each is None for each in self.nulls) and type(flat) is np.ndarray
+        if not is_whole or any(type(size) is not int for size in inner):
+            return self._any_entry
+        if not self.levels or type(self.levels[0]) is int:
+            block = self.block = flat.reshape(self.count, *self.levels)
+            return block.__getitem__ if self.levels else lambda i: block[i, ...]
+        at = buffers.bounds(self.levels[0], self.count)
+        rows = flat.reshape(at[-1], *inner)
+        return lambda index: rows[at[index] : at[index + 1]]
+
+    def _any_entry(self, index: int) -> Any:
+        start, stop, shape = index, index + 1, []
+        for sizes, nulls in zip(self.levels, self.nulls, strict=True):
+            if type(sizes) is int:
+                start, stop = start * sizes, stop * sizes
+                shape.append(sizes)
+            else:
+                offsets = sizes[start : stop + 1]
+                shape.append(int(offsets[1] - offsets[0]) if stop > start else 0)
+                if stop - start > 1 and (offsets[1:] - offsets[:-1] != shape[-1]).any():
+                    fix = "pad them, or declare a tuple of arrays"
+                    raise wrong_shape(self.path, "its lists differ in length", fix)
+                start, stop = int(offsets[0]), int(offsets[-1])
+            if nulls is not None and nulls[start:stop].any():
+                fix = "an array has none, so fill it in or filter the row out"
+                raise wrong_type(self.path, "it holds a null", fix)
+        try:
+            return self.flat[start:stop].reshape(shape)
+        except Refusal as refusal:
+            raise wrong_type(self.path, refusal.reason, refusal.fix) from None
+
+    def _hollow(self, array: Any, last_open: int) -> list[int]:
+        """The entries in which an empty list hides the size of the lists inside it."""
+        ends = np.arange(self.count + 1)
+        for sizes in self.levels[:last_open]:
+            ends = ends * sizes if type(sizes) is int else sizes[ends]
+        is_hollow = ends[1:] == ends[:-1]
+        if (nulls := buffers.nulls(array)) is not None:
+            is_hollow &= ~nulls
+        return np.flatnonzero(is_hollow).tolist()
+
+    def _with_hidden_sizes(
+        self, get: Getter, hollow: list[int], shapes: list[list[int]]
+    ) -> Getter:
+        known: dict[int, Any] = dict.fromkeys(hollow)
+        if len(shapes) == len(hollow):
+            known = dict(zip(hollow, shapes, strict=True))
+
+        def entry(index: int) -> Any:
+            array = get(index)
+            return self._filled_out(array, known[index]) if index in known else array
+
+        return entry
+
+    def _filled_out(self, empty: Any, shape: list[int] | None) -> Any:
+        shown = list(empty.shape[: empty.shape.index(0) + 1])
+        if shape and len(shape) == empty.ndim and shape[: len(shown)] == shown:
+            return empty.reshape(shape)
+        rules = [kind.shape for kind in self.kinds if kind.has_rank]
+        if len(rules) != 1 or rules[0] is None:
+            return empty
+        hidden = ([None] * empty.ndim + [*rules[0].dimensions])[
+            len(shown) - empty.ndim :
+        ]
+        if all(type(size) is int for size in hidden):
+            return empty.reshape(shown + hidden)
+        return empty.tolist()  # to which a constructor gives the other fields' sizes
+
+
+def _one_size_or(offsets: Any) -> Any:
+    """The length of the lists, if they all have one; else their offsets."""
+    if len(offsets) < 2 or int(offsets[-1]) != int(offsets[1]) * (len(offsets) - 1):
+        return offsets
+    is_even = (offsets[1:] - offsets[:-1] == offsets[1]).all()
+    return int(offsets[1]) if is_even else offsets

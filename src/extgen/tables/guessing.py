@@ -1,0 +1,146 @@
+"""Says what a column holds: by its note if that fits its type, else by its field."""
+
+import enum
+from typing import Any
+
+import pyarrow as pa
+
+from extgen.runtime.interface import PER_SAMPLE, Candidates, field_types
+from extgen.tables import buffers, elements
+from extgen.tables.declared import is_open, items_of
+from extgen.tables.layout import CHOICE_PREFIX, Note
+
+_SCALAR_LABELS = {
+    CHOICE_PREFIX + cls.__name__ for cls in (bool, int, float, str, bytes)
+}
+
+
+def sort_of(kind: Any, note: Note, kinds: Candidates) -> str:
+    """How to read a column of this Arrow type: a note's sort, or "unsure" for bytes."""
+    rank, inner = _rank_and_inner(kind)
+    # Other tools keep a table's metadata when they replace a column.
+    possible = _possible_sorts(kind, inner)
+    if note.sort in possible:
+        return note.sort
+    if pa.types.is_struct(kind):
+        return _of_struct([field.name for field in kind], kinds)
+    arrays = kinds.only(field_types.Array) if "array" in possible else []
+    is_per_sample = any(each.form == PER_SAMPLE for each in kinds.types)
+    if not rank:
+        return _of_scalar(kind, kinds, bool(arrays))
+    if "mapping" in possible and (pa.types.is_map(kind) or _takes_mapping(kinds)):
+        return "dict" if kinds.is_tree else "mapping"
+    has_tuple = items_of(kinds).types
+    fit = [a for a in arrays if not a.has_rank or (a.shape and a.shape.rank == rank)]
+    if fit or (arrays and not has_tuple):
+        return "array"
+    if is_per_sample:
+        return "list"
+    # An inner list may be ragged, unless it has a fixed size or lies in a tree of arrays.
+    is_even = rank == 1 or pa.types.is_fixed_size_list(
+        getattr(kind, "value_type", kind)
+    )
+    if elements.are_numbers(inner) and (kinds.is_tree or (is_even and not kinds.types)):
+        return "array"
+    return "list" if kinds.is_tree else "tuple"
+
+
+def note_for_choice(name: str, kinds: Candidates) -> tuple[Note, Candidates]:
+    """What the name of a choice's field tells, if the metadata has been dropped."""
+    if name in _SCALAR_LABELS:
+        return Note("scalar"), kinds
+    label = name.removeprefix(CHOICE_PREFIX)
+    if label[-1:] == "d" and label[:-1].rpartition("_")[2].isdigit():
+        return Note("array"), kinds
+    named = [k for k in kinds.types if label in [c.__name__ for c in k.classes()]]
+    if named:
+        return Note(), Candidates(named)
+    return Note("tuple" if label.startswith("tuple") else label), kinds
+
+
+def is_span_of_time(kind: Any) -> bool:
+    """Whether its values are intervals or periods, which would read as bare numbers."""
+    while hasattr(kind, "value_type"):
+        kind = kind.value_type
+    name = getattr(kind, "extension_name", "")
+    return name == "pandas.period" or bool(pa.types.is_interval(kind))
+
+
+def _rank_and_inner(kind: Any) -> tuple[int, Any]:
+    rank = 0
+    while True:
+        if isinstance(kind, pa.BaseExtensionType):
+            kind = kind.storage_type
+        elif hasattr(kind, "value_type"):  # a list, a dictionary or runs
+            rank += buffers.is_list(kind)
+            kind = kind.value_type
+        else:
+            return rank + pa.types.is_map(kind), kind
+
+
+def _possible_sorts(kind: Any, inner: Any) -> set[str]:
+    if pa.types.is_struct(kind):
+        return {"record", "choice", "tuple", "dict"}
+    sorts = {"array"} if elements.are_elements(inner) else set()
+    if buffers.is_list(kind):
+        return (
+            sorts
+            | {"tuple", "list"}
+            | ({"mapping", "dict"} if _has_entries(kind) else set())
+        )
+    if buffers.is_text(kind):
+        sorts |= {"enum", "flag"}
+    return sorts | {"scalar"} | ({"encoded"} if buffers.is_bytes(kind) else set())
+
+
+def _has_entries(kind: Any) -> bool:
+    return pa.types.is_map(kind) or (
+        pa.types.is_struct(kind.value_type)
+        and sorted(field.name for field in kind.value_type) == ["key", "value"]
+    )
+
+
+def _takes_mapping(kinds: Candidates) -> bool:
+    return bool(kinds.only(field_types.Mapping))
+
+
+def _of_struct(names: list[str], kinds: Candidates) -> str:
+    classes = [c for c in kinds.classes() if not issubclass(c, enum.Enum)]
+    fields = {
+        n for c in classes if (s := getattr(c, "_schema_", None)) for n in s.fields
+    }
+    if len(names) > 1 and all(
+        name.startswith(CHOICE_PREFIX) and name not in fields for name in names
+    ):
+        return "choice"
+    is_numbered = bool(names) and set(names) == set(map(str, range(len(names))))
+    if is_numbered and (is_open(kinds) or kinds.only(field_types.Tuple)):
+        return "tuple"
+    if kinds.is_tree:
+        return "dict"
+    if not classes and _takes_mapping(kinds):
+        return "mapping"
+    return "tuple" if not classes and kinds.only(field_types.Tuple) else "record"
+
+
+def _of_scalar(kind: Any, kinds: Candidates, takes_array: bool) -> str:
+    own: type = (
+        bytes if buffers.is_bytes(kind) else str if buffers.is_text(kind) else object
+    )
+    if elements.are_numbers(kind):
+        is_int = pa.types.is_integer(kind)
+        own = int if is_int else float if pa.types.is_floating(kind) else bool
+    declared = {each.kind for each in kinds.only(field_types.Scalar)}
+    declared |= {
+        type(m) for each in kinds.only(field_types.Literal) for m in each.members
+    }
+    if own in declared:
+        return "scalar"
+    if own is str and any(issubclass(cls, enum.Enum) for cls in kinds.classes()):
+        return "enum"
+    is_exact = any(
+        each.dtype.exact is not None for each in kinds.only(field_types.Array)
+    )
+    if takes_array and (is_exact or own is not bytes):  # which may be an encoded value
+        return "array"
+    return "unsure" if own is bytes else "scalar"

@@ -1,0 +1,165 @@
+"""What a table's metadata adds to its Arrow types. docs/tables.md defines it."""
+
+import contextlib
+import dataclasses
+import json
+import re
+import reprlib
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from extgen.runtime.interface import FormatError
+from extgen.storage.dtype_names import decode_dtype, encode_dtype
+from extgen.storage.strict_json import parse_json, write_json
+
+SUFFIXES = (".arrow", ".arrows", ".feather", ".ipc", ".parquet", ".pq")
+"""Of the files in a folder that are its shards."""
+SHARD_NAME = re.compile(r"part-(\d{6,})-[0-9a-f]{12}-\d{6,}\.(arrow|parquet)")
+"""Of those that a `Writer` makes."""
+
+FORMAT = 1
+FORMAT_KEY = b"extgen.table_format"
+CLASS_KEY = b"extgen.class"
+NOTE_KEY = b"extgen.note"
+CHECKSUM_KEY = b"extgen.checksum"
+SHAPES = "extgen.shapes"
+"""A column of a table in memory, and a key of a shard's metadata."""
+
+CHOICE_PREFIX = "as_"
+"""Before each field's name, in the struct for a place whose values differ in type."""
+ITEM = "item"
+
+_SORTS = {"array", "choice", "dict", "encoded", "enum", "flag", "list", "mapping"}
+_SORTS |= {"record", "scalar", "tuple"}
+
+Shapes: TypeAlias = dict[str, list[list[int]]]
+"""For each place of one row, the shapes of the arrays whose empty lists hide a size."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Note:
+    """What the values at one place were. Without a sort, nothing is known."""
+
+    sort: str = ""
+    name: str | None = None
+    """A record's class, or an enum."""
+    bases: tuple[str, ...] = ()
+    dtype: np.dtype[Any] | None = None
+    has_nat: bool = False
+    """Whether a null stands for NaT, and not for None."""
+    parts: Mapping[str, "Note"] = dataclasses.field(default_factory=dict)
+    """By the name of a struct's field; `item`, or `key` and `value`, for a list."""
+
+    def part(self, name: str) -> "Note":
+        """The note for a place inside."""
+        return self.parts.get(name, NO_NOTE)
+
+
+NO_NOTE = Note()
+
+
+def metadata_for(note: Note) -> dict[bytes, str]:
+    """The schema's metadata for a table whose rows have this note."""
+    metadata = {FORMAT_KEY: str(FORMAT), NOTE_KEY: write_json(_as_json(note))}
+    return metadata if note.name is None else {CLASS_KEY: note.name, **metadata}
+
+
+def _as_json(note: Note) -> dict[str, Any]:
+    entries = {
+        "is": note.sort,
+        "name": note.name,
+        "bases": list(note.bases),
+        "dtype": None if note.dtype is None else encode_dtype(note.dtype),
+        "nat": note.has_nat,
+        "parts": {name: _as_json(part) for name, part in note.parts.items()},
+    }
+    return {key: value for key, value in entries.items() if value}
+
+
+def note_in(metadata: Mapping[bytes, bytes] | None) -> Note:
+    """The note for a table's rows. Another tool's table has none."""
+    if not metadata or (FORMAT_KEY not in metadata and NOTE_KEY not in metadata):
+        return NO_NOTE
+    number = metadata.get(FORMAT_KEY, b"")
+    if not number.isdigit() or len(number) > 9 or not int(number):
+        raise FormatError("its metadata is damaged: it has no format number")
+    if int(number) > FORMAT:
+        raise FormatError(
+            f"it has table format {int(number)}, and this extgen reads up to {FORMAT}; "
+            "run `pip install -U extgen`"
+        )
+    try:
+        return _from_json(parse_json(metadata.get(NOTE_KEY, b""), "its metadata"))
+    except RecursionError:
+        raise FormatError("its metadata is nested too deeply") from None
+
+
+def _from_json(written: Any) -> Note:
+    blank: dict[str, Any] = {
+        "is": "",
+        "name": None,
+        "bases": [],
+        "nat": False,
+        "parts": {},
+    }
+    match blank | written if type(written) is dict else None:
+        case {
+            "is": str(sort),
+            "name": str() | None as name,
+            "bases": [*bases],
+            "nat": bool(has_nat),
+            "parts": dict(parts),
+        } if (not sort or sort in _SORTS) and all(type(b) is str for b in bases):
+            dtype = decode_dtype(written["dtype"]) if "dtype" in written else None
+            # NumPy would take the bytes for pointers, or read more than there are.
+            if dtype is None or not (dtype.hasobject or dtype.shape):
+                inner = {key: _from_json(part) for key, part in parts.items()}
+                return Note(sort, name, tuple(bases), dtype, has_nat, inner)
+    raise FormatError(f"its metadata is damaged at {reprlib.repr(written)}")
+
+
+def pandas_ranges(metadata: Mapping[bytes, bytes] | None) -> list[str]:
+    """The names of evenly spaced indexes, which pandas keeps in its metadata alone."""
+    with contextlib.suppress(ValueError):  # the columns are readable without it
+        match json.loads((metadata or {}).get(b"pandas", b"{}")):
+            case {"index_columns": [{"kind": "range", "name": str(name)}]}:
+                return [name]
+    return []
+
+
+def checked_shapes(written: Any) -> Shapes:
+    """One row's shapes, from parsed JSON."""
+    if type(written) is dict and all(map(_are_empty_shapes, written.values())):
+        return written
+    raise FormatError(f"its {SHAPES} are damaged at {reprlib.repr(written)}")
+
+
+def checked_rows(written: Any) -> list[tuple[int, Shapes]]:
+    """A shard's rows that have shapes, from parsed JSON."""
+    if type(written) is list and all(
+        type(pair) is list and len(pair) == 2 and type(pair[0]) is int
+        for pair in written
+    ):
+        return [(row, checked_shapes(shapes)) for row, shapes in written]
+    raise FormatError(f"its {SHAPES} are damaged at {reprlib.repr(written)}")
+
+
+def _are_empty_shapes(shapes: Any) -> bool:
+    return type(shapes) is list and all(
+        type(shape) is list
+        and all(type(size) is int and size >= 0 for size in shape)
+        and 0 in shape
+        for shape in shapes
+    )
+
+
+def inside(place: str, name: str) -> str:
+    """The name of a place, among a table's `Shapes`."""
+    return f"{place}/{name}" if place else name
+
+
+def checksum_text(checksum: int) -> bytes:
+    """A shard's checksum as it stands in its metadata. While summing, 0 stands there."""
+    return b"crc32:%08x" % checksum
