@@ -66,7 +66,14 @@ from extgen.runtime.records import as_dataclass
 from extgen.runtime.records.batch_defaults import can_repeat
 from extgen.runtime.records.construction import KEEP, assign_spec, counted
 from extgen.runtime.records.record import Record
-from extgen.runtime.records.schema import FORM_SLOT, MISSING, VALUE_SLOT, Schema
+from extgen.runtime.records.schema import (
+    FORM_SLOT,
+    MISSING,
+    VALUE_SLOT,
+    Schema,
+    has_schema,
+    schema_of,
+)
 from extgen.runtime.tree import registry
 from extgen.runtime.tree.array_spec import ArraySpec, LeafType, array_spec, leaf_type
 from extgen.runtime.tree.cells import (
@@ -109,7 +116,7 @@ from extgen.runtime.tree.nodes import (
     unflatten_node,
 )
 from extgen.runtime.tree.numbers import NUMBERS, is_traced_number, numbers_among
-from extgen.runtime.tree.paths import FieldName, Path, format_path
+from extgen.runtime.tree.paths import FieldName, Path, field_place, format_path
 from extgen.runtime.tree.record_spec import (
     NodeSpec,
     RecordSpec,
@@ -217,6 +224,7 @@ __all__ = [
     "erased",
     "explained",
     "explains_depth",
+    "field_place",
     "field_types",
     "first_batch_shape",
     "first_difference",
@@ -231,6 +239,7 @@ __all__ = [
     "frozen_leaf",
     "has_elements",
     "has_items",
+    "has_schema",
     "if_imported",
     "is_abstract",
     "is_array",
@@ -270,6 +279,7 @@ __all__ = [
     "refrozen",
     "refuse_cycle_or_depth",
     "registry",
+    "schema_of",
     "shape_of",
     "shapes_compatible",
     "shell_of",

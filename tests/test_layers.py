@@ -27,8 +27,9 @@ LAYERS = {
         "storage",
         "plain",
         "tables options testing",
-        "integrations tensorflow",
-        "nest registry old_paths __main__",
+        "tensorflow",
+        "integrations",
+        "nest registry mixins old_paths __main__",
     ],
     "codegen": [
         "base model",

@@ -1,11 +1,13 @@
 """The exceptions that extgen raises. They are data: no code reads a message back."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 
 class _Explained(Exception):
     path: str = ""
     """The place, as in `Points.label`; empty if the fault is in no one place."""
+    steps: tuple[Any, ...] = ()
+    """The same as field names, indexes and keys, as in `("label",)`."""
     fix: str = ""
     """What to do about it; empty if the reason says all."""
     _reason = ""
@@ -56,7 +58,8 @@ def explained(
     """An error whose message is `path: reason; fix`, less the parts that are empty."""
     place = path + joint if path else ""
     error = cls(f"{place}{reason}; {fix}" if fix else place + reason)
-    error.path, error._reason, error.fix, error._joint = path, reason, fix, joint
+    error.path, error._reason, error.fix, error._joint = str(path), reason, fix, joint
+    error.steps = getattr(path, "steps", ())
     return error
 
 
@@ -77,4 +80,6 @@ def moved(error: _E, root: str, place: str) -> _E | None:
     if not error.path.startswith(root + "."):
         return None
     path = place + error.path.removeprefix(root)
-    return explained(type(error), path, error.reason, error.fix, error._joint)
+    result = explained(type(error), path, error.reason, error.fix, error._joint)
+    result.steps = getattr(place, "steps", ()) + error.steps
+    return result

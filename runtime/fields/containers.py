@@ -7,6 +7,7 @@ from extgen.runtime.base.errors import FieldTypeError, ShapeError, explained
 from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.fields.base import Context, FieldType, Shortcut, first_batch_shape
 from extgen.runtime.tree.forms import Form
+from extgen.runtime.tree.paths import format_path
 
 
 def _container_form(tag: str, *parts: FieldType) -> Form | None:
@@ -28,7 +29,7 @@ class _Tuple(FieldType):
             raise self.mismatch(value, path, reason)
         return tuple(
             [
-                kinds[index].convert(item, f"{path}[{index}]", context)
+                kinds[index].convert(item, format_path(path, (index,)), context)
                 for index, item in enumerate(value)
             ]
         )
@@ -124,7 +125,7 @@ class Mapping(FieldType):
             key = self.key.convert(given, f"a key of {path}", context)
             if key in items:
                 raise self.mismatch(value, path, f"two of its keys become {key!r}")
-            items[key] = self.value.convert(item, f"{path}[{key!r}]", context)
+            items[key] = self.value.convert(item, format_path(path, (key,)), context)
         return FrozenMapping(items)
 
     def may_take(self, value: Any, context: Context) -> bool:

@@ -15,6 +15,7 @@ from extgen.runtime.records.schema import VALUE_SLOT, Schema
 from extgen.runtime.tree.array_spec import ArraySpec
 from extgen.runtime.tree.forms import Form, form_of, split
 from extgen.runtime.tree.freezing import frozen_copy
+from extgen.runtime.tree.paths import field_place
 from extgen.runtime.tree.record_spec import RecordSpec, is_array_spec
 from extgen.runtime.tree.structure import Structure, leaf_count
 
@@ -37,7 +38,7 @@ _made: dict[int, dict[str, Any]] = {}
 
 def convert(record: Record, name: str, value: Any) -> Any:
     """Convert and check the value of a field that shares no sizes with others."""
-    path = f"{type(record).__name__}.{name}"
+    path = field_place(type(record).__name__, name)
     return record._schema_.fields[name].convert(value, path, Context())
 
 

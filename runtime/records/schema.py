@@ -4,7 +4,7 @@ import functools
 import itertools
 import operator
 import sys
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from extgen.runtime.base.display import describe
@@ -26,7 +26,8 @@ from extgen.runtime.records.factories import (
 from extgen.runtime.tree.cells import Cell, as_cell, cell_of, is_known
 from extgen.runtime.tree.depth import refuse_cycle_or_depth
 from extgen.runtime.tree.forms import Form, form_of, split
-from extgen.runtime.tree.freezing import frozen_copy
+from extgen.runtime.tree.freezing import frozen_copy, refrozen
+from extgen.runtime.tree.paths import field_place
 from extgen.runtime.tree.structure import (
     LEAF,
     Structure,
@@ -67,6 +68,8 @@ class Schema:
         self._size_fields: tuple[str, ...] = ()
         self._choices: tuple[str, ...] = ()
         self._slots: list[tuple[str, str, Form | None]] = []
+        self._forms: tuple[Any, ...] = ()
+        self._form_slots: list[tuple[int, str]] = []
         self._positional: tuple[str, ...] = ()
         self._defaults: dict[str, Any] = {}
         self._factories: dict[str, Callable[[], Any]] = {}
@@ -222,7 +225,7 @@ class Schema:
         fields, converted = self.fields, dict(given)
         for name, kind in fields.items():
             if name not in left_out:
-                path = f"{owner}.{name}"
+                path = _place(owner, name)
                 value = converted[name] = kind.convert(given[name], path, context)
                 if name in self._size_fields and type(value) is int:
                     context.bind(name, value, path)
@@ -230,7 +233,7 @@ class Schema:
             shape = context.bound[BATCH][0] if BATCH in context.bound else None
             others = [(k, converted[n]) for n, k in fields.items() if n not in left_out]
             for name in left_out:
-                kind, path, value = fields[name], f"{owner}.{name}", given[name]
+                kind, path, value = fields[name], _place(owner, name), given[name]
                 if shape and can_repeat(kind):
                     value = kind.convert(value, path, Context(True))
                     value = repeated(kind, value, shape, others)
@@ -248,7 +251,7 @@ class Schema:
         others = [(k, values[n]) for n, k in self.fields.items()]
         beside = None if context.specs else first_tensor(others)
         for name, kind in self._per_sample.items():
-            value, path = values[name], f"{owner}.{name}"
+            value, path = values[name], _place(owner, name)
             if name not in left_out:
                 values[name] = kind.in_cell(value, shape, path, context, beside)
             else:
@@ -293,6 +296,30 @@ class Schema:
                             f"{cls.__name__}.{name}",
                             f"expected an array as its leaf, got {describe(leaf)}",
                         )
+
+    def take_apart(self, record: Any) -> tuple[list[Any], tuple[Form, ...]]:
+        """What a record stores for each field, in declared order, and each one's form."""
+        values = [getattr(record, slot) for _, slot, _ in self.slots]
+        if not self._form_slots:
+            return values, self._forms
+        forms = list(self._forms)
+        for index, slot in self._form_slots:
+            forms[index] = getattr(record, slot)
+        return values, tuple(forms)
+
+    def build(
+        self, cls: Any, values: Sequence[Any], forms: Sequence[Form], record: Any = None
+    ) -> Any:
+        """The inverse of `take_apart`, with no checks. It fills `record` if one is given."""
+        record = object.__new__(cls) if record is None else record
+        for index, (_, slot, _) in enumerate(self.slots):
+            value = values[index]
+            if self.deep_freeze and forms[index] != "static":
+                value = refrozen(value)
+            setattr(record, slot, value)
+        for index, slot in self._form_slots:
+            setattr(record, slot, forms[index])
+        return record
 
     def form(self, record: Any, name: str) -> Form:
         """Where one field of a live record keeps its leaves."""
@@ -345,6 +372,23 @@ class Schema:
         return names
 
 
+def _place(owner: str, name: str) -> str:
+    return field_place(owner, name) if is_compiling() else _known_place(owner, name)
+
+
+_known_place = functools.lru_cache(maxsize=4096)(field_place)
+
+
+def has_schema(cls_or_record: object) -> bool:
+    """Whether it is a generated class, a subclass of one, or a record of either."""
+    return hasattr(cls_or_record, "_schema_")
+
+
+def schema_of(cls_or_record: Any) -> Schema:
+    """Its schema, whose `cls` is the generated class, if `has_schema` says there is one."""
+    return cls_or_record._schema_  # type: ignore[no-any-return]
+
+
 @untraced
 def _read_table(schema: Schema) -> None:
     if schema._fields is None:
@@ -359,6 +403,12 @@ def _read_table(schema: Schema) -> None:
         )
         schema._slots = [
             (n, sys.intern(VALUE_SLOT + n), kind.form) for n, kind in fields.items()
+        ]
+        schema._forms = tuple([kind.form for kind in fields.values()])
+        schema._form_slots = [
+            (index, sys.intern(FORM_SLOT + name))
+            for index, (name, kind) in enumerate(fields.items())
+            if kind.form is None
         ]
         schema._choices = tuple([n for n, kind in fields.items() if kind.has_choice()])
         _read_signature(schema, fields)

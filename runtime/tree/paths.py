@@ -2,6 +2,8 @@
 
 from typing import Any, TypeAlias
 
+from extgen.runtime.base.torch_tracing import is_compiling
+
 Path: TypeAlias = tuple[Any, ...]
 """Its steps are `FieldName`s, indexes and keys."""
 
@@ -18,7 +20,26 @@ def plain_path(path: Path) -> Path:
     return tuple([str(step) if type(step) is FieldName else step for step in path])
 
 
+class _Place(str):
+    """Text that remembers its path, for an error to carry."""
+
+    steps: Path
+
+
 def format_path(root: str, path: Path) -> str:
-    """A path as Python would spell it: `ToyStore.toys[1].price`."""
-    steps = (f".{s}" if type(s) is FieldName else f"[{s!r}]" for s in path)
-    return root + "".join(steps)
+    """A path as Python would spell it: `ToyStore.toys[1].price`. `root` may be one too."""
+    text = root
+    for step in path:
+        text += f".{step}" if type(step) is FieldName else f"[{step!r}]"
+    if is_compiling():
+        return text
+    place = _Place(text)
+    place.steps = getattr(root, "steps", ()) + path
+    return place
+
+
+def field_place(root: str, name: str) -> str:
+    """`format_path` for one field of the record at `root`."""
+    if is_compiling():
+        return f"{root}.{name}"
+    return format_path(root, (FieldName(name),))

@@ -44,6 +44,7 @@ def fields(cls: type[Record] | Record) -> tuple[Field, ...]:
     if schema is None:
         raise TypeError(f"fields takes a generated record class, got {describe(cls)}")
     defaults, factories = schema.defaults, schema.factories
+    declared = {n: schema.fields[n] for n in getattr(cls, "_keys_", schema.fields)}
     return tuple(
         Field(
             name=name,
@@ -55,14 +56,16 @@ def fields(cls: type[Record] | Record) -> tuple[Field, ...]:
             doc=(doc := getattr(schema.cls, name).__doc__) and inspect.cleandoc(doc),
             default_factory=factories.get(name),
         )
-        for name, kind in schema.fields.items()
+        for name, kind in declared.items()
     )
 
 
 def as_dict(record: Record | RecordSpec[Any]) -> dict[str, Any]:
     """A record's or a spec's fields by name, in declared order. Nested records stay."""
     if isinstance(record, Record):
-        return {n: per_sample(record, v) for n, v in record._values_().items()}
+        values = record._values_()
+        names = getattr(type(record), "_keys_", values)  # a by_key table is sorted
+        return {name: per_sample(record, values[name]) for name in names}
     if isinstance(record, RecordSpec):
         return dict(spec_fields(record))
     raise _NotARecord(f"as_dict takes a record or its spec, got {describe(record)}")

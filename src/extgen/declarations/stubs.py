@@ -37,8 +37,8 @@ class RecordStub(_RecordBase):
     """Derive from this in `NAME_stub.py` to get a record class in `NAME.py`.
 
     Class options: `name` (the name it is saved under), `batchable` (arrays may share
-    leading dimensions), `deep_freeze` (arrays are copied and made read-only) and
-    `kw_only` (the constructor takes this class's fields by keyword only).
+    leading dimensions), `by_key` (it is a mapping of its fields), `deep_freeze` (arrays
+    are copied and made read-only) and `kw_only` (its fields are passed by keyword).
     """
 
     __module__ = "extgen"
@@ -48,6 +48,7 @@ class RecordStub(_RecordBase):
         *,
         name: str | None = None,
         batchable: bool = False,
+        by_key: bool = False,
         deep_freeze: bool = False,
         kw_only: bool = False,
     ) -> None:

@@ -8,7 +8,6 @@ from types import MappingProxyType
 from typing import Any
 
 from extgen.introspect.decorators import unwrap
-from extgen.runtime.interface import is_named_tuple_class
 
 SPECIAL_BUILTINS: Mapping[str, Callable[..., Any]] = MappingProxyType(
     {
@@ -93,7 +92,10 @@ def ismodule(obj: object) -> bool:
 
 def isnamedtuple(obj: object) -> bool:
     """Whether it is a named tuple class. An instance of one is not."""
-    return is_named_tuple_class(unwrap(obj)[1])
+    cls = unwrap(obj)[1]
+    is_tuple = isinstance(cls, type) and issubclass(cls, tuple)
+    names = getattr(cls, "_fields", None) if is_tuple else None
+    return isinstance(names, tuple) and all(isinstance(name, str) for name in names)
 
 
 def isroutine(obj: object) -> bool:
