@@ -8,7 +8,6 @@ import pytest
 import extgen
 from extgen import ArraySpec, FieldTypeError, ShapeError, accepts, introspect
 from extgen.decorators import rewrap, unwrap
-from tests.type_checkers import CHECKERS, assert_only_marked_lines_fail
 
 ROWS = ArraySpec([None, 3], np.float32)
 INDEX = ArraySpec([], np.int64)
@@ -283,7 +282,5 @@ Box().name()  # wrong
 """
 
 
-@pytest.mark.parametrize("checker", CHECKERS)
-def test_checkers_keep_the_functions_type(checker, tmp_path):
-    (tmp_path / "typed.py").write_text(TYPED)
-    assert_only_marked_lines_fail(checker, tmp_path, "typed.py", mode="strict")
+def type_checked():
+    return {"accepting.py": "# pyright: strict\n" + TYPED}

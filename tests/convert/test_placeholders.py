@@ -3,7 +3,7 @@
 import pytest
 
 import extgen
-from tests.type_checkers import CHECKERS, assert_only_marked_lines_fail
+from tests.conftest import PRELUDE
 
 STUB = """
 class R(RecordStub):
@@ -50,8 +50,7 @@ def test_mistakes(m):
         extgen.unchecked(dict, x=0)
 
 
-@pytest.mark.parametrize("checker", CHECKERS)
-def test_checkers_know_the_class(m, build_once, checker):
+def type_checked():
     use = """\
         import extgen
         from placeheld import R
@@ -60,5 +59,7 @@ def test_checkers_know_the_class(m, build_once, checker):
         b: R = extgen.unchecked(a, x=None)
         c: int = extgen.unchecked(R, x=0).unit  # wrong
         """
-    build_once.write({"use.py": use})
-    assert_only_marked_lines_fail(checker, build_once.folder, "use.py", "placeheld.py")
+    return {
+        "placeheld_stub.py": "# unchecked\n" + PRELUDE + STUB,
+        "placeheld_uses.py": use,
+    }
