@@ -5,9 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from extgen.runtime.interface import Refusal, field_types, wrong_shape, wrong_type
-from extgen.tables import buffers, elements
-from extgen.tables.layout import Note
+from extgen.runtime.interface import (
+    Candidates,
+    Refusal,
+    field_types,
+    names_in,
+    wrong_shape,
+    wrong_type,
+)
+from extgen.tables import buffers, elements, foreign
+from extgen.tables.column import Column
+from extgen.tables.declared import named_types, schema_of
+from extgen.tables.layout import SHAPES
 
 Getter = Callable[[int], Any]
 """Gives the value of one entry."""
@@ -18,13 +27,16 @@ class Arrays:
 
     def __init__(
         self,
-        array: Any,
-        note: Note,
-        kinds: list[field_types.Array],
+        column: Column,
+        declared: Candidates,
         path: str,
         shapes: list[list[int]],
+        owner: Any,
+        has_lost_nans: bool,
     ) -> None:
+        array, note, kinds = column.array, column.note, declared.only(field_types.Array)
         self.path, self.kinds, self.count = path, kinds, len(array)
+        self.is_ours, self.owner = note.sort == "array", owner
         self.levels: list[Any] = []
         """For each dimension, its one size or else the offsets of its lists."""
         self.nulls: list[Any] = []
@@ -33,10 +45,14 @@ class Arrays:
         while buffers.is_list(items.type):
             sizes, items = buffers.level(items)
             items = buffers.plain(items)
+            if has_lost_nans:
+                items = foreign.with_nans(items)
             if type(sizes) is not int:
                 last_open, sizes = len(self.levels), _one_size_or(sizes)
             self.levels.append(sizes)
             self.nulls.append(buffers.nulls(items))
+        if not self.is_ours:
+            items = foreign.as_elements(items, named_types(declared))
         exact = {kind.dtype.exact for kind in kinds}
         dtype = exact.pop() if note.dtype is None and len(exact) == 1 else note.dtype
         self.flat = elements.from_elements(items, dtype)
@@ -111,14 +127,27 @@ class Arrays:
         if shape and len(shape) == empty.ndim and shape[: len(shown)] == shown:
             return empty.reshape(shape)
         rules = [kind.shape for kind in self.kinds if kind.has_rank]
-        if len(rules) != 1 or rules[0] is None:
-            return empty
-        hidden = ([None] * empty.ndim + [*rules[0].dimensions])[
-            len(shown) - empty.ndim :
-        ]
+        declared = rules[0].dimensions if len(rules) == 1 and rules[0] else ()
+        hidden = [*[None] * empty.ndim, *declared][len(shown) - empty.ndim :]
         if all(type(size) is int for size in hidden):
             return empty.reshape(shown + hidden)
-        return empty.tolist()  # to which a constructor gives the other fields' sizes
+        if self.is_ours and not all(map(self._is_given, hidden)):
+            raise wrong_shape(
+                self.path,
+                f"it is empty, and its other sizes were in the column {SHAPES!r}",
+                "keep that column, or open the shards with Dataset; to read the sizes "
+                "as 0, drop the table's metadata",
+            )
+        # A constructor gives a list the sizes of the other fields.
+        return empty.tolist() if declared else empty
+
+    def _is_given(self, size: Any) -> bool:
+        """Whether the class, or another of its fields, has this size."""
+        if not isinstance(size, str):
+            return size is not None
+        fields = schema_of(self.owner).fields
+        uses = [{name, *kind.dimension_names()} for name, kind in fields.items()]
+        return all(sum(name in each for each in uses) > 1 for name in names_in(size))
 
 
 def _one_size_or(offsets: Any) -> Any:

@@ -11,19 +11,28 @@ from extgen.runtime.interface import FormatError
 from extgen.storage.array_bytes import Array
 from extgen.storage.dtype_names import DType
 
-_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
-_LARGE = (pa.large_string(), pa.large_binary())
+# By their ids, since hashing or comparing a type costs many times as much.
+_TEXTS = {kind.id for kind in (pa.string(), pa.large_string(), pa.string_view())}
+_BYTES = {
+    k.id for k in (pa.binary(), pa.large_binary(), pa.binary_view(), pa.binary(1))
+}
+_VIEWS = {
+    pa.string_view().id: pa.large_string(),
+    pa.binary_view().id: pa.large_binary(),
+}
+_LARGE = {
+    k.id for k in (pa.large_string(), pa.large_binary(), pa.large_list(pa.null()))
+}
 
 
 def is_text(kind: Any) -> bool:
     """Whether the Arrow type is any kind of string."""
-    return kind in (pa.string(), pa.large_string(), pa.string_view())
+    return kind.id in _TEXTS
 
 
 def is_bytes(kind: Any) -> bool:
     """Whether the Arrow type is any kind of binary."""
-    is_open = kind in (pa.binary(), pa.large_binary(), pa.binary_view())
-    return is_open or pa.types.is_fixed_size_binary(kind)
+    return kind.id in _BYTES
 
 
 def is_list(kind: Any) -> bool:
@@ -41,25 +50,37 @@ def plain(array: Any) -> Any:
     if isinstance(kind, pa.FixedShapeTensorType):
         return _tensors_as_lists(array)
     if isinstance(kind, pa.BaseExtensionType):
-        return plain(array.storage)
+        is_bool = kind.extension_name == "arrow.bool8"
+        return array.storage.cast(pa.bool_()) if is_bool else plain(array.storage)
     if pa.types.is_list_view(kind) or pa.types.is_large_list_view(kind):
         lengths = array.value_lengths().fill_null(0).to_numpy()
         offsets = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
         mask = array.is_null()
         return pa.LargeListArray.from_arrays(offsets, array.flatten(), mask=mask)
-    return array.cast(_VIEWS[kind]) if kind in _VIEWS else array
+    return array.cast(_VIEWS[kind.id]) if kind.id in _VIEWS else array
 
 
 def _tensors_as_lists(array: Any) -> Any:
-    shape, order = array.type.shape, array.type.permutation
-    items = level(array.storage)[1]
-    if order:
-        positions = np.arange(len(items)).reshape(len(array), *shape)
-        items = items.take(positions.transpose(0, *[n + 1 for n in order]).ravel())
-        shape = [shape[axis] for axis in order]
-    for size in reversed(shape):
+    """In the order of their memory. See `tensor_axes`."""
+    items, (first, *others) = level(array.storage)[1], array.type.shape
+    for size in reversed(others):
         items = pa.FixedSizeListArray.from_arrays(items, size)
-    return items.take(pa.array(np.arange(len(array)), mask=nulls(array)))
+    mask = array.is_null() if array.null_count else None
+    return pa.FixedSizeListArray.from_arrays(items, first, mask=mask)
+
+
+def tensor_axes(kind: Any) -> list[int] | None:
+    """How to transpose the tensors that the type holds, counting from the last axis."""
+    while hasattr(kind, "value_field"):
+        kind = kind.value_type
+    order = getattr(kind, "permutation", None)
+    return [n - len(order) for n in order] if order and order != sorted(order) else None
+
+
+def empty_of(schema: Any) -> Any:
+    """A batch without rows."""
+    columns = [pa.nulls(0, field.type) for field in schema]
+    return pa.RecordBatch.from_arrays(columns, schema=schema)
 
 
 def values(array: Any, dtype: DType, count: int | None = None) -> Array:
@@ -79,9 +100,10 @@ def nulls(array: Any) -> Array | None:
 
 
 def _offsets(array: Any, end: int) -> Array:
-    is_large = array.type in _LARGE or pa.types.is_large_list(array.type)
+    is_large = array.type.id in _LARGE
     offsets = values(array, np.dtype("i8" if is_large else "i4"), len(array) + 1)
-    if offsets[0] < 0 or offsets[-1] > end or (offsets[1:] < offsets[:-1]).any():
+    is_mixed = len(offsets) > 2 and (offsets[1:] < offsets[:-1]).any()
+    if is_mixed or not 0 <= offsets[0] <= offsets[-1] <= end:
         raise FormatError("it is damaged: the offsets of a column are out of order")
     return offsets
 

@@ -1,6 +1,51 @@
 """Questions that both writing and reading ask of the types that a place declares."""
 
+import datetime
+from typing import Any
+
 from extgen.runtime.interface import Candidates, field_types
+
+_TYPES_OF_CATEGORY: dict[str, set[type]] = {
+    "bool": {bool},
+    "int": {int},
+    "uint": {int},
+    "float": {float},
+    "complex": {float},
+    "str": {str},
+    "datetime": {datetime.date, datetime.datetime},
+}
+
+
+def schema_of(cls: Any) -> Any:
+    return getattr(cls, "_schema_", None)
+
+
+def record_classes(kinds: Candidates) -> list[type]:
+    """The generated classes that it names."""
+    return [cls for cls in kinds.classes() if schema_of(cls) is not None]
+
+
+def hinted(kinds: Candidates) -> Candidates:
+    """What the annotation of a `Static` or a `PerSample` field says, if that is known."""
+    hints = [
+        *kinds.only(field_types.Hashable),
+        *kinds.only(field_types.PerSampleValues),
+    ]
+    return Candidates([kind.declared for kind in hints if kind.declared])
+
+
+def scalar_types(kinds: Candidates) -> set[type]:
+    """Those of its scalars and literals."""
+    literals = [m for kind in kinds.only(field_types.Literal) for m in kind.members]
+    return {*map(type, literals), *[k.kind for k in kinds.only(field_types.Scalar)]}
+
+
+def named_types(kinds: Candidates) -> set[type]:
+    """The Python types of its values or its arrays' elements, as far as it tells."""
+    kinds = hints if (hints := hinted(kinds)).types else kinds
+    categories = [c for k in kinds.only(field_types.Array) for c in k.dtype.categories]
+    elements = [_TYPES_OF_CATEGORY.get(category, ()) for category in categories]
+    return scalar_types(kinds).union(kinds.classes(), *elements)
 
 
 def is_open(kinds: Candidates) -> bool:
@@ -10,11 +55,7 @@ def is_open(kinds: Candidates) -> bool:
 
 def takes_none(kinds: Candidates) -> bool:
     """Whether a null may stand there."""
-    return (
-        is_open(kinds)
-        or any(kind.kind is type(None) for kind in kinds.only(field_types.Scalar))
-        or any(None in kind.members for kind in kinds.only(field_types.Literal))
-    )
+    return is_open(kinds) or type(None) in scalar_types(kinds)
 
 
 def items_of(kinds: Candidates) -> Candidates:

@@ -23,8 +23,10 @@ from extgen.storage.array_bytes import (
 from extgen.storage.dtype_names import DType, is_swapped
 from extgen.tables import buffers
 
-_NUMBERS = {pa.from_numpy_dtype(np.dtype(code)): np.dtype(code) for code in "bBhHiIefd"}
-_NUMBERS |= {pa.int64(): np.dtype(np.int64), pa.uint64(): np.dtype(np.uint64)}
+_NUMBERS = {
+    pa.from_numpy_dtype(dtype).id: dtype
+    for dtype in map(np.dtype, [*"?bBhHiIefd", np.int64, np.uint64])
+}
 _UNITS = ("s", "ms", "us", "ns")
 _TIMES = {
     np.dtype("M8[D]"): pa.date32(),
@@ -45,6 +47,11 @@ def _is_number(dtype: DType) -> bool:
 def is_time(dtype: DType) -> bool:
     """Whether Arrow has a type for these times, in which NaT is null."""
     return dtype in _TIMES
+
+
+def is_opaque(dtype: DType) -> bool:
+    """Whether Arrow has no type for it, and so holds only its bytes."""
+    return not (_is_number(dtype) or is_time(dtype) or dtype.kind in "US")
 
 
 def require_range(times: Array) -> None:
@@ -70,13 +77,13 @@ def are_elements(kind: Any) -> bool:
     """Whether NumPy can hold the values of this Arrow type."""
     is_temporal = pa.types.is_timestamp(kind) or pa.types.is_duration(kind)
     is_binary = buffers.is_text(kind) or buffers.is_bytes(kind)
-    return are_numbers(kind) or is_temporal or pa.types.is_date(kind) or is_binary
+    is_number = are_numbers(kind) or pa.types.is_decimal(kind)
+    return is_number or is_temporal or pa.types.is_date(kind) or is_binary
 
 
 def are_numbers(kind: Any) -> bool:
     """Whether the Arrow type is that of numbers or bools."""
-    is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind)
-    return bool(is_number or pa.types.is_boolean(kind))
+    return kind.id in _NUMBERS
 
 
 def from_elements(array: Any, dtype: DType | None) -> Any:
@@ -90,7 +97,7 @@ def from_elements(array: Any, dtype: DType | None) -> Any:
         bits = _Bits(array)
         return bits if len(array) > _MOST_BITS_UNPACKED else bits[0 : len(array)]
     if are_numbers(kind):
-        own = _NUMBERS[kind]
+        own = _NUMBERS[kind.id]
         if dtype is not None and is_swapped(dtype) and dtype.newbyteorder() == own:
             return _over(array, dtype)
         return buffers.values(array, own)

@@ -7,7 +7,13 @@ import pyarrow as pa
 
 from extgen.runtime.interface import PER_SAMPLE, Candidates, field_types
 from extgen.tables import buffers, elements
-from extgen.tables.declared import is_open, items_of
+from extgen.tables.declared import (
+    is_open,
+    items_of,
+    record_classes,
+    scalar_types,
+    schema_of,
+)
 from extgen.tables.layout import CHOICE_PREFIX, Note
 
 _SCALAR_LABELS = {
@@ -22,6 +28,8 @@ def sort_of(kind: Any, note: Note, kinds: Candidates) -> str:
     possible = _possible_sorts(kind, inner)
     if note.sort in possible:
         return note.sort
+    if "image" in possible and _takes_image(kind, kinds):
+        return "image"
     if pa.types.is_struct(kind):
         return _of_struct([field.name for field in kind], kinds)
     arrays = kinds.only(field_types.Array) if "array" in possible else []
@@ -50,20 +58,14 @@ def note_for_choice(name: str, kinds: Candidates) -> tuple[Note, Candidates]:
     if name in _SCALAR_LABELS:
         return Note("scalar"), kinds
     label = name.removeprefix(CHOICE_PREFIX)
+    if label.rstrip("_") == "image":
+        return Note(), kinds
     if label[-1:] == "d" and label[:-1].rpartition("_")[2].isdigit():
         return Note("array"), kinds
     named = [k for k in kinds.types if label in [c.__name__ for c in k.classes()]]
     if named:
         return Note(), Candidates(named)
     return Note("tuple" if label.startswith("tuple") else label), kinds
-
-
-def is_span_of_time(kind: Any) -> bool:
-    """Whether its values are intervals or periods, which would read as bare numbers."""
-    while hasattr(kind, "value_type"):
-        kind = kind.value_type
-    name = getattr(kind, "extension_name", "")
-    return name == "pandas.period" or bool(pa.types.is_interval(kind))
 
 
 def _rank_and_inner(kind: Any) -> tuple[int, Any]:
@@ -80,7 +82,10 @@ def _rank_and_inner(kind: Any) -> tuple[int, Any]:
 
 def _possible_sorts(kind: Any, inner: Any) -> set[str]:
     if pa.types.is_struct(kind):
-        return {"record", "choice", "tuple", "dict"}
+        is_image = kind.num_fields == 2 and {f.name for f in kind} == {"bytes", "path"}
+        return {"record", "choice", "tuple", "dict"} | (
+            {"image"} if is_image else set()
+        )
     sorts = {"array"} if elements.are_elements(inner) else set()
     if buffers.is_list(kind):
         return (
@@ -90,7 +95,14 @@ def _possible_sorts(kind: Any, inner: Any) -> set[str]:
         )
     if buffers.is_text(kind):
         sorts |= {"enum", "flag"}
-    return sorts | {"scalar"} | ({"encoded"} if buffers.is_bytes(kind) else set())
+    if buffers.is_bytes(kind):
+        sorts |= {"encoded", "image"}
+    return sorts | {"scalar"}
+
+
+def _takes_image(kind: Any, kinds: Candidates) -> bool:
+    is_struct = pa.types.is_struct(kind)
+    return any(each.encoded or is_struct for each in kinds.only(field_types.Array))
 
 
 def _has_entries(kind: Any) -> bool:
@@ -106,9 +118,7 @@ def _takes_mapping(kinds: Candidates) -> bool:
 
 def _of_struct(names: list[str], kinds: Candidates) -> str:
     classes = [c for c in kinds.classes() if not issubclass(c, enum.Enum)]
-    fields = {
-        n for c in classes if (s := getattr(c, "_schema_", None)) for n in s.fields
-    }
+    fields = {name for c in record_classes(kinds) for name in schema_of(c).fields}
     if len(names) > 1 and all(
         name.startswith(CHOICE_PREFIX) and name not in fields for name in names
     ):
@@ -127,16 +137,13 @@ def _of_scalar(kind: Any, kinds: Candidates, takes_array: bool) -> str:
     own: type = (
         bytes if buffers.is_bytes(kind) else str if buffers.is_text(kind) else object
     )
-    if elements.are_numbers(kind):
+    if elements.are_numbers(kind) or pa.types.is_decimal(kind):
         is_int = pa.types.is_integer(kind)
-        own = int if is_int else float if pa.types.is_floating(kind) else bool
-    declared = {each.kind for each in kinds.only(field_types.Scalar)}
-    declared |= {
-        type(m) for each in kinds.only(field_types.Literal) for m in each.members
-    }
-    if own in declared:
+        own = int if is_int else bool if pa.types.is_boolean(kind) else float
+    if own in scalar_types(kinds):
         return "scalar"
-    if own is str and any(issubclass(cls, enum.Enum) for cls in kinds.classes()):
+    members = {str: enum.Enum, int: enum.IntEnum | enum.IntFlag}.get(own, ())
+    if any(issubclass(cls, members) for cls in kinds.classes()):
         return "enum"
     is_exact = any(
         each.dtype.exact is not None for each in kinds.only(field_types.Array)

@@ -1,8 +1,7 @@
-"""What a table's metadata adds to its Arrow types. docs/tables.md defines it."""
+"""What a table's metadata adds to its Arrow types. docs/table-columns.md defines it."""
 
-import contextlib
 import dataclasses
-import json
+import functools
 import re
 import reprlib
 from collections.abc import Mapping
@@ -19,20 +18,22 @@ SUFFIXES = (".arrow", ".arrows", ".feather", ".ipc", ".parquet", ".pq")
 SHARD_NAME = re.compile(r"part-(\d{6,})-[0-9a-f]{12}-\d{6,}\.(arrow|parquet)")
 """Of those that a `Writer` makes."""
 
-FORMAT = 1
+FORMAT = 2
 FORMAT_KEY = b"extgen.table_format"
 CLASS_KEY = b"extgen.class"
 NOTE_KEY = b"extgen.note"
 CHECKSUM_KEY = b"extgen.checksum"
 SHAPES = "extgen.shapes"
-"""A column of a table in memory, and a key of a shard's metadata."""
+"""A column, and in format 1 a key of a shard's metadata."""
+PANDAS_INDEX = "__index_level_"
+"""Before the number of a column that holds an index without a name."""
 
 CHOICE_PREFIX = "as_"
 """Before each field's name, in the struct for a place whose values differ in type."""
 ITEM = "item"
 
 _SORTS = {"array", "choice", "dict", "encoded", "enum", "flag", "list", "mapping"}
-_SORTS |= {"record", "scalar", "tuple"}
+_SORTS |= {"image", "record", "scalar", "tuple"}
 
 Shapes: TypeAlias = dict[str, list[list[int]]]
 """For each place of one row, the shapes of the arrays whose empty lists hide a size."""
@@ -51,6 +52,10 @@ class Note:
     """Whether a null stands for NaT, and not for None."""
     parts: Mapping[str, "Note"] = dataclasses.field(default_factory=dict)
     """By the name of a struct's field; `item`, or `key` and `value`, for a list."""
+    channels: int = 0
+    """An image's, if it has a dimension for them."""
+    cls: type | None = None
+    """While writing, a record's class. It is not stored."""
 
     def part(self, name: str) -> "Note":
         """The note for a place inside."""
@@ -73,6 +78,7 @@ def _as_json(note: Note) -> dict[str, Any]:
         "bases": list(note.bases),
         "dtype": None if note.dtype is None else encode_dtype(note.dtype),
         "nat": note.has_nat,
+        "channels": note.channels,
         "parts": {name: _as_json(part) for name, part in note.parts.items()},
     }
     return {key: value for key, value in entries.items() if value}
@@ -91,9 +97,14 @@ def note_in(metadata: Mapping[bytes, bytes] | None) -> Note:
             "run `pip install -U extgen`"
         )
     try:
-        return _from_json(parse_json(metadata.get(NOTE_KEY, b""), "its metadata"))
+        return _parsed(metadata.get(NOTE_KEY, b""))
     except RecursionError:
         raise FormatError("its metadata is nested too deeply") from None
+
+
+@functools.lru_cache(maxsize=64)
+def _parsed(text: bytes) -> Note:
+    return _from_json(parse_json(text, "its metadata"))
 
 
 def _from_json(written: Any) -> Note:
@@ -102,6 +113,7 @@ def _from_json(written: Any) -> Note:
         "name": None,
         "bases": [],
         "nat": False,
+        "channels": 0,
         "parts": {},
     }
     match blank | written if type(written) is dict else None:
@@ -110,23 +122,31 @@ def _from_json(written: Any) -> Note:
             "name": str() | None as name,
             "bases": [*bases],
             "nat": bool(has_nat),
+            "channels": (0 | 1 | 2 | 3 | 4) as channels,
             "parts": dict(parts),
         } if (not sort or sort in _SORTS) and all(type(b) is str for b in bases):
             dtype = decode_dtype(written["dtype"]) if "dtype" in written else None
             # NumPy would take the bytes for pointers, or read more than there are.
             if dtype is None or not (dtype.hasobject or dtype.shape):
                 inner = {key: _from_json(part) for key, part in parts.items()}
-                return Note(sort, name, tuple(bases), dtype, has_nat, inner)
+                return Note(sort, name, tuple(bases), dtype, has_nat, inner, channels)
     raise FormatError(f"its metadata is damaged at {reprlib.repr(written)}")
 
 
-def pandas_ranges(metadata: Mapping[bytes, bytes] | None) -> list[str]:
-    """The names of evenly spaced indexes, which pandas keeps in its metadata alone."""
-    with contextlib.suppress(ValueError):  # the columns are readable without it
-        match json.loads((metadata or {}).get(b"pandas", b"{}")):
-            case {"index_columns": [{"kind": "range", "name": str(name)}]}:
-                return [name]
-    return []
+def shapes_column(shapes: Mapping[int, Shapes], count: int) -> Any:
+    """The column of that many rows, of which these have shapes."""
+    import pyarrow as pa  # `extgen.tables` imports this module without it
+
+    rows = range(count)
+    return pa.array(
+        [write_json(shapes[n]) if n in shapes else None for n in rows], "utf8"
+    )
+
+
+def shapes_in(column: Any) -> list[Shapes]:
+    """The inverse of `shapes_column`, less the rows' numbers."""
+    texts = column.drop_null().to_pylist() if column.null_count < len(column) else []
+    return [checked_shapes(parse_json(str(text), SHAPES)) for text in texts if text]
 
 
 def checked_shapes(written: Any) -> Shapes:

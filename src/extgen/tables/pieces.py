@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from extgen.runtime.interface import FormatError, Record
 from extgen.storage.loading import Loader
-from extgen.tables import layout, places, reading, shards
+from extgen.tables import layout, reading, selection, shards
 from extgen.tables.gathering import Gathering, gathered, gathering_of
 from extgen.tables.row_errors import in_row
 from extgen.tables.shards import Source
@@ -59,6 +59,8 @@ class Pieces:
         before = pa.total_allocated_bytes()
         with shards.reading(source.name):
             batch, shapes = source.read(own_number)
+            start = sum(source.counts[:own_number])
+            batch = selection.with_index(batch, start, sum(source.counts))
             reader = reading.plan(batch, shapes, self.cls, self.ignore_extra)
         piece = Piece(reader, max(pa.total_allocated_bytes() - before, 0))
         self._decoded_bytes += piece.decoded_bytes
@@ -135,22 +137,5 @@ def _checked(
                     f"it holds {rows}, but {found[0].name} holds {first}; move it out "
                     "of the dataset, or name the class to read both as"
                 )
-            _require_columns(schema, cls, ignore_extra)
+            selection.needed(schema, cls, ignore_extra)
     return Pieces(found, cls, ignore_extra)
-
-
-def _require_columns(schema: Any, cls: Any, ignore_extra: bool) -> None:
-    for name in layout.pandas_ranges(schema.metadata):
-        if name not in schema.names and name in places.stored_fields(cls):
-            raise FormatError(
-                f"pandas made no column for its index {name!r}; call reset_index() "
-                "on the frame, or save it with index=True"
-            )
-    columns = [pa.nulls(0)] * len(schema)
-    empty = pa.RecordBatch.from_arrays(columns, schema.names, metadata=schema.metadata)
-    try:
-        reading.plan(empty, [], cls, ignore_extra)
-    except FormatError:
-        raise
-    except ValueError as error:
-        raise FormatError(f"row 0 and all after it: {error}") from None

@@ -1,9 +1,10 @@
 """Chooses a variant for each value, by what its place declares and what the value is."""
 
 import enum
+import functools
 import operator
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, assert_never
 
 import numpy as np
 import pyarrow as pa
@@ -32,11 +33,11 @@ from extgen.storage.dtype_names import DType, encode_dtype
 from extgen.storage.rebuilding import located
 from extgen.storage.stored import origin_of
 from extgen.tables import variants
-from extgen.tables.declared import is_open, items_of, takes_none
-from extgen.tables.elements import is_time
+from extgen.tables.declared import hinted, is_open, items_of, schema_of, takes_none
+from extgen.tables.elements import is_opaque, is_time
 from extgen.tables.layout import CHOICE_PREFIX, NO_NOTE, Note, inside
 from extgen.tables.structures import OneStructure
-from extgen.tables.variants import SCALAR_TYPES, Column, Tally, Variant
+from extgen.tables.variants import SCALAR_TYPES, Joined, Tally, Variant
 
 # Beyond these a value is encoded, since readers refuse types that are nested 64 deep.
 _MOST_LEVELS = 12
@@ -76,7 +77,7 @@ class Place:
         """For values whose type, or dtype and rank, is enough to choose by."""
         self._variants: dict[Hashable, Variant] = {}
         self._kinds_of: dict[Variant, list[FieldType]] = {}
-        self._used: set[Variant | None] = set()
+        self._used: set[Variant] = set()
         self._first_with_nat: Variant | None = None
 
     def cell(self, value: Any) -> tuple[Any, Any]:
@@ -90,17 +91,21 @@ class Place:
             variant = self._by_type.get(key)
             if variant is None:
                 variant, value = self._choose(value)
-            return variant, variant.cell(value)
+            cell = variant.cell(value)
         except Refusal as refusal:
-            if self.around.mode != "declared":
-                return self._encoded(), self._encoded().cell(value)
-            reason = f"cannot be stored: {refusal.reason}"
-            raise wrong_type(self.path, reason, refusal.fix, " ") from refusal.__cause__
+            if self.around.mode == "declared":
+                reason, cause = f"cannot be stored: {refusal.reason}", refusal.__cause__
+                raise wrong_type(self.path, reason, refusal.fix, " ") from cause
+            variant = self._encoded()
+            cell = variant.cell(value)
+        if variant not in self._used:
+            self._used.add(variant)
+            self.tally.undo.append(functools.partial(self._used.remove, variant))
+        return variant, cell
 
-    def column(self, cells: Sequence[tuple[Any, Any]], where: str) -> Column:
-        """The cells, joined. The type can only widen from one call to the next."""
+    def column(self, cells: Sequence[tuple[Any, Any]], where: str) -> Joined:
+        """The cells, joined, in a type that holds every value so far."""
         present = {variant for variant, _ in cells}
-        self._used |= present
         shown = self._shown()
         if len(shown) == 1 and None not in present:
             return shown[0].column([cell for _, cell in cells], where)
@@ -119,7 +124,7 @@ class Place:
         choice = pa.StructArray.from_arrays(arrays, list(notes), mask=mask)
         return choice, Note("choice", parts=notes)
 
-    def block(self, arrays: Any, where: str) -> Column | None:
+    def block(self, arrays: Any, where: str) -> Joined | None:
         """As `column`, straight from stacked arrays; None if they need a cell each."""
         variant = self._by_type.get((arrays.dtype, arrays.ndim - 1))
         if type(variant) is not variants.ArrayVariant or self._shown() != [variant]:
@@ -137,9 +142,12 @@ class Place:
         for kind in self.kinds.types:
             if kind not in met:
                 shown += [each for each in self._implied(kind) if each not in shown]
+        hints = [v for kind in hinted(self.kinds).types for v in self._implied(kind)]
+        if hints and set(shown) <= set(hints) and not self.around.batch_rank:
+            shown = list(dict.fromkeys(hints))
         return sorted(shown, key=operator.attrgetter("label"))
 
-    def _implied(self, kind: FieldType) -> list[Variant]:
+    def _implied(self, kind: field_types.Each) -> list[Variant]:
         match kind:
             case field_types.Scalar():
                 classes = [kind.kind]
@@ -153,14 +161,24 @@ class Place:
                 return [self._for_sequence(tuple, len(kind.parts()))]
             case field_types.Mapping():
                 return [self._for_mapping(FrozenMapping)]
-            case field_types.Array() if kind.has_rank and kind.shape is not None:
+            case field_types.Array():
                 dtype = kind.dtype.exact
                 if kind.dtype.name in ("str_", "bytes_"):
                     dtype = kind.dtype.fallback
-                rank = self.around.batch_rank + kind.shape.rank
-                return [] if dtype is None else [self._for_array(dtype, rank)]
-            case _:
+                if dtype is None or kind.shape is None or not kind.has_rank:
+                    return []
+                return [
+                    self._for_array(dtype, self.around.batch_rank + kind.shape.rank)
+                ]
+            case (
+                field_types.Dynamic()
+                | field_types.Hashable()
+                | field_types.PerSampleValues()
+                | field_types.Union()
+            ):
                 return []
+            case _:
+                assert_never(kind)
         return [self._for_class(cls) for cls in classes if cls is not type(None)]
 
     def _choose(self, value: Any) -> tuple[Variant, Any]:
@@ -235,7 +253,15 @@ class Place:
         kinds = [
             k for k in self.kinds.only(field_types.Array) if _may_hold(k, dtype, rank)
         ]
+        # Without the metadata, which tools drop, only a declared dtype tells what bytes are.
+        if is_opaque(dtype) and all(kind.dtype.exact is None for kind in kinds):
+            return self._encoded()
         declared = [_fixed_sizes(kind, rank) for kind in kinds] or [[None] * rank]
+        if kinds and all(k.encoded and k.shape and k.shape.rank == rank for k in kinds):
+            channels = declared[0][2] or 0 if rank == 3 else 0
+            note = Note("image", dtype=dtype, channels=channels)
+            make = functools.partial(variants.ImageVariant, note, self.tally)
+            return self._variant((dtype, rank), make, kinds)
         # Older versions of pyarrow cannot read a null fixed-size list from Parquet.
         around = self.around
         if around.mode != "declared" or (around.may_be_null and around.is_for_parquet):
@@ -328,7 +354,7 @@ class Place:
         return self._variant(cls, lambda: record_variant(cls, self.path, around), kinds)
 
 
-def _spread(variant: Variant, cells: Sequence[tuple[Any, Any]], where: str) -> Column:
+def _spread(variant: Variant, cells: Sequence[tuple[Any, Any]], where: str) -> Joined:
     """The column of one variant's cells, with a null for each of the others."""
     array, note = variant.column([c for v, c in cells if v is variant], where)
     is_own = np.array([each is variant for each, _ in cells], bool)
@@ -337,7 +363,7 @@ def _spread(variant: Variant, cells: Sequence[tuple[Any, Any]], where: str) -> C
 
 def _implies_variant(cls: type) -> bool:
     return (
-        hasattr(cls, "_schema_")
+        schema_of(cls) is not None
         or issubclass(cls, enum.Enum)
         or cls in registry.composites
     )
@@ -370,13 +396,13 @@ def _fixed_sizes(kind: field_types.Array, rank: int) -> list[int | None]:
 
 def stored_fields(cls: Any) -> list[str]:
     """The fields that have a column; none unless it is a generated class."""
-    fields = cls._schema_.fields if hasattr(cls, "_schema_") else {}
+    fields = schema.fields if (schema := schema_of(cls)) else {}
     return [name for name, kind in fields.items() if not kind.is_transient]
 
 
 def record_variant(cls: Any, path: str, around: Surroundings) -> variants.StructVariant:
     """The variant for a generated class that has stored fields."""
-    schema, names = cls._schema_, stored_fields(cls)
+    schema, names = schema_of(cls), stored_fields(cls)
     around = around._replace(mode="declared", classes=(*around.classes, cls))
     places = {n: Place(schema.candidates[n], f"{path}.{n}", around) for n in names}
     slots = [slot for name, slot, _ in schema.slots if name in places]
@@ -405,7 +431,7 @@ def record_variant(cls: Any, path: str, around: Surroundings) -> variants.Struct
 
     origin = origin_of(cls, None)
     assert origin is not None
-    note = Note("record", origin.name, origin.bases)
+    note = Note("record", origin.name, origin.bases, cls=cls)
     return variants.StructVariant(cls.__name__, note, places, parts_of)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from extgen.runtime.interface import VALUE_SLOT, Record, Refusal, field_types
+from extgen.tables.declared import schema_of
 from extgen.tables.variants import ArrayVariant, Tally
 
 _MOST_VERDICTS = 4096
@@ -17,7 +18,7 @@ _ndarray = np.ndarray
 
 def has_quick_rows(cls: Any, names: list[str]) -> bool:
     """Whether those facts about these fields decide if a record of the class is valid."""
-    schema = cls._schema_
+    schema = schema_of(cls)
     kinds = [kind for name in names for kind in schema.candidates[name].types]
     return (
         len(names) > 1  # or `attrgetter` gives no tuple

@@ -5,8 +5,10 @@ for each record: it is given columns in place of values, and gives readers back.
 """
 
 import enum
+import functools
 import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Collection, Container
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +17,11 @@ import pyarrow as pa
 from extgen.convert.anonymous import AnonymousRecord, Origin
 from extgen.runtime.interface import (
     Candidates,
+    FieldTypeError,
     FormatError,
     FrozenMapping,
     Refusal,
+    ShapeError,
     field_types,
     with_one_nan,
     wrong_type,
@@ -25,13 +29,15 @@ from extgen.runtime.interface import (
 from extgen.storage.loading import Loader
 from extgen.storage.rebuilding import located, root_name
 from extgen.storage.stored import StoredEnum, StoredNode
-from extgen.tables import buffers, elements, encoded, guessing, layout
+from extgen.tables import buffers, elements, encoded, foreign, guessing, images, layout
 from extgen.tables.array_reading import Arrays, Getter
-from extgen.tables.declared import items_of, takes_none
-from extgen.tables.layout import ITEM, Note, Shapes
+from extgen.tables.column import Column
+from extgen.tables.declared import items_of, named_types, schema_of, takes_none
+from extgen.tables.layout import Note, Shapes
 
-_PANDAS_INDEX = "__index_level_"
 _new = object.__new__
+_SEQUENCES = {"tuple": tuple, "list": list}
+_NOT_LETTERS = re.compile(r"[\W_]")
 
 
 class Reader(NamedTuple):
@@ -44,46 +50,40 @@ class Reader(NamedTuple):
     cls: Any = None
     fields: dict[str, "Reader"] | None = None
     """Those of a record of `cls`."""
+    columns: Container[str] = ()
+    """For a table's rows, the columns that it reads."""
 
 
-class _Column(NamedTuple):
-    array: Any
-    note: Note
-    where: str
+def plan(
+    batch: Any, shapes: list[Shapes], cls: Any, ignore_extra: bool, copies: bool = False
+) -> Reader:
+    """The reader of a batch's rows. With `copies`, no row keeps the batch alive.
 
-    def part(self, name: str, array: Any) -> "_Column":
-        return _Column(array, self.note.part(name), layout.inside(self.where, name))
-
-    def fields(self) -> dict[str, "_Column"]:
-        """A struct's parts, with a null wherever it has one."""
-        names = [field.name for field in self.array.type]
-        _require_distinct(names)
-        parts = zip(names, self.array.flatten(), strict=True)
-        return {name: self.part(name, array) for name, array in parts}
-
-
-def plan(batch: Any, shapes: list[Shapes], cls: Any, ignore_extra: bool) -> Reader:
-    """The reader of a batch's rows. `shapes` has those of its rows, in order."""
-    root = _Column(None, layout.note_in(batch.schema.metadata), "")
-    _require_distinct(batch.schema.names)
-    columns = {
-        name: root.part(name, array)
-        for name, array in zip(batch.schema.names, batch.columns, strict=True)
-        if name != layout.SHAPES and not name.startswith(_PANDAS_INDEX)
-    }
-    planner = _Planner(cls, ignore_extra, shapes)
-    node = StoredNode(_origin(root.note), columns)
+    `shapes` has those of its rows, in order, if they are in no column.
+    """
+    metadata = batch.schema.metadata or {}
+    root = Column(batch, layout.note_in(metadata))
+    columns = root.fields()
+    if (column := columns.pop(layout.SHAPES, None)) is not None:
+        shapes = shapes or layout.shapes_in(column.array)
+    pandas = foreign.pandas_in(metadata.get(b"pandas"))
+    planner = _Planner(cls, ignore_extra, shapes, pandas.columns, copies)
+    if pandas.index is not None and (schema := schema_of(planner.cls)):
+        if not schema.current_names([pandas.index]):
+            columns.pop(pandas.index, None)
+        elif pandas.index not in columns:
+            raise FormatError(
+                f"pandas made no column for its index {pandas.index!r}, and the rows have "
+                "changed since; call reset_index() on the frame, or save it with index=True"
+            )
+    named = {n: c for n, c in columns.items() if not n.startswith(layout.PANDAS_INDEX)}
+    node = StoredNode(_origin(root.note), named)
     if planner.cls is None:
         reader = planner.node(node, [], root_name(node) if node.origin else "row")
     else:
         reader = planner.as_class(node, planner.cls, planner.cls.__name__)
     planner.warn_of_unknown(stacklevel=6)
-    return reader  # type: ignore[no-any-return]
-
-
-def _require_distinct(names: list[str]) -> None:
-    if repeated := [name for name in set(names) if names.count(name) > 1]:
-        raise FormatError(f"it has two columns named {repeated[0]!r}; rename one")
+    return reader._replace(columns=planner.used)  # type: ignore[no-any-return]
 
 
 def _origin(note: Note) -> Origin | None:
@@ -95,26 +95,56 @@ class _Planner(Loader):
     missing_field_fix = 'add that column, give it a default, or mark it Renamed("old")'
     transient_fix = "give it a default"
 
-    def __init__(self, cls: Any, ignore_extra: bool, shapes: list[Shapes]) -> None:
+    def __init__(
+        self,
+        cls: Any,
+        ignore_extra: bool,
+        shapes: list[Shapes],
+        of_pandas: Container[str],
+        copies: bool,
+    ) -> None:
         super().__init__(cls, None, ignore_extra)
-        self.loader = Loader(cls, None, ignore_extra)
-        """For the values that no plan covers."""
-        self.loader.transient_fix = self.transient_fix
-        self.shapes = shapes
-        self.path = ""
+        self.shapes: Shapes = {}
+        for row in shapes:
+            for where, own in row.items():
+                self.shapes.setdefault(where, []).extend(own)
+        self.of_pandas, self.copies = of_pandas, copies
+        self.used: set[str] = set()
+        self.path, self.owner = "", None
+        """Those of the record that is being planned."""
 
-    def value(self, stored: _Column, candidates: Candidates, path: str) -> Reader:
-        if guessing.is_span_of_time(stored.array.type):
-            reason = f"no field holds the values of a column of {stored.array.type}"
-            raise wrong_type(path, reason, "convert it to timestamps or to numbers")
-        column = stored._replace(array=buffers.plain(stored.array))
-        nulls = buffers.nulls(column.array)
-        sort = guessing.sort_of(column.array.type, column.note, candidates)
-        reader = self._present(sort, column, candidates, path)._replace(
-            array=column.array
-        )
+    @functools.cached_property
+    def loader(self) -> Loader:
+        """For the values that no plan covers."""
+        loader = Loader(self.cls, None, self.ignore_extra)
+        loader.transient_fix = self.transient_fix
+        return loader
+
+    def _has_lost_nans(self, column: Column) -> bool:
+        where = column.where
+        return where in self.of_pandas or where.partition("/")[0] in self.of_pandas
+
+    def value(self, stored: Column, candidates: Candidates, path: str) -> Reader:
+        self.used.add(stored.where)
+        if stored.field and (name := foreign.unreadable_type(stored.field)):
+            reason = f"no field holds the values of a column of {name}"
+            raise wrong_type(path, reason, "convert it to timestamps, numbers or lists")
+        array = buffers.plain(stored.array)
+        if array.null_count and self._has_lost_nans(stored):
+            wanted = named_types(candidates)
+            if wanted & {float, type(None)} == {float}:
+                array = foreign.with_nans(array)
+        column, nulls = stored._replace(array=array), buffers.nulls(array)
+        if axes := buffers.tensor_axes(stored.array.type):
+            sort, reader = "array", self._arrays(column, candidates, path, axes)
+        else:
+            sort = guessing.sort_of(array.type, column.note, candidates)
+            reader = self._present(sort, column, candidates, path)
+        reader = reader._replace(array=array)
+        if nulls is None:
+            return reader
         may_be_nat = column.note.has_nat or not takes_none(candidates)
-        if nulls is None or (sort == "array" and may_be_nat and _are_times(reader)):
+        if sort == "array" and may_be_nat and _are_times(reader):
             return reader
         get, is_null = reader.get, nulls.data
         if takes_none(candidates):
@@ -129,7 +159,7 @@ class _Planner(Loader):
         return Reader(required)
 
     def _present(
-        self, sort: str, column: _Column, kinds: Candidates, path: str
+        self, sort: str, column: Column, kinds: Candidates, path: str
     ) -> Reader:
         """The reader of the entries that are not null."""
         if sort not in ("record", "array"):
@@ -150,7 +180,7 @@ class _Planner(Loader):
             return Reader(lambda index: planned())
 
     def _getter(
-        self, sort: str, column: _Column, kinds: Candidates, path: str
+        self, sort: str, column: Column, kinds: Candidates, path: str
     ) -> Getter:
         if sort == "choice":
             return self._choice(column, kinds, path)
@@ -162,37 +192,55 @@ class _Planner(Loader):
         if sort in ("mapping", "dict"):
             return self._mappings(column, kinds, path, sort == "dict")
         if sort in ("tuple", "list"):
-            sizes, items = buffers.level(column.array)
-            at, cls = buffers.bounds(sizes, len(column.array)), {"list": list}.get(
-                sort, tuple
-            )
-            get = self.value(
-                column.part(ITEM, items), items_of(kinds), f"{path}[:]"
-            ).get
+            sizes, items = column.items()
+            at, cls = buffers.bounds(sizes, len(column.array)), _SEQUENCES[sort]
+            get = self.value(items, items_of(kinds), f"{path}[:]").get
             return lambda index: cls(map(get, range(at[index], at[index + 1])))
+        if sort == "image":
+            return self._finished(_images(column, kinds, path), kinds, path)
         get = _scalars(column.array)
         if sort in ("enum", "flag"):
             return self._members(get, column.note, kinds, path)
-        return get if sort == "scalar" else self._decoded(get, sort, kinds, path)
+        if sort != "scalar":
+            return self._decoded(get, sort, kinds, path)
+        if column.note.sort == sort:
+            return get
+        convert = foreign.scalar_conversion(column.array.type, named_types(kinds))
+        return get if convert is None else lambda index: convert(get(index))
 
-    def _arrays(self, column: _Column, kinds: Candidates, path: str) -> Reader:
-        declared = kinds.only(field_types.Array)
-        shapes = [shape for row in self.shapes for shape in row.get(column.where, ())]
+    def _arrays(
+        self, column: Column, kinds: Candidates, path: str, axes: Any = None
+    ) -> Reader:
+        shapes, has_lost = self.shapes.get(column.where, []), self._has_lost_nans(
+            column
+        )
         try:
-            arrays = Arrays(column.array, column.note, declared, path, shapes)
+            arrays = Arrays(column, kinds, path, shapes, self.owner, has_lost)
         except Refusal as refusal:
             raise wrong_type(path, refusal.reason, refusal.fix) from None
-        get = arrays.get
+        get, block = arrays.get, arrays.block
+        if axes:
+            get = _then(get, lambda array: _transposed(array, axes))
+            block = None if block is None else _transposed(block, axes)
+        if self.copies:
+            get = _then(get, _copied)
+        takes_items = items_of(kinds).types or not kinds.only(field_types.Array)
+        if takes_items and arrays.levels and block is None and not column.note.sort:
+            # Nothing says that they are arrays, so a row may have nulls or be ragged.
+            sort = "list" if kinds.is_tree else "tuple"
+            get = _or_else(get, self._getter(sort, column, kinds, path))
+        return Reader(self._finished(get, kinds, path), block=block)
+
+    def _finished(self, get: Getter, kinds: Candidates, path: str) -> Getter:
+        """With tensors for arrays, where the field takes only those."""
+        declared = kinds.only(field_types.Array)
         if not declared or any(kind.framework is None for kind in declared):
-            return Reader(get, block=arrays.block)
+            return get
+        return _then(
+            get, lambda a: self.array(a, declared, path) if type(a) is np.ndarray else a
+        )
 
-        def tensor(index: int) -> Any:
-            value = get(index)
-            return value if type(value) is list else self.array(value, declared, path)
-
-        return Reader(tensor, block=arrays.block)
-
-    def _choice(self, column: _Column, kinds: Candidates, path: str) -> Getter:
+    def _choice(self, column: Column, kinds: Candidates, path: str) -> Getter:
         options, count = [], np.zeros(len(column.array), np.int64)
         chosen = np.full(len(column.array), -1)
         for index, (name, part) in enumerate(column.fields().items()):
@@ -219,7 +267,7 @@ class _Planner(Loader):
 
         return get
 
-    def _struct_as_tuple(self, column: _Column, kinds: Candidates, path: str) -> Getter:
+    def _struct_as_tuple(self, column: Column, kinds: Candidates, path: str) -> Getter:
         fields = column.fields()
         numbers = [str(number) for number in range(len(fields))]
         names = numbers if set(numbers) == set(fields) else list(fields)
@@ -231,7 +279,7 @@ class _Planner(Loader):
         ]
         return lambda index: tuple([get(index) for get in getters])
 
-    def _struct_as_dict(self, column: _Column, kinds: Candidates, path: str) -> Getter:
+    def _struct_as_dict(self, column: Column, kinds: Candidates, path: str) -> Getter:
         own = kinds.of_entries()[1]
         # Other tools that hold dicts as structs give a null for a key that a row lacks.
         is_none = takes_none(own) or column.note.sort == "dict"
@@ -250,16 +298,11 @@ class _Planner(Loader):
         }
 
     def _mappings(
-        self, column: _Column, kinds: Candidates, path: str, is_dict: bool
+        self, column: Column, kinds: Candidates, path: str, is_dict: bool
     ) -> Getter:
-        sizes, entries = buffers.level(column.array)
-        at, (key_kinds, value_kinds) = (
-            buffers.bounds(sizes, len(column.array)),
-            kinds.of_entries(),
-        )
-        if pa.types.is_map(column.array.type):  # whose fields may have any names
-            entries = pa.StructArray.from_arrays(entries.flatten(), ["key", "value"])
-        fields = column._replace(array=entries).fields()
+        sizes, entries = column.entries()
+        at, fields = buffers.bounds(sizes, len(column.array)), entries.fields()
+        key_kinds, value_kinds = kinds.of_entries()
         key = self.value(fields["key"], key_kinds, f"{path}.keys()").get
         value = self.value(fields["value"], value_kinds, f"{path}.values()").get
 
@@ -273,12 +316,19 @@ class _Planner(Loader):
         return get
 
     def _members(self, get: Getter, note: Note, kinds: Candidates, path: str) -> Getter:
-        members: dict[str, Any] = {}
+        # Other tools store a member's value. A name goes before a value that is like it.
+        enums = [cls for cls in kinds.classes() if issubclass(cls, enum.Enum)]
+        names = {name for cls in enums for name in cls.__members__}
+        values = [] if note.sort else [(m.value, m) for cls in enums for m in cls]
+        members = {
+            str(v): m for v, m in values if isinstance(m, int | str) or type(v) is str
+        }
+        members = {text: m for text, m in members.items() if text not in names}
         declared = any(issubclass(cls, enum.Flag) for cls in kinds.classes())
         is_flag = note.sort == "flag" or (declared and note.sort != "enum")
 
         def member(index: int) -> Any:
-            if (name := get(index)) not in members:
+            if (name := str(get(index))) not in members:
                 parts = [
                     int(p) if p.lstrip("-").isdecimal() else p for p in name.split("|")
                 ]
@@ -306,14 +356,17 @@ class _Planner(Loader):
         return value
 
     def as_class(self, node: StoredNode, cls: Any, path: str) -> Any:
-        outer, self.path = self.path, path
+        if schema := schema_of(cls):
+            _require_spelling(schema, node.fields, path)
+        outer = self.path, self.owner
+        self.path, self.owner = path, cls
         try:
             return super().as_class(node, cls, path)
         finally:
-            self.path = outer
+            self.path, self.owner = outer
 
     def record(self, cls: Any, values: dict[str, Reader]) -> Reader:
-        schema, path = cls._schema_, self.path
+        schema, path = schema_of(cls), self.path
         initialize = schema.initialize
         getters = [reader.get for reader in values.values()]
         by_position = tuple(values) == schema.positional[: len(values)]
@@ -340,6 +393,72 @@ class _Planner(Loader):
         return Reader(
             lambda i: AnonymousRecord._of_({n: get(i) for n, get in getters}, origin)
         )
+
+
+def _require_spelling(schema: Any, columns: Collection[str], path: str) -> None:
+    """Refuse `Split` for `split`, which a default and `ignore_extra` would pass over."""
+    found = schema.current_names(columns)
+    if len(found) in (len(columns), len(schema.fields)):
+        return
+    unused = {_folded(name): name for name in set(columns) - set(found.values())}
+    for name, kind in schema.fields.items():
+        alike = [
+            unused[n] for n in map(_folded, (name, *kind.old_names)) if n in unused
+        ]
+        if alike and name not in found and not kind.is_transient:
+            raise ValueError(
+                f"{path}: there is a column {alike[0]!r} but none for the field {name!r}; "
+                f"mark the field Renamed({alike[0]!r}), or rename the column"
+            )
+
+
+def _folded(name: str) -> str:
+    return _NOT_LETTERS.sub("", name).casefold()
+
+
+def _then(get: Getter, change: Callable[[Any], Any]) -> Getter:
+    return lambda index: change(get(index))
+
+
+def _or_else(get: Getter, other: Getter) -> Getter:
+    def either(index: int) -> Any:
+        try:
+            return get(index)
+        except (FieldTypeError, ShapeError):
+            return other(index)
+
+    return either
+
+
+def _transposed(array: Any, axes: list[int]) -> Any:
+    return np.moveaxis(array, axes, range(-len(axes), 0))
+
+
+def _copied(array: Any) -> Any:
+    if type(array) is np.ndarray:
+        array = array.copy()
+        array.flags.writeable = False
+    return array
+
+
+def _images(column: Column, kinds: Candidates, path: str) -> Getter:
+    """With the channels of the field if it fixes them, or else those that were stored."""
+    rules = [kind.shape for kind in kinds.only(field_types.Array) if kind.has_rank]
+    last = {(*rule.dimensions, 0)[2] for rule in rules if rule and rule.rank in (2, 3)}
+    channels: Any = column.note.channels if column.note.sort == "image" else None
+    if len(last) == 1 and last <= {0, 1, 2, 3, 4}:
+        channels = last.pop()
+    is_struct = pa.types.is_struct(column.array.type)
+
+    def get(index: int) -> Any:
+        cell = column.array[index].as_py()
+        data, name = (cell["bytes"], cell["path"]) if is_struct else (cell, None)
+        try:
+            return images.decoded(data, name, channels)
+        except Refusal as refusal:
+            raise wrong_type(path, refusal.reason, refusal.fix) from refusal.__cause__
+
+    return get
 
 
 def _are_times(reader: Reader) -> bool:

@@ -10,15 +10,18 @@ from extgen.batch.record import BatchRecord
 from extgen.convert.anonymous import AnonymousRecord
 from extgen.convert.packing import Packed, unpack
 from extgen.runtime.interface import (
+    PER_SAMPLE,
     VALUE_SLOT,
     Record,
     describe,
     erased,
+    field_types,
     wrong_shape,
     wrong_type,
 )
-from extgen.storage.strict_json import write_json
-from extgen.tables import layout, places
+from extgen.tables import images, layout, places
+from extgen.tables.agreement import Fitting
+from extgen.tables.declared import record_classes, schema_of
 from extgen.tables.quick_rows import QuickRows, has_quick_rows
 from extgen.tables.row_errors import in_row
 from extgen.tables.variants import StructVariant, Tally
@@ -35,18 +38,21 @@ class Chunk(NamedTuple):
     """Rows in Arrow's memory."""
 
     batch: Any
+    note: layout.Note
     shapes: dict[int, layout.Shapes]
     """By row."""
     size: int
 
 
 class RowMaker:
-    """Makes the rows of one class."""
+    """Makes the rows of one class, with the schema of their folder if it has one."""
 
-    def __init__(self, cls: Any, *, is_for_parquet: bool = False) -> None:
+    def __init__(
+        self, cls: Any, *, is_for_parquet: bool = False, folder: Any = None
+    ) -> None:
         self.cls = cls = erased(cls)
         if cls is not AnonymousRecord and not (
-            isinstance(cls, type) and hasattr(cls, "_schema_")
+            isinstance(cls, type) and schema_of(cls)
         ):
             raise TypeError(
                 f"a table needs a generated record class or AnonymousRecord, got {cls!r}"
@@ -61,6 +67,13 @@ class RowMaker:
             if has_quick_rows(cls, names):
                 self._quick = QuickRows(names, self._tally)
             self._variant = places.record_variant(cls, cls.__name__, self._around)
+        self.follow(folder)
+
+    def follow(self, folder: Any) -> None:
+        """Keep to this schema from now on. It is refused if it is another class's."""
+        if folder is not None and self._variant is not None:
+            self._fitted(self.chunk([]), folder)
+        self._folder = folder
 
     def row(self, record: Any) -> Row:
         """The record's row. If it is refused, nothing has changed."""
@@ -91,11 +104,13 @@ class RowMaker:
                     f"this {self.cls.__name__} has {tally.size:,} bytes, and a row must "
                     "have under 1 GiB; split it, or write it with extgen.save"
                 )
+            row = cells, tally.size, tally.hidden
+            if tally.undo and self._folder is not None:
+                self._fitted(self.chunk([row]), self._folder)
         except BaseException:
             for undo in tally.undo:
                 undo()
             raise
-        row = cells, tally.size, tally.hidden
         if quick is not None and not tally.hidden:
             quick.remember(record, cells)
         return row
@@ -108,7 +123,7 @@ class RowMaker:
                 "", f"the table's rows are {name}s, got {describe(record)}"
             )
         if cls is not AnonymousRecord:
-            if cls._schema_ is not self.cls._schema_:
+            if schema_of(cls) is not schema_of(self.cls):
                 reason = (
                     f"the table's rows are {name}s, got its subclass {cls.__name__}"
                 )
@@ -139,13 +154,13 @@ class RowMaker:
                 type(array := getattr(batch, slot)) is np.ndarray
                 and array.shape[:1] == batch.batch_shape
             )
-            for _, slot, form in cls._schema_.slots
+            for _, slot, form in schema_of(cls).slots
         )
 
     def stacked(self, batch: Any, row: Row) -> Chunk | None:
         """The chunk of a flat batch that has this row; None if it must go row by row."""
         assert self._variant is not None
-        first = self.chunk([row]).batch
+        first, note, _, _ = self.chunk([row])
         columns, zeros = [], np.zeros(len(batch), np.intp)
         for name, place in self._variant.places.items():
             if type(value := getattr(batch, VALUE_SLOT + name)) is not np.ndarray:
@@ -155,11 +170,12 @@ class RowMaker:
             else:
                 return None
         joined = pa.RecordBatch.from_arrays(columns, schema=first.schema)
-        return Chunk(joined, {}, row[1] * len(batch))
+        return Chunk(joined, note, {}, row[1] * len(batch))
 
     def chunk(self, rows: list[Row]) -> Chunk:
         """The rows, joined."""
         assert self._variant is not None
+        self._tally.may_hide = False
         struct, note = self._variant.column([row[0] for row in rows], "")
         batch = pa.RecordBatch.from_struct_array(struct)
         shapes: dict[int, layout.Shapes] = {}
@@ -167,8 +183,42 @@ class RowMaker:
             for variant, shape in hidden:
                 own = shapes.setdefault(index, {})
                 own.setdefault(variant.where, []).append(list(shape))
-        batch = batch.replace_schema_metadata(layout.metadata_for(note))
-        return Chunk(batch, shapes, sum([row[1] for row in rows]))
+        return Chunk(batch, note, shapes, sum([row[1] for row in rows]))
+
+    def _fitted(self, chunk: Chunk, schema: Any) -> Chunk:
+        fitting = Fitting(chunk.batch, chunk.note, schema, self.cls.__name__)
+        shapes = {
+            row: {fitting.moves.get(where, where): each for where, each in own.items()}
+            for row, own in chunk.shapes.items()
+        }
+        return Chunk(fitting.batch, fitting.note, shapes, chunk.size)
+
+    def table(self, chunks: list[Chunk]) -> Any:
+        """The chunks as one table. Later rows must fit its schema."""
+        widest, folder = self.chunk([]), self._folder
+        # Where rows can have shapes, every shard has their column.
+        has_shapes = self._tally.may_hide
+        if folder is not None:
+            widest, has_shapes = (
+                self._fitted(widest, folder),
+                layout.SHAPES in folder.names,
+            )
+        schema = widest.batch.schema
+        metadata = images.hugging_face_metadata(schema, widest.note)
+        schema = schema.with_metadata(layout.metadata_for(widest.note) | metadata)
+        batches, shapes, count = [], dict[int, layout.Shapes](), 0
+        for chunk in chunks:
+            if (chunk.note, chunk.batch.schema) != (widest.note, widest.batch.schema):
+                chunk = self._fitted(chunk, schema)
+            batches.append(chunk.batch)
+            shapes |= {count + row: own for row, own in chunk.shapes.items()}
+            count += len(chunk.batch)
+        table = pa.Table.from_batches(batches, schema)
+        if has_shapes or shapes:
+            column = layout.shapes_column(shapes, count)
+            table = table.append_column(layout.SHAPES, column)
+        self._folder = table.schema
+        return table
 
 
 def _require_columns(cls: type, names: list[str]) -> None:
@@ -189,28 +239,13 @@ def records_in(given: Any, function: str) -> Iterator[Any]:
     return records
 
 
-def have_one_layout(a: Chunk, b: Chunk) -> bool:
-    """Whether they can be one table."""
-    return a.batch.schema.equals(b.batch.schema, check_metadata=True)  # type: ignore[no-any-return]
-
-
-def joined(chunks: list[Chunk]) -> tuple[Any, dict[int, layout.Shapes]]:
-    """The table of chunks that have one layout, and its rows' shapes."""
-    shapes: dict[int, layout.Shapes] = {}
-    start = 0
-    for chunk in chunks:
-        shapes |= {start + index: own for index, own in chunk.shapes.items()}
-        start += chunk.batch.num_rows
-    return pa.Table.from_batches([chunk.batch for chunk in chunks]), shapes
-
-
 def table_of(given: Any) -> Any:
     """See `to_arrow`."""
     maker = RowMaker(type(given)) if isinstance(given, BatchRecord) else None
     if maker is not None and maker.is_flat(given) and len(given):
         row = maker.row(given[0])
         if row[1] * len(given) <= MOST_BYTES and (whole := maker.stacked(given, row)):
-            return joined([whole])[0]
+            return _without_blank_shapes(maker.table([whole]))
     groups: list[list[Row]] = [[]]
     size = 0
     for index, record in enumerate(records_in(given, "to_arrow")):
@@ -230,13 +265,47 @@ def table_of(given: Any) -> Any:
         raise ValueError(
             "to_arrow got no records, so it cannot know the columns; pass an empty batch"
         )
-    chunks = [maker.chunk(rows) for rows in groups]
-    chunks = [  # a later group may have widened the layout
-        chunk if have_one_layout(chunk, chunks[-1]) else maker.chunk(rows)
-        for chunk, rows in zip(chunks, groups, strict=True)
-    ]
-    table, shapes = joined(chunks)
-    if not shapes:
-        return table
-    texts = [write_json(shapes[n]) if n in shapes else None for n in range(len(table))]
-    return table.append_column(layout.SHAPES, pa.array(texts, pa.string()))
+    return _without_blank_shapes(maker.table([maker.chunk(rows) for rows in groups]))
+
+
+def _without_blank_shapes(table: Any) -> Any:
+    names = table.column_names
+    is_blank = layout.SHAPES in names and table[layout.SHAPES].null_count == len(table)
+    return table.drop_columns(layout.SHAPES) if is_blank else table
+
+
+def empty_table(cls: Any) -> Any:
+    """A table of the class, without rows."""
+    if schema_of(erased(cls)) is None:
+        raise ValueError(
+            "with no row, only a class can give a table's columns; name one"
+        )
+    return _without_blank_shapes(RowMaker(cls).table([]))
+
+
+def empty_batch(cls: Any) -> Any:
+    """A batch of no rows, if the class says all that it would hold."""
+    schema, values = schema_of(cls), dict[str, Any]()
+    if schema is None or not cls._batchable_:
+        raise TypeError("only a dataset of a batchable class has an empty batch")
+    for name, kind in schema.fields.items():
+        nested = record_classes(schema.candidates[name])
+        if kind.form == PER_SAMPLE:
+            values[name] = []
+        elif isinstance(kind, field_types.Array) and (shape := _fixed_shape(kind)):
+            values[name] = np.zeros(shape, kind.dtype.fallback)
+        elif isinstance(kind, field_types.Nested) and kind.shape is None and nested:
+            values[name] = empty_batch(nested[0])
+        elif name not in schema.defaults:
+            raise ValueError(
+                f"with no row, nothing gives a batch its {cls.__name__}.{name}, which is "
+                f"{kind.describe()}; fix its dtype and sizes, or give it a default"
+            )
+    return schema.construct(cls, values)
+
+
+def _fixed_shape(kind: field_types.Array) -> tuple[Any, ...] | None:
+    if kind.shape is None or (kind.dtype.exact is None and kind.dtype.name != "str_"):
+        return None
+    sizes = kind.shape.dimensions
+    return (0, *sizes) if all(type(size) is int for size in sizes) else None

@@ -7,9 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from extgen.storage.atomic_file import atomic_write
-from extgen.storage.strict_json import write_json
 from extgen.tables import layout
-from extgen.tables.rows import Chunk, joined
 
 _ROW_GROUP_BYTES = 1 << 21
 """Reading one row of a Parquet file decodes its whole group."""
@@ -39,17 +37,14 @@ class _Summed:
         self.file.write(layout.checksum_text(self.checksum))
 
 
-def write_shard(path: str, format: str, chunks: list[Chunk]) -> None:
-    """Write chunks that have one layout."""
-    table, shapes = joined(chunks)
+def write_shard(path: str, format: str, table: Any) -> None:
+    """Write a table."""
     # Unlike the schema's metadata, this is not passed on to tables that are made from it.
     metadata = {layout.CHECKSUM_KEY: layout.checksum_text(0)}
-    if shapes:
-        metadata[layout.SHAPES.encode()] = write_json(list(shapes.items())).encode()
     with atomic_write(path) as file:
         sink = _Summed(file, is_in_footer=format == "parquet")
         if format == "parquet":
-            groups = 1 + sum(chunk.size for chunk in chunks) // _ROW_GROUP_BYTES
+            groups = 1 + table.nbytes // _ROW_GROUP_BYTES
             with pq.ParquetWriter(
                 sink, table.schema, write_page_checksum=True
             ) as writer:

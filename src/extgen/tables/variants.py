@@ -4,6 +4,7 @@ Writing has two steps. `cell` checks and copies one value when its record arrive
 changes nothing but the tally. `column` later joins many cells, and refuses none.
 """
 
+import dataclasses
 import enum
 import itertools
 import operator
@@ -17,7 +18,7 @@ from extgen.runtime.interface import Refusal
 from extgen.storage.array_bytes import Array
 from extgen.storage.dtype_names import DType
 from extgen.storage.stored import StoredEnum, qualified_name
-from extgen.tables import elements
+from extgen.tables import elements, images
 from extgen.tables.encoded import encode
 from extgen.tables.layout import ITEM, Note, inside
 
@@ -33,7 +34,7 @@ SCALAR_TYPES = {
 }
 _OFFSET = 4
 _ANY_VALUE = "to store any value as bytes, mark its field Static"
-Column = tuple[Any, Note]
+Joined = tuple[Any, Note]
 """An Arrow array, and what its type does not tell."""
 
 
@@ -46,7 +47,9 @@ class Tally:
         self.hidden: list[tuple[ArrayVariant, tuple[int, ...]]] = []
         """The shapes that its lists will not show."""
         self.undo: list[Callable[[], None]] = []
-        """What to call if it is refused."""
+        """What to call if it is refused. If there is any, it is the first of its kind."""
+        self.may_hide = False
+        """Whether the last batch had a column whose lists can hide a size."""
 
 
 class Variant:
@@ -59,7 +62,7 @@ class Variant:
         """What to keep of the value. A `Refusal` says that this type cannot hold it."""
         raise NotImplementedError
 
-    def column(self, cells: Sequence[Any], where: str) -> Column:
+    def column(self, cells: Sequence[Any], where: str) -> Joined:
         """The cells, joined. `where` names the place, among a table's shapes."""
         raise NotImplementedError
 
@@ -87,7 +90,7 @@ class ScalarVariant(Variant):
             self.tally.size += _OFFSET + len(value) if self.cls is bytes else 8
         return value
 
-    def column(self, cells: Sequence[Any], where: str) -> Column:
+    def column(self, cells: Sequence[Any], where: str) -> Joined:
         return pa.array(cells, SCALAR_TYPES[self.cls]), Note("scalar")
 
 
@@ -102,7 +105,7 @@ class EnumVariant(Variant):
         self.tally.size += _OFFSET + _text_size(name, "")
         return name
 
-    def column(self, cells: Sequence[Any], where: str) -> Column:
+    def column(self, cells: Sequence[Any], where: str) -> Joined:
         sort = "flag" if issubclass(self.cls, enum.Flag) else "enum"
         return pa.array(cells, pa.string()), Note(sort, qualified_name(self.cls))
 
@@ -121,7 +124,7 @@ class EncodedVariant(Variant):
         self.tally.size += _OFFSET + len(data)
         return data
 
-    def column(self, cells: Sequence[Any], where: str) -> Column:
+    def column(self, cells: Sequence[Any], where: str) -> Joined:
         return pa.array(cells, pa.binary()), Note("encoded")
 
 
@@ -158,7 +161,7 @@ class ArrayVariant(Variant):
         tally.size += size + self.overhead
         return data, shape
 
-    def column(self, cells: Sequence[Any], where: str) -> Column:
+    def column(self, cells: Sequence[Any], where: str) -> Joined:
         data = [each for each, _ in cells]
         if self.is_text:
             kind = pa.string() if self.dtype.kind == "U" else pa.binary()
@@ -169,15 +172,16 @@ class ArrayVariant(Variant):
         shapes = np.fromiter(sizes, np.int64)
         return self._nested(items, shapes.reshape(len(cells), len(self.sizes)), where)
 
-    def block(self, arrays: Array, where: str) -> Column:
+    def block(self, arrays: Array, where: str) -> Joined:
         """A copy of arrays that are stacked, and are neither empty nor text nor times."""
         shapes = np.broadcast_to(
             np.array(arrays.shape[1:], np.int64), (len(arrays), len(self.sizes))
         )
         return self._nested(elements.to_elements(arrays.flatten()), shapes, where)
 
-    def _nested(self, items: Any, shapes: Array, where: str) -> Column:
+    def _nested(self, items: Any, shapes: Array, where: str) -> Joined:
         self.where = where
+        self.tally.may_hide |= bool(self.last_open)
         self.has_nat |= not self.sizes and items.null_count > 0
         for axis, size in reversed(list(enumerate(self.sizes))):
             if size is None:
@@ -186,6 +190,23 @@ class ArrayVariant(Variant):
             else:
                 items = pa.FixedSizeListArray.from_arrays(items, size)
         return items, Note("array", dtype=self.dtype, has_nat=self.has_nat)
+
+
+class ImageVariant(Variant):
+    """Arrays as PNG files."""
+
+    label = "image"
+
+    def __init__(self, note: Note, tally: Tally) -> None:
+        self.note, self.tally = note, tally
+
+    def cell(self, value: Array) -> Any:
+        data = images.to_png(value)
+        self.tally.size += 2 * _OFFSET + len(data)
+        return data
+
+    def column(self, cells: Sequence[Any], where: str) -> Joined:
+        return pa.array([(data, None) for data in cells], images.TYPE), self.note
 
 
 def _lists(lengths: Any, items: Any) -> Any:
@@ -204,24 +225,20 @@ class StructVariant(Variant):
         places: Mapping[str, "Place"],
         parts_of: Callable[[Any], Sequence[Any]],
     ) -> None:
-        self.label, self.note, self.places, self.parts_of = (
-            label,
-            note,
-            places,
-            parts_of,
-        )
+        self.label, self.note = label, note
+        self.places, self.parts_of = places, parts_of
         self.makers = [place.cell for place in places.values()]
 
     def cell(self, value: Any) -> Any:
         return [*map(operator.call, self.makers, self.parts_of(value))]
 
-    def column(self, cells: Sequence[Any], where: str) -> Column:
+    def column(self, cells: Sequence[Any], where: str) -> Joined:
         arrays, notes = [], {}
         for index, (name, place) in enumerate(self.places.items()):
             own = [cell[index] for cell in cells]
             array, notes[name] = place.column(own, inside(where, name))
             arrays.append(array)
-        note = Note(self.note.sort, self.note.name, self.note.bases, parts=notes)
+        note = dataclasses.replace(self.note, parts=notes)
         return pa.StructArray.from_arrays(arrays, list(notes)), note
 
 
@@ -235,7 +252,7 @@ class ListVariant(Variant):
         self.tally.size += _OFFSET
         return [*map(self.item.cell, value)]
 
-    def column(self, cells: Sequence[Any], where: str) -> Column:
+    def column(self, cells: Sequence[Any], where: str) -> Joined:
         own = list(itertools.chain.from_iterable(cells))
         items, note = self.item.column(own, inside(where, ITEM))
         return _lists([*map(len, cells)], items), Note(self.label, parts={ITEM: note})
@@ -252,7 +269,7 @@ class MappingVariant(Variant):
         self.tally.size += _OFFSET
         return [*map(self.entry.cell, value.items())]
 
-    def column(self, cells: Sequence[Any], where: str) -> Column:
+    def column(self, cells: Sequence[Any], where: str) -> Joined:
         own = list(itertools.chain.from_iterable(cells))
         entries, note = self.entry.column(own, where)
         return _lists([*map(len, cells)], entries), note

@@ -129,12 +129,12 @@ class Writer(Generic[_R]):
                 raise self._unusable()
             self._join_waiting()
             write_shard = load_with("pyarrow", "tables.shard_writing").write_shard
-            while chunks := self._chunks:
-                alike = [c for c in chunks if self._rows.have_one_layout(c, chunks[0])]
+            if self._chunks:
                 name = f"{self._prefix}-{self._shard_count:06}.{self._format}"
-                write_shard(os.path.join(self._folder, name), self._format, alike)
+                table = self._maker.table(self._chunks)
+                write_shard(os.path.join(self._folder, name), self._format, table)
                 self._shard_count += 1
-                self._chunks = chunks[len(alike) :]  # a layout only ever widens
+                self._chunks = []
             self._size = 0
 
     def close(self) -> None:

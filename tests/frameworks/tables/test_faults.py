@@ -88,7 +88,7 @@ def test_a_writer_adds_after_another_tools_files(m, samples, write):
 
 def test_a_kill_while_writing_loses_nothing_flushed(tmp_path, format):
     script = """
-        writer.append(R(x=1))
+        writer.append(R(x=np.ones(1)))
         writer.flush()
         writer.append(R(x=np.random.default_rng(0).random(100_000)))
         signal.signal(signal.SIGXFSZ, lambda *_: os.kill(os.getpid(), signal.SIGKILL))

@@ -37,8 +37,6 @@ def test_they_find_equal_values(samples, riches, write, datasets, tmp_path):
         folder = write(records, "parquet", str(len(records)), shard_bytes=200)
         shards = sorted(map(str, folder.iterdir()))
         expected = to_arrow(records).to_pylist()
-        for row in expected:
-            row.pop("extgen.shapes", None)
         assert len(shards) > 1 and (records is riches or expected == rows_of(samples))
         assert pl.read_parquet(shards).to_dicts() == expected
         relation = duckdb.sql(f"FROM '{folder}/*.parquet'")
@@ -48,7 +46,10 @@ def test_they_find_equal_values(samples, riches, write, datasets, tmp_path):
         assert plain(rows) == expected
         theirs = datasets.Dataset.from_parquet(shards, cache_dir=str(tmp_path))
         assert theirs.to_list() == expected
-        assert plain(pd.read_parquet(folder).to_dict("records")) == expected
+        assert (
+            plain(pd.read_parquet(folder).replace({np.nan: None}).to_dict("records"))
+            == expected
+        )
     assert pl.read_ipc(f"{write(samples)}/*.arrow").to_dicts() == rows_of(samples)
 
 
@@ -85,9 +86,7 @@ def test_what_datasets_caches_in_its_folder_is_no_shard(m, samples, datasets, tm
 def test_the_class_is_enough_when_a_tool_drops_the_metadata(m, riches, write):
     folder = write(riches, "parquet")
     for table in (pl.read_parquet(folder), duckdb.sql(f"FROM '{folder}/*.parquet'")):
-        found = list(from_arrow(table, m.Rich))
-        assert found[1:3] == riches[1:3] and found[4:] == riches[4:]
-        assert found[0].masks.shape == (0, 0, 0)
+        assert list(from_arrow(table, m.Rich)) == riches
     odd = [m.Open(np.ones(2, "f4"), (1, m.Split.TEST)), m.Open(static=b"x")]
     assert list(from_arrow(pl.from_arrow(to_arrow(odd)), m.Open)) == odd
 
@@ -111,10 +110,10 @@ def test_a_field_that_is_the_index_takes_no_default(m, tmp_path):
     frame.index = pd.RangeIndex(5, 7, name="weight")
     frame.to_parquet(tmp_path / "a.parquet")
     frame.to_parquet(tmp_path / "b.parquet", index=True)
+    assert [row.weight for row in from_arrow(frame, m.Changed)] == [5, 6]
+    assert Dataset(tmp_path / "a.parquet", m.Changed)[1].weight == 6
     with pytest.raises(extgen.FormatError, match=r"'weight'.*reset_index"):
-        from_arrow(frame, m.Changed)
-    with pytest.raises(extgen.FormatError, match=r"a\.parquet.*'weight'"):
-        Dataset(tmp_path / "a.parquet", m.Changed)
+        from_arrow(pa.table(frame).slice(1), m.Changed)[0]
     assert from_arrow(frame.reset_index(), m.Changed)[1].weight == 6
     assert Dataset(tmp_path / "b.parquet", m.Changed)[1].weight == 6
     assert from_arrow(frame.rename_axis("row"), m.Changed)[1].weight == 1
