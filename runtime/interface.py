@@ -128,6 +128,7 @@ from extgen.runtime.tree.record_spec import (
     spec_of,
     structure_of,
 )
+from extgen.runtime.tree.rows import for_transforms, same_rows
 from extgen.runtime.tree.showing import show_call
 from extgen.runtime.tree.statics import with_one_nan
 from extgen.runtime.tree.structure import (
@@ -229,6 +230,7 @@ __all__ = [
     "first_batch_shape",
     "first_difference",
     "flatten_node",
+    "for_transforms",
     "form_contains",
     "form_in",
     "form_of",
@@ -279,6 +281,7 @@ __all__ = [
     "refrozen",
     "refuse_cycle_or_depth",
     "registry",
+    "same_rows",
     "schema_of",
     "shape_of",
     "shapes_compatible",

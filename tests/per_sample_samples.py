@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+PARTED = r"\.file: its values differ between samples, and a map .* `replace`"
 STUB = """
 import itertools
 from typing import Annotated, Any

@@ -8,12 +8,12 @@ import numpy as np
 from extgen.runtime.base import tensors
 from extgen.runtime.base.array_conversion import is_array_like, to_array
 from extgen.runtime.base.dtypes import DtypeRule, category_named
-from extgen.runtime.base.errors import Refusal
+from extgen.runtime.base.errors import Refusal, wrong_shape
 from extgen.runtime.base.on_demand import TENSOR_CLASSES
 from extgen.runtime.base.shape import Shape, names_in
 from extgen.runtime.base.tensors import is_tracer
 from extgen.runtime.base.torch_tracing import COMPILER, is_compiling
-from extgen.runtime.fields.base import Context, FieldType, Shortcut
+from extgen.runtime.fields.base import FOR_PLACEHOLDERS, Context, FieldType, Shortcut
 from extgen.runtime.fields.sizes import ShapeRule
 from extgen.runtime.tree.array_spec import ArraySpec
 
@@ -57,6 +57,10 @@ class Array(Shaped):
         """The image format in which tables store it."""
 
     def convert(self, value: Any, path: str, context: Context) -> Any:
+        is_axis = type(value) is int and self.shape is not None and self.shape.rank > 0
+        if is_axis and not (context.specs or context.exact):
+            reason = f"expected shape {self.shape and self.shape.text}, got ()"
+            raise wrong_shape(path, reason, FOR_PLACEHOLDERS)
         if context.specs:
             self._check_spec(value, path)
         elif (framework := tensors.framework_of(value)) is not None:

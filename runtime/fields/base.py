@@ -5,10 +5,15 @@ from typing import Any, NamedTuple
 
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.errors import FieldTypeError, ShapeError, wrong_type
-from extgen.runtime.base.tensors import is_tracer
+from extgen.runtime.base.on_demand import TENSOR_CLASSES
+from extgen.runtime.base.tensors import is_array, is_tracer
 from extgen.runtime.fields.sizes import BoundSizes
 from extgen.runtime.tree.cells import PER_SAMPLE
 from extgen.runtime.tree.forms import Form, form_contains
+
+FOR_PLACEHOLDERS = (
+    "for `in_axes`, shardings and other placeholders, use extgen.unchecked"
+)
 
 
 class Context(BoundSizes):
@@ -149,6 +154,8 @@ class FieldType:
         """The error for a value that this type refuses."""
         if self.form == "static" and is_tracer(value):
             fix = "a static field cannot be traced, so declare it Dynamic: Annotated[T, Dynamic]"
+        elif self.form != "static" and not fix and _may_be_placeholder(value):
+            fix = FOR_PLACEHOLDERS
         reason = f"expected {self.describe()}, got {describe(value)}"
         return wrong_type(path, f"{reason}: {why}" if why else reason, fix)
 
@@ -161,6 +168,13 @@ class FieldType:
         """Record that files leave the field out."""
         self.is_transient = True
         return self
+
+
+def _may_be_placeholder(value: Any) -> bool:
+    is_frameworks = type(value).__module__.startswith(tuple(TENSOR_CLASSES))
+    return (
+        value is None or type(value) is int or (is_frameworks and not is_array(value))
+    )
 
 
 def first_batch_shape(

@@ -27,6 +27,7 @@ from extgen.runtime.tree.cells import (
     is_object_array,
     misaligned,
     thawed,
+    values_in,
 )
 
 _NEVER_A_ROW = (str, bytes, int, float, type(None), PurePath)
@@ -53,21 +54,19 @@ class PerSampleValues(FieldType):
         batch_shape: tuple[Any, ...],
         path: str,
         context: Context,
-        beside: Any = None,
     ) -> Cell:
-        """What to store. `beside` is a tensor from another field, if there is one."""
-        if type(value) is Cell and not context.rechecking:
+        """What to store."""
+        if isinstance(value, Cell) and not context.rechecking:
             return value  # `replace` must pass it on unread
         if type(value) is Snapshot:  # from a twin, where one value may stand for all
             value = thawed(value)
-            if not value.array.ndim and is_known(batch_shape):
+            if type(value) is Cell and not value.array.ndim and is_known(batch_shape):
                 value = np.broadcast_to(value.array, batch_shape)
-        if type(value) is Cell or is_object_array(value):
+        if isinstance(value, Cell) or is_object_array(value):
             cell = as_cell(value)
-            # Inside vmap the arrays are one sample's, and the values the whole batch's.
-            if context.specs or is_tracer(beside):
+            if context.specs:
                 return cell
-            shape = cell.array.shape
+            shape = values_in(cell, path).shape
             if shapes_compatible(shape, batch_shape) or (cell is value and not shape):
                 return cell
             if cell is value:

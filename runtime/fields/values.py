@@ -2,7 +2,7 @@
 
 import enum
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -209,10 +209,33 @@ class Hashable(FieldType):
         return "a hashable static value"
 
 
-def _holds_arrays(value: Any) -> bool:
-    # Hashing is no test: PyTorch's tensors hash by identity.
+def _holds_arrays(value: Any, owners: tuple[Any, ...] = ()) -> bool:
+    """Hashing is no test: PyTorch's tensors hash by identity. `owners` are dataclasses."""
+    if type(value) in _TO_PLAIN or any(value is each for each in owners):
+        return False
+    if is_array(value):  # a class that hashes despite any other array has its own way
+        return not owners or _is_hashable(value)
+    if is_node(value):
+        return bool(flatten_node(value)[0])
+    parts: Iterable[Any] = ()
     if isinstance(value, tuple | frozenset):
-        return any(map(_holds_arrays, value))
-    if type(value) is FrozenMapping:
-        return _holds_arrays(tuple(value.items()))
-    return bool(flatten_node(value)[0]) if is_node(value) else is_array(value)
+        parts = value
+    elif isinstance(value, Mapping | list) and (owners or type(value) is FrozenMapping):
+        parts = value.items() if isinstance(value, Mapping) else value
+        owners = owners and (*owners, value)
+    elif names := _field_names(type(value)):
+        parts, owners = [getattr(value, n, None) for n in names], (*owners, value)
+    return any(_holds_arrays(part, owners) for part in parts)
+
+
+def _field_names(cls: type) -> Iterable[str]:
+    in_attrs = [field.name for field in getattr(cls, "__attrs_attrs__", ())]
+    return getattr(cls, "__dataclass_fields__", in_attrs)  # type: ignore[no-any-return]
+
+
+def _is_hashable(value: Any) -> bool:
+    try:
+        hash(value)
+    except TypeError:
+        return False
+    return True

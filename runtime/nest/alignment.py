@@ -14,6 +14,7 @@ from extgen.runtime.nest.mismatches import (
 )
 from extgen.runtime.nest.outline import IsLeaf, Outline, Part
 from extgen.runtime.nest.record_containers import RECORD, RecordContainer
+from extgen.runtime.tree.cells import Snapshot
 from extgen.runtime.tree.containers import Container, NamedTupleContainer, in_order
 from extgen.runtime.tree.depth import refuse_cycle_or_depth
 from extgen.runtime.tree.forms import Form
@@ -26,6 +27,13 @@ _LOOSER = "check_types=False lets the types of containers differ"
 
 class _TupleOverNamedTuple(TypeError, ValueError):
     """A mismatch of types, for which dm-tree's `flatten_up_to` raises ValueError."""
+
+
+def _may_pair(a: Any, b: Any) -> bool:
+    """For static values. `PerSample` values that a map has lost fit any that it would lose."""
+    if type(a) is type(b) is Snapshot and None in (a.shape, b.shape):
+        return not (a.shared() or b.shared())
+    return statics_equal(a, b)
 
 
 class Alignment:
@@ -140,7 +148,7 @@ class Alignment:
         """`_walk`, by one level of a record at a time. `form` is the second's."""
         value, ours = first.value, first.level
         if first.form == "static" or form == "static":
-            if first.form != form or not statics_equal(value, second):
+            if first.form != form or not _may_pair(value, second):
                 raise in_records(value, first.form, second, form)
             return
         if ours is None and (self.up_to or first.is_stop):

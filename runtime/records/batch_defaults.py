@@ -33,12 +33,12 @@ def repeated(
     structure = split(default, kind.form or form_of(default), leaves)
     if not leaves:
         return default
-    like = first_tensor(others)
+    like = _first_tensor(others)
     copies = [_repeated_leaf(leaf, batch_shape, like) for leaf in leaves]
     return join(structure, iter(copies))
 
 
-def first_tensor(fields: Iterable[tuple[FieldType, Any]]) -> Any:
+def _first_tensor(fields: Iterable[tuple[FieldType, Any]]) -> Any:
     """The first framework's tensor in these fields' values, if there is one."""
     for kind, value in fields:
         leaves: list[Any] = []

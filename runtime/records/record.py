@@ -9,13 +9,12 @@ from extgen.runtime.base.on_demand import DASK, IPYTHON, PYDANTIC, TF_NEST
 from extgen.runtime.base.tensors import byte_count
 from extgen.runtime.base.torch_tracing import expose_defaults
 from extgen.runtime.records import as_dataclass, pickling, subclassing
-from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT, Schema
+from extgen.runtime.records.schema import VALUE_SLOT, Schema
 from extgen.runtime.tree import registry
-from extgen.runtime.tree.cells import PER_SAMPLE, snapshot, thawed
+from extgen.runtime.tree.cells import PER_SAMPLE
 from extgen.runtime.tree.depth import refuse_cycle_or_depth
 from extgen.runtime.tree.equality import incomparable, leaf_hash_key, leaves_equal
 from extgen.runtime.tree.forms import split
-from extgen.runtime.tree.freezing import refrozen
 from extgen.runtime.tree.nodes import Node
 from extgen.runtime.tree.record_spec import RecordSpec
 from extgen.runtime.tree.showing import show_call
@@ -48,12 +47,15 @@ class Record(Node):
         name: str | None = None,
         deep_freeze: bool = False,
         hashable: bool = True,
+        per_sample: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init_subclass__(**kwargs)
         as_dataclass.restore_constructors(cls)
         if "_field_types_" in cls.__dict__:
             subclassing.prepare_generated(cls, name, deep_freeze)
+            if per_sample:
+                subclassing.guard_rows(cls)
             _set_hashable(cls, hashable)
             expose_defaults(cls._schema_)
             unconverted(cls.replace)
@@ -103,24 +105,18 @@ class Record(Node):
         return {name: getattr(self, VALUE_SLOT + name) for name in self._schema_.fields}
 
     def _parts_(self) -> dict[str, tuple[Any, Any]]:
-        parts = {}
-        for name, value in self._values_().items():
-            form = self._schema_.form(self, name)
-            parts[name] = (
-                (snapshot(value), "static") if form == PER_SAMPLE else (value, form)
-            )
+        schema = self._schema_
+        values, forms = schema.take_apart(self)
+        parts = dict(zip(schema.fields, zip(values, forms, strict=True), strict=True))
+        if PER_SAMPLE in forms:
+            for name, snapshot in schema.snapshots(self.flatten()[1]).items():
+                parts[name] = snapshot, "static"
         return parts
 
     def _with_parts_(self, values: dict[str, Any]) -> Self:
-        record = object.__new__(type(self))
-        for name, slot, form in self._schema_.slots:
-            value = thawed(values[name]) if form == PER_SAMPLE else values[name]
-            setattr(
-                record, slot, refrozen(value) if self._schema_.deep_freeze else value
-            )
-            if form is None:
-                setattr(record, FORM_SLOT + name, getattr(self, FORM_SLOT + name))
-        return record
+        schema = self._schema_
+        ordered = [values[name] for name in schema.fields]
+        return schema.build(type(self), ordered, schema.take_apart(self)[1])  # type: ignore[no-any-return]
 
     @classmethod
     def _structures_(cls, static: Any) -> dict[str, Structure]:

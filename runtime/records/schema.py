@@ -14,7 +14,7 @@ from extgen.runtime.base.tensors import has_elements
 from extgen.runtime.base.torch_tracing import is_compiling, untraced
 from extgen.runtime.fields.base import Context, FieldType, first_batch_shape
 from extgen.runtime.fields.sizes import BATCH
-from extgen.runtime.records.batch_defaults import can_repeat, first_tensor, repeated
+from extgen.runtime.records.batch_defaults import can_repeat, repeated
 from extgen.runtime.records.factories import (
     DEFAULT,
     DEFAULT_ATTRIBUTE,
@@ -23,17 +23,19 @@ from extgen.runtime.records.factories import (
     LazyDefaults,
     Made,
 )
-from extgen.runtime.tree.cells import Cell, as_cell, cell_of, is_known
+from extgen.runtime.tree.cells import Cell, Snapshot, as_cell, cell_of, is_known
 from extgen.runtime.tree.depth import refuse_cycle_or_depth
 from extgen.runtime.tree.forms import Form, form_of, split
 from extgen.runtime.tree.freezing import frozen_copy, refrozen
 from extgen.runtime.tree.paths import field_place
+from extgen.runtime.tree.rows import arrived
 from extgen.runtime.tree.structure import (
     LEAF,
     Structure,
     leaf_count,
     of_node,
     of_static,
+    snapshot_in,
     static_value,
 )
 
@@ -248,12 +250,10 @@ class Schema:
         self, values: dict[str, Any], left_out: list[str], owner: str, context: Context
     ) -> None:
         shape = context.bound[BATCH][0] if BATCH in context.bound else ()
-        others = [(k, values[n]) for n, k in self.fields.items()]
-        beside = None if context.specs else first_tensor(others)
         for name, kind in self._per_sample.items():
             value, path = values[name], _place(owner, name)
             if name not in left_out:
-                values[name] = kind.in_cell(value, shape, path, context, beside)
+                values[name] = kind.in_cell(value, shape, path, context)
             else:
                 values[name] = self._default_cell(name, value, shape)
 
@@ -319,7 +319,21 @@ class Schema:
             setattr(record, slot, value)
         for index, slot in self._form_slots:
             setattr(record, slot, forms[index])
+        if self._per_sample:
+            self.settle(record, dict(zip(self.fields, values, strict=True)))
         return record
+
+    def snapshots(self, static: Any) -> dict[str, Any]:
+        """The snapshot of each `PerSample` field, from the `static` that `flatten` gave."""
+        structures = self.structures(static)
+        return {name: snapshot_in(structures[name]) for name in self._per_sample}
+
+    def settle(self, record: Any, given: Mapping[str, Any], leaves: Any = None) -> None:
+        """Give a rebuilt record what it may keep of the snapshots that it was given."""
+        for name in self._per_sample:
+            if type(given[name]) is Snapshot:
+                leaves = record.flatten()[0] if leaves is None else leaves
+                setattr(record, VALUE_SLOT + name, arrived(given[name], leaves, record))
 
     def form(self, record: Any, name: str) -> Form:
         """Where one field of a live record keeps its leaves."""

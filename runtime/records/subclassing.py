@@ -1,13 +1,18 @@
 """What happens when a class derives from `Record`. Each rare case loads its own code."""
 
 import functools
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from extgen.runtime.base.on_demand import ANNOTATIONS, CACHING
 from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT, Schema
 from extgen.runtime.tree import registry
+from extgen.runtime.tree.cells import Snapshot
 from extgen.runtime.tree.freezing import frozen_leaf
+from extgen.runtime.tree.rows import note_leaves
+
+_CLASS_VARIABLE = re.compile(r"(ForwardRef\()?['\"]?(\w+\.)*ClassVar\b")
 
 
 def prepare_generated(cls: Any, name: str | None, deep_freeze: bool) -> None:
@@ -36,6 +41,28 @@ def _freezing(unflatten: Callable[..., Any]) -> Callable[..., Any]:
     return freezing
 
 
+def guard_rows(cls: Any) -> None:
+    """For a class with `PerSample` fields, whose values no map may part from their rows."""
+    schema, flatten, unflatten = cls._schema_, cls.flatten, cls.unflatten.__func__
+    Snapshot.are_in_use = True
+
+    @functools.wraps(flatten)
+    def noting(self: Any) -> Any:
+        leaves, static = flatten(self)
+        for snapshot in schema.snapshots(static).values():
+            note_leaves(snapshot, leaves)
+        return leaves, static
+
+    @functools.wraps(unflatten)
+    def settling(cls: type, static: Any, leaves: Iterable[Any]) -> Any:
+        given = list(leaves)
+        record = unflatten(cls, static, given)
+        schema.settle(record, schema.snapshots(static), given)
+        return record
+
+    cls.flatten, cls.unflatten = noting, classmethod(settling)
+
+
 def _check_parent(cls: Any, parent: Any) -> None:
     """Refuse a parent with fields that the child's build did not see."""
     known = cls._schema_.names
@@ -51,7 +78,7 @@ def _check_parent(cls: Any, parent: Any) -> None:
 def prepare_hand_written(cls: Any, root: Any) -> None:
     """Check a hand-written subclass of a generated class, and give it a `Spec`."""
     for name, annotation in ANNOTATIONS().annotations_of(cls).items():
-        if "ClassVar" not in str(annotation) and not name.startswith("__"):
+        if not _CLASS_VARIABLE.match(str(annotation)) and not name.startswith("__"):
             raise TypeError(
                 f"{cls.__name__}.{name}: a hand-written subclass can add methods but "
                 "not fields; declare the class in a stub and run `extgen build`"

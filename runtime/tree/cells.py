@@ -1,8 +1,8 @@
 """The values of `PerSample` fields: a `Cell` in a record, a `Snapshot` in a structure."""
 
 import math
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -10,9 +10,11 @@ from extgen.runtime.base.display import show
 from extgen.runtime.base.errors import ShapeError, wrong_shape
 from extgen.runtime.base.torch_tracing import is_compiling
 from extgen.runtime.tree.exact import Exact
+from extgen.runtime.tree.paths import field_place
 
 PER_SAMPLE = "per_sample"
 """The form of such a field, and the tag of its structure."""
+_LOST_TEXT = "<values that a map parted from their samples>"
 
 
 class Cell:
@@ -46,28 +48,62 @@ class Cell:
         return cell_of, (self.array.ravel().tolist(), self.array.shape)
 
 
+class Adrift(Cell):
+    """A cell after a map, which may have moved rows: readable only if its values agree."""
+
+    __slots__ = ("before",)
+
+    def __init__(self, before: Cell) -> None:
+        self.before = before
+
+    @property
+    def array(self) -> np.ndarray[Any, Any]:  # type: ignore[override]
+        return values_in(self, "")
+
+    def __repr__(self) -> str:
+        return _LOST_TEXT if is_lost(self) else super().__repr__()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return (lost_cell, ()) if is_lost(self) else super().__reduce__()
+
+
 class Snapshot:
     """A cell's values at one time. It is hashable whatever they are, and `==` is exact."""
 
-    __slots__ = ("items", "shape")
+    __slots__ = ("is_loose", "items", "shape", "was_beside")
     __module__ = "extgen"
+    are_in_use: ClassVar[bool] = False
 
-    def __init__(self, shape: tuple[int, ...], items: tuple[Any, ...]) -> None:
+    def __init__(self, shape: tuple[int, ...] | None, items: tuple[Any, ...]) -> None:
         self.shape = shape
+        """None if the values are lost."""
         self.items = items
+        self.was_beside: Callable[[list[Any]], bool] | None = None
+        """Tells whether leaves are the very ones of its record. None trusts any."""
+        self.is_loose = False
+        """Two loose ones are equal if a map would leave the same of both."""
 
     def __eq__(self, other: object) -> bool:
-        return (
-            type(other) is Snapshot
-            and self.shape == other.shape
-            and Exact(self.items) == Exact(other.items)
-        )
+        if type(other) is not Snapshot:
+            return False
+        if self.is_loose and other.is_loose:
+            return Exact(self.shared()) == Exact(other.shared())
+        return self.shape == other.shape and Exact(self.items) == Exact(other.items)
 
     def __hash__(self) -> int:
-        return hash((self.shape, Exact(self.items)))
+        return hash(Exact(self.shared()))
+
+    def shared(self) -> tuple[Any, ...]:
+        """The one value that all samples have, alone in a tuple; else nothing."""
+        first = self.items[:1]
+        if all(x is first[0] or Exact(x) == Exact(first[0]) for x in self.items):
+            return first
+        return ()
 
     def __repr__(self) -> str:
-        return repr(thawed(self))
+        return (
+            _LOST_TEXT if self.shape is None else repr(cell_of(self.items, self.shape))
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Snapshot, (self.shape, self.items)
@@ -91,9 +127,38 @@ def cell_of(items: Iterable[Any], shape: tuple[int, ...]) -> Cell:
 cell_of.__module__ = "extgen"
 
 
+def lost_cell() -> Cell:
+    """The cell of values that a map has parted from their samples. Pickles name this."""
+    return _LOST
+
+
+lost_cell.__module__ = "extgen"
+_LOST = Adrift(cell_of([0, 1], (2,)))
+
+
+def is_lost(cell: Any) -> bool:
+    """Whether reading it would raise."""
+    return type(cell) is Adrift and not snapshot(cell.before).shared()
+
+
+def values_in(cell: Cell, place: str) -> np.ndarray[Any, Any]:
+    """The cell's array, or the error for the field at `place` if its values are lost."""
+    if type(cell) is not Adrift:
+        return cell.array
+    if shared := snapshot(cell.before).shared():
+        return cell_of(shared, ()).array
+    raise wrong_shape(
+        place,
+        "its values differ between samples, and a map or a transform may have moved the "
+        "rows that they belong to",
+        "use an index, a batch function, extgen.to or extgen.to_framework in place of the "
+        "map; or, if it kept the rows in order, give the result the old values with `replace`",
+    )
+
+
 def as_cell(value: Any) -> Cell:
     """A cell as it is; one of an object array's values; else one of this single value."""
-    if type(value) is Cell:
+    if isinstance(value, Cell):
         return value
     if is_object_array(value):
         return cell_of(value.flat, value.shape)
@@ -103,7 +168,9 @@ def as_cell(value: Any) -> Cell:
 def snapshot(value: Any) -> Any:
     """What stands for a field's cell in a structure."""
     if is_compiling():  # where reading the values would compile them in
-        return value
+        return Adrift(value)
+    if is_lost(value):
+        return Snapshot(None, ())
     array = as_cell(value).array
     return Snapshot(array.shape, tuple(array.ravel().tolist()))
 
@@ -111,14 +178,17 @@ def snapshot(value: Any) -> Any:
 def thawed(value: Any) -> Cell:
     """The inverse of `snapshot`: a cell that shares no memory with the first."""
     if type(value) is Snapshot:
-        return cell_of(value.items, value.shape)
+        return _LOST if value.shape is None else cell_of(value.items, value.shape)
     return value  # type: ignore[no-any-return]
 
 
 def per_sample(record: Any, value: Any) -> Any:
     """What a field's property gives. Inside a custom `__init__` it has no cell yet."""
-    if type(value) is not Cell:
+    if not isinstance(value, Cell):
         return value
+    if type(value) is Adrift:
+        name = next(name for name, each in record._values_().items() if each is value)
+        value = Cell(values_in(value, field_place(type(record).__name__, name)))
     return value.read(() if value.array.ndim else record.batch_shape)
 
 
@@ -130,7 +200,7 @@ def nested_tuples(cell: Cell, batch_shape: tuple[Any, ...], path: str) -> Any:
             return tuple(array.tolist()) if array.ndim else array.item()
         return tuple(map(nested, array))
 
-    array = cell.array
+    array = values_in(cell, path)
     if not array.ndim:
         return nested(
             np.broadcast_to(array, batch_shape if is_known(batch_shape) else ())
@@ -141,10 +211,10 @@ def nested_tuples(cell: Cell, batch_shape: tuple[Any, ...], path: str) -> Any:
 
 
 def misaligned(path: str, shape: tuple[int, ...], batch_shape: Any) -> ShapeError:
-    """The error for values that a map or `replace` has left behind."""
+    """The error for values that `replace` has left behind."""
     return wrong_shape(
         path,
         f"its values have the shape {shape}, but the batch shape is {batch_shape}",
-        "a map changes only arrays, so change a batch by an index or a batch function, "
-        "outside vmap and scan, or give the field new values with `replace`",
+        "change a batch by an index or a batch function, or give the field new values "
+        "with `replace`",
     )

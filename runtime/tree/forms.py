@@ -28,6 +28,7 @@ from extgen.runtime.tree.nodes import (
     unflatten_node,
 )
 from extgen.runtime.tree.paths import Path, format_path
+from extgen.runtime.tree.rows import same_rows
 from extgen.runtime.tree.structure import LEAF, TREE_LEAF, Structure, of_container
 
 Form: TypeAlias = str | tuple[Any, ...]
@@ -215,10 +216,10 @@ def join(
 
 
 def map_leaves(function: Callable[[Any], Any], value: Any, form: Form) -> Any:
-    """The value with each of its leaves replaced."""
+    """The value with each of its leaves replaced by one that has the same rows."""
     leaves: list[Any] = []
     structure = split(value, form, leaves)
-    return join(structure, iter([function(leaf) for leaf in leaves]))
+    return join(same_rows(structure), iter([function(leaf) for leaf in leaves]))
 
 
 def outermost(value: Any, prefix: Path = ()) -> Iterator[tuple[Path, Any]]:

@@ -8,6 +8,7 @@ import numpy as np
 from extgen.runtime.tree.cells import PER_SAMPLE
 from extgen.runtime.tree.forms import Form, map_leaves, map_outermost
 from extgen.runtime.tree.nodes import flatten_node, is_node, unflatten_node
+from extgen.runtime.tree.rows import same_rows
 
 _copies: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 """Ours, by `id`. Any other read-only array may have an older view that is writable."""
@@ -29,7 +30,7 @@ def _refrozen_item(item: Any, _: str) -> Any:
     leaves, static = flatten_node(item)
     if not any(map(_could_change, leaves)):
         return item
-    return unflatten_node(type(item), static, [frozen_leaf(leaf) for leaf in leaves])
+    return unflatten_node(type(item), same_rows(static), [*map(frozen_leaf, leaves)])
 
 
 def frozen_leaf(leaf: Any) -> Any:

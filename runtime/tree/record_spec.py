@@ -37,13 +37,13 @@ from extgen.runtime.tree.nodes import (
 )
 from extgen.runtime.tree.numbers import NUMBERS, numbers_among
 from extgen.runtime.tree.paths import FieldName, format_path
+from extgen.runtime.tree.rows import with_snapshots
 from extgen.runtime.tree.showing import show_call
 from extgen.runtime.tree.statics import (
     StaticsDiffer,
     merge_statics,
     statics_equal,
     with_one_nan,
-    without_snapshots,
 )
 from extgen.runtime.tree.structure import (
     Structure,
@@ -314,7 +314,7 @@ def _field_names(structure: Structure) -> list[str]:
 
 
 def _without_values(spec: NodeSpec[Any]) -> NodeSpec[Any]:
-    static = without_snapshots(spec._static_)
+    static = with_snapshots(spec._static_, lambda _: None)
     return make_spec(spec._type_, static, spec._leaves_)  # type: ignore[no-any-return]
 
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from extgen.runtime.base.frozen_mapping import FrozenMapping, Keys
 from extgen.runtime.base.shape import Shape, is_variadic
-from extgen.runtime.tree.cells import Snapshot
 
 _NANS: dict[tuple[type, str], Any] = {}
 
@@ -55,13 +54,6 @@ def statics_equal(a: Any, b: Any) -> bool:
     such as None and float64, and keep a NumPy scalar from broadcasting over a tuple.
     """
     return hash(a) == hash(b) and (a,) == (b,)
-
-
-def without_snapshots(static: Any) -> Any:
-    """A node's static part, less the values of its `PerSample` fields."""
-    if type(static) is tuple:
-        return tuple([without_snapshots(item) for item in static])
-    return None if type(static) is Snapshot else static
 
 
 class StaticsDiffer(Exception):

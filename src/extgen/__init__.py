@@ -78,6 +78,7 @@ _HELD_BY_PICKLES = {
     "StoredEnum": "storage.stored",
     "_Keep": "runtime.records.construction",
     "cell_of": "runtime.tree.cells",
+    "lost_cell": "runtime.tree.cells",
     "restore_anonymous": "convert.anonymous",
     "restore_packed": "convert.packing",
     "restore_spec": "runtime.tree.record_spec",

@@ -53,7 +53,7 @@ def test_values_follow_their_samples(m, way, names):
 SAME = {
     "constructor": lambda r: type(r)(**extgen.as_dict(r)),
     "replace": lambda r: r.replace(x=r.x + 0).validate(),
-    "map": lambda r: nest.map_structure(np.array, r),
+    "map": lambda r: nest.map_structure(lambda x: x, r),
     "by levels": lambda r: nest.map_structure(lambda a, b: a, r, r, is_leaf=callable),
     "pickle": lambda r: pickle.loads(pickle.dumps(r)),
     "deepcopy": copy.deepcopy,
@@ -128,11 +128,11 @@ def test_a_batch_needs_a_value_for_each_sample(m, files, error, text):
 
 def test_assign_writes_through_views_and_leaves_maps_alone(m):
     buffer = shots(m, "abcd")
-    mapped, static = nest.map_structure(np.array, buffer), buffer.flatten()[1]
+    mapped, static = nest.map_structure(lambda x: x, buffer), buffer.flatten()[1]
     extgen.assign(buffer[1:], [0, 2], shots(m, "xy"))
     extgen.assign(buffer, 2, shots(m, "z")[0])
     assert_holds(buffer, list("axzy"))
-    assert_holds(mapped, list("abcd"))
+    assert mapped.file.tolist() == list("abcd")
     assert static == mapped.flatten()[1] != buffer.flatten()[1]
     extgen.assign(buffer, np.s_[1:], buffer[:-1])
     assert_holds(buffer, list("aaxz"))
@@ -171,8 +171,8 @@ def test_nested_records_carry_their_values(m):
     "use",
     [lambda r: r[0], lambda r: extgen.stack([r]), extgen.dumps, lambda r: r.validate()],
 )
-def test_values_that_a_map_left_behind_are_refused(m, use):
-    cut = nest.map_structure(lambda x: x[1:], shots(m))
+def test_values_that_replace_left_behind_are_refused(m, use):
+    cut = shots(m).replace(x=shots(m).x[1:])
     with pytest.raises(ShapeError, match=r"\.file: its values have the shape \(3,\)"):
         use(cut)
     use(cut.replace(file=["b", "c"], size=[(98, 1), (99, 1)]))

@@ -14,7 +14,8 @@ from torch.utils import _pytree as pytree
 
 import extgen
 from extgen import FieldTypeError, ShapeError, to_framework
-from tests.per_sample_samples import assert_holds, shots
+from extgen.tensorflow import from_extension_type, to_extension_type
+from tests.per_sample_samples import PARTED, assert_holds, shots
 from tests.per_sample_samples import m as m
 
 
@@ -33,35 +34,90 @@ def test_assign_into_a_reversed_copy_leaves_the_original(m):
     assert_holds(batch, list("aac"))
 
 
+def through_tf_data(batch):
+    rows = tf.data.Dataset.from_tensor_slices(batch)
+    return next(iter(rows.shuffle(3, seed=1).batch(3)))
+
+
+def through_twins(batch):
+    rows = tf.data.Dataset.from_tensor_slices(to_extension_type(batch))
+    return from_extension_type(next(iter(rows.shuffle(3, seed=1).batch(3))))
+
+
+def flip(array):
+    return array.flip(0)
+
+
+TRANSFORMS = {
+    "jax.tree": ("jax", lambda b: jax.tree.map(lambda x: x[::-1], b)),
+    "jit": ("jax", jax.jit(lambda b: jax.tree.map(lambda x: x[::-1], b))),
+    "jax.vmap": ("jax", jax.vmap(lambda s: s.replace(x=s.x + 0))),
+    "scan": ("jax", lambda b: jax.lax.scan(lambda c, s: (c, s), b, b)[1]),
+    "grad": ("jax", lambda b: jax.tree.map(jnp.add, b, jax.grad(total)(b))),
+    "pytree": ("torch", lambda b: pytree.tree_map(flip, b)),
+    "torch.vmap": ("torch", torch.vmap(lambda s: s.replace(x=s.x + 0))),
+    "tf.nest": ("tensorflow", lambda b: tf.nest.map_structure(lambda x: x[::-1], b)),
+    "tf.function": ("tensorflow", tf.function(lambda b: b.replace(x=b.x[::-1]))),
+    "tf.data": ("tensorflow", through_tf_data),
+    "twins": ("tensorflow", through_twins),
+}
+
+
+def total(batch):
+    return batch.x.sum()
+
+
+@pytest.mark.parametrize(
+    ("framework", "transform"), TRANSFORMS.values(), ids=TRANSFORMS
+)
+def test_a_transform_keeps_only_a_value_that_all_share(m, framework, transform):
+    extgen.enable("jax")
+    extgen.enable("torch")
+    for names in ("aaa", "bbb"):
+        result = transform(to_framework(shots(m, names), framework))
+        assert result.file.tolist() == list(names)
+    result = transform(to_framework(shots(m), framework))
+    assert result.batch_shape == (3,)
+    with pytest.raises(ShapeError, match=PARTED):
+        _ = result.file
+
+
+def test_a_round_trip_of_the_same_arrays_keeps_them(m):
+    extgen.enable("jax")
+    extgen.enable("torch")
+    clip = m.Clip(shots(m), [shots(m, "z")[0]])
+    for identity in (jax.tree.map, pytree.tree_map, tf.nest.map_structure):
+        assert identity(lambda x: x, clip) == clip
+
+
+def test_conversions_and_moves_keep_them(m):
+    for framework in ("jax", "torch"):
+        moved = extgen.to(to_framework(shots(m), framework), "cpu")
+        assert_holds(to_framework(moved, "numpy"), list("abc"))
+
+
+def test_reading_inside_vmap_is_refused(m):
+    extgen.enable("jax")
+    with pytest.raises(ShapeError, match=PARTED):
+        jax.vmap(lambda s: s.x * len(s.file))(shots(m))
+    assert jax.vmap(lambda s: s.x * len(s.file))(shots(m, "aa"))[0, 0] == ord("a")
+    made = jax.vmap(lambda x: m.Shot(x, "new"))(shots(m).x)
+    assert made.file.tolist() == ["new"] * 3 and made[1].size == (0, 0)
+
+
 @pytest.mark.parametrize("framework", ["jax", "tensorflow"])
-def test_a_trace_is_reused_only_for_the_same_values(m, framework):
+def test_new_values_trace_nothing(m, framework):
     extgen.enable("jax")
     traces = []
 
-    def reverse(batch):
-        traces.append(batch.file.tolist())
-        return batch.replace(x=batch.x * 1)[::-1]
+    def first(batch):
+        traces.append(1)
+        return batch[0].x
 
-    function = jax.jit(reverse) if framework == "jax" else tf.function(reverse)
-    buffer = shots(m)
-    assert_holds(function(to_framework(buffer, framework)), list("cba"))
-    assert_holds(function(to_framework(shots(m), framework)), list("cba"))
-    extgen.assign(buffer, 0, shots(m, "z")[0])
-    assert_holds(function(to_framework(buffer, framework)), list("cbz"))
-    assert traces == [list("abc"), list("zbc")]
-
-
-def test_vmap_keeps_the_whole_batchs_values(m):
-    extgen.enable("jax")
-    batch = shots(m)
-    assert_holds(
-        jax.vmap(lambda s: s.replace(x=s.x + 0).validate())(batch), list("abc")
-    )
-    assert_holds(jax.vmap(lambda s: m.Shot(s.x, s.file, s.size))(batch), list("abc"))
-    made = jax.vmap(lambda x: m.Shot(x, "new"))(batch.x)
-    assert made.file.tolist() == ["new"] * 3 and made[1].size == (0, 0)
-    with pytest.raises(ShapeError, match=r"Shot.file: its values have the shape"):
-        jax.vmap(lambda s: extgen.stack([s, s]))(batch)
+    function = jax.jit(first) if framework == "jax" else tf.function(first)
+    for names in ("abc", "xyz"):
+        assert function(to_framework(shots(m, names), framework))[0] == ord(names[0])
+    assert traces == [1]
 
 
 def test_a_traced_index_needs_values_that_agree(m):
@@ -69,7 +125,7 @@ def test_a_traced_index_needs_values_that_agree(m):
     take = jax.jit(lambda batch, rows: batch[rows])
     assert_holds(take(shots(m, "aaa"), jnp.array([2, 0])), ["a", "a"])
     with pytest.raises(FieldTypeError, match=r"Shot.file: a traced index cannot"):
-        take(shots(m), jnp.array([2, 0]))
+        jax.jit(lambda rows: shots(m)[rows])(jnp.array([2, 0]))
 
 
 def test_new_values_compile_nothing(m):
@@ -82,15 +138,22 @@ def test_new_values_compile_nothing(m):
         mapped = pytree.tree_map(lambda x: x + 0, batch)
         return batch.replace(x=batch.x * 1), mapped
 
-    for names in ("abc", "xyz", "pqr"):
-        for result in forward(to_framework(shots(m, names), "torch")):
-            assert_holds(result, list(names))
+    for names in ("abc", "xyz", "ppp"):
+        replaced, mapped = forward(to_framework(shots(m, names), "torch"))
+        assert_holds(replaced, list(names))
+        if names == "ppp":
+            assert_holds(mapped, list(names))
+        else:
+            with pytest.raises(ShapeError, match=PARTED):
+                _ = mapped.file
     assert counter.frame_count == 1
 
 
 def test_a_loader_collates_them(m):
     loader = torch.utils.data.DataLoader(list(shots(m)), 2, collate_fn=extgen.stack)
     assert [batch.file.tolist() for batch in loader] == [["a", "b"], ["c"]]
+    extgen.enable("torch")
+    assert_holds(next(iter(torch.utils.data.DataLoader(shots(m), 3))), list("abc"))
 
 
 def test_torch_load_reads_them_with_its_defaults(m):

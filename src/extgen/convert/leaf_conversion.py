@@ -30,6 +30,7 @@ from extgen.runtime.interface import (
     has_elements,
     is_node,
     map_outermost,
+    same_rows,
     shell_of,
     split_node,
     to_array,
@@ -71,7 +72,7 @@ def to_framework(value: Any, framework: Any) -> Any:
     if isinstance(value, Record):
         leaves, static = value.flatten()
         if (tensors := backend.from_plain_arrays(leaves)) is not None:
-            return value.unflatten(static, tensors)
+            return value.unflatten(same_rows(static), tensors)
     is_tree = isinstance(value, tuple) or TREES.of(value) is not None
     if not (is_node(value) or has_elements(value) or is_tree):
         raise TypeError(
@@ -117,7 +118,7 @@ def _convert(framework: str, value: Any, place: str) -> Any:
         return convert_leaves([value], LEAF, framework, place)[0]
     leaves, structure = split_node(value)
     converted = convert_leaves(leaves, structure, framework, place)
-    return unflatten_node(type(value), shell_of(structure), converted)
+    return unflatten_node(type(value), same_rows(shell_of(structure)), converted)
 
 
 def convert_leaves(

@@ -20,6 +20,7 @@ from extgen.runtime.interface import (
     is_node,
     join,
     leaf_paths,
+    same_rows,
     split,
     wrong_type,
 )
@@ -69,7 +70,7 @@ def to(
                     f"cannot move or cast {describe(leaf)}: {refusal.reason}",
                     refusal.fix,
                 ) from None
-    return join(structure, iter(leaves))  # type: ignore[no-any-return]
+    return join(same_rows(structure), iter(leaves))  # type: ignore[no-any-return]
 
 
 def _is_torch_dtype(value: Any) -> bool:

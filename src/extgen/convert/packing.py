@@ -31,6 +31,7 @@ from extgen.runtime.interface import (
     numbers_among,
     of_node,
     of_static,
+    same_rows,
     shell_of,
     show,
     split_node,
@@ -84,7 +85,7 @@ class Packed(Record, Generic[_R]):
                     "", f"packing needs every size to be known, got {spec!r}"
                 )
             self._type_ = Packed
-            self._static_ = (spec._type_, spec._static_, spec._leaves_)
+            self._static_ = (spec._type_, same_rows(spec._static_), spec._leaves_)
             self._leaves_ = (((_offsets(spec._leaves_)[-1],), _BYTE),)
 
         def __repr__(self) -> str:
@@ -211,7 +212,8 @@ def pack(record: Any) -> Any:
     for array, start in zip(arrays, starts, strict=True):
         np.ndarray(array.shape, array.dtype, buffer, start)[...] = array
     buffer.flags.writeable = not _is_frozen(structure)
-    return Packed.unflatten((type(record), shell_of(structure), tuple(types)), [buffer])
+    layout = type(record), same_rows(shell_of(structure)), tuple(types)
+    return Packed.unflatten(layout, [buffer])
 
 
 @overload

@@ -28,17 +28,16 @@ from extgen.runtime.interface import (
     Keys,
     Node,
     flatten_node,
+    for_transforms,
     form_contains,
     form_in,
     from_sorted,
     item_forms,
     join,
     leaf_count,
-    refrozen,
-    snapshot,
+    schema_of,
     sorted_keys,
     split,
-    thawed,
     unflatten_node,
 )
 
@@ -130,7 +129,7 @@ class GeneratedLayout(Layout):
                 elif form == "static":
                     static += (getattr(value, slot),)
                 elif form == PER_SAMPLE:
-                    static += (snapshot(getattr(value, slot)),)
+                    static += (_snapshot(value, slot.removeprefix(VALUE_SLOT)),)
                 else:
                     children.append(self.as_child(getattr(value, slot), form))
         if self.is_plain and not (self.has_floats and 0.0 in static):
@@ -144,23 +143,14 @@ class GeneratedLayout(Layout):
             static = static.value
         if self.is_flat:
             return self.cls.unflatten(static, children)
-        if self.cls._schema_.deep_freeze:
-            children = [refrozen(_as_value(child)) for child in children]
-        record = object.__new__(self.cls)
         entries, rest = iter(static), iter(children)
-        for slot, form_slot, form in self.slots or ():
-            if form is None:
-                form = next(entries)
-                setattr(record, form_slot, form)
-            if form == "leaf":
-                setattr(record, slot, next(rest))
-            elif form == "static":
-                setattr(record, slot, next(entries))
-            elif form == PER_SAMPLE:
-                setattr(record, slot, thawed(next(entries)))
-            else:
-                setattr(record, slot, _as_value(next(rest)))
-        return record
+        values, forms = [], []
+        for _, _, declared in self.slots or ():
+            form = declared or next(entries)
+            is_static = form == "static" or form == PER_SAMPLE
+            values.append(next(entries) if is_static else _as_value(next(rest)))
+            forms.append(form)
+        return schema_of(self.cls).build(self.cls, values, forms)
 
     def steps(self, value: Any) -> Sequence[Any]:
         schema = self.cls._schema_
@@ -184,7 +174,7 @@ class OpenLayout(Layout):
             for part in self.cls._structures_(static).values()
             if leaf_count(part)
         ]
-        return children, Exact(static)
+        return children, Exact(for_transforms(static))
 
     def unflatten(self, static: Any, children: Iterable[Any]) -> Any:
         leaves: list[Any] = []
@@ -194,7 +184,7 @@ class OpenLayout(Layout):
                 continue
             child = _as_value(next(rest))
             try:
-                fits = split(child, form_in(part), leaves) == part
+                fits = for_transforms(split(child, form_in(part), leaves)) == part
             except (AttributeError, KeyError, ValueError):
                 fits = False
             if not fits:
@@ -333,6 +323,10 @@ class BranchLayout(Layout):
         return [
             str(step) if type(step) is FieldName else step for (step,), _ in entries
         ]
+
+
+def _snapshot(record: Any, name: str) -> Any:
+    return for_transforms(schema_of(record).snapshots(record.flatten()[1])[name])
 
 
 def _as_value(child: Any) -> Any:

@@ -13,6 +13,7 @@ from extgen.runtime.interface import (
     Structure,
     children_of,
     class_of,
+    for_transforms,
     has_items,
     item_forms,
     map_outermost,
@@ -28,11 +29,11 @@ def flatten(record: Any) -> tuple[Exact, tuple[Any, ...]]:
     """The static part, and the leaves followed by a leafless mark."""
     leaves, static = record.flatten()
     cls: type = type(record)
-    exact = Exact(static)
+    exact = Exact(for_transforms(static))
     if registry.built_in and _needs_boxes(cls, exact, len(leaves)):
         leaves, static = _boxed(record).flatten()
         leaves = [leaf.tensor if type(leaf) is _Box else leaf for leaf in leaves]
-        exact = Exact(static)
+        exact = Exact(for_transforms(static))
     return exact, (*leaves, _mark(cls, exact))
 
 
