@@ -166,10 +166,15 @@ class DynamicType(_Type):
 
 @dataclass(frozen=True)
 class PerSampleType(_Type):
-    """One Python value for each sample. The annotation is for type checkers only."""
+    """One Python value for each sample. No value is held to the annotation."""
 
     runtime_name = "PerSampleValues"
     annotation: Expression
+    declared: "FieldType | None" = field(default=None, compare=False)
+    """The annotation as a type, if it names only scalars. It types a table's column."""
+
+    def declaration(self) -> Call:
+        return self._call(self.declared.declaration() if self.declared else None)
 
 
 @dataclass(frozen=True)
@@ -183,6 +188,8 @@ class ArrayType(_Type):
     indexes: str | None = None
     """The dimension that its values index."""
     is_jaxtyping: bool = field(default=False, compare=False)
+    encoded: str | None = None
+    """The image format in which tables store it."""
 
     @property
     def rank(self) -> int | None:
@@ -193,13 +200,14 @@ class ArrayType(_Type):
 
     def declaration(self) -> Call:
         shape = _shape_call(self.shape)
-        framework = self.framework and f'"{self.framework}"'
-        indexes = self.indexes and quote(self.indexes)
+        options = {
+            "framework": self.framework and f'"{self.framework}"',
+            "indexes": self.indexes and quote(self.indexes),
+            "encoded": self.encoded and quote(self.encoded),
+        }
         if self.dtype is None:
-            return self._call(shape=shape, framework=framework, indexes=indexes)
-        return self._call(
-            self.dtype.argument, shape, framework=framework, indexes=indexes
-        )
+            return self._call(shape=shape, name="", **options)
+        return self._call(self.dtype.argument, shape, name="", **options)
 
 
 @dataclass(frozen=True)

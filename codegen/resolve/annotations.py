@@ -291,7 +291,10 @@ class _Reader:
                     tuple([self.read(each, place, depth + 1) for each in items])
                 )
             case [item] if name == "extgen.PerSample":
-                return model.PerSampleType(portable(item, place, is_annotation=True))
+                return model.PerSampleType(
+                    portable(item, place, is_annotation=True),
+                    _StaticReader(*self._whole).scalars(item, place),
+                )
             case [item] if name in _SEQUENCE:
                 return model.SequenceType(self.read(item, place, depth + 1))
             case [key, value] if name in _MAPPING:
@@ -494,6 +497,12 @@ class _StaticReader(_Reader):
         except BuildError:
             return None
         return kind if kind.form == "static" else None
+
+    def scalars(self, node: ast.expr, place: Place) -> FieldType | None:
+        """The type, if it is a scalar or a union of them."""
+        kind = self.declared(node, place)
+        members = kind.alternatives if kind else ()
+        return kind if all(type(each) is model.ScalarType for each in members) else None
 
     def _plain(self, target: Target, node: ast.expr, place: Place) -> FieldType:
         if target.external in TEXT_FORMS:

@@ -381,6 +381,8 @@ class _Resolution:
                 self.report_field(each.name, message, problem[1])
             if problem := field_rules.indexes_problem(each.type, self.fields.values()):
                 self.report_field(each.name, f"`{each.name}` {problem[0]}", problem[1])
+            if problem := field_rules.image_problem(each.type):
+                self.report_field(each.name, f"`{each.name}` {problem[0]}", problem[1])
             for old in each.old_names:
                 if (
                     old_names.setdefault(old, each.name) != each.name

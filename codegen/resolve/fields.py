@@ -154,6 +154,22 @@ def _is_int(kind: FieldType) -> bool:
     return kind == model.ScalarType("int")
 
 
+def image_problem(kind: FieldType) -> tuple[str, str] | None:
+    """Why an `Encoded` array in this type is not one that PNG can hold, and the fix."""
+    gray = [numpy_dtype(name) for name in ("uint8", "uint16", "bool_", "bool")]
+    for part in kind.walk():
+        if not isinstance(part, model.ArrayType) or part.encoded is None:
+            continue
+        has_channels = part.rank == 3 and part.shape and part.shape[2] in (1, 2, 3, 4)
+        if part.dtype not in (gray[:1] if has_channels else gray * (part.rank == 2)):
+            return (
+                "is Encoded, but PNG cannot hold such an array",
+                'declare uint8 with Shape("h", "w", 3) and 1 to 4 channels, or uint8, '
+                'uint16 or bool with Shape("h", "w")',
+            )
+    return None
+
+
 def indexes_problem(kind: FieldType, fields: Iterable[Field]) -> tuple[str, str] | None:
     """Why an `Indexes` in this type has no meaning beside these fields, and the fix."""
     for part in kind.walk():

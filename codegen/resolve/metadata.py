@@ -27,6 +27,7 @@ _MARKER_CLASSES = (
     "extgen.ArraySpec",
     "extgen.Renamed",
     "extgen.Indexes",
+    "extgen.Encoded",
 )
 
 
@@ -87,6 +88,8 @@ def apply(kind: FieldType, item: Marker) -> FieldType:
             return _each_member(kind, item, lambda member: _merged(member, spec, item))
         if item.name == "extgen.Indexes":
             return _each_member(kind, item, lambda member: _indexing(member, item))
+        if item.name == "extgen.Encoded":
+            return _each_member(kind, item, lambda member: _encoded(member, item))
         if owner := spec_owner(node, place):
             return _each_member(
                 kind, item, lambda member: _with_spec(member, owner, item)
@@ -178,6 +181,16 @@ def _indexing(kind: FieldType, item: Marker) -> FieldType | None:
             return replace(kind, indexes=as_identifier(name))
     message = "Indexes takes the name of one dimension"
     raise item.place.error(item.node, message, 'write Indexes("n")')
+
+
+def _encoded(kind: FieldType, item: Marker) -> FieldType | None:
+    match item.node:
+        case ast.Call(_, [argument], []) if constant(argument, item.place) == "png":
+            return replace(kind, encoded="png") if isinstance(kind, ArrayType) else None
+    message = (
+        'Encoded takes "png", which loses no pixel; the field still reads any format'
+    )
+    raise item.place.error(item.node, message, 'write Encoded("png")')
 
 
 def _one_shape(

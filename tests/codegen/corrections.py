@@ -211,6 +211,8 @@ BY_HAND = {
         (r"def __\w+\(self\).*", "pass"),
         ("return 1", "return super().__len__()"),
     ],
+    'write Encoded("png")': [("jpeg", "png")],
+    "1 to 4 channels": [(", 5", ", 3")],
     "write _ in its place": [("#n|n-1", "_")],
     "write ... in its place": [(r"\*#n", "...")],
     "write Shaped in its place": [("Key", "Shaped")],
@@ -254,6 +256,8 @@ _ONLY_BY_HAND = (
     "declare one sample's",
     "mark the whole field",
     "either way",
+    "Encoded",
+    "channels",
     "name the smaller size",
     "use it inside",
 )

@@ -11,6 +11,7 @@ import pytest
 from tests.codegen.mistakes import BATCH, PARENT, F, assert_mistake, body, field
 from tests.conftest import PRELUDE
 
+IMAGE = "Annotated[NDArray[np.uint8], Shape('h', 'w', {}), {}]"
 JT = "import jaxtyping as jt\n"
 ANNOTATIONS = [
     (field("§list[int]"), "`list[int]` is not a field type", "write tuple[int, ...]"),
@@ -51,6 +52,16 @@ ANNOTATIONS = [
     (field("NDArray[§np.float3]"), "not a NumPy scalar type", "did you mean `float32`"),
     (field("NDArray[§np.object_]"), "array of Python objects", "write a tuple"),
     (field("np.ndarray[§int, Any]"), "not a shape that extgen can check", "Shape("),
+    (
+        field(IMAGE.format(3, "§extgen.Encoded('jpeg')")),
+        'takes "png"',
+        'Encoded("png")',
+    ),
+    (
+        body("§x: " + IMAGE.format(5, "extgen.Encoded('png')")),
+        "PNG cannot hold",
+        "1 to 4 channels",
+    ),
     (field("jt.Int[np.ndarray, §'#n 3']", JT), "`#n` has no counterpart", "write _ in"),
     (field("jt.Int[np.ndarray, §'n n-1']", JT), "`n-1` has no counter", "write _ in"),
     (field("jt.Int[np.ndarray, §'*#n']", JT), "`*#n` has no counter", "write ... in"),
