@@ -5,10 +5,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from extgen.runtime.interface import FieldTypeError, wrong_type
+from extgen.runtime.interface import FieldTypeError, schema_of, wrong_type
 from extgen.tables import buffers, layout
 from extgen.tables.column import Column
-from extgen.tables.declared import schema_of
 from extgen.tables.descriptions import type_text
 from extgen.tables.layout import ITEM, NO_NOTE, Note
 

@@ -10,12 +10,13 @@ from extgen.runtime.interface import (
     Refusal,
     field_types,
     names_in,
+    schema_of,
     wrong_shape,
     wrong_type,
 )
 from extgen.tables import buffers, elements, foreign
 from extgen.tables.column import Column
-from extgen.tables.declared import named_types, schema_of
+from extgen.tables.declared import named_types
 from extgen.tables.layout import SHAPES
 
 Getter = Callable[[int], Any]
@@ -154,5 +155,5 @@ def _one_size_or(offsets: Any) -> Any:
     """The length of the lists, if they all have one; else their offsets."""
     if len(offsets) < 2 or int(offsets[-1]) != int(offsets[1]) * (len(offsets) - 1):
         return offsets
-    is_even = (offsets[1:] - offsets[:-1] == offsets[1]).all()
+    is_even = len(offsets) == 2 or (offsets[1:] - offsets[:-1] == offsets[1]).all()
     return int(offsets[1]) if is_even else offsets

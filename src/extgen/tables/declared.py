@@ -1,9 +1,8 @@
 """Questions that both writing and reading ask of the types that a place declares."""
 
 import datetime
-from typing import Any
 
-from extgen.runtime.interface import Candidates, field_types
+from extgen.runtime.interface import Candidates, field_types, format_path, has_schema
 
 _TYPES_OF_CATEGORY: dict[str, set[type]] = {
     "bool": {bool},
@@ -16,13 +15,19 @@ _TYPES_OF_CATEGORY: dict[str, set[type]] = {
 }
 
 
-def schema_of(cls: Any) -> Any:
-    return getattr(cls, "_schema_", None)
+class _AnyIndex:
+    def __repr__(self) -> str:
+        return ":"
+
+
+def any_item(path: str) -> str:
+    """The place of a tuple's items, which share one column."""
+    return format_path(path, (_AnyIndex(),))
 
 
 def record_classes(kinds: Candidates) -> list[type]:
     """The generated classes that it names."""
-    return [cls for cls in kinds.classes() if schema_of(cls) is not None]
+    return [cls for cls in kinds.classes() if has_schema(cls)]
 
 
 def hinted(kinds: Candidates) -> Candidates:

@@ -5,15 +5,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from extgen.runtime.interface import PER_SAMPLE, Candidates, field_types
+from extgen.runtime.interface import PER_SAMPLE, Candidates, field_types, schema_of
 from extgen.tables import buffers, elements
-from extgen.tables.declared import (
-    is_open,
-    items_of,
-    record_classes,
-    scalar_types,
-    schema_of,
-)
+from extgen.tables.declared import is_open, items_of, record_classes, scalar_types
 from extgen.tables.layout import CHOICE_PREFIX, Note
 
 _SCALAR_LABELS = {

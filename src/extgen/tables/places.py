@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import itertools
 import operator
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, Literal, NamedTuple, assert_never
@@ -20,12 +21,16 @@ from extgen.runtime.interface import (
     FieldType,
     FrozenMapping,
     Refusal,
+    field_place,
     field_types,
+    format_path,
     framework_of,
+    has_schema,
     is_array,
     nested_tuples,
     of_node,
     registry,
+    schema_of,
     wrong_type,
 )
 from extgen.storage.class_matching import require_loadable
@@ -33,7 +38,7 @@ from extgen.storage.dtype_names import DType, encode_dtype
 from extgen.storage.rebuilding import located
 from extgen.storage.stored import origin_of
 from extgen.tables import variants
-from extgen.tables.declared import hinted, is_open, items_of, schema_of, takes_none
+from extgen.tables.declared import any_item, hinted, is_open, items_of, takes_none
 from extgen.tables.elements import is_opaque, is_time
 from extgen.tables.layout import CHOICE_PREFIX, NO_NOTE, Note, inside
 from extgen.tables.structures import OneStructure
@@ -239,11 +244,9 @@ class Place:
             None, lambda: variants.EncodedVariant(self.path, is_static, self.tally)
         )
 
-    def _inner(self, kinds: Candidates, step: str) -> "Place":
+    def _inner(self, kinds: Candidates, path: str) -> "Place":
         is_declared = self.around.mode == "declared"
-        return Place(
-            kinds if is_declared else UNDECLARED, self.path + step, self.around
-        )
+        return Place(kinds if is_declared else UNDECLARED, path, self.around)
 
     def _for_array(self, dtype: DType, rank: int) -> Variant:
         if rank > _MOST_DIMENSIONS or not (dtype.itemsize or dtype.kind in "US"):
@@ -284,7 +287,9 @@ class Place:
             return self._variant(
                 cls,
                 lambda: variants.ListVariant(
-                    cls.__name__, self._inner(items_of(self.kinds), "[:]"), self.tally
+                    cls.__name__,
+                    self._inner(items_of(self.kinds), any_item(self.path)),
+                    self.tally,
                 ),
             )
         if not length:  # Parquet has no struct without fields
@@ -292,7 +297,10 @@ class Place:
 
         def make() -> Variant:
             kinds = enumerate(self.kinds.of_items(length))
-            places = {str(n): self._inner(each, f"[{n}]") for n, each in kinds}
+            places = {
+                str(n): self._inner(each, format_path(self.path, (n,)))
+                for n, each in kinds
+            }
             return variants.StructVariant(
                 f"tuple{length}", Note("tuple"), places, tuple
             )
@@ -302,11 +310,11 @@ class Place:
     def _for_mapping(self, cls: type) -> Variant:
         def make() -> Variant:
             keys, items = self.kinds.of_entries()
-            key = self._inner(keys, ".keys()")
+            key = self._inner(keys, field_place(self.path, "keys()"))
             if key.around.mode != "declared":
                 key.around = key.around._replace(mode="static")
             sort = "dict" if cls is dict else "mapping"
-            value = self._inner(items, ".values()")
+            value = self._inner(items, field_place(self.path, "values()"))
             return variants.MappingVariant(sort, key, value, self.tally)
 
         is_deep = self.around.depth > _MOST_LEVELS
@@ -314,7 +322,10 @@ class Place:
 
     def _for_dict(self, first: dict[str, Any]) -> Variant:
         def make() -> Variant:
-            places = {key: self._inner(UNDECLARED, f"[{key!r}]") for key in first}
+            places = {
+                key: self._inner(UNDECLARED, format_path(self.path, (key,)))
+                for key in first
+            }
             return variants.StructVariant(
                 "dict", Note("dict"), places, lambda value: [value[k] for k in places]
             )
@@ -362,11 +373,7 @@ def _spread(variant: Variant, cells: Sequence[tuple[Any, Any]], where: str) -> J
 
 
 def _implies_variant(cls: type) -> bool:
-    return (
-        schema_of(cls) is not None
-        or issubclass(cls, enum.Enum)
-        or cls in registry.composites
-    )
+    return has_schema(cls) or issubclass(cls, enum.Enum) or cls in registry.composites
 
 
 def _are_names(keys: dict[Any, Any]) -> bool:
@@ -396,7 +403,7 @@ def _fixed_sizes(kind: field_types.Array, rank: int) -> list[int | None]:
 
 def stored_fields(cls: Any) -> list[str]:
     """The fields that have a column; none unless it is a generated class."""
-    fields = schema.fields if (schema := schema_of(cls)) else {}
+    fields = schema_of(cls).fields if has_schema(cls) else {}
     return [name for name, kind in fields.items() if not kind.is_transient]
 
 
@@ -404,8 +411,10 @@ def record_variant(cls: Any, path: str, around: Surroundings) -> variants.Struct
     """The variant for a generated class that has stored fields."""
     schema, names = schema_of(cls), stored_fields(cls)
     around = around._replace(mode="declared", classes=(*around.classes, cls))
-    places = {n: Place(schema.candidates[n], f"{path}.{n}", around) for n in names}
-    slots = [slot for name, slot, _ in schema.slots if name in places]
+    places = {
+        n: Place(schema.candidates[n], field_place(path, n), around) for n in names
+    }
+    stored = [name in places for name in schema.fields]
     forms = [
         (n, schema.fields[name].form, places[name]) for n, name in enumerate(names)
     ]
@@ -422,7 +431,7 @@ def record_variant(cls: Any, path: str, around: Surroundings) -> variants.Struct
         except Exception:
             with located(cls, path):
                 raise
-        parts = [getattr(record, slot) for slot in slots]
+        parts = list(itertools.compress(schema.take_apart(record)[0], stored))
         for index, place in cells:
             parts[index] = nested_tuples(parts[index], record.batch_shape, place)
         for index, structure in trees:
@@ -440,7 +449,9 @@ def anonymous_variant(
 ) -> variants.StructVariant:
     """The variant for anonymous records that have the fields of this one."""
     around = around._replace(mode="any")
-    places = {n: Place(UNDECLARED, f"{path}.{n}", around) for n in first._fields_}
+    places = {
+        n: Place(UNDECLARED, field_place(path, n), around) for n in first._fields_
+    }
     note = Note("record", *(first._origin_ or ())[1:])
     return variants.StructVariant(
         "record", note, places, lambda record: [record._fields_[n] for n in places]

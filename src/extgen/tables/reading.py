@@ -22,7 +22,11 @@ from extgen.runtime.interface import (
     FrozenMapping,
     Refusal,
     ShapeError,
+    field_place,
     field_types,
+    format_path,
+    has_schema,
+    schema_of,
     with_one_nan,
     wrong_type,
 )
@@ -32,7 +36,7 @@ from extgen.storage.stored import StoredEnum, StoredNode
 from extgen.tables import buffers, elements, encoded, foreign, guessing, images, layout
 from extgen.tables.array_reading import Arrays, Getter
 from extgen.tables.column import Column
-from extgen.tables.declared import items_of, named_types, schema_of, takes_none
+from extgen.tables.declared import any_item, items_of, named_types, takes_none
 from extgen.tables.layout import Note, Shapes
 
 _new = object.__new__
@@ -68,8 +72,8 @@ def plan(
         shapes = shapes or layout.shapes_in(column.array)
     pandas = foreign.pandas_in(metadata.get(b"pandas"))
     planner = _Planner(cls, ignore_extra, shapes, pandas.columns, copies)
-    if pandas.index is not None and (schema := schema_of(planner.cls)):
-        if not schema.current_names([pandas.index]):
+    if pandas.index is not None and has_schema(planner.cls):
+        if not schema_of(planner.cls).current_names([pandas.index]):
             columns.pop(pandas.index, None)
         elif pandas.index not in columns:
             raise FormatError(
@@ -194,7 +198,7 @@ class _Planner(Loader):
         if sort in ("tuple", "list"):
             sizes, items = column.items()
             at, cls = buffers.bounds(sizes, len(column.array)), _SEQUENCES[sort]
-            get = self.value(items, items_of(kinds), f"{path}[:]").get
+            get = self.value(items, items_of(kinds), any_item(path)).get
             return lambda index: cls(map(get, range(at[index], at[index + 1])))
         if sort == "image":
             return self._finished(_images(column, kinds, path), kinds, path)
@@ -272,7 +276,7 @@ class _Planner(Loader):
         numbers = [str(number) for number in range(len(fields))]
         names = numbers if set(numbers) == set(fields) else list(fields)
         getters = [
-            self.value(fields[name], own, f"{path}[{number}]").get
+            self.value(fields[name], own, format_path(path, (int(number),))).get
             for number, name, own in zip(
                 numbers, names, kinds.of_items(len(names)), strict=True
             )
@@ -286,7 +290,7 @@ class _Planner(Loader):
         parts = [
             (
                 key,
-                self.value(part, own, f"{path}[{key!r}]").get,
+                self.value(part, own, format_path(path, (key,))).get,
                 None if is_none else buffers.nulls(part.array),
             )
             for key, part in column.fields().items()
@@ -303,8 +307,10 @@ class _Planner(Loader):
         sizes, entries = column.entries()
         at, fields = buffers.bounds(sizes, len(column.array)), entries.fields()
         key_kinds, value_kinds = kinds.of_entries()
-        key = self.value(fields["key"], key_kinds, f"{path}.keys()").get
-        value = self.value(fields["value"], value_kinds, f"{path}.values()").get
+        key = self.value(fields["key"], key_kinds, field_place(path, "keys()")).get
+        value = self.value(
+            fields["value"], value_kinds, field_place(path, "values()")
+        ).get
 
         def get(index: int) -> Any:
             span = range(at[index], at[index + 1])
@@ -356,8 +362,8 @@ class _Planner(Loader):
         return value
 
     def as_class(self, node: StoredNode, cls: Any, path: str) -> Any:
-        if schema := schema_of(cls):
-            _require_spelling(schema, node.fields, path)
+        if has_schema(cls) and node.fields.keys() != schema_of(cls).fields.keys():
+            _require_spelling(schema_of(cls), node.fields, path)
         outer = self.path, self.owner
         self.path, self.owner = path, cls
         try:
@@ -398,8 +404,6 @@ class _Planner(Loader):
 def _require_spelling(schema: Any, columns: Collection[str], path: str) -> None:
     """Refuse `Split` for `split`, which a default and `ignore_extra` would pass over."""
     found = schema.current_names(columns)
-    if len(found) in (len(columns), len(schema.fields)):
-        return
     unused = {_folded(name): name for name in set(columns) - set(found.values())}
     for name, kind in schema.fields.items():
         alike = [

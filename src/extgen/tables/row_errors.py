@@ -12,4 +12,6 @@ def in_row(error: Exception, row: str) -> Exception:
     if not error.path:
         return explained(type(error), "", f"{row}: {error.reason}", error.fix)
     joint = f" in {row}{error._joint}"
-    return explained(type(error), error.path, error.reason, error.fix, joint)
+    placed = explained(type(error), error.path, error.reason, error.fix, joint)
+    placed.steps = error.steps
+    return placed

@@ -11,18 +11,19 @@ from extgen.convert.anonymous import AnonymousRecord
 from extgen.convert.packing import Packed, unpack
 from extgen.runtime.interface import (
     PER_SAMPLE,
-    VALUE_SLOT,
     Record,
     describe,
     erased,
     field_types,
+    has_schema,
+    schema_of,
     wrong_shape,
     wrong_type,
 )
 from extgen.tables import images, layout, places
 from extgen.tables.agreement import Fitting
-from extgen.tables.declared import record_classes, schema_of
-from extgen.tables.quick_rows import QuickRows, has_quick_rows
+from extgen.tables.declared import record_classes
+from extgen.tables.quick_rows import QuickRows
 from extgen.tables.row_errors import in_row
 from extgen.tables.variants import StructVariant, Tally
 
@@ -52,7 +53,7 @@ class RowMaker:
     ) -> None:
         self.cls = cls = erased(cls)
         if cls is not AnonymousRecord and not (
-            isinstance(cls, type) and schema_of(cls)
+            isinstance(cls, type) and has_schema(cls)
         ):
             raise TypeError(
                 f"a table needs a generated record class or AnonymousRecord, got {cls!r}"
@@ -63,9 +64,8 @@ class RowMaker:
         self._first: Any = None
         self._quick: QuickRows | None = None
         if cls is not AnonymousRecord:
-            _require_columns(cls, names := places.stored_fields(cls))
-            if has_quick_rows(cls, names):
-                self._quick = QuickRows(names, self._tally)
+            _require_columns(cls, places.stored_fields(cls))
+            self._quick = QuickRows(self._tally)
             self._variant = places.record_variant(cls, cls.__name__, self._around)
         self.follow(folder)
 
@@ -112,7 +112,7 @@ class RowMaker:
                 undo()
             raise
         if quick is not None and not tally.hidden:
-            quick.remember(record, cells)
+            quick.remember(self._variant, cells)
         return row
 
     def _admitted(self, record: Any) -> Any:
@@ -150,11 +150,8 @@ class RowMaker:
             return False
         return cls.__validate__ is Record.__validate__ and all(
             form == "static"
-            or (
-                type(array := getattr(batch, slot)) is np.ndarray
-                and array.shape[:1] == batch.batch_shape
-            )
-            for _, slot, form in schema_of(cls).slots
+            or (type(value) is np.ndarray and value.shape[:1] == batch.batch_shape)
+            for value, form in zip(*schema_of(cls).take_apart(batch), strict=True)
         )
 
     def stacked(self, batch: Any, row: Row) -> Chunk | None:
@@ -163,7 +160,7 @@ class RowMaker:
         first, note, _, _ = self.chunk([row])
         columns, zeros = [], np.zeros(len(batch), np.intp)
         for name, place in self._variant.places.items():
-            if type(value := getattr(batch, VALUE_SLOT + name)) is not np.ndarray:
+            if type(value := getattr(batch, name)) is not np.ndarray:
                 columns.append(first.column(name).take(zeros))
             elif (column := place.block(value, name)) is not None:
                 columns.append(column[0])
@@ -276,7 +273,7 @@ def _without_blank_shapes(table: Any) -> Any:
 
 def empty_table(cls: Any) -> Any:
     """A table of the class, without rows."""
-    if schema_of(erased(cls)) is None:
+    if not has_schema(erased(cls)):
         raise ValueError(
             "with no row, only a class can give a table's columns; name one"
         )
@@ -285,9 +282,9 @@ def empty_table(cls: Any) -> Any:
 
 def empty_batch(cls: Any) -> Any:
     """A batch of no rows, if the class says all that it would hold."""
-    schema, values = schema_of(cls), dict[str, Any]()
-    if schema is None or not cls._batchable_:
+    if not has_schema(cls) or not cls._batchable_:
         raise TypeError("only a dataset of a batchable class has an empty batch")
+    schema, values = schema_of(cls), dict[str, Any]()
     for name, kind in schema.fields.items():
         nested = record_classes(schema.candidates[name])
         if kind.form == PER_SAMPLE:

@@ -9,10 +9,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from extgen.runtime.interface import UNDECLARED, FormatError, did_you_mean
+from extgen.runtime.interface import (
+    UNDECLARED,
+    FormatError,
+    did_you_mean,
+    has_schema,
+    schema_of,
+)
 from extgen.tables import foreign, layout, reading
 from extgen.tables.buffers import empty_of
-from extgen.tables.declared import named_types, record_classes, schema_of
+from extgen.tables.declared import named_types, record_classes
 
 _PLAIN_INT = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _KEY_TYPES = [
@@ -53,8 +59,8 @@ def with_index(batch: Any, first_row: int, rows_in_source: int) -> Any:
 
 def field_for(name: str, cls: Any) -> str | None:
     """The field that a column of this name fills. Without a class, each has its own."""
-    schema = schema_of(cls)
-    return name if schema is None else next(iter(schema.current_names([name])), None)
+    fields = schema_of(cls).current_names([name]) if has_schema(cls) else [name]
+    return next(iter(fields), None)
 
 
 def column_path(schema: Any, cls: Any, path: str) -> list[str]:
@@ -62,7 +68,11 @@ def column_path(schema: Any, cls: Any, path: str) -> list[str]:
     fields, classes, found = list(schema), [cls], []
     for step in path.split("."):
         types = {field.name: field.type for field in fields}
-        own = schema_of(classes[0]) if len(classes) == 1 else None
+        own = (
+            schema_of(classes[0])
+            if len(classes) == 1 and has_schema(classes[0])
+            else None
+        )
         known = list(types if own is None else own.fields)
         if step not in known:
             fix = did_you_mean(step, known, f"there are {known}")
@@ -79,9 +89,9 @@ def column_path(schema: Any, cls: Any, path: str) -> list[str]:
 
 def key_values(name: str, texts: list[str | None], cls: Any) -> Any:
     """The values of a folder's `name=text` in each file, in the type of their field."""
-    schema, field = schema_of(cls), field_for(name, cls)
-    wanted = named_types(schema.candidates[field] if schema and field else UNDECLARED)
-    wanted -= {type(None), object}
+    field = field_for(name, cls) if has_schema(cls) else None
+    declared = UNDECLARED if field is None else schema_of(cls).candidates[field]
+    wanted = named_types(declared) - {type(None), object}
     array = pa.array(texts, pa.string())
     kinds = [kind for each, kind in _KEY_TYPES if each in wanted]
     if str in wanted or not kinds or any(issubclass(c, enum.Enum) for c in wanted):
@@ -99,5 +109,5 @@ def key_values(name: str, texts: list[str | None], cls: Any) -> Any:
             key_values(name, [text], cls)  # which names the one at fault
     raise FormatError(
         f"the folder {name}={texts[0]} has no value for {cls.__name__}.{field}, which is "
-        f"{schema.fields[field].describe()}; rename the folder, or declare a str"
+        f"{declared.types[0].describe()}; rename the folder, or declare a str"
     )

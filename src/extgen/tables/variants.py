@@ -267,9 +267,9 @@ class MappingVariant(Variant):
 
     def cell(self, value: Any) -> Any:
         self.tally.size += _OFFSET
-        return [*map(self.entry.cell, value.items())]
+        return [(self.entry, self.entry.cell(item)) for item in value.items()]
 
     def column(self, cells: Sequence[Any], where: str) -> Joined:
-        own = list(itertools.chain.from_iterable(cells))
+        own = [entry for cell in cells for _, entry in cell]
         entries, note = self.entry.column(own, where)
         return _lists([*map(len, cells)], entries), note
