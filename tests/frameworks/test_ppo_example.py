@@ -3,7 +3,6 @@
 import contextlib
 import importlib
 import re
-import shutil
 import sys
 import types
 from typing import Any
@@ -14,18 +13,8 @@ from flax import struct
 
 import extgen
 from tests.frameworks.test_framework_examples import EXAMPLES, run
-from tests.type_checkers import CHECKERS, type_errors
 
 extgen.enable("jax")
-
-MYPY_INI = """
-[mypy]
-[mypy-optax.*,jax.*]
-ignore_missing_imports = True
-follow_imports = skip
-[mypy-jax,jax._src.basearray]
-follow_imports = silent
-"""
 
 
 class CartPole(struct.PyTreeNode):
@@ -131,9 +120,5 @@ def test_records_give_the_bits_that_flax_classes_give_and_trace_once():
     assert (our_traces, their_traces) == (1, 1)
 
 
-@pytest.mark.parametrize("checker", CHECKERS)
-def test_the_generated_module_is_clean(checker, tmp_path):
-    shutil.copy(EXAMPLES / "ppo/agent.py", tmp_path)
-    # optax ships no types, and mypy needs half a minute to read all of JAX.
-    (tmp_path / "mypy.ini").write_text(MYPY_INI)
-    assert type_errors(checker, tmp_path, "agent.py") == []
+def type_checked():
+    return {"agent.py": (EXAMPLES / "ppo/agent.py").read_text()}
