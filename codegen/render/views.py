@@ -92,6 +92,8 @@ class ClassView:
             for part in each.type.walk()
         ):
             bases.append("hashable=False")
+        if any(isinstance(each.type, model.PerSampleType) for each in cls.fields):
+            bases.append("per_sample=True")
         return ", ".join(bases)
 
 
