@@ -74,6 +74,7 @@ from extgen.runtime.records.schema import (
     has_schema,
     schema_of,
 )
+from extgen.runtime.records.stored_names import matched_names
 from extgen.runtime.tree import registry
 from extgen.runtime.tree.array_spec import ArraySpec, LeafType, array_spec, leaf_type
 from extgen.runtime.tree.cells import (
@@ -86,8 +87,6 @@ from extgen.runtime.tree.cells import (
     misaligned,
     nested_tuples,
     per_sample,
-    snapshot,
-    thawed,
 )
 from extgen.runtime.tree.containers import DictKeys
 from extgen.runtime.tree.depth import explains_depth, refuse_cycle_or_depth
@@ -265,6 +264,7 @@ __all__ = [
     "make_spec",
     "map_leaves",
     "map_outermost",
+    "matched_names",
     "misaligned",
     "moved",
     "names_in",
@@ -288,7 +288,6 @@ __all__ = [
     "shell_of",
     "show",
     "show_call",
-    "snapshot",
     "snapshot_in",
     "solved",
     "sorted_keys",
@@ -301,7 +300,6 @@ __all__ = [
     "static_value",
     "structure_of",
     "tag_of",
-    "thawed",
     "to_array",
     "to_numpy",
     "tree_positions",

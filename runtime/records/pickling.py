@@ -1,150 +1,85 @@
 """The state of a pickled record: its fields by name, so that reordering them is safe."""
 
+import functools
 import operator
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from extgen.runtime.records.schema import FORM_SLOT, Schema
+from extgen.runtime.records.stored_names import matched_names
 from extgen.runtime.tree.cells import PER_SAMPLE, as_cell
-from extgen.runtime.tree.forms import Form, form_of, map_leaves, split
-from extgen.runtime.tree.freezing import frozen_leaf
+from extgen.runtime.tree.forms import form_of, map_leaves, split
 from extgen.runtime.tree.statics import with_one_nan
 
 # NumPy's pickles before protocol 5 make every array native. This key starts like the
-# forms' keys, so that it can be no field's name.
+# other keys that are no fields, so a release that does not know it passes over it.
 _BYTE_ORDERS = FORM_SLOT + "_byte_orders"
 
 
-class _Shortcut:
-    """The state of a class whose values need no care: `(names, values)`.
-
-    The names are one string, which pickles much faster than a dict's keys.
-    """
-
-    def __init__(self, schema: Schema) -> None:
-        self.names = " ".join(schema.fields)
-        self.slots = [slot for _, slot, _ in schema.slots]
-        self.applies = (
-            len(self.slots) > 1  # or `attrgetter` gives no tuple
-            and not schema.deep_freeze
-            and all(kind.pickles_as_is() for kind in schema.fields.values())
-        )
-        self.read = operator.attrgetter(*self.slots or [""])
-
-
-def _shortcut(schema: Schema) -> _Shortcut:
-    shortcut = schema.pickling_shortcut = _Shortcut(schema)
-    return shortcut
+@functools.lru_cache(maxsize=1024)
+def _shortcut(schema: Schema) -> tuple[Any, Any, Any]:
+    """If no value needs care: the names as one text, which pickles fast, and the slots."""
+    slots = [slot for _, slot, _ in schema.slots]
+    is_plain = all(kind.pickles_as_is() for kind in schema.fields.values())
+    if len(slots) < 2 or schema.deep_freeze or not is_plain:  # one gives no tuple
+        return None, None, None
+    return " ".join(schema.fields), operator.attrgetter(*slots), [*enumerate(slots)]
 
 
 def get_state(record: Any) -> Any:
-    """The record's fields, by name."""
-    shortcut = record._schema_.pickling_shortcut or _shortcut(record._schema_)
-    if shortcut.applies:
-        return shortcut.names, shortcut.read(record)
-    return _full_state(record)
+    """The fields, the forms that the record remembers, and any foreign byte orders."""
+    names, read, _ = _shortcut(schema := record._schema_)
+    if names:
+        return names, read(record)
+    values, forms = schema.take_apart(record)
+    state: dict[str, Any] = {}
+    for index, (name, _, declared) in enumerate(schema.slots):
+        value, form = values[index], forms[index]
+        state[name], leaves = value, [value] if form == "leaf" else []
+        if declared is None:
+            state[FORM_SLOT + name] = form
+        if form not in ("leaf", "static", PER_SAMPLE):
+            place = f"{type(record).__name__}.{name}" if form == "tree" else ""
+            split(value, form, leaves, place)
+        for leaf in leaves:
+            if type(leaf) is np.ndarray and not leaf.dtype.isnative:
+                dtypes = [x.dtype if type(x) is np.ndarray else None for x in leaves]
+                state.setdefault(_BYTE_ORDERS, {})[name] = dtypes
+                break
+    return state
 
 
 def set_state(record: Any, state: Any) -> None:
     """Fill a new record, with no conversion or checks."""
+    cls, schema = type(record), record._schema_
     if type(state) is tuple:
-        names, values = state
-        shortcut = record._schema_.pickling_shortcut or _shortcut(record._schema_)
-        if shortcut.applies and names == shortcut.names:
-            for index, slot in enumerate(shortcut.slots):
+        (names, values), (own_names, _, slots) = state, _shortcut(schema)
+        if names == own_names:
+            for index, slot in slots:
                 setattr(record, slot, values[index])
             return
         state = dict(zip(names.split(), values, strict=True))
-    _set_full_state(record, state)
-
-
-def _full_state(record: Any) -> dict[str, Any]:
-    """The fields, the forms that the record remembers, and any foreign byte orders."""
-    state = {}
-    leaves = []
-    schema: Schema = record._schema_
-    for name, slot, form in schema.slots:
-        value = state[name] = getattr(record, slot)
-        if form == "leaf":
-            leaves.append(value)
-        elif form not in (PER_SAMPLE, "static"):
-            if form is None:
-                form = state[FORM_SLOT + name] = getattr(record, FORM_SLOT + name)
-            place = f"{type(record).__name__}.{name}" if form == "tree" else ""
-            split(value, form, leaves, place)
-    for leaf in leaves:
-        if type(leaf) is np.ndarray and not leaf.dtype.isnative:
-            state[_BYTE_ORDERS] = _foreign_dtypes(record)
-            break
-    return state
-
-
-def _foreign_dtypes(record: Any) -> dict[str, list[Any]]:
-    """For each field, the dtype of each leaf that is not native, else None."""
-    dtypes = {}
-    for name, value in record._values_().items():
-        leaves: list[Any] = []
-        split(value, record._schema_.form(record, name), leaves)
-        dtypes[name] = [
-            a.dtype if type(a) is np.ndarray and not a.dtype.isnative else None
-            for a in leaves
-        ]
-    return dtypes
-
-
-def _set_full_state(record: Any, state: dict[str, Any]) -> None:
-    schema: Schema = record._schema_
-    dtypes = None
+    stored, given = {}, state
     if state.keys() != schema.fields.keys():
-        state = _by_current_names(schema, state)
-        dtypes = state.get(_BYTE_ORDERS)
-    for name, slot, form in schema.slots:
-        value = state[name]
+        names = [name for name in state if not name.startswith(FORM_SLOT)]
+        place = f"a pickle of {cls.__name__}"
+        stored = matched_names(names, cls, place, schema.defaults, error=TypeError)
+        given = {name: state[old] for name, old in stored.items()}
+    byte_orders, values, forms = state.get(_BYTE_ORDERS, ()), [], []
+    for name, _, form in schema.slots:
+        value = given[name] if name in given else schema.default_beside(name, given)
         if form == PER_SAMPLE:  # it may be a default, or have been a static field
             value = as_cell(value)
         elif form not in ("leaf", "tree") and type(value) is not str:
             value = with_one_nan(value)
-        if form is None:
-            form = state.get(FORM_SLOT + name) or form_of(value)
-            setattr(record, FORM_SLOT + name, form)
-        if dtypes and any(dtype is not None for dtype in dtypes.get(name, ())):
-            value = _with_dtypes(value, form, iter(dtypes[name]))
-        if schema.deep_freeze:
-            value = map_leaves(frozen_leaf, value, form)
-        setattr(record, slot, value)
+        form = form or state.get(FORM_SLOT + stored.get(name, name)) or form_of(value)
+        if byte_orders and any(dtypes := byte_orders.get(stored.get(name, name), ())):
+            value = map_leaves(functools.partial(_as_next, iter(dtypes)), value, form)
+        values.append(value)
+        forms.append(form)
+    schema.build(cls, values, forms, record)
 
 
-def _with_dtypes(value: Any, form: Form, dtypes: Iterator[Any]) -> Any:
-    def restored(leaf: Any) -> Any:
-        dtype = next(dtypes)
-        return leaf if dtype is None else leaf.astype(dtype, copy=False)
-
-    return map_leaves(restored, value, form)
-
-
-def _by_current_names(schema: Schema, state: dict[str, Any]) -> dict[str, Any]:
-    """Follow renames and apply new defaults, for a pickle of an earlier class."""
-    state = dict(state)
-    stored = schema.current_names(state)
-    given = {name: state.pop(old) for name, old in stored.items()}
-    for name in schema.fields:
-        if name in stored:
-            state[name] = given[name]
-            if FORM_SLOT + stored[name] in state:
-                state[FORM_SLOT + name] = state.pop(FORM_SLOT + stored[name])
-        elif name in schema.defaults:
-            state[name] = schema.default_beside(name, given)
-        else:
-            raise TypeError(
-                f"the pickle has no value for {schema.cls.__name__}.{name}; "
-                'give the field a default, or mark it Renamed("old")'
-            )
-    for name in state:
-        if name not in schema.fields and not name.startswith(FORM_SLOT):
-            raise TypeError(
-                f"the pickle has a field {name!r} that {schema.cls.__name__} lacks; "
-                f"declare it again, or mark its successor Renamed({name!r})"
-            )
-    return state
+def _as_next(dtypes: Any, leaf: Any) -> Any:
+    return leaf if (dtype := next(dtypes)) is None else leaf.astype(dtype, copy=False)

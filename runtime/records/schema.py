@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.errors import ShapeError, wrong_type
-from extgen.runtime.base.names import as_identifier
 from extgen.runtime.base.tensors import has_elements
 from extgen.runtime.base.torch_tracing import is_compiling, untraced
 from extgen.runtime.fields.base import Context, FieldType, first_batch_shape
@@ -23,6 +22,7 @@ from extgen.runtime.records.factories import (
     LazyDefaults,
     Made,
 )
+from extgen.runtime.records.stored_names import current_names
 from extgen.runtime.tree.cells import Cell, Snapshot, as_cell, cell_of, is_known
 from extgen.runtime.tree.depth import refuse_cycle_or_depth
 from extgen.runtime.tree.forms import Form, form_of, split
@@ -59,7 +59,6 @@ class Schema:
         self.deep_freeze = deep_freeze
         self.constructors = (cls.__init__, cls.Spec.__init__)
         """The record's and its spec's, before any class decorator wraps them."""
-        self.pickling_shortcut: Any = None
         self.plans: dict[tuple[type, ...], Any] = {}
         """What `verdicts` has learned about its constructor's arguments."""
         self.last_plan: Any = None
@@ -377,13 +376,7 @@ class Schema:
 
     def current_names(self, stored: Iterable[str]) -> dict[str, str]:
         """For each field that was stored, perhaps before a rename, its stored name."""
-        unused = {as_identifier(name): name for name in stored}
-        names = {name: unused.pop(name) for name in self.fields if name in unused}
-        for name, kind in self.fields.items():
-            for old in map(as_identifier, kind.old_names):
-                if name not in names and old in unused:
-                    names[name] = unused.pop(old)
-        return names
+        return current_names(stored, self.fields)
 
 
 def _place(owner: str, name: str) -> str:

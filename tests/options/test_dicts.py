@@ -168,7 +168,7 @@ def test_bad_data_is_named(every):
         ({"by_text": {"$items": [["a", 1]] * 2}}, ValueError, "'a' comes twice"),
         ({"dtype": "floot"}, FieldTypeError, r"Every\.dtype: expected a dtype"),
         ({"matrix": [[1]]}, ShapeError, r"Every\.matrix: expected shape"),
-        ({"scaler": {}}, ValueError, r"Every\.scaler: Scaler needs 'mean'"),
+        ({"scaler": {}}, ValueError, r"Every\.scaler: there is no value .* 'mean'"),
         ({"scaler": {"mean": [], "x": 1}}, ValueError, "has no field 'x'"),
         ({"scaler": {"mean": "a"}}, FieldTypeError, r"Every\.scaler: Scaler\.mean"),
         ({"record": {"mean": []}}, ValueError, "give the name of its record class"),

@@ -219,7 +219,7 @@ def test_transient_fields_are_left_out(m):
     data = to_dict(m.Model(print, {"a": object()}, 2))
     assert data == {"size": 2}
     assert from_dict(m.Model, {**data, "apply": len}) == m.Model(len, {}, 2)
-    with pytest.raises(ValueError, match="needs 'apply'; it is Transient, so add it"):
+    with pytest.raises(ValueError, match="the Transient field 'apply'; add it"):
         from_dict(m.Model, data)
 
 
@@ -332,7 +332,7 @@ def test_bad_data_is_named(m):
     cases = [
         (m.Box, {**box, "lable": 1}, ValueError, "no field 'lable'; did you mean 'label'"),
         (m.Box, {**box, 1: 1}, ValueError, "int 1 is no field's name"),
-        (m.Box, {"label": 1}, ValueError, "Box needs 'corners'"),
+        (m.Box, {"label": 1}, ValueError, "Box: there is no value for the field 'corners'"),
         (m.Box, {**box, "label": 300}, FieldTypeError, r"Box\.label: "),
         (m.Box, {**box, "label": 1.5}, FieldTypeError, r"Box\.label: "),
         (m.Box, {**box, "corners": [0, None]}, FieldTypeError, r"Box\.corners"),

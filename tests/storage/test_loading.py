@@ -79,7 +79,7 @@ def test_saved_static_values_win_over_defaults(old_file):
 
 def test_a_field_that_is_gone(build, old_file):
     new = build(OLD.replace("w: NDArray[np.float32]", "v: int = 1"))
-    message = r"Model.parts\['k'\]\[0\]: the class has no field 'w'; pass ignore_extra"
+    message = r"Model.parts\['k'\]\[0\]: Part has no field 'w'; pass ignore_extra"
     with pytest.raises(ValueError, match=message):
         loads(old_file, new.Model)
     assert loads(old_file, new.Model, ignore_extra=True).parts == {"k": (new.Part(),)}
@@ -121,7 +121,7 @@ def test_a_current_name_wins_over_an_old_one(build):
             new: Annotated[int, Renamed("old")]
         """)
     both = dumps(AnonymousRecord(old=1, new=2))
-    with pytest.raises(ValueError, match="no field 'old'"):
+    with pytest.raises(ValueError, match="'old' comes under two names"):
         loads(both, m.T)
     assert loads(both, m.T, ignore_extra=True).new == 2
 

@@ -128,7 +128,7 @@ def test_a_named_tuple_loads_by_field_name(library):
     assert_identical(loads(data), cls(b=2, a=1, c=9))
     assert_identical(loads(data, like=cls(0, 0, 0)), cls(b=2, a=1, c=9))
     library("State", "a b c")
-    with pytest.raises(ValueError, match="no value for the field 'c' of State"):
+    with pytest.raises(ValueError, match=r"no value for the field 'c'; .* in State"):
         loads(data)
     cls = library("State", "a")
     with pytest.raises(ValueError, match="State has no field 'b'"):

@@ -3,13 +3,7 @@
 import logging
 from typing import Any, TypeVar
 
-from extgen.options.base import (
-    Options,
-    blank,
-    set_frozen,
-    settings,
-    with_nested,
-)
+from extgen.options.base import Options, blank, set_frozen, settings, with_nested
 from extgen.options.subclassing import declared_options
 from extgen.options.values import detached, options_in, same_value
 from extgen.runtime.interface import describe, show

@@ -29,14 +29,13 @@ from extgen.runtime.interface import (
     FrozenMapping,
     Record,
     Refusal,
-    as_identifier,
     describe,
-    did_you_mean,
     field_types,
     framework_of,
     is_array,
     is_named_tuple_class,
     is_node,
+    matched_names,
     per_sample,
     wrong_type,
 )
@@ -355,26 +354,11 @@ def _member_name(member: FieldType, members: list[FieldType]) -> str:
 
 def _keys_of_fields(cls: Any, data: dict[str, Any], path: str) -> dict[str, str]:
     """The key of each field that the data has, which may be a former name."""
-    schema = cls._schema_
-    keys: dict[str, str] = schema.current_names(data)
-    known = f"its fields are {', '.join(schema.fields)}"
-    for key in data:
-        if key not in keys.values():
-            is_twice = as_identifier(key) in keys or any(
-                key in kind.old_names for kind in schema.fields.values()
-            )
-            if is_twice:
-                raise ValueError(f"{path}: {key!r} comes under two names; keep one")
-            fix = did_you_mean(key, schema.fields, known)
-            raise ValueError(f"{path}: {cls.__name__} has no field {key!r}; {fix}")
-    for name, kind in schema.fields.items():
-        if name not in keys and name not in schema.defaults:
-            fix = "it is Transient, so add it to the data, or give it a default"
-            raise ValueError(
-                f"{path}: {cls.__name__} needs {name!r}; "
-                + (fix if kind.is_transient else known)
-            )
-    return keys
+    fix = "add it to the data, or give it a default"
+    defaults = cls._schema_.defaults
+    return matched_names(
+        data, cls, path, defaults, extra="{nearest}", missing=fix, transient=fix
+    )
 
 
 def _has_text(cls: type[Any], value: Any) -> bool:

@@ -12,12 +12,7 @@ import numpy as np
 
 from extgen.runtime.interface import FormatError
 from extgen.storage.decoding import decode_tree, malformed, stored_array
-from extgen.storage.dtype_names import (
-    TENSOR_TYPES,
-    DType,
-    decode_dtype,
-    tensor_type,
-)
+from extgen.storage.dtype_names import TENSOR_TYPES, DType, decode_dtype, tensor_type
 from extgen.storage.header import Header, Tensor, read_header
 from extgen.storage.stored import StoredArray, StoredMapping
 from extgen.storage.strict_json import parse_json

@@ -31,12 +31,7 @@ from extgen.storage.checksum import PIECE_SIZE, Checksum
 from extgen.storage.contents import Contents, named, opened, read_contents
 from extgen.storage.rebuilding import Rebuilder, root_name
 from extgen.storage.restoring import Restorer
-from extgen.storage.stored import (
-    StoredArray,
-    StoredNode,
-    StoredPacked,
-    noun,
-)
+from extgen.storage.stored import StoredArray, StoredNode, StoredPacked, noun
 
 _T = TypeVar("_T")
 _Path = str | os.PathLike[str]

@@ -20,6 +20,7 @@ from extgen.runtime.interface import (
     Schema,
     ShapeError,
     field_types,
+    matched_names,
     moved,
     registry,
     show,
@@ -216,26 +217,20 @@ class Rebuilder:
         self, node: StoredNode, schema: Schema, path: str, *, has_like: bool = False
     ) -> dict[str, Any]:
         """The stored value of each field that is to have one."""
-        names = schema.current_names(node.fields)
-        values = {name: node.fields[stored] for name, stored in names.items()}
-        used = set(names.values())
-        unused = [name for name in node.fields if name not in used]
-        for name in () if self.ignore_extra else unused:
-            fix = self.extra_field_fix.format(name=name)
-            raise ValueError(f"{path}: the class has no field {name!r}; {fix}")
-        for name, kind in schema.fields.items():
-            has_default = self.uses_defaults and name in schema.defaults
-            is_transient = self.uses_defaults and kind.is_transient
-            if is_transient and (has_like or has_default):
-                values.pop(name, None)  # a file from before the field was Transient
-            elif name not in values and not has_default:
-                sort, fix = "field", self.missing_field_fix
-                if is_transient:
-                    sort, fix = "Transient field", self.transient_fix
-                raise ValueError(
-                    f"{path}: there is no value for the {sort} {name!r}; {fix}"
-                )
-        return values
+        transient = {name for name, kind in schema.fields.items() if kind.is_transient}
+        optional = {*schema.defaults, *(transient if has_like else ())}
+        optional = optional if self.uses_defaults else set()
+        names = matched_names(
+            node.fields,
+            schema.cls,
+            path,
+            optional,
+            extra=None if self.ignore_extra else self.extra_field_fix,
+            missing=self.missing_field_fix,
+            transient=self.transient_fix,
+        )
+        outdated = transient & optional  # in a file from before they were Transient
+        return {n: node.fields[old] for n, old in names.items() if n not in outdated}
 
     def _named_tuple(self, stored: StoredNamedTuple, path: str) -> Any:
         cls: Any = class_matching.imported_named_tuple(stored.name)
@@ -252,19 +247,16 @@ class Rebuilder:
         self, stored: StoredNamedTuple, cls: Any, path: str
     ) -> dict[str, Any]:
         """The stored values for a named tuple's class. Any others have defaults."""
-        for name in () if self.ignore_extra else stored.fields:
-            if name not in cls._fields:
-                raise ValueError(
-                    f"{path}: {cls.__name__} has no field {name!r}; declare it again, "
-                    "or load with ignore_extra=True to drop it"
-                )
-        for name in cls._fields:
-            if name not in {*stored.fields, *getattr(cls, "_field_defaults", ())}:
-                raise ValueError(
-                    f"{path}: there is no value for the field {name!r} of "
-                    f"{cls.__name__}; give it a default"
-                )
-        return {n: v for n, v in stored.fields.items() if n in cls._fields}
+        drop = "declare it again, or load with ignore_extra=True to drop it"
+        names = matched_names(
+            stored.fields,
+            cls,
+            path,
+            getattr(cls, "_field_defaults", ()),
+            extra=None if self.ignore_extra else drop,
+            missing=f"give it a default in {cls.__name__}",
+        )
+        return {name: stored.fields[old] for name, old in names.items()}
 
     def _enum(self, stored: StoredEnum, declared: list[type], path: str) -> Any:
         classes = class_matching.likely_enums(stored, declared)

@@ -52,12 +52,7 @@ from extgen.storage import class_matching, foreign_nodes
 from extgen.storage.decoding import decode_tree
 from extgen.storage.encoding import Encoder
 from extgen.storage.named_tuples import last_name, saved_name
-from extgen.storage.placement import (
-    SAME_AS_SAVED,
-    dtype_for,
-    placed,
-    stands_for_array,
-)
+from extgen.storage.placement import SAME_AS_SAVED, dtype_for, placed, stands_for_array
 from extgen.storage.rebuilding import Rebuilder, located
 from extgen.storage.stored import (
     StoredArray,

@@ -298,10 +298,10 @@ def test_a_pickle_opens_after_the_class_changes(build):
     later = version(" b: int\n z: Annotated[int, Renamed('a')]\n new: str = 'x'")
     assert pickle.loads(data) == later(b=2, z=1)
     version(" a: int")
-    with pytest.raises(TypeError, match="a field 'b' that R lacks"):
+    with pytest.raises(TypeError, match="R has no field 'b'; declare it again"):
         pickle.loads(data)
     version(" a: int\n b: int\n c: int")
-    with pytest.raises(TypeError, match=r"no value for R\.c"):
+    with pytest.raises(TypeError, match="R: there is no value for the field 'c'"):
         pickle.loads(data)
 
 
