@@ -12,7 +12,7 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from extgen.codegen.parse.sources import is_current
 from extgen.codegen.project.projects import Project
@@ -44,11 +44,9 @@ class Cache:
 
     def __init__(self, parent: Path | None) -> None:
         self._file = None if parent is None else parent / CACHE_FOLDER / "stubs"
-        entries, merged_settings = json.loads(self._read() or "[{}, {}]")
+        entries = json.loads(self._read() or "{}")
         self._entries = {stub: Entry(*entry) for stub, entry in entries.items()}
-        self.merged_settings: dict[str, Any] = merged_settings
         self._is_changed = False
-        self._settings_count = len(merged_settings)
         # Neighbouring stubs probe many of the same paths.
         self._is_current = functools.cache(
             lambda path, recorded: is_current(Path(path), recorded)
@@ -69,14 +67,10 @@ class Cache:
 
     def save(self) -> None:
         """Write the entries of the stubs that still exist."""
-        has_new_settings = len(self.merged_settings) > self._settings_count
-        has_news = self._is_changed or (has_new_settings and self._entries)
-        if self._file is None or not has_news:
+        if self._file is None or not self._is_changed:
             return
         kept = {s: entry for s, entry in self._entries.items() if os.path.exists(s)}
-        payload = json.dumps(
-            [kept, self.merged_settings], separators=(",", ":")
-        ).encode()
+        payload = json.dumps(kept, separators=(",", ":")).encode()
         with suppress(OSError):
             self._file.parent.mkdir(exist_ok=True)
             files = {**_MARKERS, self._file.name: _seal(payload) + b"\n" + payload}

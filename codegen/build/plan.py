@@ -59,7 +59,7 @@ class Plan(NamedTuple):
 def plan_build(request: Request) -> Plan:
     """Compare the modules with their stubs. Writes nothing."""
     cache = Cache(_cache_parent(request))
-    found = discover(request.paths, Projects(request.flags, cache.merged_settings))
+    found = discover(request.paths, Projects(request.flags))
     plan = Plan({}, [], found.diagnostics, found.warnings, found.folders, set(), cache)
     try:
         _Planner(request, found, plan).fill()

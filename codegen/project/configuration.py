@@ -17,11 +17,11 @@ _EXAMPLES = {
 }
 
 
-def settings_layers(pyproject: Pyproject) -> list[dict[str, object]]:
+def settings_in(pyproject: Pyproject) -> dict[str, object]:
     """What a file without errors sets: under `[tool.black]`, then `[tool.extgen]`."""
     table = _table(pyproject.tool("extgen"))
     ours = {key.replace("-", "_"): value for key, value in table.items()}
-    return [_from_black(pyproject), ours]
+    return _from_black(pyproject) | ours
 
 
 def value_problem(key: str, value: object) -> tuple[str, str] | None:

@@ -6,24 +6,29 @@ The answer depends on the folder alone, never on where the command runs.
 import functools
 import os
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
-from extgen.codegen.project.configuration import settings_layers, table_errors
+from extgen.codegen.project.configuration import settings_in, table_errors
 from extgen.codegen.project.pyproject import PYPROJECT, Pyproject, read_pyproject
 
 
-class Project(NamedTuple):
+@dataclass(frozen=True)
+class Project:
     """A `pyproject.toml`, or the lack of one, with the settings that follow."""
 
     pyproject: Pyproject | None
-    paths: tuple[str, ...]
-    exclude: tuple[str, ...]
-    frameworks: tuple[str, ...]
-    line_length: int
     diagnostics: tuple[Diagnostic, ...]
     """Mistakes in the file. With any, the settings are only the defaults."""
+    paths: tuple[str, ...] = (".",)
+    """The folders and stubs that `extgen build` takes when it is given none."""
+    exclude: tuple[str, ...] = ()
+    """What to pass over, as `.gitignore` patterns."""
+    frameworks: tuple[str, ...] = ()
+    """What generated modules enable when they are imported."""
+    line_length: int = 88
 
     @property
     def root(self) -> Path | None:
@@ -44,17 +49,10 @@ class _Config(NamedTuple):
 
 
 class Projects:
-    """Finds projects, reading each `pyproject.toml` once.
+    """Finds projects, reading each `pyproject.toml` once. `flags` override settings."""
 
-    `merged` holds the settings that given layers merge to. Merging loads NumPy, which
-    takes longer than a whole build with nothing to do, so the cache keeps them.
-    """
-
-    def __init__(
-        self, flags: Mapping[str, object], merged: dict[str, Any] | None = None
-    ) -> None:
+    def __init__(self, flags: Mapping[str, object]) -> None:
         self._flags = flags
-        self._merged = {} if merged is None else merged
         self._config_in = functools.cache(_config_in)
         self._by_folder: dict[Path, Project] = {}
 
@@ -65,24 +63,13 @@ class Projects:
         return self._by_folder[folder]
 
     def _project(self, config: _Config) -> Project:
-        layers = [self._flags]
+        settings: dict[str, Any] = {}
         if config.pyproject is not None and not config.diagnostics:
-            layers[:0] = settings_layers(config.pyproject)
-        key = repr(layers)
-        if key not in self._merged:
-            from extgen.codegen.project.settings_merge import merge_layers
-
-            new = merge_layers(layers)
-            self._merged[key] = new.paths, new.exclude, new.frameworks, new.line_length
-        paths, exclude, frameworks, line_length = self._merged[key]
-        return Project(
-            config.pyproject,
-            tuple(paths),
-            tuple(exclude),
-            tuple(dict.fromkeys(frameworks)),
-            line_length,
-            config.diagnostics,
-        )
+            settings = settings_in(config.pyproject)
+        for name, value in (settings | dict(self._flags)).items():
+            settings[name] = tuple(value) if isinstance(value, list) else value
+        settings["frameworks"] = tuple(dict.fromkeys(settings.get("frameworks", ())))
+        return Project(config.pyproject, config.diagnostics, **settings)
 
 
 def project_root(folder: Path) -> Path | None:
