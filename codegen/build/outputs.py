@@ -29,7 +29,7 @@ class Change(NamedTuple):
     """None for an orphan."""
     state: State
     content: bytes | None = None
-    """What the module should hold, once it has been formatted."""
+    """What the module should hold."""
 
 
 def read_module(module: Path) -> bytes | None:

@@ -1,8 +1,7 @@
 """Working out everything that a build must change, before anything is changed."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +17,6 @@ from extgen.codegen.build.translator import Translator
 from extgen.codegen.project.discovery import Discovery, discover
 from extgen.codegen.project.projects import Projects, project_root
 from extgen.codegen.render import header
-from extgen.codegen.render.formatting import SplitModule, format_piece, put_together
 
 
 class Request(NamedTuple):
@@ -84,7 +82,7 @@ class _Planner:
         self._plan = plan
         self._wants_text = request.writes or request.diff
         self._entries: dict[Path, Entry] = {}
-        self._splits: dict[Path, SplitModule] = {}
+        self._contents: dict[Path, bytes] = {}
         self._current: set[Path] = set()
         self._broken: set[Path] = set()
 
@@ -100,8 +98,6 @@ class _Planner:
             for module in sorted(unclaimed):
                 self._compare(module, None)
             self._refuse_to_lose_classes()
-        if self._wants_text and not self._plan.diagnostics:
-            self._plan.changes[:] = self._with_contents(self._plan.changes)
 
     def _recall(self, stub: Path) -> bool:
         """Use the cache's entry for a stub, if that is all that this build needs."""
@@ -124,7 +120,7 @@ class _Planner:
         jobs = [(stub, self._found.stubs[stub]) for stub in stubs]
         results = map_on_cores(Translator(self._wants_text), jobs)
         if not self._request.quiet:
-            results = with_progress(results, len(jobs), "reading")
+            results = with_progress(results, len(jobs), "building")
         for stub, result in zip(stubs, results, strict=True):
             self._entries[stub] = result.entry
             self._plan.diagnostics.extend(result.diagnostics)
@@ -132,8 +128,8 @@ class _Planner:
                 self._broken.add(stub)
                 continue
             self._plan.cache.put(stub, result.entry)
-            if result.split is not None:
-                self._splits[stub] = result.split
+            if result.content is not None:
+                self._contents[stub] = result.content
             elif self._wants_text:
                 self._current.add(stub)
         self._plan.inputs.update(*(entry.inputs for entry in self._entries.values()))
@@ -165,7 +161,7 @@ class _Planner:
             return
         if state is None:
             return
-        change = Change(module, stub, state)
+        change = Change(module, stub, state, self._contents.get(stub) if stub else None)
         self._plan.changes.append(change)
         if self._request.writes and (refused := refusal(change, self._request.force)):
             self._plan.diagnostics.append(refused)
@@ -174,28 +170,3 @@ class _Planner:
         for change in self._plan.changes:
             if change.stub is None and (stub := header.stub_of(change.module)):
                 self._plan.diagnostics.extend(lost_classes(stub, change.module))
-
-    def _with_contents(self, changes: list[Change]) -> list[Change]:
-        jobs = [
-            (piece, self._found.stubs[change.stub].line_length)
-            for change in changes
-            if change.stub is not None
-            for piece in self._splits[change.stub].pieces
-        ]
-        results = map_on_cores(_format, jobs)
-        if not self._request.quiet:
-            results = with_progress(results, len(jobs), "formatting")
-        pieces = iter(list(results))
-        return [self._with_content(change, pieces) for change in changes]
-
-    def _with_content(self, change: Change, pieces: Iterator[str]) -> Change:
-        if change.stub is None:
-            return change
-        split, source = self._splits[change.stub], self._entries[change.stub].source
-        assert source is not None
-        body = put_together(split, list(islice(pieces, len(split.pieces))))
-        return change._replace(content=header.add_header(change.stub, source, body))
-
-
-def _format(job: tuple[str, int]) -> str:
-    return format_piece(*job)

@@ -1,4 +1,4 @@
-"""A worker's share of a build: from one stub to its module, in pieces."""
+"""A worker's share of a build: from one stub to its module."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -9,16 +9,14 @@ from extgen.codegen.base.stub_paths import output_path
 from extgen.codegen.build.cache import Entry, settings_key
 from extgen.codegen.build.outputs import state_of
 from extgen.codegen.parse.sources import Sources
-from extgen.codegen.project.projects import Project
-from extgen.codegen.render import header
-from extgen.codegen.render.formatting import SplitModule, take_apart
+from extgen.codegen.project.projects import Project, Projects
 
 
 class Translated(NamedTuple):
     """What became of one stub."""
 
     entry: Entry
-    split: SplitModule | None
+    content: bytes | None
     """None if the module's text is not needed."""
     diagnostics: tuple[Diagnostic, ...]
 
@@ -48,15 +46,30 @@ class Translator:
     def _translate(self, stub: Path, project: Project) -> Translated:
         from extgen.codegen.render.pipeline import translate
 
-        result = translate(stub, self._sources, project.frameworks)
-        source = split = None
-        if result.code is not None:
-            source = header.source_hash(stub, result.code, project.line_length)
+        result = translate(stub, self._sources, project.frameworks, project.line_length)
+        source = content = None
+        if result.draft is not None:
+            source = result.draft.source
             if self._wants_text and state_of(output_path(stub), source):
-                split = take_apart(result.code)
+                content = result.draft.finished().encode()
         inputs = {str(path): recorded for path, recorded in result.inputs.items()}
         entry = Entry(source, inputs, settings_key(project))
-        return Translated(entry, split, result.diagnostics)
+        return Translated(entry, content, result.diagnostics)
+
+
+def module_content(stub: Path, sources: Sources) -> bytes:
+    """What a build would write for a stub that may be only in memory so far.
+
+    It must declare a stub class. Raises `BuildError`.
+    """
+    from extgen.codegen.render.pipeline import translate
+
+    project = Projects({}).of(stub.parent)
+    result = translate(stub, sources, project.frameworks, project.line_length)
+    if project.diagnostics or result.diagnostics:
+        raise BuildError(*project.diagnostics, *result.diagnostics)
+    assert result.code is not None
+    return result.code.encode()
 
 
 def internal_error(stub: Path, error: Exception) -> Diagnostic:

@@ -25,7 +25,6 @@ from extgen.codegen.commands.notebook_names import (
     preamble_of,
 )
 from extgen.codegen.project.projects import Project, Projects
-from extgen.codegen.render.formatting import format_piece, put_together, take_apart
 
 _cell_numbers = count(1)
 
@@ -110,11 +109,8 @@ class _Notebook:
             spoken_for = {*preamble.imports, *preamble.definitions, *rivals}
             clashes = tuple(overwritten_names(code, cell, namespace) - spoken_for)
             if not clashes:
-                break
+                return code
             rivals |= {name for name in namespace if name.startswith(clashes)}
-        split = take_apart(code)
-        pieces = [format_piece(piece, project.line_length) for piece in split.pieces]
-        return put_together(split, pieces)
 
     def _translate(
         self, module: str, cell: str, preamble: Preamble, project: Project
@@ -139,7 +135,9 @@ class _Notebook:
         folder = Path.cwd()
         stub = folder / f"{module}_stub.py"
         sources = Sources({folder / name: data for name, data in self._files.items()})
-        result = translate(stub, sources, project.frameworks)
+        result = translate(
+            stub, sources, project.frameworks, project.line_length, is_file=False
+        )
 
         def in_the_cell(error: Diagnostic) -> Diagnostic:
             if error.path.name not in self._files:

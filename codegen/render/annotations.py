@@ -60,9 +60,8 @@ def annotation(kind: FieldType, role: Role) -> Expression:
         case model.ClassType():
             return _instance(kind, role)
         case model.UnionType(members):
-            return _joined(
-                " | ", dict.fromkeys(annotation(each, role) for each in members)
-            )
+            options = [o for each in members for o in _alternatives(each, role)]
+            return _joined(" | ", dict.fromkeys(options))
         case model.TupleType(items):
             return _generic(
                 _TUPLE, [annotation(each, role) for each in items] or [("()",)]
@@ -75,6 +74,14 @@ def annotation(kind: FieldType, role: Role) -> Expression:
             arguments = [annotation(key, "stored"), annotation(value, role)]
             return _generic(library("collections.abc.Mapping"), arguments)
     assert_never(kind)
+
+
+def _alternatives(kind: FieldType, role: Role) -> list[Expression]:
+    """A member's part of a union. Several kinds of array all take an `ArrayLike`."""
+    match expression := annotation(kind, role):
+        case (first, " | ", second):
+            return [(first,), (second,)]
+    return [expression]
 
 
 def _array(kind: model.ArrayType, role: Role) -> Expression:

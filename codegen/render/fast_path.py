@@ -5,6 +5,7 @@ never be true for arguments that the general path would convert or refuse.
 """
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +14,9 @@ from extgen.codegen import model
 from extgen.codegen.model import Field, FieldType, StubClass, tuple_of
 from extgen.codegen.render.annotations import annotation
 from extgen.codegen.render.declarations import spelled
+from extgen.codegen.render.layout import unbracketed
 from extgen.codegen.render.naming import Speller
+from extgen.runtime import support
 from extgen.runtime.base.dtypes import FAMILIES, kinds_in, open_family
 from extgen.runtime.base.shape import is_expression, is_variadic, names_in
 from extgen.runtime.base.size_expressions import SizeExpression
@@ -51,6 +54,13 @@ def fast_path(cls: StubClass, speller: Speller) -> FastPath | None:
         tests if builder.is_ordered else [f.name for f in cls.fields if f.name in tests]
     )
     return FastPath((*[tests[name] for name in ordered], *last), frozenset(converted))
+
+
+def all_of(conditions: Sequence[str]) -> str:
+    """The test that passes if each condition does."""
+    return (
+        unbracketed(conditions[0]) if len(conditions) == 1 else " and ".join(conditions)
+    )
 
 
 def _all(terms: list[str]) -> str:
@@ -262,9 +272,11 @@ class _Builder:
         if dtype is None or family in FAMILIES:
             kinds = kinds_in(family)
             return f'{x}.dtype.kind {"==" if len(kinds) == 1 else "in"} "{kinds}"'
+        name = f"_{dtype.scalar.name.rstrip('_').upper()}"
+        if dtype.detail is None and name in support.__all__:
+            return f"{x}.dtype == {self.speller.namer.imported(support.__name__, name, name)}"
         outside = replace(self.speller, shadowed=())
         value = f"{outside('numpy.dtype')}({spelled(dtype.argument, outside)})"
-        name = f"_{dtype.scalar.name.rstrip('_').upper()}"
         return f"{x}.dtype == {self.speller.namer.constant(name, value)}"
 
     def _shape(

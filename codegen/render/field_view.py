@@ -92,7 +92,13 @@ class FieldView:
         members = self.field.type.alternatives
         others = {each.form for each in members if each != model.ScalarType("None")}
         if others in ({"leaf"}, {"node"}):
-            return f'"static" if self.{self.slot} is None else "{others.pop()}"'
+            form = f'"{others.pop()}"'
+            may_be_none = model.ScalarType("None") in members
+            return (
+                f'"static" if self.{self.slot} is None else {form}'
+                if may_be_none
+                else form
+            )
         return f"{self.spellers.member.rt}.form_of(self.{self.slot})"
 
     @property
@@ -290,9 +296,10 @@ class FieldView:
         """The docstring, which moves one level in."""
         doc = self.field.doc or ""
         if doc.count('"""') != 2 and doc.count("'''") != 2:
-            return f"({doc})" if "\n" in doc else doc  # several strings, side by side
-        # After a backslash, more spaces would land in the middle of a line of text.
-        return doc if "\\" in doc else re.sub(r"\n(?!\n)", "\n    ", doc)
+            doc = f"({doc})" if "\n" in doc else doc  # several strings, side by side
+        elif "\\" not in doc:  # after one, spaces would land in the middle of a line
+            doc = re.sub(r"\n(?!\n)", "\n    ", doc)
+        return doc and f"{doc}\n"
 
     @property
     def comments(self) -> list[str]:

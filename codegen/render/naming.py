@@ -1,5 +1,6 @@
 """Spells symbols in the output, adding an import or an alias where the stub has no name."""
 
+import ast
 import re
 import sys
 from collections.abc import Collection
@@ -17,12 +18,13 @@ from extgen.codegen.model import (
     quote,
 )
 
+RUNTIME = "RUNTIME_3"
 _ALWAYS_IMPORTABLE = sys.stdlib_module_names | {"extgen", "numpy", "ml_dtypes"}
 _NDARRAY = Symbol("numpy.typing", "NDArray")
 _ANY = Symbol("typing", "Any")
 _COMMON_TYPES = (_ANY, *[Symbol("collections.abc", n) for n in ("Mapping", "Sequence")])
 _FRAMEWORKS = ("jax", "torch", "tensorflow")
-_MODULE_ALIASES = {"numpy": "np", "builtins": "builtins", SUPPORT.module: "_rt"}
+_MODULE_ALIASES = {"numpy": "np", "builtins": "builtins"}
 
 
 @dataclass(frozen=True)
@@ -46,17 +48,13 @@ class Import:
 class Namer:
     """The names that one generated module adds to the stub's."""
 
-    def __init__(self, module: StubModule) -> None:
+    def __init__(self, module: StubModule, tree: ast.Module) -> None:
         self.module = module
+        self.syntax = {each.lineno: each for each in tree.body}
+        """The stub's statements, by line."""
         self.imports: list[Import] = []
         self.aliases: dict[str, str] = {}
         """For a top-level name that a field shadows, its other name."""
-        self.project_modules = {
-            each.target.module.partition(".")[0]
-            for each in module.bindings
-            if each.target.home is not None
-        }
-        """The top-level modules of the user's project that the output imports."""
         self._constants: dict[str, str] = {}
         self._new_constants: list[str] = []
         self._taken = {*re.findall(r"\w+", module.text), *module.bound_names}
@@ -114,24 +112,23 @@ class Speller:
 
     @property
     def rt(self) -> str:
-        """The support module."""
-        return self.namer.imported("extgen.runtime", "support", "_rt")
+        """The support module, under the name that says which version is needed."""
+        return self.namer.imported(SUPPORT.module, RUNTIME, "_rt")
 
     @property
     def keep(self) -> str:
         """The default of a parameter that leaves its field as it is."""
-        return self.namer.imported(SUPPORT.module, "KEEP", "_KEEP")
+        return self.namer.imported(SUPPORT.module, "_KEEP", "_KEEP")
 
     @property
     def new(self) -> str:
         """`object.__new__`."""
-        outside = replace(self, shadowed=())
-        return self.namer.constant("_new", f"{outside('object')}.__new__")
+        return self.namer.imported(SUPPORT.module, "_new", "_new")
 
     @property
     def ndarray(self) -> str:
         """NumPy's array class, as a global, which is faster than an attribute."""
-        return self.namer.imported("numpy", "ndarray", "_ndarray")
+        return self.namer.imported(SUPPORT.module, "_ndarray", "_ndarray")
 
     def value(self, symbol: Symbol) -> str:
         """An expression for the symbol at run time."""
@@ -211,8 +208,6 @@ class Speller:
             or any(each.deferred for each in options)
         )
         deferred = cannot_import or (self.checkers_only and symbol not in _COMMON_TYPES)
-        if symbol.home is not None:
-            self.namer.project_modules.add(root)
         local = self.namer.imported(symbol.module, head, head, deferred)
         return Spelling(local + dot + rest, not deferred, deferred)
 

@@ -15,6 +15,7 @@ from collections.abc import Sequence
 import jinja2
 from jinja2.ext import Extension
 
+from extgen.codegen.render.layout import verbatim
 from extgen.codegen.render.naming import Speller
 
 _SPELLINGS = {
@@ -32,7 +33,7 @@ _SPELLINGS = {
         if not name.startswith("_") and not keyword.iskeyword(name)
     },
 }
-_TAG_OR_NAME = re.compile(r"\{[{%#].*?[}%#]\}|(?<![\w.])\w+")
+_TAG_OR_NAME = re.compile(r"\{[{%#].*?[}%#]\}|#.*|(?<![\w.])\w+")
 _LONE_PLACEHOLDER = re.compile(r"^( *)\{\{ ([\w.]+) \}\}\n", re.MULTILINE)
 
 
@@ -49,10 +50,19 @@ class _Rules(Extension):
         return _TAG_OR_NAME.sub(spelled, source)
 
 
+class _Lines(str):
+    """What stands for a placeholder that is alone on its line."""
+
+
 def _lines(value: str | Sequence[str], indent: str) -> str:
     # Only an item's first line moves: the others may be inside a string.
-    items = [value.removesuffix("\n")] if isinstance(value, str) else value
-    return "".join(f"{indent}{each}\n" for each in items if each)
+    items = [value] if isinstance(value, str) else value
+    return _Lines("".join(f"{indent}{verbatim(each)}\n" for each in items if each))
+
+
+def _placed(value: object) -> str:
+    """Only the user's text has line ends inside a placeholder."""
+    return value if isinstance(value, _Lines) else verbatim(str(value))
 
 
 @functools.cache
@@ -61,6 +71,7 @@ def _environment() -> jinja2.Environment:
         loader=jinja2.PackageLoader("extgen.templates", ""),
         extensions=[_Rules],
         undefined=jinja2.StrictUndefined,
+        finalize=_placed,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,

@@ -1,13 +1,16 @@
 """Decides everything that the templates lay out for a class."""
 
+import ast
 import itertools
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from extgen.codegen import model
 from extgen.codegen.model import ARRAY_T, Expression, StubClass, quote, tuple_of
 from extgen.codegen.model.symbols import substituted
-from extgen.codegen.render.fast_path import fast_path
+from extgen.codegen.render.fast_path import all_of, fast_path
 from extgen.codegen.render.field_view import ANY, NUMPY_FOR_ARRAY_T, FieldView
+from extgen.codegen.render.imports import words_in
 from extgen.codegen.render.naming import Namer, Speller, class_spellers
 from extgen.codegen.render.templating import render_template
 
@@ -37,15 +40,46 @@ def _with_arguments(cls: StubClass, arguments: Sequence[model.Symbol]) -> Expres
     return (cls.symbol, "[", *listed, "]") if arguments else (cls.symbol,)
 
 
+def _targets(names: Sequence[str]) -> str:
+    return tuple_of(names) if len(names) == 1 else ", ".join(names)
+
+
+def _table(entries: Iterable[tuple[str, str]]) -> str:
+    return "{" + ", ".join(f'"{name}": {code}' for name, code in entries) + "}"
+
+
+def _block(text: str) -> str:
+    """Whole lines of the user's, less the blank ones before them."""
+    return re.sub(r"\A\s*\n", "", text)
+
+
+def _read_by_body(node: ast.AST) -> Iterator[str]:
+    """The names that a class's body looks up as it runs, or that checkers look up there."""
+    match node:
+        case ast.Name(name):
+            yield name
+        case ast.FunctionDef() | ast.AsyncFunctionDef():
+            for part in (*node.decorator_list, node.args, node.returns):
+                yield from _read_by_body(part) if part else ()
+        case ast.Expr(ast.Constant()):
+            pass
+        case ast.Constant(str(text)):  # it may be an annotation
+            yield from words_in(text)
+        case _:
+            for each in ast.iter_child_nodes(node):
+                yield from _read_by_body(each)
+
+
 class UserCode:
     """The user's part of a class or of its `Spec`, as text."""
 
     def __init__(self, body: model.Body, namer: Namer) -> None:
         spelled = Speller(namer, line=0).code
-        self.prefix = spelled(body.prefix)
+        self.prefix = _block(spelled(body.prefix))
         self.header_comment = body.header_comment and f"  {body.header_comment}"
-        self.docstring = body.docstring
-        self.leading, self.members = spelled(body.leading), spelled(body.members)
+        self.docstring = _block(body.docstring)
+        self.leading = _block(spelled(body.leading))
+        self.members = _block(spelled(body.members))
 
 
 class ClassView:
@@ -60,6 +94,20 @@ class ClassView:
         self.brackets = self.spellers.function_body.unevaluated(cls.brackets)
         self.fields = [FieldView(each, cls, self.spellers) for each in cls.fields]
         self.own_fields = [each for each in self.fields if each.field.declared_here]
+        # A property would hide the `np` or the `int` that later code in the body means.
+        read = set(self._names_in_body())
+        self.first_fields = [f for f in self.own_fields if f.name not in read]
+        self.last_fields = [f for f in self.own_fields if f.name in read]
+
+    def _names_in_body(self) -> Iterator[str]:
+        names = {each.name for each in self.fields}
+        for each in getattr(self.speller.namer.syntax[self.cls.line], "body", ()):
+            match each:
+                case ast.AnnAssign(ast.Name(name), _, default) if name in names:
+                    if default and not isinstance(default, ast.Constant):
+                        yield from _read_by_body(default)
+                case _:
+                    yield from _read_by_body(each)
 
     def defines(self, member: str) -> bool:
         """Whether the user's own member of this name stands, here or in a parent."""
@@ -71,10 +119,11 @@ class ClassView:
         cls, speller = self.cls, self.spellers.function_body
         bases = [speller.code(each) for each in cls.bases]
         parent_suffices = cls.parents and all(
-            p.batchable == cls.batchable for p in cls.parents
+            (p.batchable, p.by_key) == (cls.batchable, cls.by_key) for p in cls.parents
         )
         if not parent_suffices or len(cls.bases) > len(cls.parents):
             root = "BatchRecord" if cls.batchable else cls.kind.capitalize()
+            root = "ByKeyRecord" if cls.by_key else root
             bases.append(f"{speller.rt}.{root}")
         if cls.generic_base:  # where Python puts it for `class A[T]`
             bases.append(speller.code(cls.generic_base))
@@ -112,6 +161,16 @@ class OptionsView(ClassView):
         )
 
     @property
+    def table(self) -> str:
+        return _table(
+            (
+                f.name,
+                f"{self.speller.rt}.Option({f.declaration}, lambda: {f.option_default})",
+            )
+            for f in self.own_fields
+        )
+
+    @property
     def keywords(self) -> str:
         return ", ".join(f"{each.name}={each.name}" for each in self.fields)
 
@@ -121,7 +180,9 @@ class RecordView(ClassView):
 
     def __init__(self, cls: StubClass, namer: Namer) -> None:
         super().__init__(cls, namer)
-        self._holders = [each for each in self.fields if not each.is_static]
+        by_name = {each.name: each for each in self.fields}
+        self.in_table = [by_name[each.name] for each in cls.in_leaf_order]
+        self._holders = [each for each in self.in_table if not each.is_static]
         self._arrays = [each for each in self._holders if each.is_array]
         self._structured = [each for each in self._holders if not each.is_array]
         self._first_arrays = list(
@@ -167,9 +228,15 @@ class RecordView(ClassView):
         if "__match_args__" not in body.names:
             names = [each.name for each in self.fields if not each.field.kw_only]
             lines.append(f"__match_args__ = {tuple_of(map(quote, names))}")
+        if self.cls.by_key:
+            lines.append(f"_keys_ = {tuple_of(quote(f.name) for f in self.fields)}")
         if self.declares_slots:
             lines += [each.slot_declaration for each in new]
         return lines
+
+    @property
+    def table(self) -> str:
+        return _table((each.name, each.declaration) for each in self.in_table)
 
     @property
     def defaults(self) -> list[str]:
@@ -178,7 +245,7 @@ class RecordView(ClassView):
     @property
     def arguments(self) -> str:
         """What hands every parameter of a constructor on."""
-        return _signature([each.name for each in self.fields])
+        return _signature([each.name for each in self.in_table])
 
     @property
     def changes(self) -> str:
@@ -201,11 +268,14 @@ class RecordView(ClassView):
 
     @property
     def static(self) -> str:
-        return tuple_of(each.static_entry for each in self.fields if not each.is_array)
+        return tuple_of(
+            each.static_entry for each in self.in_table if not each.is_array
+        )
 
     @property
     def unpack_static(self) -> str:
-        return f"{self.static} = static" if len(self.fields) > len(self._arrays) else ""
+        entries = [each.static_entry for each in self.in_table if not each.is_array]
+        return f"{_targets(entries)} = static" if entries else ""
 
     @property
     def first_arrays(self) -> str:
@@ -222,7 +292,7 @@ class RecordView(ClassView):
 
     @property
     def array_targets(self) -> str:
-        return tuple_of(f"self.{each.slot}" for each in self._arrays)
+        return _targets([f"self.{each.slot}" for each in self._arrays])
 
     @property
     def array_count(self) -> int:
@@ -251,6 +321,7 @@ class ConstructorView:
     def __init__(self, record: RecordView) -> None:
         self._record = record
         self._speller = record.speller
+        self.is_custom = record.has_custom_init
         self.name = "_assign_" if record.has_custom_init else "__init__"
         self.made_fields = [
             f for f in record.fields if f.factory and not f.follows_batch
@@ -261,7 +332,7 @@ class ConstructorView:
             if f.follows_batch and not f.factory and record.fast and not f.has_open_rank
         ]
         """The fields whose default the inline test needs, to pass a single sample."""
-        self.test = " and ".join(record.fast.conditions) if record.fast else ""
+        self.test = all_of(record.fast.conditions) if record.fast else ""
         takes_array_t = ARRAY_T in record.cls.type_parameters
         self._is_overloaded = takes_array_t and not record.has_custom_init
         validates = record.defines("__validate__") or record.cls.has_mixins
@@ -275,7 +346,7 @@ class ConstructorView:
     @property
     def alias(self) -> str:
         if self._record.has_custom_init:
-            return ""
+            return f"__init__ = {self._speller.rt}.constructor(__init__)"
         is_loose = self._record.cls.parents or self._record.cls.type_parameters
         loose = f": {self._speller('typing.Any')}" if is_loose else ""
         return f"_assign_{loose} = __init__"
@@ -309,7 +380,7 @@ class ConstructorView:
     def general_path(self) -> str:
         names = [
             f.given if f in self.sample_defaults else f.name
-            for f in self._record.fields
+            for f in self._record.in_table
         ]
         return f"{self._speller.rt}.assign({_signature(names)})"
 

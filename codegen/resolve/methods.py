@@ -112,11 +112,7 @@ def constructor_edits(
     if receiver is None:
         return []
     source = place.source
-    first = function.decorator_list[0] if function.decorator_list else function
-    line = source.lines[first.lineno - 1]
-    indent = line[: len(line) - len(line.lstrip())]
-    start = source.offset(first.lineno)
-    edits = [Edit(start, start, (f"{indent}@", SUPPORT.member("constructor"), "\n"))]
+    edits = []
     for node in _writes(function, receiver):
         slot = f'_fields_["{node.attr}"]' if is_spec else VALUE_SLOT + node.attr
         edits.append(Edit(*source.span(node), (f"{receiver}.{slot}",)))

@@ -6,7 +6,7 @@ from pathlib import Path
 import libcst as cst
 
 from extgen.codegen.parse.excerpts import code_of
-from extgen.codegen.render.formatting import format_piece, put_together, take_apart
+from extgen.codegen.render.formatting import blackened
 from extgen.codegen.stubgen.carrying import carry
 from extgen.codegen.stubgen.draft import Draft, Lessons, Note
 from extgen.codegen.stubgen.live_classes import kind_of
@@ -41,8 +41,7 @@ def convert(target: Target, path: Path) -> Conversion:
         _note_what_is_left_behind(draft, source)
         if source.tree.body and is_docstring(source.tree.body[0]):
             docstring = code_of(source.tree.body[0]).strip()
-    pieces = take_apart(draft.render(docstring))
-    text = put_together(pieces, [format_piece(p, _LINE_LENGTH) for p in pieces.pieces])
+    text = blackened(draft.render(docstring), _LINE_LENGTH)
     text, refusals = mark_build_errors(text, path)
     paths = frozenset(each.path for each in sources.values())
     return Conversion(text, (*sorted(draft.notes), *refusals), paths, draft.classes)

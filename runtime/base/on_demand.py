@@ -44,6 +44,9 @@ IPYTHON = OnDemand("integrations.html_table")
 PYDANTIC = OnDemand("integrations.pydantic_adapter")
 TF_NEST = OnDemand("integrations.tensorflow_nest")
 
+# For a module whose stub has other text than it was built from.
+CHANGED_STUB = OnDemand("codegen.parse.changed_stub")
+
 # For the classes that use these features. Generated modules find the last through `support`.
 ANNOTATIONS = OnDemand("introspect.annotations")
 CACHING = OnDemand("batch.caching")

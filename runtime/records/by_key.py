@@ -57,7 +57,7 @@ def _taking_entries(constructor: Any) -> Any:
     """tf.nest, dm-tree and PyTorch rebuild a mapping by calling its class as a dict's."""
 
     @functools.wraps(constructor, updated=())
-    def __init__(self: Any, /, *args: Any, **kwargs: Any) -> None:  # noqa: N807
+    def __init__(self: Any, /, *args: Any, **kwargs: Any) -> None:
         if len(args) == 1 and not kwargs and _are_entries(args[0], self._schema_):
             args, kwargs = (), dict(args[0])
         self._assign_(*args, **kwargs)

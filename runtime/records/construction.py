@@ -20,6 +20,7 @@ from extgen.runtime.tree.record_spec import RecordSpec, is_array_spec
 from extgen.runtime.tree.structure import Structure, leaf_count
 
 _F = TypeVar("_F", bound=Callable[..., None])
+_R = TypeVar("_R", bound=Record)
 
 
 class _Keep(enum.Enum):  # `torch.compile` cannot trace an ordinary object as a default
@@ -48,9 +49,11 @@ def form_at(record: Record, name: str) -> Form:
 
 
 @unconverted
-def check(record: Record) -> None:
-    """Check a live record's fields again."""
+def validated(record: _R) -> _R:
+    """The record, once its fields and its `__validate__` have passed again."""
     record._schema_.check(record)
+    record.__validate__()
+    return record
 
 
 def default(path: str, kind: FieldType, value: Any) -> Any:

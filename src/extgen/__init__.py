@@ -26,6 +26,7 @@ _HOMES = {
     "Shape": "runtime.base.shape",
     "ShapeError": "runtime.base.errors",
     "SpecStub": "declarations.stubs",
+    "StaleModuleError": "runtime.base.stub_link",
     "Static": "declarations.markers",
     "Transient": "declarations.markers",
     "accepts": "convert.accepts",
@@ -162,6 +163,7 @@ if _TYPE_CHECKING:
     from extgen.runtime.base.errors import FormatError as FormatError
     from extgen.runtime.base.errors import ShapeError as ShapeError
     from extgen.runtime.base.shape import Shape as Shape
+    from extgen.runtime.base.stub_link import StaleModuleError as StaleModuleError
     from extgen.runtime.records.record import Record as Record
     from extgen.runtime.tree.array_spec import ArraySpec as ArraySpec
     from extgen.runtime.tree.record_spec import spec_of as spec_of

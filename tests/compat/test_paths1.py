@@ -6,7 +6,7 @@ import pytest
 
 import extgen
 from extgen import introspect
-from extgen.runtime.support import KEEP
+from extgen.runtime.records.construction import KEEP
 from tests.compat.stored_paths import FOLDER, STUBS, public_callables
 
 

@@ -54,10 +54,9 @@ def test_a_long_build_shows_a_bar_on_a_terminal_only(workspace):
         workspace.write(f"{name}_stub.py", record_stub())
     piped = workspace.run(*IMPATIENT, "build", "--diff", env={"TERM": "xterm"})
     assert "\x1b" not in piped.out + piped.err
-    assert "reading" not in piped.err
+    assert "building" not in piped.err
     shown = on_terminal(workspace, *IMPATIENT, "build", NO_COLOR="1")
-    assert "\rreading [############............] 1/2" in shown
-    assert "\rformatting [" in shown
+    assert "\rbuilding [############............] 1/2" in shown
     assert shown.endswith(" \rwrote a.py\r\nwrote b.py\r\n")
     assert on_terminal(workspace, *EXTGEN, "build") == "2 modules up to date\r\n"
 

@@ -94,7 +94,7 @@ print(main(["build", "-q"]), len(forks), os.environ.get("OPENBLAS_NUM_THREADS"))
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux ever forks")
 @pytest.mark.parametrize(
     ("start", "forks"),
-    [("", 4), ("import faulthandler; faulthandler.dump_traceback_later(999)", 0)],
+    [("", 2), ("import faulthandler; faulthandler.dump_traceback_later(999)", 0)],
     ids=["alone", "beside a native thread"],
 )
 def test_a_build_forks_only_if_it_is_the_only_thread(workspace, start, forks):

@@ -38,12 +38,9 @@ def long(size):
     ],
     ids=["levels", "fields", "bytes"],
 )
-def test_a_stub_at_a_limit_is_built_and_formatted(workspace, stub, question, answer):
-    workspace.write(
-        "geo_stub.py", stub.replace("RecordStub\n", "RecordStub\nA=1\n")[:MIB]
-    )
+def test_a_stub_at_a_limit_is_built(workspace, stub, question, answer):
+    workspace.write("geo_stub.py", stub[:MIB])
     assert workspace.run(*EXTGEN, "build") == (0, "wrote geo.py\n", "")
-    assert "\nA = 1\n" in workspace.read("geo.py")
     assert workspace.python(f"from geo import *; print({question})") == answer
 
 

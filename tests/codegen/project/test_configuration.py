@@ -6,14 +6,15 @@ import pytest
 
 from tests.codegen.workspace import record_stub
 
-NUMBERS = "NUMBERS = [" + ", ".join(["1000"] * 15) + "]"  # 100 characters
-STUB = record_stub(imports=NUMBERS)
+FIELD = "f" * 60
+CONSTRUCTOR = f"    def __init__(self, {FIELD}: bytes) -> None:"  # 100 characters
+STUB = record_stub(fields=f"{FIELD}: bytes")
 
 
 def is_wide(workspace, *flags, folder="."):
     workspace.write(f"{folder}/geo_stub.py", STUB)
     workspace.build(*flags)
-    return NUMBERS in workspace.read(f"{folder}/geo.py")
+    return CONSTRUCTOR in workspace.read(f"{folder}/geo.py")
 
 
 @pytest.mark.parametrize(

@@ -144,14 +144,6 @@ def test_the_limits_themselves_build(build):
     assert m.R([[[]]]).replace(x1=5).x998 == 998
 
 
-def test_an_import_that_the_stub_only_passes_on_stays(build):
-    m = build(
-        "from typing import Literal, Optional\nfrom extgen import RecordStub\n"
-        "class R(RecordStub):\n  x: Optional[int]"
-    )
-    assert (hasattr(m, "Literal"), hasattr(m, "Optional")) == (True, False)
-
-
 def test_a_comment_inside_a_default_stands_once(build):
     m = build("class R(RecordStub):\n  x: Mapping[str, int] = {  # note\n  }")
     assert inspect.getsource(m).count("# note") == 1

@@ -10,7 +10,6 @@ import pytest
 import extgen
 from extgen import FieldTypeError, ShapeError
 from extgen.runtime import support
-from tests.type_checkers import CHECKERS, assert_only_marked_lines_fail
 
 STATE = """
 from typing import TYPE_CHECKING, Annotated, Any
@@ -79,13 +78,13 @@ State("text")  # wrong
 Later([], info=[])  # wrong
 state.replace(step="2")  # wrong
 """
+HINTS = "Params = list[float]\nraise ImportError('for type checkers only')"
+FILES = {"state_stub.py": STATE, "later_stub.py": CHILD, "hints.py": HINTS}
 
 
 @pytest.fixture(scope="module")
 def m(build_once):
-    hints = "Params = list[float]\nraise ImportError('for type checkers only')"
-    files = {"state_stub.py": STATE, "later_stub.py": CHILD, "hints.py": hints}
-    build_once.files({**files, "uses.py": USES})
+    build_once.files(FILES)
     return importlib.import_module("state")
 
 
@@ -106,10 +105,8 @@ def test_its_type_is_never_evaluated_even_in_a_child(m):
     assert (later.params, later.step, later.path) == ([1.0], False, "here")
 
 
-@pytest.mark.parametrize("checker", CHECKERS)
-def test_checkers_see_its_type(m, build_once, checker):
-    files = ("uses.py", "state.py", "later.py")
-    assert_only_marked_lines_fail(checker, build_once.folder, *files)
+def type_checked():
+    return {**FILES, "later_stub.py": "# unchecked" + CHILD, "state_uses.py": USES}
 
 
 def test_flatten_and_unflatten(m):

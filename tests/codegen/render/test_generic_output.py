@@ -11,7 +11,6 @@ import extgen
 from extgen import FieldTypeError, ShapeError
 from tests.codegen.workspace import Workspace
 from tests.conftest import PRELUDE
-from tests.type_checkers import CHECKERS, assert_only_marked_lines_fail
 
 VARIABLES = """
 from typing import TypeVar
@@ -201,19 +200,29 @@ class TimeStep[Obs, B: Board, K: (int, str)](RecordStub):
 class Child[Obs](TimeStep[tuple[Obs, ...], Board, int]):
     last: "TimeStep[Obs, Board, int] | None" = None
 """
+BRACKETS_USES = """
+from typing import assert_type
+
+from brackets import Child
+
+assert_type(Child((1,), None, 1).seen(), tuple[int, ...])
+Child((1,), None, "a")  # wrong
+"""
+FILES = {"variables.py": VARIABLES, "kinds_stub.py": PRELUDE + STUB}
 
 
 @pytest.fixture(scope="module")
 def m(build_once):
-    files = {"variables.py": VARIABLES, "kinds_stub.py": PRELUDE + STUB}
-    build_once.files({**files, "uses.py": USES})
+    build_once.files(FILES)
     return importlib.import_module("kinds")
 
 
-@pytest.mark.parametrize("checker", CHECKERS)
-def test_checkers_know_the_arguments(m, build_once, checker):
-    paths = ("uses.py", "kinds.py", "kinds_stub.py")
-    assert_only_marked_lines_fail(checker, build_once.folder, *paths)
+def type_checked():
+    files = {**FILES, "kinds_uses.py": USES}
+    if sys.version_info >= (3, 12):
+        files["brackets_stub.py"] = PRELUDE + BRACKETS
+        files["brackets_uses.py"] = BRACKETS_USES
+    return files
 
 
 def test_a_variable_without_a_bound_holds_any_tree(m):
@@ -299,18 +308,8 @@ def test_a_diamond_takes_the_latest_declaration_and_the_first_method(m):
 
 
 @pytest.mark.skipif(sys.version_info < (3, 12), reason="needs `class A[T]`")
-@pytest.mark.parametrize("checker", CHECKERS)
-def test_parameters_in_brackets(build, checker):
+def test_parameters_in_brackets(build):
     m = build(BRACKETS, "brackets")
     assert m.Child[int]([1], m.Board(1), 2).seen() == [1]
     with pytest.raises(FieldTypeError, match=r"TimeStep\.board"):
         m.TimeStep(1, 1, 1)
-    uses = """
-    from typing import assert_type
-    from brackets import Child
-    assert_type(Child((1,), None, 1).seen(), tuple[int, ...])
-    Child((1,), None, "a")  # wrong
-    """
-    build.write({"uses.py": uses})
-    paths = ("uses.py", "brackets.py", "brackets_stub.py")
-    assert_only_marked_lines_fail(checker, build.folder, *paths)

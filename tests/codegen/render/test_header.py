@@ -82,11 +82,12 @@ def test_a_checkout_with_crlf_is_up_to_date(workspace, bom):
 
 
 def test_a_module_that_black_laid_out_differently_is_up_to_date(workspace, monkeypatch):
-    workspace.write("geo_stub.py", UNTIDY)
+    name = "a_name_that_is_so_long_that_only_black_can_lay_out_its_lines"
+    workspace.write("geo_stub.py", record_stub(fields=f"{name}: int"))
     workspace.build()
     usual = workspace.read("geo.py")
     (workspace / "geo.py").unlink()
-    narrow = black.Mode(line_length=50)
+    narrow = black.Mode(line_length=20)
     with monkeypatch.context() as patch:
         patch.setattr(black, "Mode", lambda *_, **__: narrow)
         workspace.build("--no-cache")

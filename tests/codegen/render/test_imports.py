@@ -1,4 +1,4 @@
-"""The output has one import block, and keeps what the stub's imports do."""
+"""The output has the stub's imports, in their order, and its own among them."""
 
 import importlib
 import textwrap
@@ -12,62 +12,70 @@ def head(build, stub, **others):
     """The output up to its first definition."""
     build.files({"out_stub.py": textwrap.dedent(stub) + RECORD, **others})
     text = (build.folder / "out.py").read_text()
-    return text[: min(text.index("\n_new = "), text.index("\nclass "))].strip()
+    return text[
+        text.index("\n", text.index("checksum=")) : text.index("\n_stub = ")
+    ].strip()
 
 
-def test_the_stubs_imports_and_ours_are_one_sorted_block(build):
+def test_the_stubs_imports_and_ours_are_one_block(build):
     stub = '''\
         """Doc."""
-        from extgen import RecordStub, Shape
-        from sizes import N
-        import yaml  # type: ignore[import-untyped]
-        from typing import Annotated
-        import numpy.typing as npt, os
-        from dataclasses import field
         # Why math.
         import math
-        from typing import TYPE_CHECKING
+        from typing import TYPE_CHECKING, Annotated
+
+        import yaml  # type: ignore[import-untyped]
+        import numpy.typing as npt, os
         import numpy
+
+        from sizes import N
+        from extgen import RecordStub, Shape
 
         if TYPE_CHECKING:
             import torch
 
         class A(RecordStub):
-            a: Annotated[npt.NDArray[numpy.int8], Shape(N)] = field(default=(1,))
+            a: Annotated[npt.NDArray[numpy.int8], Shape(N)] = (1,)
             b: "torch.Tensor | None" = None
             def f(self):
                 return yaml, os, math
         '''
-    assert head(build, stub, **{"sizes.py": "N = 1"}).startswith(textwrap.dedent('''\
+    assert head(build, stub, **{"sizes.py": "N = 1"}) == textwrap.dedent('''\
         """Doc."""
 
         # Why math.
         import math
-        import os
         from collections.abc import Iterable
-        from typing import TYPE_CHECKING, Any, Self
+        from typing import TYPE_CHECKING, Annotated, Any, Self
 
-        import numpy
-        import numpy.typing as npt
         import yaml  # type: ignore[import-untyped]
-        from numpy import ndarray as _ndarray
+        import numpy.typing as npt, os
+        import numpy
 
-        from extgen import ArraySpec, Shape
-        from extgen.runtime import support as _rt
-        from extgen.runtime.support import KEEP as _KEEP
         from sizes import N
+        from extgen import ArraySpec, Shape
+        from extgen.runtime.support import RUNTIME_3 as _rt, _KEEP, _ndarray, _new
+        ''').strip()
 
-        if TYPE_CHECKING:
-            import torch
-        '''))
 
-
-def test_an_attribute_does_not_keep_an_import_of_its_name(build):
+def test_the_module_has_every_name_of_its_stub_but_extgens_own(build):
     m = build(
-        "from typing import Union\nfrom extgen import RecordStub\n"
+        "from typing import Literal, Union\nfrom extgen import RecordStub, Static\n"
         "class R(RecordStub):\n  x: Union[int, str]"
     )
-    assert m.R("a").x == "a" and not hasattr(m, "Union")
+    assert {"Literal", "Union", "Static"} <= set(dir(m))
+    assert not hasattr(m, "RecordStub")
+
+
+def test_our_imports_wait_for_code_that_sets_up_the_process(build):
+    stub = """\
+        import os
+        os.environ.get("THREADS")
+        import numpy as np
+        from extgen import RecordStub
+        """
+    text = head(build, stub)
+    assert text.index("os.environ") < text.index("numpy") < text.index("extgen")
 
 
 def test_deferred_imports_join_the_stubs_own_block(build):

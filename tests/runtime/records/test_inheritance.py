@@ -181,6 +181,7 @@ def test_a_stale_child_is_refused_on_import(build):
     build("class Parent(RecordStub):\n  a: int", "parent")
     build("from parent import Parent\nclass Child(Parent): ...", "child")
     build("class Parent(RecordStub):\n  a: int\n  b: int", "parent")
+    (build.folder / "parent_stub.py").unlink()  # as in an installed package
     with pytest.raises(TypeError, match=r"Child lacks the field 'b'.*extgen build"):
         importlib.reload(sys.modules["child"])
 
