@@ -155,7 +155,7 @@ def harder_tensors() -> Iterator[Case]:
         )
         candidates = [
             ours.candidate("extgen", None, _held),
-            theirs.candidate(_SAME_CHECKS, None, _held),
+            theirs.candidate(_SAME_CHECKS, 2, _held),
         ]
         yield Case("construction", f"torch tensors, {label}", candidates)
 

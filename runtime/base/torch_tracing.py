@@ -8,12 +8,13 @@ from typing import Any, TypeVar
 _F = TypeVar("_F", bound=Callable[..., None])
 COMPILER = "torch"
 """The framework whose compiler traces Python code, and NumPy arrays as its own tensors."""
+COMPILER_MODULE = "torch._dynamo"
 _LITERALS = (type(None), bool, int, float, str, bytes)
 
 
 def is_compiling() -> bool:
     """Whether `torch.compile` is tracing the caller's Python code."""
-    if "torch._dynamo" not in sys.modules:  # far cheaper to ask than PyTorch is
+    if COMPILER_MODULE not in sys.modules:  # far cheaper to ask than PyTorch is
         return False
     try:  # `if_imported` would cost every constructor a tenth more
         return sys.modules["torch"].compiler.is_dynamo_compiling()  # type: ignore[no-any-return]

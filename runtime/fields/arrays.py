@@ -115,16 +115,20 @@ class Array(Shaped):
 
     def shortcut(self, value: Any, batchable: bool) -> Shortcut | None:
         cls, rule = type(value), self.dtype
-        if tensors.framework_of(value) is not None:
-            return None if is_tracer(value) else Shortcut(is_array=True)
+        given = tensors.framework_of(value)
+        backend = tensors.backend_named(given or self.framework)
+        setting = backend.is_narrowing if backend.may_narrow else None
+        plain = Shortcut(facts=backend.described_by, setting=setting)
+        if given is not None:
+            return None if is_tracer(value) else plain
         if self.framework is not None:
-            return Shortcut(self._as_tensor, is_array=True)
+            return plain._replace(convert=self._as_tensor)
 
         def convert(each: Any) -> Any:
             return to_array(each, rule)
 
         if cls is np.ndarray or cls is np.memmap:
-            return Shortcut(is_array=True, recast=convert)
+            return plain._replace(recast=convert)
         if bounds := rule.safe_ranges.get(float if cls is np.float64 else cls):
             return Shortcut(number=(*bounds, rule.exact))
         is_number = (
@@ -132,7 +136,7 @@ class Array(Shaped):
         )
         if is_number and rule.admits(value.dtype):
             return Shortcut(np.array)
-        return Shortcut(convert, is_array=True)
+        return plain._replace(convert=convert)
 
     def _is_open_number(self, value: Any) -> bool:
         return self.dtype.exact is None and type(value) in (int, float, complex)

@@ -50,12 +50,14 @@ class Shortcut(NamedTuple):
     """Gives what `FieldType.convert` would, whatever the other fields are, or raises."""
     number: tuple[Any, Any, Any] | None = None
     """Bounds, and the dtype of the scalar array that a number within them becomes."""
-    is_array: bool = False
-    """The dtype and the shape matter too."""
+    facts: tuple[str, ...] = ()
+    """What matters of it too, as code such as "{}.dtype". Any tuple is a shape."""
     recast: Callable[[Any], Any] | None = None
     """As `convert`, for an array that turns out to have another dtype."""
     fact: Callable[[Any], Hashable] | None = None
     """Whatever else matters about the value."""
+    setting: Callable[[], Hashable] | None = None
+    """Reads what matters of a framework's own state."""
 
 
 class FieldType:

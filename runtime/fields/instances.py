@@ -1,7 +1,6 @@
 """The types of fields that are annotated with a class."""
 
 import enum
-import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -133,9 +132,7 @@ class Nested(OfClass, Shaped):
         schema = value._schema_  # type: ignore[attr-defined]
         for name, slot, form in schema.slots:  # the first array fixes its batch shape
             if isinstance(kind := schema.fields[name], Array) and kind.has_rank:
-                return Shortcut(
-                    fact=operator.attrgetter(f"{slot}.__class__", f"{slot}.shape")
-                )
+                return Shortcut(facts=(f"type({{}}.{slot})", f"{{}}.{slot}.shape"))
             if form != "static":
                 break
         return Shortcut(fact=_batch_shape)

@@ -296,9 +296,13 @@ class Schema:
                             f"expected an array as its leaf, got {describe(leaf)}",
                         )
 
+    def values(self, record: Any) -> list[Any]:
+        """What a record stores for each field, in declared order."""
+        return [getattr(record, slot) for _, slot, _ in self.slots]
+
     def take_apart(self, record: Any) -> tuple[list[Any], tuple[Form, ...]]:
-        """What a record stores for each field, in declared order, and each one's form."""
-        values = [getattr(record, slot) for _, slot, _ in self.slots]
+        """Those values, and the form of each."""
+        values = self.values(record)
         if not self._form_slots:
             return values, self._forms
         forms = list(self._forms)

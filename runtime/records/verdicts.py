@@ -7,72 +7,37 @@ combination once, or once for all whose sizes agree in the same way. Nothing her
 value: in any doubt, the general path decides.
 """
 
-import functools
-import operator
 import sys
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
-from extgen.runtime.base.tensors import framework_of, is_array
-from extgen.runtime.base.torch_tracing import is_compiling
-from extgen.runtime.fields.base import FieldType, Shortcut
+from extgen.runtime.base.tensors import is_array
+from extgen.runtime.base.torch_tracing import COMPILER_MODULE, is_compiling
+from extgen.runtime.fields.base import Shortcut
 from extgen.runtime.records.schema import Schema
 from extgen.runtime.tree.cells import Cell
 
 _MOST_PLANS = 64
 _MOST_VERDICTS = 1024  # for each plan
+_modules = sys.modules
 _Casts = Sequence[tuple[str, Callable[[Any], Any]]]
-_array = np.array
 
 
 class _Plan:
-    """What to do with one combination of Python types.
-
-    Each field is in one of five lists, as its position, type and slot and what its loop needs.
-    """
+    """What to do with one combination of Python types."""
 
     def __init__(
         self, schema: Schema, shortcuts: list[Shortcut], values: Sequence[Any]
     ) -> None:
         self.shortcuts = shortcuts
-        self.kept: list[Any] = []
-        self.arrays: list[Any] = []
-        self.jax_arrays: list[Any] = []
-        self.numbers: list[Any] = []
-        self.converted: list[Any] = []
-        for index, (each, value) in enumerate(zip(shortcuts, values, strict=True)):
-            place = index, type(value), schema.slots[index][1]
-            if each.number:
-                self.numbers.append((*place, *each.number))
-            elif each.convert:
-                self.converted.append((*place, each.convert, each.is_array))
-            elif not each.is_array:
-                self.kept.append(place)
-            elif framework_of(value) == "jax" and hasattr(value, "aval"):
-                self.jax_arrays.append(place)
-            else:
-                self.arrays.append(place)
-        facts = [(i, each.fact) for i, each in enumerate(shortcuts) if each.fact]
-        facts += [(index, _itself) for index in schema.size_positions]
-        for index, marker in schema.default_markers:
-            facts.append((index, functools.partial(operator.is_, marker)))
-        self.facts = [(schema.slots[index][1], fact) for index, fact in facts]
-        self.jax_config: Any = None
-        """Which dtypes JAX may narrow depends on a flag that can change."""
-        declared = [k for each in schema.candidates.values() for k in each.types]
-        if "jax" in (
-            *map(framework_of, values),
-            *[getattr(kind, "framework", None) for kind in declared],
-        ):
-            self.jax_config = getattr(sys.modules.get("jax"), "config", None)
-        self.has_more = any([self.jax_arrays, self.converted, facts, self.jax_config])
-        """An empty loop costs as much as a field does."""
-        self.fixed_sizes = None if facts else _fixed_sizes(declared)
+        self.fill = _straight_line(schema, shortcuts, values)
+        self.fixed_sizes = _fixed_sizes(schema)
         """None if more matters about the other sizes than which of them are equal."""
         self.passed: dict[Hashable, _Casts] = {}
         """For each set of facts that has passed, the arrays that then need a cast."""
+        self.last_passed: Any = None
 
     def pattern(self, facts: tuple[Any, ...]) -> Hashable:
         """The facts with each free size as a negative number, in order of appearance."""
@@ -85,8 +50,8 @@ class _Plan:
                     if type(size) is not int:  # as under `torch.jit.trace`
                         return facts
                     pattern.append(numbers.setdefault(size, -len(numbers)))
-            else:
-                pattern.append(fact)
+                fact = ...  # ends the shape
+            pattern.append(fact)
         return tuple(pattern)
 
     def keep(self, key: Hashable, casts: _Casts) -> None:
@@ -95,7 +60,8 @@ class _Plan:
         self.passed[key] = casts
 
 
-def _fixed_sizes(declared: list[FieldType]) -> dict[int, int] | None:
+def _fixed_sizes(schema: Schema) -> dict[int, int] | None:
+    declared = [each for kind in schema.fields.values() for each in kind.alternatives()]
     rules = [rule for kind in declared if (rule := getattr(kind, "shape", None))]
     if any(rule.computed for rule in rules):
         return None
@@ -103,79 +69,81 @@ def _fixed_sizes(declared: list[FieldType]) -> dict[int, int] | None:
     return {size: size for size in (0, *sizes)}  # an empty list has rules of its own
 
 
-def _itself(value: Any) -> Any:
-    return value
+def _straight_line(
+    schema: Schema, shortcuts: list[Shortcut], values: Sequence[Any]
+) -> Callable[[Any, Sequence[Any]], Any]:
+    """A function that fills a record and gives the facts; None for values of other types.
+
+    Only a call shows those types, so the build cannot write it. As in `dataclasses`, it
+    is compiled from text: a loop over the fields would take twice as long.
+    """
+    names: dict[str, Any] = {"array": np.array}
+    tests, stores, facts = [], [], []
+    for i, (each, (_, slot, _)) in enumerate(zip(shortcuts, schema.slots, strict=True)):
+        names |= {f"type{i}": type(values[i]), f"convert{i}": each.convert}
+        tests.append(f"type(v{i}) is type{i}")
+        stored = f"v{i} = convert{i}(v{i})" if each.convert else f"v{i}"
+        if each.number:
+            names[f"least{i}"], names[f"most{i}"], names[f"dtype{i}"] = each.number
+            tests.append(f"least{i} <= v{i} <= most{i}")
+            stored = f"array(v{i}, dtype{i})"
+        stores.append(f"record.{slot} = {stored}")
+        facts += [fact.format(f"v{i}") for fact in each.facts]
+        if each.fact:
+            names[f"fact{i}"] = each.fact
+            facts.append(f"fact{i}(v{i})")
+    facts += [f"(v{i},)" for i in schema.size_positions]
+    for i, marker in schema.default_markers:
+        names[f"marker{i}"] = marker
+        facts.append(f"v{i} is marker{i}")
+    for i, setting in enumerate({each.setting for each in shortcuts if each.setting}):
+        names[f"setting{i}"] = setting
+        facts.append(f"setting{i}()")
+    text = f"""def fill(record, values):
+        {"".join(f"v{i}, " for i in range(len(values)))} = values
+        if {" and ".join(tests)}:
+            {"; ".join(stores)}
+            return ({"".join(f"{fact}, " for fact in facts)})"""
+    exec(text, names)
+    return names["fill"]  # type: ignore[no-any-return]
 
 
 def assign(record: Any, *values: Any) -> None:
     """Convert and check one value for each field, and store them."""
     schema = record._schema_
-    if is_compiling():
+    if COMPILER_MODULE in _modules and is_compiling():  # a call is a tenth of it all
         schema.assign(record, values)
         return
-    plan = tried = schema.last_plan
-    # The slots are filled on the way, since a second pass would cost a fifth more. If the
-    # values do not pass, the general path fills them all again, or raises.
-    while True:
-        facts: Any = ()
-        try:
-            for index, cls, slot in plan.arrays:
-                value = values[index]
-                if type(value) is not cls:
-                    raise TypeError
-                facts += value.dtype, value.shape
-                setattr(record, slot, value)
-            for index, cls, slot in plan.kept:
-                value = values[index]
-                if type(value) is not cls:
-                    raise TypeError
-                setattr(record, slot, value)
-            for index, cls, slot, least, most, dtype in plan.numbers:
-                value = values[index]
-                if type(value) is not cls or not least <= value <= most:
-                    raise TypeError
-                setattr(record, slot, _array(value, dtype))
-            if plan.has_more:
-                for index, cls, slot in plan.jax_arrays:
-                    value = values[index]
-                    if type(value) is not cls:
-                        raise TypeError
-                    aval = value.aval  # its `dtype` and `shape` would each fetch this
-                    facts += aval.dtype, aval.shape
-                    setattr(record, slot, value)
-                for index, cls, slot, convert, has_shape in plan.converted:
-                    value = values[index]
-                    if type(value) is not cls:
-                        raise TypeError
-                    value = convert(value)
-                    if has_shape:
-                        facts += value.dtype, value.shape
-                    setattr(record, slot, value)
-                if plan.jax_config is not None:
-                    facts += (plan.jax_config.jax_enable_x64,)
-                for slot, fact in plan.facts:
-                    facts += (fact(getattr(record, slot)),)
-            casts = plan.passed.get(facts)
-            if casts is None:
-                casts = plan.passed.get(plan.pattern(facts))
-                if casts is None:
-                    break
-                plan.keep(facts, casts)
-            if casts:
-                for slot, convert in casts:
-                    setattr(record, slot, convert(getattr(record, slot)))
+    plan = schema.last_plan
+    # The slots are filled on the way. If the values do not pass, the general path fills
+    # them all again, or raises.
+    try:
+        if plan is None or (facts := plan.fill(record, values)) is None:
+            plan = schema.last_plan = schema.plans[(*map(type, values),)]
+            facts = tuple(
+                plan.fill(record, values)
+            )  # raises for a number out of bounds
+        if facts == plan.last_passed:  # which is quicker than to hash them
             return
-        except Exception:  # no plan yet, other types, or a value for the general path
-            pass
-        plan = schema.last_plan = schema.plans.get((*map(type, values),))
-        if plan is None or plan is tried:
-            schema.assign(record, values)
-            _add_plan(schema, values, record._batchable_)
+        casts = plan.passed.get(facts)
+        if (
+            casts is None
+            and (casts := plan.passed.get(plan.pattern(facts))) is not None
+        ):
+            plan.keep(facts, casts)
+        if casts is not None:
+            plan.last_passed = None if casts else facts
+            for slot, convert in casts:
+                setattr(record, slot, convert(getattr(record, slot)))
             return
-        tried = plan
-    planned = [getattr(record, slot) for _, slot, _ in schema.slots]
+        planned = schema.values(record)
+    except Exception:  # no plan for these types, or a value for the general path
+        planned = None
     schema.assign(record, values)
-    _remember(plan, facts, planned, record)
+    if planned is None:
+        _add_plan(schema, values, record._batchable_)
+    else:
+        _remember(plan, facts, planned, record)
 
 
 def _add_plan(schema: Schema, values: Sequence[Any], batchable: bool) -> None:

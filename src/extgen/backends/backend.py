@@ -22,8 +22,14 @@ class Backend:
     """Its class for an array's shape and dtype alone."""
     may_narrow = False
     """Whether it may hold a 64-bit field in 32 bits."""
+    described_by = ("{}.dtype", "{}.shape")
+    """The quickest code for those two."""
 
     # Describing
+
+    def is_narrowing(self) -> bool:
+        """Whether it holds 64-bit fields in 32 bits just now."""
+        return False
 
     def dtype_name(self, tensor: Any) -> str:
         """A tensor's dtype as text, which compilers trace where they cannot trace dtypes."""

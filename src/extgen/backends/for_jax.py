@@ -25,6 +25,10 @@ class Jax(Backend):
     name = "jax"
     abstract = jax.ShapeDtypeStruct
     may_narrow = True
+    described_by = ("{}.aval.dtype", "{}.aval.shape")
+
+    def is_narrowing(self) -> bool:
+        return not jax.config.jax_enable_x64
 
     def has_own_dtype(self, dtype: Any) -> bool:
         return random_keys.is_key_dtype(dtype)
