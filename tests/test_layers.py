@@ -153,7 +153,7 @@ def test_the_interface_has_only_what_the_library_uses():
     prefix = f"{interface.__name__}."
     names = {name for tree in library().values() for name in imported(tree)}
     used = {name.removeprefix(prefix) for name in names if name.startswith(prefix)}
-    assert used == set(interface.__all__)
+    assert used == {name for name in vars(interface) if not name.startswith("__")}
 
 
 def test_the_library_leaves_schemas_and_slots_to_the_runtime():

@@ -10,7 +10,6 @@ from extgen.codegen.render.annotations import annotation
 from extgen.codegen.render.declarations import spelled
 from extgen.codegen.render.naming import ClassSpellers, Speller
 from extgen.codegen.resolve.dynamic import has_dynamic
-from extgen.runtime.records.batch_defaults import can_repeat
 from extgen.runtime.records.factories import FACTORY_ATTRIBUTE
 from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT
 
@@ -54,7 +53,7 @@ class FieldView:
             self.cls.batchable
             and default is not None
             and default.inline is None
-            and can_repeat(self.field.type.runtime)
+            and self.field.type.runtime.can_repeat()
         )
 
     @property

@@ -230,6 +230,8 @@ class RecordView(ClassView):
             lines.append(f"__match_args__ = {tuple_of(map(quote, names))}")
         if self.cls.by_key:
             lines.append(f"_keys_ = {tuple_of(quote(f.name) for f in self.fields)}")
+        if self.cls.has_mixins:
+            lines.append("_validates_ = True")
         if self.declares_slots:
             lines += [each.slot_declaration for each in new]
         return lines

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from extgen.runtime.base.array_likes import has_array, plain_array
 from extgen.runtime.base.casting import NUMBER_RANK, cast
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.dtypes import DtypeRule, category_of, is_long_double, widened
 from extgen.runtime.base.errors import Refusal
+from extgen.runtime.base.on_demand import ARRAY_LIKES
 
 Array = np.ndarray[Any, Any]
 
@@ -28,6 +28,18 @@ _PYTHON_CATEGORIES = {
 }
 _TIMES = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
 _ANY_DTYPE = DtypeRule(None)
+
+
+def has_array(value: Any) -> bool:
+    """Whether NumPy would ask the value itself for an array."""
+    return hasattr(type(value), "__array__") or hasattr(value, "__array_interface__")
+
+
+def plain_array(value: Any) -> Array:
+    """The value as a plain `ndarray`. Refuses to drop a mask, a unit or an attribute."""
+    if type(value) is np.ndarray or isinstance(value, np.generic):
+        return np.asarray(value)
+    return ARRAY_LIKES().read(value)  # type: ignore[no-any-return]
 
 
 def is_array_like(value: Any) -> bool:

@@ -38,6 +38,8 @@ TENSOR_CLASSES = {
 }
 """What messages call each framework's tensors. The key is the framework's module."""
 
+ARRAY_LIKES = OnDemand("backends.array_likes")
+
 # Behind the hooks that other libraries look for on a record.
 DASK = OnDemand("integrations.dask_adapter")
 IPYTHON = OnDemand("integrations.html_table")
@@ -49,6 +51,7 @@ CHANGED_STUB = OnDemand("codegen.parse.changed_stub")
 
 # For the classes that use these features. Generated modules find the last through `support`.
 ANNOTATIONS = OnDemand("introspect.annotations")
+BATCH_DEFAULTS = OnDemand("batch.defaults")
 CACHING = OnDemand("batch.caching")
 FOR_GENERATED_CODE = {
     "BatchRecord": OnDemand("batch.record", "BatchRecord"),

@@ -124,6 +124,11 @@ class FieldType:
             else set()
         )
 
+    def can_repeat(self) -> bool:
+        """Whether its default follows the batch shape. A tree stays as it is."""
+        form = self.form
+        return form is None or (form != "static" and not form_contains(form, "tree"))
+
     def has_choice(self) -> bool:
         """Whether it has a union in which an array has another member to pass to."""
         return any(part.has_choice() for part in self.parts())

@@ -1,6 +1,7 @@
 """A generated class's fields at run time: the slow, general path behind its fast code."""
 
 import functools
+import inspect
 import itertools
 import operator
 import sys
@@ -9,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.errors import ShapeError, wrong_type
+from extgen.runtime.base.on_demand import BATCH_DEFAULTS
 from extgen.runtime.base.tensors import has_elements
 from extgen.runtime.base.torch_tracing import is_compiling, untraced
 from extgen.runtime.fields.base import Context, FieldType, first_batch_shape
 from extgen.runtime.fields.sizes import BATCH
-from extgen.runtime.records.batch_defaults import can_repeat, repeated
 from extgen.runtime.records.factories import (
     DEFAULT,
     DEFAULT_ATTRIBUTE,
@@ -47,7 +48,6 @@ VALUE_SLOT = "_f_"
 """Before a field's name: the slot that holds its value."""
 FORM_SLOT = "_u_"
 """Before a field's name: the slot that remembers which union members it took."""
-MISSING: Any = type("Missing", (), {"__repr__": lambda self: "MISSING"})()
 
 
 class Schema:
@@ -129,18 +129,17 @@ class Schema:
 
     def makes_for_one_sample(self, name: str) -> bool:
         """Whether what this field's factory makes is yet to be fitted to the batch."""
-        return self._left_out.get(name) is FACTORY and can_repeat(self.fields[name])
+        return self._left_out.get(name) is FACTORY and self.fields[name].can_repeat()
 
     @property
     def initialize(self) -> Callable[..., None]:
         """The generated constructor, which a custom `__init__` does not replace."""
         return self.cls._assign_  # type: ignore[no-any-return]
 
-    @property
-    def names(self) -> tuple[str, ...]:
-        """The fields' names, in no set order, without reading the table."""
-        code = self.initialize.__code__
-        return code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]
+    @functools.cached_property
+    def parameters(self) -> Mapping[str, inspect.Parameter]:
+        """That constructor's parameter for each field, without reading the table."""
+        return dict([*inspect.signature(self.initialize).parameters.items()][1:])
 
     @property
     def positional(self) -> tuple[str, ...]:
@@ -170,10 +169,10 @@ class Schema:
         shape = first_batch_shape(others) if batchable else None
         if name in self._per_sample:
             return self._default_cell(name, value, shape or ())
-        if not can_repeat(kind):
+        if not kind.can_repeat():
             return value
         value = kind.convert(value, f"{self.cls.__name__}.{name}", Context(batchable))
-        return repeated(kind, value, shape, others)
+        return BATCH_DEFAULTS().repeated(kind, value, shape, others)
 
     def _make_default(self, name: str) -> Any:
         kind, path = self.fields[name], f"{self.cls.__name__}.{name}"
@@ -235,9 +234,9 @@ class Schema:
             others = [(k, converted[n]) for n, k in fields.items() if n not in left_out]
             for name in left_out:
                 kind, path, value = fields[name], _place(owner, name), given[name]
-                if shape and can_repeat(kind):
+                if shape and kind.can_repeat():
                     value = kind.convert(value, path, Context(True))
-                    value = repeated(kind, value, shape, others)
+                    value = BATCH_DEFAULTS().repeated(kind, value, shape, others)
                 value = converted[name] = kind.convert(value, path, context)
                 if name in self._size_fields and type(value) is int:
                     context.bind(name, value, path)
@@ -443,12 +442,11 @@ def _read_per_sample(schema: Schema, fields: dict[str, FieldType]) -> None:
 
 def _read_signature(schema: Schema, fields: dict[str, FieldType]) -> None:
     # Never while `torch.compile` traces: it may see a stand-in for the constructor.
-    function = schema.initialize
-    code = function.__code__
-    schema._positional = code.co_varnames[1 : code.co_argcount]
-    by_position = reversed(function.__defaults__ or ())
-    pairs = zip(reversed(schema._positional), by_position, strict=False)
-    schema._defaults = {**dict(pairs), **(function.__kwdefaults__ or {})}
+    parameters = schema.parameters.values()
+    schema._positional = tuple([p.name for p in parameters if p.kind != p.KEYWORD_ONLY])
+    schema._defaults = {
+        p.name: p.default for p in parameters if p.default is not p.empty
+    }
     schema._factories = {
         name: getattr(schema.cls, FACTORY_ATTRIBUTE + name)
         for name, value in schema._defaults.items()
@@ -460,7 +458,7 @@ def _read_signature(schema: Schema, fields: dict[str, FieldType]) -> None:
         if schema.cls._batchable_ and fields[name].form != "static":
             default, leaves = schema._defaults[name], list[Any]()
             form = fields[name].form or form_of(default)
-            if marker is not FACTORY and can_repeat(fields[name]):
+            if marker is not FACTORY and fields[name].can_repeat():
                 split(default, form, leaves)
             if leaves:
                 schema.stand_ins[name] = frozen_copy(default, form)

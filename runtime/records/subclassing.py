@@ -27,10 +27,6 @@ def prepare_generated(cls: Any, name: str | None, deep_freeze: bool) -> None:
     registry.register(cls, cls._schema_.name)
 
 
-def _names_in(function: Any) -> tuple[str, ...]:
-    return function.__code__.co_names  # type: ignore[no-any-return]
-
-
 def _freezing(unflatten: Callable[..., Any]) -> Callable[..., Any]:
     """Maps, batch functions and frameworks all rebuild a record through `unflatten`."""
 
@@ -65,9 +61,8 @@ def guard_rows(cls: Any) -> None:
 
 def _check_parent(cls: Any, parent: Any) -> None:
     """Refuse a parent with fields that the child's build did not see."""
-    known = cls._schema_.names
-    for name in parent._schema_.names:
-        if name not in known:
+    for name in parent._schema_.parameters:
+        if name not in cls._schema_.parameters:
             raise TypeError(
                 f"{cls.__name__} lacks the field {name!r} of its parent "
                 f"{parent.__name__}; run `extgen build`, with the parent's stub in "
@@ -92,9 +87,9 @@ def prepare_hand_written(cls: Any, root: Any) -> None:
         cls.Spec = type("Spec", (cls.Spec,), namespace)
     cls.Spec._record_class_ = cls.Spec.value_type = cls
 
-    # Generated code calls `__validate__` only if its own class has one.
+    # Generated code calls `__validate__` only if its class has one, or has mixins.
     schema: Schema = cls._schema_
-    if "__validate__" in _names_in(schema.initialize):
+    if schema.cls.__validate__ is not root.__validate__:
         return
     if cls.__validate__ is not root.__validate__ and not hasattr(cls, "_validates_"):
         cls._validates_ = True

@@ -7,8 +7,8 @@ unions, is remembered at construction, so splitting need not look at a leaf's ty
     "per_sample"
 
 A node is a record or a composite. "each" and "items" fit tuples and mappings. Only a
-"tree" is read as it is, by the table of containers. Generated modules spell forms out,
-so they are fixed for ever.
+"tree" is read as it is, by the table of containers. Generated modules and pickles
+spell forms out.
 """
 
 import operator

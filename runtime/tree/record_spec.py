@@ -57,7 +57,6 @@ from extgen.runtime.tree.structure import (
 )
 
 _V = TypeVar("_V", covariant=True)
-_T = TypeVar("_T")
 _new = object.__new__
 _ndarray = np.ndarray
 
@@ -210,10 +209,10 @@ class RecordSpec(NodeSpec[_V]):
     def __validate__(self) -> None:
         """Checks a spec that is constructed directly. Override it in the stub."""
 
-    def _field_(self, name: str) -> _T:  # type: ignore[type-var]
-        """A field's value, typed by the caller. Modules of release 0.1 call it too."""
+    def _field_(self, name: str) -> Any:
+        """A field's value."""
         try:
-            return spec_fields(self)[name]  # type: ignore[no-any-return]
+            return spec_fields(self)[name]
         except KeyError:
             raise AttributeError(f"this spec has no value for {name!r} yet") from None
 

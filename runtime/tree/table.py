@@ -23,7 +23,7 @@ _SEQUENCES_THAT_ARE_LEAVES = (
     enum.Enum,
     Shape,
 )
-_MOST_CLASSES_REMEMBERED = 4096  # classes made in a loop must not be kept for ever
+_MOST_CLASSES_REMEMBERED = 4096  # classes made in a loop must not pile up
 
 
 class ContainerTable:

@@ -11,7 +11,7 @@ import extgen
 from extgen.runtime.base.array_conversion import to_array
 from extgen.runtime.base.dtypes import DtypeRule
 from extgen.runtime.base.errors import Refusal
-from tests.runtime.base.test_array_likes import MASKED, Distances, follow
+from tests.backends.test_array_likes import MASKED, Distances, follow
 
 KM = pint.Quantity(np.ones(2), "km")
 ANY = DtypeRule(None)

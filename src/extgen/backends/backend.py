@@ -35,6 +35,10 @@ class Backend:
         """A tensor's dtype as text, which compilers trace where they cannot trace dtypes."""
         return str(tensor.dtype.name)
 
+    def name_of_dtype(self, dtype: Any) -> str | None:
+        """The same for a dtype object of its own that NumPy cannot read; else None."""
+        return None
+
     def dtype_of(self, tensor: Any) -> Any:
         """A tensor's NumPy dtype, or the framework's own if NumPy has none like it."""
         return tensor.dtype

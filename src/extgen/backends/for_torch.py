@@ -34,6 +34,10 @@ class Torch(Backend):
     def dtype_name(self, tensor: Any) -> str:
         return str(tensor.dtype).removeprefix("torch.")
 
+    def name_of_dtype(self, dtype: Any) -> str | None:
+        is_own = isinstance(dtype, torch.dtype)
+        return str(dtype).removeprefix("torch.") if is_own else None
+
     def dtype_of(self, tensor: Any) -> Any:
         return dtype_named(self.dtype_name(tensor))
 

@@ -1,6 +1,5 @@
 """Moves a value's tensors to a device, and casts its floats."""
 
-import sys
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,6 +10,7 @@ from extgen.runtime.interface import (
     Refusal,
     backend_named,
     backend_of,
+    backends_in_use,
     category_named,
     category_of,
     describe,
@@ -38,7 +38,7 @@ def to(
     numbers keep their dtypes. NumPy arrays, text and Python values stay as they are. A
     cast that a field's declared dtype forbids is a `FieldTypeError`.
     """
-    if _is_dtype(device):
+    if isinstance(device, (np.dtype, type)) or _foreign_name(device):
         raise TypeError(f"to: {device} is no device; pass it as dtype=")
     name = None if dtype is None else _float_name(dtype)
     leaves: list[Any] = []
@@ -73,17 +73,13 @@ def to(
     return join(same_rows(structure), iter(leaves))  # type: ignore[no-any-return]
 
 
-def _is_torch_dtype(value: Any) -> bool:
-    return isinstance(value, getattr(sys.modules.get("torch"), "dtype", ()))
-
-
-def _is_dtype(value: Any) -> bool:
-    return _is_torch_dtype(value) or isinstance(value, (np.dtype, type))
+def _foreign_name(dtype: Any) -> str | None:
+    return next(filter(None, [b.name_of_dtype(dtype) for b in backends_in_use()]), None)
 
 
 def _float_name(dtype: Any) -> str:
-    if _is_torch_dtype(dtype):
-        name = str(dtype).removeprefix("torch.")
+    if foreign := _foreign_name(dtype):
+        name = foreign
     elif isinstance(dtype, str) and dtype.startswith(("bfloat", "float8")):
         name = dtype  # which NumPy may not know
     else:

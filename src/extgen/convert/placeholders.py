@@ -4,15 +4,12 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from extgen.runtime.interface import (
-    FORM_SLOT,
-    VALUE_SLOT,
     Candidates,
     Context,
     FieldType,
     Form,
     FrozenMapping,
     Record,
-    Schema,
     as_identifier,
     describe,
     did_you_mean,
@@ -20,9 +17,10 @@ from extgen.runtime.interface import (
     field_types,
     form_of,
     has_items,
+    has_schema,
     is_node,
     item_forms,
-    refrozen,
+    schema_of,
     sorted_keys,
     with_one_nan,
 )
@@ -40,12 +38,12 @@ def unchecked(cls_or_record: type[_R] | _R, /, **fields: object) -> _R:
     cls_or_record = erased(cls_or_record)
     source = None if isinstance(cls_or_record, type) else cls_or_record
     cls: Any = cls_or_record if source is None else type(source)
-    schema: Schema | None = getattr(cls, "_schema_", None)
-    if schema is None:
+    if not has_schema(cls):
         raise TypeError(
             "unchecked takes a generated record class or one of its records, "
             f"got {describe(cls_or_record)}"
         )
+    schema = schema_of(cls)
     fields = {as_identifier(name): value for name, value in fields.items()}
     for name in fields:
         if name not in schema.fields:
@@ -53,9 +51,10 @@ def unchecked(cls_or_record: type[_R] | _R, /, **fields: object) -> _R:
                 name, schema.fields, f"it has {', '.join(schema.fields)}"
             )
             raise TypeError(f"unchecked: {cls.__name__} has no field {name!r}; {fix}")
-    record: _R = object.__new__(cls)
-    for name, kind in schema.fields.items():
-        form = kind.form if source is None else schema.form(source, name)
+    kept = None if source is None else [*zip(*schema.take_apart(source), strict=True)]
+    values, forms = [], list[Any]()
+    for index, (name, kind) in enumerate(schema.fields.items()):
+        value, form = (None, kind.form) if kept is None else kept[index]
         if name in fields:
             value = _in_containers(fields[name], Candidates([kind]))
             if kind.form is None:
@@ -65,22 +64,17 @@ def unchecked(cls_or_record: type[_R] | _R, /, **fields: object) -> _R:
                 value = kind.in_cell(value, shape, name, Context(specs=True))
             if form not in ("leaf", "tree"):
                 value = with_one_nan(value)
-            if schema.deep_freeze and form != "static":
-                value = refrozen(value)
-        elif source is not None:
-            value = getattr(source, VALUE_SLOT + name)
-        elif name in schema.defaults:
+        elif source is None and name in schema.defaults:
             value = schema.default_beside(name, {})
             form = form or form_of(value)
-        else:
+        elif source is None:
             raise TypeError(
                 f"unchecked: {cls.__name__}.{name} has no default; pass {name}=..., or "
                 "pass a record to copy in place of the class"
             )
-        setattr(record, VALUE_SLOT + name, value)
-        if kind.form is None:
-            setattr(record, FORM_SLOT + name, form)
-    return record
+        values.append(value)
+        forms.append(form)
+    return schema.build(cls, values, forms)  # type: ignore[no-any-return]
 
 
 def _in_containers(value: Any, candidates: Candidates) -> Any:

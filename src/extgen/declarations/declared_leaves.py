@@ -16,7 +16,9 @@ from extgen.runtime.interface import (
     class_of,
     field_types,
     format_path,
+    has_schema,
     leaf_count,
+    schema_of,
     tag_of,
     wrong_type,
 )
@@ -87,7 +89,7 @@ def _walk_node(
     structure: Structure, candidates: Candidates, path: Path, outer: Declared
 ) -> Iterator[Declared]:
     cls = class_of(structure)
-    schema = getattr(cls, "_schema_", None)
+    schema = schema_of(cls) if has_schema(cls) else None
     nested = [
         k
         for k in candidates.only(field_types.Nested)

@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from extgen.runtime.interface import (
-    MISSING,
     Record,
     RecordSpec,
     describe,
+    has_schema,
     per_sample,
+    schema_of,
     spec_fields,
 )
+
+MISSING: Any = type("Missing", (), {"__repr__": lambda self: "MISSING"})()
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,9 @@ class _NotARecord(TypeError, AttributeError):
 
 def fields(cls: type[Record] | Record) -> tuple[Field, ...]:
     """The fields of a generated class, or of a record's class, in declared order."""
-    schema = getattr(cls, "_schema_", None)
-    if schema is None:
+    if not has_schema(cls):
         raise TypeError(f"fields takes a generated record class, got {describe(cls)}")
+    schema = schema_of(cls)
     defaults, factories = schema.defaults, schema.factories
     declared = {n: schema.fields[n] for n in getattr(cls, "_keys_", schema.fields)}
     return tuple(

@@ -25,7 +25,6 @@ from extgen.runtime.interface import (
     Refusal,
     array_spec,
     assign_spec,
-    can_repeat,
     describe,
     explains_depth,
     field_types,
@@ -153,7 +152,7 @@ def _spec_of_default(cls: Any, name: str, batch_shape: tuple[Any, ...]) -> Any:
         {name: default}, None, {name: form or form_of(default)}
     )
     spec, kind = spec_of(holder), cls._schema_.fields[name]
-    if can_repeat(kind) and not kind.batch_shape(default):
+    if kind.can_repeat() and not kind.batch_shape(default):
         leaves = tuple([(batch_shape + shape, dtype) for shape, dtype in spec._leaves_])
         spec = make_spec(spec._type_, spec._static_, leaves)
     return spec_fields(spec)[name]

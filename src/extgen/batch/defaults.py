@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from extgen.runtime.base import tensors
-from extgen.runtime.base.errors import Refusal
-from extgen.runtime.base.torch_tracing import is_compiling
-from extgen.runtime.fields.base import FieldType
-from extgen.runtime.tree.cells import PER_SAMPLE
-from extgen.runtime.tree.forms import form_contains, form_of, join, split
-
-
-def can_repeat(kind: FieldType) -> bool:
-    """Whether a default of this type follows the batch shape. A tree stays as it is."""
-    form = kind.form
-    return form is None or (form != "static" and not form_contains(form, "tree"))
+from extgen.runtime.interface import (
+    PER_SAMPLE,
+    FieldType,
+    Refusal,
+    backend_of,
+    form_of,
+    framework_of,
+    has_elements,
+    is_compiling,
+    join,
+    split,
+)
 
 
 def repeated(
@@ -42,23 +42,23 @@ def _first_tensor(fields: Iterable[tuple[FieldType, Any]]) -> Any:
     """The first framework's tensor in these fields' values, if there is one."""
     for kind, value in fields:
         leaves: list[Any] = []
-        if can_repeat(kind) and kind.form != PER_SAMPLE:
+        if kind.can_repeat() and kind.form != PER_SAMPLE:
             split(value, kind.form or form_of(value), leaves)
         for leaf in leaves:
-            if tensors.framework_of(leaf) is not None:
+            if framework_of(leaf) is not None:
                 return leaf
     return None
 
 
 def _repeated_leaf(leaf: Any, batch_shape: tuple[Any, ...], like: Any) -> Any:
-    if not tensors.has_elements(leaf):  # a number in a tree holds for all samples
+    if not has_elements(leaf):  # a number in a tree holds for all samples
         return leaf
     # Text stays in NumPy, unless only a tensor can have the batch shape.
     if (
         like is not None
-        and tensors.framework_of(leaf) is None
+        and framework_of(leaf) is None
         and (is_compiling() or leaf.dtype.kind not in "US" or None in batch_shape)
     ):
         with contextlib.suppress(Refusal):  # so do dates
-            leaf = tensors.backend_of(like).to_tensor(np.asarray(leaf))
-    return tensors.backend_of(leaf).repeated(leaf, batch_shape, like)
+            leaf = backend_of(like).to_tensor(np.asarray(leaf))
+    return backend_of(leaf).repeated(leaf, batch_shape, like)

@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from extgen.runtime.base.casting import cast
-from extgen.runtime.base.dtypes import DtypeRule
-from extgen.runtime.base.errors import Refusal
+from extgen.runtime.interface import DtypeRule, Refusal, cast, has_array, plain_array
 
 Array = np.ndarray[Any, Any]
 
@@ -19,17 +17,8 @@ _COLUMN_METHODS = ("items", "itercolumns", "iter_columns")  # pandas, Arrow, Pol
 _DROP_IT = "pass `np.asarray(value)` to drop it, and keep it in a field of its own"
 
 
-def has_array(value: Any) -> bool:
-    """Whether NumPy would ask the value itself for an array."""
-    return hasattr(type(value), "__array__") or hasattr(value, "__array_interface__")
-
-
-def plain_array(value: Any) -> Array:
-    """The value as a plain `ndarray`. Refuses to drop a mask, a unit or an attribute."""
-    if type(value) is np.ndarray:
-        return value
-    if isinstance(value, np.generic):
-        return np.asarray(value)
+def read(value: Any) -> Array:
+    """`plain_array` for all but NumPy's own arrays and scalars."""
     _refuse_extras(value, hasattr(value, "filled"))
     try:
         array = np.asanyarray(value)
