@@ -76,7 +76,8 @@ def _file_lines(path: str, complete: bool) -> Iterable[str]:
 
 
 def _dataset_lines(path: str, complete: bool) -> Iterable[str]:
-    shards = load_with("pyarrow", "tables.summary").shards_of(path)
+    summary = load_with("pyarrow", "tables.summary")
+    shards, hidden = summary.shards_of(path), summary.hidden_shards_of(path)
     rows, size = sum(s.rows for s in shards), sum(s.size for s in shards)
     lines = [
         f"{path}: {_count(rows, 'row')} in {_count(len(shards), 'shard')}, {_size(size)}"
@@ -90,7 +91,18 @@ def _dataset_lines(path: str, complete: bool) -> Iterable[str]:
             title,
             *[f"  {n}: {kind}, {_size(s)}" for (n, kind), s in columns.items()],
         ]
-    lines += ["shards"] if shards else []
+    lines += _shard_lines("shards", shards, complete)
+    for title, is_alive in [
+        ("hidden shards of a running writer", True),
+        ("hidden shards of a stopped writer (see extgen.tables.recover)", False),
+    ]:
+        own = [shard for shard, state in hidden if state is is_alive]
+        lines += _shard_lines(title, own, complete)
+    return lines
+
+
+def _shard_lines(title: str, shards: list[Any], complete: bool) -> list[str]:
+    lines = [title] if shards else []
     for shard in shards if complete else shards[:_MOST_ITEMS]:
         facts = f"{shard.format}, {_count(shard.rows, 'row')}, {_size(shard.size)}"
         lines.append(f"  {shard.name}: {facts}")

@@ -3,14 +3,14 @@
 It explains nothing: in any doubt it leaves the work to `stack`.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from extgen.runtime.interface import PER_SAMPLE, Exact, field_types
+from extgen.runtime.interface import PER_SAMPLE, Exact, field_types, schema_of
 from extgen.tables.array_reading import Getter
 from extgen.tables.reading import Reader
 
@@ -51,7 +51,7 @@ class Gathering:
         if reader.fields is None or not cls._batchable_:
             raise _Uneven
         self._facts += [cls, *reader.fields]
-        kinds, construct = cls._schema_.fields, cls._schema_.construct
+        kinds, construct = schema_of(cls).fields, schema_of(cls).construct
         builds = [(n, self._field(own, kinds[n])) for n, own in reader.fields.items()]
         return lambda arrays: construct(cls, {n: build(arrays) for n, build in builds})
 
@@ -107,26 +107,31 @@ def gathering_of(reader: Reader) -> Gathering | None:
         return None
 
 
-def gathered(parts: list[tuple[Gathering | None, Any]], order: Any) -> Any:
-    """The batch of each part's rows, put in this order; None if `stack` must make it."""
-    first = parts[0][0]
-    if first is None:
-        return None
+def gathered_from(one: Gathering | None, rows: Any) -> Any:
+    """The batch of these rows; None if `stack` must make it."""
     try:
-        if len(parts) == 1:
-            rows = parts[0][1]
-            return first.build(iter([block.take(rows, 0) for block in first.blocks]))
-        taken = []
-        for each, rows in parts:
-            if each is None or not (
-                each.facts is first.facts or each.facts == first.facts
-            ):
-                return None
-            each.facts = first.facts  # so that the next comparison costs nothing
+        return one and one.build(iter([block.take(rows, 0) for block in one.blocks]))
+    except Exception:
+        return None
+
+
+def gathered(parts: Iterable[tuple[Gathering | None, Any]], order: Any) -> Any:
+    """As `gathered_from`, for each part's rows, put in this order. It holds one at a time."""
+    taken, facts = [], None
+    for each, rows in parts:
+        if each is None or not (
+            facts is None or each.facts is facts or each.facts == facts
+        ):
+            return None
+        # Sharing them makes the next comparison cost nothing.
+        facts = each.facts = each.facts if facts is None else facts
+        try:
             taken.append([block.take(rows, 0) for block in each.blocks])
-        return first.build(
-            _joined(column).take(order, 0) for column in zip(*taken, strict=True)
-        )
+        except Exception:
+            return None
+        build = each.build
+    try:
+        return build(_joined(own).take(order, 0) for own in zip(*taken, strict=True))
     except Exception:
         return None
 

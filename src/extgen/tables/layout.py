@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import re
 import reprlib
 from collections.abc import Mapping
 from typing import Any, TypeAlias
@@ -13,16 +12,13 @@ from extgen.runtime.interface import FormatError
 from extgen.storage.dtype_names import decode_dtype, encode_dtype
 from extgen.storage.strict_json import parse_json, write_json
 
-SUFFIXES = (".arrow", ".arrows", ".feather", ".ipc", ".parquet", ".pq")
+SUFFIXES = (".arrow", ".arrows", ".feather", ".ipc", ".parq", ".parquet", ".pq")
 """Of the files in a folder that are its shards."""
-SHARD_NAME = re.compile(r"part-(\d{6,})-[0-9a-f]{12}-\d{6,}\.(arrow|parquet)")
-"""Of those that a `Writer` makes."""
 
 FORMAT = 2
 FORMAT_KEY = b"extgen.table_format"
 CLASS_KEY = b"extgen.class"
 NOTE_KEY = b"extgen.note"
-CHECKSUM_KEY = b"extgen.checksum"
 SHAPES = "extgen.shapes"
 """A column, and in format 1 a key of a shard's metadata."""
 PANDAS_INDEX = "__index_level_"
@@ -145,7 +141,7 @@ def shapes_column(shapes: Mapping[int, Shapes], count: int) -> Any:
 
 def shapes_in(column: Any) -> list[Shapes]:
     """The inverse of `shapes_column`, less the rows' numbers."""
-    texts = column.drop_null().to_pylist() if column.null_count < len(column) else []
+    texts = column.to_pylist() if column.null_count < len(column) else []
     return [checked_shapes(parse_json(str(text), SHAPES)) for text in texts if text]
 
 
@@ -178,8 +174,3 @@ def _are_empty_shapes(shapes: Any) -> bool:
 def inside(place: str, name: str) -> str:
     """The name of a place, among a table's `Shapes`."""
     return f"{place}/{name}" if place else name
-
-
-def checksum_text(checksum: int) -> bytes:
-    """A shard's checksum as it stands in its metadata. While summing, 0 stands there."""
-    return b"crc32:%08x" % checksum

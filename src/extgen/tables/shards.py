@@ -1,44 +1,67 @@
 """Where a dataset's rows lie: in files, ours or another tool's, or in memory."""
 
+import bisect
 import contextlib
 import os
-import re
+import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
+import pyarrow.fs as pafs
 
-from extgen.runtime.interface import FormatError, describe
-from extgen.storage.checksum import PIECE_SIZE
+from extgen.runtime.interface import FormatError, describe, if_imported
 from extgen.storage.contents import named
 from extgen.storage.strict_json import parse_json
-from extgen.tables import layout
+from extgen.tables import checksums, layout
+from extgen.tables.arrow_files import CONTINUATION, ArrowFile
+from extgen.tables.cache import Cache
+from extgen.tables.checksums import CheckedFile, Checksums
+from extgen.tables.commits import WRITER_KEY, Listed
 from extgen.tables.layout import Shapes
+from extgen.tables.locations import LOCAL, Location
+from extgen.tables.parquet_files import ParquetFile
 
-_STREAM_END = b"\xff\xff\xff\xff\0\0\0\0"
 _FEWEST_ROWS_IN_A_BATCH = 1024
+_MOST_COMBINED_BYTES = 1 << 28
+_PARSED_FOOTER = 10
+"""About how many times its size a footer takes in memory."""
 
 
 class Source:
-    """Rows in batches, each of which is read whole."""
+    """Rows in batches. A class's attributes stand for those that older pickles lack."""
 
     name: str
-    is_file = False
     counts: list[int]
     """Each batch's rows."""
+    weights: list[int] | None = None
+    """The memory that reading each batch takes; None if it is there already."""
+    is_local_file = False
+    has_slices = False
+    """Whether reading a part of a batch costs only as much as that part."""
+    columns: list[str] | None = None
+    """Those that the class needs; None for all."""
+    keys: Mapping[str, Any] = {}
+    """Those of the folders that it lies in, as pyarrow's scalars."""
 
-    def read(self, number: int) -> tuple[Any, list[Shapes]]:
-        """A batch, and the shapes of those of its rows that have any."""
+    def read(
+        self, number: int, rows: range, paths: list[list[str]], cache: Cache
+    ) -> Any:
+        """Rows of one batch. It has at least what lies on these paths through structs."""
         raise NotImplementedError
+
+    def schema_in(self, cache: Cache) -> Any:
+        """That of all its own columns."""
+        raise NotImplementedError
+
+    def shapes(self, rows: range, cache: Cache) -> dict[int, Shapes]:
+        """What a shard of format 1 keeps in its footer for these of its rows."""
+        return {}
 
     def verify(self) -> None:
         """Raise a `FormatError` if anything that can be checked is damaged."""
         raise NotImplementedError
-
-    def release(self) -> None:
-        """Let go of what reading has kept."""
 
 
 class InMemory(Source):
@@ -47,23 +70,22 @@ class InMemory(Source):
     name = "the table"
 
     def __init__(self, table: Any) -> None:
-        if not hasattr(table, "__arrow_c_stream__"):
-            raise TypeError(
-                "from_arrow takes a table that has `__arrow_c_stream__`, as those of "
-                f"pyarrow, pandas, Polars and DuckDB do, got {describe(table)}"
-                + "; for a path, use Dataset" * isinstance(table, str | os.PathLike)
-            )
-        if not isinstance(table, pa.Table):
-            table = pa.RecordBatchReader.from_stream(table).read_all()
         self.schema = table.schema
         self.batches = table.to_batches()
-        if len(table) < len(self.batches) * _FEWEST_ROWS_IN_A_BATCH:
+        is_split = len(table) < len(self.batches) * _FEWEST_ROWS_IN_A_BATCH
+        if is_split and table.get_total_buffer_size() < _MOST_COMBINED_BYTES:
             with contextlib.suppress(pa.ArrowException):  # it is only quicker
                 self.batches = table.combine_chunks().to_batches()
         self.counts = [len(batch) for batch in self.batches]
 
-    def read(self, number: int) -> tuple[Any, list[Shapes]]:
-        return self.batches[number], _shapes_in_column(self.batches[number])
+    def read(
+        self, number: int, rows: range, paths: list[list[str]], cache: Cache
+    ) -> Any:
+        batch = self.batches[number].select([path[0] for path in paths])
+        return batch.slice(rows.start, len(rows))
+
+    def schema_in(self, cache: Cache) -> Any:
+        return self.schema
 
     def verify(self) -> None:
         with reading(self.name):
@@ -71,11 +93,32 @@ class InMemory(Source):
                 batch.validate(full=True)
 
 
-def _shapes_in_column(batch: Any) -> list[Shapes]:
-    if layout.SHAPES not in batch.schema.names:
-        return []
-    texts = [text for text in batch.column(layout.SHAPES).to_pylist() if text]
-    return [layout.checked_shapes(parse_json(str(t), layout.SHAPES)) for t in texts]
+def table_in(given: Any) -> Any:
+    """The `pyarrow.Table` of what `from_arrow` was given, unless it is pyarrow's dataset."""
+    if isinstance(given, if_imported("datasets", "Dataset", ())):
+        return given.with_format("arrow")[:]
+    if isinstance(given, pa.Table):
+        return given
+    if not hasattr(given, "__arrow_c_stream__"):
+        raise TypeError(
+            "from_arrow takes a dataset of pyarrow or Hugging Face, or a table that has "
+            "`__arrow_c_stream__`, as those of pyarrow, pandas, Polars and DuckDB do, "
+            f"got {describe(given)}"
+            + "; for a path, use Dataset" * isinstance(given, str | os.PathLike)
+        )
+    stream = given.__arrow_c_stream__()
+    try:
+        reader = pa.RecordBatchReader._import_from_c_capsule(stream)
+    except pa.ArrowException as error:
+        raise FormatError(f"cannot read the table: {_unsupported(error)}") from None
+    return reader.read_all()
+
+
+def _unsupported(error: Exception) -> str:
+    return (
+        f"pyarrow {pa.__version__} cannot read it ({error}); upgrade pyarrow, or cast the "
+        "column to a type that pyarrow has, as Polars' Int128 to Int64"
+    )
 
 
 @contextlib.contextmanager
@@ -84,179 +127,188 @@ def reading(name: str) -> Iterator[None]:
     with named(name):
         try:
             yield
-        except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        except pa.ArrowNotImplementedError as error:
+            raise FormatError(_unsupported(error)) from error
+        except (pa.ArrowException, OSError, UnicodeDecodeError, struct.error) as error:
             if isinstance(error, MemoryError) or getattr(error, "errno", None):
                 raise
             reason = str(error).strip().partition("\n")[0]
             raise FormatError(f"it is damaged or cut short ({reason})") from error
 
 
-class OpenFile:
-    """A file's footer, read through a map, which needs no descriptor to stay open."""
+def format_of(start: bytes) -> str | None:
+    """That of a file with these first bytes."""
+    marks = {b"PAR1": "parquet", b"ARROW1": "arrow", CONTINUATION: "arrow stream"}
+    return next((name for mark, name in marks.items() if start.startswith(mark)), None)
 
-    def __init__(self, path: str) -> None:
-        with pa.memory_map(path) as file:
-            self.data = file.read_buffer()
-        self.own: dict[bytes, bytes] = {}
-        """The metadata that is the file's, and not its schema's."""
-        self._shapes: list[tuple[int, Shapes]] | None = None
-        start = self.data[:8].to_pybytes()
-        if start.startswith(b"PAR1"):
-            self.format = "parquet"
-            self._open_parquet()
-        elif start.startswith(b"ARROW1"):
-            self.format = "arrow"
-            self._open_arrow()
-        elif start.startswith(_STREAM_END[:4]):
-            self.format = "arrow stream"
-            self._open_stream()
-        else:
+
+class Footer:
+    """What a file says of itself, at one time."""
+
+    def __init__(self, location: Location) -> None:
+        self.location, self.stamp = location, _stamp(location)
+        self.size = self.stamp[0]
+        self.sums: Checksums | None = None
+        self.contents: ArrowFile | ParquetFile
+        with self.opened() as file:
+            format = format_of(file.read(8))
+            if format is None:
+                raise FormatError(
+                    "it is neither an Arrow nor a Parquet file; move it out of the dataset"
+                )
+            if format == "parquet":
+                self.contents = ParquetFile(file)
+            else:
+                self.contents = ArrowFile(file, is_stream=format == "arrow stream")
+            if (text := self.contents.own.get(checksums.KEY)) is not None:
+                file.sums = self.sums = Checksums(text, self.size)
+                # The one block of format 1 is the whole file, which waits for a row.
+                for span in file.unchecked if self.sums.position else ():
+                    file.between(*span)
+        self.bytes = sum(stop - start for start, stop in file.unchecked)
+        self.schema, own = self.contents.schema, self.contents.own
+        self.writer = own.get(WRITER_KEY, b"").decode() or None
+        self.identity = self.stamp[1] if text is None else zlib.crc32(text)
+        """Tells it from another file of its size. A copy of our shard keeps it."""
+        shapes = parse_json(own.get(layout.SHAPES.encode(), b"[]"), layout.SHAPES)
+        self.shapes = layout.checked_rows(shapes)
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[CheckedFile]:
+        """The file. What is read in the block counts only if it has not changed."""
+        file = CheckedFile(self.location, self.size, self.sums)
+        try:
+            yield file
+        finally:
+            file.close()
+            if _stamp(self.location) != self.stamp:
+                raise _changed()
+
+
+def _stamp(location: Location) -> tuple[int, int | None]:
+    if (info := location.info()).type == pafs.FileType.NotFound:
+        location.open()  # for its error
+    return info.size, info.mtime_ns
+
+
+def _changed() -> FormatError:
+    return FormatError("it has changed since the dataset was opened; open it again")
+
+
+def footer_of(location: Location, listed: Listed) -> Footer:
+    """That of a file in a folder's listing."""
+    if listed.hidden is not None:
+        with contextlib.suppress(FileNotFoundError):  # it has been renamed since
+            return Footer(location.parent / listed.hidden)
+    commit = listed.commit
+    try:
+        footer = Footer(location)
+    except FileNotFoundError:
+        if listed.is_ours:
             raise FormatError(
-                "it is neither an Arrow nor a Parquet file; move it out of the dataset"
-            )
-
-    def _open_parquet(self) -> None:
-        self.file = pq.ParquetFile(self.data, page_checksum_verification=True)
-        self.schema, footer = self.file.schema_arrow, self.file.metadata
-        self.counts = [
-            footer.row_group(n).num_rows for n in range(footer.num_row_groups)
-        ]
-        # What the schema has too was copied from another file, and is not about this one.
-        keys = footer.metadata or {}
-        copied = self.schema.metadata or {} if b"ARROW:schema" in keys else {}
-        self.own = {key: text for key, text in keys.items() if key not in copied}
-
-    def _open_arrow(self) -> None:
-        self.file = pa.ipc.open_file(self.data)
-        self.schema, self.counts = self.file.schema, []
-        options = pa.ipc.IpcReadOptions(included_fields=[0][: len(self.schema)])
-        narrow = pa.ipc.open_file(self.data, options=options)  # it may be compressed
-        for number in range(narrow.num_record_batches):
-            batch, own = narrow.get_batch_with_custom_metadata(number)
-            self.counts.append(len(batch))
-            self.own = dict(own or {}) if narrow.num_record_batches == 1 else {}
-
-    def _open_stream(self) -> None:
-        if self.data[max(self.data.size - 8, 0) :].to_pybytes() != _STREAM_END:
-            raise FormatError("it is cut short: the stream has no end")
-        stream = pa.ipc.open_stream(self.data)
-        self.schema, self.batches = stream.schema, list(stream)
-        self.counts = [len(batch) for batch in self.batches]
-
-    def batch(self, number: int) -> Any:
-        """One batch or row group."""
-        if self.format == "arrow stream":
-            return self.batches[number]
-        if self.format == "arrow":
-            return self.file.get_batch(number)
-        # Rows may be read from several threads, and in forked processes.
-        file = pq.ParquetFile(
-            self.data, metadata=self.file.metadata, page_checksum_verification=True
+                "it is missing from what its writer committed; restore it, write its part "
+                "again, or give Dataset a list of the other files"
+                + (
+                    f". To give up all of them, delete {commit.name} too"
+                    if commit
+                    else ""
+                )
+            ) from None
+        raise
+    if commit is not None and footer.writer != commit.series.token:
+        raise FormatError(
+            "it is not the shard that its writer committed; restore that, write its part "
+            "again, or give Dataset a list of the files. If the part was being replaced, "
+            "open the dataset again"
         )
-        table = file.read_row_group(number, use_threads=False).combine_chunks()
-        if len(table) != self.counts[number]:
-            raise FormatError("it is damaged: a row group has lost or gained rows")
-        if len(batches := table.to_batches()) > 1:
-            raise FormatError("a row group has over 2 GiB of text; write smaller ones")
-        return batches[0].replace_schema_metadata(self.schema.metadata)
+    return footer
 
-    def shapes(self, number: int) -> list[Shapes]:
-        """Those that the file's own metadata has for the rows of one batch."""
-        if self._shapes is None:
-            text = self.own.get(layout.SHAPES.encode(), b"[]")
-            self._shapes = layout.checked_rows(parse_json(text, layout.SHAPES))
-        start = sum(self.counts[:number]) if self._shapes else 0
-        span = range(start, start + self.counts[number])
-        return [shapes for row, shapes in self._shapes if row in span]
 
-    def verify(self) -> None:
-        """Check the checksum, if there is one, and that each batch is well formed."""
-        if (stored := self.own.get(layout.CHECKSUM_KEY)) is not None:
-            data = memoryview(self.data)
-            found = re.search(re.escape(stored), data)
-            assert found is not None
-            checksum = 0
-            for part in (
-                data[: found.start()],
-                layout.checksum_text(0),
-                data[found.end() :],
-            ):
-                for start in range(0, len(part), PIECE_SIZE):
-                    checksum = zlib.crc32(part[start : start + PIECE_SIZE], checksum)
-            if layout.checksum_text(checksum) != stored:
-                raise FormatError("it fails its checksum, so it is damaged")
-        for number, count in enumerate(self.counts):
-            if count:
-                self.batch(number).validate(full=True)
+def writer_of(location: Location) -> str | None:
+    """The token of a shard's writer; None if it cannot be read."""
+    with contextlib.suppress(FormatError, FileNotFoundError), reading(location.path):
+        return Footer(location).writer
+    return None
 
 
 class File(Source):
-    """One shard. It pickles as its path and its numbers of rows."""
+    """One shard. It pickles as its place, and what is needed to find a row in it."""
 
-    is_file = True
+    filesystem: Any = LOCAL
+    hidden: str | None = None
+    identity: object = None
 
     def __init__(self, path: str, counts: list[int], size: int) -> None:
         self.name, self.counts, self.size = path, counts, size
-        self._open: OpenFile | None = None
+        rows = max(sum(counts), 1)
+        self.weights = [size * count // rows for count in counts]  # for an old pickle
+        self._kept: dict[int, Footer] = {}
+        self._sums: tuple[object, Checksums | None] = (None, None)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return File, (self.name, self.counts, self.size)
+        state = {k: v for k, v in vars(self).items() if not k.startswith("_")}
+        return File, (self.name, self.counts, self.size), state
 
-    def _opened(self) -> OpenFile:
-        file = OpenFile(self.name)
-        if (file.counts, file.data.size) != (self.counts, self.size):
-            raise FormatError(
-                "it has changed since the dataset was opened; open it again"
-            )
-        return file
+    @property
+    def location(self) -> Location:
+        """Where it is."""
+        return Location(self.filesystem, self.name)
 
-    def read(self, number: int) -> tuple[Any, list[Shapes]]:
-        file = self._open = self._open or self._opened()
-        batch = file.batch(number)
-        # Our own columns are read by `buffers`, which checks what it relies on.
-        batch.validate(full=layout.CHECKSUM_KEY not in file.own)
-        return batch, file.shapes(number) or _shapes_in_column(batch)
+    @property
+    def is_local_file(self) -> bool:  # type: ignore[override]
+        """Whether its name is a path for `open`."""
+        return self.location.is_local
+
+    def _footer(self, cache: Cache) -> Footer:
+        if (footer := self._kept.get(0)) is not None:
+            return footer
+        footer = footer_of(self.location, Listed(hidden=self.hidden))
+        is_same = (footer.contents.counts, footer.size) == (self.counts, self.size)
+        if not is_same or self.identity not in (None, footer.identity):
+            raise _changed()
+        # The cache may drop a footer, but no block needs checking twice.
+        if self._sums[0] == footer.stamp:
+            footer.sums = self._sums[1]
+        self._sums = footer.stamp, footer.sums
+        if footer.location.path == self.name:  # a hidden name may go at any time
+            cache.keep(self._kept, 0, footer, footer.bytes * _PARSED_FOOTER)
+        return footer
+
+    def read(
+        self, number: int, rows: range, paths: list[list[str]], cache: Cache
+    ) -> Any:
+        footer = self._footer(cache)
+        with footer.opened() as file:
+            batch = footer.contents.read(file, number, rows, paths)
+        batch.validate(full=footer.sums is None)
+        return batch
+
+    def schema_in(self, cache: Cache) -> Any:
+        return self._footer(cache).schema
+
+    def shapes(self, rows: range, cache: Cache) -> dict[int, Shapes]:
+        pairs = self._footer(cache).shapes
+        start, stop = (
+            bisect.bisect_left(pairs, end, key=lambda pair: pair[0])
+            for end in (rows.start, rows.stop)
+        )
+        return {row - rows.start: shapes for row, shapes in pairs[start:stop]}
 
     def verify(self) -> None:
         with reading(self.name):
-            self._opened().verify()
-
-    def release(self) -> None:
-        self._open = None
-
-
-def opened_files(path: str | os.PathLike[str]) -> Iterator[tuple[File, OpenFile]]:
-    """The file, or each shard of the folder, in order."""
-    for name in _paths(os.path.abspath(path)):
-        with reading(name):
-            file = OpenFile(name)
-        yield File(name, file.counts, file.data.size), file
+            self._kept.clear()
+            self._sums = (None, None)
+            verify(self._footer(Cache(0)))
 
 
-def _paths(path: str) -> list[str]:
-    try:
-        entries = [name for name in os.listdir(path) if not name.startswith((".", "_"))]
-    except NotADirectoryError:
-        return [path]
-    names = [name for name in entries if name.lower().endswith(layout.SUFFIXES)]
-    for name in names:
-        if os.path.isdir(os.path.join(path, name)):  # as Spark and Dask write a table
-            raise FormatError(
-                f"cannot read {path}: {name!r} is a folder, whose rows would be left "
-                "out; name that folder itself, or move its files up"
-            )
-    if "dataset_info.json" in entries:  # Hugging Face's `map` puts its results here too
-        names = [name for name in names if not name.startswith("cache-")]
-    if entries and not names:
-        raise FormatError(
-            f"cannot read {path}: it has no .arrow or .parquet file, only others such as "
-            f"{min(entries)!r}; name the folder that holds the shards themselves"
-        )
-    return [os.path.join(path, name) for name in sorted(names, key=_in_order)]
-
-
-def _in_order(name: str) -> tuple[bool, list[Any], str]:
-    """Puts part-2 before part-10, and what a `Writer` added after other tools' files."""
-    parts: list[Any] = re.split(r"([0-9]+)", name)
-    parts[1::2] = map(int, parts[1::2])
-    return bool(layout.SHARD_NAME.fullmatch(name)), parts, name
+def verify(footer: Footer) -> None:
+    """Check a file's checksums, or without those, that each batch is well formed."""
+    contents, paths = footer.contents, [[name] for name in footer.schema.names]
+    with footer.opened() as file:
+        if footer.sums is not None:
+            for start in range(0, footer.size, step := footer.sums.step * 64):
+                file.between(start, min(start + step, footer.size))
+            return
+        for number, count in enumerate(contents.counts):
+            if count:
+                contents.read(file, number, range(count), paths).validate(full=True)

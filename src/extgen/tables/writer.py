@@ -1,21 +1,21 @@
-"""`Writer` and `to_arrow`."""
+"""`Writer`, `recover` and `to_arrow`."""
 
+import contextlib
 import operator
 import os
-import secrets
 import threading
 import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
 
 from extgen.backends.optional import load_with, require_choice
-from extgen.runtime.interface import Record, describe
-from extgen.storage.partial_files import remove_abandoned
-from extgen.tables.layout import SHARD_NAME
+from extgen.runtime.interface import FieldTypeError, Record, describe
+from extgen.tables.dataset import Dataset
 from extgen.tables.row_errors import in_row
 
 if TYPE_CHECKING:
     from extgen.tables.rows import Chunk, Row
+    from extgen.tables.staging import Staging
 
 _R = TypeVar("_R", bound=Record)
 # Rows wait as Python's objects, which take far more memory than Arrow's arrays.
@@ -29,13 +29,28 @@ if hasattr(os, "register_at_fork"):
 
 def to_arrow(batch_or_records: Iterable[Record]) -> Any:
     """A `pyarrow.Table` with a row for each record and a column for each field."""
-    return load_with("pyarrow", "tables.rows").table_of(batch_or_records)
+    rows = load_with("pyarrow", "tables.rows")
+    if isinstance(batch_or_records, Dataset) and not batch_or_records:
+        return load_with("pyarrow", "tables.exporting").empty(batch_or_records._pieces)
+    return rows.table_of(batch_or_records)
+
+
+def recover(
+    folder: str | os.PathLike[str], *, discard: bool = False, filesystem: object = None
+) -> int:
+    """Publish the hidden shards of writers that failed, or delete them; return their rows.
+
+    Those of a living writer are left alone.
+    """
+    staging = load_with("pyarrow", "tables.staging")
+    return staging.recover(folder, filesystem, discard)  # type: ignore[no-any-return]
 
 
 class Writer(Generic[_R]):
     """Adds records to the dataset in a folder, as shards of about `shard_bytes` of data.
 
-    A shard appears whole or not at all. Any number of writers may share a folder.
+    Rows appear at `flush` or a clean `close`. Any number of writers may share a folder.
+    One that names its `part` replaces the rows that were written under that name.
     """
 
     def __init__(
@@ -43,34 +58,36 @@ class Writer(Generic[_R]):
         folder: str | os.PathLike[str],
         cls: type[_R],
         *,
-        format: Literal["arrow", "parquet"] = "arrow",
+        part: str | None = None,
+        format: Literal["arrow", "parquet"] | None = None,
         shard_bytes: int = 1 << 26,
+        filesystem: object = None,
     ) -> None:
         self._rows = load_with("pyarrow", "tables.rows")
         if not isinstance(folder, str | os.PathLike):
             raise TypeError(
                 f"Writer takes a folder and then a class, got {describe(folder)}"
             )
-        require_choice("Writer's format", format, ("arrow", "parquet"))
+        if format is not None:
+            require_choice("Writer's format", format, ("arrow", "parquet"))
         if operator.index(shard_bytes) < 1:
             raise ValueError(f"shard_bytes must be positive, got {shard_bytes}")
-        self._maker = self._rows.RowMaker(cls, is_for_parquet=format == "parquet")
-        self._folder = os.path.abspath(folder)
-        self._format = format
+        self._rows.RowMaker(cls)  # which refuses a bad class before a folder is made
+        module = load_with("pyarrow", "tables.staging")
+        staging: Staging = module.Staging(folder, filesystem, part, format)
+        self._maker = self._rows.RowMaker(
+            cls,
+            is_for_parquet=staging.series.format == "parquet",
+            folder=staging.model and staging.model.schema,
+        )
+        self._staging = staging
         self._shard_bytes = min(shard_bytes, self._rows.MOST_BYTES)
-        os.makedirs(self._folder, exist_ok=True)
-        remove_abandoned(self._folder, SHARD_NAME)
-        # The first number orders writers without a clock. The token tells them apart.
-        earlier = filter(None, map(SHARD_NAME.fullmatch, os.listdir(self._folder)))
-        number = max([int(name[1]) + 1 for name in earlier], default=0)
-        self._prefix = f"part-{number:06}-{secrets.token_hex(6)}"
-        self._shard_count = 0
         self._waiting: list[Row] = []
         self._chunks: list[Chunk] = []
         self._waiting_size = self._size = 0
         self._lock = threading.RLock()
         self._process = _process[0]
-        self._is_closed = False
+        self._is_closed = self._has_failed = self._is_reported = False
 
     def append(self, record: _R) -> None:
         """Add a copy of one record. If this raises, the record was not added."""
@@ -79,7 +96,7 @@ class Writer(Generic[_R]):
                 raise self._unusable()
             _, size, _ = row = self._maker.row(record)
             if self._size + size > self._shard_bytes:
-                self.flush()
+                self._end_shard()
             elif (
                 len(self._waiting) >= _MOST_WAITING_ROWS
                 or self._waiting_size >= _MOST_WAITING_BYTES
@@ -111,7 +128,7 @@ class Writer(Generic[_R]):
             while len(batch) - done >= _FEWEST_ROWS_BY_COLUMNS:
                 _, size, _ = row = self._maker.row(batch[done])
                 if self._size + size > self._shard_bytes:
-                    self.flush()
+                    self._end_shard()
                 self._join_waiting()
                 room = max((self._shard_bytes - self._size) // max(size, 1), 1)
                 chunk = self._maker.stacked(batch[done : done + room], row)
@@ -123,25 +140,56 @@ class Writer(Generic[_R]):
         return done
 
     def flush(self) -> None:
-        """End the shard, and put it on the disk. If this raises, it can be tried again."""
+        """Commit the rows so far. If this raises, it can be tried again."""
         with self._lock:
-            if self._process != _process[0]:
+            if self._has_failed or self._process != _process[0]:
                 raise self._unusable()
-            self._join_waiting()
-            write_shard = load_with("pyarrow", "tables.shard_writing").write_shard
-            if self._chunks:
-                name = f"{self._prefix}-{self._shard_count:06}.{self._format}"
-                table = self._maker.table(self._chunks)
-                write_shard(os.path.join(self._folder, name), self._format, table)
-                self._shard_count += 1
-                self._chunks = []
-            self._size = 0
+            self._end_shard()
+            self._staging.commit()
 
     def close(self) -> None:
-        """Flush, and take no more records."""
+        """Commit, and take no more records."""
         with self._lock:
-            self.flush()
-            self._is_closed = True
+            if not self._is_closed:
+                self.flush()
+                self._is_closed = True
+
+    def _end_shard(self) -> None:
+        self._join_waiting()
+        if self._chunks:
+            self._staging.add(self._table())
+        self._chunks, self._size = [], 0
+
+    def _table(self) -> Any:
+        if (model := self._staging.late_model()) is not None:
+            try:
+                self._maker.follow(model.schema)
+                return self._maker.table(self._chunks)
+            except FieldTypeError:  # the commit refuses them, once they are on the disk
+                self._maker.follow(None)
+        return self._maker.table(self._chunks)
+
+    def _set_aside(self) -> str:
+        """Keep what is not committed as hidden shards, and say what became of it."""
+        staging, lost = self._staging, ""
+        try:
+            self._end_shard()
+        except Exception as error:
+            count = len(self._waiting) + sum(len(each.batch) for each in self._chunks)
+            lost = f"its last {count:,} rows could not be written ({error})"
+        with contextlib.suppress(OSError):  # the next writer or `recover` does it then
+            staging.settle()
+        staging.release()
+        kept = (
+            f"the {staging.hidden_rows:,} rows since its last commit are in hidden shards; "
+            "run the job again, or publish them with extgen.tables.recover(folder), or "
+            "delete them with recover(folder, discard=True)"
+        )
+        facts = "; ".join(filter(None, [lost, kept * bool(staging.hidden_rows)]))
+        return (
+            facts
+            and f"a Writer on {staging.folder.path} was not closed cleanly: {facts}"
+        )
 
     def _join_waiting(self) -> None:
         if self._waiting:
@@ -155,18 +203,32 @@ class Writer(Generic[_R]):
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *error: object) -> None:
-        self.close()
+    def __exit__(
+        self, kind: object, error: BaseException | None, trace: object
+    ) -> None:
+        if error is None:
+            try:
+                self.close()
+            except BaseException as failure:
+                self._fail(failure)  # it stays open, so that `close` can be tried again
+                raise
+        elif not self._is_closed:
+            self._is_closed = self._has_failed = True
+            self._fail(error)
+
+    def _fail(self, error: BaseException | None) -> None:
+        if self._process != _process[0]:
+            return
+        with self._lock:
+            text, self._is_reported = self._set_aside(), True
+        if text and error is not None:
+            error.add_note(text)
+        if text and not isinstance(error, Exception | KeyboardInterrupt):
+            warnings.warn(text, RuntimeWarning, stacklevel=1)  # no note would be shown
 
     def __reduce__(self) -> Any:
         raise TypeError("a Writer cannot be sent; open one in each process instead")
 
     def __del__(self) -> None:
-        is_ours = getattr(self, "_process", None) == _process[0]
-        if is_ours and (self._waiting or self._chunks):
-            warnings.warn(
-                f"a Writer on {self._folder} was not closed, so its last records are "
-                "lost; use it in a `with` block",
-                RuntimeWarning,
-                stacklevel=1,
-            )
+        if not getattr(self, "_is_closed", True) and not self._is_reported:
+            self._fail(None)

@@ -54,6 +54,13 @@ class Open(RecordStub):
     tree: Annotated[Any, Dynamic] = None
     cache: Annotated[int, Transient] = 0
 
+class Part(RecordStub):
+    id: int
+    split: str = "train"
+
+class Dated(Part):
+    year: int | None = None
+
 class Counts(RecordStub):
     tree: Mapping[str, int]
 

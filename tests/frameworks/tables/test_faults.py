@@ -1,6 +1,7 @@
 """Refused records, kills, full disks and damaged shards."""
 
 import os
+import pickle
 import re
 import signal
 import subprocess
@@ -14,7 +15,7 @@ import pytest
 
 import extgen
 from extgen.codegen.commands.cli import main
-from extgen.tables import Dataset, Writer
+from extgen.tables import Dataset, Writer, pieces, recover, shard_writing
 
 PRELUDE = """
 import os, resource, signal, sys
@@ -68,6 +69,7 @@ def test_an_exception_keeps_copies_of_what_was_appended(m, tmp_path):
             reused.obs[0] = number
             writer.append(reused)
         raise KeyError
+    recover(tmp_path / "d")
     assert Dataset(tmp_path / "d").take([0, 1, 2]).obs.tolist() == [[0], [1], [2]]
 
 
@@ -81,9 +83,10 @@ def test_writers_share_a_folder(m, samples, write):
 
 
 def test_a_writer_adds_after_another_tools_files(m, samples, write):
-    (shard,) = write(samples[:9], "parquet").iterdir()
+    (shard,) = write(samples[:9], "parquet").glob("part-*")
     shard.rename(shard.with_name("train-00000.parquet"))
-    assert list(Dataset(write(samples[9:]))) == samples
+    next(shard.parent.glob(".*.commit")).unlink()
+    assert list(Dataset(write(samples[9:], "parquet"))) == samples
 
 
 def test_a_kill_while_writing_loses_nothing_flushed(tmp_path, format):
@@ -96,10 +99,10 @@ def test_a_kill_while_writing_loses_nothing_flushed(tmp_path, format):
         writer.flush()
     """
     assert run(script, tmp_path, format).returncode == -signal.SIGKILL
-    assert len(os.listdir(tmp_path)) == 2
+    assert len(list(tmp_path.glob("*.tmp"))) == 1
     assert [row.x for row in Dataset(tmp_path)] == [1]
     Writer(tmp_path, extgen.AnonymousRecord).close()
-    assert len(os.listdir(tmp_path)) == 1
+    assert len(os.listdir(tmp_path)) == 2  # the shard and its commit
 
 
 def test_a_full_disk_loses_nothing(tmp_path, format):
@@ -112,12 +115,12 @@ def test_a_full_disk_loses_nothing(tmp_path, format):
         try:
             writer.flush()
         except OSError as error:
-            print(error.strerror, len(Dataset(folder)), len(os.listdir(folder)))
+            print(error.strerror, len(Dataset(folder)), sum(n.endswith('.tmp') for n in os.listdir(folder)))
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         writer.close()
     """
     result = run(script, tmp_path, format)
-    assert (result.stdout, result.stderr) == ("File too large 1 1\n", "")
+    assert (result.stdout, result.stderr) == ("File too large 1 0\n", "")
     assert [len(row.x) for row in Dataset(tmp_path)] == [1, 100_000]
 
 
@@ -135,7 +138,7 @@ def test_a_thousand_shards_need_few_descriptors(tmp_path, format):
 
 
 def test_a_truncated_or_foreign_shard_is_named(m, samples, write, format):
-    (shard,) = write(samples, format).iterdir()
+    (shard,) = write(samples, format).glob("part-*")
     whole, named = shard.read_bytes(), re.escape(shard.name)
     opened = Dataset(shard)
     for data in [
@@ -155,28 +158,85 @@ def test_a_truncated_or_foreign_shard_is_named(m, samples, write, format):
             Dataset(shard.parent, cls)
 
 
-def test_verify_finds_a_flipped_bit(samples, write, format):
-    (shard,) = write(samples, format).iterdir()
+def test_a_flipped_bit_is_never_read(samples, write, format):
+    (shard,) = write(samples, format).glob("part-*")
     whole = shard.read_bytes()
     key = whole.index(b"extgen.checksum")
     for position in range(0, len(whole), 13):
         damaged = bytearray(whole)
         damaged[position] ^= 4
-        shard.unlink()
         shard.write_bytes(damaged)
         try:
-            dataset = Dataset(shard, type(samples[0]))
-            dataset.verify()
+            found = list(Dataset(shard, type(samples[0])))
         except extgen.FormatError:
             continue
-        assert abs(position - key) < 200 and list(dataset) == samples
+        # Without its key, it is another tool's file.
+        assert abs(position - key) < 200 and found == samples
+
+
+def test_damage_stops_only_the_reads_that_touch_it(m, write, format, monkeypatch):
+    monkeypatch.setattr(pieces, "SLICE_BYTES", 100_000)
+    monkeypatch.setattr(shard_writing, "ROW_GROUP_BYTES", 100_000)
+    obs = np.random.default_rng(0).random((100, 2000), np.float32)
+    batch = m.Step(obs, np.ones(100, bool), [None] * 100)
+    (shard,) = write(batch, format).glob("part-*")
+    data = bytearray(shard.read_bytes())
+    data[data.index(obs[50, :4].tobytes()) + 3] ^= 0x80
+    shard.write_bytes(data)
+    for cache_bytes in (0, 1 << 28):
+        dataset = Dataset(shard.parent, cache_bytes=cache_bytes)
+        assert dataset[10] == batch[10]
+        for read in (
+            lambda d: d[50],
+            lambda d: d.take(range(100)),
+            lambda d: d.column("obs"),
+            lambda d: list(d.batches(10, seed=0)),
+            Dataset.verify,
+        ):
+            with pytest.raises(extgen.FormatError, match=f"{shard.name}.*checksum"):
+                read(dataset)
+
+
+@pytest.mark.parametrize("is_ours", [False, True])
+@pytest.mark.parametrize("count", [1, 2000])
+def test_a_file_that_is_rewritten_changes_no_record(m, write, format, is_ours, count):
+    def save(value, count):
+        table = pa.table({"obs": [[value] * 2] * count, "done": [True] * count})
+        if format == "parquet":
+            pq.write_table(table, shard)
+        else:
+            with pa.ipc.new_file(shard, table.schema) as writer:
+                writer.write_table(table)
+
+    (shard,) = write([m.Step([1, 1], True)] * 2000, format).glob("part-*")
+    if not is_ours:
+        save(1.0, 2000)
+    os.utime(shard, (0, 0))  # a clock's tick may be longer than this test
+    used, unused = Dataset(shard, m.Step), Dataset(shard, m.Step)
+    record, sent = used[-1], pickle.dumps(used)
+    save(2.0, count)
+    assert record.obs.tolist() == used[-1].obs.tolist() == [1, 1]
+    for read in (
+        lambda: unused[0],
+        lambda: used.column("obs"),
+        pickle.loads(sent).verify,
+    ):
+        with pytest.raises(extgen.FormatError, match="has changed"):
+            read()
+
+
+def test_a_copy_of_our_shard_is_no_change(samples, write, format):
+    (shard,) = write(samples, format).glob("part-*")
+    sent = pickle.dumps(Dataset(shard))
+    os.utime(shard, (0, 0))
+    assert list(pickle.loads(sent)) == samples
 
 
 def test_show(riches, write, format, capsys):
     folder = write(riches, format, shard_bytes=100)
     assert main(["show", str(folder)]) == 0
     text = capsys.readouterr().out
-    assert f"6 rows in {len(os.listdir(folder))} shards" in text
+    assert f"6 rows in {len(list(folder.glob('part-*')))} shards" in text
     assert "  masks: uint8 (None, None, None), " in text
     assert "  either: int64 | string, " in text
     (folder / "bad.arrow").write_bytes(b"")

@@ -35,7 +35,7 @@ def datasets(tmp_path_factory):
 def test_they_find_equal_values(samples, riches, write, datasets, tmp_path):
     for records in (samples, riches):
         folder = write(records, "parquet", str(len(records)), shard_bytes=200)
-        shards = sorted(map(str, folder.iterdir()))
+        shards = sorted(map(str, folder.glob("*.parquet")))
         expected = to_arrow(records).to_pylist()
         assert len(shards) > 1 and (records is riches or expected == rows_of(samples))
         assert pl.read_parquet(shards).to_dicts() == expected
@@ -178,6 +178,6 @@ def test_an_encoded_array_without_its_metadata(m):
 def test_a_folder_among_the_shards_is_not_left_out(m, samples, write):
     folder = write(samples, "parquet")
     inner = write(samples[:2], "parquet", f"{folder.name}/more.parquet")
-    with pytest.raises(extgen.FormatError, match=r"'more\.parquet' is a folder"):
+    with pytest.raises(extgen.FormatError, match=r"'more\.parquet/.* lies in a folder"):
         Dataset(folder, m.Sample)
     assert list(Dataset(inner, m.Sample)) == samples[:2]

@@ -1,0 +1,271 @@
+"""Reads some rows of some columns from Arrow's file and stream formats.
+
+Unless it maps the file, pyarrow reads a whole batch, even to count its rows. So the
+headers are read here, and with them only the bytes of the rows that are wanted.
+"""
+
+import itertools
+import struct
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from extgen.runtime.interface import FormatError
+from extgen.tables.checksums import CheckedFile
+
+CONTINUATION = b"\xff\xff\xff\xff"
+_DICTIONARY, _BATCH = 2, 3
+_USUAL_COMPRESSION = 4
+_OFFSET_BYTES = {
+    pa.string().id: 4,
+    pa.binary().id: 4,
+    pa.list_(pa.null()).id: 4,
+    pa.map_(pa.int8(), pa.int8()).id: 4,
+    pa.large_string().id: 8,
+    pa.large_binary().id: 8,
+    pa.large_list(pa.null()).id: 8,
+}
+
+
+class _Table(NamedTuple):
+    """A table of FlatBuffers, whose fields are numbered as in Arrow's `.fbs` files."""
+
+    data: bytes
+    at: int
+
+    def _read(self, code: str, at: int) -> int:
+        return int(struct.unpack_from(f"<{code}", self.data, at)[0])
+
+    def place(self, field: int) -> int:
+        """Where the field is; 0 if it is absent."""
+        offsets, entry = self.at - self._read("i", self.at), 4 + 2 * field
+        offset = entry < self._read("H", offsets) and self._read("H", offsets + entry)
+        return offset and self.at + offset
+
+    def behind(self, at: int) -> "_Table":
+        """What the pointer at this place leads to."""
+        return _Table(self.data, at + self._read("I", at))
+
+    def number(self, field: int, code: str) -> int:
+        return self._read(code, at) if (at := self.place(field)) else 0
+
+    def vector(self, field: int, item_bytes: int) -> range:
+        """The place of each item."""
+        if not (at := self.place(field)):
+            return range(0)
+        start = self.behind(at).at + 4
+        stop = start + self._read("I", start - 4) * item_bytes
+        return range(start, min(stop, len(self.data)), item_bytes)
+
+    def structs(self, field: int, code: str) -> list[Any]:
+        places = self.vector(field, struct.calcsize(code))
+        return [struct.unpack_from(code, self.data, at) for at in places]
+
+    def text(self, field: int) -> bytes:
+        places = self.vector(field, 1)
+        return self.data[places.start : places.stop]
+
+
+def _root(data: bytes) -> _Table:
+    return _Table(data, 0).behind(0)
+
+
+class _Message(NamedTuple):
+    table: _Table
+    start: int
+    body: int
+    stop: int
+
+    @property
+    def header(self) -> _Table:
+        return self.table.behind(self.table.place(2))
+
+
+def _message_at(file: CheckedFile, start: int) -> _Message | None:
+    """None at the marker of a stream's end."""
+    prefix = file.between(start, start + 8)
+    skipped = 8 if prefix.startswith(CONTINUATION) else 4
+    body = start + skipped + int.from_bytes(prefix[skipped - 4 : skipped], "little")
+    if body == start + skipped:
+        return None
+    table = _root(file.between(start + skipped, body))
+    if not body <= (stop := body + table.number(3, "q")) <= file.size:
+        raise FormatError("it is damaged or cut short")
+    return _Message(table, start, body, stop)
+
+
+class ArrowFile:
+    """What the headers of a file or a stream say."""
+
+    def __init__(self, file: CheckedFile, *, is_stream: bool) -> None:
+        self.format = "arrow stream" if is_stream else "arrow"
+        self._batches: list[_Message] = []
+        self._needs: list[list[_Message]] = []
+        """For each batch of a stream, the schema and the dictionaries that it uses."""
+        schema = self._open_stream(file) if is_stream else self._open_file(file)
+        headers = [message.header for message in self._batches]
+        self.counts = [header.number(0, "q") for header in headers]
+        parts = [_parts(field.type) for field in self.schema]
+        self._is_compressed = any(header.place(3) for header in headers)
+        is_big_endian = schema.number(0, "h")
+        self.has_slices = not (self._is_compressed or is_big_endian or None in parts)
+        """Whether a part of a batch can be read alone."""
+        self._firsts = np.cumsum([(0, 0), *filter(None, parts)], axis=0).tolist()
+        """Each column's first node and first buffer."""
+        self.own: dict[bytes, bytes] = {}
+        """The metadata that is the file's, and not its schema's."""
+        if len(self._batches) == 1 and not is_stream:
+            table = self._batches[0].table
+            pairs = map(table.behind, table.vector(4, 4))
+            self.own = {pair.text(0): pair.text(1) for pair in pairs}
+
+    def _open_file(self, file: CheckedFile) -> _Table:
+        end = file.size - 10
+        tail = file.between(end, file.size)
+        data = file.between(end - int.from_bytes(tail[:4], "little"), end)
+        # The footer alone, as pyarrow reads a Python file from threads of its own.
+        self.schema = pa.ipc.open_file(b"ARROW1\0\0" + data + tail).schema
+        footer = _root(data)
+        for start, _, _ in footer.structs(3, "<qqq"):
+            if (message := _message_at(file, start)) is None:
+                raise FormatError("it is damaged: a batch has no header")
+            self._batches.append(message)
+        return footer.behind(footer.place(1))
+
+    def _open_stream(self, file: CheckedFile) -> _Table:
+        if (first := _message_at(file, 0)) is None:
+            raise FormatError("it is cut short: the stream has no schema")
+        self.schema = pa.ipc.open_stream(file.between(0, first.stop)).schema
+        dictionaries: dict[int, list[_Message]] = {}
+        at = first.stop
+        while at < file.size and (message := _message_at(file, at)):
+            at, header = message.stop, message.header
+            if message.table.number(1, "B") == _BATCH:
+                self._batches.append(message)
+                self._needs.append([first, *itertools.chain(*dictionaries.values())])
+            elif message.table.number(1, "B") == _DICTIONARY:
+                key, is_addition = header.number(0, "q"), header.number(2, "B")
+                dictionaries[key] = [*dictionaries.get(key, []) * is_addition, message]
+            else:
+                raise FormatError("it is damaged: it has two schemas")
+        if at + 8 < file.size:
+            raise FormatError("more follows its stream's end; give each stream a file")
+        return first.header
+
+    def weights(self, columns: list[str]) -> list[int]:
+        """For each batch, about how many bytes these columns take in memory."""
+        if not self.has_slices:
+            factor = _USUAL_COMPRESSION if self._is_compressed else 1
+            return [(each.stop - each.body) * factor for each in self._batches]
+        wanted = [self.schema.get_field_index(name) for name in columns]
+        sizes = map(self._sizes, self._batches)
+        return [sum(each[number] for number in wanted) for each in sizes]
+
+    def column_bytes(self, file: CheckedFile, number: int) -> list[int]:
+        """What each column of a batch takes."""
+        if self.has_slices:
+            return self._sizes(self._batches[number])
+        whole = self._whole(file, number, list(range(len(self.schema))))
+        return [column.get_total_buffer_size() for column in whole.columns]
+
+    def _sizes(self, message: _Message) -> list[int]:
+        sizes = [size for _, size in message.header.structs(2, "<qq")]
+        return [sum(sizes[a[1] : b[1]]) for a, b in itertools.pairwise(self._firsts)]
+
+    def read(
+        self, file: CheckedFile, number: int, rows: range, paths: list[list[str]]
+    ) -> Any:
+        """Rows of one batch, with the columns that the paths start with."""
+        wanted = sorted(self.schema.get_field_index(path[0]) for path in paths)
+        if not self.has_slices:
+            return self._whole(file, number, wanted).slice(rows.start, len(rows))
+        message = self._batches[number]
+        nodes, buffers = (message.header.structs(field, "<qq") for field in (1, 2))
+        if [len(nodes), len(buffers)] != self._firsts[-1]:
+            raise FormatError("it is damaged: a batch does not fit its schema")
+        fields, arrays = [self.schema.field(n) for n in wanted], []
+        for field, column in zip(fields, wanted, strict=True):
+            node, buffer = self._firsts[column]
+            cutter = _Cutter(
+                file, message.body, iter(nodes[node:]), iter(buffers[buffer:])
+            )
+            arrays.append(cutter.array(field.type, rows.start, rows.stop))
+        return pa.RecordBatch.from_arrays(arrays, schema=pa.schema(fields))
+
+    def _whole(self, file: CheckedFile, number: int, wanted: list[int]) -> Any:
+        options = pa.ipc.IpcReadOptions(included_fields=wanted, use_threads=False)
+        if self.format == "arrow":
+            with file.location.open() as native:
+                return pa.ipc.open_file(native, options=options).get_batch(number)
+        messages = [*self._needs[number], self._batches[number]]
+        data = b"".join([file.between(each.start, each.stop) for each in messages])
+        return pa.ipc.open_stream(data, options=options).read_next_batch()
+
+
+def _parts(kind: Any) -> tuple[int, int] | None:
+    """How many nodes and buffers a column has; None if `_Cutter` cannot cut it."""
+    kind, types = getattr(kind, "storage_type", kind), pa.types
+    if types.is_null(kind):
+        return 1, 0
+    is_flat = types.is_primitive(kind) or types.is_fixed_size_binary(kind)
+    is_nested = types.is_struct(kind) or types.is_fixed_size_list(kind)
+    if not (is_flat or is_nested or types.is_decimal(kind) or kind.id in _OFFSET_BYTES):
+        return None
+    nodes, buffers = 1, kind.num_buffers
+    for number in range(kind.num_fields):
+        if (inner := _parts(kind.field(number).type)) is None:
+            return None
+        nodes, buffers = nodes + inner[0], buffers + inner[1]
+    return nodes, buffers
+
+
+class _Cutter(NamedTuple):
+    """Walks the nodes and buffers of one column, and reads a stretch of each."""
+
+    file: CheckedFile
+    body: int
+    nodes: Iterator[tuple[int, int]]
+    buffers: Iterator[tuple[int, int]]
+
+    def array(self, kind: Any, start: int, stop: int) -> Any:
+        if isinstance(kind, pa.BaseExtensionType):
+            return kind.wrap_array(self.array(kind.storage_type, start, stop))
+        (length, nulls), count = next(self.nodes), stop - start
+        if not 0 <= start <= stop <= length:
+            raise FormatError("it is damaged: a column is shorter than it should be")
+        if pa.types.is_null(kind):
+            return pa.nulls(count)
+        own = [self._bits(start, stop) if nulls else self._bytes(0, 0) or None]
+        if pa.types.is_fixed_size_list(kind):
+            start, stop = start * kind.list_size, stop * kind.list_size
+        elif width := _OFFSET_BYTES.get(kind.id):
+            data = self._bytes(start * width, (stop + bool(count)) * width)
+            offsets = np.frombuffer(data or bytes(width), f"<i{width}")
+            start, stop = int(offsets[0]), int(offsets[-1])
+            own.append(offsets - offsets[0])
+            if not kind.num_fields:
+                own.append(self._bytes(start, stop))
+        elif pa.types.is_boolean(kind):
+            own.append(self._bits(start, stop))
+        elif not pa.types.is_struct(kind):
+            own.append(self._bytes(start * kind.byte_width, stop * kind.byte_width))
+        kinds = [kind.field(number).type for number in range(kind.num_fields)]
+        children = [self.array(each, start, stop) for each in kinds]
+        own = [None if each is None else pa.py_buffer(each) for each in own]
+        return pa.Array.from_buffers(kind, count, own, children=children)
+
+    def _bytes(self, start: int, stop: int) -> Any:
+        """From the next buffer."""
+        offset, size = next(self.buffers)
+        if start == stop:
+            return b""
+        if not 0 <= start <= stop <= size:
+            raise FormatError("it is damaged: a column is shorter than it should be")
+        return self.file.between(self.body + offset + start, self.body + offset + stop)
+
+    def _bits(self, start: int, stop: int) -> Any:
+        data = np.frombuffer(self._bytes(start // 8, -(-stop // 8)), np.uint8)
+        bits = np.unpackbits(data, bitorder="little")[start % 8 :]
+        return np.packbits(bits, bitorder="little")
