@@ -69,7 +69,10 @@ class Array(Shaped):
             if context.exact or not context.last_resort:
                 fix = f'convert it with extgen.to_framework(value, "{self.framework}")'
                 raise self.mismatch(value, path, fix=fix * self._is_numpy(value))
-            value = self._converted(value, path, context)
+            given, value = value, self._converted(value, path, context)
+            if context.for_default and self._is_open_number(given):
+                context.check((), self.shape, path)
+                return given  # as an array it would lose its weak type
         elif not self._is_stored_as_is(value, context):
             if context.exact:
                 raise self.mismatch(value, path)
@@ -88,10 +91,8 @@ class Array(Shaped):
             array = to_array(value, self.dtype)
             if isinstance(value, (list, tuple)) and context.last_resort:
                 array = self._filled_out(array, path, context)
-            if self.framework is None:
+            if self.framework is None or context.for_default:
                 return array
-            if context.for_default:
-                return value if self._is_open_number(value) else array
             return self._as_tensor(value, array)
         except Refusal as refusal:
             raise self.mismatch(

@@ -221,3 +221,24 @@ def test_a_wrapped_constructor_still_checks_and_sees_its_parents_defaults(build)
     assert extgen.as_dict(m.Child(1)) == {"a": 1, "b": 2, "c": 3}
     with pytest.raises(FieldTypeError, match=r"Child\.a"):
         m.Child("bad")
+
+
+def test_only_a_class_variable_is_no_field_of_a_hand_written_subclass(build):
+    base = build("class A(RecordStub):\n    x: int").A
+    for annotation in ("ClassVar[int]", "typing.ClassVar"):
+        assert type("B", (base,), {"__annotations__": {"y": annotation}})(1).x == 1
+    with pytest.raises(TypeError, match="can add methods but not fields"):
+        type("B", (base,), {"__annotations__": {"y": "ClassVariant"}})
+
+
+@pytest.mark.parametrize("bases", ["RecordStub", "Mixin, RecordStub"])
+def test_a_hand_written_validation_runs_once(build, bases):
+    stub = f"class Mixin:\n    __slots__ = ()\nclass A({bases}):\n    x: int"
+    seen = []
+
+    class Checked(build(stub).A):
+        def __validate__(self):
+            seen.append(self.x)
+
+    Checked(1).replace(x=2)
+    assert seen == [1, 2]
