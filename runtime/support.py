@@ -4,41 +4,46 @@ A module imports this one as `RUNTIME_3`. Raise that number, here and in the bui
 any change that the modules of the last release would not survive.
 """
 
-import importlib as _importlib
-import sys as _sys
-from typing import TYPE_CHECKING as _TYPE_CHECKING
+import importlib
+import sys
+from typing import TYPE_CHECKING
 
-import numpy as _np
-from numpy import ndarray as _ndarray
+import numpy as np
 
-from extgen.runtime.base.on_demand import FOR_GENERATED_CODE as _FROM_LIBRARY
-from extgen.runtime.base.stub_link import Stub
-from extgen.runtime.fields.base import FieldType
-from extgen.runtime.records.construction import KEEP as _KEEP
-from extgen.runtime.records.construction import (
-    any_signature,
-    assign_inherited,
-    assign_spec,
-    constructor,
-    convert,
-    counted,
-    default,
-    form_at,
-    validated,
-    wrong_count,
-)
-from extgen.runtime.records.factories import DEFAULT, FACTORY, factory
-from extgen.runtime.records.record import Record
-from extgen.runtime.records.verdicts import assign
-from extgen.runtime.tree.cells import per_sample
-from extgen.runtime.tree.forms import form_in, form_of, join, split
-from extgen.runtime.tree.record_spec import NodeSpec, RecordSpec, SpecField
+from extgen.runtime.base.on_demand import FOR_GENERATED_CODE
+from extgen.runtime.base.stub_link import Stub as Stub
+from extgen.runtime.fields.base import FieldType as FieldType
+from extgen.runtime.records import construction
+from extgen.runtime.records.construction import any_signature as any_signature
+from extgen.runtime.records.construction import assign_inherited as assign_inherited
+from extgen.runtime.records.construction import assign_spec as assign_spec
+from extgen.runtime.records.construction import constructor as constructor
+from extgen.runtime.records.construction import convert as convert
+from extgen.runtime.records.construction import counted as counted
+from extgen.runtime.records.construction import default as default
+from extgen.runtime.records.construction import form_at as form_at
+from extgen.runtime.records.construction import validated as validated
+from extgen.runtime.records.construction import wrong_count as wrong_count
+from extgen.runtime.records.factories import DEFAULT as DEFAULT
+from extgen.runtime.records.factories import FACTORY as FACTORY
+from extgen.runtime.records.factories import factory as factory
+from extgen.runtime.records.movable import Movable as Movable
+from extgen.runtime.records.record import Record as Record
+from extgen.runtime.records.verdicts import assign as assign
+from extgen.runtime.tree.cells import per_sample as per_sample
+from extgen.runtime.tree.forms import form_in as form_in
+from extgen.runtime.tree.forms import form_of as form_of
+from extgen.runtime.tree.forms import join as join
+from extgen.runtime.tree.forms import split as split
+from extgen.runtime.tree.record_spec import NodeSpec as NodeSpec
+from extgen.runtime.tree.record_spec import RecordSpec as RecordSpec
+from extgen.runtime.tree.record_spec import SpecField as SpecField
 
 # A module imports these by name, since its hot paths read a global faster.
-_new = object.__new__
-_BOOL, _UINT8 = _np.dtype(_np.bool_), _np.dtype(_np.uint8)
-_INT32, _INT64 = _np.dtype(_np.int32), _np.dtype(_np.int64)
-_FLOAT32, _FLOAT64 = _np.dtype(_np.float32), _np.dtype(_np.float64)
+_KEEP, _ndarray, _new = construction.KEEP, np.ndarray, object.__new__
+_BOOL, _UINT8 = np.dtype(np.bool_), np.dtype(np.uint8)
+_INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)
+_FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 # A class reads its field table on first use, so most modules need none of these at import.
 _LOADED_LATE = {
@@ -52,34 +57,36 @@ _LOADED_LATE = {
     "records.union_members": "keeps_members",
 }
 
-if _TYPE_CHECKING:
-    from extgen.batch.record import BatchRecord, BatchSpec
-    from extgen.declarations.array_variable import Values
-    from extgen.declarations.installed import installed
-    from extgen.options.base import Option, Options
-    from extgen.runtime import support as RUNTIME_3
-    from extgen.runtime.fields.arrays import Array
-    from extgen.runtime.fields.containers import (
-        FrozenSet,
-        Mapping,
-        Sequence,
-        Tuple,
-        Union,
-    )
-    from extgen.runtime.fields.dynamic import Dynamic
-    from extgen.runtime.fields.instances import Nested, OfClass, Unseen
-    from extgen.runtime.fields.per_sample import PerSampleValues
-    from extgen.runtime.fields.values import (
-        DtypeValue,
-        Hashable,
-        Literal,
-        Scalar,
-        ShapeValue,
-    )
-    from extgen.runtime.records.by_key import ByKeyRecord
-    from extgen.runtime.records.union_members import keeps_members
+if TYPE_CHECKING:
+    from extgen.batch.record import BatchRecord as BatchRecord
+    from extgen.batch.record import BatchSpec as BatchSpec
+    from extgen.declarations.array_variable import Values as Values
+    from extgen.declarations.installed import installed as installed
+    from extgen.options.base import Option as Option
+    from extgen.options.base import Options as Options
+    from extgen.runtime import support
+    from extgen.runtime.fields.arrays import Array as Array
+    from extgen.runtime.fields.containers import FrozenSet as FrozenSet
+    from extgen.runtime.fields.containers import Mapping as Mapping
+    from extgen.runtime.fields.containers import Sequence as Sequence
+    from extgen.runtime.fields.containers import Tuple as Tuple
+    from extgen.runtime.fields.containers import Union as Union
+    from extgen.runtime.fields.dynamic import Dynamic as Dynamic
+    from extgen.runtime.fields.instances import Nested as Nested
+    from extgen.runtime.fields.instances import OfClass as OfClass
+    from extgen.runtime.fields.instances import Unseen as Unseen
+    from extgen.runtime.fields.per_sample import PerSampleValues as PerSampleValues
+    from extgen.runtime.fields.values import DtypeValue as DtypeValue
+    from extgen.runtime.fields.values import Hashable as Hashable
+    from extgen.runtime.fields.values import Literal as Literal
+    from extgen.runtime.fields.values import Scalar as Scalar
+    from extgen.runtime.fields.values import ShapeValue as ShapeValue
+    from extgen.runtime.records.by_key import ByKeyRecord as ByKeyRecord
+    from extgen.runtime.records.union_members import keeps_members as keeps_members
+
+    RUNTIME_3 = support
 else:
-    RUNTIME_3 = _sys.modules[__name__]
+    RUNTIME_3 = sys.modules[__name__]
 
     def __getattr__(name: str) -> object:
         if name == "KEEP" or name.startswith("RUNTIME_"):  # `KEEP` came before numbers
@@ -87,76 +94,10 @@ else:
                 "this module was generated by another version of extgen; "
                 "run `extgen build`"
             )
-        if name in _FROM_LIBRARY:
-            return globals().setdefault(name, _FROM_LIBRARY[name]())
+        if name in FOR_GENERATED_CODE:
+            return globals().setdefault(name, FOR_GENERATED_CODE[name]())
         for home, names in _LOADED_LATE.items():
             if name in names.split():
-                module = _importlib.import_module(f"extgen.runtime.{home}")
+                module = importlib.import_module(f"extgen.runtime.{home}")
                 return globals().setdefault(name, getattr(module, name))
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-    def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})
-
-
-__all__ = [
-    "DEFAULT",
-    "FACTORY",
-    "RUNTIME_3",
-    "_BOOL",
-    "_FLOAT32",
-    "_FLOAT64",
-    "_INT32",
-    "_INT64",
-    "_KEEP",
-    "_UINT8",
-    "Array",
-    "BatchRecord",
-    "BatchSpec",
-    "ByKeyRecord",
-    "DtypeValue",
-    "Dynamic",
-    "FieldType",
-    "FrozenSet",
-    "Hashable",
-    "Literal",
-    "Mapping",
-    "Nested",
-    "NodeSpec",
-    "OfClass",
-    "Option",
-    "Options",
-    "PerSampleValues",
-    "Record",
-    "RecordSpec",
-    "Scalar",
-    "Sequence",
-    "ShapeValue",
-    "SpecField",
-    "Stub",
-    "Tuple",
-    "Union",
-    "Unseen",
-    "Values",
-    "_ndarray",
-    "_new",
-    "any_signature",
-    "assign",
-    "assign_inherited",
-    "assign_spec",
-    "constructor",
-    "convert",
-    "counted",
-    "default",
-    "factory",
-    "form_at",
-    "form_in",
-    "form_of",
-    "installed",
-    "join",
-    "keeps_members",
-    "per_sample",
-    "split",
-    "validated",
-    "wrong_count",
-]

@@ -2,7 +2,7 @@
 # Do not edit. Change the stub, then run `extgen build`.
 # fmt: off
 # flake8: noqa  # isort: skip_file
-# ruff: noqa: PGH004  # extgen: source=7a56e26aa6c38e34 checksum=43834292b9ffa16f
+# ruff: noqa: PGH004  # extgen: source=a6c5539142204751 checksum=6c30d22450177283
 """One batchable record, with its arrays declared in each way that there is."""
 
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ from extgen.runtime.support import (RUNTIME_3 as _rt, _BOOL, _FLOAT32, _INT64, _
 _stub = _rt.Stub(globals(), text="7d89dbd5", meaning="4f995d3be1")
 
 
-class NumpyStep(_rt.BatchRecord, hashable=False):
+class NumpyStep(_rt.BatchRecord, _rt.Movable, hashable=False):
     @property
     def obs(self) -> "NDArray[np.float32]":
         return self._f_obs
@@ -49,14 +49,8 @@ class NumpyStep(_rt.BatchRecord, hashable=False):
     def env(self) -> str:
         return self._f_env
 
-    def __init__(self,
-                 obs: ArrayLike,
-                 action: ArrayLike,
-                 reward: ArrayLike,
-                 next_obs: ArrayLike,
-                 weights: ArrayLike,
-                 index: int,
-                 env: str) -> None:
+    def __init__(self, obs: ArrayLike, action: ArrayLike, reward: ArrayLike,
+                 next_obs: ArrayLike, weights: ArrayLike, index: int, env: str) -> None:
         if (type(action) is _ndarray and action.dtype == _INT64
                 and type(reward) is _ndarray and reward.dtype == _FLOAT32
                 and reward.shape == action.shape
@@ -127,30 +121,35 @@ class NumpyStep(_rt.BatchRecord, hashable=False):
         return self
 
     def __getitem__(self, index: Any) -> Self:
-        if (type(index) is int and type(self._f_action) is _ndarray
-                and self._f_action.shape):
-            row = _new(type(self))
-            row._f_obs = self._f_obs[index, ...]
-            row._f_action = self._f_action[index, ...]
-            row._f_reward = self._f_reward[index, ...]
-            row._f_next_obs = self._f_next_obs[index, ...]
-            row._f_weights = self._f_weights[index, ...]
-            row._f_index = self._f_index
-            row._f_env = self._f_env
-            return row
+        try:
+            if (
+                type(index) is int
+                and type(self._f_action) is _ndarray
+                and self._f_action.ndim == 1
+                and len(self._f_obs)
+                == len(self._f_action)
+                == len(self._f_reward)
+                == len(self._f_next_obs)
+                == len(self._f_weights)
+            ):
+                row, key = _new(type(self)), (index, ...)
+                row._f_obs = self._f_obs[key]
+                row._f_action = self._f_action[key]
+                row._f_reward = self._f_reward[key]
+                row._f_next_obs = self._f_next_obs[key]
+                row._f_weights = self._f_weights[key]
+                row._f_index = self._f_index
+                row._f_env = self._f_env
+                return row
+        except Exception:  # the general path names the field
+            pass
         return self._select_(index)
 
-    @staticmethod
-    def _columns_(rows: Any) -> Any:
-        return [
-            [row._f_obs for row in rows],
-            [row._f_action for row in rows],
-            [row._f_reward for row in rows],
-            [row._f_next_obs for row in rows],
-            [row._f_weights for row in rows],
-            [row._f_index for row in rows],
-            [row._f_env for row in rows],
-        ]
+    def _refilled_(self, stored: Any) -> Self:
+        new = _new(type(self))
+        (new._f_obs, new._f_action, new._f_reward, new._f_next_obs, new._f_weights,
+         new._f_index, new._f_env) = stored
+        return new
 
     class Spec(_rt.BatchSpec["NumpyStep"]):
         def __init__(self, obs: ArraySpec, action: ArraySpec, reward: ArraySpec,
@@ -168,7 +167,7 @@ class NumpyStep(_rt.BatchRecord, hashable=False):
         env = _rt.SpecField[str]()
 
 
-class TorchStep(_rt.BatchRecord, hashable=False):
+class TorchStep(_rt.BatchRecord, _rt.Movable, hashable=False):
     @property
     def obs(self) -> torch.Tensor:
         return self._f_obs
@@ -197,14 +196,9 @@ class TorchStep(_rt.BatchRecord, hashable=False):
     def env(self) -> str:
         return self._f_env
 
-    def __init__(self,
-                 obs: torch.Tensor | ArrayLike,
-                 action: torch.Tensor | ArrayLike,
-                 reward: torch.Tensor | ArrayLike,
-                 next_obs: torch.Tensor | ArrayLike,
-                 weights: torch.Tensor | ArrayLike,
-                 index: int,
-                 env: str) -> None:
+    def __init__(self, obs: torch.Tensor | ArrayLike, action: torch.Tensor | ArrayLike,
+                 reward: torch.Tensor | ArrayLike, next_obs: torch.Tensor | ArrayLike,
+                 weights: torch.Tensor | ArrayLike, index: int, env: str) -> None:
         _rt.assign(self, obs, action, reward, next_obs, weights, index, env)
 
     # ---- extgen's machinery ----
@@ -264,17 +258,11 @@ class TorchStep(_rt.BatchRecord, hashable=False):
             raise _rt.wrong_count(cls, leaves, 5) from None
         return self
 
-    @staticmethod
-    def _columns_(rows: Any) -> Any:
-        return [
-            [row._f_obs for row in rows],
-            [row._f_action for row in rows],
-            [row._f_reward for row in rows],
-            [row._f_next_obs for row in rows],
-            [row._f_weights for row in rows],
-            [row._f_index for row in rows],
-            [row._f_env for row in rows],
-        ]
+    def _refilled_(self, stored: Any) -> Self:
+        new = _new(type(self))
+        (new._f_obs, new._f_action, new._f_reward, new._f_next_obs, new._f_weights,
+         new._f_index, new._f_env) = stored
+        return new
 
     class Spec(_rt.BatchSpec["TorchStep"]):
         def __init__(self, obs: ArraySpec, action: ArraySpec, reward: ArraySpec,
@@ -292,7 +280,7 @@ class TorchStep(_rt.BatchRecord, hashable=False):
         env = _rt.SpecField[str]()
 
 
-class JaxStep(_rt.BatchRecord, hashable=False):
+class JaxStep(_rt.BatchRecord, _rt.Movable, hashable=False):
     @property
     def obs(self) -> jax.Array:
         return self._f_obs
@@ -321,14 +309,9 @@ class JaxStep(_rt.BatchRecord, hashable=False):
     def env(self) -> str:
         return self._f_env
 
-    def __init__(self,
-                 obs: jax.Array | ArrayLike,
-                 action: jax.Array | ArrayLike,
-                 reward: jax.Array | ArrayLike,
-                 next_obs: jax.Array | ArrayLike,
-                 weights: jax.Array | ArrayLike,
-                 index: int,
-                 env: str) -> None:
+    def __init__(self, obs: jax.Array | ArrayLike, action: jax.Array | ArrayLike,
+                 reward: jax.Array | ArrayLike, next_obs: jax.Array | ArrayLike,
+                 weights: jax.Array | ArrayLike, index: int, env: str) -> None:
         _rt.assign(self, obs, action, reward, next_obs, weights, index, env)
 
     # ---- extgen's machinery ----
@@ -388,17 +371,11 @@ class JaxStep(_rt.BatchRecord, hashable=False):
             raise _rt.wrong_count(cls, leaves, 5) from None
         return self
 
-    @staticmethod
-    def _columns_(rows: Any) -> Any:
-        return [
-            [row._f_obs for row in rows],
-            [row._f_action for row in rows],
-            [row._f_reward for row in rows],
-            [row._f_next_obs for row in rows],
-            [row._f_weights for row in rows],
-            [row._f_index for row in rows],
-            [row._f_env for row in rows],
-        ]
+    def _refilled_(self, stored: Any) -> Self:
+        new = _new(type(self))
+        (new._f_obs, new._f_action, new._f_reward, new._f_next_obs, new._f_weights,
+         new._f_index, new._f_env) = stored
+        return new
 
     class Spec(_rt.BatchSpec["JaxStep"]):
         def __init__(self, obs: ArraySpec, action: ArraySpec, reward: ArraySpec,
@@ -416,7 +393,7 @@ class JaxStep(_rt.BatchRecord, hashable=False):
         env = _rt.SpecField[str]()
 
 
-class GenericStep(_rt.BatchRecord, Generic[ArrayT], hashable=False):
+class GenericStep(_rt.BatchRecord, _rt.Movable, Generic[ArrayT], hashable=False):
     @property
     def obs(self) -> "ArrayT":
         return self._f_obs
@@ -456,14 +433,8 @@ class GenericStep(_rt.BatchRecord, Generic[ArrayT], hashable=False):
     def __init__(self, obs: "ArrayT", action: "ArrayT", reward: "ArrayT",
                  next_obs: "ArrayT", weights: "ArrayT", index: int,
                  env: str) -> None: ...
-    def __init__(self,
-                 obs: Any,
-                 action: Any,
-                 reward: Any,
-                 next_obs: Any,
-                 weights: Any,
-                 index: int,
-                 env: str) -> None:
+    def __init__(self, obs: Any, action: Any, reward: Any, next_obs: Any, weights: Any,
+                 index: int, env: str) -> None:
         if (type(action) is _ndarray and action.dtype == _INT64
                 and type(reward) is _ndarray and reward.dtype == _FLOAT32
                 and reward.shape == action.shape
@@ -536,30 +507,35 @@ class GenericStep(_rt.BatchRecord, Generic[ArrayT], hashable=False):
         return self
 
     def __getitem__(self, index: Any) -> Self:
-        if (type(index) is int and type(self._f_action) is _ndarray
-                and self._f_action.shape):
-            row = _new(type(self))
-            row._f_obs = self._f_obs[index, ...]
-            row._f_action = self._f_action[index, ...]
-            row._f_reward = self._f_reward[index, ...]
-            row._f_next_obs = self._f_next_obs[index, ...]
-            row._f_weights = self._f_weights[index, ...]
-            row._f_index = self._f_index
-            row._f_env = self._f_env
-            return row
+        try:
+            if (
+                type(index) is int
+                and type(self._f_action) is _ndarray
+                and self._f_action.ndim == 1
+                and len(self._f_obs)
+                == len(self._f_action)
+                == len(self._f_reward)
+                == len(self._f_next_obs)
+                == len(self._f_weights)
+            ):
+                row, key = _new(type(self)), (index, ...)
+                row._f_obs = self._f_obs[key]
+                row._f_action = self._f_action[key]
+                row._f_reward = self._f_reward[key]
+                row._f_next_obs = self._f_next_obs[key]
+                row._f_weights = self._f_weights[key]
+                row._f_index = self._f_index
+                row._f_env = self._f_env
+                return row
+        except Exception:  # the general path names the field
+            pass
         return self._select_(index)
 
-    @staticmethod
-    def _columns_(rows: Any) -> Any:
-        return [
-            [row._f_obs for row in rows],
-            [row._f_action for row in rows],
-            [row._f_reward for row in rows],
-            [row._f_next_obs for row in rows],
-            [row._f_weights for row in rows],
-            [row._f_index for row in rows],
-            [row._f_env for row in rows],
-        ]
+    def _refilled_(self, stored: Any) -> Self:
+        new = _new(type(self))
+        (new._f_obs, new._f_action, new._f_reward, new._f_next_obs, new._f_weights,
+         new._f_index, new._f_env) = stored
+        return new
 
     class Spec(_rt.BatchSpec["GenericStep[Any]"]):
         def __init__(self, obs: ArraySpec, action: ArraySpec, reward: ArraySpec,
@@ -577,7 +553,7 @@ class GenericStep(_rt.BatchRecord, Generic[ArrayT], hashable=False):
         env = _rt.SpecField[str]()
 
 
-class Holder(_rt.BatchRecord, hashable=False):
+class Holder(_rt.BatchRecord, _rt.Movable, hashable=False):
     @property
     def step(self) -> NumpyStep:
         return self._f_step
@@ -590,9 +566,7 @@ class Holder(_rt.BatchRecord, hashable=False):
     def bonus(self) -> "NDArray[np.float32] | None":
         return self._f_bonus
 
-    def __init__(self,
-                 step: NumpyStep,
-                 value: ArrayLike,
+    def __init__(self, step: NumpyStep, value: ArrayLike,
                  bonus: ArrayLike | None = None) -> None:
         if (type(value) is _ndarray and value.dtype == _FLOAT32
                 and type(step) is NumpyStep and step.batch_shape == value.shape
@@ -646,6 +620,11 @@ class Holder(_rt.BatchRecord, hashable=False):
         self._u_bonus = _rt.form_in(bonus_structure)
         return self
 
+    def _refilled_(self, stored: Any) -> Self:
+        new = _new(type(self))
+        new._f_step, new._f_value, new._f_bonus, new._u_bonus = stored
+        return new
+
     class Spec(_rt.BatchSpec["Holder"]):
         def __init__(self, step: NumpyStep.Spec, value: ArraySpec,
                      bonus: ArraySpec | None) -> None:
@@ -657,7 +636,7 @@ class Holder(_rt.BatchRecord, hashable=False):
         bonus = _rt.SpecField["ArraySpec | None"]()
 
 
-class Transition(_rt.BatchRecord, hashable=False):
+class Transition(_rt.BatchRecord, _rt.Movable, hashable=False):
     @property
     def obs(self) -> "NDArray[np.float32]":
         return self._f_obs
@@ -686,13 +665,8 @@ class Transition(_rt.BatchRecord, hashable=False):
     def env(self) -> str:
         return self._f_env
 
-    def __init__(self,
-                 obs: ArrayLike,
-                 action: ArrayLike,
-                 reward: ArrayLike,
-                 next_obs: ArrayLike,
-                 terminated: ArrayLike,
-                 index: int,
+    def __init__(self, obs: ArrayLike, action: ArrayLike, reward: ArrayLike,
+                 next_obs: ArrayLike, terminated: ArrayLike, index: int,
                  env: str) -> None:
         if (type(action) is _ndarray and action.dtype == _INT64
                 and type(reward) is _ndarray and reward.dtype == _FLOAT32
@@ -765,30 +739,35 @@ class Transition(_rt.BatchRecord, hashable=False):
         return self
 
     def __getitem__(self, index: Any) -> Self:
-        if (type(index) is int and type(self._f_action) is _ndarray
-                and self._f_action.shape):
-            row = _new(type(self))
-            row._f_obs = self._f_obs[index, ...]
-            row._f_action = self._f_action[index, ...]
-            row._f_reward = self._f_reward[index, ...]
-            row._f_next_obs = self._f_next_obs[index, ...]
-            row._f_terminated = self._f_terminated[index, ...]
-            row._f_index = self._f_index
-            row._f_env = self._f_env
-            return row
+        try:
+            if (
+                type(index) is int
+                and type(self._f_action) is _ndarray
+                and self._f_action.ndim == 1
+                and len(self._f_obs)
+                == len(self._f_action)
+                == len(self._f_reward)
+                == len(self._f_next_obs)
+                == len(self._f_terminated)
+            ):
+                row, key = _new(type(self)), (index, ...)
+                row._f_obs = self._f_obs[key]
+                row._f_action = self._f_action[key]
+                row._f_reward = self._f_reward[key]
+                row._f_next_obs = self._f_next_obs[key]
+                row._f_terminated = self._f_terminated[key]
+                row._f_index = self._f_index
+                row._f_env = self._f_env
+                return row
+        except Exception:  # the general path names the field
+            pass
         return self._select_(index)
 
-    @staticmethod
-    def _columns_(rows: Any) -> Any:
-        return [
-            [row._f_obs for row in rows],
-            [row._f_action for row in rows],
-            [row._f_reward for row in rows],
-            [row._f_next_obs for row in rows],
-            [row._f_terminated for row in rows],
-            [row._f_index for row in rows],
-            [row._f_env for row in rows],
-        ]
+    def _refilled_(self, stored: Any) -> Self:
+        new = _new(type(self))
+        (new._f_obs, new._f_action, new._f_reward, new._f_next_obs, new._f_terminated,
+         new._f_index, new._f_env) = stored
+        return new
 
     class Spec(_rt.BatchSpec["Transition"]):
         def __init__(self, obs: ArraySpec, action: ArraySpec, reward: ArraySpec,

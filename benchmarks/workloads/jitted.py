@@ -2,7 +2,7 @@
 # Do not edit. Change the stub, then run `extgen build`.
 # fmt: off
 # flake8: noqa  # isort: skip_file
-# ruff: noqa: PGH004  # extgen: source=1904bfc9ac9df12b checksum=dcdc814d5261fcdd
+# ruff: noqa: PGH004  # extgen: source=8b67ed3d5b91dc46 checksum=5feaae827b23b80f
 """For jitted calls: five arrays, alone and with each kind of static field; a train state."""
 
 from collections.abc import Callable, Iterable, Sequence
@@ -17,7 +17,7 @@ from extgen.runtime.support import RUNTIME_3 as _rt, _KEEP, _ndarray, _new
 _stub = _rt.Stub(globals(), text="24c0c846", meaning="ac83e31bfd")
 
 
-class Arrays(_rt.Record, hashable=False):
+class Arrays(_rt.Record, _rt.Movable, hashable=False):
     @property
     def obs(self) -> "NDArray[Any]":
         return self._f_obs
@@ -38,12 +38,8 @@ class Arrays(_rt.Record, hashable=False):
     def done(self) -> "NDArray[Any]":
         return self._f_done
 
-    def __init__(self,
-                 obs: ArrayLike,
-                 action: ArrayLike,
-                 reward: ArrayLike,
-                 next_obs: ArrayLike,
-                 done: ArrayLike) -> None:
+    def __init__(self, obs: ArrayLike, action: ArrayLike, reward: ArrayLike,
+                 next_obs: ArrayLike, done: ArrayLike) -> None:
         if (type(obs) is _ndarray and not obs.dtype.hasobject
                 and type(action) is _ndarray and not action.dtype.hasobject
                 and type(reward) is _ndarray and not reward.dtype.hasobject
@@ -116,13 +112,8 @@ class WithText(Arrays, hashable=False):
     def env(self) -> str:
         return self._f_env
 
-    def __init__(self,
-                 obs: ArrayLike,
-                 action: ArrayLike,
-                 reward: ArrayLike,
-                 next_obs: ArrayLike,
-                 done: ArrayLike,
-                 env: str = "cartpole") -> None:
+    def __init__(self, obs: ArrayLike, action: ArrayLike, reward: ArrayLike,
+                 next_obs: ArrayLike, done: ArrayLike, env: str = "cartpole") -> None:
         if (type(obs) is _ndarray and not obs.dtype.hasobject
                 and type(action) is _ndarray and not action.dtype.hasobject
                 and type(reward) is _ndarray and not reward.dtype.hasobject
@@ -196,13 +187,8 @@ class WithFloat(Arrays, hashable=False):
     def discount(self) -> float:
         return self._f_discount
 
-    def __init__(self,
-                 obs: ArrayLike,
-                 action: ArrayLike,
-                 reward: ArrayLike,
-                 next_obs: ArrayLike,
-                 done: ArrayLike,
-                 discount: float = 0.99) -> None:
+    def __init__(self, obs: ArrayLike, action: ArrayLike, reward: ArrayLike,
+                 next_obs: ArrayLike, done: ArrayLike, discount: float = 0.99) -> None:
         if (type(obs) is _ndarray and not obs.dtype.hasobject
                 and type(action) is _ndarray and not action.dtype.hasobject
                 and type(reward) is _ndarray and not reward.dtype.hasobject
@@ -276,12 +262,8 @@ class WithTuple(Arrays, hashable=False):
     def window(self) -> tuple[int, ...]:
         return self._f_window
 
-    def __init__(self,
-                 obs: ArrayLike,
-                 action: ArrayLike,
-                 reward: ArrayLike,
-                 next_obs: ArrayLike,
-                 done: ArrayLike,
+    def __init__(self, obs: ArrayLike, action: ArrayLike, reward: ArrayLike,
+                 next_obs: ArrayLike, done: ArrayLike,
                  window: Sequence[int] = (2, 3)) -> None:
         if (type(obs) is _ndarray and not obs.dtype.hasobject
                 and type(action) is _ndarray and not action.dtype.hasobject
@@ -357,12 +339,8 @@ class WithOptional(Arrays, hashable=False):
     def extra(self) -> "NDArray[Any] | None":
         return self._f_extra
 
-    def __init__(self,
-                 obs: ArrayLike,
-                 action: ArrayLike,
-                 reward: ArrayLike,
-                 next_obs: ArrayLike,
-                 done: ArrayLike,
+    def __init__(self, obs: ArrayLike, action: ArrayLike, reward: ArrayLike,
+                 next_obs: ArrayLike, done: ArrayLike,
                  extra: ArrayLike | None = None) -> None:
         if (type(obs) is _ndarray and not obs.dtype.hasobject
                 and type(action) is _ndarray and not action.dtype.hasobject
@@ -440,7 +418,7 @@ class WithOptional(Arrays, hashable=False):
         extra = _rt.SpecField["ArraySpec | None"]()
 
 
-class TrainState(_rt.Record, hashable=False):
+class TrainState(_rt.Record, _rt.Movable, hashable=False):
     @property
     def apply_fn(self) -> Callable[..., Any]:
         return self._f_apply_fn
@@ -465,13 +443,8 @@ class TrainState(_rt.Record, hashable=False):
     def info(self) -> "dict[str, Any]":
         return self._f_info
 
-    def __init__(self,
-                 apply_fn: Callable[..., Any],
-                 optimizer: Any,
-                 params: Any,
-                 opt_state: Any,
-                 step: int,
-                 info: "dict[str, Any]") -> None:
+    def __init__(self, apply_fn: Callable[..., Any], optimizer: Any, params: Any,
+                 opt_state: Any, step: int, info: "dict[str, Any]") -> None:
         self._f_apply_fn: Callable[..., Any] = _rt.convert(self, "apply_fn", apply_fn)
         self._f_optimizer: Any = _rt.convert(self, "optimizer", optimizer)
         self._f_params: Any = params

@@ -2,7 +2,7 @@
 # Do not edit. Change the stub, then run `extgen build`.
 # fmt: off
 # flake8: noqa  # isort: skip_file
-# ruff: noqa: PGH004  # extgen: source=caa4d52efda988c6 checksum=688cd93c53c9817c
+# ruff: noqa: PGH004  # extgen: source=d425713bd4df20b7 checksum=7034e797726cba28
 """The records that the benchmarks time."""
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,7 +18,7 @@ from extgen.runtime.support import (RUNTIME_3 as _rt, _BOOL, _FLOAT32, _INT64, _
 _stub = _rt.Stub(globals(), text="2b6b6d31", meaning="bfce66ec69")
 
 
-class Pair(_rt.Record, hashable=False):
+class Pair(_rt.Record, _rt.Movable, hashable=False):
     """Two arrays."""
 
     @property
@@ -79,7 +79,7 @@ class Pair(_rt.Record, hashable=False):
         mask = _rt.SpecField[ArraySpec]()
 
 
-class Step(_rt.Record, hashable=False):
+class Step(_rt.Record, _rt.Movable, hashable=False):
     """Five arrays and two static fields."""
 
     @property
@@ -110,14 +110,8 @@ class Step(_rt.Record, hashable=False):
     def env(self) -> str:
         return self._f_env
 
-    def __init__(self,
-                 obs: ArrayLike,
-                 action: ArrayLike,
-                 reward: ArrayLike,
-                 next_obs: ArrayLike,
-                 weights: ArrayLike,
-                 index: int,
-                 env: str) -> None:
+    def __init__(self, obs: ArrayLike, action: ArrayLike, reward: ArrayLike,
+                 next_obs: ArrayLike, weights: ArrayLike, index: int, env: str) -> None:
         if (type(obs) is _ndarray and obs.dtype == _FLOAT32 and obs.ndim == 1
                 and type(action) is _ndarray and action.dtype == _INT64
                 and action.ndim == 0
@@ -203,7 +197,7 @@ class Step(_rt.Record, hashable=False):
         env = _rt.SpecField[str]()
 
 
-class Episode(_rt.Record, hashable=False):
+class Episode(_rt.Record, _rt.Movable, hashable=False):
     """A tuple of records and a mapping of arrays."""
 
     @property
@@ -269,7 +263,7 @@ class Episode(_rt.Record, hashable=False):
         tables = _rt.SpecField["Mapping[str, ArraySpec]"]()
 
 
-class BatchableStep(_rt.BatchRecord, hashable=False):
+class BatchableStep(_rt.BatchRecord, _rt.Movable, hashable=False):
     """The fields of `Step`, as one sample or a batch of them."""
 
     @property
@@ -300,14 +294,8 @@ class BatchableStep(_rt.BatchRecord, hashable=False):
     def env(self) -> str:
         return self._f_env
 
-    def __init__(self,
-                 obs: ArrayLike,
-                 action: ArrayLike,
-                 reward: ArrayLike,
-                 next_obs: ArrayLike,
-                 weights: ArrayLike,
-                 index: int,
-                 env: str) -> None:
+    def __init__(self, obs: ArrayLike, action: ArrayLike, reward: ArrayLike,
+                 next_obs: ArrayLike, weights: ArrayLike, index: int, env: str) -> None:
         if (type(action) is _ndarray and action.dtype == _INT64
                 and type(reward) is _ndarray and reward.dtype == _FLOAT32
                 and reward.shape == action.shape
@@ -378,30 +366,35 @@ class BatchableStep(_rt.BatchRecord, hashable=False):
         return self
 
     def __getitem__(self, index: Any) -> Self:
-        if (type(index) is int and type(self._f_action) is _ndarray
-                and self._f_action.shape):
-            row = _new(type(self))
-            row._f_obs = self._f_obs[index, ...]
-            row._f_action = self._f_action[index, ...]
-            row._f_reward = self._f_reward[index, ...]
-            row._f_next_obs = self._f_next_obs[index, ...]
-            row._f_weights = self._f_weights[index, ...]
-            row._f_index = self._f_index
-            row._f_env = self._f_env
-            return row
+        try:
+            if (
+                type(index) is int
+                and type(self._f_action) is _ndarray
+                and self._f_action.ndim == 1
+                and len(self._f_obs)
+                == len(self._f_action)
+                == len(self._f_reward)
+                == len(self._f_next_obs)
+                == len(self._f_weights)
+            ):
+                row, key = _new(type(self)), (index, ...)
+                row._f_obs = self._f_obs[key]
+                row._f_action = self._f_action[key]
+                row._f_reward = self._f_reward[key]
+                row._f_next_obs = self._f_next_obs[key]
+                row._f_weights = self._f_weights[key]
+                row._f_index = self._f_index
+                row._f_env = self._f_env
+                return row
+        except Exception:  # the general path names the field
+            pass
         return self._select_(index)
 
-    @staticmethod
-    def _columns_(rows: Any) -> Any:
-        return [
-            [row._f_obs for row in rows],
-            [row._f_action for row in rows],
-            [row._f_reward for row in rows],
-            [row._f_next_obs for row in rows],
-            [row._f_weights for row in rows],
-            [row._f_index for row in rows],
-            [row._f_env for row in rows],
-        ]
+    def _refilled_(self, stored: Any) -> Self:
+        new = _new(type(self))
+        (new._f_obs, new._f_action, new._f_reward, new._f_next_obs, new._f_weights,
+         new._f_index, new._f_env) = stored
+        return new
 
     class Spec(_rt.BatchSpec["BatchableStep"]):
         def __init__(self, obs: ArraySpec, action: ArraySpec, reward: ArraySpec,

@@ -2,7 +2,7 @@
 # Do not edit. Change the stub, then run `extgen build`.
 # fmt: off
 # flake8: noqa  # isort: skip_file
-# ruff: noqa: PGH004  # extgen: source=63d9bcabd03f5f0e checksum=586b1b6973c22a39
+# ruff: noqa: PGH004  # extgen: source=bfed9c9b2df9a759 checksum=23c8506ebd09c3ac
 """The rows of the datasets that the benchmarks time."""
 
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ from extgen.runtime.support import (RUNTIME_3 as _rt, _FLOAT32, _INT64, _KEEP, _
 _stub = _rt.Stub(globals(), text="d2491905", meaning="dc9ad3d8c2")
 
 
-class Sample(_rt.Record, hashable=False):
+class Sample(_rt.Record, _rt.Movable, hashable=False):
     """Any number of labelled boxes, and a file's name."""
 
     @property

@@ -273,7 +273,7 @@ class _Builder:
             kinds = kinds_in(family)
             return f'{x}.dtype.kind {"==" if len(kinds) == 1 else "in"} "{kinds}"'
         name = f"_{dtype.scalar.name.rstrip('_').upper()}"
-        if dtype.detail is None and name in support.__all__:
+        if dtype.detail is None and name in vars(support):
             return f"{x}.dtype == {self.speller.namer.imported(support.__name__, name, name)}"
         outside = replace(self.speller, shadowed=())
         value = f"{outside('numpy.dtype')}({spelled(dtype.argument, outside)})"

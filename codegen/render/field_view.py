@@ -133,7 +133,7 @@ class FieldView:
     @property
     def in_row(self) -> str:
         """Its value in one row of a batch."""
-        return f"self.{self.slot}" + ("[index, ...]" if self.is_array else "")
+        return f"self.{self.slot}" + ("[key]" if self.is_array else "")
 
     @property
     def is_tensor(self) -> bool:
@@ -146,11 +146,6 @@ class FieldView:
         """The rank of one sample, if it is an array that declares one."""
         kind = self.field.type
         return kind.rank if isinstance(kind, model.ArrayType) else None
-
-    @property
-    def batch_shape(self) -> str:
-        """The batch shape, as read from an array with a `rank`."""
-        return f"self.{self.slot}.shape" + (f"[:-{self.rank}]" if self.rank else "")
 
     @property
     def _type_speller(self) -> Speller:
@@ -178,6 +173,8 @@ class FieldView:
 
     @property
     def type(self) -> str:
+        if self._hides_to:
+            return self.spellers.member.value(ANY)
         return self._type_speller.annotation(annotation(self.field.type, "stored"))
 
     @property
@@ -288,7 +285,14 @@ class FieldView:
     @property
     def is_attribute(self) -> bool:
         """Whether checkers must see an attribute, and not the property."""
-        return self.field.is_protocol_member
+        return self.field.is_protocol_member or self._hides_to
+
+    @property
+    def _hides_to(self) -> bool:
+        """Whether it may replace a parent's method `to`, as checkers let only `Any` do."""
+        inherited = [each for parent in self.cls.parents for each in parent.fields]
+        is_new = self.name == "to" and not self.field.inherited
+        return is_new and any(each.type.form != "static" for each in inherited)
 
     @property
     def doc(self) -> str:

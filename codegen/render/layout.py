@@ -89,13 +89,8 @@ class _Breaker:
             return [indent + code]
         start, end = spans[0] if code.startswith("def ") else max(spans, key=_length)
         head, inside, tail = code[:start], code[start:end], code[end:]
-        # People look up a constructor's parameters and a table's entries, one by one.
-        is_constructor = (indent, head, tail) == (
-            _INDENT,
-            "def __init__(",
-            ") -> None:",
-        )
-        is_tall = is_constructor or "(" in _masked(inside)
+        # People look up a table's entries, and what `replace` passes on, one by one.
+        is_tall = head.endswith("{") or len(_split(inside, " if ")) > 1
         # The test of an `if` must stand out from its body.
         margin = " " * len(indent + head) + _INDENT * (head == "if (")
         aligned = _Breaker(self.width, may_hang=False)
@@ -134,6 +129,9 @@ def _conditions(test: str) -> list[list[str]]:
     if others:
         return [[first], *[[f"or {each}"] for each in others]]
     conditions = _split(test, " and ")
+    if len(conditions) == 1:
+        first, *others = _split(test, " == ")
+        return [[first, *[f"== {each}" for each in others]]]
     groups = []
     for each in conditions if any(c.startswith("(") for c in conditions) else [test]:
         inside = unbracketed(each)

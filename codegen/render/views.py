@@ -48,6 +48,13 @@ def _table(entries: Iterable[tuple[str, str]]) -> str:
     return "{" + ", ".join(f'"{name}": {code}' for name, code in entries) + "}"
 
 
+def _can_move(cls: StubClass) -> bool:
+    """Whether it gets `to`."""
+    names = {*cls.body.names, *cls.inherited_names, *[f.name for f in cls.fields]}
+    holds_arrays = any(each.type.form != "static" for each in cls.fields)
+    return cls.kind == "record" and holds_arrays and "to" not in names
+
+
 def _block(text: str) -> str:
     """Whole lines of the user's, less the blank ones before them."""
     return re.sub(r"\A\s*\n", "", text)
@@ -125,6 +132,8 @@ class ClassView:
             root = "BatchRecord" if cls.batchable else cls.kind.capitalize()
             root = "ByKeyRecord" if cls.by_key else root
             bases.append(f"{speller.rt}.{root}")
+        if _can_move(cls) and not any(map(_can_move, cls.parents)):
+            bases.append(f"{speller.rt}.Movable")
         if cls.generic_base:  # where Python puts it for `class A[T]`
             bases.append(speller.code(cls.generic_base))
         if cls.body.abstract and cls.metaclass is None:
@@ -203,12 +212,12 @@ class RecordView(ClassView):
             f"flatten_{holds if self._holders else 'statics'}",
         ]
         if self.cls.batchable and not self.defines("__getitem__"):
-            if self.anchor and not self.anchor.is_tensor:
+            if self.row_test:
                 names.append("row_shortcut")
             elif self.cls.parents:
                 names.append("no_row_shortcut")
-        if self.cls.batchable and self.anchor:
-            names.append("columns")
+        if self.cls.batchable and self.fields:
+            names.append("refill")
         return [f"{name}.py.jinja" for name in (*names, "spec")]
 
     @property
@@ -305,12 +314,27 @@ class RecordView(ClassView):
         return ", ".join(each.static_entry for each in self._structured)
 
     @property
-    def anchor(self) -> FieldView | None:
-        """An array that shows the batch shape, if no field is structured."""
+    def stored_targets(self) -> str:
+        forms = [each.form_slot for each in self.fields if each.remembers]
+        return _targets([f"new.{s}" for s in (*[f.slot for f in self.fields], *forms)])
+
+    @property
+    def row_test(self) -> str:
+        """Whether `index` picks a row of arrays that are equally long. Only if all are flat."""
         ranked = [each for each in self._arrays if each.rank is not None]
         if self._structured or not ranked:
-            return None
-        return min(ranked, key=lambda each: (each.rank, each.name))
+            return ""
+        anchor = min(ranked, key=lambda each: (each.rank, each.name))
+        if anchor.is_tensor:
+            return ""
+        spell, array = self.speller, f"self.{anchor.slot}"
+        lengths = [f"{spell('len')}(self.{each.slot})" for each in self._arrays]
+        terms = [
+            f"{spell('type')}(index) is {spell('int')}",
+            f"{spell('type')}({array}) is {spell.ndarray}",
+            f"{array}.ndim == {(anchor.rank or 0) + 1}",
+        ]
+        return " and ".join([*terms, " == ".join(lengths)] if lengths[1:] else terms)
 
 
 class ConstructorView:

@@ -2,7 +2,7 @@
 # Do not edit. Change the stub, then run `extgen build`.
 # fmt: off
 # flake8: noqa  # isort: skip_file
-# ruff: noqa: PGH004  # extgen: source=7c4556a03e5067bb checksum=683be38112c229d4
+# ruff: noqa: PGH004  # extgen: source=2981dfdbcab6e066 checksum=cb87344172c1d8af
 """Rows of a sensor log, and statistics that combine across them."""
 
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ from extgen.runtime.support import (RUNTIME_3 as _rt, _BOOL, _FLOAT32, _FLOAT64,
 _stub = _rt.Stub(globals(), text="86c0c014", meaning="d541fa493c")
 
 
-class Hour(_rt.Record, name="sensor_log.Hour", hashable=False):
+class Hour(_rt.Record, _rt.Movable, name="sensor_log.Hour", hashable=False):
     """One hour of readings."""
 
     @property
@@ -37,10 +37,7 @@ class Hour(_rt.Record, name="sensor_log.Hour", hashable=False):
     def unit(self) -> str:
         return self._f_unit
 
-    def __init__(self,
-                 day: int,
-                 readings: ArrayLike,
-                 valid: ArrayLike,
+    def __init__(self, day: int, readings: ArrayLike, valid: ArrayLike,
                  unit: str = "kPa") -> None:
         if (type(readings) is _ndarray and readings.dtype == _FLOAT32
                 and readings.ndim == 2
@@ -112,7 +109,7 @@ class Hour(_rt.Record, name="sensor_log.Hour", hashable=False):
         unit = _rt.SpecField[str]()
 
 
-class Moments(_rt.Record, name="sensor_log.Moments", hashable=False):
+class Moments(_rt.Record, _rt.Movable, name="sensor_log.Moments", hashable=False):
     """Each sensor's statistics over any number of hours."""
 
     @property
@@ -132,10 +129,7 @@ class Moments(_rt.Record, name="sensor_log.Moments", hashable=False):
     def unit(self) -> str:
         return self._f_unit
 
-    def __init__(self,
-                 count: ArrayLike,
-                 mean: ArrayLike,
-                 squares: ArrayLike,
+    def __init__(self, count: ArrayLike, mean: ArrayLike, squares: ArrayLike,
                  unit: str) -> None:
         if (type(count) is _ndarray and count.dtype == _INT64 and count.ndim == 1
                 and type(mean) is _ndarray and mean.dtype == _FLOAT64
@@ -217,4 +211,4 @@ class Moments(_rt.Record, name="sensor_log.Moments", hashable=False):
         unit = _rt.SpecField[str]()
 
 
-_stub.locate(Hour={58: 19}, Moments={153: 37, 158: 42})
+_stub.locate(Hour={55: 19}, Moments={147: 37, 152: 42})

@@ -2,7 +2,7 @@
 # Do not edit. Change the stub, then run `extgen build`.
 # fmt: off
 # flake8: noqa  # isort: skip_file
-# ruff: noqa: PGH004  # extgen: source=4423ee227d749dd2 checksum=75ed0bbe80ccb9cb
+# ruff: noqa: PGH004  # extgen: source=a18fe5592a510cee checksum=4ac7ad1d39c9614e
 """Images with any number of labelled boxes, and what a model makes of them."""
 
 from collections.abc import Iterable
@@ -21,8 +21,8 @@ _stub = _rt.Stub(globals(), text="adb09a62", meaning="511b99e993")
 PADDING = -100  # the label that `cross_entropy` skips
 
 
-class Scene(_rt.BatchRecord, Generic[ArrayT], name="scenes.Scene", hashable=False,
-            per_sample=True):
+class Scene(_rt.BatchRecord, _rt.Movable, Generic[ArrayT], name="scenes.Scene",
+            hashable=False, per_sample=True):
     """One image and its objects, or a padded batch of them, in NumPy or in PyTorch."""
 
     @property
@@ -54,11 +54,7 @@ class Scene(_rt.BatchRecord, Generic[ArrayT], name="scenes.Scene", hashable=Fals
     @overload
     def __init__(self, image: "ArrayT", boxes: "ArrayT", labels: "ArrayT",
                  file: "str | Any", id: "int | Any") -> None: ...
-    def __init__(self,
-                 image: Any,
-                 boxes: Any,
-                 labels: Any,
-                 file: "str | Any",
+    def __init__(self, image: Any, boxes: Any, labels: Any, file: "str | Any",
                  id: "int | Any") -> None:
         _rt.assign(self, image, boxes, labels, file, id)
 
@@ -119,6 +115,11 @@ class Scene(_rt.BatchRecord, Generic[ArrayT], name="scenes.Scene", hashable=Fals
         self._f_id = _rt.join(id_structure, rest)
         return self
 
+    def _refilled_(self, stored: Any) -> Self:
+        new = _new(type(self))
+        new._f_image, new._f_boxes, new._f_labels, new._f_file, new._f_id = stored
+        return new
+
     class Spec(_rt.BatchSpec["Scene[Any]"]):
         def __init__(self, image: ArraySpec, boxes: ArraySpec, labels: ArraySpec,
                      file: str | Any, id: int | Any) -> None:
@@ -132,7 +133,7 @@ class Scene(_rt.BatchRecord, Generic[ArrayT], name="scenes.Scene", hashable=Fals
         id = _rt.SpecField["int | Any"]()
 
 
-class Prediction(_rt.BatchRecord, name="scenes.Prediction", hashable=False,
+class Prediction(_rt.BatchRecord, _rt.Movable, name="scenes.Prediction", hashable=False,
                  per_sample=True):
     """A score for each box and colour."""
 
@@ -167,8 +168,7 @@ class Prediction(_rt.BatchRecord, name="scenes.Prediction", hashable=False,
 
     @staticmethod
     def _field_types_() -> dict[str, _rt.FieldType]:
-        return {"logits": _rt.Array(np.floating,
-                                    Shape("objects", 3),
+        return {"logits": _rt.Array(np.floating, Shape("objects", 3),
                                     framework="torch"),
                 "id": _rt.PerSampleValues(_rt.Scalar(int))}
 
@@ -186,6 +186,11 @@ class Prediction(_rt.BatchRecord, name="scenes.Prediction", hashable=False,
         self._f_id = _rt.join(id_structure, rest)
         return self
 
+    def _refilled_(self, stored: Any) -> Self:
+        new = _new(type(self))
+        new._f_logits, new._f_id = stored
+        return new
+
     class Spec(_rt.BatchSpec["Prediction"]):
         def __init__(self, logits: ArraySpec, id: int | Any) -> None:
             _rt.assign_spec(self, logits, id)
@@ -195,4 +200,4 @@ class Prediction(_rt.BatchRecord, name="scenes.Prediction", hashable=False,
         id = _rt.SpecField["int | Any"]()
 
 
-_stub.locate(Scene={65: 23})
+_stub.locate(Scene={61: 23})

@@ -2,7 +2,7 @@
 # Do not edit. Change the stub, then run `extgen build`.
 # fmt: off
 # flake8: noqa  # isort: skip_file
-# ruff: noqa: PGH004  # extgen: source=ec2d92a22d3c7376 checksum=7ffb2da613d56986
+# ruff: noqa: PGH004  # extgen: source=9c73cffeebad72d9 checksum=0c5f977a10a53c60
 """A graph whose fields agree on the numbers of nodes and edges."""
 
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ _stub = _rt.Stub(globals(), text="5926f622", meaning="bd63d5adc3")
 EdgeEnds = Annotated[NDArray[np.int32], Shape("edges"), Indexes("nodes")]
 
 
-class Graph(_rt.Record, hashable=False):
+class Graph(_rt.Record, _rt.Movable, hashable=False):
     """A directed graph with a feature vector at each node."""
 
     @property
@@ -44,10 +44,7 @@ class Graph(_rt.Record, hashable=False):
     def labels(self) -> "NDArray[np.str_] | None":
         return self._f_labels
 
-    def __init__(self,
-                 features: ArrayLike,
-                 senders: ArrayLike,
-                 receivers: ArrayLike,
+    def __init__(self, features: ArrayLike, senders: ArrayLike, receivers: ArrayLike,
                  weights: ArrayLike | None = None,
                  labels: ArrayLike | None = None) -> None:
         if (type(features) is _ndarray and features.dtype == _FLOAT32
@@ -156,4 +153,4 @@ class Graph(_rt.Record, hashable=False):
         labels = _rt.SpecField["ArraySpec | None"]()
 
 
-_stub.locate(Graph={76: 23, 81: 28, 86: 33})
+_stub.locate(Graph={73: 23, 78: 28, 83: 33})

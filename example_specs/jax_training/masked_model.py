@@ -2,7 +2,7 @@
 # Do not edit. Change the stub, then run `extgen build`.
 # fmt: off
 # flake8: noqa  # isort: skip_file
-# ruff: noqa: PGH004  # extgen: source=859895da54b9a94e checksum=a2879511a2cb5e7c
+# ruff: noqa: PGH004  # extgen: source=f1e6b8129dd7bc46 checksum=ec55524e18478048
 """A linear model over readings of which some are missing."""
 
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ from extgen.runtime.support import (RUNTIME_3 as _rt, _BOOL, _FLOAT32, _KEEP, _n
 _stub = _rt.Stub(globals(), text="d77f9a36", meaning="d4ffdf79f8")
 
 
-class Masked(_rt.BatchRecord, name="masked_model.Masked", hashable=False):
+class Masked(_rt.BatchRecord, _rt.Movable, name="masked_model.Masked", hashable=False):
     """One reading from each sensor."""
 
     @property
@@ -80,20 +80,22 @@ class Masked(_rt.BatchRecord, name="masked_model.Masked", hashable=False):
         return self
 
     def __getitem__(self, index: Any) -> Self:
-        if (type(index) is int and type(self._f_mask) is _ndarray
-                and self._f_mask.shape[:-1]):
-            row = _new(type(self))
-            row._f_values = self._f_values[index, ...]
-            row._f_mask = self._f_mask[index, ...]
-            return row
+        try:
+            if (type(index) is int and type(self._f_mask) is _ndarray
+                    and self._f_mask.ndim == 2
+                    and len(self._f_values) == len(self._f_mask)):
+                row, key = _new(type(self)), (index, ...)
+                row._f_values = self._f_values[key]
+                row._f_mask = self._f_mask[key]
+                return row
+        except Exception:  # the general path names the field
+            pass
         return self._select_(index)
 
-    @staticmethod
-    def _columns_(rows: Any) -> Any:
-        return [
-            [row._f_values for row in rows],
-            [row._f_mask for row in rows],
-        ]
+    def _refilled_(self, stored: Any) -> Self:
+        new = _new(type(self))
+        new._f_values, new._f_mask = stored
+        return new
 
     class Spec(_rt.BatchSpec["Masked"]):
         def __init__(self, values: ArraySpec, mask: ArraySpec) -> None:
@@ -104,7 +106,8 @@ class Masked(_rt.BatchRecord, name="masked_model.Masked", hashable=False):
         mask = _rt.SpecField[ArraySpec]()
 
 
-class Example(_rt.BatchRecord, name="masked_model.Example", hashable=False):
+class Example(_rt.BatchRecord, _rt.Movable, name="masked_model.Example",
+              hashable=False):
     """Readings, and the number to predict from them."""
 
     @property
@@ -157,6 +160,11 @@ class Example(_rt.BatchRecord, name="masked_model.Example", hashable=False):
         self._f_target = next(rest)
         return self
 
+    def _refilled_(self, stored: Any) -> Self:
+        new = _new(type(self))
+        new._f_readings, new._f_target = stored
+        return new
+
     class Spec(_rt.BatchSpec["Example"]):
         def __init__(self, readings: Masked.Spec, target: ArraySpec) -> None:
             _rt.assign_spec(self, readings, target)
@@ -166,7 +174,7 @@ class Example(_rt.BatchRecord, name="masked_model.Example", hashable=False):
         target = _rt.SpecField[ArraySpec]()
 
 
-class Model(_rt.Record, name="masked_model.Model", hashable=False):
+class Model(_rt.Record, _rt.Movable, name="masked_model.Model", hashable=False):
     """The parameters. Gradients and the optimiser's moments are Models too."""
 
     @property
@@ -182,9 +190,7 @@ class Model(_rt.Record, name="masked_model.Model", hashable=False):
     def bias(self) -> jax.Array:
         return self._f_bias
 
-    def __init__(self,
-                 weights: jax.Array | ArrayLike,
-                 fill: jax.Array | ArrayLike,
+    def __init__(self, weights: jax.Array | ArrayLike, fill: jax.Array | ArrayLike,
                  bias: jax.Array | ArrayLike) -> None:
         _rt.assign(self, weights, fill, bias)
 
@@ -242,4 +248,4 @@ class Model(_rt.Record, name="masked_model.Model", hashable=False):
         bias = _rt.SpecField[ArraySpec]()
 
 
-_stub.locate(Masked={46: 20}, Model={191: 41})
+_stub.locate(Masked={46: 20}, Model={197: 41})

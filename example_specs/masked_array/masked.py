@@ -2,7 +2,7 @@
 # Do not edit. Change the stub, then run `extgen build`.
 # fmt: off
 # flake8: noqa  # isort: skip_file
-# ruff: noqa: PGH004  # extgen: source=609f779d77172603 checksum=ef37a74d3e797fe1
+# ruff: noqa: PGH004  # extgen: source=717dc9a5638ce519 checksum=44557a2dbbb3f5c5
 """An array in which some elements are missing."""
 
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ from extgen.runtime.support import (RUNTIME_3 as _rt, _BOOL, _FLOAT32, _KEEP, _n
 _stub = _rt.Stub(globals(), text="666682b9", meaning="60051b12b6")
 
 
-class Masked(_rt.Record, name="examples.Masked", hashable=False):
+class Masked(_rt.Record, _rt.Movable, name="examples.Masked", hashable=False):
     """Measurements, and which of them are valid."""
 
     @property

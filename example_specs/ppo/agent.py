@@ -2,7 +2,7 @@
 # Do not edit. Change the stub, then run `extgen build`.
 # fmt: off
 # flake8: noqa  # isort: skip_file
-# ruff: noqa: PGH004  # extgen: source=f75222f8bc936017 checksum=00ae7a75ae5a2200
+# ruff: noqa: PGH004  # extgen: source=5a8c6214b1c01489 checksum=fe39ed65e2e90fb3
 """What a PPO agent and its environment keep, and what they hand each other."""
 
 from collections.abc import Callable, Iterable
@@ -21,7 +21,7 @@ _stub = _rt.Stub(globals(), text="37f3e48e", meaning="df2b6a2178")
 Scalar = Annotated[jax.Array, np.float32, Shape()]
 
 
-class CartPole(_rt.BatchRecord, hashable=False):
+class CartPole(_rt.BatchRecord, _rt.Movable, hashable=False):
     """The state of one environment, or of many."""
 
     @property
@@ -34,8 +34,7 @@ class CartPole(_rt.BatchRecord, hashable=False):
         """The steps taken in this episode."""
         return self._f_time
 
-    def __init__(self,
-                 physics: jax.Array | ArrayLike,
+    def __init__(self, physics: jax.Array | ArrayLike,
                  time: jax.Array | ArrayLike) -> None:
         _rt.assign(self, physics, time)
 
@@ -73,12 +72,10 @@ class CartPole(_rt.BatchRecord, hashable=False):
             raise _rt.wrong_count(cls, leaves, 2) from None
         return self
 
-    @staticmethod
-    def _columns_(rows: Any) -> Any:
-        return [
-            [row._f_physics for row in rows],
-            [row._f_time for row in rows],
-        ]
+    def _refilled_(self, stored: Any) -> Self:
+        new = _new(type(self))
+        new._f_physics, new._f_time = stored
+        return new
 
     class Spec(_rt.BatchSpec["CartPole"]):
         def __init__(self, physics: ArraySpec, time: ArraySpec) -> None:
@@ -89,7 +86,7 @@ class CartPole(_rt.BatchRecord, hashable=False):
         time = _rt.SpecField[ArraySpec]()
 
 
-class Transition(_rt.BatchRecord, hashable=False):
+class Transition(_rt.BatchRecord, _rt.Movable, hashable=False):
     """One step. A rollout is a batch of them, of shape (time, environment)."""
 
     @property
@@ -121,13 +118,9 @@ class Transition(_rt.BatchRecord, hashable=False):
         """Whatever else the environment reports."""
         return self._f_info
 
-    def __init__(self,
-                 obs: jax.Array | ArrayLike,
-                 action: jax.Array | ArrayLike,
-                 log_prob: jax.Array | ArrayLike,
-                 value: jax.Array | ArrayLike,
-                 reward: jax.Array | ArrayLike,
-                 done: jax.Array | ArrayLike,
+    def __init__(self, obs: jax.Array | ArrayLike, action: jax.Array | ArrayLike,
+                 log_prob: jax.Array | ArrayLike, value: jax.Array | ArrayLike,
+                 reward: jax.Array | ArrayLike, done: jax.Array | ArrayLike,
                  info: "dict[str, jax.Array]") -> None:
         _rt.assign(self, obs, action, log_prob, value, reward, done, info)
 
@@ -194,6 +187,12 @@ class Transition(_rt.BatchRecord, hashable=False):
         self._f_info = _rt.join(info_structure, rest)
         return self
 
+    def _refilled_(self, stored: Any) -> Self:
+        new = _new(type(self))
+        (new._f_obs, new._f_action, new._f_log_prob, new._f_value, new._f_reward,
+         new._f_done, new._f_info) = stored
+        return new
+
     class Spec(_rt.BatchSpec["Transition"]):
         def __init__(self, obs: ArraySpec, action: ArraySpec, log_prob: ArraySpec,
                      value: ArraySpec, reward: ArraySpec, done: ArraySpec,
@@ -210,7 +209,7 @@ class Transition(_rt.BatchRecord, hashable=False):
         info = _rt.SpecField[Any]()
 
 
-class Sample(_rt.BatchRecord, hashable=False):
+class Sample(_rt.BatchRecord, _rt.Movable, hashable=False):
     """A step, and how well it turned out."""
 
     @property
@@ -221,8 +220,7 @@ class Sample(_rt.BatchRecord, hashable=False):
     def advantage(self) -> jax.Array:
         return self._f_advantage
 
-    def __init__(self,
-                 transition: Transition,
+    def __init__(self, transition: Transition,
                  advantage: jax.Array | ArrayLike) -> None:
         _rt.assign(self, transition, advantage)
 
@@ -263,6 +261,11 @@ class Sample(_rt.BatchRecord, hashable=False):
         self._f_advantage = next(rest)
         return self
 
+    def _refilled_(self, stored: Any) -> Self:
+        new = _new(type(self))
+        new._f_transition, new._f_advantage = stored
+        return new
+
     class Spec(_rt.BatchSpec["Sample"]):
         def __init__(self, transition: Transition.Spec, advantage: ArraySpec) -> None:
             _rt.assign_spec(self, transition, advantage)
@@ -272,7 +275,7 @@ class Sample(_rt.BatchRecord, hashable=False):
         advantage = _rt.SpecField[ArraySpec]()
 
 
-class TrainState(_rt.Record, hashable=False):
+class TrainState(_rt.Record, _rt.Movable, hashable=False):
     """Everything that an update reads and changes."""
 
     @property
@@ -311,14 +314,10 @@ class TrainState(_rt.Record, hashable=False):
 
     _factory_info = _rt.factory("TrainState.info", dict)
 
-    def __init__(self,
-                 apply_fn: Callable[..., Any],
-                 optimizer: optax.GradientTransformation,
-                 params: "optax.Params",
-                 opt_state: "optax.OptState",
-                 envs: CartPole,
-                 key: jax.Array | ArrayLike,
-                 step: int = 0,
+    def __init__(self, apply_fn: Callable[..., Any],
+                 optimizer: optax.GradientTransformation, params: "optax.Params",
+                 opt_state: "optax.OptState", envs: CartPole,
+                 key: jax.Array | ArrayLike, step: int = 0,
                  info: "dict[str, jax.Array]" = _rt.FACTORY) -> None:
         if info is _rt.FACTORY:
             info = type(self)._factory_info()

@@ -2,7 +2,7 @@
 # Do not edit. Change the stub, then run `extgen build`.
 # fmt: off
 # flake8: noqa  # isort: skip_file
-# ruff: noqa: PGH004  # extgen: source=9e97b11a7bde0762 checksum=5d01037c3cb69d10
+# ruff: noqa: PGH004  # extgen: source=3c2d18f9f375b147 checksum=cffc0104fb580220
 """What an agent remembers."""
 
 from collections.abc import Iterable
@@ -18,7 +18,8 @@ from extgen.runtime.support import (RUNTIME_3 as _rt, _BOOL, _FLOAT32, _INT64, _
 _stub = _rt.Stub(globals(), text="833d4964", meaning="bb1437b128")
 
 
-class Transition(_rt.BatchRecord, name="experience.Transition", hashable=False):
+class Transition(_rt.BatchRecord, _rt.Movable, name="experience.Transition",
+                 hashable=False):
     """One step of experience, or any batch of steps."""
 
     @property
@@ -46,13 +47,8 @@ class Transition(_rt.BatchRecord, name="experience.Transition", hashable=False):
     def env(self) -> str:
         return self._f_env
 
-    def __init__(self,
-                 obs: ArrayLike,
-                 action: ArrayLike,
-                 reward: ArrayLike,
-                 next_obs: ArrayLike,
-                 terminated: ArrayLike,
-                 env: str) -> None:
+    def __init__(self, obs: ArrayLike, action: ArrayLike, reward: ArrayLike,
+                 next_obs: ArrayLike, terminated: ArrayLike, env: str) -> None:
         if (type(action) is _ndarray and action.dtype == _INT64
                 and type(reward) is _ndarray and reward.dtype == _FLOAT32
                 and reward.shape == action.shape
@@ -125,28 +121,34 @@ class Transition(_rt.BatchRecord, name="experience.Transition", hashable=False):
         return self
 
     def __getitem__(self, index: Any) -> Self:
-        if (type(index) is int and type(self._f_action) is _ndarray
-                and self._f_action.shape):
-            row = _new(type(self))
-            row._f_obs = self._f_obs[index, ...]
-            row._f_action = self._f_action[index, ...]
-            row._f_reward = self._f_reward[index, ...]
-            row._f_next_obs = self._f_next_obs[index, ...]
-            row._f_terminated = self._f_terminated[index, ...]
-            row._f_env = self._f_env
-            return row
+        try:
+            if (
+                type(index) is int
+                and type(self._f_action) is _ndarray
+                and self._f_action.ndim == 1
+                and len(self._f_obs)
+                == len(self._f_action)
+                == len(self._f_reward)
+                == len(self._f_next_obs)
+                == len(self._f_terminated)
+            ):
+                row, key = _new(type(self)), (index, ...)
+                row._f_obs = self._f_obs[key]
+                row._f_action = self._f_action[key]
+                row._f_reward = self._f_reward[key]
+                row._f_next_obs = self._f_next_obs[key]
+                row._f_terminated = self._f_terminated[key]
+                row._f_env = self._f_env
+                return row
+        except Exception:  # the general path names the field
+            pass
         return self._select_(index)
 
-    @staticmethod
-    def _columns_(rows: Any) -> Any:
-        return [
-            [row._f_obs for row in rows],
-            [row._f_action for row in rows],
-            [row._f_reward for row in rows],
-            [row._f_next_obs for row in rows],
-            [row._f_terminated for row in rows],
-            [row._f_env for row in rows],
-        ]
+    def _refilled_(self, stored: Any) -> Self:
+        new = _new(type(self))
+        (new._f_obs, new._f_action, new._f_reward, new._f_next_obs, new._f_terminated,
+         new._f_env) = stored
+        return new
 
     class Spec(_rt.BatchSpec["Transition"]):
         def __init__(self, obs: ArraySpec, action: ArraySpec, reward: ArraySpec,
@@ -162,4 +164,4 @@ class Transition(_rt.BatchRecord, name="experience.Transition", hashable=False):
         env = _rt.SpecField[str]()
 
 
-_stub.locate(Transition={75: 22})
+_stub.locate(Transition={71: 22})

@@ -2,7 +2,7 @@
 # Do not edit. Change the stub, then run `extgen build`.
 # fmt: off
 # flake8: noqa  # isort: skip_file
-# ruff: noqa: PGH004  # extgen: source=216f399eeec4a6f7 checksum=78a53da12beb4350
+# ruff: noqa: PGH004  # extgen: source=ccd977309e6c6030 checksum=c7bed4d454ae006f
 """A shop's stock: records inside tuples, and arrays inside mappings."""
 
 import enum
@@ -23,7 +23,7 @@ class Material(enum.Enum):
     PLUSH = "plush"
 
 
-class Toy(_rt.Record, hashable=False):
+class Toy(_rt.Record, _rt.Movable, hashable=False):
     @property
     def name(self) -> str:
         return self._f_name
@@ -36,9 +36,7 @@ class Toy(_rt.Record, hashable=False):
     def material(self) -> Material:
         return self._f_material
 
-    def __init__(self,
-                 name: str,
-                 price: ArrayLike,
+    def __init__(self, name: str, price: ArrayLike,
                  material: Material = Material.WOOD) -> None:
         if (type(name) is str
                 and type(price) is _ndarray and price.dtype == _FLOAT64
@@ -95,7 +93,7 @@ class Toy(_rt.Record, hashable=False):
         material = _rt.SpecField[Material]()
 
 
-class ToyStore(_rt.Record, hashable=False):
+class ToyStore(_rt.Record, _rt.Movable, hashable=False):
     @property
     def toys(self) -> tuple[Toy, ...]:
         return self._f_toys
@@ -172,4 +170,4 @@ class ToyStore(_rt.Record, hashable=False):
         sales = _rt.SpecField["Mapping[str, ArraySpec]"]()
 
 
-_stub.locate(ToyStore={112: 29, 117: 34, 122: 39})
+_stub.locate(ToyStore={110: 29, 115: 34, 120: 39})

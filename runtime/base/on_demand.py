@@ -53,6 +53,7 @@ CHANGED_STUB = OnDemand("codegen.parse.changed_stub")
 ANNOTATIONS = OnDemand("introspect.annotations")
 BATCH_DEFAULTS = OnDemand("batch.defaults")
 CACHING = OnDemand("batch.caching")
+MOVING = OnDemand("convert.moving", "to")
 FOR_GENERATED_CODE = {
     "BatchRecord": OnDemand("batch.record", "BatchRecord"),
     "BatchSpec": OnDemand("batch.record", "BatchSpec"),

@@ -2,7 +2,7 @@
 # Do not edit. Change the stub, then run `extgen build`.
 # fmt: off
 # flake8: noqa  # isort: skip_file
-# ruff: noqa: PGH004  # extgen: source=6a310b67d2ce8447 checksum=f33376d4b525f84a
+# ruff: noqa: PGH004  # extgen: source=ad4dc04843ef3723 checksum=bfe41fc946c974f9
 """Images of the sky, with the stars that they are calibrated on."""
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _stub = _rt.Stub(globals(), text="c7645ee2", meaning="63afad3a8a")
 
 
-class Image(_rt.Record, name="sky.Image", hashable=False):
+class Image(_rt.Record, _rt.Movable, name="sky.Image", hashable=False):
     @property
     def pixels(self) -> NDArray[np.float32]:
         return self._f_pixels

@@ -2,7 +2,7 @@
 # Do not edit. Change the stub, then run `extgen build`.
 # fmt: off
 # flake8: noqa  # isort: skip_file
-# ruff: noqa: PGH004  # extgen: source=f4165ffc18be1f5b checksum=64839c64caa3a9cf
+# ruff: noqa: PGH004  # extgen: source=b5d50c08fe6a98ff checksum=8b5b3dd3663f80bc
 """Stars, each of which may name the image that it was found in."""
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _stub = _rt.Stub(globals(), text="859953d9", meaning="7fa4915baa")
 
 
-class Star(_rt.Record, name="sky.Star", hashable=False):
+class Star(_rt.Record, _rt.Movable, name="sky.Star", hashable=False):
     @property
     def position(self) -> NDArray[np.int64]:
         """Row and column, in pixels."""

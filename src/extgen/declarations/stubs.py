@@ -60,6 +60,7 @@ class RecordStub(_RecordBase):
         # that is not batchable may give the batch members a meaning of its own.
         Spec: ClassVar[Any]
         batch_shape: Any
+        to: Any
 
         def __init__(self, *args: Any, **kwargs: Any) -> None: ...
         def __getitem__(self, *args: Any, **kwargs: Any) -> Self | Any: ...

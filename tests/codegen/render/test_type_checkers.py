@@ -22,6 +22,10 @@ class Masked(RecordStub, name="typed.Masked"):
     def doubled(self) -> "Masked":
         return self.replace(values=self.values * 2)
 
+    def moved(self) -> "Masked":
+        moved: Masked = self.to("cpu")
+        return moved
+
     def bare(self) -> "Masked":
         return Masked(self.values.tolist(), unit=self.unit)
 
@@ -64,6 +68,9 @@ class Step(RecordStub, batchable=True):
 
 class Longer(Step, kw_only=True):
     more: tuple[Annotated[NDArray[np.float32], Shape()], ...] = ()
+
+class Route(Step):
+    to: str
 
 class Describes(abc.ABC):
     @abc.abstractmethod
@@ -164,6 +171,7 @@ assert_type(Narrow.Spec.from_value(masked).item, Ones.Spec)
 options = Pipeline(names=["a"])
 options.threading.workers = 2
 del options.threading.workers
+assert_type(masked.to("cpu", dtype="float16", non_blocking=True), Masked)
 match masked:
     case Masked(values, _, unit):
         assert_type(unit, str)
@@ -175,6 +183,7 @@ masked.replace(valeus=[1.0])  # wrong
 masked.replace(unit=3)  # wrong
 masked.unit = "s"  # wrong
 masked.nothing  # wrong
+masked.to(devise="cpu")  # wrong
 Masked.Spec(values=spec.values)  # wrong
 spec.unit = "s"  # wrong
 spec.nothing  # wrong
@@ -233,6 +242,7 @@ def script(folder, code):
         ("Masked(", ["values", "mask", "unit"]),
         ("Ones(", ["count"]),
         ("Masked([1]).replace(", ["values", "mask", "unit"]),
+        ("Masked([1]).to(", ["device", "dtype", "non_blocking"]),
         ("Masked.Spec(", ["values", "mask", "unit"]),
         ("Pipeline(", ["names", "threading"]),
     ],
