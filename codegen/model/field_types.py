@@ -69,7 +69,7 @@ class _Type:
         """The type with arguments for its type variables. Only checkers can tell."""
 
         def change(kind: FieldType) -> FieldType:
-            if isinstance(kind, StaticType | DynamicType | PerSampleType):
+            if isinstance(kind, WrittenType):
                 kind = replace(kind, annotation=substituted(kind.annotation, meanings))
             return replace(kind, hint=kind.hint and substituted(kind.hint, meanings))
 
@@ -132,49 +132,46 @@ class LiteralType(_Type):
         return self._call(*[member for _, member in self.members])
 
 
-@dataclass(frozen=True)
 class ShapeType(_Type):
     runtime_name = "ShapeValue"
 
 
-@dataclass(frozen=True)
 class DtypeType(_Type):
     runtime_name = "DtypeValue"
 
 
 @dataclass(frozen=True)
-class StaticType(_Type):
-    runtime_name = "Hashable"
+class WrittenType(_Type):
+    """A type whose annotation is for type checkers only: no value is held to it."""
+
     annotation: Expression
     declared: "FieldType | None" = field(default=None, compare=False)
-    """The annotation as a type, if `from_dict` can make its values from plain data."""
+    """The annotation as a type, where that helps to make values from stored data."""
 
     def declaration(self) -> Call:
         return self._call(self.declared.declaration() if self.declared else None)
 
 
+class StaticType(WrittenType):
+    """Any hashable. It has a `declared` type if plain data can stand for its values."""
+
+    runtime_name = "Hashable"
+
+
+class PerSampleType(WrittenType):
+    """One Python value for each sample. It has a `declared` type if those are scalars."""
+
+    runtime_name = "PerSampleValues"
+
+
 @dataclass(frozen=True)
-class DynamicType(_Type):
-    """Any tree, stored as it is given. The annotation is for type checkers only."""
+class DynamicType(WrittenType):
+    """Any tree, stored as it is given."""
 
     runtime_name = "Dynamic"
-    annotation: Expression
     is_implied: bool = False
     """It comes from a type variable, and not from the marker."""
     may_be_int: bool = field(default=False, compare=False)
-
-
-@dataclass(frozen=True)
-class PerSampleType(_Type):
-    """One Python value for each sample. No value is held to the annotation."""
-
-    runtime_name = "PerSampleValues"
-    annotation: Expression
-    declared: "FieldType | None" = field(default=None, compare=False)
-    """The annotation as a type, if it names only scalars. It types a table's column."""
-
-    def declaration(self) -> Call:
-        return self._call(self.declared.declaration() if self.declared else None)
 
 
 @dataclass(frozen=True)
@@ -275,7 +272,6 @@ class SequenceType(_Type):
         return (self.item,)
 
 
-@dataclass(frozen=True)
 class FrozenSetType(SequenceType):
     """Only in what a `StaticType` declares."""
 

@@ -31,11 +31,11 @@ class Field:
     type: FieldType
     first_type: FieldType
     """As the first ancestor declared it, before any narrowing."""
-    default: Default | None
-    doc: str | None
-    """The string literal, as written."""
     kw_only: bool
-    old_names: tuple[str, ...]
+    default: Default | None = None
+    doc: str | None = None
+    """The string literal, as written."""
+    old_names: tuple[str, ...] = ()
     declared_here: bool = True
     inherited: bool = False
     inherits_form_slot: bool = False

@@ -1,39 +1,28 @@
 """Reads a field's annotation into a type of the model."""
 
 import ast
-import itertools
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from extgen.codegen import model
 from extgen.codegen.base.diagnostics import BuildError
 from extgen.codegen.model import ArrayType, FieldType, Symbol, quote
-from extgen.codegen.resolve import (
-    array_types,
-    dynamic,
-    generics,
-    jaxtyping_arrays,
-    metadata,
-)
-from extgen.codegen.resolve.bindings import is_type_statement
+from extgen.codegen.resolve import array_types, dynamic, generics, metadata
+from extgen.codegen.resolve.bindings import arguments_of, head, is_type_statement
 from extgen.codegen.resolve.class_types import class_type, unsupported
 from extgen.codegen.resolve.expressions import portable
-from extgen.codegen.resolve.generics import Variable, arguments_of
+from extgen.codegen.resolve.generics import Variable
 from extgen.codegen.resolve.hierarchy import lineage
-from extgen.codegen.resolve.names import (
-    Place,
-    Target,
-    alias_cycle,
-    external_name,
-    resolve,
-    try_resolve,
-    unquoted,
-)
+from extgen.codegen.resolve.jaxtyping_arrays import read_jaxtyping
+from extgen.codegen.resolve.metadata import Marker
+from extgen.codegen.resolve.names import Place, Target, alias_cycle
 from extgen.plain.text_forms import TEXT_FORMS
 
 MOST_LEVELS = 64
 _MOST_PARTS = 2000  # aliases can double a type's size at each level
 
+_Members = tuple[tuple[str, str | Symbol], ...]
 _SCALARS: dict[str, Any] = {
     **{f"builtins.{kind}": kind for kind in ("int", "float", "bool", "str", "bytes")},
     "types.NoneType": "None",
@@ -41,6 +30,7 @@ _SCALARS: dict[str, Any] = {
 _NDARRAY = ("numpy.typing.NDArray", "numpy.ndarray")
 _TUPLE = ("builtins.tuple", "typing.Tuple")
 _SEQUENCE = ("collections.abc.Sequence", "typing.Sequence")
+_FROZEN_SET = ("builtins.frozenset", "typing.FrozenSet")
 _MAPPING = ("collections.abc.Mapping", "typing.Mapping")
 _NEEDS_ARGUMENTS = {
     **dict.fromkeys(_TUPLE, "tuple[int, ...] or tuple[int, str]"),
@@ -90,7 +80,9 @@ def _union_operands(node: ast.expr) -> list[ast.expr]:
 class _Reader:
     """Reads one annotation. `depth` counts the containers around a part of it."""
 
-    def __init__(self, node: ast.expr, place: Place) -> None:
+    def __init__(self, node: ast.expr, place: Place, is_static: bool = False) -> None:
+        self._is_static = is_static
+        """It reads the `T` of `Annotated[T, Static]`, where anything is allowed."""
         self.old_names: tuple[str, ...] = ()
         self.is_transient = False
         self._whole = node, place
@@ -125,7 +117,7 @@ class _Reader:
             case ast.Constant(None):
                 return model.ScalarType("None")
             case ast.Constant(str()):
-                return self.read(*unquoted(node, place), depth)
+                return self.read(*place.unquoted(node), depth)
             case ast.Name(name) if name in place.arguments:
                 outer, self._aliases = self._aliases, []  # Pair[Pair[int]] is no cycle
                 result = self.read(*place.arguments[name], depth)
@@ -137,7 +129,7 @@ class _Reader:
                 )
             case ast.Call():
                 return self._bare_spec(node, place, depth)
-        target = resolve(node.value if isinstance(node, ast.Subscript) else node, place)
+        target = place.resolve(head(node))
         if target is None:
             raise place.error(
                 node, f"`{place.brief(node)}` is not a type", "write a type"
@@ -147,6 +139,8 @@ class _Reader:
             return self._variable(variable, node, place, depth)
         if target.value is not None:
             return self._alias(target, node, place, depth)
+        if self._is_static and target.external in TEXT_FORMS:
+            return model.ClassType(target.symbol, "text")
         if isinstance(node, ast.Subscript):
             return self._generic(target, node, place, depth)
         return self._plain(target, node, place)
@@ -181,6 +175,14 @@ class _Reader:
         for each in generics.variables_in(node.slice, place):
             generics.check_is_parameter(each, self._parameters, self._cls, node, place)
         return replace(kind, hint=portable(node, place, is_annotation=True))
+
+    def _declared(self, node: ast.expr, place: Place) -> FieldType | None:
+        """A type that no value is held to, if plain data can stand for all its values."""
+        try:
+            kind = _Reader(*self._whole, is_static=True).read(node, place, 0)
+        except BuildError:
+            return None
+        return kind if kind.form == "static" else None
 
     def _variable(
         self, variable: Variable, node: ast.expr, place: Place, depth: int
@@ -217,14 +219,14 @@ class _Reader:
             self._aliases = followed
 
     def _bare_spec(self, node: ast.Call, place: Place, depth: int) -> FieldType:
-        name = external_name(node.func, place)
+        name = place.called(node)
         if name == "extgen.ArraySpec":
             return array_types.array_spec_call(node, place)
         if owner := metadata.spec_owner(node, place):
             return metadata.apply(
                 self.read(owner, place, depth), metadata.marker(node, place)
             )
-        resolve(node.func, place)  # an undefined name is the better message
+        place.resolve(node.func)  # an undefined name is the better message
         text = place.brief(node)
         fix = (
             f"write Annotated[NDArray[np.float32], {text}]"
@@ -243,29 +245,21 @@ class _Reader:
             raise alias_cycle(
                 [each.name for each in (*cycle, target.symbol)], node, place
             )
-        if isinstance(value, ast.Call) and external_name(value.func, inside).startswith(
-            "enum."
-        ):
+        if inside.called(value).startswith("enum."):
             return model.ClassType(target.symbol, "enum")
-        is_spec = isinstance(value, ast.Call) and inside.brief(value.func).endswith(
+        if isinstance(value, ast.Call) and not inside.brief(value.func).endswith(
             "Spec"
-        )
-        if isinstance(value, ast.Call) and not is_spec:
+        ):
             raise unsupported(target, node, place)
         if isinstance(node, ast.Subscript) or is_type_statement(target.bound.statement):
             variables = _type_variables(target.bound.statement, value, inside)
-            given = arguments_of(node) if isinstance(node, ast.Subscript) else []
+            given = [(each, place) for each in arguments_of(node)]
             if len(variables) != len(given):
                 message = f"`{target.symbol.name}` takes {len(variables)} type arguments, not {len(given)}"
                 raise place.error(
                     node, message, "give one for each of its type variables"
                 )
-            inside = replace(
-                inside,
-                arguments={
-                    v: (a, place) for v, a in zip(variables, given, strict=True)
-                },
-            )
+            inside = replace(inside, arguments=dict(zip(variables, given, strict=True)))
         self._aliases.append(target.symbol)
         result = self.read(value, inside, depth)
         self._aliases.pop()
@@ -276,14 +270,21 @@ class _Reader:
     ) -> FieldType:
         name = target.external
         match arguments_of(node):
+            case [inner, _, *_] if name == "typing.Annotated" and self._is_static:
+                return self.read(inner, place, depth)
+            case [item] if name in _FROZEN_SET and self._is_static:
+                return model.FrozenSetType(self.read(item, place, depth + 1))
             case [inner, *markers] if name == "typing.Annotated" and markers:
                 return self._annotated(inner, markers, place, depth)
-            case [_, *_] as members if name == "typing.Union":
-                return union([self.read(each, place, depth) for each in members])
+            case [_, *_] as items if name == "typing.Union":
+                return union([self.read(each, place, depth) for each in items])
             case [inner] if name == "typing.Optional":
                 return union([self.read(inner, place, depth), model.ScalarType("None")])
-            case [_, *_] as members if name == "typing.Literal":
-                return self._literals(members, place, depth)
+            case [_, *_] as items if name == "typing.Literal":
+                listed = [
+                    m for each in items for m in self._literals(each, place, depth)
+                ]
+                return model.LiteralType(tuple(dict.fromkeys(listed)))
             case [item, ast.Constant(value)] if name in _TUPLE and value is ...:
                 return model.SequenceType(self.read(item, place, depth + 1))
             case items if name in _TUPLE:
@@ -291,10 +292,11 @@ class _Reader:
                     tuple([self.read(each, place, depth + 1) for each in items])
                 )
             case [item] if name == "extgen.PerSample":
-                return model.PerSampleType(
-                    portable(item, place, is_annotation=True),
-                    _StaticReader(*self._whole).scalars(item, place),
-                )
+                declared = self._declared(item, place)
+                members = declared.alternatives if declared else ()
+                are_scalars = all(type(each) is model.ScalarType for each in members)
+                written = portable(item, place, is_annotation=True)
+                return model.PerSampleType(written, declared if are_scalars else None)
             case [item] if name in _SEQUENCE:
                 return model.SequenceType(self.read(item, place, depth + 1))
             case [key, value] if name in _MAPPING:
@@ -302,15 +304,13 @@ class _Reader:
                     self._key(key, place, depth + 1), self.read(value, place, depth + 1)
                 )
             case [scalar] if name == "numpy.typing.NDArray":
-                return self._arrays(scalar, place, None, depth)
+                return _arrays(scalar, place, None)
             case [shape, ast.Subscript(dtype, scalar)] if (
-                name == "numpy.ndarray" and external_name(dtype, place) == "numpy.dtype"
+                name == "numpy.ndarray" and place.external(dtype) == "numpy.dtype"
             ):
-                return self._arrays(
-                    scalar, place, array_types.shape_parameter(shape, place), depth
-                )
+                return _arrays(scalar, place, array_types.shape_parameter(shape, place))
             case [shape, dtype] if (
-                name == "numpy.ndarray" and external_name(dtype, place) == "typing.Any"
+                name == "numpy.ndarray" and place.external(dtype) == "typing.Any"
             ):
                 return ArrayType(shape=array_types.shape_parameter(shape, place))
             case [scalar] if (
@@ -321,10 +321,10 @@ class _Reader:
                 try:
                     holder = self.read(array, place, depth + 1)
                 except BuildError:  # such as `Any`, which takes every array
-                    resolve(array, place)
+                    place.resolve(array)
                     holder = ArrayType()
                 family = name.rpartition(".")[2]
-                return jaxtyping_arrays.read(family, holder, node, place)
+                return read_jaxtyping(family, holder, node, place)
         if name in _NEEDS_ARGUMENTS or name == "numpy.dtype":
             message = f"`{place.brief(node)}` has the wrong type arguments"
             raise place.error(
@@ -333,43 +333,6 @@ class _Reader:
                 f"write it as in {_NEEDS_ARGUMENTS.get(name, 'np.dtype')}",
             )
         return self._instance(target, node, place)
-
-    def _arrays(
-        self, scalar: ast.expr, place: Place, shape: model.Dimensions | None, depth: int
-    ) -> FieldType:
-        """`NDArray[A | B]` is a union of arrays."""
-        members: list[FieldType] = []
-        for node in _union_operands(scalar):
-            target = (
-                None
-                if isinstance(node, ast.Name) and node.id in place.arguments
-                else resolve(node, place)
-            )
-            if depth > MOST_LEVELS:
-                raise self._too_big(f"is nested over {MOST_LEVELS} levels deep")
-            if isinstance(node, ast.Name) and node.id in place.arguments:
-                members.append(
-                    self._arrays(*place.arguments[node.id], shape, depth + 1)
-                )
-            elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-                members.append(self._arrays(*unquoted(node, place), shape, depth + 1))
-            elif (
-                isinstance(node, ast.Subscript)
-                and external_name(node.value, place) == "typing.Union"
-            ):
-                members += [
-                    self._arrays(each, place, shape, depth + 1)
-                    for each in arguments_of(node)
-                ]
-            elif target is not None and isinstance(
-                target.value, ast.BinOp | ast.Subscript
-            ):
-                members.append(
-                    self._arrays(target.value, target.place, shape, depth + 1)
-                )
-            else:
-                members.append(ArrayType(array_types.scalar_type(node, place), shape))
-        return union(members)
 
     def _key(self, node: ast.expr, place: Place, depth: int) -> FieldType:
         key = self.read(node, place, depth)
@@ -390,164 +353,142 @@ class _Reader:
         self, inner: ast.expr, nodes: list[ast.expr], place: Place, depth: int
     ) -> FieldType:
         markers = [metadata.marker(node, place) for node in nodes]
-        static = next((each for each in markers if each.name == "extgen.Static"), None)
         bare, at, inherited = _without_metadata(inner, place)
-        rivals = [
-            m
-            for m in markers
-            if m.name in ("extgen.Static", "extgen.Dynamic", "extgen.Transient")
-        ]
-        origin = bare.value if isinstance(bare, ast.Subscript) else bare
-        if rivals and external_name(origin, at) == "extgen.PerSample":
-            message = f"`{place.brief(rivals[0].node)}` cannot go with PerSample"
-            raise place.error(rivals[0].node, message, "keep one of the two")
+        named = {each.name: each for each in reversed(markers)}
+        if at.external(head(bare)) == "extgen.PerSample":
+            for item in markers:
+                if item.name in ("extgen.Static", "extgen.Dynamic", "extgen.Transient"):
+                    message = f"`{item.text}` cannot go with PerSample"
+                    raise item.error(message, "keep one of the two")
         if any(each.name == "extgen.Dynamic" for each in inherited + markers):
             kind: FieldType = model.DynamicType(
                 portable(bare, at, is_annotation=True), may_be_int=_admits_int(bare, at)
             )
             markers = inherited + markers
-        elif static is None:
-            kind = self.read(inner, place, depth)
+        elif "extgen.Static" in named:
+            kind = self._static(inner, place, named["extgen.Static"])
         else:
-            kind = model.StaticType(
-                portable(inner, place, is_annotation=True),
-                _StaticReader(*self._whole).declared(inner, place),
-            )
-            named = {
-                piece.dotted for piece in kind.annotation if isinstance(piece, Symbol)
-            }
-            is_array = named & {*_NDARRAY, *array_types.TENSOR_TYPES}
-            if is_array and not any(
-                name.endswith(("Callable", ".type")) for name in named
-            ):
-                raise static.place.error(
-                    static.node,
-                    "an array cannot be static",
-                    "remove `Static`, or store a tuple",
-                )
+            kind = self.read(inner, place, depth)
         self.is_transient |= depth == 0 and any(
             each.name == "extgen.Transient" for each in inherited
         )
         for item in markers:
-            if item.name in ("extgen.Renamed", "extgen.Transient") and depth > 0:
-                marker = item.name.removeprefix("extgen.")
-                message = f"{marker} describes a field, not a part of its type"
-                raise item.place.error(
-                    item.node, message, "move it to the outermost Annotated[...]"
-                )
-            if item.name == "extgen.Renamed":
-                self.old_names += metadata.old_names(item)
-            elif item.name == "extgen.Transient":
-                if isinstance(item.node, ast.Call):
-                    message = "Transient takes no arguments"
-                    raise item.place.error(item.node, message, "write `Transient`")
-                self.is_transient = True
+            if item.name in ("extgen.Renamed", "extgen.Transient"):
+                self._describe_field(item, depth)
             elif isinstance(kind, model.DynamicType):
                 metadata.check_beside_dynamic(kind, item)
             elif item.name != "extgen.Static":
                 kind = metadata.apply(kind, item)
         return kind
 
-    def _literals(self, nodes: list[ast.expr], place: Place, depth: int) -> FieldType:
-        members: list[tuple[str, str | Symbol]] = []
-        for node in nodes:
-            match node:
-                case ast.Constant(str() | bytes() as text):
-                    members.append((type(text).__name__, quote(text)))
-                    continue
-                case ast.Constant(int() | None as value):
-                    members.append(
-                        (
-                            "None" if value is None else type(value).__name__,
-                            place.text(node),
-                        )
-                    )
-                    continue
-                case ast.UnaryOp(ast.USub(), ast.Constant(value) as number) if (
-                    type(value) is int
-                ):
-                    members.append(("int", f"-{place.text(number)}"))
-                    continue
-            target = resolve(node, place)
-            if target is not None and _is_enum_member(target, node):
-                members.append(("enum", target.symbol))
-                continue
-            is_type = isinstance(node, ast.Subscript) or (
-                target and isinstance(target.value, ast.Subscript)
-            )
-            nested = self.read(node, place, depth) if is_type else None
-            if not isinstance(nested, model.LiteralType):
-                message = f"`{place.brief(node)}` cannot be a member of a Literal"
-                raise place.error(
-                    node,
-                    message,
-                    "use ints, text, bytes, bools, None or members of an enum",
-                )
-            members += nested.members
-        return model.LiteralType(tuple(dict.fromkeys(members)))
+    def _static(self, node: ast.expr, place: Place, item: Marker) -> FieldType:
+        written = portable(node, place, is_annotation=True)
+        named = {piece.dotted for piece in written if isinstance(piece, Symbol)}
+        is_array = named & {*_NDARRAY, *array_types.TENSOR_TYPES}
+        if is_array and not any(name.endswith(("Callable", ".type")) for name in named):
+            fix = "remove `Static`, or store a tuple"
+            raise item.error("an array cannot be static", fix)
+        return model.StaticType(written, self._declared(node, place))
+
+    def _describe_field(self, item: Marker, depth: int) -> None:
+        name = item.name.removeprefix("extgen.")
+        if depth > 0:
+            message = f"{name} describes a field, not a part of its type"
+            raise item.error(message, "move it to the outermost Annotated[...]")
+        if name == "Renamed":
+            self.old_names += metadata.old_names(item)
+        elif isinstance(item.node, ast.Call):
+            raise item.error("Transient takes no arguments", "write `Transient`")
+        else:
+            self.is_transient = True
+
+    def _literals(self, node: ast.expr, place: Place, depth: int) -> _Members:
+        """What one item of a `Literal[...]` adds to it."""
+        match node:
+            case ast.Constant(None):
+                return (("None", "None"),)
+            case ast.Constant(str() | bytes() as text):
+                return ((type(text).__name__, quote(text)),)
+            case ast.Constant(int(value)):
+                return ((type(value).__name__, place.text(node)),)
+            case ast.UnaryOp(ast.USub(), ast.Constant(n) as number) if type(n) is int:
+                return (("int", f"-{place.text(number)}"),)
+        target = place.resolve(node)
+        if target is not None and _is_enum_member(target, node):
+            return (("enum", target.symbol),)
+        if isinstance(place.followed(node)[0], ast.Subscript):
+            nested = self.read(node, place, depth)
+            if isinstance(nested, model.LiteralType):
+                return nested.members
+        message = f"`{place.brief(node)}` cannot be a member of a Literal"
+        fix = "use ints, text, bytes, bools, None or members of an enum"
+        raise place.error(node, message, fix)
 
 
-class _StaticReader(_Reader):
-    """Reads the `T` of `Annotated[T, Static]`, where anything is allowed."""
+def _meant(node: ast.expr, place: Place) -> tuple[ast.expr, Place]:
+    """What a string, an alias or an alias's parameter stands for; else the node itself."""
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        return place.unquoted(node)
+    if isinstance(node, ast.Name) and node.id in place.arguments:
+        return place.arguments[node.id]
+    value, at = place.followed(node)
+    return (node, place) if isinstance(value, ast.Call) else (value, at)
 
-    def declared(self, node: ast.expr, place: Place) -> FieldType | None:
-        """The type, if plain data can stand for all its values."""
-        try:
-            kind = self.read(node, place, 0)
-        except BuildError:
-            return None
-        return kind if kind.form == "static" else None
 
-    def scalars(self, node: ast.expr, place: Place) -> FieldType | None:
-        """The type, if it is a scalar or a union of them."""
-        kind = self.declared(node, place)
-        members = kind.alternatives if kind else ()
-        return kind if all(type(each) is model.ScalarType for each in members) else None
+def _alternatives(
+    node: ast.expr, place: Place, through: tuple[str, ...] = ()
+) -> Iterator[tuple[ast.expr, Place]]:
+    """The members of a union. The forms in `through` count as their first argument."""
+    waiting, seen = [(node, place)], set()
+    while waiting:
+        node, place = waiting.pop()
+        if node in seen:  # an alias may recur
+            continue
+        seen.add(node)
+        form = place.external(node.value) if isinstance(node, ast.Subscript) else ""
+        if (meant := _meant(node, place))[0] is not node:
+            waiting.append(meant)
+        elif form == "typing.Union" or form in through:
+            members = arguments_of(node)[: 1 if form in through else None]
+            waiting += [(each, place) for each in reversed(members)]
+        elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr):
+            waiting += [(node.right, place), (node.left, place)]
+        else:
+            yield node, place
 
-    def _plain(self, target: Target, node: ast.expr, place: Place) -> FieldType:
-        if target.external in TEXT_FORMS:
-            return model.ClassType(target.symbol, "text")
-        return super()._plain(target, node, place)
 
-    def _generic(
-        self, target: Target, node: ast.Subscript, place: Place, depth: int
-    ) -> FieldType:
-        if target.external in TEXT_FORMS:
-            return self._plain(target, node, place)
-        if target.external in ("builtins.frozenset", "typing.FrozenSet"):
-            return model.FrozenSetType(self.read(node.slice, place, depth + 1))
-        return super()._generic(target, node, place, depth)
+def _arrays(
+    scalar: ast.expr, place: Place, shape: model.Dimensions | None
+) -> FieldType:
+    """`NDArray[A | B]` is a union of arrays."""
+    dtypes = [array_types.scalar_type(*each) for each in _alternatives(scalar, place)]
+    # What names no type at all, as an alias of itself does, is refused as it stands.
+    dtypes = dtypes or [array_types.scalar_type(scalar, place)]
+    return union([ArrayType(each, shape) for each in dtypes])
 
-    def _annotated(
-        self, inner: ast.expr, nodes: list[ast.expr], place: Place, depth: int
-    ) -> FieldType:
-        return self.read(inner, place, depth)
+
+def _admits_int(node: ast.expr, place: Place) -> bool:
+    """Whether `int` is among the alternatives of a type that is otherwise not read."""
+    members = _alternatives(node, place, ("typing.Annotated", "typing.Optional"))
+    return any(at.external(each) == "builtins.int" for each, at in members)
 
 
 def _without_metadata(
-    node: ast.expr, place: Place, *, through_aliases: bool = False
-) -> tuple[ast.expr, Place, list[metadata.Marker]]:
+    node: ast.expr, place: Place
+) -> tuple[ast.expr, Place, list[Marker]]:
     """A type less any `Annotated` around it, which Python merges with an outer one."""
-    markers: list[metadata.Marker] = []
+    markers: list[Marker] = []
     bare = node, place
     for _ in range(MOST_LEVELS):
-        if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            node, place = unquoted(node, place)
-        elif isinstance(node, ast.Name) and node.id in place.arguments:
-            node, place = place.arguments[node.id]
-        elif (alias := try_resolve(node, place)) and alias.value is not None:
-            node, place = alias.value, alias.place
-        elif (
-            isinstance(node, ast.Subscript)
-            and external_name(node.value, place) == "typing.Annotated"
-            and arguments_of(node)
-        ):
+        if arguments_of(node) and place.external(head(node)) == "typing.Annotated":
             node, *items = arguments_of(node)
             markers[:0] = [metadata.marker(each, place) for each in items]
             bare = node, place
+        elif (meant := _meant(node, place))[0] is not node:
+            node, place = meant
         else:
             break
-    return *((node, place) if through_aliases else bare), markers
+    return *bare, markers
 
 
 def _is_enum_member(target: Target, node: ast.expr) -> bool:
@@ -577,22 +518,5 @@ def _type_variables(statement: ast.stmt, value: ast.expr, place: Place) -> list[
         (n for n in ast.walk(value) if isinstance(n, ast.Name)),
         key=lambda n: (n.lineno, n.col_offset),
     )
-    variables = [n.id for n in names if generics.variable_of(try_resolve(n, place))]
+    variables = [n.id for n in names if generics.variable_of(place.find(n))]
     return list(dict.fromkeys(variables))
-
-
-def _admits_int(node: ast.expr, place: Place) -> bool:
-    """Whether `int` is among the alternatives of a type that is otherwise not read."""
-    waiting = [(node, place)]
-    for node, place in itertools.islice(waiting, _MOST_PARTS):  # an alias may recur
-        node, place, _ = _without_metadata(node, place, through_aliases=True)
-        if external_name(node, place) == "builtins.int":
-            return True
-        if isinstance(node, ast.BinOp):
-            waiting += [(node.left, place), (node.right, place)]
-        elif isinstance(node, ast.Subscript) and external_name(node.value, place) in (
-            "typing.Optional",
-            "typing.Union",
-        ):
-            waiting += [(each, place) for each in arguments_of(node)]
-    return False

@@ -6,8 +6,9 @@ import re
 import numpy as np
 
 from extgen.codegen.model import ArrayType, Dimensions, Dtype, Symbol
+from extgen.codegen.resolve.bindings import arguments_of, head
 from extgen.codegen.resolve.expressions import constant
-from extgen.codegen.resolve.names import Place, external_name, resolve, suggestion
+from extgen.codegen.resolve.names import Place, suggestion
 from extgen.runtime.base.dtypes import FAMILIES
 from extgen.runtime.base.errors import FieldTypeError, ShapeError
 from extgen.runtime.base.shape import Shape
@@ -96,7 +97,7 @@ def scalar_type(node: ast.expr, place: Place) -> Dtype | None:
     """The `T` of `NDArray[T]`; None for any dtype."""
     if isinstance(node, ast.Subscript) and place.brief(node.slice).endswith("Any"):
         node = node.value  # np.floating[Any]
-    target = resolve(node, place)
+    target = place.resolve(node)
     dotted = target.external if target else ""
     if dotted in ("typing.Any", "numpy.generic"):
         return None
@@ -115,11 +116,9 @@ def scalar_type(node: ast.expr, place: Place) -> Dtype | None:
 def dtype_value(node: ast.expr, place: Place) -> Dtype:
     """A dtype given as a value: a scalar type, a string, or `np.dtype` of either."""
     match node:
-        case ast.Call(function, [inner], []) if (
-            external_name(function, place) == "numpy.dtype"
-        ):
+        case ast.Call(_, [inner], []) if place.called(node) == "numpy.dtype":
             return dtype_value(inner, place)
-    target = resolve(node, place)
+    target = place.resolve(node)
     if target is not None and isinstance(target.value, ast.Call):
         return dtype_value(target.value, target.place)
     if target is not None and target.value is None:
@@ -171,38 +170,30 @@ def array_spec_call(node: ast.Call, place: Place) -> ArrayType:
     except (FieldTypeError, ShapeError) as error:
         fix = 'for named dimensions, write Annotated[NDArray[np.float32], Shape("n")]'
         raise place.error(given["shape"], error.reason, error.fix or fix) from None
-    dtype = (
-        dtype_value(given["dtype"], place)
-        if "dtype" in given
-        else numpy_dtype("float32")
-    )
-    return ArrayType(dtype, shape)
+    if "dtype" in given:
+        return ArrayType(dtype_value(given["dtype"], place), shape)
+    return ArrayType(numpy_dtype("float32"), shape)
 
 
 def shape_parameter(node: ast.expr, place: Place) -> Dimensions | None:
     """The `S` of `np.ndarray[S, ...]`: `Any`, or a tuple of `int` and `Literal[n]`."""
-    if external_name(node, place) == "typing.Any":
+    if place.external(node) == "typing.Any":
         return None
-    alias = resolve(node, place)
-    if alias is not None and isinstance(alias.value, ast.Subscript):
-        node, place = alias.value, alias.place
-    match node:
-        case ast.Subscript(_, ast.Tuple([_, ast.Constant(value)])) if value is ...:
-            return None
-        case ast.Subscript(base, inner) if (
-            external_name(base, place).lower().endswith(".tuple")
-        ):
-            sizes = []
-            for item in inner.elts if isinstance(inner, ast.Tuple) else [inner]:
-                match item:
-                    case ast.Subscript(_, ast.Constant(int(size))):
-                        sizes.append(size)
-                    case _ if external_name(item, place) == "builtins.int":
-                        sizes.append(-1)
-                    case _:
-                        break
-            else:
-                return tuple(None if size < 0 else size for size in sizes)
+    place.resolve(node)  # an undefined name is the better message
+    node, place = place.followed(node)
+    items = arguments_of(node)
+    if len(items) == 2 and getattr(items[1], "value", None) is ...:
+        return None
+    sizes: list[int | None] = []
+    for item in items:
+        match item:
+            case ast.Subscript(_, ast.Constant(int(size))):
+                sizes.append(size)
+            case _ if place.external(item) == "builtins.int":
+                sizes.append(None)
+    is_tuple = place.external(head(node)).lower().endswith(".tuple")
+    if is_tuple and isinstance(node, ast.Subscript) and len(sizes) == len(items):
+        return tuple(sizes)
     message = f"`{place.brief(node)}` is not a shape that extgen can check"
     raise place.error(
         node, message, 'write Annotated[NDArray[np.float32], Shape("n", 3)]'
@@ -218,7 +209,7 @@ def reads_as_shape(text: str) -> bool:
     return not is_capitalized and not _WORDS_OF_PROSE.intersection(words)
 
 
-def shape_form(shape_string: str, array: str = "NDArray[np.float32]") -> str:
+def shape_form(shape_string: str, array: str) -> str:
     """How to write a shape string such as "n m" with `Shape`, for a fix."""
     dimensions = []
     for word in shape_string.replace(",", " ").strip("()[] ").split():

@@ -20,13 +20,13 @@ class Bound:
     alias: ast.alias | None = None
 
 
-def bindings_in(body: Sequence[ast.stmt]) -> list[Bound]:
-    """Every binding, in order. A star import binds the name "*"."""
-    return [
-        bound
-        for position, statement in enumerate(body)
-        for bound in _bindings(statement, position, False, False)
-    ]
+def bindings_in(body: Sequence[ast.stmt]) -> dict[str, list[Bound]]:
+    """Each name's bindings, in order. A star import binds the name "*"."""
+    by_name: dict[str, list[Bound]] = {}
+    for position, statement in enumerate(body):
+        for bound in _bindings(statement, position, False, False):
+            by_name.setdefault(bound.name, []).append(bound)
+    return by_name
 
 
 def _bindings(
@@ -78,6 +78,18 @@ def names_read(expression: ast.expr) -> list[ast.Name]:
         elif not isinstance(node, ast.Lambda):
             waiting += ast.iter_child_nodes(node)
     return found
+
+
+def head(node: ast.expr) -> ast.expr:
+    """What stands before an expression's square brackets, or else the whole of it."""
+    return node.value if isinstance(node, ast.Subscript) else node
+
+
+def arguments_of(node: ast.expr) -> list[ast.expr]:
+    """What stands in an expression's square brackets, if it has any."""
+    if not isinstance(node, ast.Subscript):
+        return []
+    return node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
 
 
 def is_type_statement(node: ast.AST | None) -> bool:

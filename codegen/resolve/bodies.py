@@ -3,23 +3,17 @@
 import ast
 import re
 from collections.abc import Collection
+from itertools import chain
 
 from extgen.codegen.base.diagnostics import Diagnostic
 from extgen.codegen.model import Body, Expression, Symbol
 from extgen.codegen.parse import outline
 from extgen.codegen.parse.outline import Declaration, Statement, comment_lines
 from extgen.codegen.parse.source_file import Spot
-from extgen.codegen.resolve.bindings import bindings_in
+from extgen.codegen.resolve.bindings import bindings_in, head
 from extgen.codegen.resolve.carrying import Edit, carried
-from extgen.codegen.resolve.hierarchy import base_target
 from extgen.codegen.resolve.methods import Function
-from extgen.codegen.resolve.names import (
-    Place,
-    Target,
-    external_name,
-    try_resolve,
-    unquoted,
-)
+from extgen.codegen.resolve.names import Place, Target
 
 _DESCRIPTORS = (
     "builtins.property",
@@ -36,25 +30,21 @@ def _is_dunder(name: str) -> bool:
     return name.startswith("__") and name.endswith("__")
 
 
-def _is_caching(node: ast.expr, place: Place, within: tuple[Symbol, ...] = ()) -> bool:
+def _is_caching(node: ast.expr, place: Place) -> bool:
     """Whether it is named like `cached_property`, or derives from what is."""
-    target = try_resolve(node, place)
-    if target is None or target.symbol in within:
-        return False
-    if _CACHING.search(target.symbol.name):
-        return True
-    written = target.cls.bases if target.cls else ()
-    bases = [b.value if isinstance(b, ast.Subscript) else b for b in written]
-    return any(_is_caching(b, target.place, (*within, target.symbol)) for b in bases)
+    target = place.find(node)
+    return bool(target and any(_CACHING.search(t.symbol.name) for t in target.ancestry))
 
 
 def _is_field(name: str, annotation: ast.expr, place: Place) -> bool:
     if _is_dunder(name):
         return False
     if isinstance(annotation, ast.Constant) and "ClassVar" in str(annotation.value):
-        annotation, place = unquoted(annotation, place)
-    head = annotation.value if isinstance(annotation, ast.Subscript) else annotation
-    return external_name(head, place) not in ("typing.ClassVar", "typing.TypeAlias")
+        annotation, place = place.unquoted(annotation)
+    return place.external(head(annotation)) not in (
+        "typing.ClassVar",
+        "typing.TypeAlias",
+    )
 
 
 def declares_field(statement: ast.stmt, place: Place) -> bool:
@@ -68,22 +58,14 @@ def declares_field(statement: ast.stmt, place: Place) -> bool:
 def members_of(target: Target) -> dict[str, tuple[Target, ast.stmt]]:
     """What a class and its visible ancestors define, fields aside, and which does."""
     members: dict[str, tuple[Target, ast.stmt]] = {}
-    classes = [target]
-    for owner in classes:
-        if owner.cls is None:
-            continue
-        for statement in owner.cls.body:
+    for owner in target.ancestry:
+        for statement in owner.cls.body if owner.cls else ():
             if declares_field(statement, owner.place):
                 continue
-            names = [(b.name, b.statement) for b in bindings_in([statement])]
+            for name, (first, *_) in bindings_in([statement]).items():
+                members.setdefault(name, (owner, first.statement))
             if isinstance(statement, ast.AnnAssign):
-                names.append((ast.unparse(statement.target), statement))
-            for name, definition in names:
-                members.setdefault(name, (owner, definition))
-        for node in owner.cls.bases:
-            base = base_target(node, owner.place)
-            if base and all(base.symbol != each.symbol for each in classes):
-                classes.append(base)
+                members.setdefault(ast.unparse(statement.target), (owner, statement))
     return members
 
 
@@ -137,16 +119,13 @@ class SortedBody:
         )
 
     def _carried(self, kept: list[Statement | str]) -> Expression:
-        module = self._place.module
-        pieces = [
-            (
-                (each,)
-                if isinstance(each, str)
-                else carried(each, module, self.edits.get(each, ()))
-            )
-            for each in kept
-        ]
-        return tuple(piece for each in pieces for piece in each)
+        code: list[str | Symbol] = []
+        for each in kept:
+            if isinstance(each, str):
+                code.append(each)
+            else:
+                code += carried(each, self._place.module, self.edits.get(each, ()))
+        return tuple(code)
 
     def _sort(self, statement: Statement) -> None:
         match statement:
@@ -181,7 +160,7 @@ class SortedBody:
             case ast.AnnAssign(ast.Name(name)):
                 self.members.setdefault(name, Spot(statement, node))
         self._kept.append(statement)
-        for bound in bindings_in([node]):
+        for bound in chain(*bindings_in([node]).values()):
             name, inner = bound.name, bound.statement
             if isinstance(inner, Function):
                 self.functions.append((inner, statement))
@@ -199,7 +178,7 @@ class SortedBody:
             for each in [*getattr(inner, "decorator_list", []), bound.value]:
                 if each is not None:
                     callee = each.func if isinstance(each, ast.Call) else each
-                    self._called.add(external_name(callee, place))
+                    self._called.add(place.external(callee))
                     self._caches |= _is_caching(callee, place)
         waiting = [node]
         for outer in waiting:
@@ -221,10 +200,10 @@ class SortedBody:
 
         if isinstance(value, ast.Call):
             wraps = any(isinstance(own(each), Function) for each in value.args)
-            return wraps or external_name(value.func, place) in _DESCRIPTORS
+            return wraps or place.external(value.func) in _DESCRIPTORS
         if member := own(value):
             return isinstance(member, Function | ast.ClassDef | ast.Assign)
-        target = try_resolve(value, place)
+        target = place.find(value)
         defined = target and target.bound and target.bound.statement
         return isinstance(value, ast.Lambda) or isinstance(
             defined, Function | ast.ClassDef

@@ -11,7 +11,7 @@ from extgen.codegen.model import RECORD, Expression, Symbol
 from extgen.codegen.parse.excerpts import Excerpt
 from extgen.codegen.resolve.bindings import Bound
 from extgen.codegen.resolve.module_finder import Module
-from extgen.codegen.resolve.names import Place, external_name, import_target
+from extgen.codegen.resolve.names import Place, import_target
 
 _STUB_BEFORE_IMPORT = re.compile(r"_stub(?=[\s\\]+import\b)")
 _GENERATED_BASES = {
@@ -100,7 +100,7 @@ def _stub_edits(tree: ast.AST, place: Place) -> Iterator[Edit]:
                     end = source.span(node)[1]
                     yield Edit(end - len("_stub"), end, ())
             case ast.Name(word) | ast.Attribute(_, word) if word.endswith("Stub"):
-                base = _GENERATED_BASES.get(external_name(node, place))
+                base = _GENERATED_BASES.get(place.external(node))
                 if base and node not in bases:
                     yield Edit(*source.span(node), (base,))
 
@@ -114,7 +114,7 @@ def _imported_whole(tree: ast.Module) -> set[str]:
 
 def smuggled_classes(stub: Module) -> Iterator[Diagnostic]:
     """A stub's classes that arrive through a plain module, whose imports stay as written."""
-    for bound in [b for each in stub.bindings.values() for b in each if b.alias]:
+    for bound in stub.imports:
         try:
             found = _unredirected_import(stub, bound, bound.name, set())
             if found is None or import_target(stub, bound).cls is None:

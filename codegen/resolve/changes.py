@@ -8,7 +8,7 @@ from functools import lru_cache
 from extgen.codegen.base.diagnostics import Diagnostic
 from extgen.codegen.resolve.bindings import names_read
 from extgen.codegen.resolve.module_finder import Module
-from extgen.codegen.resolve.names import Place, Target, try_resolve
+from extgen.codegen.resolve.names import Place, Target
 
 _LIST_CHANGES = {
     "append",
@@ -42,7 +42,7 @@ def check_constant(target: Target, node: ast.expr, place: Place) -> None:
         for change, is_in_place in _changes(module.source.tree).get(name, []):
             if is_in_place and not isinstance(target.value, ast.List):
                 continue
-            found = try_resolve(change, Place(module))
+            found = Place(module).find(change)
             if found is not None and found.symbol == target.symbol:
                 line = f"line {change.lineno} of {module.path.name}"
                 message = f"`{name}` is changed on {line}, and a build runs no code"

@@ -3,19 +3,14 @@
 import ast
 
 from extgen.codegen.base.diagnostics import BuildError
-from extgen.codegen.model import RECORD, ClassType, Symbol
+from extgen.codegen.model import RECORD, ClassType
 from extgen.codegen.resolve.array_types import named_dtype
+from extgen.codegen.resolve.bindings import head
 from extgen.codegen.resolve.changes import check_final
-from extgen.codegen.resolve.hierarchy import lineage
+from extgen.codegen.resolve.hierarchy import STUB_BASES, lineage
 from extgen.codegen.resolve.import_graph import import_edges
 from extgen.codegen.resolve.module_finder import Module
-from extgen.codegen.resolve.names import (
-    Place,
-    Target,
-    check_exists,
-    external_name,
-    try_resolve,
-)
+from extgen.codegen.resolve.names import Place, Target, check_exists
 from extgen.plain.text_forms import TEXT_FORMS
 
 _NEVER_RECORDS = (
@@ -79,31 +74,20 @@ def class_type(target: Target, node: ast.expr, place: Place) -> ClassType:
         found.kind == "unseen" and target.external.startswith("extgen.")
     ):
         raise unsupported(target, node, place)
+    module = target.module
     if (
-        target.module
-        and not target.module.generated
-        and any(
-            each.dotted.endswith("Stub") and each.module == "extgen"
-            for each in _direct_bases(target)
-        )
+        module
+        and not module.generated
+        and any(b.external in STUB_BASES for b in target.bases)
     ):
-        message = f"{target.symbol.name} is a stub class, but {target.module.path.name} is not a stub"
-        raise place.error(
-            node, message, f"rename the file {target.module.path.stem}_stub.py"
-        )
+        message = f"{target.symbol.name} is a stub class, but {module.path.name} is not a stub"
+        raise place.error(node, message, f"rename the file {module.path.stem}_stub.py")
     return ClassType(target.symbol, found.kind, found.ancestors, found.batchable)
 
 
-def _direct_bases(target: Target) -> list[Symbol]:
-    bases = target.cls.bases if target.cls else []
-    return [
-        found.symbol for base in bases if (found := try_resolve(base, target.place))
-    ]
-
-
-def unsupported(target: Target | None, node: ast.expr, place: Place) -> BuildError:
+def unsupported(target: Target, node: ast.expr, place: Place) -> BuildError:
     """The error for an annotation that is no field type."""
-    text, external = ast.unparse(node), target.external if target else ""
+    text, external = ast.unparse(node), target.external
     name = external.rpartition(".")[2].lower()
     fix = f"write Annotated[{text}, Static] for a hashable value that holds no arrays"
     if name in _INSTEAD:
@@ -111,7 +95,7 @@ def unsupported(target: Target | None, node: ast.expr, place: Place) -> BuildErr
         fix += f" or Annotated[{text}, Static]" if name == "frozenset" else ""
     elif named_dtype(external) and external.startswith("numpy."):
         fix = f"write a Python scalar type, or Annotated[NDArray[{text}], Shape()]"
-    elif target is not None and target.cls is not None:
+    elif target.cls is not None:
         fix = (
             f"derive it from RecordStub, give it to extgen.register_composite, or {fix}"
         )
@@ -135,15 +119,14 @@ def _as_field_types(node: ast.expr, place: Place) -> str:
             return ", ".join([_as_field_types(each, place) for each in items])
         case ast.BinOp(left, ast.BitOr(), right):
             return f"{_as_field_types(left, place)} | {_as_field_types(right, place)}"
-    origin = node.value if isinstance(node, ast.Subscript) else node
-    external = external_name(origin, place)
+    external = place.external(head(node))
     name = external.rpartition(".")[2].lower()
     if external in TEXT_FORMS or name in ("any", "object", "callable"):
         return f"Annotated[{ast.unparse(node)}, Static]"
     if "{0}" in _INSTEAD.get(name, ""):
         return _instead(name, node, place)
     if isinstance(node, ast.Subscript) and name in _TAKE_TYPES:
-        return f"{ast.unparse(origin)}[{_as_field_types(node.slice, place)}]"
+        return f"{ast.unparse(node.value)}[{_as_field_types(node.slice, place)}]"
     return ast.unparse(node)
 
 
@@ -168,13 +151,10 @@ def _registers(module: Module, target: Target) -> bool:
     for node in ast.walk(module.source.tree):
         if (
             isinstance(node, ast.Call)
-            and external_name(node.func, place) == "extgen.register_composite"
+            and place.called(node) == "extgen.register_composite"
         ):
-            given = [
-                *node.args[:1],
-                *[k.value for k in node.keywords if k.arg == "cls"],
-            ]
-            found = try_resolve(given[0], place) if given else None
-            if found is not None and found.symbol == target.symbol:
-                return True
+            named = [each.value for each in node.keywords if each.arg == "cls"]
+            for found in map(place.find, node.args[:1] or named):
+                if found is not None and found.symbol == target.symbol:
+                    return True
     return False

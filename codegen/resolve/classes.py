@@ -19,14 +19,7 @@ from extgen.codegen.resolve.changes import early_uses
 from extgen.codegen.resolve.diamonds import inherited_fields
 from extgen.codegen.resolve.hierarchy import lineage
 from extgen.codegen.resolve.jaxtyping_arrays import apart_from
-from extgen.codegen.resolve.names import (
-    Place,
-    Target,
-    definition,
-    external_name,
-    suggestion,
-    try_resolve,
-)
+from extgen.codegen.resolve.names import Place, Target, defined, suggestion
 from extgen.runtime.records.factories import FACTORY_ATTRIBUTE
 from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT
 
@@ -89,11 +82,11 @@ class _Resolution:
         headers.check_position(target, cls)
         self.type_parameters = generics.parameters_of(target)
         syntax = outline_of(self.outside.module.source).classes[cls.name]
-        self.bases = headers.Bases((), (), False)
+        self.bases = headers.Bases()
         with self.collecting():
             self.bases = headers.read_bases(target, resolver)
         self.parents_known = not self.problems
-        self.parents = self.bases.parents
+        self.parents = tuple(self.bases.parents)
         self.sorted = SortedBody(syntax, self.inside, self.bases.members)
         self.problems += self.sorted.problems
         self.options = self._read_options()
@@ -148,7 +141,7 @@ class _Resolution:
             symbol=self.target.symbol,
             kind="record" if self.is_record else "options",
             line=self.cls.lineno,
-            bases=self.bases.written,
+            bases=tuple(self.bases.written),
             parents=self.parents,
             has_mixins=self.bases.has_mixins,
             fields=tuple(self.fields.values()),
@@ -195,12 +188,10 @@ class _Resolution:
                 )
 
     def _class_of(self, symbol: Symbol) -> StubClass | None:
-        module = self.outside.module.finder.home_of(symbol)
-        if module is not None and symbol.name in module.bindings:
-            target = definition(module, module.bindings[symbol.name][-1])
-            with contextlib.suppress(BuildError):  # reported at that class
-                if target.cls is not None and lineage(target).is_stub:
-                    return self.resolver(target)
+        target = defined(symbol, self.outside)
+        with contextlib.suppress(BuildError):  # reported at that class
+            if target and target.cls and lineage(target).is_stub:
+                return self.resolver(target)
         return None
 
     def _read_options(self) -> dict[str, Any]:
@@ -275,7 +266,7 @@ class _Resolution:
         for node in names_read(default):
             if node.id not in earlier_fields:
                 continue
-            outer = try_resolve(node, outside)
+            outer = outside.find(node)
             if outer is None or outer.value is not None or node not in heads:
                 message = f"a default cannot use the field `{node.id}`"
                 where = "`__init__`" if self.is_record else "a property"
@@ -339,11 +330,11 @@ class _Resolution:
                 self.report(self.cls, message, "remove the base")
 
     def _meet_protocols(self) -> None:
-        defined = {*self.nodes, *self.sorted.members, *self.inherited_names}
+        own = {*self.nodes, *self.sorted.members, *self.inherited_names}
         for name, (owner, member, base) in self.bases.promised.items():
             if name in self.fields:
                 self.fields[name] = replace(self.fields[name], is_protocol_member=True)
-            elif name not in defined and member.value is None:
+            elif name not in own and member.value is None:
                 message = f"the protocol {owner.symbol.name} has `{name}`, which {self.cls.name} lacks"
                 declaration = f"{name}: {owner.place.brief(member.annotation)}"
                 self.report(base, message, f"declare the field `{declaration}`")
@@ -351,7 +342,7 @@ class _Resolution:
     def _is_abstract_property(self, name: str) -> bool:
         owner, statement = self.bases.members.get(name, (self.target, None))
         decorators = getattr(statement, "decorator_list", [])
-        found = {external_name(each, owner.place) for each in decorators}
+        found = {owner.place.external(each) for each in decorators}
         return found >= {"builtins.property", "abc.abstractmethod"}
 
     def _is_slot(self, name: str) -> bool:
@@ -455,7 +446,7 @@ class _Resolution:
             *[each.value for each in cls.keywords],
             *cls.decorator_list,
         ]:
-            is_hint = external_name(node, place) == "extgen.SpecStub"
+            is_hint = place.external(node) == "extgen.SpecStub"
             if not is_hint and place.brief(node) not in allowed and self.parents_known:
                 message = (
                     "`Spec` takes no bases but SpecStub, and no options or decorators"

@@ -11,7 +11,7 @@ from extgen.codegen.resolve import dynamic
 from extgen.codegen.resolve.carrying import carried
 from extgen.codegen.resolve.expressions import portable
 from extgen.codegen.resolve.hierarchy import lineage
-from extgen.codegen.resolve.names import Place, external_name, suggestion, try_resolve
+from extgen.codegen.resolve.names import Place, suggestion
 from extgen.runtime.base.errors import FieldTypeError, ShapeError
 from extgen.runtime.fields.base import Context
 
@@ -30,7 +30,7 @@ _NEVER_FUNCTIONS = (ast.Constant, ast.Dict, ast.List, ast.Set, ast.Tuple, ast.St
 
 def _given_default(node: ast.expr, place: Place) -> tuple[ast.expr, bool]:
     """The value that a field's right side gives, or else the function that makes it."""
-    name = external_name(node.func, place) if isinstance(node, ast.Call) else ""
+    name = place.called(node)
     match node:
         case ast.Call(_, [function], []) if name == "extgen.Factory":
             return function, True
@@ -94,11 +94,7 @@ def _inline(
         fix = "write the default's value, or remove `= ...` for a required field"
     value = _converted(literal, kind, f"the default of {path}", node, place, fix)
     text = _spelled(value)
-    if (
-        text is not None
-        and isinstance(node, ast.Constant)
-        and type(value) is type(literal)
-    ):
+    if text and isinstance(node, ast.Constant) and type(value) is type(literal):
         text = place.text(node)
         text = f"({text})" if "\n" in text else text
     return None if text is None else (text,)
@@ -107,19 +103,16 @@ def _inline(
 def _check_no_maker_inside(node: ast.expr, place: Place) -> None:
     """Refuse a `Factory` that would be taken for a value."""
     for part in ast.walk(node):
-        call, at = part, place
-        if isinstance(part, ast.Name | ast.Attribute):
-            named = try_resolve(part, place)
-            if named and named.value:
-                call, at = named.value, named.place
-        if isinstance(call, ast.Call) and external_name(call.func, at) in _MAKERS:
-            assert isinstance(part, ast.expr)
+        if not isinstance(part, ast.expr):
+            continue
+        call, at = place.followed(part)
+        if isinstance(call, ast.Call) and at.called(call) in _MAKERS:
             message = f"`{at.brief(call.func)}(...)` must be the whole of a default"
             raise place.error(part, message, "write it out, as in `x: T = Factory(f)`")
 
 
 def _check_callable(node: ast.expr, place: Place) -> None:
-    is_made = isinstance(node, ast.Call) and external_name(node.func, place).startswith(
+    is_made = place.called(node).startswith(
         ("builtins.dict", "builtins.list", "builtins.set", "builtins.tuple")
     )
     if is_made or isinstance(node, _NEVER_FUNCTIONS):
@@ -155,14 +148,9 @@ def _converted(
 
 def _enum_member(node: ast.expr, kind: FieldType, place: Place) -> Symbol | None:
     """The default, if it is a member of an enum that the field takes as it is."""
-    target = try_resolve(node, place)
+    target = place.find(node)
     enum = target and target.owner
-    if (
-        target is None
-        or enum is None
-        or enum.cls is None
-        or lineage(enum).kind != "enum"
-    ):
+    if not (target and enum and enum.cls and lineage(enum).kind == "enum"):
         return None
     name = target.symbol.name.rpartition(".")[2]
     if target.bound is None:
@@ -171,15 +159,12 @@ def _enum_member(node: ast.expr, kind: FieldType, place: Place) -> Symbol | None
             return None
         message = f"{enum.symbol.name} has no member `{name}`"
         raise place.error(node, message, suggestion(name, defined, "add it"))
-    for member in kind.alternatives:
-        if getattr(member, "cls", None) == enum.symbol:
-            return target.symbol
-        if (
-            isinstance(member, model.LiteralType)
-            and ("enum", target.symbol) in member.members
-        ):
-            return target.symbol
-    return None
+    is_taken = any(
+        getattr(each, "cls", None) == enum.symbol
+        or ("enum", target.symbol) in getattr(each, "members", ())
+        for each in kind.alternatives
+    )
+    return target.symbol if is_taken else None
 
 
 def _spelled(value: Any) -> str | None:

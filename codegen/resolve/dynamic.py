@@ -7,17 +7,10 @@ from dataclasses import replace
 from extgen.codegen import model
 from extgen.codegen.model import DynamicType, FieldType, StubClass, Symbol
 from extgen.codegen.resolve.expressions import portable
-from extgen.codegen.resolve.names import Place, external_name, try_resolve
+from extgen.codegen.resolve.names import Place
 
 _NONE = model.ScalarType("None")
-_MUTABLE_DISPLAYS = (
-    ast.Dict,
-    ast.DictComp,
-    ast.List,
-    ast.ListComp,
-    ast.Set,
-    ast.SetComp,
-)
+_MUTABLE = ast.Dict | ast.DictComp | ast.List | ast.ListComp | ast.Set | ast.SetComp
 _MUTABLE_CLASSES = (
     *[f"builtins.{name}" for name in ("dict", "list", "set", "bytearray")],
     *[f"collections.{n}" for n in ("Counter", "OrderedDict", "defaultdict", "deque")],
@@ -77,16 +70,11 @@ def check_default(node: ast.expr, kind: FieldType, place: Place) -> None:
 def _shares_state(
     node: ast.expr, kind: FieldType, place: Place, followed: tuple[Symbol, ...]
 ) -> bool:
-    named = try_resolve(node, place)
+    named = place.find(node)
     if named and named.value and named.symbol not in followed:
         return _shares_state(named.value, kind, named.place, (*followed, named.symbol))
-    if isinstance(kind, DynamicType) and (
-        isinstance(node, _MUTABLE_DISPLAYS)
-        or (
-            isinstance(node, ast.Call)
-            and external_name(node.func, place) in _MUTABLE_CLASSES
-        )
-    ):
+    is_mutable = isinstance(node, _MUTABLE) or place.called(node) in _MUTABLE_CLASSES
+    if is_mutable and isinstance(kind, DynamicType):
         return True
     inner = kind.parts or (kind,)
     items = node.values if isinstance(node, ast.Dict) else getattr(node, "elts", [])

@@ -8,13 +8,7 @@ from typing import Any
 from extgen.codegen.model import Expression, Symbol
 from extgen.codegen.resolve.bindings import names_read
 from extgen.codegen.resolve.changes import check_constant, check_final
-from extgen.codegen.resolve.names import (
-    Place,
-    external_name,
-    resolve,
-    try_resolve,
-    unquoted,
-)
+from extgen.codegen.resolve.names import Place
 
 _ARITHMETIC: dict[type, Callable[[int, int], int]] = {
     ast.Add: operator.add,
@@ -25,7 +19,7 @@ _ARITHMETIC: dict[type, Callable[[int, int], int]] = {
 }
 # A string in their brackets is no quoted type.
 _TAKE_VALUES = ("typing.Literal", "typing.Annotated", "jaxtyping.")
-_LARGEST_OPERAND = 2**63
+_LARGEST = 2**63
 _MOST_STEPS = 2000
 
 
@@ -41,9 +35,7 @@ def constant(node: ast.expr, place: Place) -> Any:
                 return value
             case ast.Tuple(items) | ast.List(items):
                 return spread(items, at, depth)
-            case ast.Call(function, items, []) if (
-                external_name(function, at) == "extgen.Shape"
-            ):
+            case ast.Call(_, items, []) if at.called(inner) == "extgen.Shape":
                 return spread(items, at, depth)
             case ast.UnaryOp(ast.USub(), operand):
                 if type(number := value_of(operand, at, depth + 1)) is int:
@@ -53,7 +45,7 @@ def constant(node: ast.expr, place: Place) -> Any:
                 if _can_compute(a, op, b):
                     return _ARITHMETIC[type(op)](a, b)
             case ast.Name() | ast.Attribute():
-                target = resolve(inner, at)
+                target = at.resolve(inner)
                 if target is not None and target.value is not None:
                     check_constant(target, inner, at)
                     return value_of(target.value, target.place, depth + 1)
@@ -66,22 +58,18 @@ def constant(node: ast.expr, place: Place) -> Any:
     def spread(items: list[ast.expr], at: Place, depth: int) -> tuple[Any, ...]:
         values: list[Any] = []
         for item in items:
-            starred = isinstance(item, ast.Starred)
-            value = value_of(
-                item.value if isinstance(item, ast.Starred) else item, at, depth + 1
-            )
-            values += value if starred and isinstance(value, tuple) else [value]
+            if isinstance(item, ast.Starred):
+                value = value_of(item.value, at, depth + 1)
+                values += value if isinstance(value, tuple) else [value]
+            else:
+                values.append(value_of(item, at, depth + 1))
         return tuple(values)
 
     return value_of(node, place, 0)
 
 
 def _can_compute(a: object, op: ast.operator, b: object) -> bool:
-    if (
-        type(a) is not int
-        or type(b) is not int
-        or max(abs(a), abs(b)) > _LARGEST_OPERAND
-    ):
+    if type(a) is not int or type(b) is not int or max(abs(a), abs(b)) > _LARGEST:
         return False
     if isinstance(op, ast.Pow):
         return 0 <= b < 64
@@ -93,7 +81,7 @@ def portable(
 ) -> Expression:
     """The expression with its names resolved, so that another module can spell it."""
     if is_annotation and isinstance(node, ast.Constant) and isinstance(node.value, str):
-        return portable(*unquoted(node, place), is_annotation=True)
+        return portable(*place.unquoted(node), is_annotation=True)
     if isinstance(node, ast.Name) and node.id in place.arguments:
         return portable(*place.arguments[node.id], is_annotation=is_annotation)
     if isinstance(node, ast.Name) and _is_known_only_when_run(node, place):
@@ -102,12 +90,12 @@ def portable(
     while isinstance(root, ast.Attribute):
         root = root.value
     is_opaque = isinstance(root, ast.Name) and _is_known_only_when_run(root, place)
-    if not is_opaque and (target := resolve(node, place)):
+    if not is_opaque and (target := place.resolve(node)):
         check_final(target, node, place)
         return (target.symbol,)
     if isinstance(node, ast.JoinedStr):
         for inner in names_read(node):
-            if (used := try_resolve(inner, place)) and used.owner:
+            if (used := place.find(inner)) and used.owner:
                 message = f"an f-string here cannot use the class's own `{inner.id}`"
                 raise place.error(inner, message, "write it with str.format")
     if isinstance(node, ast.JoinedStr | ast.Lambda):
@@ -116,16 +104,14 @@ def portable(
     source = place.source
     holds_values = isinstance(node, ast.Call) or (
         isinstance(node, ast.Subscript)
-        and external_name(node.value, place).startswith(_TAKE_VALUES)
+        and place.external(node.value).startswith(_TAKE_VALUES)
     )
     children = [
         child.value if isinstance(child, ast.keyword) else child
         for child in ast.iter_child_nodes(node)
         if isinstance(child, ast.expr | ast.keyword)
     ]
-    if any(
-        isinstance(child, ast.comprehension) for child in ast.iter_child_nodes(node)
-    ):
+    if hasattr(node, "generators"):
         message = "a comprehension cannot be carried over from here"
         raise place.error(node, message, "give its value a name, and use the name")
     position, end = source.span(node)
@@ -149,5 +135,5 @@ def _is_known_only_when_run(node: ast.Name, place: Place) -> bool:
     return (
         last.conditional
         and last.statement.lineno < place.line(node)
-        and try_resolve(node, place) is None
+        and place.find(node) is None
     )

@@ -2,9 +2,11 @@
 
 import keyword
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import assert_never
 
 from extgen.codegen import model
-from extgen.codegen.model import Field, FieldType
+from extgen.codegen.model import RECORD, Field, FieldType
 from extgen.codegen.parse.outline import Declaration
 from extgen.codegen.resolve.annotations import read_annotation
 from extgen.codegen.resolve.array_types import numpy_dtype
@@ -56,10 +58,7 @@ def name_problem(
 
 
 def read_field(
-    statement: Declaration,
-    inherited: Field | None,
-    kw_only: bool,
-    place: Place,
+    statement: Declaration, inherited: Field | None, kw_only: bool, place: Place
 ) -> Field:
     """The field that a statement declares, or declares again."""
     assert place.owner is not None
@@ -67,42 +66,27 @@ def read_field(
     annotation, at = statement.annotation.expression, place.within(statement.annotation)
     kind, old_names, is_transient = read_annotation(annotation, at)
     path = f"{place.owner.symbol.name}.{name}"
-    default, here = None, (place.owner.symbol,)
+    default = None
     if statement.default:
         default = read_default(statement.default, kind, path, place)
-    if inherited is None:
-        return Field(
-            name,
-            kind,
-            kind,
-            default,
-            doc,
-            kw_only,
-            old_names,
-            is_transient=is_transient,
-            declarers=here,
-        )
-    if not narrows(kind, inherited.type):
+    if inherited and not narrows(kind, inherited.type):
         raise at.error(
             annotation,
             f"`{name}` is inherited, and `{at.brief(annotation)}` is not a narrower type",
             "change only its default or its Shape, narrow its type, or add a new field",
         )
-    if default is None and inherited.default is not None:
-        check_inherited_default(inherited.default, kind, path, annotation, at)
-    return Field(
-        name,
-        kind,
-        inherited.first_type,
-        default or inherited.default,
-        doc or inherited.doc,
-        inherited.kw_only,
-        tuple(dict.fromkeys(old_names + inherited.old_names)),
-        inherited=True,
-        inherits_form_slot=inherited.inherits_form_slot,
-        is_transient=is_transient or inherited.is_transient,
-        declarers=inherited.declarers + here,
-        is_protocol_member=inherited.is_protocol_member,
+    before = inherited or Field(name, kind, kind, kw_only)
+    if default is None and before.default is not None:
+        check_inherited_default(before.default, kind, path, annotation, at)
+    return replace(
+        before,
+        type=kind,
+        default=default or before.default,
+        doc=doc or before.doc,
+        old_names=tuple(dict.fromkeys(old_names + before.old_names)),
+        declared_here=True,
+        is_transient=is_transient or before.is_transient,
+        declarers=(*before.declarers, place.owner.symbol),
     )
 
 
@@ -201,7 +185,13 @@ def fixes_batch_shape(kind: FieldType) -> bool:
             return any(map(fixes_batch_shape, items))
         case model.UnionType(members):
             return all(map(fixes_batch_shape, members))
-    return False
+        case model.SequenceType() | model.MappingType():  # which may be empty
+            return False
+        case model.ScalarType() | model.LiteralType() | model.ShapeType():
+            return False
+        case model.DtypeType() | model.WrittenType():
+            return False
+    assert_never(kind)
 
 
 def batch_problem(kind: FieldType, is_shape_fixed: bool) -> tuple[str, str] | None:
@@ -209,40 +199,27 @@ def batch_problem(kind: FieldType, is_shape_fixed: bool) -> tuple[str, str] | No
     anchor = "add a field that fixes the batch shape: a required array with a Shape"
     no_rank = 'remove the `...` or "*name": batch dimensions need no declaring'
     for part in kind.walk():
-        if isinstance(part, model.DynamicType) and not is_shape_fixed:
-            return "is Dynamic, and no field fixes the batch shape", anchor
-        if isinstance(part, model.PerSampleType) and not is_shape_fixed:
-            return "is PerSample, and no field fixes the batch shape", anchor
-        if (
-            isinstance(part, model.ArrayType)
-            and part.rank is None
-            and not is_shape_fixed
-        ):
-            if part.shape is not None:
+        match part:
+            case model.DynamicType() if not is_shape_fixed:
+                return "is Dynamic, and no field fixes the batch shape", anchor
+            case model.PerSampleType() if not is_shape_fixed:
+                return "is PerSample, and no field fixes the batch shape", anchor
+            case model.ArrayType(shape=None) if not is_shape_fixed:
+                fix = 'declare one sample\'s, as in Annotated[..., Shape("d")]'
+                return "has no Shape", f"{fix}; or {anchor}"
+            case model.ArrayType(rank=None) if not is_shape_fixed:
                 return "has no fixed rank", f"{no_rank}; or {anchor}"
-            fix = 'declare one sample\'s, as in Annotated[..., Shape("d")]'
-            return "has no Shape", f"{fix}; or {anchor}"
-        if isinstance(part, model.ClassType) and any(
-            map(is_variadic, part.shape or ())
-        ):
-            return "has no fixed rank", no_rank
-        if (
-            isinstance(part, model.ClassType)
-            and part.form == "node"
-            and not part.batchable
-            and part.cls != model.RECORD
-        ):
-            name = part.cls.name
-            fix = f"give {name} `batchable=True`"
-            if part.kind == "composite":
-                fix = f"write Annotated[{name}, Dynamic] if its arrays start with the batch shape, or else hold it outside the batch"
-                fix += "" if is_shape_fixed else f"; either way, {anchor}"
-            return f"holds {name}, which is not batchable", fix
-        if isinstance(part, model.UnionType) and _has_rival_ranks(part.members):
-            return (
-                "has alternatives of different ranks",
-                "give them one rank, or use a field for each",
-            )
+            case model.ClassType(shape=shape) if any(map(is_variadic, shape or ())):
+                return "has no fixed rank", no_rank
+            case model.ClassType(cls, form="node", batchable=False) if cls != RECORD:
+                fix = f"give {cls.name} `batchable=True`"
+                if part.kind == "composite":
+                    fix = f"write Annotated[{cls.name}, Dynamic] if its arrays start with the batch shape, or else hold it outside the batch"
+                    fix += "" if is_shape_fixed else f"; either way, {anchor}"
+                return f"holds {cls.name}, which is not batchable", fix
+            case model.UnionType(members) if _has_rival_ranks(members):
+                fix = "give them one rank, or use a field for each"
+                return "has alternatives of different ranks", fix
     return None
 
 

@@ -4,6 +4,7 @@ import ast
 import itertools
 import sys
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from extgen.codegen.model import (
     ARRAY_T,
@@ -14,15 +15,10 @@ from extgen.codegen.model import (
     library,
 )
 from extgen.codegen.model.symbols import substituted
+from extgen.codegen.resolve.bindings import arguments_of
 from extgen.codegen.resolve.expressions import portable
 from extgen.codegen.resolve.hierarchy import base_target, lineage
-from extgen.codegen.resolve.names import (
-    Place,
-    Target,
-    definition,
-    external_name,
-    try_resolve,
-)
+from extgen.codegen.resolve.names import Place, Target, defined
 
 _SORTS = ("typing.TypeVar", "typing.ParamSpec", "typing.TypeVarTuple")
 _ANY = library("typing.Any")
@@ -68,10 +64,8 @@ def variable_of(target: Target | None) -> Variable | None:
     if target.symbol.module == OWN_PARAMETERS and target.owner:
         return next(v for v in _in_brackets(target.owner) if v.symbol == target.symbol)
     call = target.value
-    if not isinstance(call, ast.Call):
-        return None
-    sort = external_name(call.func, target.place)
-    if sort not in _SORTS:
+    sort = target.place.called(call) if call else ""
+    if not isinstance(call, ast.Call) or sort not in _SORTS:
         return None
     given = {each.arg: each.value for each in call.keywords}
     variances = [
@@ -79,8 +73,7 @@ def variable_of(target: Target | None) -> Variable | None:
         for each in ("covariant", "contravariant")
         if getattr(given.get(each), "value", None) is True
     ]
-    bound = given.get("bound")
-    is_bounded = bound is not None and getattr(bound, "value", ...) is not None
+    is_bounded = "bound" in given and getattr(given["bound"], "value", ...) is not None
     return Variable(
         target.symbol,
         sort.removeprefix("typing."),
@@ -114,40 +107,22 @@ def header_place(target: Target) -> Place:
     return replace(target.place, generic=target)
 
 
-def arguments_of(node: ast.expr) -> list[ast.expr]:
-    """What stands in an expression's square brackets, if it has any."""
-    if not isinstance(node, ast.Subscript):
-        return []
-    return node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
-
-
 def variables_in(node: ast.expr, place: Place) -> list[Variable]:
     """The type variables that a type names, in order."""
-    found: dict[Symbol, Variable | None] = {}
-    for piece in portable(node, place, is_annotation=True):
-        if isinstance(piece, Symbol):
-            found.setdefault(piece, variable_of(_target_of(piece, place)))
-    return [each for each in found.values() if each is not None]
+    owner = place.generic or place.owner
+    targets = [
+        defined(piece, place) if piece.home else Target(piece, owner=owner)
+        for piece in dict.fromkeys(portable(node, place, is_annotation=True))
+        if isinstance(piece, Symbol)
+    ]
+    return list(filter(None, map(variable_of, targets)))
 
 
-def _target_of(symbol: Symbol, place: Place) -> Target | None:
-    if symbol.home is None:
-        return Target(symbol, owner=place.generic or place.owner)
-    module = place.module.finder.home_of(symbol)
-    bindings = module.bindings.get(symbol.name) if module else None
-    return definition(module, bindings[-1]) if module and bindings else None
-
-
+@lru_cache(maxsize=256)  # each of its fields asks
 def parameters_of(target: Target) -> list[Variable]:
     """A class's type parameters, in order. Raises `BuildError` if it misdeclares them."""
-    assert target.cls is not None and target.module is not None
-    known = target.module.type_parameters
-    if target.cls not in known:
-        known[target.cls] = _read_parameters(target, target.cls)
-    return known[target.cls]  # type: ignore[no-any-return]
-
-
-def _read_parameters(target: Target, cls: ast.ClassDef) -> list[Variable]:
+    cls = target.cls
+    assert cls is not None
     place = header_place(target)
     declared = _in_brackets(target)
     used: dict[Symbol, tuple[Variable, ast.expr]] = {}
@@ -184,7 +159,7 @@ def _listed(nodes: list[ast.expr], place: Place) -> list[Variable]:
     for node in nodes:
         is_unpacked = isinstance(node, ast.Starred | ast.Subscript)
         named = variables_in(node, place)
-        target = try_resolve(node, place)
+        target = place.find(node)
         if target and is_installed(target):
             named = [Variable(target.symbol, "unseen")]
         if len(named) != 1 or is_unpacked != (named[0].sort == "TypeVarTuple"):

@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 
 from extgen.codegen.base.diagnostics import BuildError
 from extgen.codegen.model import Expression, StubClass
@@ -12,107 +11,96 @@ from extgen.codegen.resolve.diamonds import check_branches
 from extgen.codegen.resolve.expressions import constant, portable
 from extgen.codegen.resolve.fields import GENERATED_MEMBERS
 from extgen.codegen.resolve.hierarchy import STUB_BASES, base_target, lineage
-from extgen.codegen.resolve.names import Place, Target, external_name, suggestion
+from extgen.codegen.resolve.names import Place, Target, suggestion
 from extgen.runtime.tree.registry import is_valid_name
 
 FLAGS = ("batchable", "by_key", "deep_freeze", "kw_only")
 _ARTICLES = {"record": "a record", "options": "an options class", "enum": "an enum"}
+_HOLD_VALUES = ("builtins.", "typing.NamedTuple", "typing.TypedDict")
 _CLASS_BUILDERS = ("dataclasses.", "attr.", "attrs.", "flax.struct.", "chex.dataclass")
 
 
-@dataclass(frozen=True)
 class Bases:
     """What a stub class derives from."""
 
-    written: tuple[Expression, ...]
-    parents: tuple[StubClass, ...]
-    has_mixins: bool
-    members: dict[str, tuple[Target, ast.stmt]] = field(default_factory=dict)
-    """What its visible bases define, fields aside."""
-    in_front: dict[str, tuple[Target, ast.expr]] = field(default_factory=dict)
-    """The members that Python finds before a parent's, with the base that has each."""
-    generic: Expression = ()
-    promised: dict[str, tuple[Target, ast.AnnAssign, ast.expr]] = field(
-        default_factory=dict
-    )
-    """The data members of its protocols, with the base that has each."""
+    def __init__(self) -> None:
+        self.written: list[Expression] = []
+        self.parents: list[StubClass] = []
+        self.has_mixins = False
+        self.generic: Expression = ()
+        self.members: dict[str, tuple[Target, ast.stmt]] = {}
+        """What its visible bases define, fields aside."""
+        self.in_front: dict[str, tuple[Target, ast.expr]] = {}
+        """The members that Python finds before a parent's, with the base that has each."""
+        self.promised: dict[str, tuple[Target, ast.AnnAssign, ast.expr]] = {}
+        """The data members of its protocols, with the base that has each."""
 
 
 def read_bases(target: Target, resolve_class: Callable[[Target], StubClass]) -> Bases:
     """The class's parents, resolved, and its mixins, checked."""
     cls, place = target.cls, generics.header_place(target)
     assert cls is not None
-    generic: Expression = ()
-    promised: dict[str, tuple[Target, ast.AnnAssign, ast.expr]] = {}
-    kind = lineage(target).kind
-    written: list[Expression] = []
-    parents: list[StubClass] = []
-    has_mixins = False
+    bases, kind = Bases(), lineage(target).kind
     earlier: list[tuple[Target, ast.expr]] = []
-    members: dict[str, tuple[Target, ast.stmt]] = {}
-    in_front: dict[str, tuple[Target, ast.expr]] = {}
     for node in cls.bases:
         base = base_target(node, place)
-        found = lineage(base) if base else None
-        text = place.brief(node)
-        if found is not None and found.kind in ("record", "options", "enum"):
-            if found.kind != kind:
-                message = f"{cls.name} cannot be both {_ARTICLES[kind]} and {_ARTICLES[found.kind]}"
-                raise place.error(node, message, f"remove the base `{text}`")
-            if not found.is_stub:
-                message = f"`{text}` is not a stub class, so a stub cannot extend it"
-                raise place.error(
-                    node,
-                    message,
-                    "extend a stub class, and put shared methods in a plain mixin",
-                )
-        if base is not None and base.external in STUB_BASES:
-            if isinstance(node, ast.Subscript):
-                message = f"{base.symbol.name} takes no type arguments"
-                fix = f"write the bases as ({base.symbol.name}, Generic[{place.brief(node.slice)}])"
-                raise place.error(node, message, fix)
+        if base is None:  # computed, so the build knows nothing of it
+            bases.has_mixins = True
+            bases.written.append(portable(node, place))
             continue
-        if base is not None and base.external == "typing.Generic":
-            generic = portable(node, place)
+        _check_kind(cls.name, kind, base, node, place)
+        if base.external == "typing.Generic":
+            bases.generic = portable(node, place)
+        if base.external in (*STUB_BASES, "typing.Generic", "builtins.object"):
             continue
-        if base is not None and base.external == "typing.Protocol":
-            message = f"{cls.name} cannot be both a protocol and {_ARTICLES[kind]}"
-            raise place.error(node, message, "extend a protocol, or write Generic[T]")
-        if base is not None and base.external != "builtins.object":
-            _check_order(base, earlier, node, place)
-        if base is None or found is None or not found.is_stub:
-            has_mixins = has_mixins or not (base and base.external == "abc.ABC")
-            if base is not None:
-                for owner, member in _data_members(base, node, place):
-                    name = owner.place.text(member.target)
-                    promised.setdefault(name, (owner, member, node))
-                if kind == "record":
-                    _check_not_ignored(base, node, place)
-        else:
+        _check_order(base, earlier, node, place)
+        if lineage(base).is_stub:
             _check_defined_first(base, cls, node, place)
             parent = generics.as_base(resolve_class(base), base, node, place)
-            for other in parents if kind == "record" else ():
+            for other in bases.parents if kind == "record" else ():
                 check_branches(cls.name, other, parent, node, place)
             if parent.fields:
-                in_front |= _members_in_front(base, parent, earlier)
-            parents.append(parent)
-        if base is None or base.external != "builtins.object":
-            written.append(portable(node, place))
-            if base is not None:
-                earlier.append((base, node))
-                members = members_of(base) | members
-    has_mixins = has_mixins or any(p.has_mixins for p in parents)
-    parents.sort(key=lambda each: kind == "record" and not each.fields)
-    return Bases(
-        tuple(written), tuple(parents), has_mixins, members, in_front, generic, promised
-    )
+                bases.in_front |= _members_in_front(base, parent, earlier)
+            bases.parents.append(parent)
+            bases.has_mixins |= parent.has_mixins
+        else:
+            bases.has_mixins |= base.external != "abc.ABC"
+            for name, owner, member in _data_members(base, node, place):
+                bases.promised.setdefault(name, (owner, member, node))
+            if kind == "record":
+                _check_not_ignored(base, node, place)
+        bases.written.append(portable(node, place))
+        bases.members = members_of(base) | bases.members
+        earlier.append((base, node))
+    bases.parents.sort(key=lambda each: kind == "record" and not each.fields)
+    return bases
+
+
+def _check_kind(
+    name: str, kind: str, base: Target, node: ast.expr, place: Place
+) -> None:
+    """Refuse a base that a stub class of this kind cannot have."""
+    found, text = lineage(base), place.brief(node)
+    if found.kind in _ARTICLES and found.kind != kind:
+        message = f"{name} cannot be both {_ARTICLES[kind]} and {_ARTICLES[found.kind]}"
+        raise place.error(node, message, f"remove the base `{text}`")
+    if found.kind in _ARTICLES and not found.is_stub:
+        message = f"`{text}` is not a stub class, so a stub cannot extend it"
+        fix = "extend a stub class, and put shared methods in a plain mixin"
+        raise place.error(node, message, fix)
+    if base.external in STUB_BASES and isinstance(node, ast.Subscript):
+        fix = f"write the bases as ({base.symbol.name}, Generic[{place.brief(node.slice)}])"
+        raise place.error(node, f"{base.symbol.name} takes no type arguments", fix)
+    if base.external == "typing.Protocol":
+        message = f"{name} cannot be both a protocol and {_ARTICLES[kind]}"
+        raise place.error(node, message, "extend a protocol, or write Generic[T]")
 
 
 def _check_order(
     base: Target, earlier: list[tuple[Target, ast.expr]], node: ast.expr, place: Place
 ) -> None:
     for other, written in earlier:
-        if other.symbol == base.symbol or other.symbol in lineage(base).ancestors:
+        if any(each.symbol == other.symbol for each in base.ancestry):
             first = place.brief(written)
             message = (
                 f"`{place.brief(node)}` repeats or extends the earlier base `{first}`"
@@ -154,49 +142,30 @@ def _check_not_ignored(mixin: Target, node: ast.expr, place: Place) -> None:
 def _check_defined_first(
     base: Target, cls: ast.ClassDef, node: ast.expr, place: Place
 ) -> None:
-    if (
-        base.module is place.module
-        and base.cls is not None
-        and base.cls.lineno > cls.lineno
-    ):
+    if base.cls and base.module is place.module and base.cls.lineno > cls.lineno:
         message = f"{cls.name} extends {base.cls.name}, which is defined after it"
         raise place.error(node, message, f"move {base.cls.name} above {cls.name}")
 
 
 def _data_members(
     mixin: Target, node: ast.expr, place: Place
-) -> Iterator[tuple[Target, ast.AnnAssign]]:
+) -> Iterator[tuple[str, Target, ast.AnnAssign]]:
     """Those of a mixin's protocols. Any other mixin may have none."""
-    if (
-        mixin.external.startswith(
-            ("builtins.", "typing.NamedTuple", "typing.TypedDict")
-        )
-        and mixin.external != "builtins.object"
-    ):
-        raise place.error(
-            node,
-            f"a stub cannot extend `{place.brief(node)}`",
-            "hold the value in a field",
-        )
-    if mixin.cls is None:
-        return
-    bases = [b for each in mixin.cls.bases if (b := base_target(each, mixin.place))]
-    for statement in mixin.cls.body:
-        if isinstance(statement, ast.AnnAssign) and declares_field(
-            statement, mixin.place
+    for each in mixin.ancestry:
+        if (
+            each.external.startswith(_HOLD_VALUES)
+            and each.external != "builtins.object"
         ):
-            if any(each.external == "typing.Protocol" for each in bases):
-                yield mixin, statement
-                continue
-            name = mixin.place.text(statement.target)
-            message = f"the mixin {mixin.cls.name} declares `{name}`, but a mixin cannot have fields"
-            raise place.error(
-                node,
-                message,
-                f"derive {mixin.cls.name} from RecordStub, or make `{name}` a ClassVar",
-            )
-    for base in bases:
-        yield from _data_members(base, node, place)
+            message = f"a stub cannot extend `{place.brief(node)}`"
+            raise place.error(node, message, "hold the value in a field")
+        for member in each.cls.body if each.cls else ():
+            if isinstance(member, ast.AnnAssign) and declares_field(member, each.place):
+                name, owner = each.place.text(member.target), each.symbol.name
+                if all(base.external != "typing.Protocol" for base in each.bases):
+                    message = f"the mixin {owner} declares `{name}`, but a mixin cannot have fields"
+                    fix = f"derive {owner} from RecordStub, or make `{name}` a ClassVar"
+                    raise place.error(node, message, fix)
+                yield name, each, member
 
 
 def misplaced(cls: ast.ClassDef, place: Place) -> BuildError:
@@ -222,7 +191,7 @@ def check_decorators(cls: ast.ClassDef, place: Place) -> None:
     """Refuse what would build the class a second time."""
     for node in cls.decorator_list:
         function = node.func if isinstance(node, ast.Call) else node
-        if external_name(function, place).startswith(_CLASS_BUILDERS):
+        if place.external(function).startswith(_CLASS_BUILDERS):
             message = f"`@{place.brief(function)}` would replace the generated methods"
             raise place.error(node, message, "remove the decorator")
 

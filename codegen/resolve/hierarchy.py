@@ -6,14 +6,9 @@ from typing import Literal
 
 from extgen.codegen.base.diagnostics import BuildError
 from extgen.codegen.model import Symbol
+from extgen.codegen.resolve.bindings import head
 from extgen.codegen.resolve.module_finder import Module
-from extgen.codegen.resolve.names import (
-    Place,
-    Target,
-    check_exists,
-    definition,
-    resolve,
-)
+from extgen.codegen.resolve.names import Place, Target, check_exists, definition
 
 Kind = Literal["record", "options", "enum", "plain", "unseen"]
 
@@ -52,7 +47,7 @@ class Lineage:
 
 def base_target(base: ast.expr, place: Place) -> Target | None:
     """The class that a base names, with any type arguments dropped."""
-    target = resolve(base.value if isinstance(base, ast.Subscript) else base, place)
+    target = place.resolve(head(base))
     if target is not None and place.module.generated:
         check_exists(target, base, place)
     return target
@@ -90,11 +85,6 @@ def _lineage_of_statement(
     generations = max((each.depth for each in inherited), default=0)
     _limit_generations(generations, cls, place)
     kinds = {each.kind for each in inherited}
-    ancestors = [
-        s
-        for b, each in zip(bases, inherited, strict=True)
-        for s in (b.symbol, *each.ancestors)
-    ]
     asks_for_batches = any(
         option.arg == "batchable" and getattr(option.value, "value", None) is True
         for option in cls.keywords
@@ -102,7 +92,7 @@ def _lineage_of_statement(
     return Lineage(
         kind=next((kind for kind in _PRECEDENCE if kind in kinds), "plain"),
         is_stub=place.module.generated and any(each.is_stub for each in inherited),
-        ancestors=tuple(dict.fromkeys(ancestors)),
+        ancestors=tuple(each.symbol for each in target.ancestry[1:]),
         batchable=asks_for_batches or any(each.batchable for each in inherited),
         depth=generations + 1,
     )
@@ -116,13 +106,9 @@ def _limit_generations(count: int, cls: ast.ClassDef, place: Place) -> None:
 
 def top_level_classes(module: Module) -> list[Target]:
     """The module's class statements, in order, conditional ones included."""
-    found = [
-        definition(module, bound)
-        for candidates in module.bindings.values()
-        for bound in candidates
-        if isinstance(bound.statement, ast.ClassDef)
-    ]
-    return sorted(found, key=lambda target: target.cls.lineno if target.cls else 0)
+    bindings = [bound for each in module.bindings.values() for bound in each]
+    bindings.sort(key=lambda bound: bound.statement.lineno)
+    return [target for b in bindings if (target := definition(module, b)).cls]
 
 
 def declares_stubs(module: Module) -> bool:

@@ -31,7 +31,7 @@ class Edge:
 def import_edges(module: Module) -> list[Edge]:
     """The project's modules that this one imports as it loads."""
     try:
-        imports = [b for each in module.bindings.values() for b in each if b.alias]
+        imports = module.imports
     except BuildError:  # reported where a stub needs something from it
         return []
     edges = [

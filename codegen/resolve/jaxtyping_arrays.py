@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from extgen.codegen.model import ArrayType, Dtype, FieldType
 from extgen.codegen.resolve.array_types import named_dtype, numpy_dtype
+from extgen.codegen.resolve.bindings import arguments_of
 from extgen.codegen.resolve.expressions import constant
 from extgen.codegen.resolve.metadata import dtype_covers
 from extgen.codegen.resolve.names import Place
@@ -47,10 +48,11 @@ def dimension_of(word: str) -> Dimension:
     raise ValueError(word)
 
 
-def read(family: str, array: FieldType, node: ast.Subscript, place: Place) -> ArrayType:
+def read_jaxtyping(
+    family: str, array: FieldType, node: ast.Subscript, place: Place
+) -> ArrayType:
     """The type that the subscript gives to `array`, which is its first argument."""
-    assert isinstance(node.slice, ast.Tuple)
-    words = node.slice.elts[1]
+    words = arguments_of(node)[1]
     inner = array if isinstance(array, ArrayType) else ArrayType()
     dtype = dtype_of(family)
     if dtype is None:

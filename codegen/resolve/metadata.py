@@ -1,15 +1,15 @@
 """Applies the metadata of `Annotated[...]` to a type."""
 
 import ast
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from extgen.codegen import model
+from extgen.codegen.base.diagnostics import BuildError
 from extgen.codegen.model import ArrayType, ClassType, FieldType, UnionType
 from extgen.codegen.resolve import array_types
+from extgen.codegen.resolve.bindings import head
 from extgen.codegen.resolve.expressions import constant, portable
-from extgen.codegen.resolve.hierarchy import lineage
-from extgen.codegen.resolve.names import Place, Target, external_name, resolve
+from extgen.codegen.resolve.names import Place, Target
 from extgen.runtime.base.dtypes import FAMILIES, DtypeRule, category_named
 from extgen.runtime.base.names import as_identifier
 from extgen.runtime.base.on_demand import TENSOR_CLASSES
@@ -22,13 +22,7 @@ _SPEAK_OF_ARRAYS = (
     "tensorflow.",
     "torch.",
 )
-_MARKER_CLASSES = (
-    "extgen.Shape",
-    "extgen.ArraySpec",
-    "extgen.Renamed",
-    "extgen.Indexes",
-    "extgen.Encoded",
-)
+_TYPE_MARKERS = ("extgen.Shape", "extgen.ArraySpec", "extgen.Indexes", "extgen.Encoded")
 
 
 @dataclass(frozen=True)
@@ -45,100 +39,102 @@ class Marker:
         """The full name of what it names or calls, if that is outside the project."""
         return self.target.external if self.target else ""
 
+    @property
+    def text(self) -> str:
+        return self.place.brief(self.node)
+
+    @property
+    def values(self) -> tuple[object, ...]:
+        """The arguments of its call; none if it is no call, or has keywords."""
+        if not isinstance(self.node, ast.Call) or self.node.keywords:
+            return ()
+        return tuple(constant(each, self.place) for each in self.node.args)
+
+    @property
+    def constrains(self) -> bool:
+        """Whether it is one of those that narrow a type."""
+        if self.name in _TYPE_MARKERS:
+            return isinstance(self.node, ast.Call)
+        is_dtype = self.name == "numpy.dtype" or array_types.named_dtype(self.name)
+        return bool(is_dtype or spec_owner(self.node, self.place))
+
+    def error(self, message: str, fix: str) -> BuildError:
+        return self.place.error(self.node, message, fix)
+
 
 def marker(node: ast.expr, place: Place) -> Marker:
     """Read one item of metadata."""
-    named = resolve(node, place)
-    if named is not None and named.value is not None:
-        node, place = named.value, named.place
-    return Marker(
-        node, place, resolve(node.func if isinstance(node, ast.Call) else node, place)
-    )
+    node, place = place.followed(node)
+    named = node.func if isinstance(node, ast.Call) else node
+    return Marker(node, place, place.resolve(named))
 
 
 def spec_owner(call: ast.expr, place: Place) -> ast.expr | None:
     """The `Masked` of `Masked.Spec(...)`."""
     match call:
-        case ast.Call(ast.Attribute(owner, "Spec")) if resolve(owner, place):
+        case ast.Call(ast.Attribute(owner, "Spec")) if place.resolve(owner):
             return owner
     return None
 
 
 def old_names(item: Marker) -> tuple[str, ...]:
     """The names in `Renamed(...)`."""
-    call = item.node
-    if isinstance(call, ast.Call) and call.args and not call.keywords:
-        names = tuple(constant(argument, item.place) for argument in call.args)
-        if all(isinstance(name, str) for name in names):
-            return tuple(map(as_identifier, names))
-    raise item.place.error(
-        call, "Renamed takes the field's old names", 'write Renamed("old")'
-    )
+    names = [each for each in item.values if isinstance(each, str)]
+    if not names or len(names) < len(item.values):
+        raise item.error("Renamed takes the field's old names", 'write Renamed("old")')
+    return tuple(map(as_identifier, names))
 
 
 def apply(kind: FieldType, item: Marker) -> FieldType:
-    """The type with the marker applied, or unchanged if the marker is another tool's."""
+    """The type with the marker applied, or unchanged if the marker is another tool's.
+
+    In a union, it is applied to those members that it fits.
+    """
+    if not item.constrains:
+        _refuse_if_meant_for_us(kind, item)
+        return kind
+    members = kind.alternatives
+    changed = [_applied(member, item) for member in members]
+    if not any(changed):
+        fix = "put it on an array or a record, or remove it"
+        if any(isinstance(each, ArrayType | ClassType) for each in kind.walk()[1:]):
+            fix = "move it onto the item's type, as in tuple[Annotated[T, ...], ...]"
+        raise item.error(f"`{item.text}` does not apply to this type", fix)
+    result = tuple(new or old for new, old in zip(changed, members, strict=True))
+    return UnionType(result) if isinstance(kind, UnionType) else result[0]
+
+
+def _applied(kind: FieldType, item: Marker) -> FieldType | None:
+    """The type with the marker applied; None if that does not fit it."""
     node, place = item.node, item.place
-    if isinstance(node, ast.Call):
-        if item.name == "extgen.Shape":
-            shape = array_types.shape_call(node, place)
-            return _each_member(kind, item, lambda member: _shaped(member, shape, item))
-        if item.name == "extgen.ArraySpec":
-            spec = array_types.array_spec_call(node, place)
-            return _each_member(kind, item, lambda member: _merged(member, spec, item))
-        if item.name == "extgen.Indexes":
-            return _each_member(kind, item, lambda member: _indexing(member, item))
-        if item.name == "extgen.Encoded":
-            return _each_member(kind, item, lambda member: _encoded(member, item))
-        if owner := spec_owner(node, place):
-            return _each_member(
-                kind, item, lambda member: _with_spec(member, owner, item)
-            )
-    if item.name == "numpy.dtype" or array_types.named_dtype(item.name):
-        typed = ArrayType(array_types.dtype_value(node, place))
-        return _each_member(kind, item, lambda member: _merged(member, typed, item))
-    _refuse_if_meant_for_us(kind, item)
-    return kind
+    match item.name, node:
+        case "extgen.Shape", ast.Call() as call:
+            return _shaped(kind, array_types.shape_call(call, place), item)
+        case "extgen.ArraySpec", ast.Call() as call:
+            return _merged(kind, array_types.array_spec_call(call, place), item)
+        case "extgen.Indexes", _:
+            return _indexing(kind, item)
+        case "extgen.Encoded", _:
+            if item.values != ("png",):
+                message = 'Encoded takes "png", which loses no pixel; the field still reads any format'
+                raise item.error(message, 'write Encoded("png")')
+            return replace(kind, encoded="png") if isinstance(kind, ArrayType) else None
+    if owner := spec_owner(node, place):
+        return _with_spec(kind, owner, item)
+    return _merged(kind, ArrayType(array_types.dtype_value(node, place)), item)
 
 
 def check_beside_dynamic(kind: model.DynamicType, item: Marker) -> None:
     """Refuse a marker that a `Dynamic` field would not honour."""
-    if item.name != "extgen.Dynamic" and (
-        item.name.startswith("extgen.")
-        or item.name == "numpy.dtype"
-        or array_types.named_dtype(item.name)
-        or spec_owner(item.node, item.place)
-    ):
-        text = item.place.brief(item.node)
-        if kind.is_implied:
-            raise item.place.error(
-                item.node,
-                f"`{text}` cannot go with a type variable that may be any tree",
-                "use extgen.ArrayT for an array, or give the variable a bound",
-            )
-        message = f"`{text}` cannot go with `Dynamic`, which takes any tree as it is"
-        raise item.place.error(item.node, message, "keep one of the two")
-
-
-def _each_member(
-    kind: FieldType, item: Marker, change: Callable[[FieldType], FieldType | None]
-) -> FieldType:
-    """Apply a marker to the type, or to those members of a union that it fits."""
-    members = kind.alternatives
-    changed = [change(member) for member in members]
-    if not any(changed):
-        inner = any(isinstance(each, ArrayType | ClassType) for each in kind.walk()[1:])
-        raise item.place.error(
-            item.node,
-            f"`{item.place.brief(item.node)}` does not apply to this type",
-            (
-                "move it onto the item's type, as in tuple[Annotated[T, ...], ...]"
-                if inner
-                else "put it on an array or a record, or remove it"
-            ),
-        )
-    result = tuple(new or old for new, old in zip(changed, members, strict=True))
-    return UnionType(result) if isinstance(kind, UnionType) else result[0]
+    is_ours = item.name.startswith("extgen.") or item.constrains
+    if not is_ours or item.name == "extgen.Dynamic":
+        return
+    if kind.is_implied:
+        message = f"`{item.text}` cannot go with a type variable that may be any tree"
+        fix = "use extgen.ArrayT for an array, or give the variable a bound"
+        raise item.error(message, fix)
+    message = f"`{item.text}` cannot go with `Dynamic`, which takes any tree as it is"
+    raise item.error(message, "keep one of the two")
 
 
 def _shaped(kind: FieldType, shape: model.Dimensions, item: Marker) -> FieldType | None:
@@ -151,7 +147,7 @@ def _shaped(kind: FieldType, shape: model.Dimensions, item: Marker) -> FieldType
         fix = "give its stub `batchable=True`"
         if kind.kind == "composite":
             fix = "remove the Shape, and check the composite in `__validate__`"
-        raise item.place.error(item.node, message, fix)
+        raise item.error(message, fix)
     return replace(kind, shape=_one_shape(kind.shape, shape, item))
 
 
@@ -163,7 +159,7 @@ def _merged(kind: FieldType, extra: ArrayType, item: Marker) -> FieldType | None
     if kind.dtype and extra.dtype and not dtype_covers(kind.dtype, extra.dtype):
         names = [each.detail or each.scalar.name for each in (kind.dtype, extra.dtype)]
         message = f"the annotation gives two dtypes, {names[0]} and {names[1]}"
-        raise item.place.error(item.node, message, "make them agree")
+        raise item.error(message, "make them agree")
     shape = (
         kind.shape if extra.shape is None else _one_shape(kind.shape, extra.shape, item)
     )
@@ -171,26 +167,11 @@ def _merged(kind: FieldType, extra: ArrayType, item: Marker) -> FieldType | None
 
 
 def _indexing(kind: FieldType, item: Marker) -> FieldType | None:
-    match item.node:
-        case ast.Call(_, [argument], []) if (
-            isinstance(name := constant(argument, item.place), str)
-            and name.isidentifier()
-        ):
-            if not isinstance(kind, ArrayType):
-                return None
-            return replace(kind, indexes=as_identifier(name))
-    message = "Indexes takes the name of one dimension"
-    raise item.place.error(item.node, message, 'write Indexes("n")')
-
-
-def _encoded(kind: FieldType, item: Marker) -> FieldType | None:
-    match item.node:
-        case ast.Call(_, [argument], []) if constant(argument, item.place) == "png":
-            return replace(kind, encoded="png") if isinstance(kind, ArrayType) else None
-    message = (
-        'Encoded takes "png", which loses no pixel; the field still reads any format'
-    )
-    raise item.place.error(item.node, message, 'write Encoded("png")')
+    match item.values:
+        case [str(name)] if name.isidentifier():
+            name = as_identifier(name)
+            return replace(kind, indexes=name) if isinstance(kind, ArrayType) else None
+    raise item.error("Indexes takes the name of one dimension", 'write Indexes("n")')
 
 
 def _one_shape(
@@ -200,7 +181,7 @@ def _one_shape(
         len(old) == len(new)
         and all(a is None or a == b for a, b in zip(old, new, strict=True))
     ):
-        raise item.place.error(item.node, "the annotation gives two shapes", "keep one")
+        raise item.error("the annotation gives two shapes", "keep one")
     return new
 
 
@@ -221,22 +202,21 @@ def dtype_covers(wide: model.Dtype, narrow: model.Dtype) -> bool:
 
 
 def _with_spec(kind: FieldType, owner: ast.expr, item: Marker) -> FieldType | None:
-    target = resolve(owner, item.place)
+    target = item.place.resolve(owner)
     if not isinstance(kind, ClassType) or target is None or kind.cls != target.symbol:
         return None
     if kind.kind not in ("record", "unseen"):
         return None
     if kind.spec is not None:
-        raise item.place.error(item.node, "the annotation gives two specs", "keep one")
+        raise item.error("the annotation gives two specs", "keep one")
     return replace(kind, spec=portable(item.node, item.place))
 
 
 def _refuse_if_meant_for_us(kind: FieldType, item: Marker) -> None:
-    node, place = item.node, item.place
-    text = place.brief(node)
+    node, place, text = item.node, item.place, item.text
     if item.name.startswith("extgen."):
         fix = 'write Shape("n", 3), ArraySpec(...), Static, Dynamic, Transient or Renamed("old")'
-        raise place.error(node, f"`{text}` is not a marker", fix)
+        raise item.error(f"`{text}` is not a marker", fix)
     shaped = [
         each
         for each in kind.walk()
@@ -245,7 +225,7 @@ def _refuse_if_meant_for_us(kind: FieldType, item: Marker) -> None:
     ]
     looks_like_shape = isinstance(node, ast.Constant | ast.Tuple | ast.List) or (
         isinstance(node, ast.Subscript)
-        and external_name(node.value, place) == "typing.Literal"
+        and place.external(node.value) == "typing.Literal"
     )
     if isinstance(node, ast.Constant) and isinstance(node.value, str):
         looks_like_shape = array_types.reads_as_shape(node.value)
@@ -255,15 +235,13 @@ def _refuse_if_meant_for_us(kind: FieldType, item: Marker) -> None:
         fix = array_types.shape_form(words, _spelled(shaped[0]))
         if shaped[0] is not kind:
             fix += " for the array or the record inside"
-        raise place.error(node, message, fix)
+        raise item.error(message, fix)
     if isinstance(node, ast.Starred) or (
         kind.form != "static" and _may_constrain(item)
     ):
-        raise place.error(
-            node,
-            f"the build cannot tell whether `{text}` constrains the field",
-            "write the Shape(...), the NumPy dtype or the Spec(...) itself",
-        )
+        message = f"the build cannot tell whether `{text}` constrains the field"
+        fix = "write the Shape(...), the NumPy dtype or the Spec(...) itself"
+        raise item.error(message, fix)
 
 
 def _spelled(kind: ArrayType | ClassType) -> str:
@@ -281,14 +259,14 @@ def _spelled(kind: ArrayType | ClassType) -> str:
 
 def _may_constrain(item: Marker) -> bool:
     """Whether the metadata could stand for a shape, a dtype or a spec."""
-    node, target = item.node, item.target
-    if isinstance(node, ast.Subscript):
-        target = resolve(node.value, item.place)
+    node = item.node
+    target = item.target or item.place.resolve(head(node))
     if target is None:  # computed, unless it is plain data
         plain = ast.Constant | ast.Tuple | ast.List | ast.Dict | ast.Set | ast.Lambda
         return not isinstance(node, plain | ast.JoinedStr)
     if target.cls is not None:
-        return any(each.dotted in _MARKER_CLASSES for each in lineage(target).ancestors)
+        ours = (*_TYPE_MARKERS, "extgen.Renamed")
+        return any(each.external in ours for each in target.ancestry)
     is_constant = target.external.rpartition(".")[2].isupper()
     return (
         target.module is not None

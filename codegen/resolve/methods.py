@@ -7,7 +7,7 @@ from extgen.codegen.base.diagnostics import Diagnostic
 from extgen.codegen.model import SUPPORT, Expression, StubClass, Symbol
 from extgen.codegen.parse.source_file import Located
 from extgen.codegen.resolve.carrying import Edit
-from extgen.codegen.resolve.names import Place, external_name, suggestion, try_resolve
+from extgen.codegen.resolve.names import Place, suggestion
 from extgen.runtime.records.schema import VALUE_SLOT
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -18,7 +18,7 @@ _SETTERS = ("builtins.setattr", "builtins.object.__setattr__")
 def _receiver(function: Function, place: Place) -> str | None:
     """The name of the method's `self`."""
     parameters = [*function.args.posonlyargs, *function.args.args]
-    decorators = {external_name(each, place) for each in function.decorator_list}
+    decorators = {place.external(each) for each in function.decorator_list}
     unbound = decorators & {"builtins.staticmethod", "builtins.classmethod"}
     if (
         unbound
@@ -79,7 +79,7 @@ def forbidden_writes(
     for call in _own_nodes(function, receiver) if receiver else []:
         match call:
             case ast.Call(callee, [ast.Name(instance), key, _]) if (
-                instance == receiver and external_name(callee, place) in _SETTERS
+                instance == receiver and place.external(callee) in _SETTERS
             ):
                 name = key.value if isinstance(key, ast.Constant) else None
                 if name in fields or (name is None and function.name == "__init__"):
@@ -128,14 +128,14 @@ def constructor_edits(
                 ast.Attribute(ast.Call(ast.Name("super"), given), "__init__")
             ):
                 reached = first_parent
-                skipped = try_resolve(given[0], place) if given else None
+                skipped = place.find(given[0]) if given else None
                 if skipped is not None and skipped.symbol in ancestors:
                     reached = next(iter(ancestors[skipped.symbol].parents), None)
                 if reached is not None and reached.symbol in plain:
                     parent = plain[reached.symbol]
                     edits.append(_redirected(call, call.func, receiver, parent, place))
             case ast.Call(ast.Attribute(owner, "__init__"), [instance, *_]):
-                target = try_resolve(owner, place)
+                target = place.find(owner)
                 if target is not None and target.symbol in plain.values():
                     start, end = source.span(call.func)[0], source.span(instance)[1]
                     edits.append(Edit(start, end, _call_start(receiver, target.symbol)))

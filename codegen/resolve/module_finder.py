@@ -40,9 +40,9 @@ class Module:
         if generated:
             name = name.removesuffix("_stub")
         self.symbol = Symbol(name, "", output_path(path) if generated else path)
-        self.type_parameters: dict[ast.ClassDef, Any] = {}
+        self.ancestries: dict[ast.ClassDef, Any] = {}
         self.lineages: dict[ast.ClassDef, Any] = {}
-        """What `hierarchy` has worked out about its classes."""
+        """What has been worked out about its classes."""
         self.alike_imports: set[tuple[str, int]] = set()
         """The names whose first so many conditional imports proved to be one thing."""
         self.is_namespace = path.suffix not in (".py", ".pyi")
@@ -62,10 +62,12 @@ class Module:
     @cached_property
     def bindings(self) -> dict[str, list[Bound]]:
         """Each top-level name's bindings, in order."""
-        by_name: dict[str, list[Bound]] = {}
-        for bound in [] if self.is_namespace else bindings_in(self.source.tree.body):
-            by_name.setdefault(bound.name, []).append(bound)
-        return by_name
+        return {} if self.is_namespace else bindings_in(self.source.tree.body)
+
+    @property
+    def imports(self) -> list[Bound]:
+        """The bindings that its imports make."""
+        return [b for each in self.bindings.values() for b in each if b.alias]
 
 
 class ModuleFinder:

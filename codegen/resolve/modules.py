@@ -26,13 +26,7 @@ from extgen.codegen.resolve.headers import misplaced
 from extgen.codegen.resolve.hierarchy import lineage, top_level_classes
 from extgen.codegen.resolve.import_graph import Edge, import_edges, routes_back
 from extgen.codegen.resolve.module_finder import Module
-from extgen.codegen.resolve.names import (
-    Place,
-    Target,
-    import_target,
-    imported,
-    try_resolve,
-)
+from extgen.codegen.resolve.names import Place, Target, import_target, imported
 
 
 def resolve_stub(stub: Module) -> StubModule | None:
@@ -150,7 +144,7 @@ def _misplaced_classes(stub: Module) -> Iterator[Diagnostic]:
     for node in ast.walk(tree):
         if isinstance(node, ast.ClassDef) and id(node) not in top_level:
             for base in node.bases:
-                target = try_resolve(base, Place(stub))
+                target = Place(stub).find(base)
                 if target is not None and _is_stub_class(target):
                     yield from misplaced(node, Place(stub)).diagnostics
                     break

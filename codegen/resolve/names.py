@@ -7,12 +7,14 @@ import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
 
 import extgen
 from extgen.codegen.base.diagnostics import BuildError
 from extgen.codegen.model import OWN_PARAMETERS, Symbol
 from extgen.codegen.parse.source_file import Located, Quoted, Source, Spot
-from extgen.codegen.resolve.bindings import Bound, bindings_in
+from extgen.codegen.resolve.bindings import Bound, bindings_in, head
 from extgen.codegen.resolve.module_finder import Module
 from extgen.runtime.base.suggestions import nearest
 
@@ -76,6 +78,41 @@ class Place:
         """An error at the node, or at the string that holds it."""
         return BuildError(self.source.diagnostic(node, message, fix))
 
+    def resolve(self, node: ast.expr) -> "Target | None":
+        """The target of a name or a dotted name; None for any other expression."""
+        return _resolve(node, self, ())
+
+    def find(self, node: ast.expr) -> "Target | None":
+        """As `resolve`, but None where that would report an error."""
+        try:
+            return _resolve(node, self, ())
+        except BuildError:
+            return None
+
+    def external(self, node: ast.expr) -> str:
+        """The full name of what the expression names outside the project, else ""."""
+        target = self.find(node)
+        return target.external if target else ""
+
+    def called(self, node: ast.expr) -> str:
+        """The `external` name of what the expression calls; "" if it is no call."""
+        return self.external(node.func) if isinstance(node, ast.Call) else ""
+
+    def followed(self, node: ast.expr) -> tuple[ast.expr, "Place"]:
+        """The expression that is assigned to a name, or else the expression itself."""
+        target = self.find(node)
+        return (target.value, target.place) if target and target.value else (node, self)
+
+    def unquoted(self, node: ast.Constant) -> tuple[ast.expr, "Place"]:
+        """The expression inside a string annotation."""
+        quoted = Quoted(str(node.value), Spot(self.source, node))
+        with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+            match quoted.tree.body:
+                case [ast.Expr(expression)]:
+                    return expression, self.within(quoted)
+        fix = 'write a type; a shape goes in Annotated[NDArray[np.float32], Shape("n", "m")]'
+        raise self.error(node, f"{self.brief(node)} is not a type", fix)
+
 
 @dataclass(frozen=True)
 class Target:
@@ -112,15 +149,55 @@ class Target:
         assert self.module is not None
         return Place(self.module, self.owner)
 
+    @property
+    def bases(self) -> list["Target"]:
+        """The classes that its class statement names, as far as they are defined."""
+        written = self.cls.bases if self.cls else ()
+        return [base for node in written if (base := self.place.find(head(node)))]
+
+    @property
+    def ancestry(self) -> tuple["Target", ...]:
+        """It and its ancestors, in the order in which Python looks for a member."""
+        if self.cls is None or self.module is None:
+            return (self,)
+        known = self.module.ancestries
+        if self.cls not in known:
+            known[self.cls] = (self,)  # which ends a cycle, for `lineage` to report
+            found = [each for base in self.bases for each in base.ancestry]
+            # An ancestor that several bases share comes after the last of them.
+            last = {each.symbol: each for each in reversed(found)}
+            known[self.cls] = (self, *reversed(last.values()))
+        return known[self.cls]  # type: ignore[no-any-return]
+
 
 Trail = tuple[tuple[Module, str], ...]
 
 
-def resolve(node: ast.expr, place: Place, trail: Trail = ()) -> Target | None:
-    """The target of a name or a dotted name; None for any other expression."""
+class _Use(NamedTuple):
+    """A name as it is written, where errors point, and the steps that have led to it."""
+
+    node: Located
+    place: Place
+    trail: Trail = ()
+
+    def onward(self, module: Module, name: str) -> "_Use":
+        """One alias or import further."""
+        trail = self.trail
+        if (module, name) in trail:
+            steps = [step for _, step in trail[trail.index((module, name)) :]]
+            raise alias_cycle([*steps, name], self.node, self.place)
+        if sum(step != "*" for _, step in trail) > _MOST_ALIAS_STEPS:
+            message = f"`{name}` is reached through over {_MOST_ALIAS_STEPS} aliases"
+            fix = "name what it stands for directly"
+            raise self.place.error(self.node, message, fix)
+        return _Use(self.node, self.place, (*trail, (module, name)))
+
+
+def _resolve(node: ast.expr, place: Place, trail: Trail) -> Target | None:
+    use = _Use(node, place, trail)
     if isinstance(node, ast.Attribute):
-        base = resolve(node.value, place, trail)
-        return base and _attribute(base, node.attr, node, place, trail)
+        base = _resolve(node.value, place, trail)
+        return base and _attribute(base, node.attr, use)
     if not isinstance(node, ast.Name):
         return None
     if place.owner is not None:
@@ -131,13 +208,12 @@ def resolve(node: ast.expr, place: Place, trail: Trail = ()) -> Target | None:
         if comes_later and not is_quoted and node.id in place.module.bindings:
             inner = None
         if inner is not None:
-            return _through_alias(inner, node, place, trail)
+            return _through_alias(inner, use)
     generic = place.generic or place.owner
     for parameter in getattr(generic and generic.cls, "type_params", ()):
         if parameter.name == node.id:
             return Target(Symbol(OWN_PARAMETERS, node.id), owner=generic)
-    found = _global(place.module, node.id, place.line(node), node, place, trail)
-    if found is not None:
+    if found := _global(place.module, node.id, place.line(node), use, set()):
         return found
     if hasattr(builtins, node.id):
         return Target(Symbol("builtins", node.id))
@@ -146,20 +222,6 @@ def resolve(node: ast.expr, place: Place, trail: Trail = ()) -> Target | None:
     if node.id in _HOMES:
         fix = f"import it with `from {_HOMES[node.id]} import {node.id}`"
     raise place.error(node, f"`{node.id}` is not defined", fix)
-
-
-def try_resolve(node: ast.expr, place: Place) -> Target | None:
-    """As `resolve`, but None where that would report an error."""
-    try:
-        return resolve(node, place)
-    except BuildError:
-        return None
-
-
-def external_name(node: ast.expr, place: Place) -> str:
-    """The full name of what the expression names outside the project, else ""."""
-    target = try_resolve(node, place)
-    return target.external if target else ""
 
 
 def check_exists(target: Target, node: Located, place: Place) -> None:
@@ -199,6 +261,13 @@ def definition(module: Module, bound: Bound, owner: Target | None = None) -> Tar
     return Target((owner or module).symbol.member(bound.name), module, bound, owner)
 
 
+def defined(symbol: Symbol, place: Place) -> Target | None:
+    """The top-level definition in the project behind a symbol that has been resolved."""
+    module = place.module.finder.home_of(symbol)
+    bindings = module.bindings.get(symbol.name) if module else None
+    return definition(module, bindings[-1]) if module and bindings else None
+
+
 def imported(module: Module, name: str, level: int = 0) -> Target:
     """The module that `module` imports by this name."""
     found = module.finder.find(module, name, level)
@@ -208,57 +277,40 @@ def imported(module: Module, name: str, level: int = 0) -> Target:
 
 
 def _global(
-    module: Module,
-    name: str,
-    line: int | None,
-    node: Located,
-    place: Place,
-    trail: Trail,
-    searched: set[Module] | None = None,
+    module: Module, name: str, line: int | None, use: _Use, searched: set[Module]
 ) -> Target | None:
-    # Many routes of star imports may lead to one module, which is searched only once.
-    searched = set() if searched is None else searched
-    candidates = module.bindings.get(name)
+    """Many routes of star imports may lead to one module, which is `searched` once."""
     stars = module.bindings.get("*", [])
-    if not candidates:
-        return _through_stars(module, stars, name, node, place, trail, searched)
-    bound = _in_force(module, candidates, line, node, place, trail)
-    later_stars = [
-        star
-        for star in stars
-        if star.position > bound.position
-        and (line is None or star.statement.lineno < line)
-    ]
-    if found := _through_stars(
-        module, later_stars, name, node, place, trail, searched, may_guess=False
-    ):
+    if name not in module.bindings:
+        return _through_stars(module, stars, name, use, searched)
+    bound = _in_force(module, module.bindings[name], line, use)
+    later = [each for each in _before(line, stars) if each.position > bound.position]
+    if found := _through_stars(module, later, name, use, searched, may_guess=False):
         return found
     if bound.alias is None:
-        return _through_alias(definition(module, bound), node, place, trail)
-    return import_target(module, bound, _extended(trail, module, name, node, place))
+        return _through_alias(definition(module, bound), use)
+    return import_target(module, bound, use.onward(module, name).trail)
+
+
+def _before(line: int | None, bindings: list[Bound]) -> list[Bound]:
+    return [b for b in bindings if line is None or b.statement.lineno < line]
 
 
 def _in_force(
-    module: Module,
-    candidates: list[Bound],
-    line: int | None,
-    node: Located,
-    place: Place,
-    trail: Trail,
+    module: Module, candidates: list[Bound], line: int | None, use: _Use
 ) -> Bound:
     """The binding that holds at a line, or at the module's end."""
-    earlier = [b for b in candidates if line is None or b.statement.lineno < line]
+    earlier = _before(line, candidates)
     chosen = earlier[-1] if earlier else candidates[0]
     if not chosen.conditional:
         return chosen
-    rivals = [b for b in earlier if b.position == chosen.position] or [chosen]
-    first = rivals[0]
+    first = next((b for b in earlier if b.position == chosen.position), chosen)
     is_attempt = isinstance(module.source.tree.body[first.position], ast.Try)
     if first.typing_only or len(earlier) <= 1 or (first.alias and is_attempt):
         return first
     if (first.name, len(earlier)) in module.alike_imports:
         return first
-    onward = _extended(trail, module, first.name, node, place)
+    onward = use.onward(module, first.name).trail
     # A backport, or a None for a missing library, stands in for the same thing.
     real = [b for b in earlier if getattr(b.value, "value", ...) is not None]
     imports = [import_target(module, each, onward) for each in real if each.alias]
@@ -268,10 +320,9 @@ def _in_force(
     ):
         module.alike_imports.add((first.name, len(earlier)))
         return first
-    raise place.error(
-        node,
-        f"`{chosen.name}` depends on a condition, and a build runs no code",
-        "define it once, outside any `if` or `try`",
+    message = f"`{chosen.name}` depends on a condition, and a build runs no code"
+    raise use.place.error(
+        use.node, message, "define it once, outside any `if` or `try`"
     )
 
 
@@ -289,16 +340,14 @@ def import_target(module: Module, bound: Bound, trail: Trail = ()) -> Target:
     if not isinstance(statement, ast.ImportFrom):
         return imported(module, alias.name if alias.asname else bound.name)
     source = imported(module, statement.module or "", statement.level)
-    return _attribute(source, alias.name, alias, Place(module), trail)
+    return _attribute(source, alias.name, _Use(alias, Place(module), trail))
 
 
 def _through_stars(
     module: Module,
     stars: list[Bound],
     name: str,
-    node: Located,
-    place: Place,
-    trail: Trail,
+    use: _Use,
     searched: set[Module],
     may_guess: bool = True,
 ) -> Target | None:
@@ -308,13 +357,12 @@ def _through_stars(
         assert isinstance(star.statement, ast.ImportFrom)
         source = imported(module, star.statement.module or "", star.statement.level)
         if source.module is not None:
-            is_new = source.module not in searched and (source.module, "*") not in trail
+            step = (source.module, "*")
+            is_new = source.module not in searched and step not in use.trail
             if is_new and _exports(source.module, name):
                 searched.add(source.module)
-                onward = (*trail, (source.module, "*"))
-                found = _global(
-                    source.module, name, None, node, place, onward, searched
-                )
+                onward = use._replace(trail=(*use.trail, step))
+                found = _global(source.module, name, None, onward, searched)
                 if found and (found.module or name in source.module.bindings):
                     return found
                 unknown = unknown or found
@@ -337,38 +385,20 @@ def _exports(module: Module, name: str) -> bool:
     return not name.startswith("_")
 
 
-def _attribute(
-    base: Target,
-    name: str,
-    node: Located,
-    place: Place,
-    trail: Trail,
-    lacking: set[Symbol] | None = None,
-) -> Target:
+def _attribute(base: Target, name: str, use: _Use) -> Target:
     module = base.module
     if module is None:
         return Target(base.symbol.member(name))
     if base.symbol.name:
-        if member := _class_member(base, name, None):
-            return _through_alias(member, node, place, trail)
-        lacking = set() if lacking is None else lacking  # ancestors that were searched
-        for parent in base.cls.bases if base.cls and base.symbol not in lacking else []:
-            onward = _extended(trail, module, base.symbol.name, node, place)
-            found = resolve(parent, base.place, onward)
-            inherited = (
-                found
-                and found.cls
-                and _attribute(found, name, node, place, onward, lacking)
-            )
-            if inherited and inherited.bound and name != "Spec":  # each has its own
-                return inherited
-        lacking.add(base.symbol)
+        for cls in (base,) if name == "Spec" else base.ancestry:  # each has its own
+            if member := _class_member(cls, name, None):
+                return _through_alias(member, use)
         return Target(base.symbol.member(name), module, None, base)
     submodule = module.finder.submodule(module, name)
     # A package's `from . import name` means the submodule, not its own binding.
-    binds_it = (module, name) not in trail and name in module.bindings
+    binds_it = (module, name) not in use.trail and name in module.bindings
     if (submodule is None or binds_it) and (
-        found := _global(module, name, None, node, place, trail)
+        found := _global(module, name, None, use, set())
     ):
         return found
     if submodule is not None:
@@ -376,7 +406,7 @@ def _attribute(
     if module.is_namespace or "__getattr__" in module.bindings:
         return Target(Symbol(module.symbol.module, name))
     fix = suggestion(name, module.bindings, "define it there")
-    raise place.error(node, f"{module.path.name} does not define `{name}`", fix)
+    raise use.place.error(use.node, f"{module.path.name} does not define `{name}`", fix)
 
 
 def _class_member(owner: Target, name: str, line: int | None) -> Target | None:
@@ -396,49 +426,20 @@ def _class_member(owner: Target, name: str, line: int | None) -> Target | None:
     return None
 
 
+@lru_cache(maxsize=256)  # a class of a thousand fields asks a thousand times
 def _members(cls: ast.ClassDef) -> dict[str, list[Bound]]:
-    # Kept on the node: a class of a thousand fields asks a thousand times.
-    if "members" not in vars(cls):
-        members = vars(cls)["members"] = {}
-        for bound in bindings_in(cls.body):
-            members.setdefault(bound.name, []).append(bound)
-    return vars(cls)["members"]  # type: ignore[no-any-return]
+    return bindings_in(cls.body)
 
 
-def _through_alias(target: Target, node: Located, place: Place, trail: Trail) -> Target:
+def _through_alias(target: Target, use: _Use) -> Target:
     """Follow `A = B` or `A = b.C` to what it names."""
     if not isinstance(target.value, ast.Name | ast.Attribute) or target.module is None:
         return target
-    onward = _extended(trail, target.module, target.symbol.name, node, place)
-    if target.owner is not None and _is_enum(target.owner, onward, set()):
+    onward = use.onward(target.module, target.symbol.name).trail
+    owners = target.owner.ancestry if target.owner else ()
+    if any(each.external.endswith(("Enum", "Flag")) for each in owners):
         return target  # a member is not its value
-    return resolve(target.value, target.place, onward) or target
-
-
-def _is_enum(target: Target, trail: Trail, searched: set[Symbol]) -> bool:
-    if target.cls is None or target.module is None:
-        return target.external.endswith(("Enum", "Flag"))
-    step = (target.module, target.symbol.name)
-    if step in trail or target.symbol in searched:
-        return False
-    searched.add(target.symbol)
-    return any(
-        _is_enum(base, (*trail, step), searched)
-        for node in target.cls.bases
-        if (base := resolve(node, target.place, trail))
-    )
-
-
-def _extended(
-    trail: Trail, module: Module, name: str, node: Located, place: Place
-) -> Trail:
-    if (module, name) in trail:
-        steps = [step for _, step in trail[trail.index((module, name)) :]]
-        raise alias_cycle([*steps, name], node, place)
-    if sum(step != "*" for _, step in trail) > _MOST_ALIAS_STEPS:
-        message = f"`{name}` is reached through over {_MOST_ALIAS_STEPS} aliases"
-        raise place.error(node, message, "name what it stands for directly")
-    return (*trail, (module, name))
+    return _resolve(target.value, target.place, onward) or target
 
 
 def alias_cycle(names: list[str], node: Located, place: Place) -> BuildError:
@@ -447,18 +448,4 @@ def alias_cycle(names: list[str], node: Located, place: Place) -> BuildError:
         node,
         f"these aliases form a cycle: {' -> '.join(names)}",
         "define one without the others; for a recursive type, write a record",
-    )
-
-
-def unquoted(node: ast.Constant, place: Place) -> tuple[ast.expr, Place]:
-    """The expression inside a string annotation."""
-    quoted = Quoted(str(node.value), Spot(place.source, node))
-    with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
-        match quoted.tree.body:
-            case [ast.Expr(expression)]:
-                return expression, place.within(quoted)
-    raise place.error(
-        node,
-        f"{place.brief(node)} is not a type",
-        'write a type; a shape goes in Annotated[NDArray[np.float32], Shape("n", "m")]',
     )
