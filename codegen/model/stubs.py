@@ -83,11 +83,12 @@ class StubClass:
     body: Body
     spec: Body
     inherited_names: frozenset[str]
-    registered_name: str | None
     batchable: bool
+    by_key: bool
     deep_freeze: bool
     kw_only: bool
-    metaclass: Expression | None
+    registered_name: str | None = None
+    metaclass: Expression | None = None
     type_parameters: tuple[Symbol, ...] = ()
     covariant: frozenset[Symbol] = frozenset()
     """Those of them that are declared so."""
@@ -95,7 +96,6 @@ class StubClass:
     """Its `Generic[T]`, which is not among the `bases`."""
     brackets: Expression = ()
     """The `[T]` after its name."""
-    by_key: bool = False
 
     @property
     def in_leaf_order(self) -> tuple[Field, ...]:

@@ -11,14 +11,7 @@ from extgen.codegen.base.diagnostics import BuildError
 from extgen.codegen.parse.meaning import declaring_parts
 from extgen.codegen.resolve.hierarchy import base_target, lineage, top_level_classes
 from extgen.codegen.resolve.module_finder import Module
-from extgen.codegen.resolve.names import (
-    Place,
-    Target,
-    external_name,
-    imported,
-    try_resolve,
-    unquoted,
-)
+from extgen.codegen.resolve.names import Place, Target, imported
 
 _MARKERS = {"extgen.Dynamic", "extgen.Static"}
 _BAKED_CALLS = ("extgen.", "numpy.")
@@ -59,33 +52,33 @@ class _Search:
         match node:
             case ast.Name(name):
                 self._follow(place.module, name)
-                self._visit_value(try_resolve(node, place))
+                self._visit_value(place.find(node))
             case ast.Attribute(owner, name):
-                target = try_resolve(owner, place)
+                target = place.find(owner)
                 if target and target.module and not target.symbol.name:
                     self._follow(target.module, name)
-                self._visit_value(try_resolve(node, place))
+                self._visit_value(place.find(node))
             case ast.Constant(str()):
                 with suppress(BuildError):
-                    self._visit(*unquoted(node, place))
+                    self._visit(*place.unquoted(node))
             case ast.Subscript(head, ast.Tuple([kind, *metadata])) if (
-                external_name(head, place) == "typing.Annotated"
+                place.external(head) == "typing.Annotated"
             ):
                 # With one of these markers, the type is for checkers alone.
-                if _MARKERS.isdisjoint(external_name(e, place) for e in metadata):
+                if _MARKERS.isdisjoint(place.external(e) for e in metadata):
                     self._visit(kind, place)
                 for each in metadata:
-                    named = try_resolve(each, place)
+                    named = place.find(each)
                     if not isinstance((named and named.value) or each, ast.Constant):
                         self._visit(each, place)
             case ast.Subscript(head, values) if (
-                external_name(head, place) == "typing.Literal"
+                place.external(head) == "typing.Literal"
             ):
                 self._visit_values(values, place)
             case ast.Call(function, arguments, keywords):
                 # Other tools' metadata is dropped, and a string here is no quoted type.
                 is_spec = getattr(function, "attr", "") == "Spec"
-                if is_spec or external_name(function, place).startswith(_BAKED_CALLS):
+                if is_spec or place.external(function).startswith(_BAKED_CALLS):
                     for given in (*arguments, *keywords):
                         self._visit_values(given, place)
             case _:

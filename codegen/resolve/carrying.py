@@ -48,29 +48,6 @@ def carried(
     return (*pieces, excerpt.text[position:end])
 
 
-def redirected_source(node: ast.Import | ast.ImportFrom, module: Module) -> str | None:
-    """What follows `from` in the output's version of an import."""
-    if isinstance(node, ast.Import):
-        return None
-    name = node.module or ""
-    is_stub = _is_stub(module, name, node.level)
-    return "." * node.level + (name.removesuffix("_stub") if is_stub else name)
-
-
-def redirected_alias(
-    alias: ast.alias, node: ast.Import | ast.ImportFrom, module: Module
-) -> tuple[str, str | None]:
-    """The name, and what follows its `as`, in the output's version of an import."""
-    package, name = getattr(node, "module", None), alias.name
-    if _is_stub(
-        module, f"{package}.{name}" if package else name, getattr(node, "level", 0)
-    ):
-        return name.removesuffix("_stub"), alias.asname or (
-            None if "." in name else name
-        )
-    return name, alias.asname
-
-
 def _is_stub(importer: Module, name: str, level: int = 0) -> bool:
     found = name.endswith("_stub") and importer.finder.find(importer, name, level)
     return bool(found and found.generated)
@@ -87,22 +64,31 @@ def _stub_edits(tree: ast.AST, place: Place) -> Iterator[Edit]:
                 if found := _STUB_BEFORE_IMPORT.search(source.text, *source.span(node)):
                     yield Edit(*found.span(), ())
             case ast.Import(aliases) | ast.ImportFrom(_, aliases):
+                package, level = getattr(node, "module", ""), getattr(node, "level", 0)
                 for alias in aliases:
-                    name, local = redirected_alias(alias, node, module)
-                    if name != alias.name:
-                        text = f"{name} as {local}" if local else name
-                        yield Edit(*source.span(alias), (text,))
+                    if _is_stub(
+                        module, f"{package or ''}.{alias.name}".lstrip("."), level
+                    ):
+                        yield Edit(*source.span(alias), (_redirected(alias),))
             case ast.Attribute(_, word) if word.endswith("_stub"):
-                name = ast.unparse(node)
-                if name in _imported_whole(module.source.tree) and _is_stub(
-                    module, name
-                ):
+                name, whole = ast.unparse(node), _imported_whole(module.source.tree)
+                if name in whole and _is_stub(module, name):
                     end = source.span(node)[1]
                     yield Edit(end - len("_stub"), end, ())
             case ast.Name(word) | ast.Attribute(_, word) if word.endswith("Stub"):
                 base = _GENERATED_BASES.get(place.external(node))
                 if base and node not in bases:
                     yield Edit(*source.span(node), (base,))
+
+
+def _redirected(alias: ast.alias) -> str:
+    """The import of a stub as that of its module, under the name that the code uses."""
+    name = alias.name.removesuffix("_stub")
+    return (
+        name
+        if "." in name and not alias.asname
+        else f"{name} as {alias.asname or alias.name}"
+    )
 
 
 @lru_cache(maxsize=256)
@@ -135,11 +121,7 @@ def _unredirected_import(
     module: Module, bound: Bound, name: str, seen: set[Bound]
 ) -> tuple[Module, ast.ImportFrom] | None:
     statement = bound.statement
-    if (
-        not isinstance(statement, ast.ImportFrom)
-        or bound.alias is None
-        or bound in seen
-    ):
+    if not (bound.alias and isinstance(statement, ast.ImportFrom)) or bound in seen:
         return None
     seen.add(bound)
     name = name if bound.name == "*" else bound.alias.name

@@ -10,16 +10,7 @@ from extgen.codegen.resolve.bindings import names_read
 from extgen.codegen.resolve.module_finder import Module
 from extgen.codegen.resolve.names import Place, Target
 
-_LIST_CHANGES = {
-    "append",
-    "clear",
-    "extend",
-    "insert",
-    "pop",
-    "remove",
-    "reverse",
-    "sort",
-}
+_LIST_CHANGES = {*dir(list)} - {*dir(tuple), "copy"}
 
 
 def check_final(target: Target, node: ast.expr, place: Place) -> None:

@@ -1,13 +1,15 @@
 """Resolves a stub class, collecting every mistake in it."""
 
 import ast
+import collections
 import contextlib
+from collections import abc
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
-from extgen.codegen.model import Body, Field, PerSampleType, StubClass, Symbol
+from extgen.codegen.model import Body, StubClass, Symbol
 from extgen.codegen.parse.excerpts import Excerpt
 from extgen.codegen.parse.outline import Declaration, outline_of
 from extgen.codegen.parse.source_file import Located, Spot
@@ -29,11 +31,7 @@ _MISTAKEN_MEMBERS = {
     "__attrs_post_init__": "name it `__validate__`",
     "__slots__": "remove it: the build writes the slots",
 }
-_GIVE_ROW_MEMBERS = (
-    *("extgen.mixins.PresentFields", "extgen.mixins.TupleLike"),
-    *("collections.abc.Mapping", "collections.abc.Sequence"),
-    *("typing.Mapping", "typing.Sequence"),
-)
+_ROW_MEMBERS = ("__len__", "__getitem__", "__iter__", "batch_shape")
 _PRIVATE_MEMBERS = (
     "_field_types_",
     "_schema_",
@@ -43,6 +41,16 @@ _PRIVATE_MEMBERS = (
     "_assign_",
     "_keys_",
 )
+
+
+def _row_members_of(external: str) -> list[str]:
+    """Those that a container class of the standard library has."""
+    module, _, name = external.rpartition(".")
+    home = {"collections": collections, "collections.abc": abc, "typing": abc}.get(
+        module
+    )
+    cls = getattr(home, name, None)
+    return [each for each in _ROW_MEMBERS if hasattr(cls, each)]
 
 
 class ClassResolver:
@@ -104,37 +112,25 @@ class _Resolution:
             self.problems += error.diagnostics
 
     def report(self, where: Located | Spot, message: str, fix: str) -> None:
-        source, node = (
-            where if isinstance(where, Spot) else (self.outside.source, where)
-        )
-        self.problems.append(source.diagnostic(node, message, fix))
+        spot = where if isinstance(where, Spot) else Spot(self.outside.source, where)
+        self.problems.append(spot.source.diagnostic(spot.node, message, fix))
 
     def report_field(self, name: str, message: str, fix: str) -> None:
         """An error at the field's declaration, or at the class that inherits it."""
-        self.report(
-            self.nodes[name].spot if name in self.nodes else self.cls, message, fix
-        )
+        where = self.nodes[name].spot if name in self.nodes else self.cls
+        self.report(where, message, fix)
 
     def finish(self) -> StubClass:
         with self.collecting():
             headers.check_decorators(self.cls, self.outside)
         self._read_fields()
-        if self.parents_known and self.nodes.keys() <= self.fields.keys():
-            for problem in field_rules.size_problems(
-                self.fields.values(), self.is_record
-            ):
-                self.report_field(*problem)
-        self._check_per_sample()
+        self._check_fields()
         self._check_members()
         self._check_rows_are_not_hidden()
         self._meet_protocols()
-        spec = Body()
         if self.is_record:
-            self._check_record_fields()
             self._read_methods(self.sorted, is_spec=False)
-            spec = self._read_spec()
-        else:
-            self._check_options()
+        spec = self._read_spec()
         if self.problems:
             raise BuildError(*self.problems)
         return StubClass(
@@ -148,18 +144,13 @@ class _Resolution:
             body=self.sorted.body(),
             spec=spec,
             inherited_names=self.inherited_names,
-            registered_name=self.options.get("name"),
-            batchable=self.options["batchable"],
-            by_key=self.options["by_key"],
-            deep_freeze=self.options["deep_freeze"],
-            kw_only=self.options["kw_only"],
-            metaclass=self.options.get("metaclass"),
             type_parameters=tuple(each.symbol for each in self.type_parameters),
             covariant=frozenset(
                 v.symbol for v in self.type_parameters if v.variance == "covariant"
             ),
             generic_base=self.bases.generic,
             brackets=generics.brackets(self.target),
+            **self.options,
         )
 
     def check_freezing(self) -> None:
@@ -178,15 +169,6 @@ class _Resolution:
         if self.problems:
             raise BuildError(*self.problems)
 
-    def _check_per_sample(self) -> None:
-        for each in () if self.options["batchable"] else self.fields.values():
-            if isinstance(each.type, PerSampleType):
-                self.report_field(
-                    each.name,
-                    f"`{each.name}` is PerSample, but {self.cls.name} is not batchable",
-                    "give the class `batchable=True`, or declare the value's own type",
-                )
-
     def _class_of(self, symbol: Symbol) -> StubClass | None:
         target = defined(symbol, self.outside)
         with contextlib.suppress(BuildError):  # reported at that class
@@ -195,17 +177,19 @@ class _Resolution:
         return None
 
     def _read_options(self) -> dict[str, Any]:
+        """By the names that `StubClass` has for them."""
         options: dict[str, Any] = {
             f: any(getattr(p, f) for p in self.parents) for f in headers.FLAGS
         }
         for option in self.cls.keywords:
             with self.collecting():
-                value = headers.read_option(option, self.is_record, self.outside)
-                is_on = option.arg != "kw_only" and options.get(option.arg or "")
-                if is_on and not value:
-                    message = f"{self.cls.name} cannot turn off `{option.arg}`, which its parent has"
+                key, value = headers.read_option(option, self.is_record, self.outside)
+                if key != "kw_only" and options.get(key) and not value:
+                    message = (
+                        f"{self.cls.name} cannot turn off `{key}`, which its parent has"
+                    )
                     self.report(option, message, "remove the option")
-                options[option.arg or ""] = value
+                options[key] = value
         if options["by_key"] and options["batchable"]:
             self.report(
                 self.cls,
@@ -217,7 +201,7 @@ class _Resolution:
             node, place = self.sorted.registered_name
             with self.collecting():
                 name = headers.read_name(node, place)
-                if options.setdefault("name", name) != name:
+                if options.setdefault("registered_name", name) != name:
                     message = "`__name__` and `name=` give different names"
                     raise place.error(node, message, "keep one")
         return options
@@ -248,12 +232,31 @@ class _Resolution:
             if statement.default is not None:
                 self._check_default_names(statement.default, with_defaults)
                 with_defaults.add(name)
-        for name in names:
-            if problem := field_rules.name_problem(name, self.is_record, self.options):
-                self.report_field(name, *problem)
         sizes = {name for name, f in self.fields.items() if field_rules.may_be_int(f)}
         for name, each in self.fields.items() if sizes else ():
             self.fields[name] = replace(each, type=apart_from(sizes, each.type))
+
+    def _check_fields(self) -> None:
+        for name in {*self.fields, *self.nodes}:
+            if problem := field_rules.name_problem(name, self.is_record, self.options):
+                self.report_field(name, *problem)
+        fields = self.fields.values()
+        # A field that failed to resolve may be the one that the others rely on.
+        are_all_read = self.nodes.keys() <= self.fields.keys()
+        problems = [
+            *field_rules.batch_problems(
+                fields, self.cls.name, self.options["batchable"], are_all_read
+            )
+        ]
+        if self.parents_known and are_all_read:
+            problems += field_rules.size_problems(fields, self.is_record)
+        rules = (
+            field_rules.record_problems
+            if self.is_record
+            else field_rules.option_problems
+        )
+        for problem in (*problems, *rules(fields)):
+            self.report_field(*problem)
 
     def _check_default_names(self, excerpt: Excerpt, earlier_fields: set[str]) -> None:
         default, outside = excerpt.expression, self.outside.within(excerpt)
@@ -282,9 +285,7 @@ class _Resolution:
                 self.report(Spot(excerpt, node), message, fix)
 
     def _check_members(self) -> None:
-        generated = set(field_rules.GENERATED_MEMBERS if self.is_record else ())
-        generated |= {"batch_shape"} if self.options["batchable"] else set()
-        generated |= set() if self.is_record else {"__init__"}
+        generated = field_rules.GENERATED_MEMBERS if self.is_record else {"__init__"}
         for name, node in self.sorted.members.items():
             if name in _MISTAKEN_MEMBERS:
                 self.report(
@@ -293,11 +294,9 @@ class _Resolution:
             elif name in self.fields or name in self.nodes:
                 self.report(node, f"`{name}` is already a field", "rename one of them")
             elif name in generated or name in _PRIVATE_MEMBERS or self._is_slot(name):
-                fix = (
-                    "name it `__validate__` to add checks"
-                    if name == "validate"
-                    else "rename it"
-                )
+                fix = "rename it"
+                if name == "validate":
+                    fix = "name it `__validate__` to add checks"
                 self.report(node, f"`{name}` is a name that the build generates", fix)
         for name in self.nodes.keys() & self.inherited_names:
             if not self._is_abstract_property(name):
@@ -312,21 +311,20 @@ class _Resolution:
         """Refuse what Python would find before the members that `batchable` gives."""
         if not self.options["batchable"] or self.options["by_key"]:
             return
-        for name in sorted(field_rules.ROW_MEMBERS):
-            where: Located | Spot = self.cls
+        for name in _ROW_MEMBERS:
+            where: ast.ClassDef | Spot = self.sorted.members.get(name, self.cls)
             owner, member = self.bases.members.get(name, (self.target, None))
-            if name in self.sorted.members:
-                where = self.sorted.members[name]
-                owner, member = self.target, where.node
+            if isinstance(where, Spot):
+                owner, member = self.target, cast(ast.stmt, where.node)
             if member is not None and not methods.extends_inherited(member, name):
-                self.report(
-                    where,
-                    f"`{owner.symbol.name}.{name}` hides the one that `batchable` gives",
-                    f"remove it, or have it call `super().{name}`",
+                message = (
+                    f"`{owner.symbol.name}.{name}` hides the one that `batchable` gives"
                 )
-        for base in lineage(self.target).ancestors:
-            if base.dotted in _GIVE_ROW_MEMBERS:
-                message = f"the base {base.name} hides the `len` and `[]` that `batchable` gives"
+                fix = f"remove it, or have it call `super().{name}`"
+                self.report(where, message, fix)
+        for base in self.target.ancestry:
+            if hidden := _row_members_of(base.external):
+                message = f"the base {base.symbol.name} hides the `{hidden[0]}` that `batchable` gives"
                 self.report(self.cls, message, "remove the base")
 
     def _meet_protocols(self) -> None:
@@ -352,74 +350,6 @@ class _Resolution:
             name.startswith(p) and name.removeprefix(p) in self.fields for p in prefixes
         )
 
-    def _check_record_fields(self) -> None:
-        defaulted: Field | None = None
-        # A field that failed to resolve may be the one that fixes it.
-        is_shape_fixed = bool(self.nodes.keys() - self.fields.keys()) or any(
-            field_rules.fixes_batch_shape(each.type) for each in self.fields.values()
-        )
-        old_names: dict[str, str] = {name: name for name in self.fields}
-        for each in self.fields.values():
-            if any(getattr(part, "kind", "") == "options" for part in each.type.walk()):
-                message = f"`{each.name}` holds options, which are mutable, and a record is not"
-                self.report_field(each.name, message, "declare them as a record")
-            if self.options["batchable"] and (
-                problem := field_rules.batch_problem(each.type, is_shape_fixed)
-            ):
-                message = (
-                    f"{self.cls.name} is batchable, but `{each.name}` {problem[0]}"
-                )
-                self.report_field(each.name, message, problem[1])
-            if problem := field_rules.indexes_problem(each.type, self.fields.values()):
-                self.report_field(each.name, f"`{each.name}` {problem[0]}", problem[1])
-            if problem := field_rules.image_problem(each.type):
-                self.report_field(each.name, f"`{each.name}` {problem[0]}", problem[1])
-            for old in each.old_names:
-                if (
-                    old_names.setdefault(old, each.name) != each.name
-                    or old == each.name
-                ):
-                    message = f"`{each.name}` cannot be renamed from `{old}`, which `{old_names[old]}` uses"
-                    self.report_field(
-                        each.name, message, "remove that name from Renamed(...)"
-                    )
-            if each.kw_only:
-                continue
-            if each.default is None and defaulted is not None:
-                self.report_field(
-                    each.name if each.name in self.nodes else defaulted.name,
-                    f"the required field `{each.name}` follows `{defaulted.name}`, which has a default",
-                    "move it up, give it a default, or give the class `kw_only=True`",
-                )
-            defaulted = defaulted or (each if each.default else None)
-
-    def _check_options(self) -> None:
-        if self.sorted.spec is not None:
-            self.report(
-                self.sorted.spec.spot,
-                "an options class has no Spec",
-                "remove or rename it",
-            )
-        for name in self.nodes:
-            each = self.fields.get(name)
-            if each and each.is_transient:
-                message = f"the option `{name}` cannot be Transient"
-                self.report_field(name, message, "remove `Transient`")
-            elif each and dynamic.has_dynamic(each.type):
-                message = f"the option `{name}` cannot be Dynamic"
-                self.report_field(
-                    name, message, "declare what it holds, or use a record"
-                )
-            elif (
-                each
-                and each.default is None
-                and getattr(each.type, "kind", "") != "options"
-            ):
-                message = f"the option `{name}` has no default"
-                self.report_field(
-                    name, message, "give it one, or write `| None = None`"
-                )
-
     def _read_methods(self, body: SortedBody, *, is_spec: bool) -> None:
         names = {*self.fields, *self.nodes}
         is_diverted = not is_spec and "__init__" in self.bases.in_front
@@ -436,26 +366,24 @@ class _Resolution:
 
     def _read_spec(self) -> Body:
         spec = self.sorted.spec
-        if spec is None:
+        if spec is not None and not self.is_record:
+            self.report(
+                spec.spot, "an options class has no Spec", "remove or rename it"
+            )
+        if spec is None or not self.is_record:
             return Body()
         cls, place = spec.meaning, self.outside.within(spec)
         assert isinstance(cls, ast.ClassDef)
         allowed = {"object", *[f"{parent.symbol.name}.Spec" for parent in self.parents]}
-        for node in [
-            *cls.bases,
-            *[each.value for each in cls.keywords],
-            *cls.decorator_list,
-        ]:
+        options = [each.value for each in cls.keywords]
+        for node in (*cls.bases, *options, *cls.decorator_list):
             is_hint = place.external(node) == "extgen.SpecStub"
             if not is_hint and place.brief(node) not in allowed and self.parents_known:
                 message = (
                     "`Spec` takes no bases but SpecStub, and no options or decorators"
                 )
-                self.report(
-                    Spot(spec, node),
-                    message,
-                    "write `class Spec:`; it derives from the parent's by itself",
-                )
+                fix = "write `class Spec:`; it derives from the parent's by itself"
+                self.report(Spot(spec, node), message, fix)
         body = SortedBody(spec, self.inside)
         self.problems += body.problems
         reserved = field_rules.SPEC_MEMBERS | {"__slots__"}
@@ -466,18 +394,12 @@ class _Resolution:
                     member, f"`{name}` is already a member of the Spec", "rename it"
                 )
         # Bare annotations only tell type checkers what the generated Spec will have.
-        for statement in body.declarations:
-            name = statement.name
-            if (
-                name not in self.fields
-                and name not in self.nodes
-                and self.parents_known
-            ):
-                fix = suggestion(name, self.fields, f"declare it in {self.cls.name}")
-                self.report(
-                    statement.spot,
-                    f"`{name}` is not a field, and a Spec has no others",
-                    fix,
+        for each in body.declarations if self.parents_known else ():
+            if each.name not in self.fields and each.name not in self.nodes:
+                message = f"`{each.name}` is not a field, and a Spec has no others"
+                fix = suggestion(
+                    each.name, self.fields, f"declare it in {self.cls.name}"
                 )
+                self.report(each.spot, message, fix)
         self._read_methods(body, is_spec=True)
         return body.body()

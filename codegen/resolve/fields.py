@@ -1,7 +1,7 @@
 """Reads one field's declaration, and holds it to the rules for names, children and batches."""
 
 import keyword
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import assert_never
 
@@ -11,10 +11,14 @@ from extgen.codegen.parse.outline import Declaration
 from extgen.codegen.resolve.annotations import read_annotation
 from extgen.codegen.resolve.array_types import numpy_dtype
 from extgen.codegen.resolve.defaults import check_inherited_default, read_default
+from extgen.codegen.resolve.dynamic import has_dynamic
 from extgen.codegen.resolve.metadata import dtype_covers
 from extgen.codegen.resolve.names import Place
 from extgen.codegen.resolve.narrowing import narrows
 from extgen.runtime.base.shape import is_expression, is_variadic, names_in
+
+Problems = Iterator[tuple[str, str, str]]
+"""The name of each field that breaks a rule, the message and the fix."""
 
 GENERATED_MEMBERS = frozenset({"Spec", "replace", "validate", "flatten", "unflatten"})
 SPEC_MEMBERS = frozenset(
@@ -29,7 +33,6 @@ SPEC_MEMBERS = frozenset(
         "value_type",
     }
 )
-ROW_MEMBERS = frozenset({"__getitem__", "__iter__", "__len__"})
 _RESERVED_BY_OPTION = {
     "batchable": {"batch_shape", "batch", "unbatch"},
     "by_key": {"from_tuple", "get", "items", "keys", "to_tuple", "values"},
@@ -90,10 +93,8 @@ def read_field(
     )
 
 
-def size_problems(
-    fields: Iterable[Field], is_record: bool
-) -> list[tuple[str, str, str]]:
-    """Each field with a size that cannot be checked, why, and the fix."""
+def size_problems(fields: Collection[Field], is_record: bool) -> Problems:
+    """The sizes that cannot be checked."""
     dimensions = [
         (f, [d for part in f.type.walk() for d in getattr(part, "shape", None) or ()])
         for f in fields
@@ -101,28 +102,28 @@ def size_problems(
     fixed = {d for _, own in dimensions for d in own}
     fixed |= {f.name for f, _ in dimensions if any(map(_is_int, f.type.alternatives))}
     used = {n for _, own in dimensions for d in own for n in names_in(d)}
-    problems = []
-    for each, own in dimensions:
+    for each, _ in dimensions:
         is_dynamic = isinstance(each.type, model.DynamicType)
         if each.name in used and is_dynamic and may_be_int(each):
             message = f'`{each.name}` is Dynamic, so it may be traced and cannot give the dimension "{each.name}" its size'
             fix = f"declare `{each.name}: int`, or give the dimension another name"
-            return [(each.name, message, fix)]
+            yield each.name, message, fix
+            return
+    for each, own in dimensions:
         for expression in dict.fromkeys(filter(is_expression, own)):
             loose = [name for name in names_in(expression) if name not in fixed]
             if not is_record:
                 message = (
                     f'"{expression}" cannot be checked, since options share no sizes'
                 )
-                problems.append((each.name, message, "write None, or use a record"))
+                yield each.name, message, "write None, or use a record"
             elif loose:
                 message = f'"{expression}" cannot be solved, since nothing gives the size of `{loose[0]}`'
                 fix = (
                     f'use "{loose[0]}" alone in a Shape, or declare `{loose[0]}: int`; '
                     "for a constant, write its value"
                 )
-                problems.append((each.name, message, fix))
-    return problems
+                yield each.name, message, fix
 
 
 def may_be_int(field: Field) -> bool:
@@ -138,43 +139,92 @@ def _is_int(kind: FieldType) -> bool:
     return kind == model.ScalarType("int")
 
 
-def image_problem(kind: FieldType) -> tuple[str, str] | None:
-    """Why an `Encoded` array in this type is not one that PNG can hold, and the fix."""
-    gray = [numpy_dtype(name) for name in ("uint8", "uint16", "bool_", "bool")]
-    for part in kind.walk():
-        if not isinstance(part, model.ArrayType) or part.encoded is None:
+def option_problems(fields: Collection[Field]) -> Problems:
+    """What an options class cannot declare."""
+    for each in [field for field in fields if field.declared_here]:
+        start = f"the option `{each.name}`"
+        if each.is_transient:
+            yield each.name, f"{start} cannot be Transient", "remove `Transient`"
+        elif has_dynamic(each.type):
+            fix = "declare what it holds, or use a record"
+            yield each.name, f"{start} cannot be Dynamic", fix
+        elif each.default is None and getattr(each.type, "kind", "") != "options":
+            fix = "give it one, or write `| None = None`"
+            yield each.name, f"{start} has no default", fix
+
+
+def record_problems(fields: Collection[Field]) -> Problems:
+    """What a record cannot hold, be renamed from, or take in this order."""
+    users = {each.name: each.name for each in fields}
+    defaulted: Field | None = None
+    for each in fields:
+        name = each.name
+        for part in each.type.walk():
+            for problem, fix in _part_problems(part, fields):
+                yield name, f"`{name}` {problem}", fix
+        for old in each.old_names:
+            if users.setdefault(old, name) != name or old == name:
+                message = f"`{name}` cannot be renamed from `{old}`, which `{users[old]}` uses"
+                yield name, message, "remove that name from Renamed(...)"
+        if each.kw_only:
             continue
-        has_channels = part.rank == 3 and part.shape and part.shape[2] in (1, 2, 3, 4)
-        if part.dtype not in (gray[:1] if has_channels else gray * (part.rank == 2)):
-            return (
-                "is Encoded, but PNG cannot hold such an array",
-                'declare uint8 with Shape("h", "w", 3) and 1 to 4 channels, or uint8, '
-                'uint16 or bool with Shape("h", "w")',
-            )
-    return None
+        if each.default is None and defaulted is not None:
+            message = f"the required field `{name}` follows `{defaulted.name}`, which has a default"
+            fix = "move it up, give it a default, or give the class `kw_only=True`"
+            yield name if each.declared_here else defaulted.name, message, fix
+        defaulted = defaulted or (each if each.default else None)
 
 
-def indexes_problem(kind: FieldType, fields: Iterable[Field]) -> tuple[str, str] | None:
-    """Why an `Indexes` in this type has no meaning beside these fields, and the fix."""
-    for part in kind.walk():
-        if not isinstance(part, model.ArrayType) or part.indexes is None:
-            continue
-        if part.dtype is None or not dtype_covers(numpy_dtype("integer"), part.dtype):
-            return (
-                "has Indexes, but is not an array of ints",
-                "declare an integer dtype",
-            )
-        if not any(
-            part.indexes in each.type.runtime.dimension_names()
-            or (each.name == part.indexes and each.type == model.ScalarType("int"))
-            for each in fields
-        ):
-            fix = "name a dimension of one of its arrays, or an `int` field"
-            return f"indexes {part.indexes!r}, which the class does not have", fix
-    return None
+def _part_problems(
+    part: FieldType, fields: Iterable[Field]
+) -> Iterator[tuple[str, str]]:
+    if isinstance(part, model.ClassType) and part.kind == "options":
+        fix = "declare them as a record"
+        yield "holds options, which are mutable, and a record is not", fix
+    if not isinstance(part, model.ArrayType):
+        return
+    if part.encoded and not _fits_png(part):
+        yield (
+            "is Encoded, but PNG cannot hold such an array",
+            'declare uint8 with Shape("h", "w", 3) and 1 to 4 channels, or uint8, '
+            'uint16 or bool with Shape("h", "w")',
+        )
+    if part.indexes is None:
+        return
+    if part.dtype is None or not dtype_covers(numpy_dtype("integer"), part.dtype):
+        yield "has Indexes, but is not an array of ints", "declare an integer dtype"
+    elif not any(
+        part.indexes in each.type.runtime.dimension_names()
+        or (each.name == part.indexes and each.type == model.ScalarType("int"))
+        for each in fields
+    ):
+        fix = "name a dimension of one of its arrays, or an `int` field"
+        yield f"indexes {part.indexes!r}, which the class does not have", fix
 
 
-def fixes_batch_shape(kind: FieldType) -> bool:
+def _fits_png(array: model.ArrayType) -> bool:
+    if array.rank == 3 and array.shape and array.shape[2] in (1, 2, 3, 4):
+        return array.dtype == numpy_dtype("uint8")
+    return array.rank == 2 and array.dtype in map(
+        numpy_dtype, ("uint8", "uint16", "bool_")
+    )
+
+
+def batch_problems(
+    fields: Collection[Field], cls: str, is_batchable: bool, are_all_read: bool
+) -> Problems:
+    """What a class cannot hold because it is batchable, or because it is not."""
+    is_fixed = not are_all_read or any(_fixes_batch_shape(f.type) for f in fields)
+    for each in fields:
+        name = each.name
+        if is_batchable and (problem := _batch_problem(each.type, is_fixed)):
+            yield name, f"{cls} is batchable, but `{name}` {problem[0]}", problem[1]
+        elif not is_batchable and isinstance(each.type, model.PerSampleType):
+            fix = "give the class `batchable=True`, or declare the value's own type"
+            yield name, f"`{name}` is PerSample, but {cls} is not batchable", fix
+
+
+def _fixes_batch_shape(kind: FieldType) -> bool:
     """Whether every value of the type tells a batchable class its batch shape."""
     match kind:
         case model.ArrayType():
@@ -182,9 +232,9 @@ def fixes_batch_shape(kind: FieldType) -> bool:
         case model.ClassType():
             return kind.batchable or (kind.may_be_alias and kind.shape is not None)
         case model.TupleType(items):
-            return any(map(fixes_batch_shape, items))
+            return any(map(_fixes_batch_shape, items))
         case model.UnionType(members):
-            return all(map(fixes_batch_shape, members))
+            return all(map(_fixes_batch_shape, members))
         case model.SequenceType() | model.MappingType():  # which may be empty
             return False
         case model.ScalarType() | model.LiteralType() | model.ShapeType():
@@ -194,7 +244,7 @@ def fixes_batch_shape(kind: FieldType) -> bool:
     assert_never(kind)
 
 
-def batch_problem(kind: FieldType, is_shape_fixed: bool) -> tuple[str, str] | None:
+def _batch_problem(kind: FieldType, is_shape_fixed: bool) -> tuple[str, str] | None:
     """Why a batchable class cannot have a field of this type, and the fix."""
     anchor = "add a field that fixes the batch shape: a required array with a Shape"
     no_rank = 'remove the `...` or "*name": batch dimensions need no declaring'

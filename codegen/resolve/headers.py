@@ -179,10 +179,9 @@ def check_position(target: Target, cls: ast.ClassDef) -> None:
     if target.owner or (target.bound and target.bound.conditional):
         raise misplaced(cls, target.place)
     for other in target.place.module.bindings[cls.name]:
-        if other.statement is not cls and not (
-            isinstance(other.statement, ast.ClassDef)
-            and other.statement.lineno > cls.lineno
-        ):
+        is_class = isinstance(other.statement, ast.ClassDef)
+        # Of two classes, the later is reported.
+        if not is_class or other.statement.lineno < cls.lineno:
             message = f"`{cls.name}` is also defined on line {other.statement.lineno}"
             raise target.place.error(cls, message, "rename or remove one")
 
@@ -196,30 +195,24 @@ def check_decorators(cls: ast.ClassDef, place: Place) -> None:
             raise place.error(node, message, "remove the decorator")
 
 
-def read_option(option: ast.keyword, is_record: bool, place: Place) -> object:
-    """The value of one class option."""
-    known = ("name", *FLAGS) if is_record else ()
-    if option.arg == "metaclass":
-        return portable(option.value, place)
-    if option.arg not in known:
-        fix = suggestion(
-            option.arg or "",
-            known,
-            f"use one of {', '.join(known)}" if known else "remove it",
-        )
-        raise place.error(
-            option, f"`{option.arg or '**'}` is not an option of this class", fix
-        )
-    if option.arg == "name":
-        return read_name(option.value, place)
-    value = getattr(option.value, "value", None)
-    if not isinstance(value, bool):
-        raise place.error(
-            option.value,
-            f"`{option.arg}` must be True or False",
-            "write one of the two itself",
-        )
-    return value
+def read_option(
+    option: ast.keyword, is_record: bool, place: Place
+) -> tuple[str, object]:
+    """One class option: the name that `StubClass` has for it, and its value."""
+    key, known = option.arg or "**", ("name", *FLAGS) if is_record else ()
+    if key == "metaclass":
+        return key, portable(option.value, place)
+    if key not in known:
+        otherwise = f"use one of {', '.join(known)}" if known else "remove it"
+        message = f"`{key}` is not an option of this class"
+        raise place.error(option, message, suggestion(key, known, otherwise))
+    if key == "name":
+        return "registered_name", read_name(option.value, place)
+    match option.value:
+        case ast.Constant(bool(value)):
+            return key, value
+    message = f"`{key}` must be True or False"
+    raise place.error(option.value, message, "write one of the two itself")
 
 
 def read_name(node: ast.expr, place: Place) -> str:

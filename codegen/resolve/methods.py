@@ -4,14 +4,14 @@ import ast
 from collections.abc import Collection, Iterator, Sequence
 
 from extgen.codegen.base.diagnostics import Diagnostic
-from extgen.codegen.model import SUPPORT, Expression, StubClass, Symbol
-from extgen.codegen.parse.source_file import Located
+from extgen.codegen.model import SUPPORT, StubClass, Symbol
 from extgen.codegen.resolve.carrying import Edit
 from extgen.codegen.resolve.names import Place, suggestion
 from extgen.runtime.records.schema import VALUE_SLOT
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
+_TAKE_THE_CLASS = ("__new__", "__init_subclass__", "__class_getitem__")
 _SETTERS = ("builtins.setattr", "builtins.object.__setattr__")
 
 
@@ -20,11 +20,7 @@ def _receiver(function: Function, place: Place) -> str | None:
     parameters = [*function.args.posonlyargs, *function.args.args]
     decorators = {place.external(each) for each in function.decorator_list}
     unbound = decorators & {"builtins.staticmethod", "builtins.classmethod"}
-    if (
-        unbound
-        or not parameters
-        or function.name in ("__new__", "__init_subclass__", "__class_getitem__")
-    ):
+    if unbound or not parameters or function.name in _TAKE_THE_CLASS:
         return None
     return parameters[0].arg
 
@@ -56,27 +52,25 @@ def _writes(function: Function, receiver: str) -> list[ast.Attribute]:
 
 def forbidden_writes(
     function: Function, fields: Collection[str], place: Place
-) -> list[Diagnostic]:
+) -> Iterator[Diagnostic]:
     """The assignments to `self` that would fail when they ran."""
     receiver = _receiver(function, place)
-    found = []
-    for node in _writes(function, receiver) if receiver else []:
+    if receiver is None:
+        return
+    for node in _writes(function, receiver):
+        written = f"`{receiver}.{node.attr}`"
         if function.name != "__init__":
-            message = f"`{function.name}` changes `{receiver}.{node.attr}`, but only `__init__` can"
-            fix = (
-                f"return {receiver}.replace({node.attr}=...)"
-                if node.attr in fields
-                else "use functools.cached_property"
-            )
+            message = f"`{function.name}` changes {written}, but only `__init__` can"
+            fix = "use functools.cached_property"
+            if node.attr in fields:
+                fix = f"return {receiver}.replace({node.attr}=...)"
+            yield place.source.diagnostic(node, message, fix)
         elif node.attr not in fields:
-            message = f"`__init__` sets `{receiver}.{node.attr}`, which is not a field"
-            fix = suggestion(
-                node.attr, fields, "declare it as one, or use functools.cached_property"
-            )
-        else:
-            continue
-        found.append(place.source.diagnostic(node, message, fix))
-    for call in _own_nodes(function, receiver) if receiver else []:
+            message = f"`__init__` sets {written}, which is not a field"
+            otherwise = "declare it as one, or use functools.cached_property"
+            fix = suggestion(node.attr, fields, otherwise)
+            yield place.source.diagnostic(node, message, fix)
+    for call in _own_nodes(function, receiver):
         match call:
             case ast.Call(callee, [ast.Name(instance), key, _]) if (
                 instance == receiver and place.external(callee) in _SETTERS
@@ -85,15 +79,14 @@ def forbidden_writes(
                 if name in fields or (name is None and function.name == "__init__"):
                     message = f"`{place.brief(callee)}` cannot set a field"
                     fix = f"write `{receiver}.{name or 'field'!s} = ...`, in `__init__`"
-                    found.append(place.source.diagnostic(call, message, fix))
-    return found
+                    yield place.source.diagnostic(call, message, fix)
 
 
-def extends_inherited(member: Located, name: str) -> bool:
+def extends_inherited(member: ast.stmt, name: str) -> bool:
     """Whether the member builds on the one that it overrides, or only gives it a type."""
     if isinstance(member, ast.AnnAssign):
         return member.value is None
-    return isinstance(member, ast.AST) and f"super().{name}" in ast.unparse(member)
+    return f"super().{name}" in ast.unparse(member)
 
 
 def constructor_edits(
@@ -131,14 +124,18 @@ def constructor_edits(
                 skipped = place.find(given[0]) if given else None
                 if skipped is not None and skipped.symbol in ancestors:
                     reached = next(iter(ancestors[skipped.symbol].parents), None)
-                if reached is not None and reached.symbol in plain:
-                    parent = plain[reached.symbol]
-                    edits.append(_redirected(call, call.func, receiver, parent, place))
+                parent = plain.get(reached.symbol) if reached else None
+                end = source.text.index("(", source.span(call.func)[1]) + 1
+                rest = ", " if call.args or call.keywords else ""
             case ast.Call(ast.Attribute(owner, "__init__"), [instance, *_]):
                 target = place.find(owner)
-                if target is not None and target.symbol in plain.values():
-                    start, end = source.span(call.func)[0], source.span(instance)[1]
-                    edits.append(Edit(start, end, _call_start(receiver, target.symbol)))
+                parent = target.symbol if target else None
+                end, rest = source.span(instance)[1], ""
+            case _:
+                continue
+        if parent is not None and parent in plain.values():
+            code = (SUPPORT.member("assign_inherited"), f"({receiver}, ", parent, rest)
+            edits.append(Edit(source.span(call.func)[0], end, code))
     return edits
 
 
@@ -152,20 +149,3 @@ def _ancestors(parents: Sequence[StubClass], is_spec: bool) -> dict[Symbol, Stub
             found[symbol] = cls
             waiting += cls.parents
     return found
-
-
-def _call_start(receiver: str, parent: Symbol) -> Expression:
-    return (SUPPORT.member("assign_inherited"), f"({receiver}, ", parent)
-
-
-def _redirected(
-    call: ast.Call, function: ast.expr, receiver: str, parent: Symbol, place: Place
-) -> Edit:
-    source = place.source
-    start, end = source.span(function)
-    separator = ", " if call.args or call.keywords else ""
-    return Edit(
-        start,
-        source.text.index("(", end) + 1,
-        (*_call_start(receiver, parent), separator),
-    )

@@ -39,7 +39,9 @@ class Module:
         self.generated = generated
         if generated:
             name = name.removesuffix("_stub")
-        self.symbol = Symbol(name, "", output_path(path) if generated else path)
+        self.home = output_path(path) if generated else path
+        """What Python imports."""
+        self.symbol = Symbol(name, "", self.home)
         self.ancestries: dict[ast.ClassDef, Any] = {}
         self.lineages: dict[ast.ClassDef, Any] = {}
         """What has been worked out about its classes."""
@@ -108,8 +110,7 @@ class ModuleFinder:
 
     def home_of(self, symbol: Symbol) -> Module | None:
         """The module that defines a symbol which has been resolved."""
-        modules = self._modules.values()
-        return next((each for each in modules if each.symbol.home == symbol.home), None)
+        return next((m for m in self._modules.values() if m.home == symbol.home), None)
 
     def submodule(self, package: Module, name: str) -> Module | None:
         """The module of this name inside a package."""

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from contextlib import suppress
 
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
 from extgen.codegen.model import (
@@ -14,12 +15,7 @@ from extgen.codegen.model import (
 )
 from extgen.codegen.parse import outline
 from extgen.codegen.resolve.bodies import declares_field
-from extgen.codegen.resolve.carrying import (
-    carried,
-    redirected_alias,
-    redirected_source,
-    smuggled_classes,
-)
+from extgen.codegen.resolve.carrying import carried, smuggled_classes
 from extgen.codegen.resolve.changes import forward_references
 from extgen.codegen.resolve.classes import ClassResolver
 from extgen.codegen.resolve.headers import misplaced
@@ -51,9 +47,10 @@ def resolve_stub(stub: Module) -> StubModule | None:
     generated: dict[outline.Statement, StubClass] = {
         syntax.classes[name]: cls for name, cls in classes.items()
     }
-    assert stub.symbol.home is not None
+    futures = [b.statement for b in stub.bindings.get("annotations", [])]
+    postpones = any(getattr(each, "module", None) == "__future__" for each in futures)
     return StubModule(
-        home=stub.symbol.home,
+        home=stub.home,
         text=stub.source.text,
         header=syntax.header,
         statements=tuple(
@@ -68,15 +65,8 @@ def resolve_stub(stub: Module) -> StubModule | None:
             if each[-1].alias is None or each[-1].conditional
         },
         bound_names=frozenset(stub.bindings),
-        cyclic_modules=frozenset(
-            module.symbol.home for module in cyclic if module.symbol.home
-        ),
-        postponed=bool(deferred)
-        or stub.path.suffix == ".pyi"
-        or any(
-            getattr(bound.statement, "module", None) == "__future__"
-            for bound in stub.bindings.get("annotations", [])
-        ),
+        cyclic_modules=frozenset(module.home for module in cyclic),
+        postponed=postpones or bool(deferred) or stub.path.suffix == ".pyi",
     )
 
 
@@ -86,27 +76,19 @@ def _kept(
     code = carried(statement, stub)
     if not isinstance(statement, outline.Import):
         return Passage(statement.lineno, code, isinstance(statement, outline.Text))
-    node = statement.meaning
+    above = tuple(statement.above)
+    text = "".join(map(str, code)).split("\n", len(above))[-1][:-1]
+    node = ast.parse(text).body[0]  # which names generated modules in place of stubs
     assert isinstance(node, ast.Import | ast.ImportFrom)
-    waiting = {
-        ast.dump(edge.bound.alias)
-        for edge in deferred
-        if edge.bound.alias and ast.dump(edge.bound.statement) == ast.dump(node)
-    }
-    above = statement.above
-    return StubImport(
-        line=statement.lineno,
-        above=tuple(above),
-        statement="".join(map(str, code)).split("\n", len(above))[-1][:-1],
-        comments=tuple(statement.comments),
-        source=redirected_source(node, stub),
-        aliases=tuple(redirected_alias(each, node, stub) for each in node.names),
-        deferred=tuple(
-            redirected_alias(each, node, stub)
-            for each in node.names
-            if ast.dump(each) in waiting
-        ),
-    )
+    source = None
+    if isinstance(node, ast.ImportFrom):
+        source = "." * node.level + (node.module or "")
+    aliases = tuple((each.name, each.asname) for each in node.names)
+    written = ast.dump(statement.meaning)
+    waiting = {e.index for e in deferred if ast.dump(e.bound.statement) == written}
+    moved = tuple(each for index, each in enumerate(aliases) if index in waiting)
+    comments = tuple(statement.comments)
+    return StubImport(statement.lineno, above, text, comments, source, aliases, moved)
 
 
 def _classes(stub: Module) -> tuple[dict[str, StubClass], list[Diagnostic]]:
@@ -139,22 +121,12 @@ def _check_hand_written(target: Target, cls: ast.ClassDef) -> None:
 
 
 def _misplaced_classes(stub: Module) -> Iterator[Diagnostic]:
-    tree = stub.source.tree
-    top_level = set(map(id, tree.body))
+    tree, place = stub.source.tree, Place(stub)
     for node in ast.walk(tree):
-        if isinstance(node, ast.ClassDef) and id(node) not in top_level:
-            for base in node.bases:
-                target = Place(stub).find(base)
-                if target is not None and _is_stub_class(target):
-                    yield from misplaced(node, Place(stub)).diagnostics
-                    break
-
-
-def _is_stub_class(target: Target) -> bool:
-    try:
-        return lineage(target).is_stub
-    except BuildError:  # reported at that class
-        return False
+        if isinstance(node, ast.ClassDef) and node not in tree.body:
+            with suppress(BuildError):  # reported at that base
+                if any(lineage(b).is_stub for b in map(place.find, node.bases) if b):
+                    yield from misplaced(node, place).diagnostics
 
 
 def _hard_cycle(stub: Module) -> list[Diagnostic]:
@@ -164,11 +136,7 @@ def _hard_cycle(stub: Module) -> list[Diagnostic]:
     edges = [routes[stub]]
     while edges[-1].module is not stub:
         edges.append(routes[edges[-1].module])
-    files = [
-        module.symbol.home.name
-        for module in (stub, *[e.module for e in edges])
-        if module.symbol.home
-    ]
+    files = [module.home.name for module in (stub, *[e.module for e in edges])]
     first = edges[0].bound
     message = f"these modules import each other: {' -> '.join(files)}"
     fix = f"use `{first.name}` only in annotations that no `@f.register` reads, import it inside the function that needs it, or merge the stubs"
@@ -183,9 +151,9 @@ def _imports(stub: Module, deferred: list[Edge]) -> Iterator[Binding]:
             isinstance(b.statement, ast.Import) and b.alias and not b.alias.asname
             for b in candidates
         )
-        for bound in (
-            candidates if name != "*" and (dotted or len(candidates) == 1) else []
-        ):
+        if name == "*" or not (dotted or len(candidates) == 1):
+            continue
+        for bound in candidates:
             if bound.alias is None or (bound.conditional and not bound.typing_only):
                 continue
             try:
