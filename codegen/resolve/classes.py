@@ -1,12 +1,11 @@
 """Resolves a stub class, collecting every mistake in it."""
 
 import ast
-import collections
 import contextlib
-from collections import abc
+import pkgutil
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any, cast, get_origin
 
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
 from extgen.codegen.model import Body, StubClass, Symbol
@@ -44,13 +43,14 @@ _PRIVATE_MEMBERS = (
 
 
 def _row_members_of(external: str) -> list[str]:
-    """Those that a container class of the standard library has."""
-    module, _, name = external.rpartition(".")
-    home = {"collections": collections, "collections.abc": abc, "typing": abc}.get(
-        module
-    )
-    cls = getattr(home, name, None)
-    return [each for each in _ROW_MEMBERS if hasattr(cls, each)]
+    """Those that a container class of the standard library, or of ours, has."""
+    if external.startswith(("collections.", "typing.", "extgen.mixins.")):
+        with contextlib.suppress(ImportError, AttributeError):
+            cls = pkgutil.resolve_name(external)
+            return [
+                each for each in _ROW_MEMBERS if hasattr(get_origin(cls) or cls, each)
+            ]
+    return []
 
 
 class ClassResolver:
@@ -255,8 +255,8 @@ class _Resolution:
             if self.is_record
             else field_rules.option_problems
         )
-        for problem in (*problems, *rules(fields)):
-            self.report_field(*problem)
+        for name, message, fix in (*problems, *rules(fields)):
+            self.report_field(name, message, fix)
 
     def _check_default_names(self, excerpt: Excerpt, earlier_fields: set[str]) -> None:
         default, outside = excerpt.expression, self.outside.within(excerpt)

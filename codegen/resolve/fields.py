@@ -205,9 +205,8 @@ def _part_problems(
 def _fits_png(array: model.ArrayType) -> bool:
     if array.rank == 3 and array.shape and array.shape[2] in (1, 2, 3, 4):
         return array.dtype == numpy_dtype("uint8")
-    return array.rank == 2 and array.dtype in map(
-        numpy_dtype, ("uint8", "uint16", "bool_")
-    )
+    gray = [numpy_dtype(name) for name in ("uint8", "uint16", "bool_")]
+    return array.rank == 2 and array.dtype in gray
 
 
 def batch_problems(

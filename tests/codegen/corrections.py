@@ -205,11 +205,12 @@ BY_HAND = {
     "list this base last": [("§M, P", "P, M")],
     "remove the earlier": [(r"\w+, §", "")],
     "hold the value in a field": [(r", §int\):", "):\n  value: int")],
-    "remove the base": [(r", §\w+", ""), (r"\(Mapping, ", "(")],
+    "remove the base": [(r", §\w+", ""), (r"\([\w.\[\]]+, Rec", "(Rec")],
     "remove `by_key=True`": [(", by_key=True", "")],
     "remove it, or have it call": [
         (r"def __\w+\(self\).*", "pass"),
         ("return 1", "return super().__len__()"),
+        (r"batch_shape = \(\)", "pass"),
     ],
     'write Encoded("png")': [("jpeg", "png")],
     "1 to 4 channels": [(", 5", ", 3")],

@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -151,10 +150,10 @@ def test_both_modes_in_one_document_as_openapi_has_them(m):
     assert "#/$defs" not in json.dumps(document)
 
 
-FIRST_RELEASE = """
+WITH_HOOKS = """
 import sys
 
-import compat1_parts
+import samples
 
 lazy = ("pydantic", "hypothesis", "pytest", "extgen.plain", "extgen.integrations.html")
 assert not [name for name in sys.modules if name.startswith(lazy)]
@@ -163,7 +162,7 @@ import extgen.testing
 assert not {"pydantic", "hypothesis", "pytest"} & sys.modules.keys()
 import pydantic
 
-for cls in vars(compat1_parts).values():
+for cls in vars(samples).values():
     if hasattr(cls, "_schema_"):
         record, adapter = extgen.testing.example(cls), pydantic.TypeAdapter(cls)
         assert adapter.validate_json(adapter.dump_json(record)) == record
@@ -172,14 +171,11 @@ for cls in vars(compat1_parts).values():
 """
 
 
-def test_modules_of_the_first_release_get_the_hooks_and_load_nothing_for_them():
-    folders = [
-        Path(extgen.__file__).parents[1],
-        Path(__file__).parents[2] / "compat/format1",
-    ]
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, folders))}
-    command = [sys.executable, "-B", "-c", FIRST_RELEASE]
-    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+def test_a_module_gets_the_hooks_and_loads_nothing_for_them(build):
+    stub = Path(__file__).parents[1] / "compat/format1/compat1_parts_stub.py.txt"
+    build.files({"samples_stub.py": stub.read_text("utf-8")})
+    command = [sys.executable, "-B", "-c", WITH_HOOKS]
+    result = subprocess.run(command, cwd=build.folder, capture_output=True, text=True)
     assert result.returncode == 0 and result.stdout, result.stderr
 
 

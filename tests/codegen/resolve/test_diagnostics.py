@@ -324,10 +324,24 @@ CLASSES = [
         "remove it, or",
     ),
     (
-        "§" + body("x: int", "Mapping, RecordStub, batchable=True"),
-        "the base Mapping hides",
-        "remove the base",
+        "class M:\n  batch_shape = ()\n§"
+        + body("...", "M, RecordStub, batchable=True"),
+        "`M.batch_shape` hides the one that `batchable` gives",
+        "remove it, or",
     ),
+    *[
+        (
+            "import collections, typing\n§"
+            + body("x: int", f"{base}, RecordStub, batchable=True"),
+            f"hides the `{member}` that `batchable` gives",
+            "remove the base",
+        )
+        for base, member in [
+            ("Mapping", "__len__"),
+            ("typing.Iterable[int]", "__iter__"),
+            ("collections.UserDict", "__len__"),
+        ]
+    ],
     (
         body("x: int", "§extgen.Recordstub"),
         "extgen has no `Recordstub`",

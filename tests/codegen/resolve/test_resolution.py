@@ -425,3 +425,21 @@ def test_a_nested_class_or_constant_is_found_through_a_child(build):
     assert m.R([1, 2]).mode is m.Parent.Mode.FAST
     with pytest.raises(ShapeError):
         m.R([1])
+
+
+def test_an_inherited_constant_is_the_one_that_python_finds(build):
+    m = build("""
+        from typing import Generic, TypeVar
+        T = TypeVar("T")
+        class Top(Generic[T]):
+            N = 1
+            Id = int
+        class Left(Top[int]): ...
+        class Right(Top[int]):
+            N = 2
+        class Both(Left, Right): ...
+        class R(RecordStub):
+            x: Annotated[np.ndarray, Shape(Both.N)]
+            id: Both.Id
+    """)
+    assert m.R(np.zeros(m.Both.N), np.int8(3)).id == 3
