@@ -84,6 +84,7 @@ from extgen.runtime.tree.cells import (
     as_cell,
     cell_of,
     is_known,
+    is_lost,
     misaligned,
     nested_tuples,
     per_sample,
@@ -129,7 +130,7 @@ from extgen.runtime.tree.record_spec import (
 )
 from extgen.runtime.tree.rows import for_transforms, same_rows
 from extgen.runtime.tree.showing import show_call
-from extgen.runtime.tree.statics import with_one_nan
+from extgen.runtime.tree.statics import statics_equal, with_one_nan
 from extgen.runtime.tree.structure import (
     LEAF,
     Structure,
@@ -142,6 +143,7 @@ from extgen.runtime.tree.structure import (
     leaf_count,
     leaf_paths,
     leaf_place,
+    of_container,
     of_node,
     of_static,
     of_tuple,

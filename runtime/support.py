@@ -62,8 +62,8 @@ if TYPE_CHECKING:
     from extgen.batch.record import BatchSpec as BatchSpec
     from extgen.declarations.array_variable import Values as Values
     from extgen.declarations.installed import installed as installed
-    from extgen.options.base import Option as Option
     from extgen.options.base import Options as Options
+    from extgen.options.declaration import Option as Option
     from extgen.runtime import support
     from extgen.runtime.fields.arrays import Array as Array
     from extgen.runtime.fields.containers import FrozenSet as FrozenSet

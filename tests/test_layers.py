@@ -20,7 +20,7 @@ LAYERS = {
     "runtime": ["base", "tree", "fields", "records", "nest", "interface support"],
     "library": [
         "introspect",
-        "decorators backends",
+        "decorators backends static_values",
         "declarations",
         "convert",
         "batch",
@@ -197,7 +197,7 @@ def test_only_the_tree_layer_builds_or_indexes_structures():
     ("module", "unloaded"),
     [
         ("runtime.support", [*ranks("library"), "runtime.interface", "codegen"]),
-        ("options", ["storage", "batch", "tables", "codegen"]),
+        ("options", ["storage", "plain", "batch", "tables", "codegen"]),
     ],
 )
 def test_an_import_loads_only_what_it_needs(module, unloaded):

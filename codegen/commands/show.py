@@ -12,16 +12,13 @@ from typing import Any
 from extgen.backends.optional import load_with
 from extgen.runtime.base.errors import FormatError
 from extgen.storage.contents import Contents, opened, read_contents
+from extgen.storage.named_tuples import StandIn, saved_name
 from extgen.storage.stored import (
+    MAPPINGS,
+    SEQUENCES,
     StoredArray,
-    StoredDeque,
-    StoredForeign,
-    StoredKeys,
-    StoredMapping,
-    StoredNamedTuple,
     StoredNode,
-    StoredPacked,
-    StoredSet,
+    holds,
     parts_of,
 )
 from extgen.tables.layout import SUFFIXES
@@ -120,7 +117,7 @@ def _summary(contents: Contents) -> str:
 
 def _lines(label: str, value: Any, indent: str, complete: bool) -> Iterator[str]:
     """One line for the value, and indented ones for its parts."""
-    if _is_plain(value):
+    if not holds(value, StoredArray | StoredNode):
         text = _plain_text(value)
         if len(text) > _MOST_CHARACTERS and not complete:
             text = f"{text[:_MOST_CHARACTERS]}... (--all shows the rest)"
@@ -128,7 +125,7 @@ def _lines(label: str, value: Any, indent: str, complete: bool) -> Iterator[str]
         return
     title, parts = _outline(value)
     yield f"{indent}{label}{title}"
-    is_sequence = isinstance(value, list | tuple | StoredDeque)
+    is_sequence = type(value) in SEQUENCES
     shown = parts[:_MOST_ITEMS] if is_sequence and not complete else parts
     for name, part in shown:
         yield from _lines(f"{name}: ", part, indent + "  ", complete)
@@ -141,55 +138,41 @@ def _outline(value: Any) -> tuple[str, list[tuple[str, Any]]]:
     if isinstance(value, StoredArray):
         shape, dtype = value.value
         size = _size(math.prod(shape) * dtype.itemsize)
-        if isinstance(value, StoredKeys):
+        if value.implementation is not None:
             return f"{value.implementation} keys {shape[:-1]}, {size}", []
         return f"{dtype} {shape}, {size}", []
-    if isinstance(value, StoredPacked):
-        title, parts = _outline(value.record)
-        return f"packed {title}", parts
-    if isinstance(value, StoredNode):
-        title = "anonymous record" if value.origin is None else value.origin.name
-        return title, list(value.fields.items())
-    if isinstance(value, StoredNamedTuple):
-        return f"named tuple {value.name}", parts_of(value)
-    parts = [(_plain_text(key), item) for key, item in parts_of(value)]
-    if isinstance(value, StoredForeign):
-        static = [] if value.static is None else [("static data", value.static)]
-        return f"node {value.name}", static + parts
-    return f"{_container_name(value)} of {_count(len(parts), 'item')}", parts
+    if isinstance(value, StandIn):
+        return f"named tuple {saved_name(type(value))}", parts_of(value)
+    if not isinstance(value, StoredNode):
+        parts = [(_plain_text(key), item) for key, item in parts_of(value)]
+        return f"{_container_name(value)} of {_count(len(parts), 'item')}", parts
+    title = "anonymous record" if value.origin is None else value.origin.name
+    if value.kind != "node":
+        return "packed " * value.is_packed + title, parts_of(value)
+    static, children = value.fields.values()
+    parts = [] if static is None else [("static data", static)]
+    return f"node {title}", parts + _outline(children)[1]
 
 
 def _container_name(value: Any) -> str:
-    if isinstance(value, StoredDeque):
-        return "deque" if value.maxlen is None else f"deque[maxlen={value.maxlen}]"
-    if not isinstance(value, StoredMapping):
-        return type(value).__name__
-    if value.cls is collections.defaultdict:
-        return f"defaultdict[{value.factory and value.factory.__name__}]"
-    if value.cls is collections.Counter:
-        return "Counter"
-    return "dict" if issubclass(value.cls, dict) else "mapping"
-
-
-def _is_plain(value: Any) -> bool:
-    """Whether the value holds no array and no record, so that one line will do."""
-    if isinstance(value, StoredArray | StoredNode | StoredPacked | StoredForeign):
-        return False
-    return all(_is_plain(part) for _, part in parts_of(value))
+    if type(value) is collections.deque and value.maxlen is not None:
+        return f"deque[maxlen={value.maxlen}]"
+    if type(value) is collections.defaultdict:
+        return f"defaultdict[{getattr(value.default_factory, '__name__', None)}]"
+    name = type(value).__name__
+    return {"FrozenMapping": "mapping", "OrderedDict": "dict"}.get(name, name)
 
 
 def _plain_text(value: Any) -> str:
-    if isinstance(value, StoredMapping):
-        pairs = (f"{_plain_text(k)}: {_plain_text(v)}" for k, v in value.pairs)
+    if type(value) in MAPPINGS:
+        pairs = (f"{_plain_text(k)}: {_plain_text(v)}" for k, v in value.items())
         text, name = "{" + ", ".join(pairs) + "}", _container_name(value)
         return text if name in ("dict", "mapping") else f"{name}({text})"
-    if isinstance(value, StoredDeque):
-        return f"{_container_name(value)}({_plain_text(value.items)})"
-    if isinstance(value, StoredSet):
-        return f"frozenset({_plain_text(value.items)})"
-    if isinstance(
-        value, StoredNode | StoredNamedTuple
-    ):  # a record only as a key or in a set
+    if type(value) is collections.deque:
+        return f"{_container_name(value)}({_plain_text(list(value))})"
+    if type(value) is frozenset:
+        return f"frozenset({_plain_text(sorted(value, key=_plain_text))})"
+    if isinstance(value, StoredNode | StandIn):  # a record only as a key or in a set
         title, parts = _outline(value)
         title = title.removeprefix("named tuple ")
         return f"{title}({', '.join(f'{n}={_plain_text(v)}' for n, v in parts)})"

@@ -17,7 +17,7 @@ from extgen.codegen.resolve.hierarchy import lineage
 from extgen.codegen.resolve.jaxtyping_arrays import read_jaxtyping
 from extgen.codegen.resolve.metadata import Marker
 from extgen.codegen.resolve.names import Place, Target, alias_cycle
-from extgen.plain.text_forms import TEXT_FORMS
+from extgen.static_values import TEXT_FORMS
 
 MOST_LEVELS = 64
 _MOST_PARTS = 2000  # aliases can double a type's size at each level

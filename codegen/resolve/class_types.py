@@ -11,7 +11,7 @@ from extgen.codegen.resolve.hierarchy import STUB_BASES, lineage
 from extgen.codegen.resolve.import_graph import import_edges
 from extgen.codegen.resolve.module_finder import Module
 from extgen.codegen.resolve.names import Place, Target, check_exists
-from extgen.plain.text_forms import TEXT_FORMS
+from extgen.static_values import TEXT_FORMS
 
 _NEVER_RECORDS = (
     "builtins",

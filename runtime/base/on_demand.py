@@ -57,7 +57,7 @@ MOVING = OnDemand("convert.moving", "to")
 FOR_GENERATED_CODE = {
     "BatchRecord": OnDemand("batch.record", "BatchRecord"),
     "BatchSpec": OnDemand("batch.record", "BatchSpec"),
-    "Option": OnDemand("options.base", "Option"),
+    "Option": OnDemand("options.declaration", "Option"),
     "Options": OnDemand("options.base", "Options"),
     "Values": OnDemand("declarations.array_variable", "Values"),
     "installed": OnDemand("declarations.installed", "installed"),

@@ -146,3 +146,13 @@ def test_a_bare_string_tensor_does_not_lose_its_last_byte():
     assert loads(dumps([tf.constant([b"a\0b"])]))[0].tolist() == [b"a\0b"]
     with pytest.raises(FieldTypeError, match=r"value\[0\] cannot be saved: .* NUL"):
         dumps([tf.constant([b"a\0"])])
+
+
+def test_four_bit_floats_that_pytorch_wrote():
+    from safetensors.torch import save
+
+    if not hasattr(torch, "float4_e2m1fn_x2"):
+        pytest.skip("this PyTorch has no 4-bit floats")
+    pairs = torch.tensor([[0x21, 0x73]], dtype=torch.uint8).view(torch.float4_e2m1fn_x2)
+    found = extgen.loads(save({"w": pairs}))["w"]
+    assert found.astype(float).tolist() == [[0.5, 1, 1.5, 6]]

@@ -177,10 +177,10 @@ def test_a_hand_written_subclass_of_a_generated_class(loader):
         Traced(workers=0)
 
 
-def test_the_base_class_loads_none_of_the_operations():
+def test_the_base_class_loads_no_codec():
     code = (
         "import sys; from extgen.options.base import Options;"
-        "print([m for m in sys.modules if m.endswith(('.dicts', '.operations', 'difflib'))])"
+        "print([m for m in sys.modules if m.endswith(('.dicts', 'logging', 'difflib'))])"
     )
     output = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert output == "[]\n"

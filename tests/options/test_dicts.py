@@ -170,7 +170,7 @@ def test_bad_data_is_named(every):
         ({"matrix": [[1]]}, ShapeError, r"Every\.matrix: expected shape"),
         ({"scaler": {}}, ValueError, r"Every\.scaler: there is no value .* 'mean'"),
         ({"scaler": {"mean": [], "x": 1}}, ValueError, "has no field 'x'"),
-        ({"scaler": {"mean": "a"}}, FieldTypeError, r"Every\.scaler: Scaler\.mean"),
+        ({"scaler": {"mean": "a"}}, FieldTypeError, r"Every\.scaler\.mean: exp"),
         ({"record": {"mean": []}}, ValueError, "give the name of its record class"),
         ({"mixed": {"$as": ["set", 1]}}, ValueError, "takes one of 'Mode', 'str'"),
         ({"mixed": {"a": 1}}, FieldTypeError, r"Every\.mixed: expected Mode \| str"),

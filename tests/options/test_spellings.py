@@ -273,6 +273,7 @@ def test_static_values_are_written_as_text(run):
         ("anything", (Path("a"), PurePosixPath("b"), DAY, Decimal("1.10"))),
         # A static field holds these too, whatever its annotation says.
         ("data", None),
+        ("data", "only text"),
         ("data", 5),
         ("outside", 5),
         ("decay", "high"),
@@ -286,8 +287,9 @@ def test_awkward_static_values_come_back(run, name, value):
 
 
 def test_text_that_would_lose_something_is_not_written(run):
-    with pytest.raises(TypeError, match=r"Run\.pattern: .* flags would be lost"):
-        to_dict(run.Run(pattern=re.compile("a", re.IGNORECASE)))
+    options = run.Run(pattern=re.compile("a", re.IGNORECASE))
+    assert "$saved" in to_dict(options)["pattern"]
+    assert_same(through_json(options), options)
 
 
 def test_hand_written_options():

@@ -9,8 +9,10 @@ import random
 import zoneinfo
 from pathlib import Path
 
+import jsonschema
 import ml_dtypes
 import numpy as np
+import pydantic
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
@@ -180,6 +182,7 @@ def test_values_without_a_declared_type_come_back(m):
     statics = example(m.Statics)
     for changes in ({"when": paris}, {"path": "only text"}, {"tags": (1,)}):
         assert_comes_back(statics.replace(**changes))
+    assert_comes_back(statics.replace(dtype=("f4", (2, 3))))
 
 
 def test_text_that_utf8_lacks_comes_back(m):
@@ -270,7 +273,7 @@ def test_numbers_as_other_tools_write_them(m):
     cases = [
         ("corners", [[0] * 4, [0, 0, None, 0]], r'\[1\]\[2\]: .* None; .* write "NaN"'),
         ("corners", [[0] * 4, [0, "1", 0, 0]], r"\[1\]\[1\]: .* without quotes"),
-        ("label", [1, None], r"\[1\]: .* got None$"),
+        ("label", [1, None], r"\[1\]: .* got None; write a number$"),
         ("label", [1.0, 1.5], r"\[1\]: .* no whole number"),
         ("label", [1.0, math.inf], r"\[1\]: .* no whole number"),
         ("label", [1.0, 128.0], ": expected int8"),
@@ -373,3 +376,44 @@ def test_they_take_options_too(build):
     assert to_dict(m.Settings(steps=2)) == {"steps": 2}
     assert from_dict(m.Settings, {"rate": "3e-4"}) == m.Settings(rate=3e-4)
     assert pickle.loads(pickle.dumps(to_dict)) is to_dict
+
+
+def test_an_enum_is_read_by_name_and_then_by_its_text(build):
+    m = build("""
+        class Kind(enum.StrEnum):
+            TABLE = "csv"
+            TEXT = "TABLE"
+            NEVER = "no"
+
+        class R(RecordStub):
+            kind: Kind
+            only: Literal[Kind.TABLE] = Kind.TABLE
+            sizes: Mapping[Kind, int] = {}
+            either: Kind | str | None = None
+
+        class Settings(OptionsStub):
+            kinds: tuple[Kind | None, ...] = ()
+    """)
+    table = m.Kind.TABLE
+    data = {"kind": "csv", "only": "csv", "sizes": {"csv": 1}, "either": "csv"}
+    found = from_dict(m.R, data)
+    assert repr(found) == repr(m.R(table, table, {table: 1}, "csv"))
+    assert from_dict(m.Settings, {"kinds": ["csv", "TABLE"]}).kinds == (table, table)
+    assert through_json(m.R(m.Kind.TEXT)).kind is m.Kind.TEXT
+    with pytest.raises(FieldTypeError, match="put it in quotes"):
+        from_dict(m.R, {"kind": False})
+    jsonschema.validate(data, pydantic.TypeAdapter(m.R).json_schema())
+
+
+def test_an_error_has_its_steps(build):
+    m = build("""
+        class Part(RecordStub):
+            n: int
+
+        class R(RecordStub):
+            parts: Mapping[int | str, tuple[Part, ...]]
+    """)
+    for key in (-1, "it's"):
+        with pytest.raises(FieldTypeError) as caught:
+            from_dict(m.R, {"parts": {key: [{"n": 1}, {"n": "x"}]}})
+        assert caught.value.steps == ("parts", key, 1, "n")

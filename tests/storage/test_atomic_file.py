@@ -252,3 +252,42 @@ def test_a_file_system_that_lacks_a_lesser_call(call, tmp_path, monkeypatch):
     monkeypatch.setattr(call, _unsupported)
     write(tmp_path / "f", b"new")
     assert os.listdir(tmp_path) == ["f"] and (tmp_path / "f").read_bytes() == b"new"
+
+
+@pytest.mark.parametrize("refusals", [2, 99])
+def test_windows_is_given_time_to_let_a_file_go(refusals, tmp_path, monkeypatch):
+    write(tmp_path / "f", b"old")
+    replace, pauses = os.replace, []
+
+    def as_on_windows(*paths):
+        if len(pauses) < refusals:
+            error = PermissionError(errno.EACCES, "Access is denied")
+            error.winerror = 5
+            raise error
+        replace(*paths)
+
+    monkeypatch.setattr(os, "replace", as_on_windows)
+    monkeypatch.setattr("time.sleep", pauses.append)
+    if refusals == 2:
+        write(tmp_path / "f", b"new")
+    else:
+        with pytest.raises(PermissionError, match=r"open or mapped; .*mmap=True"):
+            write(tmp_path / "f", b"new")
+    assert (tmp_path / "f").read_bytes() == (b"new" if refusals == 2 else b"old")
+    assert 0 < sum(pauses) < 1 and os.listdir(tmp_path) == ["f"]
+
+
+@pytest.mark.parametrize("is_supported", [True, False])
+def test_macos_flushes_the_drives_cache(is_supported, tmp_path, monkeypatch):
+    calls = []
+
+    def fcntl(descriptor, command):
+        calls.append(command)
+        return 0 if is_supported else _unsupported()
+
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setattr("fcntl.F_FULLFSYNC", "full", raising=False)
+    monkeypatch.setattr("fcntl.fcntl", fcntl)
+    monkeypatch.setattr(os, "fsync", lambda _: calls.append("fsync"))
+    write(tmp_path / "f", b"data")
+    assert calls == (["full"] if is_supported else ["full", "fsync"]) * 2

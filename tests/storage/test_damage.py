@@ -100,10 +100,10 @@ def test_a_missing_key_is_damage(key):
 
 
 def test_a_newer_format_says_to_upgrade():
-    with pytest.raises(FormatError, match=r"format 3, .* format 2; upgrade extgen$"):
-        loads(forged(["new tag"], {"x": tensor("NEW", [], 0, 0)}, format="3"))
+    with pytest.raises(FormatError, match=r"format 4, .* format 3; upgrade extgen$"):
+        loads(forged(["new tag"], {"x": tensor("NEW", [], 0, 0)}, format="4"))
     with pytest.raises(FormatError, match="upgrade extgen, unless the file is damaged"):
-        loads(SMALL.replace(b'format":"1"', b'format":"3"'))
+        loads(SMALL.replace(b'format":"1"', b'format":"4"'))
 
 
 def test_other_kinds_of_file_are_named():

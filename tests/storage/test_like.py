@@ -181,3 +181,59 @@ def test_wrong_arguments(m):
         loads(dumps(1), m.Cat, like=m.Cat(ONE))
     with pytest.raises(TypeError, match="pass cls=Cat"):
         loads(dumps(1), like=m.Cat)
+
+
+@pytest.mark.parametrize("leaf", [ONE, 1], ids=["arrays", "no arrays"])
+@pytest.mark.parametrize(
+    "pair",
+    [
+        lambda x: ([x, x, x], [x, x]),
+        lambda x: ((x,), collections.deque([x, x])),
+        lambda x: ({"a": x}, [x]),
+        lambda x: ({"a": x}, []),
+        lambda x: ([x], None),
+        lambda x: (None, [x]),
+        lambda x: ([{"a": x}], [{"b": x}]),
+        lambda x: ([Moments(x)], [(x, None)]),
+        lambda x: (AnonymousRecord(a=x), None),
+        lambda x: (collections.Counter(a=x), collections.Counter(b=x)),
+        lambda x: ("text", x),
+        lambda x: (x, "text"),
+    ],
+)
+def test_the_rules_are_the_same_without_arrays(pair, leaf):
+    saved, like = pair(leaf)
+    data = dumps({"k": saved})
+    with pytest.raises(FieldTypeError, match=r"^value\['k'\]") as caught:
+        loads(data, like={"k": like})
+    assert caught.value.steps[0] == "k" and caught.value.fix
+    assert dumps(loads(data, like={"k": ...})) == data
+
+
+def test_records_without_arrays_are_held_to_like(build):
+    m = build("""
+        class Adam(RecordStub):
+            rate: float = 0.1
+            hook: Annotated[object, Static, extgen.Transient] = None
+
+        class Sgd(RecordStub):
+            rate: float = 0.1
+
+        class Plan(RecordStub):
+            rule: Adam | Sgd | None
+            stages: Mapping[str, Adam] = {}
+            note: Annotated[object, Static] = None
+        """)
+    data = dumps(m.Plan(m.Adam(0.5), {"a": m.Adam()}, (m.Adam(),)))
+    for like in (m.Plan(m.Sgd()), m.Plan(None), m.Plan(m.Adam(), {"b": m.Adam()})):
+        with pytest.raises(FieldTypeError, match=r"^Plan\.(rule|stages)"):
+            loads(data, like=like)
+    hooked = m.Adam(hook=len)
+    found = loads(data, like=m.Plan(hooked, {"a": hooked}, (hooked,)))
+    assert found == m.Plan(m.Adam(0.5, len), {"a": hooked}, (hooked,))
+
+
+def test_an_empty_history_takes_the_files_items():
+    saved = [[{"loss": 0.5}], (1, 2), collections.deque([1, 2], 2)]
+    like = [(), [], collections.deque(maxlen=1)]
+    assert_identical(loads(dumps(saved), like=like), [(*saved[0],), [1, 2], saved[2]])

@@ -320,3 +320,8 @@ def test_a_union_of_hand_written_subclasses_is_never_guessed(pets):
 def test_a_base_class_does_not_load_as_a_subclass_beside_it_in_a_union(pets):
     shelter = pets.Shelter({"a": [pets.Pet(1)]})
     assert loads(dumps(shelter)) == shelter
+
+
+def test_a_subclass_that_would_load_as_its_base_is_refused(pets):
+    with pytest.raises(FieldTypeError, match="a file cannot tell Cat from Pet"):
+        dumps(pets.Shelter({"a": [pets.Cat(1)]}))

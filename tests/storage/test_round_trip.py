@@ -3,7 +3,6 @@
 import collections
 import copy
 import datetime
-import fractions
 
 import numpy as np
 import pytest
@@ -196,7 +195,7 @@ class _Text(str):
     [
         (object(), "no way to hold"),
         ({1, 2}, "no way to hold"),
-        (fractions.Fraction(1, 3), "Transient.*register_composite"),
+        (range(3), "Transient.*register_composite"),
         (_Text("a"), "no way to hold"),
         (type("Day", (datetime.date,), {})(2020, 1, 1), "no way to hold"),
         (datetime.time(1, tzinfo=datetime.tzinfo()), "time zone .* zoneinfo"),

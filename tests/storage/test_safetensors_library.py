@@ -1,12 +1,13 @@
 """The safetensors library reads our files, and we read its."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 import safetensors
 from safetensors.numpy import load_file, save_file
 
-from extgen import AnonymousRecord, FormatError, load, save
-from tests.stored_samples import ARRAYS, assert_identical
+from extgen import AnonymousRecord, FormatError, dumps, load, loads, save
+from tests.stored_samples import ARRAYS, assert_identical, framed, tensor
 
 _ITS_OWN = {code: ARRAYS[code] for code in "?bBhHiIqQefdF"}
 
@@ -56,3 +57,15 @@ def test_a_file_that_the_library_rewrote_is_not_trusted(tmp_path):
         save_file({"w": np.zeros(2)}, tmp_path / "g", file.metadata())
     with pytest.raises(FormatError, match="checksum"):
         load(tmp_path / "g")
+
+
+@pytest.mark.parametrize("mmap", [False, True])
+def test_four_bit_floats_are_unpacked(mmap, tmp_path):
+    entries = {"w": tensor("F4", [2, 3], 0, 3)}
+    (tmp_path / "f").write_bytes(framed(entries, b"\x21\x73\x0f"))
+    found = load(tmp_path / "f", mmap=mmap)["w"]
+    assert found.dtype == ml_dtypes.float4_e2m1fn and found.flags.writeable != mmap
+    assert found.astype(float).tolist() == [[0.5, 1, 1.5], [6, -6, 0]]
+    assert_identical(loads(dumps(found)), found)
+    with pytest.raises(FormatError, match=r"2 bytes, which is not F4 of shape \[3\]"):
+        loads(framed({"w": tensor("F4", [3], 0, 2)}, bytes(2)))

@@ -110,7 +110,7 @@ def test_an_unknown_class_is_anonymous_and_keeps_its_name(build):
         ('"|b1"', '"<i4"', FieldTypeError, "mask: expected bool"),
         ('[1],"|b1"', '[2],"|b1"', ShapeError, "dimension 'n'"),
         ('[1],"|b1"', '[-1],"|b1"', FormatError, "damaged"),
-        ('format":1', 'format":3', FormatError, "upgrade extgen"),
+        ('format":1', 'format":4', FormatError, "upgrade extgen"),
         (
             "extgen.spec_format",
             "other",

@@ -122,6 +122,14 @@ class Backend:
         """The tensor on a device and of a dtype, either of which may be None."""
         return tensor
 
+    def placed(self, array: Any, like: Any) -> Any:
+        """A loaded array as a tensor of the sort of `like`, and on its devices."""
+        return array
+
+    def unshared(self, tensor: Any) -> Any:
+        """A copy, if the tensor can be changed in place."""
+        return tensor
+
     # Batching
 
     def repeated(self, tensor: Any, batch_shape: tuple[Any, ...], like: Any) -> Any:

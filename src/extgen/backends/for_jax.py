@@ -87,6 +87,21 @@ class Jax(Backend):
             raise Refusal(f"{device!r} is no JAX device", fix)
         return jax.device_put(tensor, device)
 
+    def placed(self, array: Any, like: Any) -> Any:
+        if getattr(like, "weak_type", False) and array.shape == ():
+            array = array.item()  # it must promote as its counterpart would
+        elif isinstance(array, np.ndarray) and not array.flags.writeable:
+            array = array.copy()  # JAX may share it, and a mapped file may change
+        sharding = like.sharding
+        mesh: Any = getattr(sharding, "mesh", None)
+        if type(mesh) is getattr(jax.sharding, "AbstractMesh", None):
+            sharding = None if mesh.empty else sharding.spec  # of the current mesh
+        elif not getattr(like, "committed", True):
+            # An array that is not committed to its device may meet sharded ones in `jit`.
+            with jax.default_device(next(iter(sharding.device_set))):
+                return jax.device_put(array)
+        return jax.device_put(array, sharding)
+
     def repeated(self, tensor: Any, batch_shape: tuple[Any, ...], like: Any) -> Any:
         shape = (*batch_shape, *tensor.shape)
         # An axis that a mesh makes explicit is part of an array's type.

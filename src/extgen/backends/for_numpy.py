@@ -20,6 +20,9 @@ class NumPy(Backend):
         view: Any = np.ndarray(shape, dtype, data)
         return view.item() if is_number else view
 
+    def unshared(self, tensor: Any) -> Any:
+        return tensor.copy() if tensor.flags.writeable else tensor
+
     def repeated(self, tensor: Any, batch_shape: tuple[Any, ...], like: Any) -> Any:
         return np.broadcast_to(tensor, (*batch_shape, *tensor.shape)).copy()
 

@@ -78,6 +78,10 @@ class TensorFlow(Backend):
         fix = "use tf.device or tf.cast"
         raise Refusal("`to` takes PyTorch's and JAX's tensors", fix)
 
+    def placed(self, array: Any, like: Any) -> Any:
+        with tf.device(getattr(like, "device", None)):
+            return tf.identity(self.to_tensor(array))
+
     def repeated(self, tensor: Any, batch_shape: tuple[Any, ...], like: Any) -> Any:
         shape = (*batch_shape, *tensor.shape)
         sizes = [tf.shape(like)[i] if n is None else n for i, n in enumerate(shape)]

@@ -53,6 +53,9 @@ class Torch(Backend):
         return _says_so("compiler.is_compiling")  # which covers `torch.export`
 
     def to_numpy(self, tensor: Any) -> Array:
+        if _is_sharded(tensor):  # gathering it here would hang unless all ranks came
+            fix = "call its `full_tensor()` on every rank, and use that"
+            raise Refusal("it is a DTensor, so this rank has only a shard", fix)
         tensor = tensor.detach().cpu().resolve_conj().resolve_neg()
         dtype = self.dtype_of(tensor)
         if dtype.type.__module__ == "numpy":
@@ -128,6 +131,25 @@ class Torch(Backend):
             fix = 'pass one, or a name like "cpu"'
             raise Refusal(f"{device!r} is no PyTorch device", fix)
         return tensor.to(device=device, dtype=dtype, non_blocking=non_blocking)
+
+    def placed(self, array: Any, like: Any) -> Any:
+        tensor = self.to_tensor(array)
+        if _is_sharded(like):
+            from torch.distributed.tensor import distribute_tensor
+
+            # Each rank has read the file, so it cuts its own shard where PyTorch can.
+            local: Any = {"src_data_rank": None} if torch.__version__ >= "2.7" else {}
+            tensor = distribute_tensor(
+                tensor, like.device_mesh, like.placements, **local
+            )
+        elif not like.is_meta:
+            tensor = tensor.to(like.device)
+        if isinstance(like, torch.nn.Parameter):
+            return torch.nn.Parameter(tensor, like.requires_grad)
+        return tensor.requires_grad_(like.requires_grad and like.is_leaf)
+
+    def unshared(self, tensor: Any) -> Any:
+        return tensor.clone()
 
     def repeated(self, tensor: Any, batch_shape: tuple[Any, ...], like: Any) -> Any:
         if isinstance(like, torch.Tensor):
@@ -216,6 +238,10 @@ class Torch(Backend):
         return array[
             tuple([each[None] if each.ndim == 0 else each for each in positions])
         ]
+
+
+def _is_sharded(tensor: Any) -> bool:
+    return type(tensor) is not torch.Tensor and hasattr(tensor, "device_mesh")
 
 
 def _says_so(function: str, *args: Any) -> bool:

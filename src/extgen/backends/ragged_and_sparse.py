@@ -33,6 +33,19 @@ def adopt(cls: type) -> None:
         registry.register_built_in(cls, _flatten_sparse, _unflatten_sparse, _SPARSE)
 
 
+def is_either(cls: type) -> bool:
+    """Whether the class is one of the two."""
+    return any(
+        cls is if_imported("tensorflow", n) for n in ("RaggedTensor", "SparseTensor")
+    )
+
+
+def from_rows(cls: Any, dense: Any, lengths: Any) -> Any:
+    """A tensor of either class that has the first items of each row."""
+    ragged = sys.modules["tensorflow"].RaggedTensor.from_tensor(dense, lengths)
+    return ragged if isinstance(ragged, cls) else ragged.to_sparse()
+
+
 def _flatten_ragged(tensor: Any) -> tuple[list[Any], Any]:
     leaves = [tensor.flat_values, *tensor.nested_row_splits]
     return leaves, (_RAGGED, _row_lengths(tensor))

@@ -17,6 +17,11 @@ def is_key_dtype(dtype: Any) -> bool:
     return isinstance(scalar_type, type) and issubclass(scalar_type, base)
 
 
+def can_be_made() -> bool:
+    """Whether JAX is imported. Loading a file imports no framework."""
+    return "jax" in sys.modules
+
+
 def is_random_key(leaf: Any) -> bool:
     """Whether it is a typed key, or an array of them."""
     return framework_of(leaf) == "jax" and is_key_dtype(leaf.dtype)

@@ -3,8 +3,13 @@
 from extgen import _publish
 from extgen.options.base import Options
 from extgen.options.declaration import create_option
-from extgen.options.dicts import from_dict, to_dict
-from extgen.options.operations import freeze, merge_options, unfreeze
+from extgen.options.operations import (
+    freeze,
+    from_dict,
+    merge_options,
+    to_dict,
+    unfreeze,
+)
 
 __all__ = [
     "Options",

@@ -1,14 +1,13 @@
 """The base class of options.
 
-Generated modules call `_init_`, `_get_`, `_set_` and `_unset_` and define `_options_`,
-so those keep their meaning for ever, as does the pickled state.
+Generated modules call `_init_`, `_get_`, `_set_` and `_unset_`, and define `_options_`.
 """
 
 import weakref
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
-from extgen.options.declaration import InstanceOf, Option
+from extgen.options.declaration import InstanceOf
 from extgen.options.subclassing import (
     declared_options,
     no_such_option,
@@ -24,8 +23,6 @@ from extgen.runtime.interface import (
     map_leaves,
     show_call,
 )
-
-__all__ = ["Option", "Options"]
 
 _T = TypeVar("_T")
 
@@ -99,16 +96,16 @@ class Options(Holder):
         self.__validate__()
 
     def _to_dict_(self) -> dict[str, Any]:
-        """For `extgen.to_dict`, which lies in a lower layer."""
-        from extgen.options.dicts import to_dict
+        """For `to_dict`. A program that never calls it loads no codec."""
+        from extgen.options.dicts import write_options
 
-        return to_dict(self)
+        return write_options(self, blank(type(self)), type(self).__name__)
 
     @classmethod
     def _from_dict_(cls, data: Any) -> Self:
-        from extgen.options.dicts import from_dict
+        from extgen.options.dicts import read_options
 
-        return from_dict(cls, data)
+        return validated(read_options(blank(cls), data, cls.__name__))
 
     def _get_(self, name: str) -> _T:  # type: ignore[type-var]
         """What a generated property returns, typed by that property."""
@@ -254,10 +251,8 @@ def settings(options: Options) -> dict[str, Any]:
             found[name] = options._values_[name]
         elif name in options._defaults_:
             live, original = options._defaults_[name]
-            if isinstance(live, Options):
-                if settings(live):
-                    found[name] = live
-            elif not same_value(live, original):
+            is_nested = isinstance(live, Options)
+            if settings(live) if is_nested else not same_value(live, original):
                 found[name] = live
     return found
 
@@ -272,6 +267,13 @@ def with_nested(options: Options) -> Iterator[Options]:
     for nested in _nested(options):
         yield from with_nested(nested)
     yield options
+
+
+def validated(options: _O) -> _O:
+    """The options, once each `__validate__` in them has run, innermost first."""
+    for each in list(with_nested(options)):
+        each.__validate__()
+    return options
 
 
 def set_frozen(options: Options, frozen: bool) -> None:

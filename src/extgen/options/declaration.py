@@ -2,21 +2,27 @@
 
 from collections.abc import Callable
 from types import UnionType
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, get_args, overload
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Generic,
+    NamedTuple,
+    Self,
+    TypeVar,
+    get_args,
+    overload,
+)
 
 from extgen.runtime.interface import Context, FieldType, form_of, frozen_copy
 
 _T = TypeVar("_T")
 
 
-class Option:
+class Option(NamedTuple):
     """One option's type, and the function that makes its default."""
 
-    __slots__ = ("default", "kind")
-
-    def __init__(self, kind: FieldType, default: Callable[[], Any]) -> None:
-        self.kind = kind
-        self.default = default
+    kind: FieldType
+    default: Callable[[], Any]
 
     def make_default(self, path: str) -> Any:
         """A new default: converted, with read-only arrays, unless written by hand."""

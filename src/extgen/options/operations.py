@@ -1,9 +1,9 @@
-"""Merges and freezes options."""
+"""The functions that freeze, merge and store options."""
 
-import logging
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from extgen.options.base import Options, blank, set_frozen, settings, with_nested
+from extgen.options.base import Options, blank, set_frozen, settings, validated
 from extgen.options.subclassing import declared_options
 from extgen.options.values import detached, options_in, same_value
 from extgen.runtime.interface import describe, show
@@ -13,16 +13,32 @@ _O = TypeVar("_O", bound=Options)
 
 def freeze(options: _O) -> _O:
     """Make the options, and all nested in them, refuse changes. Returns them."""
-    require_options(options, "freeze")
+    _require_options(options, "freeze")
     set_frozen(options, True)
     return options
 
 
 def unfreeze(options: _O) -> _O:
     """Undo `freeze`, for nested options too. Returns the options."""
-    require_options(options, "unfreeze")
+    _require_options(options, "unfreeze")
     set_frozen(options, False)
     return options
+
+
+def to_dict(options: Options) -> dict[str, Any]:
+    """What was set, in declared order, as data that `json.dumps` takes."""
+    _require_options(options, "to_dict")
+    return options._to_dict_()
+
+
+def from_dict(cls: type[_O], data: Mapping[str, Any]) -> _O:
+    """The options that `to_dict` gave this data for, converted and validated.
+
+    A value may also be one that the option takes directly, such as an enum member.
+    """
+    if not (isinstance(cls, type) and issubclass(cls, Options)):
+        raise TypeError(f"from_dict takes an options class, got {describe(cls)}")
+    return cls._from_dict_(data)
 
 
 def merge_options(*options: _O) -> _O:
@@ -35,7 +51,7 @@ def merge_options(*options: _O) -> _O:
     if not options:
         raise ValueError("merge_options needs at least one options object")
     first, *others = options
-    require_options(first, "merge_options")
+    _require_options(first, "merge_options")
     name = type(first).__name__
     for other in others:
         if not isinstance(other, type(first)):
@@ -78,12 +94,10 @@ def _combined(earlier: Any, later: Any, path: str) -> Any:
             _overlay(earlier, later, path)
             return earlier
     if not same_value(earlier, later):
-        logging.getLogger("extgen").warning(
-            "%s was set to %s; a later setting changes it to %s",
-            path,
-            show(earlier),
-            show(later),
-        )
+        import logging  # which importing a generated class must not pay for
+
+        message = "%s was set to %s; a later setting changes it to %s"
+        logging.getLogger("extgen").warning(message, path, show(earlier), show(later))
     return _mutable_copy(later)
 
 
@@ -94,14 +108,6 @@ def _mutable_copy(value: Any) -> Any:
     return result
 
 
-def validated(options: _O) -> _O:
-    """The options, once each `__validate__` in them has run, innermost first."""
-    for each in list(with_nested(options)):
-        each.__validate__()
-    return options
-
-
-def require_options(value: object, function: str) -> None:
-    """Refuse an argument that is not an options object."""
+def _require_options(value: object, function: str) -> None:
     if not isinstance(value, Options):
         raise TypeError(f"{function} takes an options object, got {describe(value)}")

@@ -4,20 +4,18 @@ import copy
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from extgen.runtime.interface import (
+    Exact,
     FrozenMapping,
-    flatten_node,
-    framework_of,
+    backend_of,
     is_array,
     is_node,
     leaves_equal,
-    unflatten_node,
+    map_leaves,
+    map_outermost,
+    split,
+    statics_equal,
 )
-
-_SEQUENCES = (tuple, list)
-_MAPPINGS = (dict, FrozenMapping)
 
 
 class Holder:
@@ -30,8 +28,8 @@ def options_in(value: Any) -> Iterator[Any]:
     """The outermost options objects in a value."""
     if isinstance(value, Holder):
         yield value
-    elif isinstance(value, _SEQUENCES + _MAPPINGS):
-        for item in value.values() if isinstance(value, _MAPPINGS) else value:
+    elif isinstance(value, (tuple, list, dict, FrozenMapping)):
+        for item in value if isinstance(value, (tuple, list)) else value.values():
             yield from options_in(item)
 
 
@@ -40,48 +38,25 @@ def detached(value: Any) -> Any:
 
     Other objects are shared: a copy of a lock, a logger or a sentinel is another thing.
     """
-    kind = type(value)
-    if is_node(value):
-        leaves, static = flatten_node(value)
-        return unflatten_node(kind, static, [detached(leaf) for leaf in leaves])
-    if kind in _SEQUENCES:
-        return kind([detached(item) for item in value])
-    if kind is FrozenMapping:
-        return FrozenMapping({key: detached(item) for key, item in value.items()})
-    if isinstance(value, dict | list):
-        result = copy.copy(value)
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            if (own := detached(item)) is not item:
-                result[key] = own
-        return result
-    if isinstance(value, Holder | set | bytearray):
-        return copy.copy(value)
-    if isinstance(value, np.ndarray):
-        return value.copy() if value.flags.writeable else value
-    return value.clone() if framework_of(value) == "torch" else value
+    return map_outermost(_own_copy, value, "")
+
+
+def _own_copy(item: Any, _: str) -> Any:
+    if is_node(item):
+        return map_leaves(detached, item, "node")
+    if isinstance(item, Holder | set | bytearray):
+        return copy.copy(item)
+    return backend_of(item).unshared(item) if is_array(item) else item
 
 
 def same_value(a: Any, b: Any) -> bool:
-    """`==` as a bool, with arrays compared whole and NaN the same as NaN."""
-    if a is b:
-        return True
-    if is_array(a) or is_array(b):
-        return leaves_equal([a], [b]) or _same_bytes(a, b)
-    if type(a) is type(b):
-        if is_node(a):
-            return same_value(flatten_node(a), flatten_node(b))
-        if isinstance(a, _SEQUENCES):
-            return len(a) == len(b) and all(map(same_value, a, b))
-        if isinstance(a, _MAPPINGS):
-            return a.keys() == b.keys() and all(same_value(a[k], b[k]) for k in a)
-        if isinstance(a, float) and a != a:
-            return bool(b != b)
-    return bool(a == b)
-
-
-def _same_bytes(a: Any, b: Any) -> bool:
-    return (
-        isinstance(a, np.ndarray)
-        and isinstance(b, np.ndarray)
-        and (a.dtype, a.shape, a.tobytes()) == (b.dtype, b.shape, b.tobytes())
+    """As `==` between records, except that NaN is the same as NaN."""
+    ours: list[Any] = []
+    theirs: list[Any] = []
+    return a is b or (
+        statics_equal(split(a, "tree", ours), split(b, "tree", theirs))
+        and all(
+            leaves_equal([x], [y]) or Exact(x) == Exact(y)
+            for x, y in zip(ours, theirs, strict=True)
+        )
     )

@@ -4,6 +4,7 @@ A bare list leaves the dtype and the shape to the field. Where that would change
 are spelled out, as `{"$array": [dtype, shape, items]}`; as a last resort the items are bytes.
 """
 
+import contextlib
 import copy
 import math
 import re
@@ -15,6 +16,7 @@ from extgen.plain import json_values
 from extgen.runtime.interface import (
     Context,
     DtypeRule,
+    Exact,
     FieldTypeError,
     Refusal,
     ShapeError,
@@ -25,16 +27,14 @@ from extgen.runtime.interface import (
     widened,
     wrong_type,
 )
-from extgen.storage.strict_json import SURROGATE
+from extgen.static_values import SURROGATE, to_base64
 
 NumPyArray = np.ndarray[Any, Any]
 
 # NumPy would also read "now", shift a time that has a zone, and find a year at the start
 # of "31-01-24" or in all of "202401".
 TIME_TEXT = r"NaT|-?\d{4}(-\d\d(-\d\d([T ]\d\d(:\d\d(:\d\d(\.\d{1,18})?)?)?)?)?)?"
-_WIDEST_LISTED = (
-    4096  # bytes an item, or a short list could ask for any amount of memory
-)
+_WIDEST_LISTED = 4096  # bytes an item, or a short list could ask for any memory
 _AS_THEY_ARE = {bool, int, float}
 
 
@@ -43,15 +43,13 @@ def write_array(array: NumPyArray, kind: field_types.Array | None, path: str) ->
     items = _write_items(array, path)
     if items is not None and kind is not None and _suffices(items, array, kind):
         return items
+    head = [json_values.write_dtype(array.dtype, path), [*array.shape]]
     if items is not None and array.itemsize <= _WIDEST_LISTED:
-        dtype = json_values.write_dtype(array.dtype, path)
-        content = [dtype, [*array.shape], items if array.ndim else [items]]
-        try:
-            if _is_same(read_listed(content, path), array):
+        content = [*head, items if array.ndim else [items]]
+        with contextlib.suppress(TypeError, ValueError):
+            if Exact(read_listed(content, path)) == Exact(array):
                 return {"$array": content}
-        except (TypeError, ValueError):
-            pass
-    return json_values.write_value(array, path)
+    return {"$array": [*head, to_base64(array.tobytes())]}
 
 
 def in_numpy(kind: field_types.Array) -> field_types.Array:
@@ -97,9 +95,8 @@ def read_items(data: Any, rule: DtypeRule, path: str) -> Any:
     try:
         return _read_time(data, rule)
     except ValueError as error:
-        raise wrong_type(
-            path, f"{data!r} is no time that it can hold: {error}"
-        ) from None
+        reason = f"{data!r} is no time that it can hold: {error}"
+        raise wrong_type(path, reason) from None
 
 
 def is_time_text(data: Any, rule: DtypeRule) -> bool:
@@ -154,11 +151,7 @@ def _suffices(items: Any, array: NumPyArray, kind: field_types.Array) -> bool:
     try:
         values = read_items(items, kind.dtype, "")
         if array.size:
-            return _is_same(to_array(values, kind.dtype), array)
-        return _is_same(in_numpy(kind).convert(values, "", Context()), array)
+            return Exact(to_array(values, kind.dtype)) == Exact(array)
+        return Exact(in_numpy(kind).convert(values, "", Context())) == Exact(array)
     except (Refusal, FieldTypeError, ShapeError):
         return False
-
-
-def _is_same(a: NumPyArray, b: NumPyArray) -> bool:
-    return (a.dtype, a.shape, a.tobytes()) == (b.dtype, b.shape, b.tobytes())

@@ -16,7 +16,7 @@ from extgen.convert.anonymous import AnonymousRecord
 from extgen.convert.leaf_conversion import read_tensor
 from extgen.convert.leaf_values import as_tensor, numpy_values
 from extgen.declarations.declared_leaves import Declared
-from extgen.plain import array_lists, json_values, named_classes, text_forms
+from extgen.plain import array_lists, json_values, named_classes
 from extgen.plain.json_values import json_tag, read_value, write_value
 from extgen.plain.named_classes import CLASS
 from extgen.plain.spellings import annotated, as_meant, parser_cause
@@ -26,27 +26,36 @@ from extgen.runtime.interface import (
     Exact,
     FieldType,
     FieldTypeError,
-    FrozenMapping,
     Record,
     Refusal,
+    backend_of,
     describe,
+    field_place,
     field_types,
+    format_path,
     framework_of,
+    has_schema,
     is_array,
     is_named_tuple_class,
-    is_node,
     matched_names,
     per_sample,
+    schema_of,
     wrong_type,
+)
+from extgen.static_values import (
+    SURROGATE,
+    is_text_for,
+    read_text,
+    to_base64,
+    write_dimensions,
+    write_text,
 )
 from extgen.storage.loading import loads
 from extgen.storage.rebuilding import located
 from extgen.storage.saving import dumps
-from extgen.storage.strict_json import SURROGATE
 
 MEMBER = "$as"
 """The tag that says which member of a union a form is for."""
-_CONTAINERS = (list, tuple, set, frozenset, dict, FrozenMapping)
 
 
 class Codec:
@@ -61,17 +70,16 @@ class Codec:
             return self._write_union(members, value, path)
         cls = named_class(kind)
         if isinstance(value, enum.Enum) and issubclass(cls, enum.Enum):
-            return named_classes.write_enum(value, path)
+            return named_classes.write_enum(value)
         if isinstance(kind, field_types.Hashable) and kind.declared:
             return self._write_static(kind, kind.declared, value, path)
-        if _has_text(cls, value):
-            with contextlib.suppress(TypeError):
-                text = text_forms.write_text(cls, value, path)
-                if type(self.write_open(text, path)) is str:
+        if cls not in (object, complex):  # which has a tag of its own
+            with contextlib.suppress(ValueError):
+                if not SURROGATE.search(text := write_text(cls, value)):
                     return text
         if isinstance(kind, field_types.FrozenSet):
             return sorted([self.write(kind.item, v, path) for v in value], key=repr)
-        if issubclass(cls, Record) and hasattr(value, "_schema_"):
+        if issubclass(cls, Record) and has_schema(value):
             return self.write_record(cls, value, path)
         if type(value) is tuple and (kinds := kind.item_types(len(value))) is not None:
             pairs = enumerate(zip(kinds, value, strict=True))
@@ -82,9 +90,10 @@ class Codec:
         if isinstance(kind, field_types.Array):
             return self.write_array(kind, value, path)
         if isinstance(kind, field_types.ShapeValue):
-            return json_values.write_dimensions(value)
+            return write_dimensions(value)
         if isinstance(kind, field_types.DtypeValue):
-            return json_values.write_dtype(value, path)
+            data = self.write_open(value, path)
+            return data.get("$dtype", data)
         is_tuple = cls is tuple and type(value) is tuple
         return self.write_open(list(value) if is_tuple else value, path)
 
@@ -97,8 +106,11 @@ class Codec:
             return named_classes.read_enum(cls, data, path)
         if isinstance(kind, field_types.Hashable) and kind.declared:
             return self._read_static(kind, kind.declared, data, path)
-        if text_forms.is_text_for(cls, data):
-            return _read_text(kind, cls, data, path)
+        if is_text_for(cls, data):
+            try:
+                return read_text(cls, data)
+            except ValueError as error:
+                raise kind.mismatch(data, path, fix=str(error)) from None
         if isinstance(kind, field_types.Array):
             return self._read_array(kind, data, path)
         if isinstance(data, abc.Mapping):
@@ -107,12 +119,10 @@ class Codec:
             if entry := kind.entry_types():
                 read_key, read_item = (functools.partial(self.read, k) for k in entry)
                 return json_values.read_mapping(data, path, read_key, read_item)
-        if (
-            type(data) in (list, tuple)
-            and (kinds := kind.item_types(len(data))) is not None
-        ):
-            items = [self.read(k, data[i], f"{path}[{i}]") for i, k in enumerate(kinds)]
-            return tuple(items)
+        kinds = kind.item_types(len(data)) if type(data) in (list, tuple) else None
+        if kinds is not None:
+            places = [format_path(path, (index,)) for index in range(len(data))]
+            return tuple(map(self.read, kinds, data, places))
         value = self.own(self.read_open(data, path))
         if isinstance(kind, field_types.DtypeValue) and type(value) in (str, list):
             try:
@@ -120,7 +130,7 @@ class Codec:
             except (TypeError, ValueError, LookupError) as error:
                 raise kind.mismatch(value, path, str(error)) from None
         if isinstance(kind, field_types.ShapeValue) and type(value) is list:
-            return json_values.read_dimensions(value)
+            return [... if type(x) is str and x == "..." else x for x in value]
         return tuple(value) if cls is tuple and type(value) is list else value
 
     def read_field(self, kind: FieldType, data: Any, path: str) -> Any:
@@ -139,7 +149,7 @@ class Codec:
             fields = {n: self.write_open(v, f"{path}.{n}") for n, v in values.items()}
             return data | fields
         inner = self.inside(cls)
-        for name, kind in cls._schema_.fields.items():
+        for name, kind in schema_of(cls).fields.items():
             value = values[name]
             if kind.form == PER_SAMPLE:
                 value = per_sample(record, value)
@@ -159,20 +169,21 @@ class Codec:
             if not isinstance(name, str):
                 raise ValueError(f"{path}: {describe(name)} is no field's name")
         if cls is AnonymousRecord:
-            return cls(**{n: self.read_open(v, f"{path}.{n}") for n, v in data.items()})
-        if not hasattr(cls, "_schema_"):
+            return cls(
+                **{n: self.read_open(data[n], field_place(path, n)) for n in data}
+            )
+        if not has_schema(cls):
             raise ValueError(f"{path}: give the name of its record class as {CLASS!r}")
-        inner, fields = self.inside(cls), cls._schema_.fields
-        values = {
-            name: inner.read_field(fields[name], data[key], f"{path}.{name}")
-            for name, key in _keys_of_fields(cls, data, path).items()
-        }
-        return self.construct(cls, values, path)
-
-    def construct(self, cls: Any, values: dict[str, Any], path: str) -> Any:
-        """The record, without its custom `__init__`, whose arguments are not its fields."""
-        with located(cls, path):
-            return cls._schema_.construct(cls, values)
+        inner, schema, values = self.inside(cls), schema_of(cls), {}
+        fix = "add it to the data, or give it a default"
+        fixes: Any = {"extra": "{nearest}", "missing": fix, "transient": fix}
+        for name, key in matched_names(
+            data, cls, path, schema.defaults, **fixes
+        ).items():
+            place = field_place(path, name)
+            values[name] = inner.read_field(schema.fields[name], data[key], place)
+        with located(cls, path):  # a custom `__init__` takes other arguments
+            return schema.construct(cls, values)
 
     def inside(self, cls: Any) -> Self:
         """The codec for the fields of this record class."""
@@ -182,24 +193,15 @@ class Codec:
 
     def write_open(self, value: Any, path: str) -> Any:
         """The form of a value that has no declared type."""
-        cls = type(value)
-        if cls is str and SURROGATE.search(value):
-            return json_values.write_code_points(value)
-        if value is None or cls in (bool, int, float, str) or cls in _CONTAINERS:
-            return write_value(value, path, self.write_open)
+        if (data := write_value(value, path, self.write_open)) is not NotImplemented:
+            return data
         if is_array(value):
             return self.write_array(None, value, path)
-        if isinstance(value, Record) and (
-            hasattr(cls, "_schema_") or getattr(value, "_origin_", True) is None
-        ):
+        is_plain = type(value) is AnonymousRecord and value._origin_ is None
+        if is_plain or (isinstance(value, Record) and has_schema(value)):
             return self.write_record(Record, value, path)
-        if isinstance(value, enum.Enum) or is_named_tuple_class(cls):
+        if isinstance(value, enum.Enum) or is_named_tuple_class(type(value)):
             return named_classes.write_named(value, path, self.write_open)
-        if data := json_values.write_collection(value, path, self.write_open):
-            return data
-        if not is_node(value):
-            with contextlib.suppress(TypeError):
-                return write_value(value, path, self.write_open)
         return _write_saved(value, path)
 
     def read_open(self, data: Any, path: str) -> Any:
@@ -218,15 +220,14 @@ class Codec:
             return _write_saved(leaf, path)
         rules = [] if kind is None else [kind.dtype]
         try:
-            framework = framework_of(leaf)
-            array = read_tensor(leaf, rules) if framework else leaf
-            array = numpy_values(array)
+            array = numpy_values(
+                read_tensor(leaf, rules) if framework_of(leaf) else leaf
+            )
         except Refusal as refusal:
             raise _no_form(leaf, path, refusal.reason, refusal.fix) from None
-        if framework == "jax":
-            array = array.astype(
-                Declared(dtypes=rules).widened(array.dtype), copy=False
-            )
+        if backend_of(leaf).may_narrow:
+            wide = Declared(dtypes=rules).widened(array.dtype)
+            array = array.astype(wide, copy=False)
         if array.dtype.metadata:
             raise _no_form(leaf, path, "the metadata of its dtype would be lost")
         return array_lists.write_array(array, kind, path)
@@ -243,10 +244,6 @@ class Codec:
             value = array_lists.in_numpy(kind).convert(value, path, context)
         return as_tensor(value, kind.framework, path)
 
-    def is_close_enough(self, restored: Any, value: Any) -> bool:
-        """Whether a static value that its annotation does not describe needs no mark."""
-        return Exact(restored) == Exact(value)
-
     def _write_static(
         self, kind: field_types.Hashable, declared: FieldType, value: Any, path: str
     ) -> Any:
@@ -255,7 +252,7 @@ class Codec:
             return self.write(declared, value, path)
         data = self.write_open(value, path)
         with contextlib.suppress(TypeError, ValueError):
-            if self.is_close_enough(self.read_field(kind, data, path), value):
+            if Exact(self.read_field(kind, data, path)) == Exact(value):
                 return data
         return {MEMBER: [kind.describe(), data]}
 
@@ -272,20 +269,16 @@ class Codec:
 
     def _write_union(self, members: list[FieldType], value: Any, path: str) -> Any:
         """The member's own form, marked with its type if another member would take that."""
-        takers = (m for m in members if annotated(m).takes_as_is(value, self.batchable))
-        member = next(takers, None)
-        member = member or next(
-            (m for m in members if isinstance(m, field_types.Hashable)), None
-        )
-        if member is None:  # an unchecked default, changed in place
+        takers = [m for m in members if annotated(m).takes_as_is(value, self.batchable)]
+        takers += [m for m in members if isinstance(m, field_types.Hashable)]
+        if not takers:  # an unchecked default, changed in place
             raise field_types.Union(*members).mismatch(value, path)
-        data = self.write(member, value, path)
+        data = self.write(member := takers[0], value, path)
         if member.form != "static" and _without_none(members) == [member]:
             return data
         with contextlib.suppress(TypeError, ValueError):
-            is_as_meant = Exact(
-                as_meant(field_types.Union(*members), data, path)
-            ) == Exact(data)
+            meant = as_meant(field_types.Union(*members), data, path)
+            is_as_meant = Exact(meant) == Exact(data)
             if is_as_meant and self._read_union(members, data, path)[0] is member:
                 return data
         return {MEMBER: [_member_name(member, members), data]}
@@ -352,31 +345,6 @@ def _member_name(member: FieldType, members: list[FieldType]) -> str:
     return f"{name} #{earlier.count(name) + 1}" if name in earlier else name
 
 
-def _keys_of_fields(cls: Any, data: dict[str, Any], path: str) -> dict[str, str]:
-    """The key of each field that the data has, which may be a former name."""
-    fix = "add it to the data, or give it a default"
-    defaults = cls._schema_.defaults
-    return matched_names(
-        data, cls, path, defaults, extra="{nearest}", missing=fix, transient=fix
-    )
-
-
-def _has_text(cls: type[Any], value: Any) -> bool:
-    """Whether the class reads the value back from text, as a date does no datetime."""
-    name = text_forms.text_name(cls)
-    if name is None or cls is complex or not isinstance(value, cls):
-        return False  # a complex number has its own tag
-    return name != "datetime.date" or text_forms.text_name(type(value)) == name
-
-
-def _read_text(kind: FieldType, cls: type[Any], data: Any, path: str) -> Any:
-    try:
-        return text_forms.read_text(cls, data)
-    except ValueError:
-        example = text_forms.TEXT_FORMS[text_forms.text_name(cls) or ""].example
-        raise kind.mismatch(data, path, fix=f'write it as in "{example}"') from None
-
-
 def _write_saved(value: Any, path: str) -> Any:
     """The last resort: whatever a file can hold, and give back by itself."""
     fix = "use plain containers, arrays and records there, or mark the field Transient"
@@ -390,7 +358,7 @@ def _write_saved(value: Any, path: str) -> Any:
         raise _no_form(value, path, "", fix) from error
     if type(restored) is not type(value):
         raise _no_form(value, path, f"it would become {describe(restored)}", fix)
-    return json_values.write_saved(content)
+    return {"$saved": to_base64(content)}
 
 
 def _no_form(value: Any, path: str, why: str, fix: str = "") -> FieldTypeError:

@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from extgen.plain.codec import Codec
 from extgen.plain.named_classes import CLASS
 from extgen.plain.spellings import is_options
-from extgen.runtime.interface import Record, describe, erased, explains_depth
+from extgen.runtime.interface import (
+    Record,
+    describe,
+    erased,
+    explains_depth,
+    has_schema,
+    schema_of,
+)
 
 if TYPE_CHECKING:
     from extgen.declarations.stubs import OptionsStub, RecordStub
@@ -32,11 +39,11 @@ def to_dict(value: "Record | RecordStub | Options | OptionsStub") -> dict[str, A
 def write_as(declared: type, record: Record) -> dict[str, Any]:
     """The record's form at a place that declares this class."""
     cls = type(record)
-    if not hasattr(cls, "_schema_"):
+    if not has_schema(cls):
         data: dict[str, Any] = Codec().write_open(record, cls.__name__)
         record.validate()
         return {k: v for k, v in data.items() if k != CLASS or cls is not declared}
-    cls._schema_.check(record)  # a map or `unchecked` may have left anything in it
+    schema_of(cls).check(record)  # a map or `unchecked` may have left anything in it
     data = Codec().write_record(declared, record, cls.__name__)
     record.__validate__()  # last, since it may fail obscurely on traced values
     return data
@@ -53,9 +60,8 @@ def from_dict(cls: type[_T], data: Mapping[str, Any]) -> _T:
     if isinstance(target, type) and is_options(target):
         return target._from_dict_(data)  # type: ignore[attr-defined, no-any-return]
     if not (isinstance(target, type) and issubclass(target, Record)):
-        raise TypeError(
-            f"from_dict takes a record class or an options class, got {describe(cls)}"
-        )
+        wanted = "a record class or an options class"
+        raise TypeError(f"from_dict takes {wanted}, got {describe(cls)}")
     name = target.__name__
     require_mapping(data, name)
     record = Codec().read_record(target, data, name)
@@ -67,9 +73,8 @@ def from_dict(cls: type[_T], data: Mapping[str, Any]) -> _T:
 def require_mapping(data: object, path: str) -> None:
     """Refuse data that cannot be a whole record's, or a whole options object's."""
     if not isinstance(data, Mapping):
-        fix = "; YAML gives that for an empty file, so pass `data or {}`" * (
+        fix = "; parse it first, as with json.loads" * isinstance(data, str | bytes)
+        fix += "; YAML gives that for an empty file, so pass `data or {}`" * (
             data is None
         )
-        if isinstance(data, str | bytes):
-            fix = "; parse it first, as with json.loads"
         raise TypeError(f"{path}: expected a mapping, got {describe(data)}{fix}")

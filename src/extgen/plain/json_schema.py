@@ -9,15 +9,22 @@ import copy
 import enum
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Any, assert_never, cast
 
 import numpy as np
 
 from extgen.declarations.description import fields
 from extgen.plain.array_lists import TIME_TEXT
-from extgen.plain.codec import MEMBER, Codec, named_class
-from extgen.plain.named_classes import CLASS
-from extgen.runtime.interface import DtypeRule, FieldType, Record, field_types
+from extgen.plain.codec import MEMBER, Codec
+from extgen.plain.named_classes import CLASS, members_by_text
+from extgen.runtime.interface import (
+    DtypeRule,
+    FieldType,
+    Record,
+    field_types,
+    has_schema,
+    schema_of,
+)
 
 JsonSchema = dict[str, Any]
 Define = Callable[[str, Callable[[], JsonSchema]], JsonSchema]
@@ -80,16 +87,14 @@ class SchemaWriter:
 
     def of_class(self, cls: type) -> JsonSchema:
         """A record of this class, or of a subclass that is loaded by now."""
-        if not hasattr(cls, "_schema_"):
-            return (
-                {"type": "object"} if issubclass(cls, Record) else self._tag("$saved")
-            )
-        return self._define(definition_key(cls), lambda: self._of_fields(cls))
+        if has_schema(cls):
+            return self._define(definition_key(cls), lambda: self._of_fields(cls))
+        return {"type": "object"} if issubclass(cls, Record) else self._tag("$saved")
 
     def _of_fields(self, cls: Any) -> JsonSchema:
         properties, required = {}, []
         for field in fields(cls):
-            kind = cls._schema_.fields[field.name]
+            kind = schema_of(cls).fields[field.name]
             if kind.is_transient and self._for_output:
                 continue
             schema = properties[field.name] = {**self._of_type(kind, cls._batchable_)}
@@ -120,21 +125,21 @@ class SchemaWriter:
             if len(schemas) - schemas.count({"type": "null"}) > 1:
                 schemas.append(_tagged(MEMBER, _tuple_of({"type": "string"}, {})))
             return _any_of(*schemas)
-        if isinstance(kind, field_types.Literal):
-            return {"enum": [Codec().write(kind, each, "") for each in kind.members]}
-        if issubclass(cls := named_class(kind), enum.Enum):
-            is_flag = issubclass(cls, enum.Flag)
-            return {"type": "string"} | (
-                {} if is_flag else {"enum": [*cls.__members__]}
-            )
         inner = [self._of_type(part, batchable) for part in kind.parts()]
-        match kind:
+        match each := cast(field_types.Each, kind):
+            case field_types.Union():  # of one member
+                return inner[0]
+            case field_types.Literal():
+                forms = [Codec().write(each, member, "") for member in each.members]
+                values = [m.value for m in each.members if isinstance(m, enum.Enum)]
+                texts = [x for x in values if type(x) is str and not self._for_output]
+                return {"enum": forms + texts}
+            case field_types.OfClass():
+                return self._of_instance(each.resolve())
             case field_types.Scalar():
-                return self._of_scalar(kind.kind)
+                return self._of_scalar(each.kind)
             case field_types.Array():
-                return self._of_array(kind, batchable)
-            case field_types.Nested():
-                return self.of_class(kind.resolve())
+                return self._of_array(each, batchable)
             case field_types.Sequence():
                 return _list_of(*inner)
             case field_types.Tuple():
@@ -146,7 +151,21 @@ class SchemaWriter:
                 return _list_of({"type": ["integer", "string", "null"]})
             case field_types.DtypeValue():
                 return {"type": ["string", "array"]}
-        return {}  # nothing checks a Static, Dynamic or PerSample value
+            case (
+                field_types.Hashable()
+                | field_types.Dynamic()
+                | field_types.PerSampleValues()
+            ):
+                return {}  # nothing checks these
+        assert_never(each)
+
+    def _of_instance(self, cls: type) -> JsonSchema:
+        if not issubclass(cls, enum.Enum):
+            return self.of_class(cls)
+        texts = [*(cls.__members__ if self._for_output else members_by_text(cls))]
+        return {"type": "string"} | (
+            {} if issubclass(cls, enum.Flag) else {"enum": texts}
+        )
 
     def _of_scalar(self, cls: type) -> JsonSchema:
         if cls is float:
@@ -185,12 +204,9 @@ class SchemaWriter:
             return _any_of(self._of_scalar(float), self._tag("$complex"))
         if category == "datetime":
             return {"type": "string", "pattern": f"^({TIME_TEXT})$"}
-        scalars = {c.__name__: c for c in (bool, int, float, str, bytes)} | {
-            "uint": int
-        }
-        if category not in scalars:
-            return self._tag("$array")
-        return self._of_scalar(scalars[category])
+        scalars = {cls.__name__: cls for cls in (bool, int, float, str, bytes)}
+        cls = scalars.get("int" if category == "uint" else category)
+        return self._tag("$array") if cls is None else self._of_scalar(cls)
 
     def _tag(self, tag: str) -> JsonSchema:
         key = f"extgen.Tagged{tag[1:].title()}"

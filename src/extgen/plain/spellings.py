@@ -5,7 +5,6 @@ their keys are always text. A value is changed only if no declared type takes it
 """
 
 import datetime
-import enum
 import functools
 import math
 import re
@@ -17,17 +16,19 @@ import numpy as np
 
 from extgen.plain.array_lists import in_numpy, is_time_text, read_items
 from extgen.plain.json_values import json_tag, read_mapping
-from extgen.plain.text_forms import is_text_for, text_name
+from extgen.plain.named_classes import members_by_text
 from extgen.runtime.interface import (
     NUMBER_RANK,
     Candidates,
     Context,
     FieldType,
     FieldTypeError,
-    Node,
+    Record,
     ShapeError,
     field_types,
+    format_path,
 )
+from extgen.static_values import is_text_for, text_form
 
 _DIGITS = r"[0-9]+(?:_[0-9]+)*"
 _NUMBER = re.compile(
@@ -87,15 +88,17 @@ def _as_meant(place: Candidates, data: Any, path: str, is_key: bool = False) -> 
         inner = [_element_type(kind, data) for kind in arrays]
         inner += [field_types.Scalar(int)] if place.only(field_types.ShapeValue) else []
         return [
-            _as_meant(Candidates([*own.types, *inner]), data[i], f"{path}[{i}]")
+            _as_meant(
+                Candidates([*own.types, *inner]), data[i], format_path(path, (i,))
+            )
             for i, own in enumerate(place.of_items(len(data)))
         ]
     if isinstance(data, abc.Mapping):
         keys, items = place.of_entries()
-        may_be_fields = any(
-            issubclass(c, Node) or is_options(c) for c in place.classes()
-        )
-        if not keys.types or json_tag(data) or may_be_fields:
+        sections = [
+            c for c in place.classes() if issubclass(c, Record) or is_options(c)
+        ]
+        if not keys.types or json_tag(data) or sections:
             return data
         read_key = functools.partial(_as_meant, keys, is_key=True)
         return read_mapping(data, path, read_key, functools.partial(_as_meant, items))
@@ -109,7 +112,7 @@ def _holds_numbers(kind: field_types.Array) -> bool:
 
 
 def _number_rows(
-    kind: field_types.Array, rows: list[Any], path: str, texts: dict[str, Any]
+    kind: field_types.Array, rows: list[Any], path: str, texts: dict[Any, Any]
 ) -> list[Any]:
     """For an array that alone could take them. There may be millions, so few are tried."""
     wants_ints = set(kind.dtype.categories) <= {"int", "uint"}
@@ -119,24 +122,27 @@ def _number_rows(
     meant = rows.copy()
     for index, item in enumerate(rows):
         cls = type(item)
-        if cls is float and wants_ints:
-            if not item.is_integer():
-                raise kind.mismatch(item, f"{path}[{index}]", "it is no whole number")
-            if abs(item) < _EXACT_FLOATS:
-                meant[index] = int(item)
-            else:
-                meant[index] = _scalar([kind], item, f"{path}[{index}]", False)
-        elif cls is list:
-            meant[index] = _number_rows(kind, item, f"{path}[{index}]", texts)
-        elif cls is str:
-            if item not in texts:
-                texts[item] = _scalar([kind], item, f"{path}[{index}]", False)
+        if (
+            cls is float
+            and wants_ints
+            and item.is_integer()
+            and abs(item) < _EXACT_FLOATS
+        ):
+            meant[index] = int(item)
+        elif cls is str and item in texts:
             meant[index] = texts[item]
-        elif item is None:
-            fix = 'if it stands for NaN, as in many JSON writers, write "NaN"'
-            raise kind.mismatch(
-                item, f"{path}[{index}]", fix=fix * _takes(kind, math.nan)
-            )
+        elif cls not in kept:
+            place = format_path(path, (index,))
+            if cls is list:
+                meant[index] = _number_rows(kind, item, place, texts)
+            elif cls is float and not item.is_integer():
+                raise kind.mismatch(item, place, "it is no whole number")
+            elif item is None:
+                fix = 'if it stands for NaN, as in many JSON writers, write "NaN"'
+                fix = fix if _takes(kind, math.nan) else "write a number"
+                raise kind.mismatch(item, place, fix=fix)
+            elif cls in (str, float):
+                meant[index] = texts[item] = _scalar([kind], item, place, False)
     return meant
 
 
@@ -194,11 +200,8 @@ def _loosened(kind: Any) -> Any:
 
 def _element_type(kind: field_types.Array, items: list[Any]) -> FieldType:
     has_numbers = any(type(item) in (int, float) for item in items)
-    return (
-        field_types.Array(np.number)
-        if has_numbers and kind.dtype.name == "generic"
-        else kind
-    )
+    is_open = has_numbers and kind.dtype.name == "generic"
+    return field_types.Array(np.number) if is_open else kind
 
 
 def _takes_list(kind: field_types.Array, data: list[Any]) -> bool:
@@ -212,9 +215,9 @@ def _takes(kind: FieldType, value: Any) -> bool:
     if isinstance(kind, field_types.Array) and is_time_text(value, kind.dtype):
         return True
     for cls in kind.classes():
-        if is_text_for(cls, value):
-            return True
-        if type(value) is str and value in getattr(cls, "__members__", ()):
+        if is_text_for(cls, value) or (
+            type(value) is str and value in members_by_text(cls)
+        ):
             return True
     try:
         kind.convert(value, "", Context())
@@ -227,9 +230,9 @@ def _is_written_as_text(kind: FieldType, data: Any) -> bool:
     """Whether the type takes some text that a parser would turn into this data."""
     names = [*kind.members] if isinstance(kind, field_types.Literal) else []
     for cls in kind.classes():
-        if text_name(cls):
+        if text_form(cls):
             return True
-        names += [*cls.__members__] if issubclass(cls, enum.Enum) else []
+        names += members_by_text(cls)
     texts = [name.lower() for name in names if type(name) is str]
     if data is None or type(data) is bool:
         is_named = any(text in _WORDS[data] for text in texts)

@@ -5,6 +5,8 @@ import os
 import re
 import shutil
 import stat
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
@@ -13,6 +15,8 @@ from extgen.storage.partial_files import is_named, partial_file
 
 _DESCRIPTOR_FOLDER = re.compile(r"/dev/fd|/proc/\d+(/task/\d+)?/fd")
 _UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP)
+_IN_USE = (5, 32, 1224)  # Windows' codes for a file that is open or mapped
+_PAUSES = (0.02, 0.05, 0.1, 0.3, 0.5)  # in seconds; a virus scanner lets go by then
 
 
 @contextmanager
@@ -49,7 +53,7 @@ def atomic_write(
             reason = f"{partial} was removed while it was being written; try again"
             raise OSError(errno.ENOENT, reason, name)
         _rename(partial, target, name)
-    _flush_folder(os.path.dirname(target))
+    flush_folder(os.path.dirname(target))
 
 
 def _file_behind(name: str) -> str | None:
@@ -77,18 +81,36 @@ def _inherit(old: os.stat_result, target: str, partial: str) -> None:
 
 
 def _rename(partial: str, target: str, name: str) -> None:
-    try:
-        os.replace(partial, target)
-    except OSError as error:
-        reason = (
-            f"{error.strerror}: a file is written under another name and then renamed, "
-            "so that it is never seen in part, and renaming failed here; write it to "
-            "a local folder, and copy it over with shutil.copyfile"
-        )
-        raise OSError(error.errno, reason, name) from None
+    for pause in (*_PAUSES, None):
+        try:
+            return os.replace(partial, target)
+        except OSError as error:
+            if getattr(error, "winerror", None) not in _IN_USE:
+                cause = (
+                    "a file is written under another name and then renamed, so that it "
+                    "is never seen in part, and renaming failed here; write it to a "
+                    "local folder, and copy it over with shutil.copyfile"
+                )
+            elif pause is None:
+                cause = (
+                    "Windows replaces no file that is open or mapped; close it in other "
+                    "programs, drop what was loaded from it with mmap=True, or choose "
+                    "another name"
+                )
+            else:
+                time.sleep(pause)
+                continue
+            raise OSError(error.errno, f"{error.strerror}: {cause}", name) from None
 
 
 def _flush(descriptor: int) -> None:
+    """Have a file or a folder survive a power cut, as far as its file system can."""
+    if sys.platform == "darwin":  # whose fsync stops at the drive's cache
+        import fcntl
+
+        with suppress(OSError):  # some mounts have only fsync
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
     try:
         os.fsync(descriptor)
     except OSError as error:
@@ -96,8 +118,8 @@ def _flush(descriptor: int) -> None:
             raise
 
 
-def _flush_folder(folder: str) -> None:
-    """Until then, a power cut may undo the rename."""
+def flush_folder(folder: str) -> None:
+    """Until then, a power cut may undo a rename in the folder."""
     with suppress(PermissionError):  # Windows opens no folder
         descriptor = os.open(folder, os.O_RDONLY)
         try:

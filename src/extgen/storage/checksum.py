@@ -41,9 +41,8 @@ class Checksum:
             return
         self._batch.append(piece)
         self._batch_size += len(piece)
-        if (
-            self._batch_size >= PIECE_SIZE // 2
-        ):  # handing over costs more than a small sum
+        # Handing over costs more than a small sum.
+        if self._batch_size >= PIECE_SIZE // 2:
             self._batches.put(self._batch)
             self._batch, self._batch_size = [], 0
 

@@ -4,25 +4,26 @@ import enum
 import sys
 from typing import Any
 
-from extgen.convert.anonymous import AnonymousRecord
-from extgen.introspect.kinds import isnamedtuple
 from extgen.runtime.interface import (
     Candidates,
-    Record,
     Structure,
     class_of,
+    has_schema,
+    is_named_tuple_class,
     registry,
+    schema_of,
     tag_of,
     wrong_type,
 )
-from extgen.storage.stored import StoredEnum, StoredNode, qualified_name
+from extgen.storage.named_tuples import last_name, saved_name
+from extgen.storage.stored import StoredEnum, StoredNode, is_generated
 
 
 def can_hold(cls: type, node: StoredNode) -> bool:
     """Whether the class is a generated one for a record, or a composite for one."""
-    if node.origin is not None and node.origin.kind == "composite":
+    if node.kind == "composite":
         return cls in registry.composites
-    return hasattr(cls, "_schema_")
+    return node.kind == "record" and has_schema(cls)
 
 
 def named_class(node: StoredNode, declared: list[type], path: str) -> type | None:
@@ -42,15 +43,18 @@ def named_class(node: StoredNode, declared: list[type], path: str) -> type | Non
 def _declared_as(name: str, classes: list[type], path: str) -> type | None:
     # A hand-written subclass has its base's name, and so has a redefined class.
     named = [cls for cls in classes if registry.name_of(cls) == name]
-    named = [cls for cls in named if "_schema_" in vars(cls)][:1] or named
-    if len(named) > 1:
+    return _only([*filter(is_generated, named)][:1] or named, path)
+
+
+def _only(namesakes: list[type], path: str) -> type | None:
+    if len(namesakes) > 1:
         raise wrong_type(
             path,
-            f"a file cannot tell {' from '.join(c.__name__ for c in named)}, "
-            f"since hand-written subclasses are saved as their base, {name!r}",
+            f"a file cannot tell {' from '.join(c.__name__ for c in namesakes)}, since "
+            "hand-written subclasses are saved under the name of their base",
             "declare them in a stub",
         )
-    return named[0] if named else None
+    return namesakes[0] if namesakes else None
 
 
 def require_loadable(candidates: Candidates, structure: Structure, path: str) -> None:
@@ -60,30 +64,30 @@ def require_loadable(candidates: Candidates, structure: Structure, path: str) ->
         for step, child, inner in candidates.of_children(structure):
             if class_of(child) is not None:
                 require_loadable(inner, child, f"{path}[{step!r}]")
-    elif len(candidates.types) > 1 and hasattr(cls, "_schema_"):
-        records = [each for each in candidates.classes() if hasattr(each, "_schema_")]
-        _declared_as(registry.name_of(cls), records, path)
-
-
-def takes_anonymous(declared: list[type]) -> bool:
-    """Whether a place with these declared classes takes an `AnonymousRecord`."""
-    return not declared or any(c in (object, Record, AnonymousRecord) for c in declared)
+    elif len(candidates.types) > 1 and has_schema(cls):
+        records = [*filter(has_schema, candidates.classes())]
+        found = _declared_as(registry.name_of(cls), records, path) or cls
+        if found is not cls and cls in records and not is_generated(cls):
+            _only([cls, found], path)
 
 
 def likely_classes(node: StoredNode, declared: list[type]) -> list[type]:
     """The declared classes that a moved, renamed or anonymous node may be."""
     classes = [cls for cls in declared if can_hold(cls, node)]
     if node.origin is not None:
-        last = node.origin.name.rpartition(".")[2]
-        moved = [c for c in classes if registry.name_of(c).rpartition(".")[2] == last]
+        moved = [cls for cls in classes if _last(cls) == last_name(node.origin.name)]
         classes = moved or classes
     return [cls for cls in classes if _fields_fit(cls, node)] or classes
 
 
-def _fields_fit(cls: Any, node: StoredNode) -> bool:
-    if not hasattr(cls, "_schema_"):
+def _last(cls: type) -> str:
+    return last_name(registry.name_of(cls))
+
+
+def _fields_fit(cls: type, node: StoredNode) -> bool:
+    if not has_schema(cls):
         return True
-    schema = cls._schema_
+    schema = schema_of(cls)
     names = schema.current_names(node.fields)
     missing = schema.fields.keys() - names.keys() - schema.defaults.keys()
     is_complete = all(schema.fields[name].is_transient for name in missing)
@@ -92,16 +96,14 @@ def _fields_fit(cls: Any, node: StoredNode) -> bool:
 
 def is_rival(node: StoredNode, cls: type, declared: list[type]) -> bool:
     """Whether the node has another class than this one, which its place takes too."""
-    if cls is AnonymousRecord or (saved := named_class(node, declared, "")) is None:
-        return False
-    ours, theirs = (registry.name_of(each).rpartition(".")[2] for each in (cls, saved))
-    return ours != theirs
+    saved = named_class(node, declared, "")
+    return saved is not None and _last(cls) != _last(saved)
 
 
 def likely_enums(stored: StoredEnum, declared: list[type]) -> list[type]:
     """The enums that the member may belong to; none if its own is not imported."""
     enums: list[type] = [cls for cls in declared if issubclass(cls, enum.Enum)]
-    if named := [cls for cls in enums if qualified_name(cls) == stored.enum_name]:
+    if named := [cls for cls in enums if saved_name(cls) == stored.enum_name]:
         return named[:1]
     if not enums or object in declared:
         found = imported(stored.enum_name)
@@ -110,7 +112,7 @@ def likely_enums(stored: StoredEnum, declared: list[type]) -> list[type]:
     return [cls for cls in enums if cls.__qualname__ == in_module] or enums
 
 
-def imported(name: str) -> type | None:
+def imported(name: str) -> Any:
     """The class `module:QualName`, if that module is loaded. Looking runs no code."""
     module, _, in_module = name.partition(":")
     found: Any = sys.modules.get(module)
@@ -119,13 +121,13 @@ def imported(name: str) -> type | None:
     return found if issubclass(type(found), type) else None
 
 
-def imported_named_tuple(name: str) -> type | None:
+def imported_named_tuple(name: str) -> Any:
     """As `imported`, also for one that is bound to another name than its own."""
-    if isnamedtuple(found := imported(name)):
+    if is_named_tuple_class(found := imported(name)):
         return found
     members = list(_members(sys.modules.get(name.partition(":")[0])).values())
-    classes = {each for each in members if type(each) is type and isnamedtuple(each)}
-    named = [cls for cls in classes if qualified_name(cls) == name]
+    classes = {x for x in members if type(x) is type and is_named_tuple_class(x)}
+    named = [cls for cls in classes if saved_name(cls) == name]
     return named[0] if len(named) == 1 else None
 
 

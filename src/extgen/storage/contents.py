@@ -14,7 +14,7 @@ from extgen.runtime.interface import FormatError
 from extgen.storage.decoding import decode_tree, malformed, stored_array
 from extgen.storage.dtype_names import TENSOR_TYPES, DType, decode_dtype, tensor_type
 from extgen.storage.header import Header, Tensor, read_header
-from extgen.storage.stored import StoredArray, StoredMapping
+from extgen.storage.stored import StoredArray
 from extgen.storage.strict_json import parse_json
 
 _MOST_DIMENSIONS = 32 if np.__version__.startswith("1.") else 64
@@ -66,15 +66,12 @@ def read_contents(file: BinaryIO, size: int) -> Contents:
     def read_array(node: list[Any], implementation: str | None = None) -> StoredArray:
         match node:
             case [str(name)] | [str(name), _] if name in unused:
-                arrays[name] = stored_array(
-                    _array_type(unused.pop(name), *node[1:]), implementation
-                )
-                return arrays[name]
+                kind = _array_type(unused.pop(name), *node[1:])
+                return arrays.setdefault(name, stored_array(kind, implementation))
         raise malformed(["array", *node])
 
     if header.tree is None or header.format is None:
-        pairs = [(name, read_array([name])) for name in sorted(unused)]
-        return Contents(header, StoredMapping(pairs, dict), arrays)
+        return Contents(header, {n: read_array([n]) for n in sorted(unused)}, arrays)
     root = decode_tree(parse_json(header.tree, "its tree"), read_array, header.format)
     for name in unused:
         raise FormatError(f"its tree is damaged: it leaves out the tensor {name!r}")

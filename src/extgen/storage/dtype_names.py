@@ -14,31 +14,24 @@ DType = np.dtype[Any]
 _MOST_LEVELS = 32
 _LONG_MANTISSA = int(np.finfo(np.longdouble).nmant)
 
-# Each safetensors type's dtype, and its size in bytes.
+# Each safetensors type's dtype, and its size in bits.
 TENSOR_TYPES = {
-    "BOOL": ("|b1", 1),
-    "U8": ("|u1", 1),
-    "I8": ("|i1", 1),
-    "U16": ("<u2", 2),
-    "I16": ("<i2", 2),
-    "U32": ("<u4", 4),
-    "I32": ("<i4", 4),
-    "U64": ("<u8", 8),
-    "I64": ("<i8", 8),
-    "F16": ("<f2", 2),
-    "F32": ("<f4", 4),
-    "F64": ("<f8", 8),
-    "C64": ("<c8", 8),
-    "BF16": ("bfloat16", 2),
-    "F8_E4M3": ("float8_e4m3fn", 1),
-    "F8_E5M2": ("float8_e5m2", 1),
+    "BOOL": ("|b1", 8),
+    "U8": ("|u1", 8),
+    "I8": ("|i1", 8),
+    **{f"{k}{n}": (f"<{k.lower()}{n // 8}", n) for k in "UIF" for n in (16, 32, 64)},
+    "C64": ("<c8", 64),
+    "BF16": ("bfloat16", 16),
+    "F8_E4M3": ("float8_e4m3fn", 8),
+    "F8_E5M2": ("float8_e5m2", 8),
 }
 _TYPE_OF_DTYPE = {dtype: name for name, (dtype, _) in TENSOR_TYPES.items()}
 # Other writers use these too. Ours holds them as bytes, which older readers can open.
 TENSOR_TYPES |= {
-    "F8_E8M0": ("float8_e8m0fnu", 1),
-    "F8_E4M3FNUZ": ("float8_e4m3fnuz", 1),
-    "F8_E5M2FNUZ": ("float8_e5m2fnuz", 1),
+    "F8_E8M0": ("float8_e8m0fnu", 8),
+    "F8_E4M3FNUZ": ("float8_e4m3fnuz", 8),
+    "F8_E5M2FNUZ": ("float8_e5m2fnuz", 8),
+    "F4": ("float4_e2m1fn", 4),
 }
 
 # np.dtype parses much more than this, partly with `literal_eval`.
@@ -57,9 +50,7 @@ def encode_dtype(dtype: DType, depth: int = 0) -> Any:
     if depth > _MOST_LEVELS:
         raise Refusal(f"its dtype is nested more than {_MOST_LEVELS} levels deep")
     if dtype.metadata:
-        raise Refusal(
-            f"the metadata of its dtype, {dict(dtype.metadata)}, would be lost"
-        )
+        raise Refusal(f"its dtype's metadata, {dict(dtype.metadata)}, would be lost")
     if dtype.subdtype is not None:
         return ["subarray", encode_dtype(dtype.base, depth + 1), list(dtype.shape)]
     if dtype.names is not None:
@@ -91,13 +82,10 @@ def decode_dtype(written: Any, depth: int = 0) -> DType:
         case ["subarray", base, [*shape]] if all(type(size) is int for size in shape):
             return _checked((decode_dtype(base, depth + 1), tuple(shape)))
         case ["struct", [*parts], int(size)] if all(map(_is_struct_field, parts)):
-            layout = {
-                "names": [part[0] for part in parts],
-                "formats": [decode_dtype(part[1], depth + 1) for part in parts],
-                "offsets": [part[2] for part in parts],
-                "itemsize": size,
-            }
-            return _checked(layout)
+            names, offsets = [each[0] for each in parts], [each[2] for each in parts]
+            formats = [decode_dtype(each[1], depth + 1) for each in parts]
+            layout = {"names": names, "formats": formats, "offsets": offsets}
+            return _checked(layout | {"itemsize": size})
         case ["longdouble", str(name), int(mantissa)]:
             for char in ("<g", ">g", "<G", ">G"):
                 if (np.dtype(char).str, _LONG_MANTISSA) == (name, mantissa):
@@ -110,10 +98,9 @@ def decode_dtype(written: Any, depth: int = 0) -> DType:
 
 
 def _is_struct_field(part: Any) -> bool:
-    match part:
-        case [str(), _, int()]:
-            return True
-    return False
+    return (
+        type(part) is list and [*map(type, part[::2])] == [str, int] and len(part) == 3
+    )
 
 
 @functools.lru_cache(maxsize=256)
@@ -139,10 +126,7 @@ def _checked(description: Any) -> DType:
 
 def tensor_type(dtype: DType) -> str | None:
     """The safetensors type that has these elements, in either byte order."""
-    written = encode_dtype(dtype)
-    return (
-        _TYPE_OF_DTYPE.get(written.replace(">", "<")) if type(written) is str else None
-    )
+    return _TYPE_OF_DTYPE.get(str(encode_dtype(dtype)).replace(">", "<"))
 
 
 def is_swapped(dtype: DType) -> bool:

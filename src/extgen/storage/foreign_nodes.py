@@ -9,7 +9,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from extgen.runtime.interface import FieldTypeError
+from extgen.runtime.interface import Exact, FieldTypeError
 from extgen.storage.stored import StoredOpaque
 
 MOST_LEVELS = 12
@@ -54,7 +54,7 @@ def static_outline(value: Any, encode: Callable[[Any], Any], depth: int = 0) -> 
 
 def innermost_difference(saved: Any, given: Any) -> tuple[Any, Any] | None:
     """The smallest parts in which two decoded outlines differ, each after its key."""
-    if repr(saved) == repr(given):  # `==` takes 1 for True, and no NaN for itself
+    if Exact(saved) == Exact(given):
         return None
     if type(saved) is tuple and type(given) is tuple and len(saved) == len(given):
         is_entry = len(saved) == 2 and type(saved[0]) is str

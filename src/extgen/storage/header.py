@@ -7,11 +7,19 @@ from collections.abc import Iterable, Mapping
 from typing import Any, BinaryIO, NamedTuple
 
 from extgen.runtime.interface import FormatError, describe, wrong_type
+from extgen.static_values import SURROGATE
 from extgen.storage.dtype_names import TENSOR_TYPES
-from extgen.storage.strict_json import SURROGATE, parse_json, write_json
+from extgen.storage.strict_json import parse_json, write_json
 
-FORMAT = 2
+FORMAT = 3
 """The newest format. A file has the oldest that can hold its value."""
+_NEW_TAGS = {
+    2: """namedtuple keys counter defaultdict deque node opaque path uuid decimal date
+        time datetime timedelta timezone zone""",
+    3: "text pattern",
+}
+FORMAT_OF_TAG = {tag: n for n, tags in _NEW_TAGS.items() for tag in tags.split()}
+"""The first format that has each tag, unless that is 1."""
 MOST_HEADER_BYTES = 100_000_000  # the safetensors library's own limit
 METADATA = "__metadata__"
 
@@ -23,6 +31,12 @@ _SUMMED_FROM = len(_OPENING) + 8
 _DATA_SUM_KEY = f'"{_DATA_SUM}":"'.encode()
 _DATA_ALIGNMENT = 64
 _MOST_DIMENSIONS = 65  # NumPy's 64, and one for the bytes of an element
+_LOOKS = {
+    b"\x93NUMPY": "a .npy file",
+    b"PK\x03\x04": "a zip file, as np.savez and torch.save write",
+    b"\x80": "a pickle",
+    b"version h": "a Git LFS pointer",
+}
 
 
 class Tensor(NamedTuple):
@@ -53,9 +67,7 @@ def checked_metadata(metadata: Mapping[str, str] | None) -> dict[str, str]:
     if metadata is None:
         return {}
     if not isinstance(metadata, Mapping):
-        raise wrong_type(
-            "metadata", f"expected a dict of text, got {describe(metadata)}"
-        )
+        raise wrong_type("metadata", f"expected a dict, got {describe(metadata)}")
     for key, text in metadata.items():
         path = f"metadata[{key!r}]"
         for each in (key, text):
@@ -66,9 +78,7 @@ def checked_metadata(metadata: Mapping[str, str] | None) -> dict[str, str]:
                 reason = "other tools cannot read text that has surrogates"
                 raise wrong_type(path, reason, "pass json.dumps(it)")
         if key.startswith(_PREFIX):
-            raise ValueError(
-                f"{path}: extgen keeps {_PREFIX}* for itself; rename the key"
-            )
+            raise ValueError(f"{path}: {_PREFIX}* is extgen's own; rename the key")
     return dict(sorted(metadata.items()))
 
 
@@ -118,9 +128,7 @@ def read_header(file: BinaryIO, file_size: int) -> Header:
         )
     raw = start[8:] + file.read(length - 1)
     entries = parse_json(raw, "its header")
-    metadata = entries.pop(METADATA, None)
-    if metadata is None:
-        metadata = {}
+    metadata = {} if (given := entries.pop(METADATA, None)) is None else given
     if type(metadata) is not dict or any(type(v) is not str for v in metadata.values()):
         raise FormatError("its header is damaged: the metadata is not all text")
     ours = _FORMAT in metadata or _HEADER_SUM in metadata
@@ -135,25 +143,27 @@ def read_header(file: BinaryIO, file_size: int) -> Header:
 def _not_safetensors(start: bytes) -> str:
     if len(start) < 9:
         return f"it is cut short: it has only {len(start)} bytes"
-    looks = {
-        b"\x93NUMPY": "a .npy file",
-        b"PK\x03\x04": "a zip file, as np.savez and torch.save write",
-        b"\x80": "a pickle",
-        b"version h": "a Git LFS pointer",
-    }
-    guess = next(
-        (f"; it may be {v}" for k, v in looks.items() if start.startswith(k)), ""
+    guess = "".join(
+        f"; it may be {v}" for k, v in _LOOKS.items() if start.startswith(k)
     )
     return f"it is damaged, or is not a safetensors file{guess}"
+
+
+def require_known_format(number: int, doubt: str = "") -> None:
+    """Refuse a file or a spec from a later release."""
+    if number > FORMAT:
+        raise FormatError(
+            f"it has format {number}, and this extgen reads up to format {FORMAT}; "
+            f"upgrade extgen{doubt}"
+        )
 
 
 def _own_metadata(metadata: dict[str, str], raw: bytes) -> tuple[int, str, int]:
     intact = raw[:_SUMMED_FROM] == _OPENING + b"%08x" % zlib.crc32(raw[_SUMMED_FROM:])
     number = metadata.get(_FORMAT, "")
-    if re.fullmatch("[1-9][0-9]{0,8}", number) and int(number) > FORMAT:
-        raise FormatError(
-            f"it has format {number}, and this extgen reads up to format {FORMAT}; "
-            "upgrade extgen" + ("" if intact else ", unless the file is damaged")
+    if re.fullmatch("[1-9][0-9]{0,8}", number):
+        require_known_format(
+            int(number), "" if intact else ", unless the file is damaged"
         )
     if not intact:
         raise FormatError(
@@ -177,7 +187,7 @@ def _tensor(name: str, entry: Any) -> Tensor:
         ):
             if kind not in TENSOR_TYPES:
                 raise FormatError(f"tensor {name!r} has the unknown type {kind[:20]!r}")
-            if end - start != math.prod(shape) * TENSOR_TYPES[kind][1]:
+            if 8 * (end - start) != math.prod(shape) * TENSOR_TYPES[kind][1]:
                 raise FormatError(
                     f"its header is damaged: tensor {name!r} has {end - start:,} bytes, "
                     f"which is not {kind} of shape {shape}"

@@ -2,9 +2,10 @@
 
 import errno
 import io
-import mmap as memory_maps
 import os
 import sys
+from mmap import ACCESS_READ
+from mmap import mmap as MemoryMap
 from typing import Any, BinaryIO, TypeVar, overload
 
 import numpy as np
@@ -29,9 +30,10 @@ from extgen.runtime.interface import (
 from extgen.storage.array_bytes import array_over, has_valid_text
 from extgen.storage.checksum import PIECE_SIZE, Checksum
 from extgen.storage.contents import Contents, named, opened, read_contents
+from extgen.storage.header import Tensor
 from extgen.storage.rebuilding import Rebuilder, root_name
 from extgen.storage.restoring import Restorer
-from extgen.storage.stored import StoredArray, StoredNode, StoredPacked, noun
+from extgen.storage.stored import StoredNode, noun
 
 _T = TypeVar("_T")
 _Path = str | os.PathLike[str]
@@ -77,15 +79,12 @@ def load(
     `Transient` fields, and each array's framework, devices and sharding.
     """
     if not isinstance(path, str | os.PathLike):
-        raise TypeError(
-            f"load takes a path, got {describe(path)}; for bytes, use extgen.loads"
-        )
+        fix = "for bytes, use extgen.loads"
+        raise TypeError(f"load takes a path, got {describe(path)}; {fix}")
     loader = Loader(cls, like, ignore_extra)
     try:
         with opened(path) as (file, size):
-            contents = read_contents(file, size)
-            loader.check_root(contents)
-            (_map_arrays if mmap else _read_arrays)(file, contents)
+            contents = loader.read(file, size, mmap)
     except OSError as error:
         if error.errno != errno.EMFILE or not mmap or _UNTRACKED:
             raise
@@ -111,15 +110,11 @@ def loads(
 ) -> Any:
     """As `load`, for the bytes that `dumps` gave. The arrays are writable copies."""
     if not isinstance(data, bytes | bytearray | memoryview):
-        raise TypeError(
-            f"loads takes bytes, got {describe(data)}; for a path, use extgen.load"
-        )
+        fix = "for a path, use extgen.load"
+        raise TypeError(f"loads takes bytes, got {describe(data)}; {fix}")
     loader = Loader(cls, like, ignore_extra)
-    stream = io.BytesIO(data)
     with named("the data"):
-        contents = read_contents(stream, memoryview(data).nbytes)
-        loader.check_root(contents)
-        _read_arrays(stream, contents)
+        contents = loader.read(io.BytesIO(data), memoryview(data).nbytes, False)
     return loader.result(contents)
 
 
@@ -143,28 +138,31 @@ def _read_arrays(file: Any, contents: Contents) -> None:
             "load(path, mmap=True) reads it unverified"
         )
     for tensor, buffer in zip(header.tensors, buffers, strict=True):
-        _fill(contents.arrays[tensor.name], buffer)
-        if not has_valid_text(contents.arrays[tensor.name].value):
-            raise FormatError(
-                f"tensor {tensor.name!r} is damaged: it has characters beyond Unicode"
-            )
+        if not has_valid_text(_filled(contents, tensor, buffer)):
+            reason = "it has characters beyond Unicode"
+            raise FormatError(f"tensor {tensor.name!r} is damaged: {reason}")
 
 
 def _map_arrays(file: BinaryIO, contents: Contents) -> None:
     if isinstance(file, io.BytesIO):
         whole: Any = file.getvalue()
     else:
-        whole = memory_maps.mmap(
-            file.fileno(), 0, access=memory_maps.ACCESS_READ, **_UNTRACKED
-        )
+        whole = MemoryMap(file.fileno(), 0, access=ACCESS_READ, **_UNTRACKED)
     # Unlike np.ndarray, frombuffer stops the map from being closed under its arrays.
     data = np.frombuffer(whole, np.uint8)[contents.header.data_start :]
     for tensor in contents.header.tensors:
-        _fill(contents.arrays[tensor.name], data[tensor.start : tensor.end])
+        _filled(contents, tensor, data[tensor.start : tensor.end])
 
 
-def _fill(stored: StoredArray, data: Any) -> None:
+def _filled(contents: Contents, tensor: Tensor, data: Any) -> Any:
+    if (
+        tensor.type == "F4"
+    ):  # two to a byte, the low bits first; NumPy gives each a byte
+        data, is_writable = np.stack([data & 15, data >> 4], 1), data.flags.writeable
+        data.flags.writeable = is_writable
+    stored = contents.arrays[tensor.name]
     stored.value = array_over(data, *stored.value)
+    return stored.value
 
 
 class Loader(Rebuilder):
@@ -179,49 +177,42 @@ class Loader(Rebuilder):
         if cls is not None and like is not None:
             raise TypeError("`like` gives the class, so pass either `cls` or `like`")
         if isinstance(like, type):
-            raise TypeError(
-                f"`like` takes a value; for a class, pass cls={like.__name__}"
-            )
-        if cls is not None and not (
-            isinstance(cls, type)
-            and (issubclass(cls, Record) or cls in registry.composites)
-        ):
-            raise TypeError(
-                f"cls must be a generated record class or a composite, got {cls!r}"
-            )
+            raise TypeError(f"`like` takes a value, so pass cls={like.__name__}")
+        is_class = isinstance(cls, type) and (
+            issubclass(cls, Record) or cls in registry.composites
+        )
+        if cls is not None and not is_class:
+            wanted = "a generated record class or a composite"
+            raise TypeError(f"cls must be {wanted}, got {cls!r}")
         super().__init__(cls, ignore_extra=ignore_extra)
         self.cls, self.like = cls, like
 
-    def check_root(self, contents: Contents) -> None:
-        """Refuse a file that cannot give a `cls`, before its data is read."""
-        is_node = isinstance(contents.root, StoredNode | StoredPacked)
-        if self.cls is not None and not is_node and contents.header.tree is not None:
-            raise wrong_type(
-                "",
-                f"expected one {self.cls.__name__}, but the saved value is "
-                f"{noun(contents.root)}",
-                "load it without a class",
-            )
+    def read(self, file: BinaryIO, size: int, mmap: bool) -> Contents:
+        """A file with its arrays. One that cannot give a `cls` is refused before them."""
+        contents = read_contents(file, size)
+        root, cls = contents.root, self.cls
+        is_one = isinstance(root, StoredNode) and root.kind != "node"
+        if cls is not None and not is_one and contents.header.tree is not None:
+            reason = f"expected one {cls.__name__}, but the saved value is {noun(root)}"
+            raise wrong_type("", reason, "load it without a class")
+        (_map_arrays if mmap else _read_arrays)(file, contents)
+        return contents
 
     def result(self, contents: Contents) -> Any:
         """The value of a file whose arrays have been read."""
-        root, cls = contents.root, self.cls
-        like = self.like
+        root, cls, like = contents.root, self.cls, self.like
         is_record = cls is not None or isinstance(like, Record | NodeSpec)
         if is_record and contents.header.tree is None:
-            root = StoredNode(None, dict(root.pairs))
-        record = root.record if isinstance(root, StoredPacked) else root
+            root = StoredNode(None, root)
         if like is not None:
-            name = type(like).__name__ if is_node(like) else root_name(record)
+            name = type(like).__name__ if is_node(like) else root_name(root)
             value = explains_depth(Restorer(self).value)(root, like, UNDECLARED, name)
-        elif cls is None or cls is Record:
-            value = self.value(root, UNDECLARED, root_name(record))
-        elif cls is Packed:
-            value = self.packed(self.value(record, UNDECLARED, root_name(record)))
+        elif cls in (None, Record, Packed):
+            value = self.value(root, UNDECLARED, root_name(root))
         else:
-            value = self.as_class(record, cls, cls.__name__)
+            value = self.as_class(root, cls, cls.__name__)
         self.warn_of_unknown(stacklevel=3)
-        return value
+        return self.packed(value) if cls is Packed else value
 
     def array(self, array: Any, kinds: list[field_types.Array], path: str) -> Any:
         """A tensor, where the field takes only a framework's."""
@@ -230,14 +221,11 @@ class Loader(Rebuilder):
             return array
         for kind in kinds:
             if kind.framework in sys.modules:
-                converted = field_types.Array(kind.dtype.exact).convert(
-                    array, path, Context()
-                )
-                return as_tensor(converted, kind.framework, path)
-        framework = str(kinds[0].framework)
-        raise wrong_type(
-            path,
-            f"a {TENSOR_CLASSES[framework]} needs its framework, and "
-            "loading imports nothing",
-            f"import {framework} first",
+                exact = field_types.Array(kind.dtype.exact)
+                array = exact.convert(array, path, Context())
+                return as_tensor(array, kind.framework, path)
+        name = str(kinds[0].framework)
+        reason = (
+            f"a {TENSOR_CLASSES[name]} needs its framework, and loading imports nothing"
         )
+        raise wrong_type(path, reason, f"import {name} first")

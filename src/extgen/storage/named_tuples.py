@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, ClassVar, Self
 
-from extgen.runtime.interface import show_call
-from extgen.storage.stored import qualified_name
+from extgen.runtime.interface import registry, show_call
 
 
 class StandIn(tuple[Any, ...]):
@@ -52,15 +51,15 @@ def _stand_in_class(name: str, fields: tuple[str, ...]) -> type[StandIn]:
     # `collections.namedtuple` would compile the file's text.
     getters = {n: property(operator.itemgetter(i)) for i, n in enumerate(fields)}
     members = {"__slots__": (), "_fields": fields, "_saved_name": name}
-    title = last_name(name)
-    return type(
-        title if title.isidentifier() else "tuple", (StandIn,), getters | members
-    )
+    title = last_name(name) if last_name(name).isidentifier() else "tuple"
+    return type(title, (StandIn,), getters | members)
 
 
 def saved_name(cls: type) -> str:
-    """The name under which a named tuple or another library's node is saved."""
-    return cls._saved_name if issubclass(cls, StandIn) else qualified_name(cls)
+    """The name under which a class that is in no registry is saved."""
+    if issubclass(cls, StandIn):
+        return cls._saved_name
+    return f"{registry.module_name(cls)}:{cls.__qualname__}"
 
 
 def last_name(name: str) -> str:

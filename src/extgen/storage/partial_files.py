@@ -7,7 +7,6 @@ import errno
 import itertools
 import os
 import platform
-import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -58,26 +57,13 @@ def is_named(status: os.stat_result, path: str) -> bool:
         return False
 
 
-def remove_abandoned(folder: str, targets: re.Pattern[str]) -> None:
-    """Remove what this machine's killed writers left, for names that none will reuse."""
-    for entry in os.listdir(folder):
-        name = entry[1:].rsplit(".", 3)[0]
-        if targets.fullmatch(name) and entry.startswith(f"{_stem(name)}."):
-            with suppress(OSError):
-                _remove_if_abandoned(os.path.join(folder, entry))
-
-
-def _stem(name: str) -> str:
-    # Machines that share a folder may not share locks, so each has names of its own.
-    tag = zlib.crc32(os.fsencode(f"{platform.node()}/{name}"))
-    # The name is cut so that a target near the limit on names still has room.
-    return f".{name[:40]}.{tag:08x}"
-
-
 def _claim(target: str, mode: int) -> tuple[str, int]:
     folder, name = os.path.split(target)
+    # Machines that share a folder may not share locks, so each has names of its own.
+    tag = zlib.crc32(os.fsencode(f"{platform.node()}/{name}"))
     for slot in itertools.count():
-        path = os.path.join(folder, f"{_stem(name)}.{slot}.tmp")
+        # The name is cut so that a target near the limit on names still has room.
+        path = os.path.join(folder, f".{name[:40]}.{tag:08x}.{slot}.tmp")
         with suppress(OSError):
             _remove_if_abandoned(path)
         try:

@@ -1,9 +1,8 @@
 """Builds live values from stored ones by field name, guided by the declared types."""
 
-import collections
 import contextlib
-import sys
 import warnings
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,38 +10,36 @@ from extgen.backends import random_keys
 from extgen.convert.anonymous import AnonymousRecord, Origin
 from extgen.convert.packing import Packed, pack
 from extgen.runtime.interface import (
-    BY_TAG,
     UNDECLARED,
     Candidates,
     FieldTypeError,
-    FrozenMapping,
+    Record,
     Refusal,
     Schema,
     ShapeError,
+    field_place,
     field_types,
+    has_schema,
     matched_names,
     moved,
     registry,
+    schema_of,
     show,
     unflatten_node,
     with_one_nan,
     wrong_type,
 )
 from extgen.storage import class_matching
-from extgen.storage.named_tuples import stand_in
+from extgen.storage.named_tuples import StandIn, last_name, saved_name
 from extgen.storage.stored import (
+    MAPPINGS,
+    SEQUENCES,
     StoredArray,
-    StoredDeque,
     StoredEnum,
-    StoredForeign,
-    StoredKeys,
-    StoredMapping,
-    StoredNamedTuple,
     StoredNode,
     StoredOpaque,
-    StoredPacked,
-    StoredSet,
     noun,
+    place_of,
 )
 
 
@@ -65,45 +62,43 @@ class Rebuilder:
     def value(self, stored: Any, candidates: Candidates, path: str) -> Any:
         """The live value for one place."""
         match stored:
-            case StoredKeys():
-                return self.keys(stored, candidates, path)
-            case StoredNamedTuple():
-                return self._named_tuple(stored, path)
-            case StoredDeque():
-                items = self.value(stored.items, UNDECLARED, path)
-                return collections.deque(items, stored.maxlen)
-            case StoredForeign() | StoredOpaque() if not self.anonymous:
+            case StoredArray(array, None):
+                return self.array(array, candidates.only(field_types.Array), path)
+            case StoredArray(words, str(implementation)):
+                return self._keys(words, implementation, candidates, path)
+            case StoredNode(Origin("node")) | StoredOpaque() if not self.anonymous:
                 reason = f"a file alone cannot rebuild {noun(stored)}"
                 raise wrong_type(path, reason, self.foreign_node_fix)
-            case StoredForeign():
-                children = StoredMapping(stored.pairs, FrozenMapping)
-                fields = {"static": stored.static, "children": children}
-                node = StoredNode(Origin("node", stored.name), fields)
-                return self.as_class(node, AnonymousRecord, path)
-            case StoredArray():
-                return self.array(
-                    stored.value, candidates.only(field_types.Array), path
-                )
             case StoredNode():
-                return self.node(stored, candidates.classes(), path)
+                declared = candidates.classes()
+                if stored.is_packed and issubclass(Packed, (*declared,) or object):
+                    return self.packed(self.node(stored, [], path))
+                return self.node(stored, declared, path)
             case StoredEnum():
                 return self._enum(stored, candidates.classes(), path)
-            case StoredMapping():
-                return self._mapping(stored, candidates, path)
-            case StoredSet():
-                return frozenset(self.static(stored.items, UNDECLARED, path))
-            case StoredPacked():
-                declared = candidates.classes()
-                stays_packed = not declared or issubclass(Packed, tuple(declared))
-                record = self.node(
-                    stored.record, [] if stays_packed else declared, path
-                )
-                return self.packed(record) if stays_packed else record
-        if type(stored) not in (tuple, list):
+            case StandIn():
+                return self._named_tuple(stored, path)
+        cls = type(stored)
+        if cls is frozenset:
+            return frozenset(self.static(list(stored), UNDECLARED, path))
+        if cls in MAPPINGS:
+            keys, values = candidates.of_entries()
+            entries = {
+                key: self.value(item, values, place_of(path, key))
+                for key, item in self.by_key(stored, keys, path).items()
+            }
+            return (
+                cls(stored.default_factory, entries)
+                if cls is defaultdict
+                else cls(entries)
+            )
+        if cls not in SEQUENCES:
             return stored
         inner = candidates.of_items(len(stored))
-        items = [self.value(v, inner[i], f"{path}[{i}]") for i, v in enumerate(stored)]
-        return type(stored)(items)
+        items = [
+            self.value(x, inner[i], place_of(path, i)) for i, x in enumerate(stored)
+        ]
+        return deque(items, stored.maxlen) if cls is deque else cls(items)
 
     def static(self, stored: Any, candidates: Candidates, path: str) -> Any:
         """As `value`, for a key or another place that cannot hold arrays."""
@@ -114,7 +109,11 @@ class Rebuilder:
         if self.anonymous or declared == [AnonymousRecord]:
             return self.as_class(node, AnonymousRecord, path)
         cls = class_matching.named_class(node, declared, path)
-        if cls is None and not class_matching.takes_anonymous(declared):
+        if (
+            cls is None
+            and declared
+            and not {object, Record, AnonymousRecord} & {*declared}
+        ):
             cls = self._successor(node, declared, path)
         if cls is None and node.origin is not None:
             self.unknown[node.origin.name] = None
@@ -124,40 +123,24 @@ class Rebuilder:
         """The node as an instance of this class, whatever its stored name."""
         if cls is not AnonymousRecord and not class_matching.can_hold(cls, node):
             raise wrong_type(path, f"expected {cls.__name__}, got {noun(node)}")
-        if not hasattr(cls, "_schema_"):
-            is_composite = node.origin is not None and node.origin.kind == "composite"
-            fields = {}
-            for name, stored in node.fields.items():
-                build = self.static if is_composite and name == "static" else self.value
-                fields[name] = build(stored, UNDECLARED, f"{path}.{name}")
-            if cls is AnonymousRecord:
-                return self.anonymous_record(fields, node.origin)
-            with located(cls, path):
-                return self.composite(cls, fields["static"], list(fields["leaves"]))
-        values = {
-            name: self.value(stored, cls._schema_.candidates[name], f"{path}.{name}")
-            for name, stored in self.by_current_names(node, cls._schema_, path).items()
-        }
+        schema = schema_of(cls) if has_schema(cls) else None
+        saved = self.by_current_names(node, schema, path) if schema else node.fields
+        values = {}
+        for name, stored in saved.items():
+            candidates = schema.candidates[name] if schema else UNDECLARED
+            is_static = name == "static" and node.kind == "composite"
+            build = self.static if is_static else self.value
+            values[name] = build(stored, candidates, field_place(path, name))
+        if cls is AnonymousRecord:
+            return self.anonymous_record(values, node.origin)
         with located(cls, path):
-            return self.record(cls, values)
+            if schema:
+                return self.record(cls, values)
+            return self.composite(cls, values["static"], list(values["leaves"]))
 
     def array(self, array: Any, kinds: list[field_types.Array], path: str) -> Any:
         """What to give the constructor for an array."""
         return array
-
-    def keys(self, stored: StoredKeys, candidates: Candidates, path: str) -> Any:
-        """Typed PRNG keys or, until JAX is imported, a record of their words."""
-        if "jax" not in sys.modules:
-            if candidates.only(field_types.Array):
-                reason = "typed random keys need JAX, and loading imports nothing"
-                raise wrong_type(path, reason, "import jax first")
-            self.unknown["jax:Array"] = None
-            origin = Origin("keys", stored.implementation)
-            return self.anonymous_record({"words": stored.value}, origin)
-        try:
-            return self.typed_keys(stored.value, stored.implementation)
-        except Refusal as refusal:
-            raise wrong_type(path, refusal.reason, refusal.fix) from None
 
     def typed_keys(self, words: Any, implementation: str) -> Any:
         """What to give the constructor for keys. Raises a `Refusal` if JAX lacks them."""
@@ -165,7 +148,7 @@ class Rebuilder:
 
     def record(self, cls: Any, values: dict[str, Any]) -> Any:
         """A converted, validated record."""
-        return cls._schema_.construct(cls, values)
+        return schema_of(cls).construct(cls, values)
 
     def anonymous_record(self, fields: dict[str, Any], origin: Origin | None) -> Any:
         """A record that has no class here."""
@@ -184,10 +167,23 @@ class Rebuilder:
         if self.unknown and not self.anonymous:
             warnings.warn(
                 f"no imported class has the name {', '.join(map(repr, self.unknown))}, "
-                "so records are AnonymousRecords and enums and named tuples stand-ins there; import the "
-                "modules first, or name the class to load",
+                "so records are AnonymousRecords and enums and named tuples stand-ins "
+                "there; import the modules first, or name the class to load",
                 stacklevel=stacklevel + 1,
             )
+
+    def _keys(self, words: Any, name: str, candidates: Candidates, path: str) -> Any:
+        """Typed PRNG keys or, until JAX is imported, a record of their words."""
+        if not random_keys.can_be_made():
+            if candidates.only(field_types.Array):
+                reason = "typed random keys need JAX, and loading imports nothing"
+                raise wrong_type(path, reason, "import jax first")
+            self.unknown["jax:Array"] = None
+            return self.anonymous_record({"words": words}, Origin("keys", name))
+        try:
+            return self.typed_keys(words, name)
+        except Refusal as refusal:
+            raise wrong_type(path, refusal.reason, refusal.fix) from None
 
     def _successor(self, node: StoredNode, declared: list[type], path: str) -> type:
         """The declared class for a node that was saved under another name."""
@@ -197,7 +193,7 @@ class Rebuilder:
         if not classes:
             raise wrong_type(path, problem)
         if node.origin is not None:
-            names = [registry.name_of(c) for c in declared if hasattr(c, "_schema_")]
+            names = map(registry.name_of, filter(has_schema, declared))
             if set(names) & set(node.origin.bases) and not self.ignore_extra:
                 raise wrong_type(
                     path, f"{problem}, a subclass", "import its module first"
@@ -206,11 +202,8 @@ class Rebuilder:
                 fix = "name the class to load, and stored names are ignored"
                 raise wrong_type(path, f"{problem}, which is another class", fix)
         if len(classes) > 1:
-            raise wrong_type(
-                path,
-                f"{problem}, and neither its name nor its fields say which",
-                "keep a class's first name with `name=` in its stub",
-            )
+            reason = f"{problem}, and neither its name nor its fields say which"
+            raise wrong_type(path, reason, "keep a class's first name with `name=`")
         return classes[0]
 
     def by_current_names(
@@ -232,31 +225,25 @@ class Rebuilder:
         outdated = transient & optional  # in a file from before they were Transient
         return {n: node.fields[old] for n, old in names.items() if n not in outdated}
 
-    def _named_tuple(self, stored: StoredNamedTuple, path: str) -> Any:
-        cls: Any = class_matching.imported_named_tuple(stored.name)
-        is_known = not self.anonymous and cls is not None
-        saved = self.tuple_fields(stored, cls, path) if is_known else stored.fields
-        values = {n: self.value(v, UNDECLARED, f"{path}.{n}") for n, v in saved.items()}
-        if not is_known:
-            self.unknown[stored.name] = None
-            return stand_in(stored.name, tuple(values), values.values())
-        values = getattr(cls, "_field_defaults", {}) | values
-        return BY_TAG["namedtuple"].join(cls, None, [values[n] for n in cls._fields])
+    def _named_tuple(self, stored: StandIn, path: str) -> Any:
+        name = saved_name(type(stored))
+        cls = None if self.anonymous else class_matching.imported_named_tuple(name)
+        if cls is None:
+            self.unknown[name], cls = None, type(stored)
+        fields = self.tuple_fields(stored, cls, path)
+        items = [
+            self.value(fields[n], UNDECLARED, field_place(path, n)) for n in fields
+        ]
+        return tuple.__new__(cls, items)
 
-    def tuple_fields(
-        self, stored: StoredNamedTuple, cls: Any, path: str
-    ) -> dict[str, Any]:
-        """The stored values for a named tuple's class. Any others have defaults."""
-        drop = "declare it again, or load with ignore_extra=True to drop it"
-        names = matched_names(
-            stored.fields,
-            cls,
-            path,
-            getattr(cls, "_field_defaults", ()),
-            extra=None if self.ignore_extra else drop,
-            missing=f"give it a default in {cls.__name__}",
-        )
-        return {name: stored.fields[old] for name, old in names.items()}
+    def tuple_fields(self, stored: StandIn, cls: Any, path: str) -> dict[str, Any]:
+        """The stored value, or else the default, of each field of a named tuple's class."""
+        defaults, saved = getattr(cls, "_field_defaults", {}), stored._asdict()
+        extra = "declare it again, or load with ignore_extra=True to drop it"
+        fixes: Any = {"extra": None if self.ignore_extra else extra}
+        fixes["missing"] = f"give it a default in {cls.__name__}"
+        names = matched_names(saved, cls, path, defaults, **fixes)
+        return {n: saved[names[n]] if n in names else defaults[n] for n in cls._fields}
 
     def _enum(self, stored: StoredEnum, declared: list[type], path: str) -> Any:
         classes = class_matching.likely_enums(stored, declared)
@@ -272,26 +259,13 @@ class Rebuilder:
         names = " or ".join(cls.__name__ for cls in classes)
         if members:
             raise ValueError(f"{path}: {stored!r} could be a member of {names}")
-        raise ValueError(
-            f"{path}: {names} has no member {stored.name!r}; keep that name as an alias"
-        )
+        fix = "keep that name as an alias"
+        raise ValueError(f"{path}: {names} has no member {stored.name!r}; {fix}")
 
-    def _mapping(self, stored: StoredMapping, candidates: Candidates, path: str) -> Any:
-        keys, values = candidates.of_entries()
-        items = {
-            key: self.value(item, values, f"{path}[{show(key)}]")
-            for key, item in self.by_key(stored.pairs, keys, path).items()
-        }
-        if stored.cls is collections.defaultdict:
-            return collections.defaultdict(stored.factory, items)
-        return stored.cls(items)
-
-    def by_key(
-        self, pairs: list[tuple[Any, Any]], keys: Candidates, path: str
-    ) -> dict[Any, Any]:
+    def by_key(self, mapping: Any, keys: Candidates, path: str) -> dict[Any, Any]:
         """A mapping's stored values, by their live keys."""
         items = {}
-        for stored_key, item in pairs:
+        for stored_key, item in mapping.items():
             key = with_one_nan(self.static(stored_key, keys, f"a key of {path}"))
             if key in items:
                 raise ValueError(f"{path}: two of its keys become {show(key)}")
@@ -302,7 +276,9 @@ class Rebuilder:
 def root_name(stored: Any) -> str:
     """What error messages call a whole stored value."""
     origin = stored.origin if isinstance(stored, StoredNode) else None
-    return "value" if origin is None else origin.name.rpartition(".")[2]
+    return (
+        "value" if origin is None or origin.kind == "node" else last_name(origin.name)
+    )
 
 
 @contextlib.contextmanager

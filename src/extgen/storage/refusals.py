@@ -11,8 +11,10 @@ from extgen.runtime.interface import (
     Record,
     ShapeError,
     format_path,
-    framework_of,
+    has_schema,
     outermost,
+    same_rows,
+    schema_of,
     shell_of,
     split_node,
 )
@@ -25,11 +27,17 @@ def first_refusal(value: Any, path: str) -> FieldTypeError | ShapeError | None:
             continue
         if isinstance(record, Packed):
             record = unpack(to_framework(record, "numpy"))
-        place, schema = format_path(path, steps), getattr(record, "_schema_", None)
-        if schema is not None and (error := _own_refusal(record, place)):
-            return error
+        place = format_path(path, steps)
+        kinds = schema_of(record).fields if has_schema(record) else {}
+        if kinds and _own_refusal(record, place):
+            # A tensor's dtype is never converted, but that of the array in the file is.
+            leaves, structure = split_node(record)
+            arrays = without_tensors(leaves, structure, place)
+            as_saved = record.unflatten(same_rows(shell_of(structure)), arrays)
+            if error := _own_refusal(as_saved, place):
+                return error
         for name, field in record._values_().items():
-            kind = schema and schema.fields[name]
+            kind = kinds.get(name)
             if kind and (kind.is_transient or kind.form in ("leaf", "static")):
                 continue
             if error := first_refusal(field, f"{place}.{name}"):
@@ -40,14 +48,7 @@ def first_refusal(value: Any, path: str) -> FieldTypeError | ShapeError | None:
 def _own_refusal(record: Record, path: str) -> FieldTypeError | ShapeError | None:
     try:
         values = record._values_().values()
-        record._schema_.convert(values, path, Context(record._batchable_))
+        schema_of(record).convert(values, path, Context(record._batchable_))
     except (FieldTypeError, ShapeError) as error:
-        # A tensor's dtype is never converted, but that of the array in the file is.
-        leaves, structure = split_node(record)
-        if isinstance(error, ShapeError) or not any(map(framework_of, leaves)):
-            return error
-        arrays = without_tensors(leaves, structure, path)
-        if all(a is b for a, b in zip(arrays, leaves, strict=True)):
-            return error
-        return _own_refusal(record.unflatten(shell_of(structure), arrays), path)
+        return error
     return None

@@ -9,14 +9,15 @@ from extgen.convert.packing import unpack
 from extgen.declarations.description import as_dict
 from extgen.runtime.interface import (
     Candidates,
-    FrozenMapping,
     Record,
     describe,
     erased,
     explains_depth,
+    has_schema,
+    same_rows,
 )
 from extgen.storage.rebuilding import Rebuilder
-from extgen.storage.stored import StoredMapping, StoredNode, origin_of
+from extgen.storage.stored import StoredNode, origin_of
 
 _R = TypeVar("_R", bound=Record)
 
@@ -31,28 +32,23 @@ def reinterpret(value: Record, new_type: type[_R]) -> _R:
     if not isinstance(value, Record):
         raise ValueError(f"reinterpret takes a record, got {describe(value)}")
     new_type = erased(new_type)
-    if new_type is not AnonymousRecord and not (
-        isinstance(new_type, type) and hasattr(new_type, "_schema_")
-    ):
-        raise ValueError(
-            "reinterpret needs a generated record class or AnonymousRecord, "
-            f"got {new_type!r}"
-        )
+    is_generated = isinstance(new_type, type) and has_schema(new_type)
+    if new_type is not AnonymousRecord and not is_generated:
+        wanted = "a generated record class or AnonymousRecord"
+        raise ValueError(f"reinterpret needs {wanted}, got {new_type!r}")
     rebuilder = _Reinterpreter(new_type)
     return rebuilder.as_class(_opened(value), new_type, new_type.__name__)  # type: ignore[no-any-return]
 
 
 class _Reinterpreter(Rebuilder):
     extra_field_fix = "reinterpret drops nothing"
-    missing_field_fix = "reinterpret uses no defaults"
+    missing_field_fix = transient_fix = "reinterpret uses no defaults"
     uses_defaults = False
 
     def value(self, stored: Any, candidates: Candidates, path: str) -> Any:
         if candidates.is_tree:
             return stored
-        if type(stored) is FrozenMapping:
-            stored = StoredMapping(list(stored.items()), FrozenMapping)
-        elif isinstance(stored, Record):
+        if isinstance(stored, Record):
             declared = candidates.classes()
             fits = not declared or isinstance(stored, tuple(declared))
             if fits and not self.anonymous:
@@ -69,6 +65,6 @@ def _opened(record: Record) -> StoredNode:
     plain = unpack(record)
     leaves, static = plain.flatten()
     if any(isinstance(leaf, np.generic) for leaf in leaves):  # they would look static
-        leaves = [np.asarray(x) if isinstance(x, np.generic) else x for x in leaves]
-        plain = plain.unflatten(static, leaves)
+        arrays = [np.asarray(x) if isinstance(x, np.generic) else x for x in leaves]
+        plain = plain.unflatten(same_rows(static), arrays)
     return StoredNode(origin_of(type(plain), static), as_dict(plain))

@@ -1,12 +1,17 @@
 """Builds a stored value in the classes and containers of another one, `like`."""
 
-import collections
+import contextlib
+import datetime
+import enum
 import numbers
+import os
+from collections import Counter, OrderedDict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from extgen.backends.backend import NUMERIC
 from extgen.backends.random_keys import is_random_key
 from extgen.convert.anonymous import AnonymousRecord
 from extgen.convert.leaf_conversion import to_framework
@@ -16,33 +21,29 @@ from extgen.runtime.interface import (
     UNDECLARED,
     Candidates,
     Context,
-    DtypeRule,
     FieldName,
     FieldTypeError,
-    Form,
     FrozenMapping,
     NodeSpec,
     Record,
-    Refusal,
     ShapeError,
     category_of,
     describe,
+    field_place,
     field_types,
     flatten_node,
     form_of,
     format_path,
-    frozen_copy,
     has_elements,
     is_array,
     is_node,
     join,
     leaf_paths,
-    registry,
+    same_rows,
+    schema_of,
     shape_of,
     show,
     split,
-    split_tree,
-    to_array,
     to_numpy,
     unflatten_node,
     with_one_nan,
@@ -51,26 +52,38 @@ from extgen.runtime.interface import (
 from extgen.storage import class_matching, foreign_nodes
 from extgen.storage.decoding import decode_tree
 from extgen.storage.encoding import Encoder
-from extgen.storage.named_tuples import last_name, saved_name
-from extgen.storage.placement import SAME_AS_SAVED, dtype_for, placed, stands_for_array
+from extgen.storage.named_tuples import StandIn, last_name, saved_name
+from extgen.storage.placement import (
+    SAME_AS_SAVED,
+    as_array_for,
+    placed,
+    stands_for_array,
+)
 from extgen.storage.rebuilding import Rebuilder, located
 from extgen.storage.stored import (
+    MAPPINGS,
+    SEQUENCES,
     StoredArray,
-    StoredDeque,
-    StoredForeign,
-    StoredKeys,
-    StoredMapping,
-    StoredNamedTuple,
+    StoredEnum,
     StoredNode,
     StoredOpaque,
-    StoredPacked,
-    holds_arrays,
+    holds,
     noun,
+    place_of,
 )
 
 _TAKE_ANY = "or put `...` there to take what the file has"
-_PLAIN_MAPPINGS = (dict, collections.OrderedDict, FrozenMapping)
-_PLAIN_SEQUENCES = (tuple, list, collections.deque)
+_PLAIN_MAPPINGS = (dict, OrderedDict, FrozenMapping)
+_NUMBERS = (numbers.Number, np.bool_)
+_SORTS = (
+    _NUMBERS,
+    (enum.Enum, StoredEnum),
+    str,
+    os.PathLike,
+    datetime.tzinfo,
+    np.dtype,
+)
+"""Values of two classes stand for each other only within one of these."""
 
 
 class Restorer:
@@ -86,52 +99,66 @@ class Restorer:
             return self.plain.value(stored, candidates, path)
         if isinstance(like, NodeSpec):
             like = like.from_components(like.component_specs)
-        if isinstance(stored, StoredArray) or stands_for_array(like):
-            return self._array(stored, like, candidates, path)
         if isinstance(stored, StoredOpaque):
-            if stored != like and stored != foreign_nodes.opaque(like):
+            if stored != foreign_nodes.opaque(like) and stored is not like:
                 raise _mismatch(stored, like, path)
             return like
-        if _is_plain_data(stored, like, candidates):
-            value = self.plain.value(stored, candidates, path)
-            if type(value) in _PLAIN_SEQUENCES and type(like) in (tuple, list):
-                return type(like)(value)
-            return value
+        if (
+            isinstance(stored, StoredArray)
+            or is_array(stored)
+            or stands_for_array(like)
+        ):
+            return self._array(stored, like, candidates, path)
         if is_node(like):
             return self._node(stored, like, candidates, path)
-        return self._container(stored, like, candidates, path)
+        if like is not None and TREES.of(like):
+            return self._container(stored, like, candidates, path)
+        if isinstance(stored, (StoredNode, StandIn)) or type(stored) in (
+            *MAPPINGS,
+            *SEQUENCES,
+        ):
+            raise _mismatch(stored, like, path)
+        is_declared = candidates.types and not candidates.is_tree
+        if (
+            is_declared
+            or stored is None
+            or like is None
+            or type(stored) is type(like)
+            or any(isinstance(stored, s) and isinstance(like, s) for s in _SORTS)
+        ):
+            return self.plain.value(stored, candidates, path)
+        raise _mismatch(stored, like, path)
 
     def _array(self, stored: Any, like: Any, candidates: Candidates, path: str) -> Any:
-        if isinstance(stored, StoredKeys):
-            array = self.plain.keys(stored, candidates, path)
-        elif isinstance(stored, StoredArray):
-            array = stored.value
-        elif isinstance(stored, numbers.Number | np.generic):
-            # A counter is a Python number until `jit` has returned it.
-            try:
-                rule = DtypeRule(dtype_for(like))
-                array = to_array(stored, rule)
-            except (Refusal, TypeError):
-                raise _mismatch(stored, like, path) from None
-        else:
-            raise _mismatch(stored, like, path)
-        if stands_for_array(like) or isinstance(like, np.generic):
-            if has_elements(array):
-                is_declared = bool(candidates.only(field_types.Array))
-                return placed(array, like, path, is_declared=is_declared)
-        elif isinstance(like, numbers.Number) and _is_number(array):
+        if isinstance(stored, StoredArray):
+            is_keys = stored.implementation is not None
+            array = (
+                self.plain.value(stored, candidates, path) if is_keys else stored.value
+            )
+        else:  # a counter is a Python number until `jit` has returned it
+            array = as_array_for(stored, like)
+        if has_elements(array) and (stands_for_array(like) or has_elements(like)):
+            return placed(array, like, path, bool(candidates.only(field_types.Array)))
+        is_scalar = type(array) is np.ndarray and array.shape == ()
+        if (
+            isinstance(like, _NUMBERS)
+            and is_scalar
+            and category_of(array.dtype) in NUMERIC
+        ):
             return array
         raise _mismatch(stored, like, path)
 
     def _container(
         self, stored: Any, like: Any, candidates: Candidates, path: str
     ) -> Any:
-        container = None if like is None else TREES.of(like)
-        if container is None:
-            raise _mismatch(stored, like, path)
-        cls, (children, shell) = type(like), container.split(like)
+        cls, container = type(like), TREES.of(like)
+        assert container is not None
+        children, shell = container.split(like)
         steps = container.steps(cls, shell, len(children))
         saved = self._children(stored, like, container.tag, candidates, path)
+        if cls in (*SEQUENCES, Counter) and not like and not holds(stored, StoredArray):
+            value = self.plain.value(stored, candidates, path)  # a history, still empty
+            return value if type(value) is cls else cls(value)
         self._require_same_steps(saved, steps, path)
         if object in candidates.classes():  # all of a `Static` field is static
             inner = [candidates] * len(children)
@@ -140,12 +167,10 @@ class Restorer:
         else:
             inner = [candidates.of_entries()[1]] * len(children)
         items = [
-            self.value(
-                saved[with_one_nan(step)], child, own, format_path(path, (step,))
-            )
-            for step, child, own in zip(steps, children, inner, strict=True)
+            self.value(saved[with_one_nan(key)], child, own, place_of(path, key))
+            for key, child, own in zip(steps, children, inner, strict=True)
         ]
-        if isinstance(stored, StoredForeign) and cls not in _PLAIN_MAPPINGS:
+        if isinstance(stored, StoredNode) and cls not in _PLAIN_MAPPINGS:
             self._require_same_static(stored, container.static_data(shell), path)
         return container.join(cls, shell, items)
 
@@ -154,24 +179,21 @@ class Restorer:
     ) -> dict[Any, Any]:
         """The stored children by step, if `like` is a container that may hold them."""
         cls = type(like)
-        if isinstance(stored, StoredNamedTuple) and tag == "namedtuple":
-            _require_same_class(stored.name, cls, path)
-            fields = self.plain.tuple_fields(stored, cls, path)
-            defaults = getattr(cls, "_field_defaults", {})
-            return {
-                name: StoredArray(np.array(x)) if is_array(x) else x
-                for name, x in defaults.items()
-            } | fields
-        if isinstance(stored, StoredForeign):
+        if isinstance(stored, StandIn) and tag == "namedtuple":
+            _require_same_class(saved_name(type(stored)), cls, path)
+            return self.plain.tuple_fields(stored, cls, path)
+        if isinstance(stored, StoredNode) and stored.origin and stored.kind == "node":
             if cls not in _PLAIN_MAPPINGS:
-                _require_same_class(stored.name, cls, path)
-            return self.plain.by_key(stored.pairs, UNDECLARED, path)
-        if isinstance(stored, StoredMapping) and isinstance(like, Mapping):
-            return self.plain.by_key(stored.pairs, candidates.of_entries()[0], path)
-        items = stored.items if isinstance(stored, StoredDeque) else stored
-        is_sequence = isinstance(like, Sequence) and tag != "namedtuple"
-        if type(items) in (tuple, list) and is_sequence:
-            return dict(enumerate(items))
+                _require_same_class(stored.origin.name, cls, path)
+            return self.plain.by_key(stored.fields["children"], UNDECLARED, path)
+        if type(stored) in MAPPINGS and isinstance(like, Mapping):
+            return self.plain.by_key(stored, candidates.of_entries()[0], path)
+        if (
+            type(stored) in SEQUENCES
+            and isinstance(like, Sequence)
+            and tag != "namedtuple"
+        ):
+            return dict(enumerate(stored))
         raise _mismatch(stored, like, path)
 
     def _require_same_steps(
@@ -182,126 +204,138 @@ class Restorer:
             if key not in saved:
                 reason = "`like` has this, but the file does not"
                 fix = "remove it from `like`, and add it after loading"
-                raise wrong_type(format_path(path, (step,)), reason, fix)
+                raise wrong_type(place_of(path, step), reason, fix)
         may_drop = self.plain.ignore_extra and not isinstance(steps, range)
         for key in () if may_drop else saved:
             if key not in wanted:
                 reason = f"the file has {show(key)} here, but `like` does not"
                 raise wrong_type(path, reason, f"add it to `like`, {_TAKE_ANY}")
 
-    def _require_same_static(self, stored: StoredForeign, data: Any, path: str) -> None:
+    def _require_same_static(self, stored: StoredNode, data: Any, path: str) -> None:
         if self.plain.ignore_extra:
             return
         given = decode_tree(Encoder().outline(data, path, 0))
-        if found := foreign_nodes.innermost_difference(stored.static, given):
+        if found := foreign_nodes.innermost_difference(stored.fields["static"], given):
             raise wrong_type(
                 path,
-                f"the saved {last_name(stored.name)} had {found[0]!r} in its static "
+                f"the saved {last_name(noun(stored))} had {found[0]!r} in its static "
                 f"data, but `like` has {found[1]!r}",
                 f"{SAME_AS_SAVED}, or pass ignore_extra=True to use `like`'s",
             )
 
-    def _node(self, stored: Any, like: Any, candidates: Candidates, path: str) -> Any:
-        node = stored.record if isinstance(stored, StoredPacked) else stored
+    def _node(self, node: Any, like: Any, candidates: Candidates, path: str) -> Any:
         if isinstance(like, Packed):
             inside: Any = unpack(to_framework(like, "numpy"))
             [buffer], layout = pack(
                 self._node(node, inside, UNDECLARED, path)
             ).flatten()
-            return Packed.unflatten(layout, [_moved(buffer, like, path)])
+            if not isinstance(given := like.flatten()[0][0], np.ndarray):
+                buffer = placed(
+                    buffer, given, path
+                )  # in NumPy, text may change its size
+            return Packed.unflatten(layout, [buffer])
         cls = type(like)
-        if not isinstance(node, StoredNode) or not (
-            cls is AnonymousRecord or class_matching.can_hold(cls, node)
+        if not isinstance(node, StoredNode) or node.kind == "node":
+            raise _mismatch(node, like, path)
+        if cls is not AnonymousRecord and (
+            not class_matching.can_hold(cls, node)
+            or (
+                self._in_record
+                and class_matching.is_rival(node, cls, candidates.classes())
+            )
         ):
-            raise _mismatch(stored, like, path)
-        if self._in_record and class_matching.is_rival(node, cls, candidates.classes()):
-            raise _mismatch(stored, like, path)
+            raise _mismatch(node, like, path)
         was_inside, self._in_record = self._in_record, True
-        if cls is AnonymousRecord:
-            result = self._anonymous(node, like, path)
-        elif isinstance(like, Record):
-            result = self._record(node, like, path)
-        else:
+        try:
+            if cls is AnonymousRecord:
+                return self._anonymous(node, like, path)
+            if isinstance(like, Record):
+                return self._record(node, like, path)
             static = self.plain.static(node.fields["static"], UNDECLARED, path)
-            given = tuple(flatten_node(like)[0])
-            leaves = self.value(node.fields["leaves"], given, UNDECLARED, path)
+            arrays = tuple(flatten_node(like)[0])
+            leaves = self.value(node.fields["leaves"], arrays, UNDECLARED, path)
             with located(cls, path):
-                result = unflatten_node(cls, static, list(leaves))
-        self._in_record = was_inside
-        return result
+                return unflatten_node(cls, static, list(leaves))
+        finally:
+            self._in_record = was_inside
 
     def _anonymous(self, node: StoredNode, like: AnonymousRecord, path: str) -> Any:
         given = like._values_()
         self._require_same_steps(node.fields, list(map(FieldName, given)), path)
         fields = {
-            name: self.value(node.fields[name], value, UNDECLARED, f"{path}.{name}")
-            for name, value in given.items()
+            name: self.value(node.fields[name], x, UNDECLARED, field_place(path, name))
+            for name, x in given.items()
         }
         return AnonymousRecord._of_(fields, like._origin_)
 
     def _record(self, node: StoredNode, like: Record, path: str) -> Any:
-        cls, schema = type(like), like._schema_
+        schema = schema_of(like)
         saved = self.plain.by_current_names(node, schema, path, has_like=True)
         loaded = {
-            name: self._field(saved[name], like, name, f"{path}.{name}")
-            for name in schema.fields
-            if name in saved
+            n: self._field(saved[n], like, n, field_place(path, n)) for n in saved
         }
-        leaves: list[Any] = []
-        structures = {}
-        for name, given in like._values_().items():
-            kind, place = schema.fields[name], f"{path}.{name}"
-            form = schema.form(like, name)
-            if kind.is_transient and not _is_placeholder(given, form):
-                value = given
-            else:
-                is_saved = name in loaded
+        values, forms = map(list, schema.take_apart(like))
+        for index, (name, kind) in enumerate(schema.fields.items()):
+            given, place = values[index], field_place(path, name)
+            arrays = [] if forms[index] == "static" else _counterparts(given)
+            if not (
+                kind.is_transient
+                and given is not ...
+                and all(map(has_elements, arrays))
+            ):
                 value = (
-                    loaded[name] if is_saved else _default(like, name, loaded, place)
+                    loaded[name]
+                    if name in loaded
+                    else _default(like, name, loaded, place)
                 )
-                form = kind.form or form_of(value)
-            if schema.deep_freeze:
-                value = frozen_copy(value, form)
-            structures[name] = split(value, form, leaves)
-        record = cls.unflatten(schema.static(structures), leaves)
+                values[index], forms[index] = value, kind.form or form_of(value)
+        record = schema.build(type(like), values, forms)
         _validate_if_like_is_valid(record, like, path)
         return record
 
     def _field(self, stored: Any, like: Record, name: str, path: str) -> Any:
-        schema, values = like._schema_, like._values_()
-        kind, given = schema.fields[name], values[name]
+        schema, values = schema_of(like), like._values_()
+        kind, given, candidates = (
+            schema.fields[name],
+            values[name],
+            schema.candidates[name],
+        )
         if isinstance(kind, field_types.PerSampleValues):
             value = self.plain.value(stored, UNDECLARED, path)
             return kind.in_cell(
                 value, schema.batch_shape(values) or (), path, Context()
             )
-        value = self.value(stored, given, schema.candidates[name], path)
-        if not holds_arrays(stored) and not _holds_arrays(given):
-            return kind.convert(value, path, Context())
-        return value
+        if kind.form != "static":
+            value = self.value(stored, given, candidates, path)
+            has_arrays = holds(stored, StoredArray) or _counterparts(given)
+            return value if has_arrays else kind.convert(value, path, Context())
+        if holds(stored, (StoredNode, StandIn)):
+            # A static value is the file's, but `like` may supply the classes in it.
+            with contextlib.suppress(FieldTypeError, ValueError):
+                return kind.convert(
+                    self.value(stored, given, candidates, path), path, Context()
+                )
+        return kind.convert(self.plain.value(stored, candidates, path), path, Context())
 
 
 def _default(like: Record, name: str, loaded: dict[str, Any], path: str) -> Any:
     """The default of a field that the file lacks, with its arrays as in `like`."""
-    if name not in like._schema_.defaults:
+    schema, given = schema_of(like), like._values_()[name]
+    if name not in schema.defaults:
         reason = "it is Transient, and `like` only describes its value"
         fix = "put a real value in that field of `like`, or give it a default"
         raise wrong_type(path, reason, fix)
-    default, given = like._schema_.default_beside(name, loaded), like._values_()[name]
-    if given is ...:
+    default = schema.default_beside(name, loaded)
+    if given is ... or not (_counterparts(default) or _counterparts(given)):
         return default
     ours: list[Any] = []
     theirs: list[Any] = []
-    structure = split_tree(default, ours)
-    if not any(map(is_array, ours)) and not _holds_arrays(given):
-        return default
-    steps = leaf_paths(structure)
-    if steps != leaf_paths(split_tree(given, theirs)):
+    steps = leaf_paths(structure := split(default, "tree", ours))
+    if steps != leaf_paths(split(given, "tree", theirs)):
         reason = "the file lacks this field, and its default is unlike `like`'s value"
         raise wrong_type(path, reason, "leave the field at its default in `like`")
     for index, (leaf, other) in enumerate(zip(ours, theirs, strict=True)):
-        is_numbers = is_array(leaf) and not is_random_key(leaf)
-        if is_numbers and stands_for_array(other):
+        if is_array(leaf) and not is_random_key(leaf) and stands_for_array(other):
             leaf = to_numpy(leaf)
             shape: Any = shape_of(other) or ()
             ends_alike = shape[max(len(shape) - leaf.ndim, 0) :] == leaf.shape
@@ -309,62 +343,14 @@ def _default(like: Record, name: str, loaded: dict[str, Any], path: str) -> Any:
                 leaf = np.broadcast_to(leaf, shape)
             place = format_path(f"the default of {path}", steps[index])
             ours[index] = placed(np.array(leaf), other, place, is_declared=True)
-    return join(structure, iter(ours))
-
-
-def _is_plain_data(stored: Any, like: Any, candidates: Candidates) -> bool:
-    """Whether `like` has nothing to say here: a list of losses may have any length."""
-    is_declared = bool(candidates.types) and not candidates.is_tree
-    is_leaf = not is_node(like) and (like is None or TREES.of(like) is None)
-    if not (
-        is_leaf or is_declared or type(like) in (*_PLAIN_SEQUENCES, collections.Counter)
-    ):
-        return False
-    if holds_arrays(stored) or _holds_arrays(like):
-        return False
-    return not _lines_up(stored, like)
-
-
-def _lines_up(stored: Any, like: Any) -> bool:
-    """Whether `like` may supply classes or `Transient` values inside plain data."""
-    if isinstance(stored, StoredNamedTuple):
-        return stored.name == saved_name(type(like))
-    if isinstance(stored, StoredNode) and hasattr(like, "_schema_"):
-        name = stored.origin and stored.origin.name
-        return name == registry.name_of(type(like))
-    if isinstance(stored, StoredMapping) and type(like) is FrozenMapping:
-        keys = [key for key, _ in stored.pairs]
-        return all(type(key) in (str, int) for key in keys) and set(keys) == set(like)
-    is_sequence = type(stored) in (tuple, list) and type(like) in _PLAIN_SEQUENCES
-    return is_sequence and len(stored) == len(like)
-
-
-def _holds_arrays(like: Any) -> bool:
-    return bool(_counterparts(like))
-
-
-def _is_placeholder(like: Any, form: Form) -> bool:
-    """Whether it is `...`, or only describes some of its arrays."""
-    arrays = [] if form == "static" else _counterparts(like)
-    return like is ... or not all(map(has_elements, arrays))
+    return join(same_rows(structure), iter(ours))
 
 
 def _counterparts(like: Any) -> list[Any]:
     """The arrays in it, and what stands for arrays."""
     leaves: list[Any] = []
-    split_tree(like, leaves)
+    split(like, "tree", leaves)
     return [x for x in leaves if stands_for_array(x) or isinstance(x, NodeSpec)]
-
-
-def _is_number(array: Any) -> bool:
-    sorts = ("bool", "int", "uint", "float", "complex")
-    return getattr(array, "shape", None) == () and category_of(array.dtype) in sorts
-
-
-def _moved(buffer: Any, like: Packed[Any], path: str) -> Any:
-    """A packed record's buffer, where that of `like` is. Text may change its size."""
-    [given], _ = like.flatten()
-    return buffer if isinstance(given, np.ndarray) else placed(buffer, given, path)
 
 
 def _validate_if_like_is_valid(record: Record, like: Record, path: str) -> None:

@@ -5,7 +5,7 @@ import math
 import os
 import warnings
 from collections.abc import Mapping
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 from extgen.convert.leaf_values import numpy_values
 from extgen.runtime.interface import describe, explains_depth, is_node
@@ -66,22 +66,16 @@ def _root_name(value: object) -> str:
     return type(value).__name__ if is_node(value) else "value"
 
 
-class _Entry(NamedTuple):
-    name: str
-    type: str
-    shape: tuple[int, ...]
-    array: Array
-
-
 class _FileEncoder(Encoder):
     def __init__(self) -> None:
-        self.entries: list[_Entry] = []
+        self.entries: list[tuple[str, str, tuple[int, ...], Array]] = []
+        """Each tensor's name, type, shape and array."""
 
     def array(self, leaf: Any, steps: Steps) -> Any:
         array, name = numpy_values(leaf), tensor_name(steps)
         written, kind = encode_dtype(array.dtype), tensor_type(array.dtype)
         shape = array.shape if kind else (*array.shape, array.itemsize)
-        self.entries.append(_Entry(name, kind or "U8", shape, array))
+        self.entries.append((name, kind or "U8", shape, array))
         is_implied = kind is not None and TENSOR_TYPES[kind][0] == written
         return ["array", name] if is_implied else ["array", name, written]
 
@@ -92,17 +86,15 @@ def _prepare(value: object, metadata: dict[str, str]) -> tuple[bytearray, list[A
     encoder = _FileEncoder()
     tree = encoder.value(value, _root_name(value))
     # The format allows no gaps, so the widest elements go first, to keep all aligned.
-    entries = sorted(encoder.entries, key=lambda e: (-_alignment(e.array), e.name))
+    encoder.entries.sort(
+        key=lambda e: (-math.gcd(e[3].itemsize, _MOST_ALIGNMENT), e[0])
+    )
     tensors, start = [], 0
-    for name, kind, shape, array in entries:
+    for name, kind, shape, array in encoder.entries:
         tensors.append(Tensor(name, kind, shape, start, start + array.nbytes))
         start += array.nbytes
     header = draft_header(tensors, tree, encoder.format, metadata)
-    return header, [entry.array for entry in entries]
-
-
-def _alignment(array: Array) -> int:
-    return math.gcd(array.itemsize, _MOST_ALIGNMENT)
+    return header, [array for *_, array in encoder.entries]
 
 
 def _write(file: BinaryIO, header: bytearray, arrays: list[Array]) -> None:

@@ -1,37 +1,29 @@
 """Specs as JSON, in the tree that saved files use; see docs/file-format.md."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from extgen.backends import random_keys
-from extgen.convert.anonymous import (
-    AnonymousRecord,
-    Origin,
-    anonymous_spec,
-    split_spec_field,
-)
+from extgen.convert.anonymous import AnonymousRecord, Origin, anonymous_spec
 from extgen.convert.packing import Packed
-from extgen.declarations.declared_leaves import Declared, declared_leaves
+from extgen.declarations.declared_leaves import declared_leaves
 from extgen.runtime.interface import (
     LEAF,
     UNDECLARED,
     ArraySpec,
     Candidates,
     FormatError,
-    LeafType,
     NodeSpec,
     Refusal,
-    array_spec,
     assign_spec,
+    children_of,
     describe,
     explains_depth,
     field_types,
     first_batch_shape,
     form_of,
-    make_spec,
-    map_outermost,
+    schema_of,
     spec_fields,
     spec_from_components,
     spec_of,
@@ -41,18 +33,14 @@ from extgen.storage.contents import named
 from extgen.storage.decoding import decode_tree, malformed, stored_array
 from extgen.storage.dtype_names import decode_dtype, encode_dtype
 from extgen.storage.encoding import Encoder, Steps
-from extgen.storage.header import FORMAT
+from extgen.storage.header import require_known_format
 from extgen.storage.rebuilding import Rebuilder, root_name
-from extgen.storage.stored import StoredArray, StoredNode, StoredPacked
+from extgen.storage.stored import StoredArray, StoredNode
 from extgen.storage.strict_json import parse_json, write_json
 
 _FORMAT_KEY = "extgen.spec_format"
-_JAX_FORMS = {
-    "int64": "int32",
-    "uint64": "uint32",
-    "float64": "float32",
-    "complex128": "complex64",
-}
+_NARROWED = ("int32 int64", "uint32 uint64", "float32 float64", "complex64 complex128")
+"""What JAX holds in place of a declared dtype, and that dtype."""
 
 
 @explains_depth
@@ -65,9 +53,8 @@ def spec_to_json(spec: ArraySpec | NodeSpec[Any]) -> str:
         path = f"{spec.value_type.__name__}.Spec"
         tree = encoder.part(spec.component_specs, structure_of(spec), path, ())
     else:
-        raise TypeError(
-            f"spec_to_json takes a spec, got {describe(spec)}; extgen.spec_of gives a value's"
-        )
+        fix = "extgen.spec_of gives a value's"
+        raise TypeError(f"spec_to_json takes a spec, got {describe(spec)}; {fix}")
     return write_json({_FORMAT_KEY: encoder.format, "spec": tree})
 
 
@@ -80,9 +67,14 @@ def spec_from_json(text: str | bytes) -> Any:
     if not isinstance(text, str | bytes):
         raise TypeError(f"spec_from_json takes JSON text, got {describe(text)}")
     with named("the spec"):
-        tree, number = _tree_in(parse_json(text, "its JSON"))
-        root = decode_tree(tree, _read_array_spec, number)
-        if not isinstance(root, StoredArray | StoredNode | StoredPacked):
+        document = parse_json(text, "its JSON")
+        number = document.get(_FORMAT_KEY) if type(document) is dict else None
+        if type(number) is int:
+            require_known_format(number)
+        if type(number) is not int or number < 1 or "spec" not in document:
+            raise FormatError("it is not JSON that spec_to_json wrote")
+        root = decode_tree(document["spec"], _read_array_spec, number)
+        if not isinstance(root, StoredArray | StoredNode):
             raise FormatError("it describes neither an array nor a record")
     rebuilder = _SpecRebuilder()
     spec = rebuilder.value(root, UNDECLARED, root_name(root))
@@ -90,25 +82,12 @@ def spec_from_json(text: str | bytes) -> Any:
     return spec
 
 
-def _tree_in(document: Any) -> tuple[Any, int]:
-    number = document.get(_FORMAT_KEY) if type(document) is dict else None
-    if type(number) is int and number > FORMAT:
-        raise FormatError(
-            f"it has format {number}, and this extgen reads up to format {FORMAT}; "
-            "upgrade extgen"
-        )
-    if type(number) is not int or number < 1 or "spec" not in document:
-        raise FormatError("it is not JSON that spec_to_json wrote")
-    return document["spec"], number
-
-
 def _read_array_spec(node: list[Any], implementation: str | None) -> StoredArray:
     match node:
         case [list() | None as shape, written]:
             if all(n is None or (type(n) is int and n >= 0) for n in shape or ()):
-                return stored_array(
-                    ArraySpec(shape, decode_dtype(written)), implementation
-                )
+                spec = ArraySpec(shape, decode_dtype(written))
+                return stored_array(spec, implementation)
     raise malformed(["array", *node])
 
 
@@ -122,40 +101,31 @@ class _SpecEncoder(Encoder):
         shape = None if keys.shape is None else (*keys.shape, keys.dtype.itemsize // 4)
         return ArraySpec(shape, np.uint32)
 
-    def is_array(self, leaf: Any) -> bool:
-        return isinstance(leaf, ArraySpec)
 
-    def unpacked(self, layout: Any, leaves: list[Any]) -> list[Any]:
-        return [array_spec(leaf) for leaf in layout[2]]
+def _with_components(holder: Any, specs: list[ArraySpec]) -> Any:
+    """The one field of an anonymous spec, with other specs for its arrays."""
+    return spec_fields(spec_from_components(AnonymousRecord, holder._static_, specs))[
+        ""
+    ]
 
 
-def _as_declared(field: Any, declared: Iterator[Declared]) -> Any:
-    """A spec's field with the declared 64-bit dtypes, in place of JAX's 32-bit forms."""
-
-    def widened(shape: Any, dtype: Any) -> LeafType:
-        wide = next(declared).widened(dtype)
-        return shape, wide if _JAX_FORMS.get(str(wide)) == str(dtype) else dtype
-
-    def item_as_declared(item: Any, _: str) -> Any:
-        if isinstance(item, NodeSpec):
-            leaves = tuple([widened(*leaf) for leaf in item._leaves_])
-            return make_spec(item._type_, item._static_, leaves)
-        is_array = isinstance(item, ArraySpec)
-        return array_spec(widened(item.shape, item.dtype)) if is_array else item
-
-    return map_outermost(item_as_declared, field, "")
+def _as_declared(holder: Any, candidates: Candidates) -> Any:
+    """That field with the declared 64-bit dtypes, in place of JAX's 32-bit forms."""
+    [(_, structure)], specs = children_of(structure_of(holder)), holder.component_specs
+    for index, declared in enumerate(declared_leaves(structure, candidates)):
+        wide = declared.widened(specs[index].dtype)
+        if f"{specs[index].dtype} {wide}" in _NARROWED:
+            specs[index] = ArraySpec(specs[index].shape, wide)
+    return _with_components(holder, specs)
 
 
 def _spec_of_default(cls: Any, name: str, batch_shape: tuple[Any, ...]) -> Any:
-    default, form = cls._schema_.defaults[name], cls._schema_.fields[name].form
-    holder = AnonymousRecord._of_(
-        {name: default}, None, {name: form or form_of(default)}
-    )
-    spec, kind = spec_of(holder), cls._schema_.fields[name]
-    if kind.can_repeat() and not kind.batch_shape(default):
-        leaves = tuple([(batch_shape + shape, dtype) for shape, dtype in spec._leaves_])
-        spec = make_spec(spec._type_, spec._static_, leaves)
-    return spec_fields(spec)[name]
+    default, kind = schema_of(cls).defaults[name], schema_of(cls).fields[name]
+    forms = {"": kind.form or form_of(default)}
+    holder = spec_of(AnonymousRecord._of_({"": default}, None, forms))
+    leading = batch_shape if kind.can_repeat() and not kind.batch_shape(default) else ()
+    specs = [ArraySpec(leading + x.shape, x.dtype) for x in holder.component_specs]
+    return _with_components(holder, specs)
 
 
 class _SpecRebuilder(Rebuilder):
@@ -167,9 +137,7 @@ class _SpecRebuilder(Rebuilder):
         return ArraySpec(shape, random_keys.key_dtype(implementation))
 
     def value(self, stored: Any, candidates: Candidates, path: str) -> Any:
-        takes_specs = candidates.only(field_types.Nested) or isinstance(
-            stored, StoredArray
-        )
+        takes_specs = type(stored) is StoredArray or candidates.only(field_types.Nested)
         if candidates.only(field_types.Hashable) and not takes_specs:
             return self.static(stored, candidates, path)
         return super().value(stored, candidates, path)
@@ -181,17 +149,16 @@ class _SpecRebuilder(Rebuilder):
         return plain.value(stored, candidates, path)
 
     def record(self, cls: Any, values: dict[str, Any]) -> Any:
-        schema = cls._schema_
+        schema = schema_of(cls)
         given = [(schema.fields[name], value) for name, value in values.items()]
         batch_shape = first_batch_shape(given) if cls._batchable_ else None
         for name in schema.fields.keys() - values.keys():
             values[name] = _spec_of_default(cls, name, batch_shape or ())
-        leaves: list[ArraySpec] = []
-        to_check = []
-        for name in schema.fields:
-            part = split_spec_field(values[name], leaves)
-            declared = declared_leaves(part, schema.candidates[name])
-            to_check.append(_as_declared(values[name], declared))
+        leaves, to_check = [], []
+        for name, candidates in schema.candidates.items():
+            holder = anonymous_spec({"": values[name]}, None)
+            leaves += (own := holder.component_specs)
+            to_check.append(_as_declared(holder, candidates) if own else values[name])
         spec = object.__new__(cls.Spec)
         assign_spec(spec, *to_check)
         return spec_from_components(cls, spec._static_, leaves)

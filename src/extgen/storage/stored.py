@@ -1,11 +1,28 @@
-"""A value as a file describes it: classes go by name, and none has been looked up."""
+"""A value as a file describes it: classes go by name, and none has been looked up.
+
+Its containers are the usual ones, and each named tuple is a `StandIn`.
+"""
 
 import enum
+from collections import Counter, OrderedDict, defaultdict, deque
 from dataclasses import dataclass
 from typing import Any
 
 from extgen.convert.anonymous import AnonymousRecord, Origin
-from extgen.runtime.interface import describe, registry
+from extgen.runtime.interface import (
+    FrozenMapping,
+    describe,
+    format_path,
+    has_schema,
+    registry,
+    schema_of,
+)
+from extgen.storage.named_tuples import StandIn, saved_name
+
+MAPPINGS = (dict, FrozenMapping, OrderedDict, Counter, defaultdict)
+SEQUENCES = (tuple, list, deque)
+FACTORIES = {each.__name__: each for each in (bool, dict, float, int, list, set, str)}
+"""Those of a `defaultdict` that a file can name."""
 
 
 @dataclass(slots=True)
@@ -13,49 +30,25 @@ class StoredArray:
     """An array's place. Its `value` is filled in once the whole tree has been checked."""
 
     value: Any
+    implementation: str | None = None
+    """That of the typed PRNG keys whose words it holds."""
 
 
 @dataclass(slots=True)
-class StoredKeys(StoredArray):
-    """An array of typed PRNG keys, whose `value` is their words."""
+class StoredNode:
+    """A record, or what has the fields that docs/storage.md gives its anonymous form."""
 
-    implementation: str
-
-
-@dataclass(slots=True)
-class StoredMapping:
-    """A mapping of a class that the format knows. Its keys may not be hashable yet."""
-
-    pairs: list[tuple[Any, Any]]
-    cls: Any
-    factory: type | None = None
-    """A `defaultdict`'s."""
-
-
-@dataclass(slots=True)
-class StoredDeque:
-    """A `deque`."""
-
-    items: list[Any]
-    maxlen: int | None
-
-
-@dataclass(slots=True)
-class StoredNamedTuple:
-    """A named tuple, whose class is named `module:QualName`."""
-
-    name: str
+    origin: Origin | None
     fields: dict[str, Any]
+    is_packed: bool = False
 
+    @property
+    def kind(self) -> str:
+        """One of "record", "composite", and "node" for another library's container."""
+        return "record" if self.origin is None else self.origin.kind
 
-@dataclass(slots=True)
-class StoredForeign:
-    """Any other container, which only a `like` of its class can rebuild."""
-
-    name: str
-    static: Any
-    """An outline of what else it held, to compare with `like`."""
-    pairs: list[tuple[Any, Any]]
+    def __hash__(self) -> int:  # one without arrays may be a key
+        return hash((self.origin, *self.fields.values()))
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,28 +59,6 @@ class StoredOpaque:
 
     def __repr__(self) -> str:
         return f"<{self.name}>"
-
-
-@dataclass(slots=True)
-class StoredSet:
-    """A `frozenset`, whose items may not be hashable yet."""
-
-    items: list[Any]
-
-
-@dataclass(slots=True)
-class StoredNode:
-    """A record, or a composite with the two fields `static` and `leaves`."""
-
-    origin: Origin | None
-    fields: dict[str, Any]
-
-
-@dataclass(slots=True)
-class StoredPacked:
-    """A packed record."""
-
-    record: StoredNode
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,14 +79,14 @@ class StoredEnum:
         """How a file holds this member."""
         cls = type(value)
         if not isinstance(value, enum.Flag):
-            return StoredEnum(qualified_name(cls), value.name)
+            return StoredEnum(saved_name(cls), value.name)
         parts: list[str | int] = []
         rest = value.value
         for name, flag in cls.__members__.items():
             if flag.value > 0 and flag.value & rest == flag.value:
                 parts.append(name)
                 rest &= ~flag.value
-        return StoredEnum(qualified_name(cls), (*parts, rest) if rest else tuple(parts))
+        return StoredEnum(saved_name(cls), (*parts, rest) if rest else tuple(parts))
 
     @property
     def name(self) -> str:
@@ -139,30 +110,28 @@ class StoredEnum:
         return f"<{self.enum_name}.{self.name}>"
 
 
-def qualified_name(cls: type) -> str:
-    """The name under which a class that is in no registry is saved."""
-    return f"{registry.module_name(cls)}:{cls.__qualname__}"
-
-
 def parts_of(stored: Any) -> list[tuple[Any, Any]]:
     """Each stored value directly inside one, after its field name, key or index."""
-    match stored:
-        case StoredNode() | StoredNamedTuple():
-            return list(stored.fields.items())
-        case StoredMapping() | StoredForeign():
-            return stored.pairs
-        case StoredPacked():
-            return parts_of(stored.record)
-        case StoredDeque():
-            return list(enumerate(stored.items))
-    return list(enumerate(stored)) if type(stored) in (tuple, list) else []
+    if isinstance(stored, StoredNode):
+        return list(stored.fields.items())
+    if isinstance(stored, StandIn):
+        return list(stored._asdict().items())
+    if type(stored) in MAPPINGS:
+        return list(stored.items())
+    return list(enumerate(stored)) if type(stored) in SEQUENCES else []
 
 
-def holds_arrays(stored: Any) -> bool:
-    """Whether a stored value is an array, or has one inside."""
-    if isinstance(stored, StoredArray):
-        return True
-    return any(holds_arrays(part) for _, part in parts_of(stored))
+def place_of(path: str, key: Any) -> str:
+    """The path of a container's child."""
+    try:
+        return format_path(path, (key,))
+    except ValueError:  # Python prints no int of thousands of digits
+        return f"{path}[...]"
+
+
+def holds(stored: Any, sort: Any) -> bool:
+    """Whether a stored value is of this class, or has such a one inside."""
+    return isinstance(stored, sort) or any(holds(x, sort) for _, x in parts_of(stored))
 
 
 def noun(stored: Any) -> str:
@@ -171,23 +140,18 @@ def noun(stored: Any) -> str:
         case StoredNode(None, fields):
             return f"a record with the fields {list(fields)}"
         case StoredNode(Origin(kind, name)):
-            return f"the {kind} {name!r}"
-        case StoredPacked(record):
-            return noun(record)
-        case StoredNamedTuple(name) | StoredForeign(name):
-            return f"a {name}"
+            return f"a {name}" if kind == "node" else f"the {kind} {name!r}"
+        case StandIn():
+            return f"a {saved_name(type(stored))}"
         case StoredOpaque(name):
             return f"the function {name}"
-        case StoredKeys():
-            return "random keys"
-        case StoredArray(value):
+        case StoredArray(value, None):
             return f"an array of {value.dtype} and shape {value.shape}"
-        case StoredMapping():
-            return "a dict"
-        case StoredDeque() | list() | tuple():
-            kind = "deque" if type(stored) is StoredDeque else type(stored).__name__
-            return f"a {kind} of {len(parts_of(stored))} items"
-    return "a frozenset" if type(stored) is StoredSet else describe(stored)
+        case StoredArray():
+            return "random keys"
+    if type(stored) in (*MAPPINGS, *SEQUENCES, frozenset):
+        return f"a {type(stored).__name__} of {len(stored)} items"
+    return describe(stored)
 
 
 def origin_of(cls: type, static: Any) -> Origin | None:
@@ -196,7 +160,10 @@ def origin_of(cls: type, static: Any) -> Origin | None:
         return None if static[0] is None else Origin(*static[0])
     if cls in registry.composites:
         return Origin("composite", registry.name_of(cls))
-    name, *bases = [
-        registry.name_of(each) for each in cls.__mro__ if "_schema_" in vars(each)
-    ]
+    name, *bases = map(registry.name_of, filter(is_generated, cls.__mro__))
     return Origin("record", name, tuple(bases))
+
+
+def is_generated(cls: type) -> bool:
+    """Whether it is a record class from a stub, and not a subclass written by hand."""
+    return has_schema(cls) and schema_of(cls).cls is cls

@@ -1,13 +1,9 @@
 """JSON that every parser reads alike."""
 
 import json
-import re
 from typing import Any
 
 from extgen.runtime.interface import FormatError
-
-SURROGATE = re.compile("[\ud800-\udfff]")
-"""Parsers disagree on text that has one."""
 
 
 def write_json(value: Any) -> str:

@@ -13,8 +13,7 @@ import pyarrow as pa
 import pyarrow.fs as pafs
 
 from extgen.runtime.interface import describe
-from extgen.storage.atomic_file import _flush_folder as flush_folder
-from extgen.storage.atomic_file import atomic_write
+from extgen.storage.atomic_file import atomic_write, flush_folder
 
 LOCAL = pafs.LocalFileSystem()
 _SCHEME = re.compile(r"^[a-zA-Z][a-zA-Z0-9+.-]+://")

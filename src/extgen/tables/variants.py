@@ -17,7 +17,8 @@ import pyarrow as pa
 from extgen.runtime.interface import Refusal
 from extgen.storage.array_bytes import Array
 from extgen.storage.dtype_names import DType
-from extgen.storage.stored import StoredEnum, qualified_name
+from extgen.storage.named_tuples import saved_name
+from extgen.storage.stored import StoredEnum
 from extgen.tables import elements, images
 from extgen.tables.encoded import encode
 from extgen.tables.layout import ITEM, Note, inside
@@ -107,7 +108,7 @@ class EnumVariant(Variant):
 
     def column(self, cells: Sequence[Any], where: str) -> Joined:
         sort = "flag" if issubclass(self.cls, enum.Flag) else "enum"
-        return pa.array(cells, pa.string()), Note(sort, qualified_name(self.cls))
+        return pa.array(cells, pa.string()), Note(sort, saved_name(self.cls))
 
 
 class EncodedVariant(Variant):

@@ -25,12 +25,13 @@ from extgen.runtime.interface import (
     format_path,
     framework_of,
     has_elements,
+    is_lost,
     is_node,
     join,
     leaf_paths,
     leaves_equal,
     show,
-    split_tree,
+    split,
     static_value,
     tag_of,
     widened,
@@ -101,10 +102,8 @@ def _lines(a: Any, b: Any, root: str, tolerance: Tolerance | None) -> Iterator[s
             yield from _static_lines(static_value(x), static_value(y), place, tolerance)
         else:
             left, right = _outline(x, our_leaves, path), _outline(y, their_leaves, path)
-            twins = ", another class of that name" * (
-                left == right and class_of(x) is not class_of(y)
-            )
-            yield f"{place}: {left} != {right}{twins}"
+            is_twin = left == right and class_of(x) is not class_of(y)
+            yield f"{place}: {left} != {right}" + ", another class of that name" * is_twin
     for path, leaf in our_leaves.items():
         if path in their_leaves:
             place = format_path(root, path)
@@ -119,7 +118,7 @@ def _flattened(
     value: Any, root: str, tolerance: Tolerance | None
 ) -> tuple[Structure, dict[Any, Any]]:
     leaves: list[Any] = []
-    structure = split_tree(value, leaves)
+    structure = split(value, "tree", leaves)
     if tolerance is not None:  # so that what JAX narrowed has its declared dtype
         leaves = without_tensors(leaves, structure, root)
     return structure, dict(zip(leaf_paths(structure), leaves, strict=True))
@@ -140,15 +139,15 @@ def _static_lines(
 
 
 def _per_sample_difference(ours: Structure, theirs: Structure) -> str:
-    a, b = (join(each, iter(())).array for each in (ours, theirs))
+    cells = [join(each, iter(())) for each in (ours, theirs)]
+    if any(map(is_lost, cells)):
+        return _both(*cells)
+    a, b = (cell.array for cell in cells)
     if a.shape != b.shape:
         return f"shape {a.shape} != {b.shape}"
-    wrong = [
-        index for index in np.ndindex(a.shape) if Exact(a[index]) != Exact(b[index])
-    ]
-    return _count(len(wrong), a.shape, "first", wrong[0]) + _both(
-        a[wrong[0]], b[wrong[0]]
-    )
+    wrong = [i for i in np.ndindex(a.shape) if Exact(a[i]) != Exact(b[i])]
+    first = wrong[0]
+    return _count(len(wrong), a.shape, "first", first) + _both(a[first], b[first])
 
 
 def _leaf_difference(a: Any, b: Any, tolerance: Tolerance | None) -> str:

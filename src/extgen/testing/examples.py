@@ -30,8 +30,7 @@ def example(
     [0, 1) and integers in 0 to 9. Shapes do not depend on the seed, nor do the static
     fields of a batchable class, so examples can be stacked.
     """
-    target = making.record_class(cls, "example")
-    making.require_keywords(target, [*sizes_and_fields], "example")
+    target = making.record_class(cls, sizes_and_fields, "example")
     values = np.random.default_rng(seed)
     for attempt in range(_TRIES):
         source = _Random(values, attempt)

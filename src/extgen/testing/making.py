@@ -1,16 +1,15 @@
 """Makes a valid record from its class's field table, and from a source of choices."""
 
 import enum
-import sys
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Protocol, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol, TypeVar, assert_never, cast
 
 import numpy as np
 
+from extgen.backends import ragged_and_sparse
 from extgen.backends.optional import load_with
 from extgen.convert.anonymous import AnonymousRecord
 from extgen.convert.leaf_values import as_tensor
-from extgen.plain import text_forms
 from extgen.plain.codec import named_class
 from extgen.runtime.interface import (
     BATCH,
@@ -22,20 +21,20 @@ from extgen.runtime.interface import (
     Shape,
     ShapeRule,
     as_identifier,
-    backend_named,
     cell_of,
     checked_size,
     describe,
     did_you_mean,
     erased,
     field_types,
-    if_imported,
+    has_schema,
     is_variadic,
+    schema_of,
     solved,
-    unflatten_node,
     wrong_shape,
     wrong_type,
 )
+from extgen.static_values import read_text, text_form
 
 _T = TypeVar("_T")
 Sizes = tuple[int, ...]
@@ -99,24 +98,19 @@ class _Place(NamedTuple):
         return self._replace(path=self.path + step)
 
 
-def record_class(cls: Any, function: str) -> Any:
-    """The generated class that the argument names."""
-    if not (isinstance(erased(cls), type) and hasattr(erased(cls), "_schema_")):
-        raise TypeError(
-            f"{function} takes a generated record class, got {describe(cls)}"
-        )
-    return erased(cls)
-
-
-def require_keywords(cls: Any, keywords: Sequence[str], function: str) -> None:
-    """Refuse a name that is neither a field nor a dimension, here or in a nested record."""
-    known = [*cls._schema_.fields, *_dimensions(cls, set())]
+def record_class(given: Any, keywords: Iterable[str], function: str) -> Any:
+    """The class, if each keyword is a field or a dimension, here or in a nested record."""
+    if not (isinstance(cls := erased(given), type) and has_schema(cls)):
+        wanted = "a generated record class"
+        raise TypeError(f"{function} takes {wanted}, got {describe(given)}")
+    known = dict.fromkeys([*schema_of(cls).fields, *_dimensions(cls, set())])
     for name in map(as_identifier, keywords):
         if name not in known:
-            fix = did_you_mean(name, known, f"it has {', '.join(dict.fromkeys(known))}")
+            fix = did_you_mean(name, known, f"it has {', '.join(known)}")
             raise TypeError(
                 f"{function}: {cls.__name__} has no field or dimension {name!r}; {fix}"
             )
+    return cls
 
 
 def _dimensions(cls: Any, seen: set[type]) -> list[str]:
@@ -124,13 +118,13 @@ def _dimensions(cls: Any, seen: set[type]) -> list[str]:
     names = []
     for kind in _all_types(cls):
         names += [name.lstrip("*") for name in kind.dimension_names()]
-        if hasattr(inner := named_class(kind), "_schema_") and inner not in seen:
+        if has_schema(inner := named_class(kind)) and inner not in seen:
             names += _dimensions(inner, seen)
     return names
 
 
 def _all_types(cls: Any) -> list[FieldType]:
-    kinds = list(cls._schema_.fields.values())
+    kinds = list(schema_of(cls).fields.values())
     for kind in kinds:
         kinds += kind.parts()
     return kinds
@@ -140,7 +134,7 @@ def make(
     cls: Any, source: Source, batch_shape: Any, keywords: Mapping[str, Any]
 ) -> Any:
     """A record with these sizes and fields. Raises `Rejected`."""
-    leading, fields = _as_sizes(batch_shape), cls._schema_.fields
+    leading, fields = _as_sizes(batch_shape), schema_of(cls).fields
     if leading and not cls._batchable_:
         fix = "give its stub `batchable=True`"
         raise wrong_shape("", f"{cls.__name__} has no batch shape", fix)
@@ -152,9 +146,7 @@ def make(
 
 def _as_sizes(given: Any) -> Sizes:
     many = isinstance(given, Sequence) or getattr(given, "ndim", 0) == 1
-    return tuple(
-        [checked_size(each, "an int") for each in (given if many else [given])]
-    )
+    return tuple([checked_size(x, "an int") for x in (given if many else [given])])
 
 
 class _Maker:
@@ -165,7 +157,7 @@ class _Maker:
     def record(
         self, cls: Any, path: str, leading: Sizes, depth: int, given: dict[str, Any]
     ) -> Any:
-        schema, kinds = cls._schema_, _all_types(cls)
+        schema, kinds = schema_of(cls), _all_types(cls)
         dimensions = {name for kind in kinds for name in kind.dimension_names()}
         sizes = _sizes_in(given, cls, dimensions, path)
         fixed = sizes.pop(BATCH, leading)
@@ -210,72 +202,83 @@ class _Maker:
         return record
 
     def _value(self, kind: FieldType, place: _Place) -> Any:
-        source, is_deep = self._source, place.depth >= _DEEPEST
+        source, shared = self._source, place.batchable
         if len(members := kind.alternatives()) > 1:
-            members = [each for each in members if _can_make(each)] or members
-            if kind.form == "static":
-                filled = [each for each in members if not each.takes_as_is(None)]
-                member = source.pick([None, *[m for m in members if m not in filled]])
-                if member is None:
-                    member = source.member(filled or members, place.batchable)
-                return self._value(member, place)
-            members.sort(key=lambda each: (each.form == "static") != is_deep)
-            return self._value(members[0] if is_deep else source.pick(members), place)
-        if kind.form == PER_SAMPLE:
-            count = int(np.prod(place.leading))
-            texts = [source.scalar(str, False) for _ in range(count)]
-            return cell_of(texts, place.leading)
-        if kind.form == "tree":
-            shape = (*place.leading, source.size(None))
-            return source.array(np.dtype(np.float32), shape, None)
-        match kind:
+            return self._value(
+                self._member(members, kind.form == "static", place), place
+            )
+        match each := cast(field_types.Each, kind):
             case field_types.Array():
-                return self._array(kind, place)
-            case field_types.Nested() if not issubclass(named_class(kind), enum.Enum):
-                return self._nested(kind, place)
+                return self._array(each, place)
+            case field_types.OfClass():
+                return self._instance(each, place)
             case field_types.Tuple():
-                pairs = enumerate(kind.items)
+                pairs = enumerate(each.items)
                 return tuple([self._value(k, place.at(f"[{i}]")) for i, k in pairs])
-            case field_types.Sequence() | field_types.Mapping():
-                is_empty = is_deep or not all(map(_can_make, kind.parts()))
-                rows = [
-                    [self._value(part, place.at("[...]")) for part in kind.parts()]
-                    for _ in range(0 if is_empty else source.size(None))
-                ]
-                if isinstance(kind, field_types.Mapping):
-                    return dict(rows)
-                is_set = isinstance(kind, field_types.FrozenSet)
-                return (frozenset if is_set else tuple)(row[0] for row in rows)
-        return self._static(kind, place)
-
-    def _static(self, kind: FieldType, place: _Place) -> Any:
-        source, shared, cls = self._source, place.batchable, named_class(kind)
-        match kind:
+            case field_types.Mapping():
+                return dict(self._rows(each, place))
+            case field_types.Sequence():
+                cls = frozenset if isinstance(each, field_types.FrozenSet) else tuple
+                return cls(row[0] for row in self._rows(each, place))
+            case field_types.PerSampleValues():
+                count = int(np.prod(place.leading))
+                return cell_of(
+                    [source.scalar(str, False) for _ in range(count)], place.leading
+                )
+            case field_types.Dynamic():
+                shape = (*place.leading, source.size(None))
+                return source.array(np.dtype(np.float32), shape, None)
             case field_types.Scalar():
-                is_none = kind.kind is type(None)
-                return None if is_none else source.scalar(kind.kind, shared)
+                return (
+                    None if each.takes_as_is(None) else source.scalar(each.kind, shared)
+                )
             case field_types.Literal():
-                return source.member(kind.members, shared)
+                return source.member(each.members, shared)
             case field_types.ShapeValue():
                 return Shape(*[source.size(None) for _ in range(source.rank())])
             case field_types.DtypeValue():
                 return self._dtype(DtypeRule(np.number), None)
-            case field_types.Hashable() if kind.declared is not None:
-                return self._value(kind.declared, place)
+            case field_types.Hashable() if each.declared is not None:
+                return self._value(each.declared, place)
             case field_types.Hashable():  # whose annotation only type checkers know
                 return source.scalar(str, shared)
-        if issubclass(cls, enum.Enum) and len(cls):
-            return source.member(list(cls), shared)
-        if name := text_forms.text_name(cls):
-            return text_forms.read_text(cls, text_forms.TEXT_FORMS[name].example)
+            case field_types.Union():  # of one member
+                return self._value(members[0], place)
+        assert_never(each)
+
+    def _member(
+        self, members: list[FieldType], is_static: bool, place: _Place
+    ) -> FieldType:
+        source, is_deep = self._source, place.depth >= _DEEPEST
+        members = [*filter(_can_make, members)] or members
+        if is_static:
+            filled = [each for each in members if not each.takes_as_is(None)]
+            empty = source.pick([None, *[m for m in members if m not in filled]])
+            return empty or source.member(filled or members, place.batchable)
+        members.sort(key=lambda each: (each.form == "static") != is_deep)
+        return members[0] if is_deep else source.pick(members)
+
+    def _rows(self, kind: FieldType, place: _Place) -> list[Any]:
+        is_empty = place.depth >= _DEEPEST or not all(map(_can_make, kind.parts()))
+        return [
+            [self._value(part, place.at("[...]")) for part in kind.parts()]
+            for _ in range(0 if is_empty else self._source.size(None))
+        ]
+
+    def _instance(self, kind: field_types.OfClass, place: _Place) -> Any:
+        if issubclass(cls := named_class(kind), enum.Enum) and len(cls):
+            return self._source.member(list(cls), place.batchable)
+        if isinstance(kind, field_types.Nested):
+            return self._nested(kind, place)
+        if form := text_form(cls):
+            return read_text(cls, form.example)
         raise _cannot_make(kind, place.path)
 
     def _array(self, kind: field_types.Array, place: _Place) -> Any:
         shape = place.leading + self._shape(kind.shape, place)
         below = None if kind.indexes is None else self._size(kind.indexes, place)
-        array = self._source.array(
-            self._dtype(kind.dtype, kind.framework), shape, below
-        )
+        dtype = self._dtype(kind.dtype, kind.framework)
+        array = self._source.array(dtype, shape, below)
         return as_tensor(array, kind.framework, place.path) if kind.framework else array
 
     def _dtype(self, rule: DtypeRule, framework: str | None) -> np.dtype[Any]:
@@ -285,28 +288,31 @@ class _Maker:
             # Any array is an array of numbers, to most code.
             names = [name for each in categories[:5] for name in _DTYPES[each]]
             dtype = np.dtype(self._source.pick(names))
-        if framework == "jax":
-            load_with(framework, "backends.for_jax")
-            return np.dtype(backend_named(framework).canonical_name(dtype))
-        return dtype
+        backend = (
+            framework and load_with(framework, f"backends.for_{framework}").BACKEND
+        )
+        return (
+            np.dtype(backend.canonical_name(dtype))
+            if backend and backend.may_narrow
+            else dtype
+        )
 
     def _shape(self, rule: ShapeRule | None, place: _Place) -> Sizes:
         shape: list[int] = []
         for each in (...,) if rule is None else rule.dimensions:
             if is_variadic(each):
                 name = each if isinstance(each, str) else None
-                if name not in place.sizes:
+                known: dict[Any, Any] = place.sizes if name else {}
+                if name not in known:
                     rank = range(self._source.rank())
-                    sizes = [self._source.size(name and f"{name}{i}") for i in rank]
-                    if name is None:
-                        shape += sizes
-                        continue
-                    place.sizes[name] = tuple(sizes)
-                shape += place.sizes[name]
+                    known[name] = tuple(
+                        [self._source.size(name and f"{name}{i}") for i in rank]
+                    )
+                shape += known[name]
             elif isinstance(each, str) and rule is not None:
                 expression = rule.expressions[each]
-                known = {name: self._size(name, place) for name in expression.names}
-                shape.append(expression.value(known))
+                sizes = {name: self._size(name, place) for name in expression.names}
+                shape.append(expression.value(sizes))
             else:
                 shape.append(each if isinstance(each, int) else self._source.size(None))
         return tuple(shape)
@@ -321,40 +327,26 @@ class _Maker:
         own = () if kind.shape is None else self._shape(kind.shape, place)
         leading = place.leading + own
         if (spec := kind.spec) is not None:
-            leaves = [
-                self._source.array(
-                    dtype,
-                    leading
-                    + self._shape(s if s is None else ShapeRule(Shape(*s)), place),
-                    None,
-                )
-                for s, dtype in spec._leaves_
-            ]
-            value = unflatten_node(spec._type_, spec._static_, leaves)
+            leaves = []
+            for each in spec.component_specs:
+                rule = None if each.shape is None else ShapeRule(Shape(*each.shape))
+                shape = leading + self._shape(rule, place)
+                leaves.append(self._source.array(each.dtype, shape, None))
+            value = spec.from_components(leaves)
             try:
                 return value.validate() if isinstance(value, Record) else value
             except Exception as error:
                 raise Rejected from error
-        if hasattr(cls, "_schema_") and place.depth < 10 * _DEEPEST:
+        if has_schema(cls) and place.depth < 10 * _DEEPEST:
             return self.record(cls, place.path, leading, place.depth + 1, {})
         if cls in (Record, AnonymousRecord) and not (place.batchable or leading):
             return AnonymousRecord(value=self._array(field_types.Array(), place))
-        if _is_ragged_or_sparse(cls):
-            return self._ragged_or_sparse(cls, place)
-        raise _cannot_make(kind, place.path)
-
-    def _ragged_or_sparse(self, cls: Any, place: _Place) -> Any:
-        tf = sys.modules["tensorflow"]
+        if not ragged_and_sparse.is_either(cls):
+            raise _cannot_make(kind, place.path)
         dense = self._array(field_types.Array(np.float32, Shape(None, None)), place)
         rows, columns = dense.shape
         lengths = self._source.array(np.dtype(np.int64), (rows,), columns + 1)
-        ragged = tf.RaggedTensor.from_tensor(dense, lengths)
-        return ragged if cls is tf.RaggedTensor else ragged.to_sparse()
-
-
-def _is_ragged_or_sparse(cls: type) -> bool:
-    names = ("RaggedTensor", "SparseTensor")
-    return any(cls is if_imported("tensorflow", name) for name in names)
+        return ragged_and_sparse.from_rows(cls, dense, lengths)
 
 
 def _sizes_in(
@@ -363,7 +355,7 @@ def _sizes_in(
     """The sizes that these fields fix. A bad value is refused here, once and for all."""
     context = Context(cls._batchable_)
     for name, value in given.items():
-        value = cls._schema_.fields[name].convert(value, f"{path}.{name}", context)
+        value = schema_of(cls).fields[name].convert(value, f"{path}.{name}", context)
         if type(value) is int and name in dimensions:
             context.bind(name, value, f"{path}.{name}")
     context.finish()
@@ -378,7 +370,9 @@ def _can_make(kind: FieldType) -> bool:
         return kind.declared is not None and _can_make(kind.declared)
     if isinstance(kind, field_types.Nested):
         cls = named_class(kind)
-        is_known = issubclass(cls, Record | enum.Enum) or _is_ragged_or_sparse(cls)
+        is_known = issubclass(cls, Record | enum.Enum) or ragged_and_sparse.is_either(
+            cls
+        )
         return is_known or kind.spec is not None
     if isinstance(kind, field_types.Tuple):
         return all(map(_can_make, kind.items))

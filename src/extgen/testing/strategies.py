@@ -32,8 +32,7 @@ def records(
     except ModuleNotFoundError as error:
         message = "records needs Hypothesis; run `pip install hypothesis`"
         raise ModuleNotFoundError(message, name=error.name) from error
-    target = making.record_class(cls, "records")
-    making.require_keywords(target, [*sizes_and_fields], "records")
+    target = making.record_class(cls, sizes_and_fields, "records")
 
     def record(draw: Any) -> Any:
         def drawn(value: object) -> Any:
