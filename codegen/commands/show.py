@@ -5,6 +5,7 @@ import collections
 import itertools
 import math
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -32,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file",
         metavar="FILE",
-        help="a safetensors file, or a dataset's folder or shard",
+        help="a safetensors file, or a dataset's folder, shard, glob or URI",
     )
     parser.add_argument(
         "--all", action="store_true", help="shorten no value and no list"
@@ -42,7 +43,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     """Print the file's tree or the dataset's columns, and return the exit status."""
     path = arguments.file
-    is_dataset = os.path.isdir(path) or path.lower().endswith(SUFFIXES)
+    is_glob_or_uri = re.search(r"[*?[]|://", path) and not os.path.exists(path)
+    is_dataset = (
+        is_glob_or_uri or os.path.isdir(path) or path.lower().endswith(SUFFIXES)
+    )
     try:
         lines = (_dataset_lines if is_dataset else _file_lines)(path, arguments.all)
     except (FormatError, ImportError) as error:
@@ -73,8 +77,8 @@ def _file_lines(path: str, complete: bool) -> Iterable[str]:
 
 
 def _dataset_lines(path: str, complete: bool) -> Iterable[str]:
-    summary = load_with("pyarrow", "tables.summary")
-    shards, hidden = summary.shards_of(path), summary.hidden_shards_of(path)
+    states = load_with("pyarrow", "tables.summary").shards_of(path)
+    shards = states["shards"]
     rows, size = sum(s.rows for s in shards), sum(s.size for s in shards)
     lines = [
         f"{path}: {_count(rows, 'row')} in {_count(len(shards), 'shard')}, {_size(size)}"
@@ -84,16 +88,10 @@ def _dataset_lines(path: str, complete: bool) -> Iterable[str]:
         title = shard.class_name or "columns"
         classes.setdefault(title, collections.Counter()).update(shard.columns)
     for title, columns in classes.items():
-        lines += [
-            title,
-            *[f"  {n}: {kind}, {_size(s)}" for (n, kind), s in columns.items()],
-        ]
-    lines += _shard_lines("shards", shards, complete)
-    for title, is_alive in [
-        ("hidden shards of a running writer", True),
-        ("hidden shards of a stopped writer (see extgen.tables.recover)", False),
-    ]:
-        own = [shard for shard, state in hidden if state is is_alive]
+        lines.append(title)
+        for (name, kind), size in columns.items():
+            lines.append(f"  {name}: {kind}" + f", {_size(size)}" * (size > 0))
+    for title, own in states.items():
         lines += _shard_lines(title, own, complete)
     return lines
 

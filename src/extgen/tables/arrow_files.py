@@ -13,20 +13,15 @@ import numpy as np
 import pyarrow as pa
 
 from extgen.runtime.interface import FormatError
-from extgen.tables.checksums import CheckedFile
+from extgen.tables.checksums import CheckedFile, damaged
+from extgen.tables.positions import split, starts_of
 
 CONTINUATION = b"\xff\xff\xff\xff"
 _DICTIONARY, _BATCH = 2, 3
 _USUAL_COMPRESSION = 4
-_OFFSET_BYTES = {
-    pa.string().id: 4,
-    pa.binary().id: 4,
-    pa.list_(pa.null()).id: 4,
-    pa.map_(pa.int8(), pa.int8()).id: 4,
-    pa.large_string().id: 8,
-    pa.large_binary().id: 8,
-    pa.large_list(pa.null()).id: 8,
-}
+_SMALL = pa.string(), pa.binary(), pa.list_(pa.null()), pa.map_(pa.int8(), pa.int8())
+_LARGE = pa.large_string(), pa.large_binary(), pa.large_list(pa.null())
+_OFFSET_BYTES = {kind.id: 4 + 4 * (kind in _LARGE) for kind in _SMALL + _LARGE}
 
 
 class _Table(NamedTuple):
@@ -68,10 +63,6 @@ class _Table(NamedTuple):
         return self.data[places.start : places.stop]
 
 
-def _root(data: bytes) -> _Table:
-    return _Table(data, 0).behind(0)
-
-
 class _Message(NamedTuple):
     table: _Table
     start: int
@@ -90,9 +81,9 @@ def _message_at(file: CheckedFile, start: int) -> _Message | None:
     body = start + skipped + int.from_bytes(prefix[skipped - 4 : skipped], "little")
     if body == start + skipped:
         return None
-    table = _root(file.between(start + skipped, body))
+    table = _Table(file.between(start + skipped, body), 0).behind(0)
     if not body <= (stop := body + table.number(3, "q")) <= file.size:
-        raise FormatError("it is damaged or cut short")
+        raise damaged("a batch ends after the file")
     return _Message(table, start, body, stop)
 
 
@@ -107,6 +98,7 @@ class ArrowFile:
         schema = self._open_stream(file) if is_stream else self._open_file(file)
         headers = [message.header for message in self._batches]
         self.counts = [header.number(0, "q") for header in headers]
+        self._starts = starts_of(self.counts)
         parts = [_parts(field.type) for field in self.schema]
         self._is_compressed = any(header.place(3) for header in headers)
         is_big_endian = schema.number(0, "h")
@@ -127,16 +119,16 @@ class ArrowFile:
         data = file.between(end - int.from_bytes(tail[:4], "little"), end)
         # The footer alone, as pyarrow reads a Python file from threads of its own.
         self.schema = pa.ipc.open_file(b"ARROW1\0\0" + data + tail).schema
-        footer = _root(data)
+        footer = _Table(data, 0).behind(0)
         for start, _, _ in footer.structs(3, "<qqq"):
             if (message := _message_at(file, start)) is None:
-                raise FormatError("it is damaged: a batch has no header")
+                raise damaged("a batch has no header")
             self._batches.append(message)
         return footer.behind(footer.place(1))
 
     def _open_stream(self, file: CheckedFile) -> _Table:
         if (first := _message_at(file, 0)) is None:
-            raise FormatError("it is cut short: the stream has no schema")
+            raise damaged("the stream has no schema")
         self.schema = pa.ipc.open_stream(file.between(0, first.stop)).schema
         dictionaries: dict[int, list[_Message]] = {}
         at = first.stop
@@ -149,7 +141,7 @@ class ArrowFile:
                 key, is_addition = header.number(0, "q"), header.number(2, "B")
                 dictionaries[key] = [*dictionaries.get(key, []) * is_addition, message]
             else:
-                raise FormatError("it is damaged: it has two schemas")
+                raise damaged("it has two schemas")
         if at + 8 < file.size:
             raise FormatError("more follows its stream's end; give each stream a file")
         return first.header
@@ -159,49 +151,44 @@ class ArrowFile:
         if not self.has_slices:
             factor = _USUAL_COMPRESSION if self._is_compressed else 1
             return [(each.stop - each.body) * factor for each in self._batches]
-        wanted = [self.schema.get_field_index(name) for name in columns]
-        sizes = map(self._sizes, self._batches)
-        return [sum(each[number] for number in wanted) for each in sizes]
+        ends = [self._firsts[n : n + 2] for n in map(self.schema.names.index, columns)]
+        buffers = (each.header.structs(2, "<qq") for each in self._batches)
+        return [sum(n for a, b in ends for _, n in own[a[1] : b[1]]) for own in buffers]
 
-    def column_bytes(self, file: CheckedFile, number: int) -> list[int]:
-        """What each column of a batch takes."""
-        if self.has_slices:
-            return self._sizes(self._batches[number])
-        whole = self._whole(file, number, list(range(len(self.schema))))
-        return [column.get_total_buffer_size() for column in whole.columns]
+    def sizes(self, name: str) -> list[int]:
+        """What a column takes on the disk, if the headers tell."""
+        return self.weights([name]) if self.has_slices else []
 
-    def _sizes(self, message: _Message) -> list[int]:
-        sizes = [size for _, size in message.header.structs(2, "<qq")]
-        return [sum(sizes[a[1] : b[1]]) for a, b in itertools.pairwise(self._firsts)]
-
-    def read(
-        self, file: CheckedFile, number: int, rows: range, paths: list[list[str]]
-    ) -> Any:
-        """Rows of one batch, with the columns that the paths start with."""
+    def read(self, file: CheckedFile, rows: range, paths: list[list[str]]) -> Any:
+        """A table with the columns that the paths start with."""
         wanted = sorted(self.schema.get_field_index(path[0]) for path in paths)
-        if not self.has_slices:
-            return self._whole(file, number, wanted).slice(rows.start, len(rows))
-        message = self._batches[number]
+        read = self._slice if self.has_slices else self._whole
+        parts = [read(file, n, own, wanted) for n, own, _ in split(rows, self._starts)]
+        return pa.Table.from_batches(parts)
+
+    def _slice(self, file: CheckedFile, number: int, rows: Any, wanted: Any) -> Any:
+        message, fields, arrays = self._batches[number], [], []
         nodes, buffers = (message.header.structs(field, "<qq") for field in (1, 2))
         if [len(nodes), len(buffers)] != self._firsts[-1]:
-            raise FormatError("it is damaged: a batch does not fit its schema")
-        fields, arrays = [self.schema.field(n) for n in wanted], []
-        for field, column in zip(fields, wanted, strict=True):
+            raise damaged("a batch does not fit its schema")
+        for column in wanted:
+            fields.append(self.schema.field(column))
             node, buffer = self._firsts[column]
-            cutter = _Cutter(
-                file, message.body, iter(nodes[node:]), iter(buffers[buffer:])
-            )
-            arrays.append(cutter.array(field.type, rows.start, rows.stop))
+            own = iter(nodes[node:]), iter(buffers[buffer:])
+            cutter = _Cutter(file, message.body, *own)
+            arrays.append(cutter.array(fields[-1].type, rows[0], rows[-1] + 1))
         return pa.RecordBatch.from_arrays(arrays, schema=pa.schema(fields))
 
-    def _whole(self, file: CheckedFile, number: int, wanted: list[int]) -> Any:
+    def _whole(self, file: CheckedFile, number: int, rows: Any, wanted: Any) -> Any:
         options = pa.ipc.IpcReadOptions(included_fields=wanted, use_threads=False)
         if self.format == "arrow":
-            with file.location.open() as native:
-                return pa.ipc.open_file(native, options=options).get_batch(number)
-        messages = [*self._needs[number], self._batches[number]]
-        data = b"".join([file.between(each.start, each.stop) for each in messages])
-        return pa.ipc.open_stream(data, options=options).read_next_batch()
+            file.check_all()
+            batch = pa.ipc.open_file(file.native, options=options).get_batch(number)
+        else:
+            messages = [*self._needs[number], self._batches[number]]
+            data = b"".join([file.between(each.start, each.stop) for each in messages])
+            batch = pa.ipc.open_stream(data, options=options).read_next_batch()
+        return batch.slice(rows[0], len(rows))
 
 
 def _parts(kind: Any) -> tuple[int, int] | None:
@@ -234,7 +221,7 @@ class _Cutter(NamedTuple):
             return kind.wrap_array(self.array(kind.storage_type, start, stop))
         (length, nulls), count = next(self.nodes), stop - start
         if not 0 <= start <= stop <= length:
-            raise FormatError("it is damaged: a column is shorter than it should be")
+            raise damaged("a column is shorter than it should be")
         if pa.types.is_null(kind):
             return pa.nulls(count)
         own = [self._bits(start, stop) if nulls else self._bytes(0, 0) or None]
@@ -262,7 +249,7 @@ class _Cutter(NamedTuple):
         if start == stop:
             return b""
         if not 0 <= start <= stop <= size:
-            raise FormatError("it is damaged: a column is shorter than it should be")
+            raise damaged("a column is shorter than it should be")
         return self.file.between(self.body + offset + start, self.body + offset + stop)
 
     def _bits(self, start: int, stop: int) -> Any:

@@ -11,10 +11,9 @@ CACHE_BYTES = 1 << 28
 class Cache:
     """Entries in any number of dicts, of which the oldest go when they are too large."""
 
-    def __init__(self, limit: int) -> None:
-        self.limit, self.size = limit, 0
-        self.has_overflowed = False
-        self._entries = collections.deque[tuple[dict[int, Any], int, int]]()
+    def __init__(self, limit: int = CACHE_BYTES) -> None:
+        self.limit, self.size, self.has_overflowed = limit, 0, False
+        self._entries = collections.deque[tuple[dict[Any, Any], object, int]]()
         self._locks: dict[int, threading.RLock] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -22,22 +21,21 @@ class Cache:
 
     @property
     def lock(self) -> threading.RLock:
-        """Held while loading, so that threads load one thing at a time, and each once.
-
-        A forked process has a new one, as it lacks the thread that may hold the old.
-        """
+        """Held while loading, so that threads load one thing at a time, and each once."""
+        # A forked process has a new one, as it lacks the thread that may hold the old.
         return self._locks.setdefault(os.getpid(), threading.RLock())
 
-    def keep(self, home: dict[int, Any], key: int, value: object, size: int) -> None:
+    def make_room(self, size: int) -> None:
+        """Drop entries until one of this size fits, or none is left. It needs the lock."""
+        while self._entries and self.size + size > self.limit:
+            home, key, freed = self._entries.popleft()
+            home.pop(key, None)
+            self.size, self.has_overflowed = self.size - freed, True
+
+    def keep(self, home: dict[Any, Any], key: object, value: object, size: int) -> None:
         """Put the value in its dict. It stays until there is a newer one, at least."""
         with self.lock:
-            if key in home:
-                return
-            while self._entries and self.size + size > self.limit:
-                old_home, old_key, old_size = self._entries.popleft()
-                old_home.pop(old_key, None)
-                self.size -= old_size
-                self.has_overflowed = True
-            self._entries.append((home, key, size))
-            self.size += size
-            home[key] = value
+            if key not in home:
+                self.make_room(size)
+                self._entries.append((home, key, size))
+                self.size, home[key] = self.size + size, value

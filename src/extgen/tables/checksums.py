@@ -8,9 +8,19 @@ from extgen.runtime.interface import FormatError
 from extgen.tables.locations import Location
 
 KEY = b"extgen.checksum"
-_BLOCK_BYTES = 1 << 16
+_BLOCK_BYTES = 1 << 14
 _TEXT = re.compile(rb"crc32:((?:[0-9a-f]{8})+)(?:@([0-9a-f]{12}))?")
 _PREFIX = len(b"crc32:")
+
+
+def damaged(reason: object) -> FormatError:
+    """The error for a file that is not as it was written."""
+    return FormatError(f"it is damaged or cut short ({reason})")
+
+
+def _digits(data: Any, step: int) -> bytes:
+    starts, view = range(0, len(data), step), memoryview(data)
+    return b"".join([b"%08x" % zlib.crc32(view[n : n + step]) for n in starts])
 
 
 def blank(size: int, token: str) -> bytes:
@@ -28,9 +38,8 @@ def seal(data: memoryview, blank: bytes) -> None:
     stop = found.end()
     start, count = stop - len(blank) + _PREFIX, (len(blank) - _PREFIX - 13) // 8
     data[stop - 12 : stop] = b"%012x" % start
-    step = -(-len(data) // count)
-    sums = [zlib.crc32(data[n * step : (n + 1) * step]) for n in range(count)]
-    data[start : start + 8 * count] = b"".join([b"%08x" % each for each in sums])
+    digits = _digits(data, -(-len(data) // count))
+    data[start : start + len(digits)] = digits
 
 
 class Checksums:
@@ -39,32 +48,25 @@ class Checksums:
     def __init__(self, text: bytes, size: int) -> None:
         parts = _TEXT.fullmatch(text)
         if parts is None or (parts[2] is None and len(parts[1]) > 8):
-            raise FormatError("its checksum is damaged")
+            raise damaged("its checksum cannot be read")
         self.digits = parts[1]
         self.position = int(parts[2], 16) if parts[2] else None
         """Of the digits. Format 1 has one block, and does not say."""
         self.passed = bytearray(len(self.digits) // 8)
         self.step = -(-size // len(self.passed))
 
-    def check(self, first: int, data: bytes) -> None:
+    def check(self, first: int, data: bytearray) -> None:
         """Raise a `FormatError` unless these are the blocks from the first one on."""
         if self.position is None:
             at = data.find(b"crc32:" + self.digits) + _PREFIX
         else:
             at = self.position - first * self.step
-        view = memoryview(data)
-        for number, start in enumerate(range(0, len(data), self.step), first):
-            block = view[start : start + self.step]
-            # The digits were zeros while they were summed.
-            low, high = (
-                min(max(end - start, 0), len(block))
-                for end in (at, at + len(self.digits))
-            )
-            found = zlib.crc32(b"0" * (high - low), zlib.crc32(block[:low]))
-            found = zlib.crc32(block[high:], found)
-            if b"%08x" % found != self.digits[8 * number : 8 * number + 8]:
-                raise FormatError("it fails its checksum, so it is damaged")
-            self.passed[number] = True
+        own = slice(max(at, 0), max(at + len(self.digits), 0))
+        stored, data[own] = data[own], b"0" * len(data[own])  # as they were summed
+        found, data[own] = _digits(data, self.step), stored
+        if not self.digits.startswith(found, 8 * first):
+            raise damaged("it fails its checksum")
+        self.passed[first : first + len(found) // 8] = b"\1" * (len(found) // 8)
 
 
 class CheckedFile:
@@ -76,28 +78,32 @@ class CheckedFile:
         self.location, self.size, self.sums = location, size, sums
         self.unchecked: list[tuple[int, int]] = []
         """What was read without checksums, as the footer that holds them is."""
-        self._file, self._position = location.open(), 0
+        self.native, self._position = location.open(), 0
 
     def between(self, start: int, stop: int) -> bytes:
         """These bytes. Each block that they lie in is checked, the first time."""
         if not 0 <= start <= stop <= self.size:
-            raise FormatError("it is damaged or cut short")
+            raise damaged("it points outside itself")
         if (sums := self.sums) is None:
             self.unchecked.append((start, stop))
-            return self._raw(start, stop)
-        first, end = start // sums.step, -(-stop // sums.step)
-        if 0 not in sums.passed[first:end]:
-            return self._raw(start, stop)
-        base = first * sums.step
-        data = self._raw(base, min(end * sums.step, self.size))
-        sums.check(first, data)
-        return data[start - base : stop - base]
+        elif 0 in sums.passed[(first := start // sums.step) : -(-stop // sums.step)]:
+            base = first * sums.step
+            data = bytearray(self._raw(base, min(stop + -stop % sums.step, self.size)))
+            sums.check(first, data)
+            return bytes(memoryview(data)[start - base : stop - base])
+        return self._raw(start, stop)
+
+    def check_all(self) -> None:
+        """Check each block that has not passed yet."""
+        if self.sums is not None and 0 in self.sums.passed:
+            for start in range(0, self.size, step := self.sums.step * 64):
+                self.between(start, min(start + step, self.size))
 
     def _raw(self, start: int, stop: int) -> bytes:
         with self.location.requesting():
-            data: bytes = self._file.read_at(stop - start, start)
+            data: bytes = self.native.read_at(stop - start, start)
         if len(data) != stop - start:
-            raise FormatError("it is cut short")
+            raise damaged("it ends too soon")
         return data
 
     def read(self, count: int) -> bytes:
@@ -113,6 +119,6 @@ class CheckedFile:
         """As for any file."""
         return self._position
 
-    def close(self) -> Any:
+    def close(self) -> None:
         """Give the descriptor back."""
-        self._file.close()
+        self.native.close()

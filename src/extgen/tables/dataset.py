@@ -4,7 +4,16 @@ import bisect
 import operator
 import os
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Protocol, SupportsIndex, TypeVar, overload
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Protocol,
+    SupportsIndex,
+    TypedDict,
+    TypeVar,
+    Unpack,
+    overload,
+)
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,13 +22,17 @@ from extgen.backends.optional import load_with
 from extgen.batch.reshaping import reshape
 from extgen.runtime.interface import describe
 from extgen.tables.batches import Batches
-from extgen.tables.cache import CACHE_BYTES
+from extgen.tables.cache import CACHE_BYTES, Cache
 from extgen.tables.positions import Rows, as_array, chosen, out_of_range, split
 
 if TYPE_CHECKING:
+    import typing_extensions
+
     from extgen.tables.pieces import Pieces
 
-_R = TypeVar("_R")
+    _R = typing_extensions.TypeVar("_R", default=Any)
+else:
+    _R = TypeVar("_R")
 _B = TypeVar("_B")
 _Path = str | os.PathLike[str]
 _bisect = bisect.bisect
@@ -32,6 +45,14 @@ class _Column(Protocol):
     def __len__(self) -> int: ...
 
 
+class _Options(TypedDict, total=False):
+    seed: int | None
+    rank: int
+    world_size: int
+    start: int
+    drop_last: bool
+
+
 class Dataset(Sequence[_R]):
     """The records in Arrow or Parquet files: a file, a folder, a glob, a URI or a list.
 
@@ -42,30 +63,10 @@ class Dataset(Sequence[_R]):
     _pieces: "Pieces"
     _rows: Rows
 
-    @overload
     def __init__(
         self,
         path: _Path | Sequence[_Path],
-        cls: type[_R],
-        *,
-        ignore_extra: bool = False,
-        filesystem: object = None,
-        cache_bytes: int = CACHE_BYTES,
-    ) -> None: ...
-    @overload
-    def __init__(
-        self: "Dataset[Any]",
-        path: _Path | Sequence[_Path],
-        cls: None = None,
-        *,
-        ignore_extra: bool = False,
-        filesystem: object = None,
-        cache_bytes: int = CACHE_BYTES,
-    ) -> None: ...
-    def __init__(
-        self,
-        path: _Path | Sequence[_Path],
-        cls: Any = None,
+        cls: type[_R] | None = None,
         *,
         ignore_extra: bool = False,
         filesystem: object = None,
@@ -74,12 +75,14 @@ class Dataset(Sequence[_R]):
         of_files = load_with("pyarrow", "tables.opening").of_files
         if operator.index(cache_bytes) < 0:
             raise ValueError(f"cache_bytes must be at least 0, got {cache_bytes}")
-        self._pieces = of_files(path, filesystem, cls, ignore_extra, cache_bytes)
+        self._pieces = of_files(path, filesystem, cls, ignore_extra, Cache(cache_bytes))
         self._rows = range(self._pieces.starts[-1])
 
     def __len__(self) -> int:
         return len(self._rows)
 
+    @overload
+    def __getitem__(self, index: int | np.integer[Any]) -> _R: ...
     @overload
     def __getitem__(self, index: slice | Sequence[int] | _Column) -> "Dataset[_R]": ...
     @overload
@@ -97,12 +100,11 @@ class Dataset(Sequence[_R]):
         except IndexError:
             raise out_of_range(index, len(self)) from None
         pieces = self._pieces
-        starts = pieces.starts
-        number = _bisect(starts, row) - 1
-        piece = pieces.kept.get(number)
-        get = pieces.getter(number, row) if piece is None else piece.get
+        number = _bisect(pieces.starts, row) - 1
+        piece, index = pieces.kept.get(number), row - pieces.starts[number]
+        get = pieces.getter(number, index) if piece is None else piece.get
         try:
-            return get(row - starts[number])
+            return get(index)
         except Exception as error:
             raise pieces.placed(error, row) from error.__cause__
 
@@ -112,7 +114,7 @@ class Dataset(Sequence[_R]):
                 "a dataset's index is an int, a slice, or a list or flat array of ints or "
                 f"bools, got {describe(index)}; for a batch of any shape, use take(indices)"
             )
-        return _over(Dataset, self._pieces, rows.copy())  # type: ignore[no-any-return]
+        return _over(Dataset, self._pieces, rows.copy())
 
     def __iter__(self) -> Iterator[_R]:
         return map(self.__getitem__, range(len(self)))
@@ -120,23 +122,19 @@ class Dataset(Sequence[_R]):
     def __add__(self, other: "Dataset[_R]") -> "Dataset[_R]":
         if not isinstance(other, Dataset):
             return NotImplemented
-        pieces, theirs = self._pieces, other._pieces
-        if pieces.cls is not theirs.cls:
-            raise TypeError(
-                f"cannot add {self!r} and {other!r}; open both with one class"
-            )
-        shift = 0
-        if pieces is not theirs:
-            shift, sources = pieces.starts[-1], pieces.sources + theirs.sources
-            ignore_extra = pieces.ignore_extra or theirs.ignore_extra
-            cache = max(pieces.cache, theirs.cache, key=lambda cache: cache.limit)
-            pieces = type(pieces)(sources, pieces.cls, ignore_extra, cache)
+        ours, theirs = self._pieces, other._pieces
+        if ours.cls is not theirs.cls:
+            raise TypeError(f"to add {self!r} and {other!r}, open both with one class")
+        pieces, shift = ours, 0
+        if ours is not theirs:
+            sources, shift = ours.sources + theirs.sources, ours.starts[-1]
+            ignore_extra = ours.ignore_extra or theirs.ignore_extra
+            pieces = type(ours)(sources, ours.cls, ignore_extra, ours.cache)
         match self._rows, other._rows:
             case range(step=1) as a, range(step=1) as b if a.stop == b.start + shift:
-                rows: Rows = range(a.stop - len(a), a.stop + len(b))
-            case a, b:
-                rows = np.concatenate([as_array(a), as_array(b) + shift])
-        return _over(Dataset, pieces, rows)  # type: ignore[no-any-return]
+                return _over(Dataset, pieces, range(a.stop - len(a), a.stop + len(b)))
+        rows = np.concatenate([as_array(self._rows), as_array(other._rows) + shift])
+        return _over(Dataset, pieces, rows)
 
     def take(self, indices: ArrayLike) -> _R:
         """The rows at these positions, or where this mask is true, as `stack` joins them."""
@@ -148,7 +146,7 @@ class Dataset(Sequence[_R]):
         if rows.size:
             batch = pieces.take(rows.ravel())
         elif pieces.spans:  # a row shows the sizes that the class leaves open
-            batch = pieces.take(as_array(self._rows[:1] if len(self) else range(1)))[:0]
+            batch = pieces.take(self._rows[:1] if len(self) else range(1))[:0]
         else:
             batch = load_with("pyarrow", "tables.rows").empty_batch(pieces.cls)
         return reshape(batch, (*rows.shape, *batch.batch_shape[1:]))  # type: ignore[no-any-return]
@@ -163,27 +161,15 @@ class Dataset(Sequence[_R]):
 
     @overload
     def batches(
-        self,
-        size: int,
-        *,
-        seed: int | None = None,
-        collate: None = None,
-        rank: int = 0,
-        world_size: int = 1,
-        start: int = 0,
-        drop_last: bool = False,
+        self, size: int, *, collate: None = None, **options: Unpack[_Options]
     ) -> Batches[_R]: ...
     @overload
     def batches(
         self,
         size: int,
         *,
-        seed: int | None = None,
         collate: Callable[[list[_R]], _B],
-        rank: int = 0,
-        world_size: int = 1,
-        start: int = 0,
-        drop_last: bool = False,
+        **options: Unpack[_Options],
     ) -> Batches[_B]: ...
     def batches(
         self,
@@ -201,17 +187,8 @@ class Dataset(Sequence[_R]):
         `collate` makes a batch of a list of records; the default is `stack`. Ranks that
         are given the same arguments get different rows, and equally many batches.
         """
-        return Batches(
-            self._pieces,
-            self._rows,
-            size,
-            seed,
-            collate,
-            rank,
-            world_size,
-            start,
-            drop_last,
-        )
+        options = seed, collate, rank, world_size, start, drop_last
+        return Batches(self._pieces, self._rows, size, *options)
 
     @property
     def shards(self) -> "list[Dataset[_R]]":
@@ -219,28 +196,22 @@ class Dataset(Sequence[_R]):
 
         That of a local file is also its path, for `os.fspath` and `open`.
         """
-        pieces, rows = self._pieces, self._rows
-        starts = np.cumsum([0, *[sum(source.counts) for source in pieces.sources]])
-        found = []
-        for number, own in split(rows, starts.tolist()):
+        pieces, found = self._pieces, []
+        for number, rows, _ in split(self._rows, pieces.source_starts):
             source = pieces.sources[number]
-            alone = type(pieces)(
-                [source], pieces.cls, pieces.ignore_extra, pieces.cache
-            )
-            found.append(_over(Shard if source.is_local_file else Dataset, alone, own))
+            own = type(pieces)([source], pieces.cls, pieces.ignore_extra, pieces.cache)
+            found.append(_over(Shard if source.is_local else Dataset, own, rows))
         return found
 
     def verify(self) -> None:
         """Read every shard, and raise a `FormatError` for one that fails its checksums."""
         for source in self._pieces.sources:
-            source.verify()
+            source.verify(self._pieces.cache)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """The rows, with a column for each field, for pyarrow, DuckDB and Polars."""
-        reader = load_with("pyarrow", "tables.exporting").stream(
-            self._pieces, self._rows
-        )
-        return reader.__arrow_c_stream__(requested_schema)
+        stream = load_with("pyarrow", "tables.exporting").stream
+        return stream(self._pieces, self._rows).__arrow_c_stream__(requested_schema)
 
     def __repr__(self) -> str:
         cls, shards = self._pieces.cls, len(self._pieces.sources)
@@ -255,21 +226,15 @@ class Shard(Dataset[_R]):
         return self._pieces.sources[0].name
 
 
-def _over(cls: Any, pieces: "Pieces", rows: Rows) -> Any:
+def _over(cls: type[Dataset[Any]], pieces: "Pieces", rows: Rows) -> Dataset[Any]:
     dataset = object.__new__(cls)
     dataset._pieces, dataset._rows = pieces, rows
     return dataset
 
 
-@overload
 def from_arrow(
-    table: object, cls: type[_R], *, ignore_extra: bool = False
-) -> Dataset[_R]: ...
-@overload
-def from_arrow(
-    table: object, cls: None = None, *, ignore_extra: bool = False
-) -> Dataset[Any]: ...
-def from_arrow(table: object, cls: Any = None, *, ignore_extra: bool = False) -> Any:
+    table: object, cls: type[_R] | None = None, *, ignore_extra: bool = False
+) -> Dataset[_R]:
     """The records in a table of pyarrow, pandas, Polars, DuckDB or Hugging Face, by name."""
     pieces = load_with("pyarrow", "tables.opening").of_table(table, cls, ignore_extra)
     return _over(Dataset, pieces, range(pieces.starts[-1]))

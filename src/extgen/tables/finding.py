@@ -5,112 +5,82 @@ import fnmatch
 import mimetypes
 import os
 import re
-import urllib.parse
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import unquote
 
-import pyarrow.fs as pafs
+from pyarrow.fs import FileType
 
 from extgen.runtime.interface import FormatError
-from extgen.tables import commits, shards
-from extgen.tables.commits import Ledger, Listed
+from extgen.tables import footers
+from extgen.tables.commits import SHARD, Listed
 from extgen.tables.layout import SUFFIXES
 from extgen.tables.locations import Location, locate
 
-_CODECS = ("br", "brotli", "gz", "gzip", "lz4", "snappy", "zst", "zstd")
-_COMPRESSED = tuple(f"{suffix}.{codec}" for suffix in SUFFIXES for codec in _CODECS)
-_WILDCARD = re.compile(r"[*?[]")
+_CODECS = ("", ".br", ".brotli", ".gz", ".gzip", ".lz4", ".snappy", ".zst", ".zstd")
+_ENDINGS = tuple(suffix + codec for suffix in SUFFIXES for codec in _CODECS)
 _NULL_KEY = "__HIVE_DEFAULT_PARTITION__"
-Keys = dict[str, str | None]
+Found = tuple[Listed, Location]
+"""A file, and the folder or the start of the glob that it was found in."""
 
 
-class Found(NamedTuple):
-    """A file, and the folder or the start of the glob that it was found in."""
-
-    location: Location
-    listed: Listed
-    root: Location
-
-    @property
-    def keys(self) -> Keys:
-        """Those of the folders on the way from the root, which are columns."""
-        return _keys_in(self.location.parent.path.removeprefix(self.root.path))
-
-    @property
-    def given_keys(self) -> Keys:
-        """Those of the root's own path, which only fill a field."""
-        return _keys_in(self.root.path)
+def keys_in(path: str) -> dict[str, Any]:
+    """Those of its `key=value` folders."""
+    pairs = (name.split("=", 1) for name in path.split("/") if "=" in name[1:])
+    return {unquote(k): None if v == _NULL_KEY else unquote(v) for k, v in pairs}
 
 
-def _keys_in(path: str) -> Keys:
-    pairs = (name.split("=", 1) for name in path.split("/") if _is_key(name))
-    unquote = urllib.parse.unquote
-    return {
-        unquote(k): None if text == _NULL_KEY else unquote(text) for k, text in pairs
-    }
-
-
-def _is_key(name: str) -> bool:
-    return "=" in name[1:] and not name.startswith(".")
-
-
-def _is_hidden(name: str) -> bool:
-    return name.startswith((".", "_")) or name == "lost+found"
+def has_only_keys(path: str) -> bool:
+    """Whether each of its folders is named `key=value`."""
+    return all(keys_in(name) for name in path.split("/") if name)
 
 
 def files_of(source: Any, filesystem: Any) -> list[Found]:
     """The files of a dataset. A data file that would be left out is an error."""
     if isinstance(source, list | tuple | Iterator):
-        sources = list(source)
-        if not sources:
+        if not (sources := list(source)):
             raise ValueError("Dataset got an empty list of files")
         return [found for each in sources for found in files_of(each, filesystem)]
-    given = locate(source, filesystem)
-    kind = given.info().type
-    if kind == pafs.FileType.Directory:
-        return _in_dataset(given, given)
-    if kind != pafs.FileType.NotFound:
-        return [Found(given, Listed(), given.parent)]
-    root = given
-    while _WILDCARD.search(root.path) and not root.exists():
+    root = given = locate(source, filesystem)
+    while (kind := root.kind()) == FileType.NotFound and re.search(r"[*?[]", root.path):
         root = root.parent
-    pattern = given.path.removeprefix(root.path).strip("/").split("/")
-    matches = _matching(root, pattern, root) if root != given and root.exists() else ()
-    if found := list({each.location.path: each for each in matches}.values()):
-        return found
+    if kind == FileType.File and root == given:
+        return [(Listed(given), given.parent)]
+    if kind == FileType.Directory:
+        pattern = given.path.removeprefix(root.path).strip("/").split("/")
+        files = _in_dataset(root) if root == given else [*matching(root, *pattern)]
+        if files or root == given:
+            return [
+                (each, root) for each in {f.location.path: f for f in files}.values()
+            ]
     reason = os.strerror(errno.ENOENT) if root == given else "No data file matches"
     raise FileNotFoundError(errno.ENOENT, reason, given.path)
 
 
-def _in_dataset(folder: Location, root: Location) -> list[Found]:
-    others: list[Location] = []
-    found = list(within(folder, root, others))
-    for other in others:
-        if stray := next(within(other, root), None):
-            raise _left_out(folder, found, stray.location)
-    if not found and (names := [n for n in folder.entries() if not _is_hidden(n)]):
+def _in_dataset(folder: Location) -> list[Listed]:
+    found, globs, stray = list(matching(folder, "**")), dict[str, list[str]](), None
+    for location, _, _ in found:
+        inner = location.parent.path.removeprefix(folder.path)
+        if has_only_keys(inner):
+            start = folder.path + re.sub("=[^/]*", "=*", inner)
+            globs.setdefault(start, []).append(location.name)
+        else:
+            stray = location
+    if stray is not None:
+        rest = [f"{start}/{_glob_for(names)}" for start, names in globs.items()]
+        fix = "to leave it out" if rest else "for that folder alone"
+        raise FormatError(
+            f"cannot read {folder.path}: {stray.path.removeprefix(folder.path)[1:]!r} lies "
+            "in a folder that is not named key=value, so it may not belong; read "
+            f"{folder.path + '/**'!r} for all the files, or "
+            f"{rest if rest[1:] else [*rest, stray.parent.path][0]!r} {fix}"
+        )
+    if not found and (names := [n for n in folder.entries() if _matches(n, "*")]):
         raise FormatError(
             f"cannot read {folder.path}: it has no .arrow or .parquet file, only others "
             f"such as {min(names)!r}; name the folder that holds the shards themselves"
         )
     return found
-
-
-def _left_out(folder: Location, found: list[Found], stray: Location) -> FormatError:
-    names: dict[str, list[str]] = {}
-    for each in found:
-        inner = each.location.parent.path.removeprefix(folder.path)
-        names.setdefault(re.sub("=[^/]*", "=*", inner), []).append(each.location.name)
-    globs = [f"{folder.path}{inner}/{_glob_for(own)}" for inner, own in names.items()]
-    if not globs:
-        rest = f"or {stray.parent.path!r} for that folder alone"
-    else:
-        rest = f"or {globs if globs[1:] else globs[0]!r} to leave it out"
-    return FormatError(
-        f"cannot read {folder.path}: {stray.path.removeprefix(folder.path)[1:]!r} lies "
-        "in a folder that is not named key=value, so it may not belong; read "
-        f"{folder.path + '/**'!r} for all the files, {rest}"
-    )
 
 
 def _glob_for(names: list[str]) -> str:
@@ -119,93 +89,63 @@ def _glob_for(names: list[str]) -> str:
     return "*".join(own.pop() if len(own) == 1 else "" for own in (starts, suffixes))
 
 
-def within(
-    folder: Location, root: Location, others: list[Location] | None = None
-) -> Iterator[Found]:
-    """A folder's files, at any depth. With `others`, folders without a key go there."""
-    entries = folder.entries()
-    if "_delta_log" in entries:
+def matching(folder: Location, first: str, *rest: str) -> Iterator[Listed]:
+    """The data files that a glob's steps lead to. One may come twice."""
+    if "_delta_log" in (entries := folder.entries()):
         raise FormatError(
             f"cannot read {folder.path}: it is a Delta table, whose files hold deleted "
             "rows too; give from_arrow the table that a reader of Delta makes of it"
         )
-    for name in _folders_in(entries):
-        if others is None or _is_key(name):
-            yield from within(folder / name, root, others)
-        else:
-            others.append(folder / name)
-    yield from _files_in(folder, entries, root)
-
-
-def _matching(folder: Location, pattern: list[str], root: Location) -> Iterator[Found]:
-    first, *rest = pattern
-    if pattern in (["**"], ["**", "*"]):
-        yield from within(folder, root)
-        return
-    entries = folder.entries()
-    for name in _folders_in(entries, first):
-        if first == "**":
-            yield from _matching(folder / name, pattern, root)
-        elif rest:
-            yield from _matching(folder / name, rest, root)
-        else:
-            yield from _in_dataset(folder / name, root)
-    if first == "**":
-        yield from _matching(folder, rest, root)
+    rest = () if (first, *rest) == ("**", "*") else rest
+    deeper = (first, *rest) if first == "**" else rest
+    for name in sorted(filter(entries.get, entries), key=_in_order):
+        if _matches(name, first):
+            inner = folder / name
+            yield from matching(inner, *deeper) if deeper else _in_dataset(inner)
+    if first == "**" and rest:
+        yield from matching(folder, *rest)
     elif not rest:
-        yield from _files_in(folder, entries, root, first)
+        names = [name for name, is_folder in entries.items() if not is_folder]
+        if "dataset_info.json" in names:  # Hugging Face's `map` puts its results here
+            names = [name for name in names if not name.startswith("cache-")]
+        files = {n: Listed(folder / n) for n in names if not SHARD.fullmatch(n)}
+        files |= {f.location.name: f for f in footers.ledger_of(folder, names).shards()}
+        for name in sorted(files, key=_in_order):
+            if _matches(name, first) and _is_data(files[name].location):
+                yield files[name]
 
 
-def _named(names: Iterable[str], pattern: str) -> list[str]:
-    """The names that match, in order. Only a pattern that starts as they do finds hidden ones."""
-    found = [name for name in names if fnmatch.fnmatchcase(name, pattern)]
-    shown = [n for n in found if not _is_hidden(n) or _is_hidden(pattern) or _is_key(n)]
-    return sorted(shown, key=_in_order)
-
-
-def _folders_in(entries: dict[str, bool], pattern: str = "*") -> list[str]:
-    return _named([name for name, is_folder in entries.items() if is_folder], pattern)
-
-
-def _files_in(
-    folder: Location, entries: dict[str, bool], root: Location, pattern: str = "*"
-) -> Iterator[Found]:
-    names = [name for name, is_folder in entries.items() if not is_folder]
-    if "dataset_info.json" in entries:  # Hugging Face's `map` puts its results here too
-        names = [name for name in names if not name.startswith("cache-")]
-    listed = {name: Listed() for name in names if not commits.SHARD.fullmatch(name)}
-    listed |= Ledger(folder, names, shards.writer_of).shards()
-    for name in _named(listed, pattern):
-        if _is_data(folder / name):
-            yield Found(folder / name, listed[name], root)
+def _matches(name: str, pattern: str) -> bool:
+    """A hidden name needs a pattern that starts as it does."""
+    is_hidden = (
+        name[0] == "." or name == "lost+found" or (name[0] == "_" and "=" not in name)
+    )
+    return fnmatch.fnmatchcase(name, pattern) and (
+        not is_hidden or pattern[0] == name[0]
+    )
 
 
 def _is_data(file: Location) -> bool:
-    name = file.name.lower()
-    if name.endswith(SUFFIXES + _COMPRESSED):
+    if (name := file.name.lower()).endswith(_ENDINGS):
         return True
     if mimetypes.guess_type(name)[0] and not any(s in name for s in SUFFIXES):
         return False
     with file.open() as opened, file.requesting():
-        if shards.format_of(opened.read(8)) is None:
-            return False
-    if "." in name:  # such as a backup, or a download that goes on
+        is_data: bool = opened.read(8).startswith(footers.MARKS)
+    if is_data and "." in name:  # such as a backup, or a download that goes on
         raise FormatError(
             f"cannot read {file.parent.path}: {file.name!r} holds Arrow or Parquet data, "
             "but is not named so; rename it, move it, or leave it out with a glob"
         )
-    return True
+    return is_data
 
 
 def _in_order(name: str) -> tuple[Any, ...]:
     """Puts part-2 before part-10; other tools' files first, and named parts next."""
-    if (shard := commits.SHARD.fullmatch(name)) is None:
-        return 0, _naturally(name), name
-    stem = shard["part"] or shard["stem"]
-    return 1 if shard["part"] else 2, _naturally(stem), stem, int(shard["number"])
-
-
-def _naturally(name: str) -> list[Any]:
+    kind, number = 0, 0
+    if shard := SHARD.fullmatch(name):
+        kind, number = 1 if shard["part"] else 2, int(shard["number"])
+        name = shard["part"] or shard["stem"]
     parts: list[Any] = re.split(r"([0-9]+)", name)
     parts[1::2] = map(int, parts[1::2])
-    return parts
+    return kind, parts, name, number

@@ -1,5 +1,6 @@
 """One type for all of Arrow's kinds of text, of bytes and of list, with room for any size."""
 
+import contextlib
 from typing import Any
 
 import pyarrow as pa
@@ -7,9 +8,17 @@ import pyarrow as pa
 from extgen.tables import buffers
 
 
+def one_batch(table: Any) -> Any:
+    """The table's rows, of which there is one at least."""
+    with contextlib.suppress(pa.ArrowException, ValueError):
+        (batch,) = table.combine_chunks().to_batches()
+        return batch
+    return enlarged(table).combine_chunks().to_batches()[0]  # it has over 2 GiB of text
+
+
 def enlarged(table: Any) -> Any:
     """The same values, with 64-bit offsets and no dictionary."""
-    return table.cast(pa.schema(map(_enlarged, table.schema)))
+    return table.cast(pa.schema(map(_enlarged, table.schema), table.schema.metadata))
 
 
 def _enlarged(field: Any) -> Any:

@@ -1,88 +1,72 @@
 """Makes a dataset's pieces, and refuses at once a source that cannot give the class."""
 
+import os
 from typing import Any
 
 import pyarrow as pa
 
-from extgen.runtime.interface import FormatError, Record, if_imported
+from extgen.runtime.interface import FormatError, Record, describe, if_imported
 from extgen.storage.loading import Loader
-from extgen.tables import finding, layout, selection, shards
-from extgen.tables.cache import CACHE_BYTES, Cache
+from extgen.tables import finding, footers, layout, selection
+from extgen.tables.cache import Cache
 from extgen.tables.pieces import Pieces
-from extgen.tables.shards import File, InMemory
+from extgen.tables.shards import File, InMemory, Source
 
 
-class _Chooser:
-    """Finds the columns that a class needs, once for each schema."""
-
-    def __init__(self, cls: Any, ignore_extra: bool) -> None:
-        self.cls = Loader(None if cls is Record else cls, None, ignore_extra).cls
-        self.ignore_extra = ignore_extra
-        self._chosen: dict[bytes, list[str]] = {}
-        self._first: tuple[str, str] | None = None
-
-    def columns(self, schema: Any, name: str) -> list[str]:
-        if (key := schema.serialize().to_pybytes()) not in self._chosen:
-            stored = layout.note_in(schema.metadata).name
-            rows = repr(stored) if stored else f"the columns {sorted(schema.names)}"
-            first = self._first = self._first or (name, rows)
-            if self.cls is None and rows != first[1]:
-                raise FormatError(
-                    f"it holds {rows}, but {first[0]} holds {first[1]}; move it out "
-                    "of the dataset, or name the class to read both as"
-                )
-            self._chosen[key] = selection.needed(schema, self.cls, self.ignore_extra)
-        return self._chosen[key]
+def _class(cls: Any) -> Any:
+    return Loader(None if cls is Record else cls, None, False).cls
 
 
 def of_files(
-    source: Any, filesystem: Any, cls: Any, ignore_extra: bool, cache_bytes: int
+    source: Any, filesystem: Any, cls: Any, ignore_extra: bool, cache: Cache
 ) -> Pieces:
     """The pieces of files. Only their footers are read."""
-    chooser, found = _Chooser(cls, ignore_extra), finding.files_of(source, filesystem)
-    files: list[shards.Source] = []
-    for each, keys in zip(found, _typed_keys(found, chooser.cls), strict=True):
-        with shards.reading(path := each.location.path):
-            footer = shards.footer_of(each.location, each.listed)
+    cls, found = _class(cls), finding.files_of(source, filesystem)
+    files: list[Source] = []
+    needed: dict[bytes, list[str]] = {}
+    first = None
+    for (listed, _), keys in zip(found, _keys_of(found, cls), strict=True):
+        with footers.reading(path := listed.location.path):
+            footer = footers.footer_of(listed)
             schema, contents = footer.schema, footer.contents
-            file = File(path, contents.counts, footer.size)
-            file.filesystem, file.hidden = each.location.filesystem, each.listed.hidden
-            file.identity, file.has_slices = footer.identity, contents.has_slices
-            own = {
-                name: key
-                for name, key in keys.items()
-                if _lacks(schema, name, chooser.cls)
-            }
-            for name, key in own.items():
-                schema = schema.append(pa.field(name, key.type))
-            file.columns = columns = chooser.columns(schema, path)
-            file.keys = {name: key for name, key in own.items() if name in columns}
-            file.weights = contents.weights([n for n in columns if n not in own])
-        files.append(file)
-    return Pieces(files, chooser.cls, ignore_extra, Cache(cache_bytes))
+            keys = {k: v for k, v in keys.items() if _lacks(schema, k, cls)}
+            for name, value in keys.items():
+                schema = schema.append(pa.field(name, value.type))
+            if (text := schema.serialize().to_pybytes()) not in needed:
+                stored = layout.note_in(schema.metadata).name
+                rows = repr(stored) if stored else f"the columns {sorted(schema.names)}"
+                if cls is None and rows != (first := first or rows):
+                    raise FormatError(
+                        f"it holds {rows}, but {files[0].name} holds {first}; move it "
+                        "out of the dataset, or name the class to read both as"
+                    )
+                needed[text] = selection.needed(schema, cls, ignore_extra)
+            files.append(file := File(path, contents.counts, footer.size))
+            file.filesystem, file.hidden = listed.location.filesystem, listed.hidden
+            file.identity, file.is_local = footer.identity, listed.location.is_local
+            file.columns, file.has_slices = needed[text], contents.has_slices
+            file.keys = {k: v for k, v in keys.items() if k in needed[text]}
+            file.weights = contents.weights([n for n in needed[text] if n not in keys])
+            file.keep(footer, cache)
+    return Pieces(files, cls, ignore_extra, cache)
 
 
 def _lacks(schema: Any, key: str, cls: Any) -> bool:
     """Whether a file has no column of its own for a key, under any name."""
-    if key in schema.names:
-        return False
-    field = selection.field_for(key, cls) if cls else None
-    return not field or all(selection.field_for(n, cls) != field for n in schema.names)
+    field = selection.field_for(key, cls) or key
+    return all((selection.field_for(n, cls) or n) != field for n in schema.names)
 
 
-def _typed_keys(found: list[finding.Found], cls: Any) -> list[dict[str, Any]]:
+def _keys_of(found: list[finding.Found], cls: Any) -> list[dict[str, Any]]:
     """For each file, its folders' keys as scalars. A key has one type in all of them."""
-    texts = [
-        {
-            k: v
-            for k, v in each.given_keys.items()
-            if cls and selection.field_for(k, cls)
-        }
-        | each.keys
-        for each in found
-    ]
+    texts = []
+    for listed, root in found:
+        given = finding.keys_in(root.path)  # which only fill a field
+        given = {k: v for k, v in given.items() if cls and selection.field_for(k, cls)}
+        inner = listed.location.parent.path.removeprefix(root.path)
+        texts.append(given | finding.keys_in(inner))
     for name in {name for own in texts for name in own}:
-        holders: list[dict[str, Any]] = [own for own in texts if name in own]
+        holders = [own for own in texts if name in own]
         values = selection.key_values(name, [own[name] for own in holders], cls)
         for own, value in zip(holders, values, strict=True):
             own[name] = value
@@ -91,11 +75,29 @@ def _typed_keys(found: list[finding.Found], cls: Any) -> list[dict[str, Any]]:
 
 def of_table(given: Any, cls: Any, ignore_extra: bool) -> Pieces:
     """The pieces of a table in memory."""
-    chooser = _Chooser(cls, ignore_extra)
     is_lazy = isinstance(given, if_imported("pyarrow.dataset", "Dataset", ()))
-    table = given if is_lazy else shards.table_in(given)
-    with shards.reading(InMemory.name):
-        columns = chooser.columns(table.schema, InMemory.name)
+    cls, table = _class(cls), given if is_lazy else _table_in(given)
+    with footers.reading(InMemory.name):
+        columns = selection.needed(table.schema, cls, ignore_extra)
     source = InMemory(table.to_table(columns=columns) if is_lazy else table)
     source.columns = columns
-    return Pieces([source], chooser.cls, ignore_extra, Cache(CACHE_BYTES))
+    return Pieces([source], cls, ignore_extra)
+
+
+def _table_in(given: Any) -> Any:
+    if isinstance(given, if_imported("datasets", "Dataset", ())):
+        return given.with_format("arrow")[:]
+    if not hasattr(given, "__arrow_c_stream__"):
+        raise TypeError(
+            "from_arrow takes a dataset of pyarrow or Hugging Face, or a table that has "
+            "`__arrow_c_stream__`, as those of pyarrow, pandas, Polars and DuckDB do, "
+            f"got {describe(given)}"
+            + "; for a path, use Dataset" * isinstance(given, str | os.PathLike)
+        )
+    if isinstance(given, pa.Table):
+        return given
+    try:
+        reader = pa.RecordBatchReader.from_stream(given)
+    except pa.ArrowException as error:
+        raise footers.unsupported(error) from error
+    return reader.read_all()

@@ -1,21 +1,20 @@
-"""Reads some columns of one row group from a Parquet file."""
+"""Reads some columns of some row groups from a Parquet file."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from extgen.runtime.interface import FormatError
-from extgen.tables.checksums import CheckedFile
-from extgen.tables.large_types import enlarged
-
-_VALUE_BYTES = {"BOOLEAN": 1, "INT64": 8, "DOUBLE": 8, "INT96": 8}
+from extgen.tables.checksums import CheckedFile, damaged
+from extgen.tables.positions import split, starts_of
 
 
 def _opened(file: CheckedFile, footer: Any, int96_unit: str = "us") -> Any:
     """A reader for one use, in this thread: others may read too, or fork."""
     return pq.ParquetFile(
-        file,
+        file if footer is None or file.sums else file.native,
         metadata=footer,
         pre_buffer=False,
         coerce_int96_timestamp_unit=int96_unit,
@@ -41,61 +40,53 @@ class ParquetFile:
         """The metadata that is the file's, and not its schema's."""
         self._owners = [f.name for f in self.schema for _ in range(_leaves(f.type))]
         """The column that each of Parquet's own is a part of."""
-        kinds = [leaf.physical_type for leaf in opened.schema]
-        self._widths = [_VALUE_BYTES.get(kind, 4) for kind in kinds]
-        self._has_int96 = "INT96" in kinds
+        self._has_int96 = any(leaf.physical_type == "INT96" for leaf in opened.schema)
+        self._starts = starts_of(self.counts)
+
+    def _chunks(self, columns: list[str]) -> Iterator[list[Any]]:
+        leaves = [n for n, owner in enumerate(self._owners) if owner in columns]
+        for number in range(len(self.counts)):
+            yield [*map(self._footer.row_group(number).column, leaves)]
 
     def weights(self, columns: list[str]) -> list[int]:
         """For each row group, about how many bytes these columns take in memory."""
-        wanted = set(columns)
-        leaves = [n for n, owner in enumerate(self._owners) if owner in wanted]
-        weights = []
-        for group in map(self._footer.row_group, range(len(self.counts))):
-            chunks = [(group.column(n), self._widths[n]) for n in leaves]
-            sizes = [
-                max(c.total_uncompressed_size, c.num_values * w) for c, w in chunks
-            ]
-            weights.append(sum(sizes))
-        return weights
+        return [sum(map(_weight, chunks)) for chunks in self._chunks(columns)]
 
-    def column_bytes(self, file: CheckedFile, number: int) -> list[int]:
-        """What each column of a row group takes on the disk."""
-        group, sizes = self._footer.row_group(number), dict.fromkeys(self._owners, 0)
-        for leaf, owner in enumerate(self._owners):
-            sizes[owner] += group.column(leaf).total_compressed_size
-        return [sizes[name] for name in self.schema.names]
+    def sizes(self, name: str) -> list[int]:
+        """What a column takes on the disk."""
+        return [c.total_compressed_size for own in self._chunks([name]) for c in own]
 
-    def read(
-        self, file: CheckedFile, number: int, rows: range, paths: list[list[str]]
-    ) -> Any:
-        """Rows of one group, with only what lies on these paths through structs."""
-        batch = self._group(file, number, paths, "us")
-        if self._has_int96:
-            batch = _exact(batch, self._group(file, number, paths, "ns"))
-        return batch.slice(rows.start, len(rows))
+    def read(self, file: CheckedFile, rows: range, paths: list[list[str]]) -> Any:
+        """A table with only what lies on these paths through structs."""
+        groups = [number for number, _, _ in split(rows, self._starts)]
+        names, count = [*map(".".join, paths)], sum(self.counts[n] for n in groups)
 
-    def _group(
-        self, file: CheckedFile, number: int, paths: list[list[str]], int96_unit: str
-    ) -> Any:
-        size = count = self.counts[number]
-        while True:
-            parts = _opened(file, self._footer, int96_unit).iter_batches(
-                size, [number], [".".join(path) for path in paths], use_threads=False
-            )
+        def decoded(unit: str, groups: list[int], size: int) -> Any:
+            reader = _opened(file, self._footer, unit)
             try:
-                batches = list(parts)
-                break
+                return pa.Table.from_batches(
+                    reader.iter_batches(size, groups, names, False)
+                )
             except pa.ArrowNotImplementedError:  # as with 2 GiB of text inside lists
-                if (size := size // 8) < max(count // 512, 1):
+                if size == 1:
                     raise
-        if sum(map(len, batches)) != count:
-            raise FormatError("it is damaged: a row group has lost or gained rows")
-        if len(batches) > 1:
-            whole = enlarged(pa.Table.from_batches(batches))
-            batches = whole.combine_chunks().to_batches()
+            return pa.concat_tables(decoded(unit, [n], 1 + size // 8) for n in groups)
+
+        if len(table := decoded("us", groups, count)) != count:
+            raise damaged("a row group has lost or gained rows")
+        if self._has_int96:
+            table = _exact(table, decoded("ns", groups, count))
         # A column named "a.b" comes with the part `b` of `a`.
-        tops = {path[0] for path in paths}
-        return batches[0].select([n for n in batches[0].schema.names if n in tops])
+        tops = [n for n in table.column_names if any(n == path[0] for path in paths)]
+        return table.select(tops).slice(rows.start - self._starts[groups[0]], len(rows))
+
+
+def _weight(chunk: Any) -> int:
+    width = 4 if chunk.physical_type in ("INT32", "FLOAT") else 8
+    # A dictionary holds a long text once, however many rows have it.
+    if "BYTE" in chunk.physical_type and (known := chunk.statistics) is not None:
+        width += len(known.min_raw) if known.has_min_max else 0
+    return int(max(chunk.total_uncompressed_size, chunk.num_values * width))
 
 
 def _leaves(kind: Any) -> int:
@@ -109,7 +100,9 @@ def _exact(coarse: Any, fine: Any) -> Any:
 
     The first drop digits, and the second wrap around outside the years 1677 to 2262.
     """
-    for number, (rounded, wrapped) in enumerate(zip(coarse, fine, strict=True)):
+    for number, (rounded, wrapped) in enumerate(
+        zip(coarse.columns, fine.columns, strict=True)
+    ):
         kind = wrapped.type
         if rounded.type == kind or rounded.cast(kind, safe=False).equals(wrapped):
             continue

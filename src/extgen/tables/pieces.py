@@ -1,94 +1,83 @@
 """All a dataset's rows as pieces, each read and planned when a row first needs it."""
 
 import bisect
+import contextlib
 import functools
-import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from extgen.batch.stacking import stack
+from extgen.batch.stacking import concat, stack
 from extgen.runtime.interface import FormatError
-from extgen.tables import reading, selection, shards
-from extgen.tables.cache import CACHE_BYTES, Cache
-from extgen.tables.gathering import Gathering, gathered, gathered_from, gathering_of
-from extgen.tables.layout import Shapes
+from extgen.tables import footers, reading
+from extgen.tables.cache import Cache
+from extgen.tables.gathering import Gather, Uneven, gather_of
+from extgen.tables.large_types import one_batch
+from extgen.tables.positions import as_array, split, starts_of
 from extgen.tables.row_errors import in_row
-from extgen.tables.shards import Source
+from extgen.tables.shards import File, Source
 
-SLICE_BYTES = 1 << 22
+PIECE_BYTES = 1 << 21
 _PLAN_BYTES = 2048
 """About what the reader of one column takes."""
-_FEWEST_ROWS_TO_GATHER = 3
+_FEWEST_ROWS_TO_GATHER = 4
 """From each piece. With fewer, records are quicker."""
-_WHOLE = -1
-"""The number of the piece that has all the rows."""
 
 
 class Span(NamedTuple):
-    """Where a piece lies: a batch or a row group, or a slice of a large batch."""
+    """Where a piece lies: a batch or a row group, some small ones, or a slice of one."""
 
     source: Source
-    batch: int
     rows: range
-    before: int
-    """How many of the source's rows lie before the batch."""
     weight: int
+
+
+def _spans_of(source: Source) -> Iterator[Span]:
+    start = stop = total = 0
+    for count, weight in zip(source.counts, source.weights, strict=True):
+        slices = 1 + weight // PIECE_BYTES if source.has_slices else 1
+        for first in range(0, count, step := max(-(-count // slices), 1)):
+            rows = min(step, count - first)
+            if stop > start and total + weight * rows // count > PIECE_BYTES // 4:
+                yield Span(source, range(start, stop), total)
+                start, total = stop, 0
+            stop, total = stop + rows, total + weight * rows // count
+    if stop > start:
+        yield Span(source, range(start, stop), total)
 
 
 class Piece:
     """Rows that are ready to be read."""
 
-    def __init__(
-        self, batch: Any, shapes: list[Shapes], reader: reading.Reader
-    ) -> None:
-        self.batch, self.shapes, self.reader, self.get = (
-            batch,
-            shapes,
-            reader,
-            reader.get,
-        )
+    def __init__(self, batch: Any, reader: reading.Reader) -> None:
+        self.batch, self.reader, self.get = batch, reader, reader.get
 
     @functools.cached_property
-    def gathering(self) -> Gathering | None:
-        """How to take many of its rows at once."""
-        return gathering_of(self.reader)
-
-
-def _spans_of(source: Source) -> Iterator[Span]:
-    before = 0
-    for number, count in enumerate(source.counts):
-        weight = source.weights[number] if source.weights else 0
-        slices = 1 + weight // SLICE_BYTES if source.has_slices else 1
-        for start in range(0, count, step := max(-(-count // slices), 1)):
-            rows = range(start, min(start + step, count))
-            yield Span(source, number, rows, before, weight * len(rows) // count)
-        before += count
+    def gather(self) -> Gather:
+        """What takes many of its rows at once."""
+        self.get(0)  # in a batch, a row's missing dimension would go unnoticed
+        return gather_of(self.reader)
 
 
 class Pieces:
     """The rows of some sources, end to end. It pickles without what it has read."""
 
     def __init__(
-        self,
-        sources: list[Source],
-        cls: Any,
-        ignore_extra: bool,
-        cache: Cache | None = None,
+        self, sources: list[Source], cls: Any, ignore_extra: bool, cache: Any = None
     ) -> None:
         self.sources, self.cls, self.ignore_extra = sources, cls, ignore_extra
-        self.cache = cache or Cache(CACHE_BYTES)
+        self.cache: Cache = cache or Cache()
         self.spans = [span for source in sources for span in _spans_of(source)]
-        counts = [len(span.rows) for span in self.spans]
-        self.starts = list(itertools.accumulate(counts, initial=0))
-        """Each piece's first row, and last the number of rows."""
-        self._start_array = np.array(self.starts)
+        self.starts = starts_of([len(span.rows) for span in self.spans])
+        self.source_starts = starts_of([sum(source.counts) for source in sources])
         self.weight = sum(span.weight for span in self.spans)
+        self.window_bytes = self.cache.limit // 3
+        """Pieces of this weight leave room for a joined copy, and for a poor estimate."""
         self.kept: dict[int, Piece] = {}
+        self._joined: dict[Sequence[int], Gather | None] = {}
         self._last_missed = -1
-        self._visits_to_join: float = 4 * len(self.spans)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Pieces, (self.sources, self.cls, self.ignore_extra, self.cache)
@@ -97,38 +86,14 @@ class Pieces:
     def _fits(self) -> bool:
         return self.weight <= self.cache.limit and not self.cache.has_overflowed
 
-    def batch(self, span: Span, paths: list[list[str]] | None = None) -> Any:
-        """A span's rows, with what lies on these paths, or with all that the class needs."""
-        source, rows = span.source, span.rows
-        schema = source.schema_in(self.cache)
-        if paths is None:
-            names = schema.names if source.columns is None else source.columns
-            paths = [[name] for name in names]
-        if own := [path for path in paths if schema.get_field_index(path[0]) >= 0]:
-            batch = source.read(span.batch, rows, own, self.cache)
-        else:
-            batch = pa.record_batch([pa.nulls(len(rows))], [""]).select([])
-        batch = batch.replace_schema_metadata(schema.metadata)
-        for name, value in source.keys.items():
-            batch = batch.append_column(name, pa.repeat(value, len(rows)))
-        if schema.metadata and b"pandas" in schema.metadata:
-            first = span.before + rows.start
-            batch = selection.with_index(batch, first, sum(source.counts))
-        return batch
+    def _read(self, source: Source, rows: range, *, copies: bool = False) -> Piece:
+        with footers.reading(source.name):
+            return self._planned(source.read(rows, self.cache), copies)
 
-    def shapes(self, span: Span) -> dict[int, Shapes]:
-        """Those that a footer has for the span's rows."""
-        start, stop = span.before + span.rows.start, span.before + span.rows.stop
-        return span.source.shapes(range(start, stop), self.cache)
-
-    def _read(self, span: Span, *, copies: bool) -> Piece:
-        with shards.reading(span.source.name):
-            shapes = list(self.shapes(span).values())
-            return self._planned(self.batch(span), shapes, copies=copies)
-
-    def _planned(self, batch: Any, shapes: list[Shapes], *, copies: bool) -> Piece:
-        reader = reading.plan(batch, shapes, self.cls, self.ignore_extra, copies=copies)
-        return Piece(batch, shapes, reader)
+    def _planned(self, table: Any, copies: bool = False) -> Piece:
+        batch = one_batch(table)
+        reader = reading.plan(batch, [], self.cls, self.ignore_extra, copies=copies)
+        return Piece(batch, reader)
 
     def piece(self, number: int) -> Piece:
         """A piece. To make room for it, those that were read first are let go."""
@@ -137,91 +102,56 @@ class Pieces:
         with self.cache.lock:
             if (piece := self.kept.get(number)) is not None:
                 return piece
-            span, before = self.spans[number], pa.total_allocated_bytes()
-            is_file = span.source.weights is not None
+            (source, rows, _), before = self.spans[number], pa.total_allocated_bytes()
+            is_file = isinstance(source, File)
             # A record that viewed a piece would keep it from being freed.
-            piece = self._read(span, copies=is_file and not self._fits)
-            size = max(
-                pa.total_allocated_bytes() - before,  # with what planning decoded
-                piece.batch.get_total_buffer_size() if is_file else 0,
-            )
+            piece = self._read(source, rows, copies=is_file and not self._fits)
+            planned = pa.total_allocated_bytes() - before  # as dictionaries are decoded
+            size = max(planned, piece.batch.get_total_buffer_size() * is_file)
             size += _PLAN_BYTES * (1 + piece.batch.num_columns)
             self.cache.keep(self.kept, number, piece, size)
         return piece
 
-    def getter(self, number: int, row: int) -> Callable[[int], Any]:
-        """What reads a row whose piece is not kept, given its place in the piece.
-
-        Where pieces would be dropped before a second use, only the row itself is read.
-        """
-        span, is_again = self.spans[number], number == self._last_missed
+    def getter(self, number: int, index: int) -> Callable[[int], Any]:
+        """What reads this row of a piece. Rows at random, beyond the cache, are read alone."""
+        (source, rows, _), is_again = self.spans[number], number == self._last_missed
         self._last_missed = number
-        if is_again or self._fits or not span.source.has_slices:
+        if is_again or number in self.kept or self._fits or not source.has_slices:
             return self.piece(number).get
-        index = row - self.starts[number]
-        alone = span._replace(rows=span.rows[index : index + 1])
-        get = self._read(alone, copies=False).get
+        get = self._read(source, rows[index : index + 1]).get
         return lambda index: get(0)
 
     def placed(self, error: Exception, row: int) -> Exception:
         """The error that reading this row gave, saying where the row is."""
-        span = self.spans[number := bisect.bisect(self.starts, row) - 1]
-        own = span.before + span.rows[row - self.starts[number]]
-        place = f"row {own} of {span.source.name}"
-        place += f" (row {row} of all)" * (own != row)
+        source, rows, _ = self.spans[number := bisect.bisect(self.starts, row) - 1]
+        own = rows[row - self.starts[number]]
+        place = f"row {own} of {source.name}" + f" (row {row} of all)" * (own != row)
         if isinstance(error, FormatError):
             return FormatError(f"cannot read {place}: {error}")
         return in_row(error, place)
 
-    def grouped(self, rows: Any) -> tuple[list[tuple[int, Any]], Any]:
-        """For each piece that has any of the rows, their places in it; and that order."""
-        numbers = self._start_array.searchsorted(rows, "right") - 1
-        order = numbers.argsort(kind="stable")
-        numbers = numbers[order]
-        own = rows[order] - self._start_array[numbers]
-        changes = np.flatnonzero(numbers[1:] != numbers[:-1]) + 1
-        cuts = [0, *changes.tolist(), len(rows)] if len(rows) else []
-        return [(int(numbers[a]), own[a:b]) for a, b in itertools.pairwise(cuts)], order
-
-    def records(
-        self, rows: Any, held: Callable[[int], Piece] | None = None
-    ) -> list[Any]:
-        """Those of these rows, read piece by piece. `held` gives pieces that a caller keeps."""
-        numbers = self._start_array.searchsorted(rows, "right") - 1
-        order = rows.argsort(kind="stable")
+    def records(self, rows: Any, window: Sequence[int] = ()) -> list[Any]:
+        """Those of these rows, read piece by piece. See `take`."""
         records: list[Any] = [None] * len(rows)
-        starts, find = self.starts, held or self.kept.get
-        for place, row, number in zip(
-            order.tolist(), rows[order].tolist(), numbers[order].tolist(), strict=True
-        ):
-            get = piece.get if (piece := find(number)) else self.getter(number, row)
-            try:
-                records[place] = get(row - starts[number])
-            except Exception as error:
-                raise self.placed(error, row) from error.__cause__
+        for number, own, places in split(rows, self.starts):
+            is_whole = window or len(own) > 1
+            get = self.piece(number).get if is_whole else self.getter(number, own[0])
+            for place, index in zip(places, as_array(own).tolist(), strict=True):
+                try:
+                    records[place] = get(index)
+                except Exception as error:
+                    raise self.placed(error, int(rows[place])) from error.__cause__
         return records
 
-    def take(self, rows: Any, held: Callable[[int], Piece] | None = None) -> Any:
-        """The batch of these rows, which exist."""
-        piece = held or self.piece
-        if len(self.spans) == 1:
-            batch = gathered_from(piece(0).gathering, rows)
-        elif whole := self.kept.get(_WHOLE):
-            batch = gathered_from(whole.gathering, rows)
-        else:
-            groups, order = self.grouped(rows)
-            batch = None
-            if len(rows) >= len(groups) * _FEWEST_ROWS_TO_GATHER:
-                parts = ((piece(number).gathering, own) for number, own in groups)
-                batch = gathered(parts, order.argsort())
-            self._visits_to_join -= len(groups) - 1
-            if self._visits_to_join < 0 and len(self.kept) == len(self.spans):
-                self._join()
-        return self.stack(self.records(rows, held)) if batch is None else batch
-
-    @staticmethod
-    def stack(records: list[Any]) -> Any:
-        """The batch of these records; if there is none, the error says what else to use."""
+    def take(self, rows: Any, window: Sequence[int] = ()) -> Any:
+        """The batch of these rows. A pass gives the pieces that it takes many from."""
+        try:
+            return self._gathered(rows, window)
+        except OSError:
+            raise
+        except Exception:  # what is wrong is found again, with the row at fault
+            pass
+        records = self.records(rows, window)
         try:
             return stack(records)
         except (TypeError, ValueError) as error:
@@ -231,27 +161,42 @@ class Pieces:
             )
             raise
 
-    def _join(self) -> None:
-        """Once it has paid, copy all the pieces into one, where `take` is one gather."""
-        with self.cache.lock:
-            self._visits_to_join = np.inf
-            pieces = [piece for _, piece in sorted(self.kept.items())]
-            batches = [piece.batch for piece in pieces]
-            size, schema = sum(batch.nbytes for batch in batches), batches[0].schema
-            if (
-                len(pieces) != len(self.spans)
-                or self.cache.size + size > self.cache.limit
-            ):
-                return
-            if not all(
-                each.schema.equals(schema, check_metadata=True) for each in batches
-            ):
-                return
-            try:
-                (batch,) = pa.Table.from_batches(batches).combine_chunks().to_batches()
-            except (pa.ArrowException, ValueError):  # it is only quicker
-                return
-            shapes = [each for piece in pieces for each in piece.shapes]
-            whole = self._planned(batch, shapes, copies=False)
-            if whole.gathering is not None:
-                self.cache.keep(self.kept, _WHOLE, whole, size)
+    def _gathered(self, rows: Any, window: Sequence[int]) -> Any:
+        if (count := len(self.spans)) == 1:
+            return self.piece(0).gather(as_array(rows))
+        if len(self.kept) == count and self.weight <= self.window_bytes:
+            window = range(count)
+        if len(window) > 1 and window not in self._joined:
+            with self.cache.lock:
+                self._join(window)
+        if gather := self._joined.get(window):
+            return gather(as_array(rows))
+        groups = list(split(rows, self.starts))
+        if len(rows) < len(groups) * _FEWEST_ROWS_TO_GATHER:
+            raise Uneven
+        parts = [self.piece(n).gather(as_array(own)) for n, own, _ in groups]
+        if len(parts) == 1:
+            return parts[0]
+        return concat(parts)[np.concatenate([g[2] for g in groups]).argsort()]
+
+    def _join(self, numbers: Sequence[int]) -> None:
+        """Copy pieces into one, where a batch takes one gather however it is spread."""
+        batches, size, gather = [], 0, None
+        with contextlib.suppress(Uneven, TypeError, ValueError):  # it is only quicker
+            for piece in map(self.piece, numbers):
+                batches.append(batch := piece.batch)
+                size += batch.nbytes
+                is_alike = batch.schema.equals(batches[0].schema, check_metadata=True)
+                if not is_alike or size > self.cache.limit // 2:
+                    raise Uneven
+                gather_of(piece.reader)  # which raises before a needless copy is made
+            self.cache.make_room(size)
+            whole = self._planned(pa.Table.from_batches(batches)).gather
+            firsts = np.array([self.starts[number] for number in numbers])
+            shifts = starts_of([len(batch) for batch in batches])[:-1] - firsts
+
+            def shifted(rows: Any) -> Any:
+                return whole(rows + shifts[firsts.searchsorted(rows, "right") - 1])
+
+            gather = shifted if shifts.any() else whole
+        self.cache.keep(self._joined, numbers, gather, size if gather else _PLAN_BYTES)

@@ -2,6 +2,7 @@
 
 import bisect
 import itertools
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,7 +15,9 @@ Rows: TypeAlias = range | NDArray[np.intp]
 
 def as_array(rows: Rows) -> NDArray[np.intp]:
     """The same rows."""
-    return np.arange(rows.start, rows.stop, rows.step) if type(rows) is range else rows  # type: ignore[return-value]
+    if isinstance(rows, range):
+        return np.arange(rows.start, rows.stop, rows.step)
+    return rows
 
 
 def out_of_range(index: object, count: int) -> IndexError:
@@ -25,63 +28,52 @@ def out_of_range(index: object, count: int) -> IndexError:
 def chosen(rows: Rows, index: Any) -> NDArray[np.intp]:
     """The rows at these positions, in their shape, or where this mask is true."""
     positions, count = np.asarray(index), len(rows)
-    if positions.dtype != np.intp or not positions.size:
-        positions = _as_ints(positions, index, count)
-        if not positions.size:
-            return positions
-    flat = positions.ravel()
-    # For a few hundred, `min` and `max` take several times as long.
-    least, most = flat[flat.argmin()], flat[flat.argmax()]
-    if least < -count or most >= count:
-        raise out_of_range(most if most >= count else least, count)
-    if not isinstance(rows, range):
-        return rows[positions]
-    positions = positions % count if least < 0 else positions
-    return (
-        positions * rows.step + rows.start
-        if rows.start or rows.step != 1
-        else positions
-    )
-
-
-def _as_ints(positions: NDArray[Any], index: Any, count: int) -> NDArray[np.intp]:
     if positions.dtype == bool and positions.ndim:
         if positions.shape != (count,):
-            raise IndexError(
-                f"a mask needs one bool for each of the dataset's {count} rows, got "
-                f"the shape {positions.shape}"
-            )
-        return np.flatnonzero(positions)
-    if positions.size and positions.dtype.kind not in "iu":
-        nulls = getattr(index, "null_count", 0)
-        if nulls() if callable(nulls) else nulls:
-            fix = "; it has nulls, so use fill_null(False) or drop_null() first"
-        else:
-            fix = "; for a field, use column(name)" * isinstance(index, str)
+            raise IndexError(f"a mask for {count} rows has the shape {positions.shape}")
+        positions = np.flatnonzero(positions)
+    if not positions.size:
+        return np.zeros(positions.shape, np.intp)
+    if positions.dtype.kind not in "iu":
         raise TypeError(
-            f"rows are chosen by ints or by a mask of {count} bools, got "
-            f"{describe(index)}{fix}"
+            f"rows are chosen by ints or by a mask of {count} bools, got {describe(index)}"
+            + "; for a field, use column(name)" * isinstance(index, str)
+            + "; if it has nulls, use fill_null first" * hasattr(index, "null_count")
         )
-    if positions.size and positions.max() >= count:  # before a uint64 can wrap around
-        raise out_of_range(positions.max(), count)
-    return positions.astype(np.intp)
+    flat = positions.ravel()
+    # For a few hundred, `min` and `max` take several times as long.
+    least, most = flat.item(flat.argmin()), flat.item(flat.argmax())
+    if least < -count or most >= count:
+        raise out_of_range(most if most >= count else least, count)
+    positions = positions.astype(np.intp, copy=False)
+    if not isinstance(rows, range):
+        return rows.take(positions)
+    positions = positions % count if least < 0 else positions
+    return positions if rows == range(count) else positions * rows.step + rows.start
 
 
-def split(rows: Rows, starts: list[int]) -> list[tuple[int, Rows]]:
-    """For each stretch that has any of the rows, its number and their places in it."""
-    found: list[tuple[int, Rows]] = []
-    if isinstance(rows, range):
-        step = 1 if rows.step > 0 else -1
-        cuts = [bisect.bisect_left(rows[::step], start) for start in starts]
-        for number, (first, end) in enumerate(itertools.pairwise(cuts)):
-            if own := rows[::step][first:end][::step]:
-                shift = starts[number]
-                found.append(
-                    (number, range(own.start - shift, own.stop - shift, own.step))
-                )
-        return found[::step]
-    numbers = np.searchsorted(starts, rows, "right") - 1
-    order = numbers.argsort(kind="stable")
-    present, firsts = np.unique(numbers[order], return_index=True)
-    parts = zip(present.tolist(), np.split(rows[order], firsts[1:]), strict=False)
-    return [(number, own - starts[number]) for number, own in parts]
+def split(rows: Rows, starts: list[int]) -> Iterator[tuple[int, Rows, Rows]]:
+    """Each stretch that the rows reach, in that order.
+
+    With its number come its rows, counted from its start, and their places in `rows`.
+    """
+    if isinstance(rows, range) and rows.step > 0:
+        at = 0
+        while at < len(rows):
+            number = bisect.bisect(starts, rows[at]) - 1
+            first, size = rows[at] - starts[number], starts[number + 1] - starts[number]
+            own = range(first, size, rows.step)[: len(rows) - at]
+            yield number, own, range(at, at := at + len(own))
+    elif len(rows := as_array(rows)):
+        numbers = np.searchsorted(starts, rows, "right") - 1
+        order = numbers.argsort(kind="stable")
+        cuts = [0, *np.flatnonzero(np.diff(numbers[order])) + 1, len(rows)]
+        groups = [order[start:stop] for start, stop in itertools.pairwise(cuts)]
+        for places in sorted(groups, key=lambda places: places[0]):
+            number = numbers.item(places[0])
+            yield number, rows[places] - starts[number], places
+
+
+def starts_of(counts: list[int]) -> list[int]:
+    """Where each stretch starts, and where the last one ends."""
+    return list(itertools.accumulate(counts, initial=0))

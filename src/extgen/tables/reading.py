@@ -86,7 +86,7 @@ def plan(
         reader = planner.node(node, [], root_name(node) if node.origin else "row")
     else:
         reader = planner.as_class(node, planner.cls, planner.cls.__name__)
-    planner.warn_of_unknown(stacklevel=6)
+    planner.warn_of_unknown(stacklevel=5)
     return reader._replace(columns=planner.used)  # type: ignore[no-any-return]
 
 

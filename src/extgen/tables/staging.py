@@ -1,68 +1,74 @@
 """A writer's hidden shards: writing them, committing them, and recovering a stopped one's."""
 
 import contextlib
+import io
 import re
 import secrets
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyarrow.fs import FileType
 
 from extgen.runtime.interface import FormatError
-from extgen.tables import commits, finding, shards
+from extgen.tables import checksums, finding, footers, locks
 from extgen.tables.agreement import require_agreement
-from extgen.tables.commits import Commit, Ledger, Series
-from extgen.tables.leases import Lease
+from extgen.tables.commits import WRITER_KEY, Commit, Ledger, Series
+from extgen.tables.footers import ledger_of
 from extgen.tables.locations import Location, locate
-from extgen.tables.shard_writing import shard_of
 
+ROW_GROUP_BYTES = 1 << 21
+"""Reading one row of a Parquet file decodes its whole group."""
 _PART = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}")
 
 
-def ledger_of(folder: Location, names: Iterable[str] | None = None) -> Ledger:
-    """That of these names, or of all in the folder."""
-    return Ledger(
-        folder, folder.entries() if names is None else names, shards.writer_of
-    )
+def _shard_of(table: Any, series: Series) -> memoryview:
+    """It is made in memory, as an object store cannot go back to fill in the checksums."""
+    sink, size = io.BytesIO(), table.get_total_buffer_size()
+    blank = checksums.blank(size, series.token)
+    # Unlike the schema's metadata, this is not passed on to tables that are made from it.
+    metadata = {checksums.KEY: blank, WRITER_KEY: series.token.encode()}
+    if series.format == "parquet":
+        groups = 1 + size // ROW_GROUP_BYTES
+        with pq.ParquetWriter(sink, table.schema, write_page_checksum=True) as writer:
+            writer.write_table(table, row_group_size=-(-len(table) // groups))
+            writer.add_key_value_metadata(metadata)
+    else:
+        (batch,) = table.combine_chunks().to_batches()
+        with pa.ipc.new_file(sink, table.schema) as writer:
+            writer.write_batch(batch, custom_metadata=metadata)
+    checksums.seal(data := sink.getbuffer(), blank)
+    return data
 
 
-class Model(NamedTuple):
-    """What a folder's shards are like."""
-
-    format: str
-    schema: Any
-
-
-def _model_of(folder: Location, stem: str) -> Model | None:
-    """From the last shard to be committed, which has every column; but for this stem's."""
-    found = [
-        each
-        for each in finding.within(folder, folder, [])
-        if each.location.parent != folder
-        or not each.location.name.startswith(f"{stem}-")
-    ]
-    found.sort(key=lambda each: each.listed.commit.order if each.listed.commit else 0)
-    for each in reversed(found):
-        # One may be lost, or being replaced. Reading the folder reports that.
-        with contextlib.suppress(FormatError, FileNotFoundError), shards.reading(""):
-            footer = shards.footer_of(each.location, each.listed)
-            return Model(footer.contents.format.removesuffix(" stream"), footer.schema)
-    return None
-
-
-def _require_format(folder: Location, model: Model | None, format: str) -> None:
-    if model is not None and model.format != format:
-        raise ValueError(
-            f"{folder.path} holds {model.format} files, and a glob for those would miss "
-            f"rows in {format} ones; pass format={model.format!r}, or use another folder"
-        )
+def _model_of(folder: Location, stem: str, format: str | None) -> tuple[Any, str]:
+    """The folder's schema, or None, and its format, but for this stem's shards."""
+    own, found = (folder / f"{stem}-").path, finding.matching(folder, "**")
+    # The last to be committed has every column.
+    for each in sorted(found, key=lambda f: f.commit.order if f.commit else 0)[::-1]:
+        inner = each.location.parent.path.removeprefix(folder.path)
+        if each.location.path.startswith(own) or not finding.has_only_keys(inner):
+            continue
+        try:
+            with footers.reading(each.location.path):
+                footer = footers.footer_of(each)
+        except (FormatError, FileNotFoundError):  # lost, or being replaced
+            continue
+        theirs = footer.contents.format.removesuffix(" stream")
+        if format not in (None, theirs):
+            raise ValueError(
+                f"{folder.path} holds {theirs} files, and a glob for those would miss rows "
+                f"in {format} ones; pass format={theirs!r}, or use another folder"
+            )
+        return footer.schema, theirs
+    return None, format or "arrow"
 
 
 def _publish(ledger: Ledger, series: Series, count: int, schema: Any) -> Commit:
     """Commit, with the folder locked. Others may have written there since it was opened."""
-    if count and not ledger.committed(series):
-        model = _model_of(ledger.folder, series.stem)
-        _require_format(ledger.folder, model, series.format)
-        if model is not None:
-            require_agreement(schema, model.schema)
+    is_first = count and not ledger.committed(series)
+    if is_first and (theirs := _model_of(ledger.folder, *series[1:])[0]):
+        require_agreement(schema, theirs)
     commit = ledger.commit(series, count)
     for other in [each for each in ledger.hidden if each.stem == series.stem]:
         if other != series and not ledger.is_alive(other.token):
@@ -73,117 +79,109 @@ def _publish(ledger: Ledger, series: Series, count: int, schema: Any) -> Commit:
 class Staging:
     """The shards of one writer."""
 
-    def __init__(
-        self, folder: object, filesystem: Any, part: str | None, format: str | None
-    ) -> None:
+    def __init__(self, path: object, filesystem: Any, part: Any, format: Any) -> None:
         if part is not None and not (isinstance(part, str) and _PART.fullmatch(part)):
             raise ValueError(
                 "a part's name goes in those of its files, so it is text of up to 100 ASCII "
                 f"letters, digits and `_`, with `.` and `-` after the first; got {part!r}"
             )
-        self.folder, self._is_named = locate(folder, filesystem), part is not None
-        self.folder.make_folder()
+        folder = self.folder = locate(path, filesystem)
+        if folder.kind() != FileType.Directory:
+            with folder.requesting() as system:
+                system.create_dir(folder.path)
+        with locks.locked(folder):
+            (ledger := ledger_of(folder)).tidy()
         token = secrets.token_hex(6)
-        with self.folder.locked():
-            (ledger := ledger_of(self.folder)).tidy()
         stem = f"part-{part}.shard" if part else f"part-{ledger.next_turn:06}-{token}"
-        self.model = _model_of(self.folder, stem)
-        format = format or (self.model.format if self.model else "arrow")
-        _require_format(self.folder, self.model, format)
-        self.series = Series(token, stem, format)
-        self.count = self.hidden_rows = 0
-        self._schema: Any = None
-        self._lease: Lease | None = None
+        self.schema, format = _model_of(folder, stem, format)
+        """The folder's, and then that of this writer's last shard."""
+        self.series, self.count, self.hidden_rows = Series(token, stem, format), 0, 0
+        self._lease: contextlib.ExitStack | None = None
         self._last: Commit | None = None
-        self._is_committing = False
+        self._is_named, self._is_committing = part is not None, False
 
-    def late_model(self) -> Model | None:
-        """Before the first shard: what others have made of a folder that was empty."""
-        if self.count or self.model is not None:
-            return None
-        return _model_of(self.folder, self.series.stem)
+    def folders_schema(self) -> Any:
+        """That of what others have committed by now; None if there is nothing."""
+        return _model_of(self.folder, self.series.stem, None)[0]
 
     def add(self, table: Any) -> None:
         """Write one more hidden shard. If this raises, it can be tried again."""
-        data = shard_of(table, self.series)
+        data = _shard_of(table, self.series)
         if self._lease is None:
-            with self.folder.locked():  # or it might be seen before it is held
-                self._lease = Lease(self.folder, self.series.token)
+            with locks.locked(self.folder):  # or it might be seen before it is held
+                lease = contextlib.ExitStack()
+                lease.enter_context(locks.leased(self.folder, self.series.token))
+                self._lease = lease
         (self.folder / self.series.hidden(self.count)).write(data)
-        self.count, self._schema = self.count + 1, table.schema
+        self.count, self.schema = self.count + 1, table.schema
         self.hidden_rows += len(table)
 
     def commit(self) -> None:
         """Publish the hidden shards. If this raises, it can be tried again."""
-        last, series, names = self._last, self.series, None
+        last, series, folder, names = self._last, self.series, self.folder, None
         if not self.hidden_rows and (last is not None or not self._is_named):
             return
-        with self.folder.locked():
+        with locks.locked(folder):
             # Listing the folder each time would make a long job take quadratic time.
             if last is not None and not self._is_committing:
                 known = [last.name, *map(series.hidden, range(last.stop, self.count))]
-                names = [name for name in known if (self.folder / name).exists()]
+                names = [n for n in known if (folder / n).kind() == FileType.File]
             self._is_committing = True
-            ledger = ledger_of(self.folder, names)
-            self._last = _publish(ledger, series, self.count, self._schema)
+            self._last = _publish(
+                ledger_of(folder, names), series, self.count, self.schema
+            )
             self._is_committing, self.hidden_rows = False, 0
-        self.release()
+        self.give_up()
 
-    def settle(self) -> None:
-        """After an error in a commit that had begun to rename, finish it."""
+    def give_up(self) -> None:
+        """Leave any hidden shards to `recover`, but finish a commit that has begun."""
         if self._is_committing:
-            with self.folder.locked():
-                (ledger := ledger_of(self.folder)).finish(self.series.stem)
-            if not ledger.uncommitted(self.series):
-                self.hidden_rows = 0
-
-    def release(self) -> None:
-        """Leave any hidden shards to `recover`."""
+            with contextlib.suppress(OSError), locks.locked(self.folder):
+                if not (ledger := ledger_of(self.folder)).uncommitted(self.series):
+                    self.hidden_rows = 0
+                ledger.finish(self.series.stem)
         if (lease := self._lease) is not None:
             self._lease = None
-            lease.end()
+            lease.close()
 
 
 def recover(path: object, filesystem: Any, discard: bool) -> int:
     """See `extgen.tables.recover`."""
-    folder, rows, refusals = locate(path, filesystem), 0, []
-    with folder.locked():
+    folder, rows, refusal = locate(path, filesystem), 0, None
+    with locks.locked(folder):
         (ledger := ledger_of(folder)).tidy()
-        stopped = [each for each in ledger.hidden if not ledger.is_alive(each.token)]
-        # Of several tries at one part, the one that got furthest.
-        for series in sorted(stopped, key=lambda s: (-len(ledger.hidden[s]), s)):
+        # Of several tries at one part, the one that got furthest comes first.
+        for series in sorted(ledger.hidden, key=lambda s: (-len(ledger.hidden[s]), s)):
             try:
-                rows += _recovered(ledger, series, discard)
-            except ValueError as error:
-                refusals.append(error)
-    if refusals:
-        refusals[0].add_note(
-            f"the shards of {len(refusals)} of the stopped writers stay hidden, and the "
-            "rest are published; recover(folder, discard=True) deletes those that stay"
+                if ledger.uncommitted(series) and not ledger.is_alive(series.token):
+                    rows += _recovered(ledger, series, discard)
+            except (TypeError, ValueError) as error:
+                refusal = error
+    if refusal is not None:
+        refusal.add_note(
+            "that writer's shards stay hidden, and those that could be are published; "
+            "recover(folder, discard=True) deletes the rest"
         )
-        raise refusals[0]
+        raise refusal
     return rows
 
 
 def _recovered(ledger: Ledger, series: Series, discard: bool) -> int:
-    numbers, rows, schema = ledger.uncommitted(series), 0, None
-    for number in numbers:
-        shard = ledger.folder / series.hidden(number)
-        ignored = (FormatError,) if discard else ()
-        with contextlib.suppress(*ignored), shards.reading(shard.path):
-            footer = shards.Footer(shard)
-            rows, schema = rows + sum(footer.contents.counts), footer.schema
+    numbers, rows = ledger.uncommitted(series), 0
+    for shard in [ledger.folder / series.hidden(number) for number in numbers]:
+        with contextlib.suppress(*[FormatError] * discard), footers.reading(shard.path):
+            rows += sum((footer := footers.Footer(shard)).contents.counts)
             if not discard:
-                shards.verify(footer)
+                footer.check()
+    is_written = ledger.visible[series.stem] or series.stem in ledger.latest
     if discard:
         ledger.discard(series)
-    elif numbers:
-        is_written = ledger.visible.get(series.stem) or series.stem in ledger.latest
-        if is_written and not ledger.committed(series):
-            name = commits.SHARD.fullmatch(series.shard(0))
-            raise ValueError(
-                f"a writer of the part {name and name['part']!r} in {ledger.folder.path} "
-                "stopped, and its rows would replace those that another committed"
-            )
-        _publish(ledger, series, numbers[-1] + 1, schema)
+    elif is_written and not ledger.committed(series):
+        part = series.stem.removeprefix("part-").removesuffix(".shard")
+        raise ValueError(
+            f"a writer of the part {part!r} in {ledger.folder.path} stopped, and its rows "
+            "would replace those that another committed"
+        )
+    else:
+        _publish(ledger, series, numbers[-1] + 1, footer.schema)
     return rows

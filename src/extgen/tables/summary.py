@@ -3,13 +3,16 @@
 import contextlib
 from typing import NamedTuple
 
-import pyarrow.fs as pafs
+from pyarrow.fs import FileType
 
 from extgen.runtime.interface import FormatError
-from extgen.tables import finding, layout, shards
+from extgen.tables import finding, footers, layout
+from extgen.tables.commits import Listed
 from extgen.tables.descriptions import type_text
-from extgen.tables.locations import locate
-from extgen.tables.staging import ledger_of
+from extgen.tables.locations import Location, locate
+
+_RUNNING = "hidden shards of a running writer"
+_STOPPED = "hidden shards of a stopped writer (see extgen.tables.recover)"
 
 
 class Shard(NamedTuple):
@@ -21,47 +24,36 @@ class Shard(NamedTuple):
     size: int
     class_name: str | None
     columns: dict[tuple[str, str], int]
-    """The bytes of each column, by its name and its type."""
+    """The bytes of each column, by its name and its type; 0 if they are not known."""
 
 
-def shards_of(path: str) -> list[Shard]:
-    """Each file that a `Dataset` would read."""
-    found = []
-    for each in finding.files_of(path, None):
-        with shards.reading(each.location.path):
-            footer = shards.footer_of(each.location, each.listed)
-            name = each.location.path.removeprefix(each.root.path).lstrip("/")
-            found.append(_shard(name, footer))
+def shards_of(path: str) -> dict[str, list[Shard]]:
+    """By title, the files that a `Dataset` would read, and a folder's uncommitted ones."""
+    shown = [_shard(listed, root) for listed, root in finding.files_of(path, None)]
+    found = {"shards": shown, _RUNNING: [], _STOPPED: []}
+    if (folder := locate(path, None)).kind() == FileType.Directory:
+        for series in sorted((ledger := footers.ledger_of(folder)).hidden):
+            own = found[_RUNNING if ledger.is_alive(series.token) else _STOPPED]
+            for name in map(series.hidden, ledger.uncommitted(series)):
+                try:
+                    with contextlib.suppress(
+                        FileNotFoundError
+                    ):  # it was committed since
+                        own.append(_shard(Listed(folder / name), folder))
+                except FormatError:
+                    size = (folder / name).stamp()[0]
+                    own.append(Shard(name, "damaged", 0, size, None, {}))
     return found
 
 
-def hidden_shards_of(path: str) -> list[tuple[Shard, bool]]:
-    """Those of a folder that are not committed, and whether each one's writer is alive."""
-    if (folder := locate(path, None)).info().type != pafs.FileType.Directory:
-        return []
-    ledger, found = ledger_of(folder), []
-    for series in sorted(ledger.hidden, key=lambda each: each.stem):
-        is_alive = ledger.is_alive(series.token)
-        for name in map(series.hidden, ledger.uncommitted(series)):
-            try:
-                with contextlib.suppress(FileNotFoundError), shards.reading(name):
-                    found.append((_shard(name, shards.Footer(folder / name)), is_alive))
-            except FormatError:
-                size = (folder / name).info().size
-                found.append((Shard(name, "damaged", 0, size, None, {}), is_alive))
-    return found
-
-
-def _shard(name: str, footer: shards.Footer) -> Shard:
-    contents, note = footer.contents, layout.note_in(footer.schema.metadata)
-    with footer.opened() as file:
-        sizes = [contents.column_bytes(file, n) for n in range(len(contents.counts))]
+def _shard(listed: Listed, root: Location) -> Shard:
+    with footers.reading(path := listed.location.path):
+        contents = (footer := footers.footer_of(listed)).contents
+        note = layout.note_in(footer.schema.metadata)
     columns = {
-        (field.name, type_text(field.type, note.part(field.name))): sum(
-            s[n] for s in sizes
-        )
-        for n, field in enumerate(footer.schema)
-        if field.name != layout.SHAPES
+        (f.name, type_text(f.type, note.part(f.name))): sum(contents.sizes(f.name))
+        for f in footer.schema
+        if f.name != layout.SHAPES
     }
-    rows = sum(contents.counts)
+    name, rows = path.removeprefix(root.path).lstrip("/"), sum(contents.counts)
     return Shard(name, contents.format, rows, footer.size, note.name, columns)

@@ -73,14 +73,11 @@ class Writer(Generic[_R]):
         if operator.index(shard_bytes) < 1:
             raise ValueError(f"shard_bytes must be positive, got {shard_bytes}")
         self._rows.RowMaker(cls)  # which refuses a bad class before a folder is made
-        module = load_with("pyarrow", "tables.staging")
-        staging: Staging = module.Staging(folder, filesystem, part, format)
-        self._maker = self._rows.RowMaker(
-            cls,
-            is_for_parquet=staging.series.format == "parquet",
-            folder=staging.model and staging.model.schema,
-        )
-        self._staging = staging
+        new = load_with("pyarrow", "tables.staging").Staging
+        self._staging: Staging = new(folder, filesystem, part, format)
+        is_for_parquet = self._staging.series.format == "parquet"
+        self._maker = self._rows.RowMaker(cls, is_for_parquet=is_for_parquet)
+        self._maker.follow(self._staging.schema)
         self._shard_bytes = min(shard_bytes, self._rows.MOST_BYTES)
         self._waiting: list[Row] = []
         self._chunks: list[Chunk] = []
@@ -157,39 +154,17 @@ class Writer(Generic[_R]):
     def _end_shard(self) -> None:
         self._join_waiting()
         if self._chunks:
-            self._staging.add(self._table())
+            table = None
+            # Others may have filled an empty folder. If these rows do not fit theirs,
+            # the commit refuses them, once they are on the disk.
+            if not (staging := self._staging).count and not staging.schema:
+                with contextlib.suppress(FieldTypeError):
+                    self._maker.follow(staging.folders_schema())
+                    table = self._maker.table(self._chunks)
+                if table is None:
+                    self._maker.follow(None)
+            staging.add(table or self._maker.table(self._chunks))
         self._chunks, self._size = [], 0
-
-    def _table(self) -> Any:
-        if (model := self._staging.late_model()) is not None:
-            try:
-                self._maker.follow(model.schema)
-                return self._maker.table(self._chunks)
-            except FieldTypeError:  # the commit refuses them, once they are on the disk
-                self._maker.follow(None)
-        return self._maker.table(self._chunks)
-
-    def _set_aside(self) -> str:
-        """Keep what is not committed as hidden shards, and say what became of it."""
-        staging, lost = self._staging, ""
-        try:
-            self._end_shard()
-        except Exception as error:
-            count = len(self._waiting) + sum(len(each.batch) for each in self._chunks)
-            lost = f"its last {count:,} rows could not be written ({error})"
-        with contextlib.suppress(OSError):  # the next writer or `recover` does it then
-            staging.settle()
-        staging.release()
-        kept = (
-            f"the {staging.hidden_rows:,} rows since its last commit are in hidden shards; "
-            "run the job again, or publish them with extgen.tables.recover(folder), or "
-            "delete them with recover(folder, discard=True)"
-        )
-        facts = "; ".join(filter(None, [lost, kept * bool(staging.hidden_rows)]))
-        return (
-            facts
-            and f"a Writer on {staging.folder.path} was not closed cleanly: {facts}"
-        )
 
     def _join_waiting(self) -> None:
         if self._waiting:
@@ -217,14 +192,30 @@ class Writer(Generic[_R]):
             self._fail(error)
 
     def _fail(self, error: BaseException | None) -> None:
+        """Keep what is not committed as hidden shards, and say what became of it."""
         if self._process != _process[0]:
             return
+        staging, facts, self._is_reported = self._staging, [], True
         with self._lock:
-            text, self._is_reported = self._set_aside(), True
-        if text and error is not None:
+            try:
+                self._end_shard()
+            except Exception as failure:
+                count = len(self._waiting) + sum(len(c.batch) for c in self._chunks)
+                facts.append(
+                    f"its last {count:,} rows could not be written ({failure})"
+                )
+            staging.give_up()
+        if staging.hidden_rows:
+            facts.append(
+                f"the {staging.hidden_rows:,} rows since its last commit are in hidden "
+                "shards; publish them with extgen.tables.recover(folder), or else run the "
+                "job again and delete them with recover(folder, discard=True)"
+            )
+        text = f"a Writer on {staging.folder.path} did not close: {'; '.join(facts)}"
+        if facts and isinstance(error, Exception | KeyboardInterrupt):
             error.add_note(text)
-        if text and not isinstance(error, Exception | KeyboardInterrupt):
-            warnings.warn(text, RuntimeWarning, stacklevel=1)  # no note would be shown
+        elif facts:  # no note would be shown
+            warnings.warn(text, RuntimeWarning, stacklevel=1)
 
     def __reduce__(self) -> Any:
         raise TypeError("a Writer cannot be sent; open one in each process instead")

@@ -16,7 +16,7 @@ import pytest
 import extgen
 from extgen import AnonymousRecord as R
 from extgen.codegen.commands.cli import main
-from extgen.tables import Dataset, Writer, leases, recover
+from extgen.tables import Dataset, Writer, locks, recover
 from extgen.tables.locations import Location
 
 ROW = 8
@@ -98,7 +98,7 @@ def test_recover_leaves_a_living_writer_alone(tmp_path, discard):
 
 
 def test_another_machines_writer_lives_while_it_renews(tmp_path, monkeypatch):
-    monkeypatch.setattr(leases, "SECONDS_TO_RENEW", 0.01)
+    monkeypatch.setattr(locks, "SECONDS_TO_RENEW", 0.01)
     writer = Writer(tmp_path, R, shard_bytes=ROW)
     writer.extend(R(id=n) for n in range(3))
     monkeypatch.setattr("platform.node", lambda: "another machine")
@@ -107,7 +107,7 @@ def test_another_machines_writer_lives_while_it_renews(tmp_path, monkeypatch):
     while not lease.stat().st_mtime:
         threading.Event().wait(0.01)
     assert recover(tmp_path, discard=True) == 0
-    monkeypatch.setattr(leases, "SECONDS_TO_LAPSE", -60)
+    monkeypatch.setattr(locks, "SECONDS_TO_LAPSE", -60)
     assert recover(tmp_path, discard=True) == 2
     with pytest.raises(FileNotFoundError, match="earlier shards were deleted"), writer:
         pass

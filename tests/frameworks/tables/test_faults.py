@@ -15,7 +15,7 @@ import pytest
 
 import extgen
 from extgen.codegen.commands.cli import main
-from extgen.tables import Dataset, Writer, pieces, recover, shard_writing
+from extgen.tables import Dataset, Writer, pieces, recover, staging
 
 PRELUDE = """
 import os, resource, signal, sys
@@ -175,8 +175,8 @@ def test_a_flipped_bit_is_never_read(samples, write, format):
 
 
 def test_damage_stops_only_the_reads_that_touch_it(m, write, format, monkeypatch):
-    monkeypatch.setattr(pieces, "SLICE_BYTES", 100_000)
-    monkeypatch.setattr(shard_writing, "ROW_GROUP_BYTES", 100_000)
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 100_000)
+    monkeypatch.setattr(staging, "ROW_GROUP_BYTES", 100_000)
     obs = np.random.default_rng(0).random((100, 2000), np.float32)
     batch = m.Step(obs, np.ones(100, bool), [None] * 100)
     (shard,) = write(batch, format).glob("part-*")

@@ -230,7 +230,7 @@ def test_slices_of_arrow_files_are_pyarrows(tmp_path, monkeypatch, new, has_dict
     with new(tmp_path / "a.arrow", table.schema) as writer:
         writer.write_table(table, max_chunksize=50)
     for size in (100, 700, 10_000):
-        monkeypatch.setattr(pieces, "SLICE_BYTES", size)
+        monkeypatch.setattr(pieces, "PIECE_BYTES", size)
         found = pa.table(Dataset(tmp_path))
         assert found.to_pylist() == table.to_pylist() and found.schema == table.schema
 

@@ -21,7 +21,7 @@ import pytest
 import torch
 
 import extgen
-from extgen.tables import Dataset, batches, from_arrow, pieces, shard_writing, to_arrow
+from extgen.tables import Dataset, batches, from_arrow, pieces, staging, to_arrow
 
 USES = """
 from typing import assert_type, cast
@@ -62,9 +62,9 @@ def loads(monkeypatch):
     """How often each piece has been read."""
     counts, read = collections.Counter(), pieces.Pieces._read
 
-    def counted(self, span, **options):
-        counts[span.source.name, span.batch, span.rows] += 1
-        return read(self, span, **options)
+    def counted(self, source, rows, **options):
+        counts[source.name, rows] += 1
+        return read(self, source, rows, **options)
 
     monkeypatch.setattr(pieces.Pieces, "_read", counted)
     return counts
@@ -182,14 +182,16 @@ def test_take_stays_right_once_the_pieces_are_joined(m, write, format):
     ), np.random.default_rng(0)
     for rows in rng.integers(200, size=(20, 50)):
         assert dataset.take(rows) == batch[rows]
-    assert pieces._WHOLE in dataset._pieces.kept
+    assert any(dataset._pieces._joined.values())
 
 
 @pytest.mark.parametrize("seed", [None, 0])
 @pytest.mark.parametrize("drop_last", [False, True])
-def test_ranks_share_the_rows(m, write, monkeypatch, seed, drop_last):
-    monkeypatch.setattr(batches, "WINDOW_BYTES", 400)
+@pytest.mark.parametrize("small_bytes", [0, 10_000])
+def test_ranks_share_the_rows(m, write, monkeypatch, seed, drop_last, small_bytes):
+    monkeypatch.setattr(batches, "SMALL_BYTES", small_bytes)
     dataset = Dataset(write(steps(m, 30), shard_bytes=100))
+    dataset._pieces.window_bytes = 400
     for count, size, world in itertools.product([0, 1, 9, 13, 30], [1, 4], [1, 2, 3]):
         view = dataset[np.arange(count)[::-1]] if count % 2 else dataset[:count]
         options = {"seed": seed, "world_size": world, "drop_last": drop_last}
@@ -215,12 +217,11 @@ def test_ranks_share_the_rows(m, write, monkeypatch, seed, drop_last):
 
 @pytest.fixture
 def large(m, write, format, monkeypatch):
-    """Ten times its cache, in 80 pieces."""
-    monkeypatch.setattr(batches, "WINDOW_BYTES", 400_000)
-    monkeypatch.setattr(pieces, "SLICE_BYTES", 100_000)
-    monkeypatch.setattr(shard_writing, "ROW_GROUP_BYTES", 100_000)
+    """Several times its cache, in 80 pieces."""
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 100_000)
+    monkeypatch.setattr(staging, "ROW_GROUP_BYTES", 100_000)
     folder = write(steps(m, 2000, 1000), format, shard_bytes=2_000_000)
-    return Dataset(folder, cache_bytes=800_000)
+    return Dataset(folder, cache_bytes=1_200_000)
 
 
 def test_a_shuffled_pass_reads_each_piece_once(large, loads):
@@ -274,7 +275,7 @@ def test_memory_stays_within_the_cache(large):
     finally:
         tracemalloc.stop()
     assert [int(row.obs[0]) for row in held[:60]] == rows
-    assert used < 800_000 + 170 * 4000 + 500_000  # the cache, the rows, and objects
+    assert used < 1_200_000 + 170 * 4000 + 500_000  # the cache, the rows, and objects
 
 
 def test_threads_load_each_piece_once(m, write, loads):
@@ -292,8 +293,8 @@ from extgen.tables import Dataset, batches
 def ids(records):
     return [record.id for record in records]
 
-batches.WINDOW_BYTES = 1000
-dataset, rank = Dataset(sys.argv[1]), int(sys.argv[2])
+batches.SMALL_BYTES = 0
+dataset, rank = Dataset(sys.argv[1], cache_bytes=3000), int(sys.argv[2])
 dataset[0]  # workers are forked from a process that has read
 def run(start, workers):
     one = dataset.batches(8, seed=3, collate=ids, rank=rank, world_size=2, start=start)
