@@ -66,6 +66,7 @@ from extgen.runtime.fields.instances import ClassOrThunk
 from extgen.runtime.fields.sizes import BATCH, ShapeRule
 from extgen.runtime.records import as_dataclass
 from extgen.runtime.records.construction import KEEP, assign_spec, counted
+from extgen.runtime.records.factories import FACTORY, FACTORY_ATTRIBUTE
 from extgen.runtime.records.record import Record
 from extgen.runtime.records.schema import (
     FORM_SLOT,

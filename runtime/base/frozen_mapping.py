@@ -1,10 +1,8 @@
 """The immutable mapping that `Mapping[K, V]` fields store."""
 
 import enum
-from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
+from collections.abc import Iterable
 from typing import Any, TypeVar
-
-from extgen.runtime.base.dataclass_readers import OnlyForParallelTorch
 
 _K = TypeVar("_K")
 _V = TypeVar("_V")
@@ -42,64 +40,38 @@ def sort_key(key: Any) -> tuple[str, Any]:
     return kind, repr(key)
 
 
-class FrozenMapping(Mapping[_K, _V]):
-    """An immutable mapping that keeps its order, hashable when its values are."""
+class FrozenMapping(dict[_K, _V]):
+    """A read-only dict, since many libraries enter no other mapping. It can be hashed."""
 
-    __slots__ = ("_items", "_keys")
+    __slots__ = ("_keys",)
     __module__ = "extgen"
     __supported_by_tf_nest__ = True  # it can be built from pairs, so spare the warning
-    __dataclass_fields__ = OnlyForParallelTorch("_items")  # hence that argument
+    _keys: Keys
 
-    def __init__(
-        self,
-        items: Mapping[_K, _V] | Iterable[tuple[_K, _V]] = (),
-        _items: Mapping[_K, _V] | None = None,
-    ) -> None:
-        self._items: dict[_K, _V] = dict(_items or items)
-        self._keys: Keys | None = None
+    def _refuse(self, *args: Any, **kwargs: Any) -> Any:
+        raise TypeError("a record's mapping cannot change; pass a new one to replace()")
 
-    def __getitem__(self, key: _K) -> _V:
-        return self._items[key]
+    __setitem__ = __delitem__ = __ior__ = _refuse
+    clear = pop = popitem = setdefault = update = _refuse
 
-    def __iter__(self) -> Iterator[_K]:
-        return iter(self._items)
-
-    def __len__(self) -> int:
-        return len(self._items)
-
-    def __contains__(self, key: object) -> bool:
-        return key in self._items
-
-    def keys(self) -> KeysView[_K]:
-        return self._items.keys()
-
-    def values(self) -> ValuesView[_V]:
-        return self._items.values()
-
-    def items(self) -> ItemsView[_K, _V]:
-        return self._items.items()
-
-    def __hash__(self) -> int:
-        return hash(frozenset(self._items.items()))
-
-    def __repr__(self) -> str:
-        return repr(self._items)
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FrozenMapping, (self._items,)
+        return FrozenMapping, (dict(self),)
 
 
 def sorted_keys(mapping: FrozenMapping[Any, Any]) -> Keys:
     """The mapping's keys in flattening order, sorted once."""
-    keys = mapping._keys
-    if keys is None:
-        keys = mapping._keys = Keys.of(mapping._items)
-    return keys
+    if not hasattr(mapping, "_keys"):
+        mapping._keys = Keys.of(mapping)
+    return mapping._keys
 
 
 def from_sorted(keys: Keys, values: Iterable[Any]) -> FrozenMapping[Any, Any]:
     """The mapping with these values, given by sorted key, in the keys' own order."""
-    mapping: FrozenMapping[Any, Any] = FrozenMapping(dict.fromkeys(keys.order))
-    mapping._items.update(zip(keys, values, strict=True))
+    items = dict.fromkeys(keys.order)
+    items.update(zip(keys, values, strict=True))
+    mapping = FrozenMapping(items)
     mapping._keys = keys
     return mapping

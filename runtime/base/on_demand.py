@@ -42,6 +42,7 @@ ARRAY_LIKES = OnDemand("backends.array_likes")
 
 # Behind the hooks that other libraries look for on a record.
 DASK = OnDemand("integrations.dask_adapter")
+DATACLASSES = OnDemand("integrations.dataclass_view")
 IPYTHON = OnDemand("integrations.html_table")
 PYDANTIC = OnDemand("integrations.pydantic_adapter")
 TF_NEST = OnDemand("integrations.tensorflow_nest")

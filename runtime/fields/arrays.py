@@ -184,7 +184,10 @@ class Array(Shaped):
         if self.framework is not None and self.framework != framework:
             raise self.mismatch(tensor, path)
         if not self._admits_tensor(tensor, framework):
-            raise self.mismatch(tensor, path, "tensors are never converted", "cast it")
+            fix = "cast it"
+            if "float" in self.dtype.categories:  # as under mixed precision
+                fix += ", or declare the field np.floating, which takes any float"
+            raise self.mismatch(tensor, path, "tensors are never converted", fix)
 
     def admits(self, leaf: Any) -> bool:
         """Whether the leaf is an array or a tensor whose dtype needs no conversion."""

@@ -60,7 +60,9 @@ class PerSampleValues(FieldType):
             return value  # `replace` must pass it on unread
         if type(value) is Snapshot:  # from a twin, where one value may stand for all
             value = thawed(value)
-            if type(value) is Cell and not value.array.ndim and is_known(batch_shape):
+            if type(value) is not Cell:  # lost, which only reading it is to say
+                return value
+            if not value.array.ndim and is_known(batch_shape):
                 value = np.broadcast_to(value.array, batch_shape)
         if isinstance(value, Cell) or is_object_array(value):
             cell = as_cell(value)

@@ -9,6 +9,7 @@ from extgen.runtime.base.autograph import unconverted
 from extgen.runtime.base.on_demand import CACHING
 from extgen.runtime.base.torch_tracing import is_compiling
 from extgen.runtime.fields.base import Context, FieldType
+from extgen.runtime.records import as_dataclass
 from extgen.runtime.records.factories import Made
 from extgen.runtime.records.record import Record
 from extgen.runtime.records.schema import VALUE_SLOT, Schema
@@ -94,6 +95,8 @@ def constructor(init: _F) -> _F:
 
     @functools.wraps(init)
     def wrapper(self: Any, /, *args: Any, **kwargs: Any) -> None:
+        if as_dataclass.ORIGINAL in kwargs:
+            return as_dataclass.fill(self, kwargs)
         is_spec = isinstance(self, RecordSpec)
         schema: Schema = (self._record_class_ if is_spec else self)._schema_
         owner = schema.cls.Spec if is_spec else schema.cls
@@ -121,6 +124,7 @@ def constructor(init: _F) -> _F:
                 CACHING().empty_cache(self)
             self._assign_(**values)
 
+    setattr(wrapper, as_dataclass.TAKES_ORIGINAL, True)
     return cast(_F, wrapper)
 
 

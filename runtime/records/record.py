@@ -1,5 +1,6 @@
 """The base class of generated records."""
 
+import sys
 from collections.abc import Hashable, Iterable
 from typing import Any, ClassVar, Self
 
@@ -38,8 +39,9 @@ class Record(Node):
 
     __dataclass_fields__: ClassVar[Any] = as_dataclass.Fields()
     __dataclass_params__: ClassVar[Any] = as_dataclass.PARAMETERS
-    _original_ = property(as_dataclass.original)
-    _all_leaves_ = property(as_dataclass.all_leaves)
+    # `dataclasses.replace` reads each argument that it passes as an attribute.
+    _original_ = property(lambda self: self)
+    _all_leaves_ = property(lambda self: self.flatten()[0])
 
     def __init_subclass__(
         cls,
@@ -51,7 +53,6 @@ class Record(Node):
         **kwargs: Any,
     ) -> None:
         super().__init_subclass__(**kwargs)
-        as_dataclass.restore_constructors(cls)
         if "_field_types_" in cls.__dict__:
             subclassing.prepare_generated(cls, name, deep_freeze)
             if per_sample:
@@ -66,6 +67,8 @@ class Record(Node):
             )
         elif hasattr(cls, "_schema_"):
             subclassing.prepare_hand_written(cls, Record)
+        if hasattr(cls, "_schema_"):
+            as_dataclass.prepare(cls)
         if cls.__dictoffset__:
             subclassing.guard_attributes(cls)
         registry.announce(cls)
@@ -178,6 +181,12 @@ class Record(Node):
     @classmethod
     def __get_pydantic_json_schema__(cls, schema: Any, handler: Any, /) -> Any:
         return PYDANTIC().json_schema(cls, schema, handler)
+
+    @property
+    def __pydantic_serializer__(self) -> Any:
+        if "pydantic_core" not in sys.modules:  # as when a debugger lists attributes
+            raise AttributeError("__pydantic_serializer__")
+        return PYDANTIC().serializer(type(self))
 
     def __dask_tokenize__(self) -> object:
         return DASK().token(self)

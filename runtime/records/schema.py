@@ -64,7 +64,6 @@ class Schema:
         self.last_plan: Any = None
         self.flat_fields: Any = None
         """What the shortcuts of the batch functions know of it."""
-        self.dataclass_fields: Any = None
         self._fields: dict[str, FieldType] | None = None
         self._size_fields: tuple[str, ...] = ()
         self._choices: tuple[str, ...] = ()
@@ -140,6 +139,15 @@ class Schema:
     def parameters(self) -> Mapping[str, inspect.Parameter]:
         """That constructor's parameter for each field, without reading the table."""
         return dict([*inspect.signature(self.initialize).parameters.items()][1:])
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The fields' names, in declared order, without reading the table."""
+        bases = self.cls.__mro__[::-1]
+        slots = [slot for base in bases for slot in vars(base).get("__slots__", ())]
+        return tuple(
+            [s.removeprefix(VALUE_SLOT) for s in slots if s.startswith(VALUE_SLOT)]
+        )
 
     @property
     def positional(self) -> tuple[str, ...]:

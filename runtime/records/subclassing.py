@@ -95,7 +95,7 @@ def prepare_hand_written(cls: Any, root: Any) -> None:
         cls._validates_ = True
         assign = _then_validate(schema.initialize)
         cls._assign_ = assign
-        if schema.cls.__init__ is schema.initialize:
+        if schema.constructors[0] is schema.initialize:
             own = cls.__init__
             cls.__init__ = assign if own is schema.initialize else _then_validate(own)
 

@@ -9,6 +9,7 @@ import numpy as np
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.errors import wrong_shape
 from extgen.runtime.base.tensors import framework_of, is_array
+from extgen.runtime.records.as_dataclass import TAKES_ORIGINAL
 from extgen.runtime.records.schema import VALUE_SLOT
 from extgen.runtime.tree.forms import Form, form_of, map_leaves, split
 
@@ -30,6 +31,7 @@ def keeps_members(replace: _F) -> _F:
             _require_unconverted(result, name, changes[name])
         return result
 
+    setattr(keeping, TAKES_ORIGINAL, True)
     return cast(_F, keeping)
 
 

@@ -155,8 +155,8 @@ class FrozenMappingContainer(Container):
     tag = "mapping"
 
     def split(self, node: Any) -> tuple[Sequence[Any], Any]:
-        keys, items = sorted_keys(node), node._items
-        return [items[key] for key in keys], keys
+        keys = sorted_keys(node)
+        return [node[key] for key in keys], keys
 
     def join(self, cls: Any, shell: Any, children: list[Any]) -> Any:
         return from_sorted(shell, children)

@@ -81,8 +81,7 @@ def form_contains(form: Form, part: str) -> bool:
 def _items(container: Any) -> Any:
     if type(container) is tuple:
         return container
-    items = container._items
-    return [items[key] for key in sorted_keys(container)]
+    return [container[key] for key in sorted_keys(container)]
 
 
 def split(value: Any, form: Form, leaves: list[Any], place: str = "") -> Structure:

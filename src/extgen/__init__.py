@@ -67,12 +67,17 @@ _HOMES = {
 # Private, but pickles name them as `extgen.NAME`, wherever they are defined.
 _HELD_BY_PICKLES = {
     "ArgSpec": "introspect.argspecs",
+    "Branch": "integrations.stand_ins",
     "DictKeys": "runtime.tree.containers",
     "Exact": "runtime.tree.exact",
     "Field": "declarations.description",
     "FieldName": "runtime.tree.paths",
     "FrozenMapping": "runtime.base.frozen_mapping",
+    "KeyedBranch": "integrations.stand_ins",
     "Keys": "runtime.base.frozen_mapping",
+    "MixedMapping": "integrations.stand_ins",
+    "MixedTuple": "integrations.stand_ins",
+    "NamedBranch": "integrations.stand_ins",
     "NumberType": "convert.packing",
     "Opaque": "runtime.tree.containers",
     "Snapshot": "runtime.tree.cells",

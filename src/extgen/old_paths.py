@@ -12,8 +12,8 @@ _BY_HOME = {
         batch.ragged batch.reshaping batch.stacking batch.updating
         convert convert.leaf_conversion convert.moving convert.packing convert.tracing
         fields.array_variable fields.markers
-        frameworks frameworks.enabling frameworks.exact frameworks.leaf_conversion
-        frameworks.tracing
+        frameworks frameworks.branches frameworks.enabling frameworks.exact
+        frameworks.layouts frameworks.leaf_conversion frameworks.tracing
         introspect.argspecs
         plain plain.dicts
         records.accepts records.anonymous records.description records.placeholders
@@ -36,8 +36,6 @@ _BY_HOME = {
     "extgen.tables.shards": "tables.shards",
     "extgen.tensorflow": "frameworks.tensorflow_functions",
     "extgen.testing": "testing testing.comparison testing.examples testing.strategies",
-    "extgen.integrations.branches": "frameworks.branches",
-    "extgen.integrations.layouts": "frameworks.layouts",
 }
 OLD_PATHS = {
     f"extgen.runtime.{old}": home

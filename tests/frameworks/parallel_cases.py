@@ -67,8 +67,16 @@ class Labelled(RecordStub, batchable=True, deep_freeze=True):
     file: PerSample[str]
 
 
+class Windowed(Labelled):
+    window: Shape = Shape(2, None)
+
+
 class Exact(RecordStub):
     x: Annotated[torch.Tensor, np.float32]
+
+
+class Boxed(Exact):
+    box: Box
 """
 NAMES = list("abcdefgh")
 
@@ -76,6 +84,10 @@ NAMES = list("abcdefgh")
 @dataclasses.dataclass
 class Reference:
     x: Any
+
+
+def if_labelled(r):
+    return r.x * int(r.ids[0] == 50257 and list(r.file) == list(r.text) == NAMES)
 
 
 def carriers(m):
@@ -93,10 +105,13 @@ def carriers(m):
             lambda r: r.tree["a"][0].x,
         ),
         "custom init": (m.Negated, lambda r: -r.x),
-        "labelled": (
-            lambda x: m.Labelled(x, [50257] * 8, NAMES, NAMES),
-            lambda r: r.x
-            * int(r.ids[0] == 50257 and list(r.file) == list(r.text) == NAMES),
+        "labelled": (lambda x: m.Labelled(x, [50257] * 8, NAMES, NAMES), if_labelled),
+        "shape": (lambda x: m.Windowed(x, [50257] * 8, NAMES, NAMES), if_labelled),
+        "lost labels": (
+            lambda x: extgen.nest.map_structure(
+                lambda leaf: leaf[:], m.Labelled(x, [1] * 8, NAMES, NAMES)
+            ),
+            lambda r: r.x,
         ),
         "anonymous": (lambda x: extgen.AnonymousRecord(t={"a": x}), lambda r: r.t["a"]),
     }
@@ -157,10 +172,11 @@ def main(rank, folder):
         for mode in ("ddp", "fsdp", "mixed")
         for name, pair in carriers(carried).items()
     }
-    try:
-        losses("mixed", carried.Exact, lambda r: r.x)
-    except extgen.FieldTypeError as error:
-        found["refusal"] = str(error)
+    for put in (carried.Exact, lambda x: carried.Boxed(x, carried.Box(x))):
+        try:
+            losses("mixed", put, lambda r: r.x)
+        except extgen.FieldTypeError as error:
+            found.setdefault("refusals", []).append(str(error))
     extgen.enable("torch")
     for name, pair in carriers(carried).items():
         found[f"enabled {name}"] = losses("ddp", *pair)

@@ -1,7 +1,5 @@
 import functools
-import importlib
 import pickle
-import sys
 
 import jax
 import jax.numpy as jnp
@@ -36,22 +34,15 @@ def test_leaves_are_those_of_flatten(zoo):
     assert pickle.loads(pickle.dumps(structure)) == structure
 
 
-def test_key_paths_have_one_ordinary_key_a_step(zoo, monkeypatch):
-    # Other tests load Orbax, which needs other keys.
-    monkeypatch.delitem(sys.modules, "orbax.checkpoint", raising=False)
+def test_key_paths_have_one_ordinary_key_a_step(zoo):
     tree = samples.tree(zoo)
     assert paths(tree) == samples.TREE_PATHS
     keys = jax.tree_util
     found = [path for path, _ in jax.tree.leaves_with_path(tree)]
+    assert found[2] == (keys.GetAttrKey("layers"), keys.SequenceKey(0))
     assert found[4] == (keys.GetAttrKey("table"), keys.DictKey("a"))
-    assert found[6] == (keys.GetAttrKey("counted"), keys.SequenceKey(1))
-
-
-def test_a_tuple_with_gaps_has_dict_keys_for_orbax(zoo):
-    importlib.import_module("orbax.checkpoint")
-    keys = jax.tree_util
-    path, _ = jax.tree.leaves_with_path(samples.tree(zoo))[6]
-    assert path == (keys.GetAttrKey("counted"), keys.DictKey(1))
+    # The static item before it leaves a gap, which no sequence has.
+    assert found[6] == (keys.GetAttrKey("counted"), keys.DictKey(1))
 
 
 def test_is_leaf_stops_at_a_nested_record(zoo):

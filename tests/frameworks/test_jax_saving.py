@@ -49,7 +49,6 @@ def test_export_and_flax_in_a_process_that_loads_flax_last(zoo, zoo_folder, tmp_
         sys.path.append({str(zoo_folder)!r})
         extgen.enable("jax")
         import zoo
-        assert "flax" not in sys.modules
         program = jax.export.deserialize(bytearray(open("program", "rb").read()))
         result = program.call(extgen.load("in.safetensors"))
         from flax import serialization
@@ -59,6 +58,18 @@ def test_export_and_flax_in_a_process_that_loads_flax_last(zoo, zoo_folder, tmp_
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     result = flax.serialization.from_bytes(blank(tree), (tmp_path / "out").read_bytes())
     assert result == samples.doubled_tree(zoo)
+
+
+def test_a_flax_that_cannot_be_imported_does_no_harm(zoo_folder, tmp_path):
+    (tmp_path / "flax.py").write_text("import jax\njax.no_such_name")
+    script = f"""if True:
+        import sys, jax, extgen
+        sys.path.append({str(zoo_folder)!r})
+        import zoo
+        extgen.enable("jax")
+        assert len(jax.tree.leaves(zoo.Dense([[1]], [2]))) == 2
+    """
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 
 
 def reexported(value):

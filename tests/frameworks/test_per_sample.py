@@ -11,6 +11,7 @@ import tensorflow as tf
 import torch
 from torch._dynamo.testing import CompileCounter
 from torch.utils import _pytree as pytree
+from torch.utils.data._utils.pin_memory import pin_memory
 
 import extgen
 from extgen import FieldTypeError, ShapeError, to_framework
@@ -124,8 +125,9 @@ def test_a_traced_index_needs_values_that_agree(m):
     extgen.enable("jax")
     take = jax.jit(lambda batch, rows: batch[rows])
     assert_holds(take(shots(m, "aaa"), jnp.array([2, 0])), ["a", "a"])
+    batch = to_framework(shots(m), "jax")
     with pytest.raises(FieldTypeError, match=r"Shot.file: a traced index cannot"):
-        jax.jit(lambda rows: shots(m)[rows])(jnp.array([2, 0]))
+        jax.jit(lambda rows: batch[rows])(jnp.array([2, 0]))
 
 
 def test_new_values_compile_nothing(m):
@@ -154,6 +156,83 @@ def test_a_loader_collates_them(m):
     assert [batch.file.tolist() for batch in loader] == [["a", "b"], ["c"]]
     extgen.enable("torch")
     assert_holds(next(iter(torch.utils.data.DataLoader(shots(m), 3))), list("abc"))
+
+
+class Pinnable(torch.Tensor):
+    """Pinning needs an accelerator."""
+
+    def pin_memory(self):
+        return self.as_subclass(torch.Tensor).clone()
+
+
+def test_a_loader_converts_and_pins_them(m):
+    extgen.enable("torch")
+    (batch,) = torch.utils.data.DataLoader([shots(m)], batch_size=None)
+    assert torch.is_tensor(batch.x)
+    pinned = pin_memory(batch.replace(x=batch.x.as_subclass(Pinnable)))
+    assert type(pinned.x) is torch.Tensor
+    assert_holds(pinned, list("abc"))
+
+
+class Flip(torch.nn.Module):
+    def forward(self, batch):
+        return batch.replace(x=batch.x.flip(0))
+
+
+def exported_by_torch(example):
+    file = io.BytesIO()
+    torch.export.save(torch.export.export(Flip(), (example,)), file)
+    return torch.export.load(io.BytesIO(file.getvalue())).module()
+
+
+def exported_by_jax(example):
+    flip = jax.jit(lambda batch: batch.replace(x=batch.x[::-1]))
+    return jax.export.deserialize(jax.export.export(flip)(example).serialize()).call
+
+
+def exported_by_tensorflow(example):
+    spec = extgen.spec_of(example)
+    flip = extgen.tensorflow.function(lambda b: b.replace(x=b.x[::-1]), [spec])
+    return lambda batch: from_extension_type(flip(batch))
+
+
+@pytest.mark.parametrize("framework", ["jax", "torch", "tensorflow"])
+def test_a_saved_program_never_gives_its_examples_values(m, framework):
+    extgen.enable("jax")
+    extgen.enable("torch")
+    export = globals()[f"exported_by_{framework}"]
+    differing, others, same = (
+        to_framework(shots(m, names), framework) for names in ("abc", "xyz", "aaa")
+    )
+    result = export(differing)(others)
+    assert np.asarray(result.x)[0, 0] == ord("z")
+    with pytest.raises(ShapeError, match=PARTED):
+        _ = result.file
+    assert_holds(export(same)(same), list("aaa"))
+    with pytest.raises((TypeError, ValueError), match=r"tree s|fits"):
+        export(same)(others)
+
+
+def lost(m):
+    return extgen.nest.map_structure(lambda x: x[::-1], shots(m))
+
+
+def test_lost_values_stay_lost_in_torchs_files(m):
+    extgen.enable("torch")
+    file = io.BytesIO()
+    torch.save([to_framework(lost(m), "torch"), extgen.pack(shots(m))], file)
+    found, packed = torch.load(io.BytesIO(file.getvalue()))
+    assert_holds(extgen.unpack(packed), list("abc"))
+    with pytest.raises(ShapeError, match=PARTED):
+        _ = found.file
+
+
+def test_notebooks_and_dask_take_lost_values(m):
+    assert "parted from their samples" in lost(m)._repr_html_()
+    tokens = [dask.base.tokenize(each) for each in (lost(m), lost(m), shots(m, "cba"))]
+    assert tokens[0] == tokens[1] != tokens[2]
+    first = dask.delayed(lambda batch: batch.x[0, 0])(lost(m))
+    assert first.compute(scheduler="sync") == ord("c")
 
 
 def test_torch_load_reads_them_with_its_defaults(m):

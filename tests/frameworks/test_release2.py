@@ -86,15 +86,13 @@ def test_the_trees_of_a_jax_export(m):
 
 
 def test_a_saved_export(m):
-    with torch.serialization.safe_globals([frozenset]):
-        program = torch.export.load(FOLDER / "double.pt2").module()
+    program = torch.export.load(FOLDER / "double.pt2").module()
     given = (values.scene(m), values.photo(m, 1))
     assert program(*extgen.to_framework(given, "torch")) == doubled(given)
 
 
 def test_what_torch_saved(m):
-    with torch.serialization.safe_globals([frozenset]):
-        found = torch.load(FOLDER / "records.pt", weights_only=True)
+    found = torch.load(FOLDER / "records.pt", weights_only=True)
     assert list(found) == ["sample", "batch", "scene", "anonymous"]
     for name, record in found.items():
         assert record == values.records(m)[name]

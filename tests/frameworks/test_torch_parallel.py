@@ -10,7 +10,7 @@ import pytest
 from tests.frameworks import parallel_cases
 
 PLACES = ["flat", "nested", "tuple", "mapping", "bare mapping", "composite"]
-PLACES += ["dynamic", "custom init", "labelled", "anonymous"]
+PLACES += ["dynamic", "custom init", "labelled", "shape", "lost labels", "anonymous"]
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +45,8 @@ def test_the_losses_are_those_of_a_dataclass(ranks, mode):
 
 def test_mixed_precision_is_refused_for_a_field_of_one_dtype(ranks):
     assert ranks[0]["mixed dataclass"] != ranks[0]["fsdp dataclass"]
-    assert ranks[0]["refusal"] == (
-        "Exact.x: it is declared float32, so it cannot be cast to bfloat16; "
-        "declare it np.floating, which takes any float"
-    )
+    refusals = ranks[0]["refusals"]
+    assert [text.partition(":")[0] for text in refusals] == ["Exact.x", "Boxed.x"]
+    for text in refusals:
+        assert "float32" in text and "bfloat16" in text
+        assert text.endswith("np.floating, which takes any float")

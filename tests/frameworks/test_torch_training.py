@@ -3,16 +3,19 @@
 import dataclasses
 import io
 import pickle
+from http import HTTPStatus
 
 import numpy as np
 import pytest
 import torch
+from torch.torch_version import TorchVersion
 from torch.utils.checkpoint import checkpoint
 from torch.utils.data import DataLoader
 from torch.utils.data._utils.pin_memory import pin_memory
 
 import extgen
 from extgen import AnonymousRecord, to_framework
+from extgen.integrations import torch_loading
 from tests.frameworks import zoo_samples as samples
 from tests.frameworks.zoo_samples import vector
 
@@ -30,6 +33,21 @@ def test_the_default_collation_stacks_records_into_tensors(zoo, framework):
     first, second = DataLoader(rows, batch_size=2)
     assert (first["step"], second["step"]) == (steps[:2], steps[2:])
     assert torch.is_tensor(first["step"].obs) and first["n"].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_a_loader_with_no_batch_size_makes_tensors_too(zoo, workers):
+    steps = samples.steps(zoo, 3)
+    items = [steps, {"step": steps[0], "n": np.ones(1)}]
+    batch, row = DataLoader(items, batch_size=None, num_workers=workers)
+    assert (batch, row["step"]) == (steps, steps[0])
+    assert all(map(torch.is_tensor, [batch.obs, row["step"].action, row["n"]]))
+
+
+def test_workers_can_be_sent_either_conversion():
+    ours = DataLoader([], batch_size=None).collate_fn
+    for convert in (ours, torch.utils.data.default_convert):
+        assert pickle.loads(pickle.dumps(convert)) is convert
 
 
 def test_the_default_collation_says_what_it_cannot_stack(zoo):
@@ -88,6 +106,15 @@ def test_activation_checkpointing(zoo, run):
     assert gradients(zoo, run) == gradients(zoo, lambda block, record: block(record))
 
 
+@pytest.mark.parametrize("as_dict", [False, True])
+def test_reentrant_checkpointing_loses_a_records_gradient_as_a_dicts(zoo, as_dict):
+    def block(x):
+        return {"values": x * 2} if as_dict else zoo.Masked(x * 2, x > 0)
+
+    result = checkpoint(block, torch.ones(2, requires_grad=True), use_reentrant=True)
+    assert not (result["values"] if as_dict else result.values).requires_grad
+
+
 def test_reentrant_checkpointing_of_a_whole_record_is_loud(zoo):
     with (
         pytest.warns(UserWarning, match="None of the inputs have requires_grad"),
@@ -110,7 +137,49 @@ def test_torch_load_with_its_defaults(zoo, unused_zoo):
         assert reloaded(saved) == saved
 
 
+@pytest.mark.parametrize("framework", ["numpy", "torch"])
+def test_torch_load_of_a_packed_record(zoo, framework):
+    half = torch.ones(2, dtype=torch.bfloat16)
+    other = AnonymousRecord(half=half, text=np.array(["é"]), tags=frozenset("ab"))
+    for record in (samples.tree(zoo), zoo.Frozen(vector()), other):
+        packed = to_framework(extgen.pack(record), framework)
+        found = reloaded(packed)
+        assert found == packed
+        assert type(found.flatten()[0][0]) is type(packed.flatten()[0][0])
+
+
+def test_torch_load_knows_the_enums_of_every_kind_of_field(build):
+    module = build("""
+        import enum, http
+        from collections.abc import Mapping
+        from typing import Annotated, Literal
+        from extgen import RecordStub, Static
+
+        class Key(enum.Enum):
+            A = 1
+        class Only(enum.Enum):
+            A = 1
+        class Tag(enum.Enum):
+            A = 1
+
+        class Enums(RecordStub):
+            table: Mapping[Key, http.HTTPStatus | None]
+            only: Literal[Only.A]
+            tag: Annotated[Tag, Static]
+    """)
+    record = module.Enums({module.Key.A: HTTPStatus.OK}, module.Only.A, module.Tag.A)
+    assert reloaded(record) == record
+
+
+def test_a_pytorch_that_takes_no_pairs_is_given_none(monkeypatch):
+    monkeypatch.setattr(torch, "__version__", TorchVersion("2.5.1"))
+    assert all(each.__module__ == "extgen" for each in torch_loading._our_globals())
+
+
 def test_torch_load_trusts_no_more_than_records(zoo):
+    for numpys in ({"x": vector()}, np.dtype(int)):
+        with pytest.raises(pickle.UnpicklingError, match="numpy"):
+            reloaded(numpys)
     with pytest.raises(pickle.UnpicklingError, match="numpy"):
         reloaded(samples.masked(zoo))
 

@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import inspect
+import json
 import pprint
 
 import numpy as np
@@ -130,6 +131,34 @@ def test_subclasses_that_come_after_a_replace(m):
         dataclasses.replace(Checked([1], [1]), a=[-1])
     assert dataclasses.replace(Shifted([1]), offset=[0]).x.tolist() == [2]
     assert dataclasses.replace(m.Either([1], [1]), a=[2]) == m.Either([2], [1])
+
+
+def test_replacing_changes_no_class(build):
+    module = build(STUB)
+    for record in (module.Child([1]), module.Doubled([1]), module.Either([1], [1])):
+        before = dict(vars(type(record)))
+        assert dataclasses.replace(record) == record
+        assert vars(type(record)) == before
+
+
+def test_pytorch_gets_the_plain_answer_for_an_ordinary_record(m):
+    record = m.Child([1], names={"a": 1}, inner=m.Plain([2]))
+    scope = {"__name__": "torch.distributed.utils", "fields": dataclasses.fields}
+    seen = eval("fields(record)", scope, {"record": record})
+    assert seen == dataclasses.fields(record)
+
+
+def test_a_mapping_is_a_dict_that_cannot_change(m):
+    names = m.Plain([1], names={"b": 1, "a": 2}).names
+    assert isinstance(names, dict) and json.dumps(names) == '{"b": 1, "a": 2}'
+    changes = [("__setitem__", "a", 0), ("__delitem__", "a"), ("__ior__", {"c": 0})]
+    changes += [("clear",), ("pop", "a"), ("popitem",), ("setdefault", "c")]
+    for name, *arguments in [*changes, ("update", {"c": 0})]:
+        with pytest.raises(TypeError, match="cannot change; pass a new one"):
+            getattr(names, name)(*arguments)
+    assert names | {"c": 3} == {"b": 1, "a": 2, "c": 3} and len(names) == 2
+    for copied in (copy.copy(names), copy.deepcopy(names)):
+        assert type(copied) is type(names) and hash(copied) == hash(names)
 
 
 def test_a_class_decorator_may_ask_before_other_classes_exist(build):

@@ -2,7 +2,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import jsonschema
 import numpy as np
@@ -99,6 +99,34 @@ def test_a_bad_value_is_a_validation_error_with_its_place(m):
     ]
     assert "Tree.children[0].value: expected int16 array" in errors[0]["msg"]
     assert "low is above high" in errors[-1]["msg"]
+
+
+@pytest.mark.parametrize("key", [-1, "it's", "a.b[0]", ""])
+def test_the_place_has_every_key(build_once, key):
+    module = build_once("""
+        from collections.abc import Mapping
+        from extgen import RecordStub
+
+        class Scores(RecordStub):
+            by_key: Mapping[int | str, tuple[float, ...]]
+    """)
+    with pytest.raises(ValidationError) as caught:
+        TypeAdapter(module.Scores).validate_python({"by_key": {key: [0.5, "high"]}})
+    assert caught.value.errors()[0]["loc"] == ("by_key", key, 1)
+
+
+def test_dumping_by_the_value_and_not_the_annotation(m):
+    class Reply(pydantic.BaseModel):
+        box: m.Box
+        step: m.Step[m.Box]
+        anything: Any
+
+    box = m.Box([0, 0, np.inf, 1], 2)
+    reply = Reply(box=box, step=m.Step(box), anything=[box])
+    text = reply.model_dump_json(serialize_as_any=True)
+    assert text == reply.model_dump_json()
+    assert json.loads(text)["anything"] == [extgen.to_dict(box)]
+    assert reply.model_dump(serialize_as_any=True)["box"] is box
 
 
 def test_very_deep_data_is_a_validation_error(m):

@@ -62,9 +62,6 @@ class AnonymousRecord(Record):
     _names_: Keys
     _origin_: tuple[Any, ...] | None
 
-    __dataclass_fields__ = as_dataclass.Fields(of_instances=True)
-    _original_ = property(lambda self: self)
-
     class Spec(RecordSpec["AnonymousRecord"]):
         """An anonymous record's spec: a spec for each array, and the static values."""
 

@@ -7,6 +7,7 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar, overload
 import numpy as np
 
 from extgen.backends import random_keys
+from extgen.backends.rare_dtypes import dtype_named
 from extgen.convert.leaf_values import as_tensor, numpy_values, without_tensors
 from extgen.declarations.declared_leaves import Declared, declared_leaves
 from extgen.runtime.interface import (
@@ -153,8 +154,12 @@ class Packed(Record, Generic[_R]):
         except Exception:
             return f"Packed(<{self._layout_[0].__name__}>, {show(self._buffer)})"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return restore_packed, (self._layout_, self._buffer)
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        # For `torch.load`, whose protocol is 2, and which trusts nothing of NumPy's.
+        buffer, layout = self._buffer, self._layout_
+        if protocol == 2 and type(buffer) is np.ndarray and _can_unpack(self):
+            buffer = bytearray(buffer.tobytes())
+        return restore_packed, (_with_dtypes(layout, _as_text), buffer)
 
 
 Packed.Spec._record_class_ = Packed
@@ -162,13 +167,28 @@ Packed.Spec._record_class_ = Packed
 
 def restore_packed(layout: tuple[Any, ...], buffer: Any) -> Packed[Any]:
     """Unpickle a packed record. Pickles name this function."""
-    layout = with_one_nan(layout)
+    layout = _with_dtypes(layout, lambda d: dtype_named(d) if type(d) is str else d)
+    layout = (layout[0], with_one_nan(layout[1]), layout[2])
+    buffer = np.frombuffer(buffer, _BYTE) if type(buffer) is bytearray else buffer
     if type(buffer) is np.ndarray and _is_frozen(_structure(layout)):
         buffer = frozen_leaf(buffer)
     return Packed.unflatten(layout, [buffer])
 
 
 restore_packed.__module__ = "extgen"
+
+
+def _with_dtypes(layout: tuple[Any, ...], change: Any) -> tuple[Any, ...]:
+    types = [
+        tuple.__new__(type(each), (each[0], change(each[1]))) for each in layout[2]
+    ]
+    return layout[0], layout[1], tuple(types)
+
+
+def _as_text(dtype: Any) -> Any:
+    if not isinstance(dtype, np.dtype) or dtype.names is not None:
+        return dtype
+    return dtype.name if dtype.isbuiltin == 2 else dtype.str  # 2: as bfloat16 is
 
 
 def unpacked_spec(spec: NodeSpec[Any]) -> Any:

@@ -1,25 +1,21 @@
 """Records in `flax.serialization`, with the state dicts that a `flax.struct` class has."""
 
 import contextlib
-import sys
 from collections.abc import Mapping
 from typing import Any
 
-from extgen.integrations.after_import import after_import
+import flax.serialization
+
 from extgen.integrations.layouts import Layout
 from extgen.runtime.interface import describe
 
-_MODULE = "flax.serialization"
-
 
 def register(cls: type, layout: Layout) -> None:
-    """Register the class when flax is loaded, which may be now or never."""
-    after_import(_MODULE, lambda: _register(sys.modules[_MODULE], cls, layout))
+    """Let flax save and restore the class."""
+    states: Any = flax.serialization
 
-
-def _register(flax: Any, cls: type, layout: Layout) -> None:
     def to_state(value: Any) -> dict[str, Any]:
-        children = map(flax.to_state_dict, layout.flatten(value)[0])
+        children = map(states.to_state_dict, layout.flatten(value)[0])
         return dict(zip(_names(layout, value), children, strict=True))
 
     def from_state(target: Any, state: Any) -> Any:
@@ -27,17 +23,17 @@ def _register(flax: Any, cls: type, layout: Layout) -> None:
         if not isinstance(state, Mapping) or set(state) != set(names):
             got = list(state) if isinstance(state, Mapping) else describe(state)
             raise ValueError(
-                f"the {cls.__name__} at {flax.current_path()} has arrays in {names}, but "
+                f"the {cls.__name__} at {states.current_path()} has arrays in {names}, but "
                 f"the state dict has {got}; restore into a value like the saved one"
             )
         children, static = layout.flatten(target)
         pairs = zip(children, names, strict=True)
         return layout.unflatten(
-            static, [flax.from_state_dict(x, state[name], name) for x, name in pairs]
+            static, [states.from_state_dict(x, state[name], name) for x, name in pairs]
         )
 
     with contextlib.suppress(ValueError):  # the user has registered it
-        flax.register_serialization_state(cls, to_state, from_state)
+        states.register_serialization_state(cls, to_state, from_state)
 
 
 def _names(layout: Layout, value: Any) -> list[str]:

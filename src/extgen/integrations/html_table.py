@@ -23,6 +23,7 @@ from extgen.runtime.interface import (
     framework_of,
     has_elements,
     is_abstract,
+    is_lost,
     is_node,
     is_tracer,
     shape_of,
@@ -142,7 +143,9 @@ def _entries(value: Any) -> list[tuple[Path, Any]]:
 
 
 def _row(value: Any, place: str) -> _Row:
-    if type(value) is Cell:
+    if isinstance(value, Cell):
+        if is_lost(value):
+            return _Row(place, "per sample", note="parted from their samples by a map")
         array = value.array
         return _Row(place, "per sample", str(array.shape), "", _first_values(array))
     if isinstance(value, ArraySpec) or is_abstract(value):

@@ -2,14 +2,21 @@
 
 import collections
 import contextlib
-import sys
 from typing import Any
 
 import jax
 
-from extgen.integrations import flax_adapter
-from extgen.integrations.layouts import Layout, MixedTuple
+from extgen.integrations.jax_integers import guarded, without_note
+from extgen.integrations.layouts import OWN_CLASSES, Layout
 from extgen.integrations.static_json import from_json, saved_name, to_json
+
+try:
+    from extgen.integrations.flax_adapter import register as _register_with_flax
+except Exception:  # no flax, or one that does not go with this JAX
+
+    def _register_with_flax(cls: type, layout: Layout) -> None:
+        pass
+
 
 _KEYS = {
     "attribute": jax.tree_util.GetAttrKey,
@@ -21,23 +28,22 @@ _uses_of_names: collections.Counter[str] = collections.Counter()
 
 def register(cls: type, layout: Layout) -> None:
     """Make the class a pytree node, unless it is one, that `jax.export` and flax can save."""
-    key = _KEYS[layout.step_kind]
+    plain = layout.flatten, layout.unflatten
+    flatten, unflatten = plain if cls in OWN_CLASSES else guarded(layout)
 
     def flatten_with_keys(value: Any) -> tuple[list[tuple[Any, Any]], Any]:
-        children, static = layout.flatten(value)
-        steps = layout.steps(value)
-        # Orbax cannot restore a sequence with gaps. Keys print as indices do.
-        has_gaps = cls is MixedTuple and list(steps) != list(range(len(steps)))
-        for_orbax = has_gaps and "orbax.checkpoint" in sys.modules
-        keys = map(_KEYS["key"] if for_orbax else key, steps)
-        return list(zip(keys, children, strict=True)), static
+        children, static = flatten(value)
+        steps, kind = list(layout.steps(value)), layout.step_kind
+        if kind == "index" and steps != list(range(len(steps))):
+            kind = "key"  # what has gaps is no sequence, and Orbax could not restore it
+        return list(zip(map(_KEYS[kind], steps), children, strict=True)), static
 
     with contextlib.suppress(ValueError):
         jax.tree_util.register_pytree_with_keys(
-            cls, flatten_with_keys, layout.unflatten, layout.flatten
+            cls, flatten_with_keys, unflatten, flatten
         )
         _register_for_export(cls)
-        flax_adapter.register(cls, layout)
+        _register_with_flax(cls, layout)
 
 
 def _register_for_export(cls: type) -> None:
@@ -48,6 +54,6 @@ def _register_for_export(cls: type) -> None:
     jax.export.register_pytree_node_serialization(
         cls,
         serialized_name=name if uses == 1 else f"{name}#{uses}",
-        serialize_auxdata=lambda static: to_json(static, cls.__name__).encode(),
+        serialize_auxdata=lambda s: to_json(without_note(s), cls.__name__).encode(),
         deserialize_auxdata=lambda data: from_json(data.decode()),
     )

@@ -6,9 +6,9 @@ from typing import Any
 import keras
 
 from extgen.convert.anonymous import AnonymousRecord
-from extgen.integrations.static_json import from_json, to_json
+from extgen.integrations.static_json import from_json, saved_name, to_json
 from extgen.integrations.unless_field import UnlessField
-from extgen.runtime.interface import registry
+from extgen.runtime.interface import has_schema
 
 
 def make_serializable(cls: Any) -> None:
@@ -16,15 +16,14 @@ def make_serializable(cls: Any) -> None:
     if cls is AnonymousRecord:
         for name, method in _METHODS.items():
             setattr(cls, name, UnlessField(name, method))
-    elif not hasattr(cls, "_schema_"):
+    elif not has_schema(cls):
         return
     elif not any(hasattr(cls, name) for name in _METHODS):
         for name, method in _METHODS.items():
             setattr(cls, name, method)
     elif getattr(cls, "get_config", None) is not _get_config:
         return
-    is_generated = "_schema_" in vars(cls)
-    name = registry.name_of(cls) if is_generated else registry.default_name(cls)
+    name = saved_name(cls).removeprefix("extgen:")
     keras.saving.register_keras_serializable("extgen", name)(cls)
 
 

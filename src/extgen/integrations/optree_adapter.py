@@ -17,7 +17,7 @@ _ENTRIES = {
 def register(cls: type, layout: Layout, namespace: str = "extgen") -> None:
     """Make the class a pytree node, unless it is one. optree insists on a namespace."""
 
-    def flatten(value: Any) -> tuple[list[Any], Any, tuple[Any, ...]]:
+    def flatten(value: Any) -> Any:
         return *layout.flatten(value), tuple(layout.steps(value))
 
     with contextlib.suppress(ValueError):

@@ -1,8 +1,8 @@
 """A record as a pydantic field: `from_dict` validates it, and `to_dict` dumps it as JSON."""
 
 import contextlib
+import functools
 import inspect
-import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -11,9 +11,7 @@ from pydantic_core import core_schema
 
 from extgen.plain.dicts import from_dict, write_as
 from extgen.plain.json_schema import JsonSchema, SchemaWriter, definition_key
-from extgen.runtime.interface import Record, describe
-
-_STEP = re.compile(r"\.(\w+)|\[(\d+)\]|\['([^'\\]*)'\]")
+from extgen.runtime.interface import Record, describe, has_schema
 
 
 def validator(cls: type[Record]) -> Any:
@@ -33,7 +31,8 @@ def validator(cls: type[Record]) -> Any:
             return from_dict(cls, value)
         except (TypeError, ValueError) as error:
             line: Any = {"type": "value_error", "input": value, "ctx": {"error": error}}
-            line["loc"] = _steps(getattr(error, "path", ""), cls.__name__)
+            steps = getattr(error, "steps", ())
+            line["loc"] = tuple([s if type(s) is int else str(s) for s in steps])
             raise pydantic_core.ValidationError.from_exception_data(
                 cls.__name__, [line]
             ) from None
@@ -46,20 +45,17 @@ def validator(cls: type[Record]) -> Any:
         return write_as(cls, value) if info.mode_is_json() else value
 
     dumper = core_schema.plain_serializer_function_ser_schema(dump, info_arg=True)
-    key = definition_key(cls) if hasattr(cls, "_schema_") else None
+    key = definition_key(cls) if has_schema(cls) else None
     return core_schema.no_info_wrap_validator_function(
         validate, core_schema.int_schema(strict=False), ref=key, serialization=dumper
     )
 
 
-def _steps(path: str, root: str) -> tuple[str | int, ...]:
-    """As much of an error's path as pydantic's `loc` can hold."""
-    steps: list[str | int] = []
-    position = len(root)
-    while path.startswith(root) and (step := _STEP.match(path, position)):
-        steps.append(int(step[2]) if step[2] else step[1] or step[3])
-        position = step.end()
-    return tuple(steps)
+@functools.cache
+def serializer(cls: type[Record]) -> Any:
+    """What dumps a record where pydantic goes by the value, and not by the annotation."""
+    dumper = validator(cls)["serialization"]
+    return pydantic_core.SchemaSerializer(core_schema.any_schema(serialization=dumper))
 
 
 def json_schema(cls: type[Record], schema: Any, handler: Any) -> JsonSchema:

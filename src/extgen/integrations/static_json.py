@@ -19,8 +19,11 @@ from extgen.runtime.interface import (
     Keys,
     Snapshot,
     flatten_node,
+    for_transforms,
+    has_schema,
     is_node,
     registry,
+    schema_of,
     unflatten_node,
 )
 from extgen.storage.decoding import decode_tree, malformed
@@ -34,17 +37,31 @@ _COLLECTIONS: dict[str, Any] = {
     "list": list,
     "dict": dict,
     "per sample": lambda parts: Snapshot(*parts),
+    "shared": lambda items: for_transforms(Snapshot(() if items else None, (*items,))),
     "dict keys": lambda order: BY_TAG["dict"].split(dict.fromkeys(order))[1],
+}
+# A framework allows a class one name, so these are for good what stored programs hold.
+_SAVED_UNDER = {
+    name: f"extgen.runtime.{place}"
+    for place, names in {
+        "frozen_mapping": "FrozenMapping",
+        "frameworks.layouts": "MixedTuple MixedMapping",
+        "frameworks.branches": "Branch KeyedBranch NamedBranch",
+    }.items()
+    for name in names.split()
 }
 
 
 def saved_name(cls: Any) -> str:
     """The name in an exported program. Unlike ours, it is one class's alone."""
-    if "_schema_" in vars(cls) or cls in registry.composites:
+    if cls in registry.composites or (has_schema(cls) and schema_of(cls).cls is cls):
         return f"extgen:{registry.name_of(cls)}"
-    if cls is FrozenMapping:  # by the path that saved programs hold
-        return "extgen.runtime.frozen_mapping.FrozenMapping"
-    return registry.default_name(cls)
+    is_ours = cls.__module__ == "extgen" and cls.__name__ in _SAVED_UNDER
+    return (
+        f"{_SAVED_UNDER[cls.__name__]}.{cls.__name__}"
+        if is_ours
+        else registry.default_name(cls)
+    )
 
 
 def to_json(static: Any, owner: str) -> str:
@@ -70,6 +87,8 @@ def _encode(value: Any, place: str) -> list[Any]:
         return tagged("mapping", value.items())
     if kind is dict:
         return tagged("dict", value.items())
+    if kind is Snapshot and value.is_loose:  # a program may move rows, as a map may
+        return tagged("shared", value.shared())
     if kind is Snapshot:
         return tagged("per sample", [value.shape, value.items])
     if kind is Keys:

@@ -6,19 +6,20 @@ from typing import Any
 
 from extgen.convert.anonymous import AnonymousRecord
 from extgen.runtime.interface import (
-    FORM_SLOT,
     Exact,
     Form,
-    Node,
+    Record,
     Structure,
     children_of,
     class_of,
     for_transforms,
     has_items,
+    has_schema,
     item_forms,
     map_outermost,
     of_node,
     registry,
+    schema_of,
     sorted_keys,
 )
 
@@ -68,8 +69,8 @@ def _holds_built_in(structure: Structure) -> bool:
 
 
 def _has_fields(value: Any) -> bool:
-    return isinstance(value, Node) and (
-        hasattr(value, "_schema_") or type(value) is AnonymousRecord
+    return isinstance(value, Record) and (
+        has_schema(value) or type(value) is AnonymousRecord
     )
 
 
@@ -90,14 +91,16 @@ def _mend_forms(item: Any, place: str = "") -> Any:
     """In a new record, note that what came back as a leaf is a composite again."""
     if not _has_fields(item):
         return item
+    forms = {}
     for name, (value, form) in item._parts_().items():
-        if form == "static":
-            continue
-        map_outermost(_mend_forms, value, place)
-        if type(item) is AnonymousRecord:
-            item._forms_[name] = _mended(form, value)
-        elif item._schema_.fields[name].form is None:
-            setattr(item, FORM_SLOT + name, _mended(form, value))
+        if form != "static":
+            map_outermost(_mend_forms, value, place)
+        forms[name] = _mended(form, value)
+    if type(item) is AnonymousRecord:
+        item._forms_ = {name: forms[name] for name in item._forms_}
+    else:
+        schema = schema_of(item)
+        schema.build(type(item), schema.take_apart(item)[0], [*forms.values()], item)
     return item
 
 

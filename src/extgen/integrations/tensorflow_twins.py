@@ -17,13 +17,12 @@ import tensorflow as tf
 from extgen.backends.ragged_and_sparse import to_type_spec
 from extgen.convert.anonymous import AnonymousRecord
 from extgen.convert.leaf_conversion import convert_leaves
-from extgen.integrations.static_json import from_json, to_json
+from extgen.integrations.static_json import from_json, saved_name, to_json
 from extgen.runtime.interface import (
     BY_TAG,
     PER_SAMPLE,
     TREES,
     ArraySpec,
-    Exact,
     FrozenMapping,
     NodeSpec,
     Record,
@@ -35,9 +34,11 @@ from extgen.runtime.interface import (
     dtype_of,
     erased,
     format_path,
+    has_schema,
     map_outermost,
     numbers_among,
     registry,
+    schema_of,
     shell_of,
     snapshot_in,
     split_node,
@@ -59,8 +60,8 @@ _record_classes: dict[type, type[Record]] = {}
 def twin_of(record_or_spec: Any) -> Any:
     """`to_extension_type`."""
     cls = erased(record_or_spec)
-    if isinstance(cls, type) and hasattr(cls, "_schema_"):
-        return _twin_class(cls, tuple(cls._schema_.fields))
+    if isinstance(cls, type) and has_schema(cls):
+        return _twin_class(cls, tuple(schema_of(cls).fields))
     takes = Record | NodeSpec | ArraySpec | tf.experimental.ExtensionType | tf.TypeSpec
     if not isinstance(record_or_spec, takes) and TREES.of(record_or_spec) is None:
         raise TypeError(
@@ -82,7 +83,7 @@ def record_of(value: Any, cls: type[Record] | None = None) -> Any:
     if cls is AnonymousRecord:  # at every depth
         return reinterpret(record_of(value), cls)
     target: Any = erased(cls) or _record_classes.get(type(value), AnonymousRecord)
-    declared = target._schema_.candidates if hasattr(target, "_schema_") else {}
+    declared = schema_of(target).candidates if has_schema(target) else {}
     fields = {
         name: _read(item, name in declared and declared[name].is_tree)
         for name, item in vars(value).items()
@@ -162,7 +163,9 @@ class _Writer:
         if tag == "static":
             return _static(static_value(structure), place, level)
         if tag == PER_SAMPLE:
-            return _STATIC + to_json(_shortest(snapshot_in(structure)), place)
+            # TensorFlow may move rows, so a twin keeps only a value that all share.
+            shared = snapshot_in(structure).shared()
+            return _STATIC + to_json(Snapshot(() if shared else None, shared), place)
         is_record = tag == "node" and issubclass(cls, Record)
         if level == _MOST_LEVELS and not (is_record or cls in registry.built_in):
             raise wrong_type(
@@ -188,12 +191,6 @@ class _Writer:
         if cls is FrozenMapping or cls is dict:
             return {_key(key, place): children[key] for key in shell.order}
         return (_SHELL + to_json((tag, cls, shell), place), *items)
-
-
-def _shortest(values: Snapshot) -> Snapshot:
-    """A value that all samples share is one, so that it suits a batch of any size."""
-    shared = len(set(map(Exact, values.items))) == 1
-    return Snapshot((), values.items[:1]) if shared else values
 
 
 def _tensor(leaf: Any, place: str) -> Any:
@@ -259,10 +256,8 @@ def _read(item: Any, in_tree: bool) -> Any:
 
 @functools.cache
 def _twin_class(cls: Any, names: tuple[str, ...]) -> Any:
-    if "_schema_" in vars(cls):
-        name = registry.name_of(cls)
-    elif hasattr(cls, "_schema_"):
-        name = registry.default_name(cls)
+    if has_schema(cls):
+        name = saved_name(cls).removeprefix("extgen:")
     elif cls is AnonymousRecord:
         name = ".".join(["AnonymousRecord", *names])
     else:

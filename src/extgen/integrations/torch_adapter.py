@@ -5,10 +5,12 @@ from typing import Any
 from torch.utils import _pytree as pytree
 
 from extgen.integrations import torch_loading
+from extgen.integrations.dataclass_view import caller
 from extgen.integrations.layouts import Layout
 from extgen.integrations.static_json import from_json, saved_name, to_json
-from extgen.runtime.interface import untraced
+from extgen.runtime.interface import Exact, Snapshot, same_rows, untraced
 
+_DDP = "torch.nn.parallel.distributed."
 _KEYS = {
     "attribute": pytree.GetAttrKey,
     "index": pytree.SequenceKey,
@@ -23,12 +25,15 @@ def register(cls: type, layout: Layout) -> None:
         return
     key = _KEYS[layout.step_kind]
 
-    def flatten(value: Any) -> tuple[list[Any], Any]:
+    def flatten(value: Any) -> Any:
         _prepare(layout)
         return layout.flatten(value)
 
     def unflatten(children: Any, static: Any) -> Any:
         _prepare(layout)
+        # To find unused parameters, DDP copies a model's outputs, and says so in no way.
+        if Snapshot.are_in_use and type(static) is Exact and caller() == _DDP:
+            static = Exact(same_rows(static.value), static.order)
         return layout.unflatten(static, children)
 
     def flatten_with_keys(value: Any) -> tuple[list[tuple[Any, Any]], Any]:

@@ -1,79 +1,94 @@
 """Records in PyTorch's loaders: `DataLoader`'s collation and pinning, and `torch.load`."""
 
+import contextlib
 import enum
-import types
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-import numpy as np
 import torch
-from torch.utils.data._utils.collate import default_collate_fn_map
+from torch.utils.data._utils import collate
 
+import extgen
 from extgen.batch.stacking import stack
-from extgen.convert.anonymous import AnonymousRecord, restore_anonymous
+from extgen.convert.anonymous import AnonymousRecord
 from extgen.convert.leaf_conversion import convert_leaves
 from extgen.integrations.unless_field import UnlessField
 from extgen.runtime.interface import (
-    FrozenMapping,
+    FieldType,
     Record,
-    Shape,
-    cell_of,
+    field_types,
+    has_schema,
+    same_rows,
     shell_of,
     split_node,
 )
 
-# Also by the paths that the first release's pickles name.
-_ALWAYS_SAFE: list[Any] = [
-    Shape,
-    FrozenMapping,
-    (FrozenMapping, "extgen.runtime.frozen_mapping.FrozenMapping"),
-    cell_of,
-    restore_anonymous,
-    (restore_anonymous, "extgen.runtime.anonymous.restore_anonymous"),
-]
+# What pickles of records name under `extgen`, and the modules that older ones have for it.
+_IN_PICKLES = {
+    "FrozenMapping": ("frozen_mapping", "base.frozen_mapping"),
+    "restore_anonymous": ("anonymous", "records.anonymous"),
+    "cell_of": ("tree.cells",),
+    **dict.fromkeys(["Shape", "Snapshot", "lost_cell", "restore_packed"], ()),
+    **dict.fromkeys(["DictKeys", "Keys", "NumberType", "AnonymousRecord"], ()),
+}
+_convert_others: Any = collate.default_convert
 
 
 def register(cls: Any) -> None:
     """Let a record class be collated, pinned and loaded."""
     if cls is AnonymousRecord:  # which comes once, so it brings what all classes share
-        default_collate_fn_map.setdefault(Record, _collate)
+        collate.default_collate_fn_map.setdefault(Record, _collate)
+        # A loader with no batch size has no such table. Workers get a function by name.
+        collate.default_convert = _convert
+        _convert_others.__module__ = __name__
+        _convert_others.__qualname__ = "_convert_others"
         cls.pin_memory = UnlessField("pin_memory", pin_memory)  # type: ignore[attr-defined]
-        _mark_safe(_ALWAYS_SAFE)
-    elif hasattr(cls, "_schema_"):
+        _mark_safe([dict, list, frozenset, *_our_globals()])
+    elif issubclass(cls, Record):
         if not hasattr(cls, "pin_memory"):  # the user's own method or field wins
             cls.pin_memory = pin_memory
-        _mark_safe([cls, *_enums_named_by(cls._field_types_)])
+        _mark_safe([cls])
+    if has_schema(cls):
+        with contextlib.suppress(NameError):  # of a class further down its module
+            _mark_safe([*_enums_in(cls._field_types_().values())])
 
 
 def _collate(samples: list[Any], *, collate_fn_map: Any = None) -> Any:
-    """`stack`, with NumPy's numbers as tensors, as the default `collate_fn` gives them."""
-    batch = stack(samples)
-    leaves, structure = split_node(batch)
-    if not any(isinstance(leaf, np.ndarray) for leaf in leaves):
-        return batch
-    converted = convert_leaves(leaves, structure, "torch", type(batch).__name__)
-    return batch.unflatten(shell_of(structure), converted)
+    return _convert(stack(samples))
+
+
+def _convert(data: Any) -> Any:
+    """PyTorch's `default_convert`: NumPy's numbers as tensors, now in records too."""
+    if not isinstance(data, Record):
+        return _convert_others(data)
+    leaves, structure = split_node(data)
+    if all(isinstance(leaf, torch.Tensor) for leaf in leaves):
+        return data
+    converted = convert_leaves(leaves, structure, "torch", type(data).__name__)
+    return data.unflatten(same_rows(shell_of(structure)), converted)
 
 
 def pin_memory(record: Any) -> Any:
     """A copy whose tensors are in pinned memory. `DataLoader` calls this."""
     leaves, static = record.flatten()
     pinned = [x.pin_memory() if isinstance(x, torch.Tensor) else x for x in leaves]
-    return record.unflatten(static, pinned)
+    return record.unflatten(same_rows(static), pinned)
 
 
-def _enums_named_by(table: Any) -> Iterator[type]:
-    """The enums in a field table, which cannot be run while its module is loading."""
-    names = table.__code__.co_names
-    scopes, seen = [table.__globals__], set()
-    while scopes:
-        scope = scopes.pop()
-        for found in [scope[name] for name in names if name in scope]:
-            if isinstance(found, enum.EnumType):
-                yield found
-            elif isinstance(found, (type, types.ModuleType)) and found not in seen:
-                seen.add(found)
-                scopes.append(vars(found))
+def _our_globals() -> Iterator[Any]:
+    for name, old_modules in _IN_PICKLES.items():
+        value = getattr(extgen, name)
+        yield value
+        if torch.__version__ >= "2.6":  # before it, one pair fails every later load
+            yield from [(value, f"extgen.runtime.{old}.{name}") for old in old_modules]
+
+
+def _enums_in(kinds: Iterable[FieldType]) -> Iterator[type]:
+    for kind in kinds:
+        if type(kind) is not field_types.Nested:  # whose class may take an import
+            yield from [c for c in kind.classes() if isinstance(c, enum.EnumType)]
+        declared = getattr(kind, "declared", None)  # of `Static` or `PerSample`
+        yield from _enums_in([declared] if declared else kind.parts())
 
 
 def _mark_safe(entries: list[Any]) -> None:

@@ -1,0 +1,115 @@
+"""Stops a 64-bit NumPy integer from wrapping on its way into JAX, where x64 is off.
+
+JAX calls nothing of ours when it converts a leaf. So flattening notes an integer that is
+out of range, and unflattening raises if it comes back in 32 bits. The note makes the tree
+unlike others, or a function that is already compiled would be called with no unflattening.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from extgen.backends.for_jax import BACKEND
+from extgen.integrations.layouts import Layout
+from extgen.runtime.interface import Exact, Record, Refusal, wrong_type
+
+_ARRAYS = (np.ndarray, np.generic, jax.Array, jax.core.Tracer, jax.ShapeDtypeStruct)
+_is_record = type(Record).__instancecheck__.__get__(Record)  # with no call into Python
+_settled: set[type] = set()
+"""The classes of children that need no look: JAX's arrays, and records, which look themselves."""
+
+
+class _Note(Exact):  # as a subclass of every static part, it is asked first in `==`
+    """A static part, with the place and the extremes of each leaf that would wrap, by path.
+
+    With none, the leaves are placeholders, such as Orbax's options, which suit any record.
+    """
+
+    __slots__ = ()
+    wide: Any = Exact.order
+
+    def __eq__(self, other: object) -> bool:
+        is_alike = type(other) is _Note or not self.wide
+        return is_alike and bool(self.value == without_note(other))
+
+    def __hash__(self) -> int:
+        return hash(self.value)
+
+    def __repr__(self) -> str:
+        places = " and ".join(place for place, _ in self.wide.values())
+        fix = "map with extgen.nest.map_structure, or set jax_enable_x64"
+        return repr(self.value) + f" <{places} needs 64 bits: {fix}>" * bool(places)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return operator.getitem, ((self.value,), 0)
+
+
+def without_note(static: Any) -> Any:
+    """The static part as its layout gave it."""
+    return static.value if type(static) is _Note else static
+
+
+def guarded(layout: Layout) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """The layout's `flatten` and `unflatten`, with the check."""
+
+    def flatten(value: Any) -> Any:
+        children, static = flattened = layout.flatten(value)
+        for child in children:
+            if type(child) not in _settled:
+                return children, _noted(layout, value, children, static)
+        return flattened
+
+    def unflatten(static: Any, children: Sequence[Any]) -> Any:
+        if type(static) is not _Note:
+            return layout.unflatten(static, children)
+        for path, leaf in _with_paths(children) if static.wide else ():
+            if path in static.wide and _is_narrowed(leaf):
+                place, extremes = static.wide[path]
+                try:
+                    BACKEND.to_tensor(extremes)
+                except Refusal as refusal:
+                    raise wrong_type(place, refusal.reason, refusal.fix) from None
+        return layout.unflatten(static.value, children)
+
+    return flatten, unflatten
+
+
+def _noted(layout: Layout, value: Any, children: list[Any], static: Any) -> Any:
+    leaves = jax.tree.leaves(children, _is_record)
+    kinds = set(map(type, leaves))
+    for kind in kinds - _settled:
+        if issubclass(kind, jax.Array | jax.core.Tracer | Record):
+            _settled.add(kind)
+    if not any(issubclass(kind, _ARRAYS) for kind in kinds):
+        return _Note(static, {})  # type: ignore[arg-type]
+    if kinds <= _settled or not any(map(_would_wrap, leaves)):
+        return static
+    steps = layout.steps(value)
+    wide: Any = {}
+    for path, leaf in _with_paths(children):
+        if _would_wrap(leaf):
+            step = ".{}" if layout.step_kind == "attribute" else "[{}]"
+            field = type(value).__name__ + step.format(steps[path[0].idx])
+            extremes = np.array([leaf.min(), leaf.max()])
+            wide[path] = field + jax.tree_util.keystr(path[1:]), extremes
+    return _Note(static, wide)
+
+
+def _with_paths(children: Sequence[Any]) -> Any:
+    return jax.tree_util.tree_leaves_with_path(list(children), _is_record)
+
+
+def _would_wrap(leaf: Any) -> bool:
+    if not isinstance(leaf, np.ndarray | np.integer) or leaf.dtype.kind not in "iu":
+        return False
+    narrow = jax.dtypes.canonicalize_dtype(leaf.dtype)
+    if narrow == leaf.dtype or not leaf.size:
+        return False
+    return bool(leaf.min() < np.iinfo(narrow).min or leaf.max() > np.iinfo(narrow).max)
+
+
+def _is_narrowed(leaf: Any) -> bool:
+    return isinstance(leaf, jax.Array) and leaf.dtype in (np.int32, np.uint32)
