@@ -50,5 +50,5 @@ $(VENV)/.has-frameworks: INCLUDED = $(VENV)/.has-test
 $(VENV)/.has-migrations: EXTRAS = [migrations]
 $(VENV)/.has-bench: EXTRAS = [test-frameworks,bench]
 $(VENV)/.has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".$(EXTRAS)" $(PINS)
+	.ci/install $(BIN)/python --editable ".$(EXTRAS)" $(PINS)
 	touch $(VENV)/.has-core $(INCLUDED) $@

@@ -1,5 +1,6 @@
 """Each way of installing gives one package, which works outside the checkout."""
 
+import os
 import re
 import shutil
 import sys
@@ -9,11 +10,12 @@ from pathlib import Path
 import numpy
 import pytest
 
-from extgen.runtime.base.optional import OLDEST_VERSIONS
+from extgen.backends.optional import OLDEST_VERSIONS
 from tests.codegen.workspace import Workspace
 
 ROOT = Path(__file__).parents[1]
-PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+PROJECT = PYPROJECT["project"]
 
 
 def wheel(workspace):
@@ -29,6 +31,25 @@ def git_url(workspace):
     return f"git+{(workspace / 'clone').as_uri()}"
 
 
+def files_in(package):
+    """Those of a package, through its symlinks."""
+    return {
+        Path(folder, name).relative_to(package)
+        for folder, _, names in os.walk(package, followlinks=True)
+        for name in names
+        if Path(folder).name != "__pycache__" and not name.startswith(".")
+    }
+
+
+def test_the_build_names_every_entry_of_the_package():
+    entries = {path.parts[0] for path in files_in(ROOT / "src/extgen")}
+    homes = [(ROOT / "src/extgen" / each).resolve() for each in entries]
+    expected = [each.relative_to(ROOT.resolve()).as_posix() for each in homes]
+    listed = PYPROJECT["tool"]["hatch"]["build"]["only-include"]
+    assert sorted(listed) == sorted(expected)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_installing(source, tmp_path):
     workspace = Workspace(tmp_path)
@@ -37,7 +58,8 @@ def test_installing(source, tmp_path):
     for name in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(ROOT / name, workspace / "clone")
     site = workspace / "site"
-    flags = ["--no-deps", "--no-index", "--no-build-isolation", "--target", str(site)]
+    flags = ["--no-deps", "--no-index", "--no-build-isolation", "--no-compile"]
+    flags += ["--target", str(site)]
     installed = workspace.run(
         sys.executable, "-m", "pip", "install", *flags, source(workspace)
     )
@@ -46,7 +68,7 @@ def test_installing(source, tmp_path):
         "bin",
         "extgen",
     }
-    assert (site / "extgen/py.typed").exists()
+    assert files_in(site / "extgen") == files_in(ROOT / "src/extgen")
 
     for name in ("masked_stub.py", "run.py"):
         workspace.write(
