@@ -10,8 +10,7 @@ from extgen.tables import buffers, layout
 from extgen.tables.column import Column
 from extgen.tables.descriptions import type_text
 from extgen.tables.layout import ITEM, NO_NOTE, Note
-
-_Filled = tuple[Any, Note]
+from extgen.tables.variants import Joined, struct_of
 
 
 class Fitting:
@@ -38,17 +37,17 @@ class Fitting:
                     "a new folder",
                 )
         parts |= {n: own[:2] for n, own in ours.items() if n not in slots}
-        struct, self.note = _struct(parts, _named_as(theirs.note, note), None)
+        struct, self.note = struct_of(parts, _named_as(theirs.note, note))
         self.batch = pa.RecordBatch.from_struct_array(struct)
 
-    def _fitted(self, ours: Column, theirs: Column) -> _Filled:
+    def _fitted(self, ours: Column, theirs: Column) -> Joined:
         """Either may be a choice. A member that no row has needs no place."""
         has_options = ours.note.sort == "choice"
         is_choice = theirs.note.sort == "choice" or (
             has_options and not theirs.note.sort and _is_struct(theirs)
         )
         slots = theirs.fields() if is_choice else {"": theirs}
-        count, filled = len(ours.array), dict[str, _Filled]()
+        count, filled = len(ours.array), dict[str, Joined]()
         for label, own in (ours.fields() if has_options else {"": ours}).items():
             free = [n for n in slots if n not in filled and _alike(own, slots[n])]
             if free:
@@ -65,9 +64,9 @@ class Fitting:
         if not is_choice:
             return parts[""]
         mask = None if ours.note.has_nat else ours.array.is_null()
-        return _struct(parts, Note("choice"), mask)
+        return struct_of(parts, Note("choice"), mask)
 
-    def _rebuilt(self, ours: Column, theirs: Column) -> _Filled:
+    def _rebuilt(self, ours: Column, theirs: Column) -> Joined:
         """For two that are alike."""
         note, kind = _named_as(theirs.note, ours.note), theirs.array.type
         if not note.parts:
@@ -77,7 +76,7 @@ class Fitting:
             slots = theirs.fields()
             own = _renamed(ours, list(slots))
             parts = {name: self._fitted(own[name], slots[name]) for name in slots}
-            return _struct(parts, note, ours.array.is_null())
+            return struct_of(parts, note, ours.array.is_null())
         if ITEM in note.parts:
             offsets, own_items = ours.items()
             items, inner = self._fitted(own_items, theirs.items()[1])
@@ -91,12 +90,6 @@ class Fitting:
 
 def _is_struct(column: Column) -> bool:
     return bool(pa.types.is_struct(column.array.type))
-
-
-def _struct(parts: dict[str, _Filled], note: Note, mask: Any) -> _Filled:
-    arrays = [array for array, _ in parts.values()]
-    note = dataclasses.replace(note, parts={n: part[1] for n, part in parts.items()})
-    return pa.StructArray.from_arrays(arrays, list(parts), mask=mask), note
 
 
 def _renamed(ours: Column, stored: list[str]) -> dict[str, Column]:

@@ -23,6 +23,23 @@ Getter = Callable[[int], Any]
 """Gives the value of one entry."""
 
 
+def then(get: Getter, change: Callable[[Any], Any] | None) -> Getter:
+    """With a change to each value, if there is one."""
+    return get if change is None else lambda index: change(get(index))
+
+
+def refusing(get: Getter, path: str) -> Getter:
+    """With a `Refusal` as an error at this place."""
+
+    def entry(index: int) -> Any:
+        try:
+            return get(index)
+        except Refusal as refusal:
+            raise wrong_type(path, refusal.reason, refusal.fix) from refusal.__cause__
+
+    return entry
+
+
 class Arrays:
     """A column of arrays. `get` is right for each entry that is not null."""
 
@@ -33,11 +50,10 @@ class Arrays:
         path: str,
         shapes: list[list[int]],
         owner: Any,
-        has_lost_nans: bool,
     ) -> None:
         array, note, kinds = column.array, column.note, declared.only(field_types.Array)
         self.path, self.kinds, self.count = path, kinds, len(array)
-        self.is_ours, self.owner = note.sort == "array", owner
+        self.is_ours, self.owner = note.sort == "array" or bool(shapes), owner
         self.levels: list[Any] = []
         """For each dimension, its one size or else the offsets of its lists."""
         self.nulls: list[Any] = []
@@ -46,14 +62,14 @@ class Arrays:
         while buffers.is_list(items.type):
             sizes, items = buffers.level(items)
             items = buffers.plain(items)
-            if has_lost_nans:
+            if column.has_lost_nans:
                 items = foreign.with_nans(items)
             if type(sizes) is not int:
                 last_open, sizes = len(self.levels), _one_size_or(sizes)
             self.levels.append(sizes)
             self.nulls.append(buffers.nulls(items))
-        if not self.is_ours:
-            items = foreign.as_elements(items, named_types(declared))
+        wanted = set() if note.sort == "array" else named_types(declared)
+        items = foreign.without_decimals(items, wanted)
         exact = {kind.dtype.exact for kind in kinds}
         dtype = exact.pop() if note.dtype is None and len(exact) == 1 else note.dtype
         self.flat = elements.from_elements(items, dtype)
@@ -64,14 +80,19 @@ class Arrays:
         """All the entries as one array, if they have one shape."""
         self.get = self._quickest()
         if last_open and (hollow := self._hollow(array, last_open)):
-            self.block = None
-            self.get = self._with_hidden_sizes(self.get, hollow, shapes)
+            known: dict[int, Any] = dict.fromkeys(hollow)
+            if len(shapes) == len(hollow):
+                known = dict(zip(hollow, shapes, strict=True))
+            get, filled, self.block = self.get, self._filled_out, None
+            self.get = lambda i: filled(get(i), known[i]) if i in known else get(i)
+        if convert := foreign.conversion(items.type, wanted):
+            self.block, self.get = None, then(self.get, convert)
 
     def _quickest(self) -> Getter:
         inner, flat = self.levels[1:], self.flat
         is_whole = all(each is None for each in self.nulls) and type(flat) is np.ndarray
         if not is_whole or any(type(size) is not int for size in inner):
-            return self._any_entry
+            return refusing(self._any_entry, self.path)
         if not self.levels or type(self.levels[0]) is int:
             block = self.block = flat.reshape(self.count, *self.levels)
             return block.__getitem__ if self.levels else lambda i: block[i, ...]
@@ -95,10 +116,7 @@ class Arrays:
             if nulls is not None and nulls[start:stop].any():
                 fix = "an array has none, so fill it in or filter the row out"
                 raise wrong_type(self.path, "it holds a null", fix)
-        try:
-            return self.flat[start:stop].reshape(shape)
-        except Refusal as refusal:
-            raise wrong_type(self.path, refusal.reason, refusal.fix) from None
+        return self.flat[start:stop].reshape(shape)
 
     def _hollow(self, array: Any, last_open: int) -> list[int]:
         """The entries in which an empty list hides the size of the lists inside it."""
@@ -109,19 +127,6 @@ class Arrays:
         if (nulls := buffers.nulls(array)) is not None:
             is_hollow &= ~nulls
         return np.flatnonzero(is_hollow).tolist()
-
-    def _with_hidden_sizes(
-        self, get: Getter, hollow: list[int], shapes: list[list[int]]
-    ) -> Getter:
-        known: dict[int, Any] = dict.fromkeys(hollow)
-        if len(shapes) == len(hollow):
-            known = dict(zip(hollow, shapes, strict=True))
-
-        def entry(index: int) -> Any:
-            array = get(index)
-            return self._filled_out(array, known[index]) if index in known else array
-
-        return entry
 
     def _filled_out(self, empty: Any, shape: list[int] | None) -> Any:
         shown = list(empty.shape[: empty.shape.index(0) + 1])

@@ -40,6 +40,22 @@ def is_list(kind: Any) -> bool:
     return hasattr(kind, "value_field") or pa.types.is_map(kind)
 
 
+def list_sizes(kind: Any) -> list[int | None]:
+    """For each level of lists in the Arrow type, its fixed size if it has one."""
+    if not hasattr(kind, "value_field"):
+        return []
+    return [getattr(kind, "list_size", None), *list_sizes(kind.value_type)]
+
+
+def rank_and_inner(kind: Any) -> tuple[int, Any]:
+    """How many levels of lists the Arrow type has, and what `plain` finds inside them."""
+    kind = getattr(kind, "storage_type", kind)
+    if not hasattr(kind, "value_type"):  # as a list, a dictionary and runs have
+        return int(pa.types.is_map(kind)), kind
+    rank, inner = rank_and_inner(kind.value_type)
+    return rank + is_list(kind), inner
+
+
 def plain(array: Any) -> Any:
     """The same values without a dictionary, runs, views or an extension at the top."""
     kind = array.type
@@ -132,13 +148,6 @@ def texts(array: Any) -> Callable[[int], Any]:
         array = array.cast(pa.large_binary())
     data = memoryview(array.buffers()[2] or b"")
     at = bounds(_offsets(array, len(data)), len(array))
-    if not is_text(array.type):
-        return lambda index: data[at[index] : at[index + 1]].tobytes()
-
-    def text(index: int) -> str:
-        try:
-            return str(data[at[index] : at[index + 1]], "utf-8")
-        except UnicodeDecodeError:
-            raise FormatError("it is damaged: it has text that is not UTF-8") from None
-
-    return text
+    if is_text(array.type):
+        return lambda index: str(data[at[index] : at[index + 1]], "utf-8")
+    return lambda index: data[at[index] : at[index + 1]].tobytes()

@@ -19,6 +19,12 @@ class Column(NamedTuple):
     """Its name among the table's shapes."""
     field: Any = None
     """As it was stored. Only there does pyarrow keep an extension that it does not know."""
+    has_lost_nans: bool = False
+    """Whether pandas wrote it, with a null for each NaN."""
+
+    def _part(self, array: Any, name: str, field: Any = None) -> "Column":
+        note, where = self.note.part(name), inside(self.where, name)
+        return Column(array, note, where, field, self.has_lost_nans)
 
     def fields(self) -> dict[str, "Column"]:
         """A struct's parts, with a null wherever it has one, or a batch's columns."""
@@ -27,7 +33,7 @@ class Column(NamedTuple):
         else:
             fields, arrays = list(self.array.type), self.array.flatten()
         parts = {
-            f.name: Column(array, self.note.part(f.name), inside(self.where, f.name), f)
+            f.name: self._part(array, f.name, f)
             for f, array in zip(fields, arrays, strict=True)
         }
         if len(parts) < len(fields):
@@ -38,11 +44,11 @@ class Column(NamedTuple):
     def items(self) -> tuple[Any, "Column"]:
         """A list's fixed size or its offsets, and its items."""
         sizes, items = buffers.level(self.array)
-        return sizes, Column(items, self.note.part(ITEM), inside(self.where, ITEM))
+        return sizes, self._part(items, ITEM)
 
     def entries(self) -> tuple[Any, "Column"]:
         """As `items`, for a mapping: a struct of `key` and `value`."""
         sizes, entries = buffers.level(self.array)
         if pa.types.is_map(self.array.type):  # whose fields may have any names
             entries = pa.StructArray.from_arrays(entries.flatten(), ["key", "value"])
-        return sizes, Column(entries, self.note, self.where)
+        return sizes, self._replace(array=entries, field=None)

@@ -1,8 +1,9 @@
 """Questions that both writing and reading ask of the types that a place declares."""
 
 import datetime
+from typing import Any
 
-from extgen.runtime.interface import Candidates, field_types, format_path, has_schema
+from extgen.runtime.interface import Candidates, field_types, has_schema
 
 _TYPES_OF_CATEGORY: dict[str, set[type]] = {
     "bool": {bool},
@@ -15,16 +16,6 @@ _TYPES_OF_CATEGORY: dict[str, set[type]] = {
 }
 
 
-class _AnyIndex:
-    def __repr__(self) -> str:
-        return ":"
-
-
-def any_item(path: str) -> str:
-    """The place of a tuple's items, which share one column."""
-    return format_path(path, (_AnyIndex(),))
-
-
 def record_classes(kinds: Candidates) -> list[type]:
     """The generated classes that it names."""
     return [cls for cls in kinds.classes() if has_schema(cls)]
@@ -32,7 +23,7 @@ def record_classes(kinds: Candidates) -> list[type]:
 
 def hinted(kinds: Candidates) -> Candidates:
     """What the annotation of a `Static` or a `PerSample` field says, if that is known."""
-    hints = [
+    hints: list[Any] = [
         *kinds.only(field_types.Hashable),
         *kinds.only(field_types.PerSampleValues),
     ]

@@ -14,15 +14,10 @@ def type_text(
 ) -> str:
     """The Arrow type in the note's terms. `order` arranges the fields of structs."""
     if note.sort == "array" and note.dtype is not None:
-        sizes = []
-        while hasattr(kind, "value_field"):
-            sizes.append(getattr(kind, "list_size", None))
-            kind = kind.value_type
-        return f"{note.dtype.name} {tuple(sizes)}"
+        return f"{note.dtype.name} {tuple(buffers.list_sizes(kind))}"
     if note.sort == "image":
-        return f"{note.dtype} image" + f" of {note.channels} channels" * bool(
-            note.channels
-        )
+        channels = f" of {note.channels} channels" if note.channels else ""
+        return f"{note.dtype} image{channels}"
     if note.sort in ("enum", "flag", "encoded"):
         return note.name or note.sort
     if pa.types.is_struct(kind):

@@ -1,6 +1,7 @@
 """The elements of arrays, from NumPy's dtypes to Arrow's types and back."""
 
 import contextlib
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -14,12 +15,7 @@ from extgen.runtime.interface import (
     cast,
     is_long_double,
 )
-from extgen.storage.array_bytes import (
-    Array,
-    array_over,
-    has_valid_text,
-    pieces_of,
-)
+from extgen.storage.array_bytes import Array, array_over, has_valid_text, pieces_of
 from extgen.storage.dtype_names import DType, is_swapped
 from extgen.tables import buffers
 
@@ -94,7 +90,7 @@ def from_elements(array: Any, dtype: DType | None) -> Any:
     """
     kind = array.type
     if pa.types.is_boolean(kind):
-        bits = _Bits(array)
+        bits = _Unpacked(array, np.dtype(bool))
         return bits if len(array) > _MOST_BITS_UNPACKED else bits[0 : len(array)]
     if are_numbers(kind):
         own = _NUMBERS[kind.id]
@@ -103,11 +99,11 @@ def from_elements(array: Any, dtype: DType | None) -> Any:
         return buffers.values(array, own)
     if buffers.is_text(kind):
         is_foreign = dtype is not None and dtype.kind == "U" and not dtype.isnative
-        return _Texts(buffers.texts(array), np.dtype(">U" if is_foreign else "U"))
+        return _Unpacked(array, np.dtype(">U" if is_foreign else "U"))
     if not buffers.is_bytes(kind):
         return _times(array, dtype)
     if dtype is None or dtype.kind in "SU" or _is_number(dtype):
-        return _Texts(buffers.texts(array), np.dtype("S"))
+        return _Unpacked(array, np.dtype("S"))
     try:
         return _over(array.cast(pa.binary(dtype.itemsize)), dtype)
     except pa.ArrowInvalid:
@@ -135,37 +131,36 @@ def _times(array: Any, dtype: DType | None) -> Array:
     return times
 
 
-class _Bits:
-    """Bools, which Arrow packs eight to a byte."""
-
-    dtype = np.dtype(bool)
-
-    def __init__(self, array: Any) -> None:
-        self.offset = array.offset
-        self.bytes = np.frombuffer(array.buffers()[1] or b"", np.uint8)
-
-    def __getitem__(self, span: slice) -> Array:
-        start, stop = self.offset + span.start, self.offset + span.stop
-        bits = np.unpackbits(
-            self.bytes[start // 8 : (stop + 7) // 8], bitorder="little"
-        )
-        bits.flags.writeable = False
-        return bits[start % 8 : start % 8 + stop - start].view(bool)
+def scalars(array: Any) -> Callable[[int], Any]:
+    """What gives each entry as Python's own value."""
+    kind = array.type
+    if buffers.is_text(kind) or buffers.is_bytes(kind):
+        return buffers.texts(array)
+    if not are_numbers(kind):
+        return lambda index: array[index].as_py()
+    if pa.types.is_boolean(kind):
+        return array.fill_null(False).to_numpy(False).item  # type: ignore[no-any-return]
+    item = buffers.values(array, _NUMBERS[kind.id]).item
+    if pa.types.is_integer(kind):
+        return item
+    return lambda index: x if (x := item(index)) == x else math.nan
 
 
-class _Texts:
-    """Text or bytes, which NumPy pads to one width."""
+class _Unpacked:
+    """What NumPy holds otherwise than Arrow: bools, and text or bytes of one width."""
 
-    def __init__(self, item: Callable[[int], Any], dtype: DType) -> None:
-        self.item, self.dtype = item, dtype
-        self.nul = "\0" if dtype.kind == "U" else b"\0"
+    def __init__(self, array: Any, dtype: DType) -> None:
+        self.array, self.dtype = array, dtype
+        self.text: Any = None if dtype.kind == "b" else buffers.texts(array)
 
     def __getitem__(self, span: slice) -> Array:
-        items = list(map(self.item, range(span.start, span.stop)))
-        for item in items:
-            if item.endswith(self.nul):
+        if self.text is None:
+            array: Array = self.array[span].to_numpy(False).astype(bool, copy=False)
+        else:
+            items = list(map(self.text, range(span.start, span.stop)))
+            if any(item[-1:] in ("\0", b"\0") for item in items):
                 raise Refusal("NumPy would drop the NUL that ends its text")
-        array = np.array(items, self.dtype.kind)
+            array = np.array(items, self.dtype.kind)
         if not self.dtype.isnative:
             array = array.astype(array.dtype.newbyteorder(">"))
         array.flags.writeable = False

@@ -48,7 +48,7 @@ class _CellEncoder(Encoder):
 
 def encode(value: Any, path: str, *, is_static: bool) -> bytes:
     """The bytes for a value. What `save` would refuse is refused."""
-    encoder = _CellEncoder()
+    encoder, is_static = _CellEncoder(), is_static or isinstance(value, np.generic)
     tree = encoder.static(value, path, 1) if is_static else encoder.value(value, path)
     data = b"\n" + encoder.data if encoder.data else b""
     return MARK + write_json(tree).encode() + data

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from extgen.runtime.interface import Refusal
 from extgen.tables import buffers
@@ -22,8 +21,8 @@ class Pandas(NamedTuple):
 
     columns: frozenset[str] = frozenset()
     """Those that it wrote, with a null for each NaN."""
-    index: str | None = None
-    """The name of an evenly spaced index, which has no column."""
+    name: str | None = None
+    """That of an evenly spaced index, which has no column."""
     ids: range = range(0)
 
 
@@ -57,42 +56,58 @@ def unreadable_type(field: Any) -> str | None:
     return str(kind) if pa.types.is_interval(kind) else None
 
 
+def is_uuid(kind: Any) -> bool:
+    """Whether it is what DuckDB gives as text, but saves as bytes."""
+    return getattr(kind, "extension_name", None) == "arrow.uuid"
+
+
+def with_rank(array: Any, rank: int) -> Any:
+    """Arrays again, if all were empty and so lost their type in pandas."""
+    if not pa.types.is_null(buffers.rank_and_inner(array.type)[1]):
+        return array
+    kind = pa.uint8()  # which converts to any number
+    for _ in range(rank):
+        kind = pa.list_(kind)
+    return array.cast(kind)
+
+
 def with_nans(array: Any) -> Any:
     """Numbers that pandas wrote, with NaN for null again."""
     has_lost = array.null_count and pa.types.is_floating(array.type)
     return pa.array(array.to_numpy(False)) if has_lost else array
 
 
-def _whole_below(kind: Any) -> float:
-    """Up to where a float type has every int, so that none has been rounded to it."""
-    return float(2 ** (np.finfo(kind.to_pandas_dtype()).nmant + 1))
-
-
-def as_elements(array: Any, wanted: set[type]) -> Any:
-    """Decimals as NumPy's numbers, and ints that a join or a sum made floats as ints."""
-    kind, needs_int = array.type, int in wanted and float not in wanted
-    is_decimal = pa.types.is_decimal(kind)
-    if is_decimal and kind.scale > 0 and not needs_int:
-        return array.cast(pa.string()).cast(pa.float64())  # which rounds only once
-    if not is_decimal and not (needs_int and pa.types.is_floating(kind)):
+def without_decimals(array: Any, wanted: set[type]) -> Any:
+    """Decimals as numbers that NumPy has."""
+    if not pa.types.is_decimal(kind := array.type):
         return array
-    with contextlib.suppress(pa.ArrowInvalid):
-        whole = array.cast(pa.int64())
-        if is_decimal or (pc.max(pc.abs(whole)).as_py() or 0) < _whole_below(kind):
-            return whole
-    raise Refusal(
-        f"not all in its column of {kind} are surely ints of 64 bits",
-        "round and cast the column, or declare floats",
-    )
+    if (kind.scale > 0 or float in wanted) and wanted & {int, float} != {int}:
+        return array.cast(pa.string()).cast(pa.float64())  # which rounds only once
+    try:
+        return array.cast(pa.int64())
+    except pa.ArrowInvalid:
+        reason = f"not all in its column of {kind} are ints of 64 bits"
+        raise Refusal(reason, "round and cast the column, or declare floats") from None
 
 
-def scalar_conversion(kind: Any, wanted: set[type]) -> Callable[[Any], Any] | None:
-    """As `as_elements`, for one of Python's values. The constructor judges the result."""
-    needs_int = int in wanted and float not in wanted
-    if pa.types.is_floating(kind) and needs_int:
-        limit = _whole_below(kind)
-        return lambda x: int(x) if abs(x) < limit and x.is_integer() else x
+def conversion(kind: Any, wanted: set[type]) -> Callable[[Any], Any] | None:
+    """What gives a decimal as a number, and ints that a join made floats as ints.
+
+    It takes a scalar or an array, and leaves what would change for the constructor to refuse.
+    """
+    needs_int = wanted & {int, float} == {int}
     if pa.types.is_decimal(kind) and wanted & {int, float} and Decimal not in wanted:
         is_whole = needs_int or kind.scale <= 0
         return lambda x: int(x) if is_whole and x == int(x) else float(x)
-    return None
+    if not (needs_int and pa.types.is_floating(kind)):
+        return None
+    # Up to here the type has every int, so none has been rounded.
+    limit = 2.0 ** (np.finfo(kind.to_pandas_dtype()).nmant + 1)
+
+    def whole(x: Any) -> Any:
+        if type(x) is float:
+            return int(x) if abs(x) < limit and x.is_integer() else x
+        is_whole = np.all((np.abs(x) < limit) & (x == np.trunc(x)))
+        return np.asarray(x, np.int64) if is_whole else x
+
+    return whole

@@ -10,33 +10,32 @@ from extgen.tables import buffers, elements
 from extgen.tables.declared import is_open, items_of, record_classes, scalar_types
 from extgen.tables.layout import CHOICE_PREFIX, Note
 
-_SCALAR_LABELS = {
-    CHOICE_PREFIX + cls.__name__ for cls in (bool, int, float, str, bytes)
-}
+_SCALARS = {cls.__name__: cls for cls in (bool, int, float, str, bytes)}
 
 
 def sort_of(kind: Any, note: Note, kinds: Candidates) -> str:
     """How to read a column of this Arrow type: a note's sort, or "unsure" for bytes."""
-    rank, inner = _rank_and_inner(kind)
+    rank, inner = buffers.rank_and_inner(kind)
     # Other tools keep a table's metadata when they replace a column.
     possible = _possible_sorts(kind, inner)
     if note.sort in possible:
         return note.sort
-    if "image" in possible and _takes_image(kind, kinds):
+    arrays, is_struct = kinds.only(field_types.Array), pa.types.is_struct(kind)
+    if "image" in possible and any(each.encoded or is_struct for each in arrays):
         return "image"
-    if pa.types.is_struct(kind):
+    if is_struct:
         return _of_struct([field.name for field in kind], kinds)
-    arrays = kinds.only(field_types.Array) if "array" in possible else []
-    is_per_sample = any(each.form == PER_SAMPLE for each in kinds.types)
+    arrays = arrays if "array" in possible else []
     if not rank:
         return _of_scalar(kind, kinds, bool(arrays))
-    if "mapping" in possible and (pa.types.is_map(kind) or _takes_mapping(kinds)):
+    takes_mapping = kinds.is_tree or kinds.only(field_types.Mapping)
+    if "mapping" in possible and (pa.types.is_map(kind) or takes_mapping):
         return "dict" if kinds.is_tree else "mapping"
     has_tuple = items_of(kinds).types
     fit = [a for a in arrays if not a.has_rank or (a.shape and a.shape.rank == rank)]
     if fit or (arrays and not has_tuple):
         return "array"
-    if is_per_sample:
+    if any(each.form == PER_SAMPLE for each in kinds.types):
         return "list"
     # An inner list may be ragged, unless it has a fixed size or lies in a tree of arrays.
     is_even = rank == 1 or pa.types.is_fixed_size_list(
@@ -49,9 +48,9 @@ def sort_of(kind: Any, note: Note, kinds: Candidates) -> str:
 
 def note_for_choice(name: str, kinds: Candidates) -> tuple[Note, Candidates]:
     """What the name of a choice's field tells, if the metadata has been dropped."""
-    if name in _SCALAR_LABELS:
-        return Note("scalar"), kinds
     label = name.removeprefix(CHOICE_PREFIX)
+    if label in _SCALARS:
+        return Note(), Candidates([field_types.Scalar(_SCALARS[label])])
     if label.rstrip("_") == "image":
         return Note(), kinds
     if label[-1:] == "d" and label[:-1].rpartition("_")[2].isdigit():
@@ -62,31 +61,13 @@ def note_for_choice(name: str, kinds: Candidates) -> tuple[Note, Candidates]:
     return Note("tuple" if label.startswith("tuple") else label), kinds
 
 
-def _rank_and_inner(kind: Any) -> tuple[int, Any]:
-    rank = 0
-    while True:
-        if isinstance(kind, pa.BaseExtensionType):
-            kind = kind.storage_type
-        elif hasattr(kind, "value_type"):  # a list, a dictionary or runs
-            rank += buffers.is_list(kind)
-            kind = kind.value_type
-        else:
-            return rank + pa.types.is_map(kind), kind
-
-
 def _possible_sorts(kind: Any, inner: Any) -> set[str]:
     if pa.types.is_struct(kind):
-        is_image = kind.num_fields == 2 and {f.name for f in kind} == {"bytes", "path"}
-        return {"record", "choice", "tuple", "dict"} | (
-            {"image"} if is_image else set()
-        )
+        is_image = sorted(field.name for field in kind) == ["bytes", "path"]
+        return {"record", "choice", "tuple", "dict", *["image"] * is_image}
     sorts = {"array"} if elements.are_elements(inner) else set()
     if buffers.is_list(kind):
-        return (
-            sorts
-            | {"tuple", "list"}
-            | ({"mapping", "dict"} if _has_entries(kind) else set())
-        )
+        return {*sorts, "tuple", "list", *["mapping", "dict"] * _has_entries(kind)}
     if buffers.is_text(kind):
         sorts |= {"enum", "flag"}
     if buffers.is_bytes(kind):
@@ -94,20 +75,11 @@ def _possible_sorts(kind: Any, inner: Any) -> set[str]:
     return sorts | {"scalar"}
 
 
-def _takes_image(kind: Any, kinds: Candidates) -> bool:
-    is_struct = pa.types.is_struct(kind)
-    return any(each.encoded or is_struct for each in kinds.only(field_types.Array))
-
-
 def _has_entries(kind: Any) -> bool:
     return pa.types.is_map(kind) or (
         pa.types.is_struct(kind.value_type)
         and sorted(field.name for field in kind.value_type) == ["key", "value"]
     )
-
-
-def _takes_mapping(kinds: Candidates) -> bool:
-    return bool(kinds.only(field_types.Mapping))
 
 
 def _of_struct(names: list[str], kinds: Candidates) -> str:
@@ -122,7 +94,7 @@ def _of_struct(names: list[str], kinds: Candidates) -> str:
         return "tuple"
     if kinds.is_tree:
         return "dict"
-    if not classes and _takes_mapping(kinds):
+    if not classes and kinds.only(field_types.Mapping):
         return "mapping"
     return "tuple" if not classes and kinds.only(field_types.Tuple) else "record"
 

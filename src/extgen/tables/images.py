@@ -3,17 +3,19 @@
 import io
 import json
 import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from extgen.runtime.interface import Refusal
+from extgen.runtime.interface import Candidates, Refusal, field_types
 from extgen.storage.array_bytes import Array
 from extgen.tables.layout import ITEM, Note
 
 TYPE = pa.struct({"bytes": pa.binary(), "path": pa.string()})
-_PLAIN_MODES = ("1", "L", "LA", "RGB", "RGBA", "I", "F", "I;16", "I;16L", "I;16B")
+_MODES = ("L", "L", "LA", "RGB", "RGBA")
+"""Pillow's, by the number of channels."""
 # The names by which Hugging Face knows Arrow's types.
 _VALUES = {"halffloat": "float16", "float": "float32", "double": "float64"}
 _VALUES |= {"date32[day]": "date32"}
@@ -40,8 +42,21 @@ def to_png(array: Array) -> bytes:
     return file.getvalue()
 
 
-def decoded(data: bytes | None, path: str | None, channels: int | None) -> Array:
+def getter(array: Any, note: Note, kinds: Candidates) -> Callable[[int], Array]:
+    """With the channels of the field if it fixes them, or else those that were stored."""
+    rules = [kind.shape for kind in kinds.only(field_types.Array) if kind.has_rank]
+    last = {(*rule.dimensions, 0)[2] for rule in rules if rule and rule.rank in (2, 3)}
+    channels: Any = note.channels if note.sort == "image" else None
+    if len(last) == 1 and last <= {0, 1, 2, 3, 4}:
+        channels = last.pop()
+    if pa.types.is_struct(array.type):
+        return lambda index: _decoded(array[index].as_py(), channels)
+    return lambda index: _decoded({"bytes": array[index].as_py()}, channels)
+
+
+def _decoded(cell: dict[str, Any], channels: int | None) -> Array:
     """The pixels, upright. With 0 channels they have two dimensions; with None, their own."""
+    data, path = cell["bytes"], cell.get("path")
     if data is None and not os.path.isfile(path or ""):
         fix = "put the bytes in the table, as `save_to_disk` does"
         raise Refusal(f"it has no bytes, and {path!r} is no file here", fix)
@@ -52,46 +67,31 @@ def decoded(data: bytes | None, path: str | None, channels: int | None) -> Array
             pixels = _pixels(image, channels)
     except (OSError, SyntaxError, ValueError, pillow.Image.DecompressionBombError) as e:
         raise Refusal(f"Pillow cannot read it ({e})", "filter the row out") from e
-    if channels is not None:
-        pixels = _with_channels(pixels, channels)
+    if channels == 1 and pixels.ndim == 2:
+        pixels = pixels[..., None]
     pixels.flags.writeable = False
     return pixels
 
 
 def _pixels(image: Any, channels: int | None) -> Array:
+    """Gray becomes colour and gains opacity, or the reverse where nothing is lost."""
     if image.mode == "P" and channels in (0, 1):
         colours = np.reshape(image.getpalette(), (-1, 3))
         if (colours != colours[:, :1]).any():  # a mask, whose numbers are its classes
             return np.asarray(image)
-    has_alpha = "transparency" in image.info and image.mode in ("P", "L", "RGB")
-    if has_alpha or image.mode not in _PLAIN_MODES:
-        image = image.convert(
-            "RGBA" if has_alpha or image.mode in ("PA", "RGBa") else "RGB"
-        )
-    if image.mode == "1":  # whose own array has 255 for True
-        gray = np.asarray(image.convert("L"))
-        return gray if channels else gray != 0
-    return np.asarray(image)
-
-
-def _with_channels(pixels: Array, channels: int) -> Array:
-    """Gray becomes colour and gains opacity, or the reverse where nothing is lost."""
-    if pixels.shape[2:] == ((channels,) if channels else ()):
-        return pixels
-    pixels = np.atleast_3d(pixels)
-    count = 3 if pixels.shape[2] > 2 else 1
-    colour, alpha = pixels[..., :count], pixels[..., count:]
-    if channels < 3 and (colour != colour[..., :1]).any():
-        raise Refusal("it has colour", "declare 3 channels, or convert it to gray")
-    if channels not in (2, 4):
-        if (alpha != 255).any():
-            raise Refusal("it is partly transparent", "declare 4 channels")
-        alpha = alpha[..., :0]
-    elif not alpha.size:
-        alpha = np.full_like(colour[..., :1], 255)
-    colour = colour[..., :1] if channels < 3 else colour.repeat(3 // count, axis=2)
-    pixels = np.concatenate([colour, alpha], axis=2)
-    return pixels if channels else pixels[..., 0]
+    if image.mode == "1" and not channels:  # whose own array has 255 for True
+        return np.asarray(image.convert("L")) != 0  # type: ignore[no-any-return]
+    if image.mode[0] in "IF":  # of more than 8 bits
+        return np.asarray(image)
+    if image.mode not in _MODES or "transparency" in image.info:
+        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    if channels is None or image.mode == _MODES[channels]:
+        return np.asarray(image)
+    changed, count = image.convert(_MODES[channels]), len(image.getbands())
+    if changed.convert("RGBA").tobytes() != image.convert("RGBA").tobytes():
+        reason = f"it is {image.mode}, and would lose colour or transparency"
+        raise Refusal(reason, f"declare {count} channels, or convert it")
+    return np.asarray(changed)
 
 
 def hugging_face_metadata(schema: Any, note: Note) -> dict[bytes, str]:

@@ -1,7 +1,9 @@
 """What a table's metadata adds to its Arrow types. docs/table-columns.md defines it."""
 
+import contextlib
 import dataclasses
 import functools
+import operator
 import reprlib
 from collections.abc import Mapping
 from typing import Any, TypeAlias
@@ -30,6 +32,8 @@ ITEM = "item"
 
 _SORTS = {"array", "choice", "dict", "encoded", "enum", "flag", "list", "mapping"}
 _SORTS |= {"image", "record", "scalar", "tuple"}
+_BLANK: dict[str, Any] = {"is": "", "name": None, "nat": False, "channels": 0}
+_BLANK |= {"bases": [], "parts": {}}
 
 Shapes: TypeAlias = dict[str, list[list[int]]]
 """For each place of one row, the shapes of the arrays whose empty lists hide a size."""
@@ -104,15 +108,7 @@ def _parsed(text: bytes) -> Note:
 
 
 def _from_json(written: Any) -> Note:
-    blank: dict[str, Any] = {
-        "is": "",
-        "name": None,
-        "bases": [],
-        "nat": False,
-        "channels": 0,
-        "parts": {},
-    }
-    match blank | written if type(written) is dict else None:
+    match _BLANK | written if type(written) is dict else None:
         case {
             "is": str(sort),
             "name": str() | None as name,
@@ -147,28 +143,19 @@ def shapes_in(column: Any) -> list[Shapes]:
 
 def checked_shapes(written: Any) -> Shapes:
     """One row's shapes, from parsed JSON."""
-    if type(written) is dict and all(map(_are_empty_shapes, written.values())):
-        return written
+    with contextlib.suppress(AttributeError, TypeError):
+        shapes = [shape for each in written.values() for shape in each]
+        if all(min(s, default=1) == 0 and {*map(type, s)} == {int} for s in shapes):
+            return written  # type: ignore[no-any-return]
     raise FormatError(f"its {SHAPES} are damaged at {reprlib.repr(written)}")
 
 
 def checked_rows(written: Any) -> list[tuple[int, Shapes]]:
     """A shard's rows that have shapes, from parsed JSON."""
-    if type(written) is list and all(
-        type(pair) is list and len(pair) == 2 and type(pair[0]) is int
-        for pair in written
-    ):
-        return [(row, checked_shapes(shapes)) for row, shapes in written]
-    raise FormatError(f"its {SHAPES} are damaged at {reprlib.repr(written)}")
-
-
-def _are_empty_shapes(shapes: Any) -> bool:
-    return type(shapes) is list and all(
-        type(shape) is list
-        and all(type(size) is int and size >= 0 for size in shape)
-        and 0 in shape
-        for shape in shapes
-    )
+    try:
+        return [(operator.index(row), checked_shapes(own)) for row, own in written]
+    except (TypeError, ValueError):
+        raise FormatError(f"its {SHAPES} are damaged") from None
 
 
 def inside(place: str, name: str) -> str:

@@ -2,7 +2,6 @@
 
 import enum
 import functools
-import itertools
 import operator
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, Literal, NamedTuple, assert_never
@@ -35,20 +34,32 @@ from extgen.runtime.interface import (
 )
 from extgen.storage.class_matching import require_loadable
 from extgen.storage.dtype_names import DType, encode_dtype
+from extgen.storage.named_tuples import saved_name
 from extgen.storage.rebuilding import located
-from extgen.storage.stored import origin_of
-from extgen.tables import variants
-from extgen.tables.declared import any_item, hinted, is_open, items_of, takes_none
+from extgen.storage.stored import StoredEnum, origin_of
+from extgen.tables import images
+from extgen.tables.declared import hinted, is_open, items_of, takes_none
 from extgen.tables.elements import is_opaque, is_time
+from extgen.tables.encoded import encode
 from extgen.tables.layout import CHOICE_PREFIX, NO_NOTE, Note, inside
-from extgen.tables.structures import OneStructure
-from extgen.tables.variants import SCALAR_TYPES, Joined, Tally, Variant
+from extgen.tables.variants import (
+    LEAF,
+    SCALAR_TYPES,
+    ArrayVariant,
+    Cell,
+    Joined,
+    ListVariant,
+    ScalarVariant,
+    StructVariant,
+    Tally,
+    Variant,
+    struct_of,
+)
 
 # Beyond these a value is encoded, since readers refuse types that are nested 64 deep.
 _MOST_LEVELS = 12
 _MOST_DIMENSIONS = 8
 _ndarray = np.ndarray
-_ABSENT = (None, None)
 
 
 class Surroundings(NamedTuple):
@@ -78,88 +89,113 @@ class Place:
             around = around._replace(may_be_null=True)
         self.kinds, self.path, self.tally = kinds, path, around.tally
         self.around = around._replace(depth=around.depth + 1)
-        self._by_type: dict[Any, Variant] = {}
-        """For values whose type, or dtype and rank, is enough to choose by."""
+        self._last: dict[Any, Variant] = {}
+        """The one to try first, for a type or for a dtype and a rank."""
         self._variants: dict[Hashable, Variant] = {}
+        self._used: dict[Variant, int] = {}
+        """Each one's first row."""
         self._kinds_of: dict[Variant, list[FieldType]] = {}
-        self._used: set[Variant] = set()
         self._first_with_nat: Variant | None = None
+        stored = functools.partial(encode, path=path, is_static=around.mode == "static")
+        note = Note("encoded")
+        self._encoded = ScalarVariant("encoded", note, self.tally, bytes, stored)
 
-    def cell(self, value: Any) -> tuple[Any, Any]:
-        """The value's variant, and what that keeps of it."""
-        if value is None:
-            self.tally.size += 1
-            return _ABSENT
+    def cell(self, value: Any) -> Cell:
+        """What to keep of the value."""
         cls = type(value)
-        key = (value.dtype, value.ndim) if cls is _ndarray else cls
+        variant = self._last.get((value.dtype, value.ndim) if cls is _ndarray else cls)
+        if variant is not None:
+            try:
+                return variant.cell(value)
+            except Refusal:
+                pass
         try:
-            variant = self._by_type.get(key)
-            if variant is None:
-                variant, value = self._choose(value)
-            cell = variant.cell(value)
+            variant, taken = self._choose(value)
+            cell = variant.cell(taken)
         except Refusal as refusal:
             if self.around.mode == "declared":
                 reason, cause = f"cannot be stored: {refusal.reason}", refusal.__cause__
                 raise wrong_type(self.path, reason, refusal.fix, " ") from cause
-            variant = self._encoded()
+            variant, taken = self._encoded, value
             cell = variant.cell(value)
         if variant not in self._used:
-            self._used.add(variant)
-            self.tally.undo.append(functools.partial(self._used.remove, variant))
-        return variant, cell
+            self.tally.undo.append(functools.partial(self._forget, variant))
+            if self.around.mode == "dynamic":
+                self._require_structure(variant)
+            self._used[variant] = self.tally.row
+        if type(taken) is _ndarray:
+            key: Any = taken.dtype, taken.ndim
+            is_typical = bool(taken.ndim) or not is_time(taken.dtype)
+        else:
+            key, is_typical = cls, cls is not dict or type(variant) is StructVariant
+        if is_typical and variant is not self._encoded:
+            self._last[key] = variant
+        return cell
 
-    def column(self, cells: Sequence[tuple[Any, Any]], where: str) -> Joined:
+    def _forget(self, variant: Variant) -> None:
+        self._used.pop(variant, None)
+        self._last.clear()
+        self._variants = {k: v for k, v in self._variants.items() if v is not variant}
+
+    def _require_structure(self, new: Variant) -> None:
+        """Or else keys that are data would add columns without end."""
+        first, row = next(iter(self._used.items()), (new, self.tally.row))
+        is_leaf = new.noun == LEAF and any(each.noun == LEAF for each in self._used)
+        if row == self.tally.row or is_leaf:
+            return
+        path, here, before = self.path, new.noun, first.noun
+        if here == before == "a dict":
+            ours, theirs = (getattr(each, "places", {}).keys() for each in (new, first))
+            path = format_path(path, (key := min(ours ^ theirs),))
+            here, before = ("new", "absent") if key in ours else ("missing", "present")
+        raise ValueError(
+            f"{path} is {here} here but {before} in the first row, and a Dynamic field "
+            "must keep one structure in a table; give every row the same containers and "
+            "keys, or declare the field as an optional, a tuple or a Mapping"
+        )
+
+    def column(self, cells: Sequence[Cell], where: str) -> Joined:
         """The cells, joined, in a type that holds every value so far."""
-        present = {variant for variant, _ in cells}
-        shown = self._shown()
+        shown, present = self._shown(), [cell[0] for cell in cells]
         if len(shown) == 1 and None not in present:
-            return shown[0].column([cell for _, cell in cells], where)
+            return shown[0].column(cells, where)
         if len(shown) == 1:
             return _spread(shown[0], cells, where)
         if not shown:
             return pa.nulls(len(cells)), NO_NOTE
-        arrays, notes = [], dict[str, Note]()
+        parts: dict[str, Joined] = {}
         for variant in shown:
             name = CHOICE_PREFIX + variant.label
-            while name in notes:
+            while name in parts:
                 name += "_"
-            array, notes[name] = _spread(variant, cells, inside(where, name))
-            arrays.append(array)
-        mask = pa.array([variant is None for variant, _ in cells], pa.bool_())
-        choice = pa.StructArray.from_arrays(arrays, list(notes), mask=mask)
-        return choice, Note("choice", parts=notes)
-
-    def block(self, arrays: Any, where: str) -> Joined | None:
-        """As `column`, straight from stacked arrays; None if they need a cell each."""
-        variant = self._by_type.get((arrays.dtype, arrays.ndim - 1))
-        if type(variant) is not variants.ArrayVariant or self._shown() != [variant]:
-            return None
-        is_plain = arrays.size and not (variant.is_text or variant.is_time)
-        return variant.block(arrays, where) if is_plain else None
+            parts[name] = _spread(variant, cells, inside(where, name))
+        mask = pa.array([variant is None for variant in present], pa.bool_())
+        return struct_of(parts, Note("choice"), mask)
 
     def _shown(self) -> list[Variant]:
         """Those that were used, and one for each other declared type that implies one.
 
         So the shards of one class agree, whichever values each of them holds.
         """
-        shown = [each for each in self._variants.values() if each in self._used]
+        shown = [each for each in self._used if each.label]
         met = [kind for each in shown for kind in self._kinds_of.get(each, [])]
-        for kind in self.kinds.types:
-            if kind not in met:
-                shown += [each for each in self._implied(kind) if each not in shown]
-        hints = [v for kind in hinted(self.kinds).types for v in self._implied(kind)]
-        if hints and set(shown) <= set(hints) and not self.around.batch_rank:
-            shown = list(dict.fromkeys(hints))
-        return sorted(shown, key=operator.attrgetter("label"))
+        shown += self._all_implied(kind for kind in self.kinds.types if kind not in met)
+        hints = self._all_implied(hinted(self.kinds).types)
+        if set(shown) <= set(hints) and not self.around.batch_rank:
+            shown = hints
+        return sorted(dict.fromkeys(shown), key=operator.attrgetter("label"))
+
+    def _all_implied(self, kinds: Iterable[Any]) -> list[Variant]:
+        return [variant for kind in kinds for variant in self._implied(kind)]
 
     def _implied(self, kind: field_types.Each) -> list[Variant]:
         match kind:
             case field_types.Scalar():
                 classes = [kind.kind]
             case field_types.Literal():
-                classes = list(dict.fromkeys(map(type, kind.members)))
+                classes = list(map(type, kind.members))
             case field_types.ShapeValue() | field_types.DtypeValue():
-                return [self._encoded()]
+                return [self._encoded]
             case field_types.OfClass():
                 classes = [c for c in kind.classes() if _implies_variant(c)]
             case field_types.Tuple() | field_types.Sequence():
@@ -167,14 +203,12 @@ class Place:
             case field_types.Mapping():
                 return [self._for_mapping(FrozenMapping)]
             case field_types.Array():
-                dtype = kind.dtype.exact
-                if kind.dtype.name in ("str_", "bytes_"):
-                    dtype = kind.dtype.fallback
+                is_text = kind.dtype.name in ("str_", "bytes_")
+                dtype = kind.dtype.fallback if is_text else kind.dtype.exact
                 if dtype is None or kind.shape is None or not kind.has_rank:
                     return []
-                return [
-                    self._for_array(dtype, self.around.batch_rank + kind.shape.rank)
-                ]
+                rank = self.around.batch_rank + kind.shape.rank
+                return [self._for_array(dtype, rank)]
             case (
                 field_types.Dynamic()
                 | field_types.Hashable()
@@ -188,44 +222,38 @@ class Place:
 
     def _choose(self, value: Any) -> tuple[Variant, Any]:
         """The variant for a value, and the value as that takes it."""
-        cls = type(value)
-        is_scalar = isinstance(value, np.generic) and self.around.mode != "dynamic"
+        cls, is_dynamic = type(value), self.around.mode == "dynamic"
+        is_scalar = isinstance(value, np.generic) and not is_dynamic
         if is_array(value) and not is_scalar and not is_random_key(value):
-            return self._choose_for_array(self._in_numpy(value))
+            array = self._in_numpy(value)
+            encode_dtype(array.dtype)  # which refuses what a file could not name
+            variant = self._for_array(array.dtype, array.ndim)
+            if not array.ndim and is_time(array.dtype) and np.isnat(array):
+                # It is null, so a null must mean nothing else here.
+                self._first_with_nat = self._first_with_nat or variant
+                if takes_none(self.kinds) or self._first_with_nat is not variant:
+                    variant = self._encoded
+            return variant, array
         if cls is tuple or cls is list:
             return self._for_sequence(cls, len(value)), value
-        if cls is dict and self.around.mode == "dynamic" and _are_names(value):
+        if cls is dict and is_dynamic and _are_names(value):
             return self._for_dict(value), value
         if cls is dict or cls is FrozenMapping:
             return self._for_mapping(cls), value
-        if cls is AnonymousRecord:
-            return self._for_anonymous(value), value
-        self._by_type[cls] = self._for_class(cls)
-        return self._by_type[cls], value
+        if cls is AnonymousRecord and (value._origin_ or ["record"])[0] == "record":
+            key = (value._origin_, frozenset(value._fields_))
+            make = functools.partial(anonymous_variant, value, self.path, self.around)
+            return self._container(key, make) if key[1] else self._encoded, value
+        return self._for_class(cls), value
 
     def _in_numpy(self, leaf: Any) -> Any:
         if framework_of(leaf) is None:
             return numpy_values(leaf)
-        rules = [
-            kind.dtype
-            for kind in self.kinds.only(field_types.Array)
-            if kind.admits(leaf)
-        ]
+        rules = [k.dtype for k in self.kinds.only(field_types.Array) if k.admits(leaf)]
         array = read_tensor(leaf, rules)
         if not rules or any(rule.admits(array.dtype) for rule in rules):
             return array
         return array.astype(rules[0].fallback)  # JAX may hold it in 32 bits
-
-    def _choose_for_array(self, array: Any) -> tuple[Variant, Any]:
-        encode_dtype(array.dtype)  # which refuses what a file could not name
-        variant = self._for_array(array.dtype, array.ndim)
-        if array.ndim or not is_time(array.dtype):
-            self._by_type[array.dtype, array.ndim] = variant
-        elif np.isnat(array):  # it is null, so a null must mean nothing else here
-            self._first_with_nat = self._first_with_nat or variant
-            if takes_none(self.kinds) or self._first_with_nat is not variant:
-                variant = self._encoded()
-        return variant, array
 
     def _variant(
         self,
@@ -235,14 +263,13 @@ class Place:
     ) -> Variant:
         if key not in self._variants:
             self._variants[key] = make()
-            self._kinds_of[self._variants[key]] = list(kinds)
+            if kinds := list(kinds):
+                self._kinds_of[self._variants[key]] = kinds
         return self._variants[key]
 
-    def _encoded(self) -> Variant:
-        is_static = self.around.mode == "static"
-        return self._variant(
-            None, lambda: variants.EncodedVariant(self.path, is_static, self.tally)
-        )
+    def _container(self, *arguments: Any) -> Variant:
+        is_deep = self.around.depth > _MOST_LEVELS
+        return self._encoded if is_deep else self._variant(*arguments)
 
     def _inner(self, kinds: Candidates, path: str) -> "Place":
         is_declared = self.around.mode == "declared"
@@ -250,75 +277,72 @@ class Place:
 
     def _for_array(self, dtype: DType, rank: int) -> Variant:
         if rank > _MOST_DIMENSIONS or not (dtype.itemsize or dtype.kind in "US"):
-            return self._encoded()
+            return self._encoded
         if dtype.kind in "US":
             dtype = np.dtype(dtype.str[:2])
-        kinds = [
-            k for k in self.kinds.only(field_types.Array) if _may_hold(k, dtype, rank)
-        ]
+        arrays, around = self.kinds.only(field_types.Array), self.around
+        kinds = [kind for kind in arrays if _may_hold(kind, dtype, rank)]
         # Without the metadata, which tools drop, only a declared dtype tells what bytes are.
         if is_opaque(dtype) and all(kind.dtype.exact is None for kind in kinds):
-            return self._encoded()
-        declared = [_fixed_sizes(kind, rank) for kind in kinds] or [[None] * rank]
-        if kinds and all(k.encoded and k.shape and k.shape.rank == rank for k in kinds):
-            channels = declared[0][2] or 0 if rank == 3 else 0
-            note = Note("image", dtype=dtype, channels=channels)
-            make = functools.partial(variants.ImageVariant, note, self.tally)
-            return self._variant((dtype, rank), make, kinds)
-        # Older versions of pyarrow cannot read a null fixed-size list from Parquet.
-        around = self.around
-        if around.mode != "declared" or (around.may_be_null and around.is_for_parquet):
-            declared.append([None] * rank)
-        sizes = [
-            s[0] if len(set(s)) == 1 else None for s in zip(*declared, strict=True)
-        ]
-        return self._variant(
-            (dtype, rank),
-            lambda: variants.ArrayVariant(dtype, sizes, self.tally),
-            kinds,
-        )
+            return self._encoded
+
+        def make() -> Variant:
+            declared = [_fixed_sizes(kind, rank) for kind in kinds] or [[None] * rank]
+            ranks = {kind.encoded and kind.shape and kind.shape.rank for kind in kinds}
+            if ranks == {rank}:
+                channels = declared[0][2] or 0 if rank == 3 else 0
+                note = Note("image", dtype=dtype, channels=channels)
+                return ScalarVariant("image", note, self.tally, bytes, images.to_png)
+            # Older versions of pyarrow cannot read a null fixed-size list from Parquet.
+            has_nulls = around.may_be_null and around.is_for_parquet
+            if around.mode != "declared" or has_nulls:
+                declared.append([None] * rank)
+            axes = zip(*declared, strict=True)
+            sizes = [each[0] if len(set(each)) == 1 else None for each in axes]
+            return ArrayVariant(dtype, sizes, self.tally)
+
+        return self._variant((dtype, rank), make, kinds)
 
     def _for_sequence(self, cls: type, length: int) -> Variant:
-        if self.around.depth > _MOST_LEVELS:
-            return self._encoded()
+        def make_list() -> Variant:
+            item = self._inner(items_of(self.kinds), f"{self.path}[:]")
+            return ListVariant(cls.__name__, self.tally, item, f"a {cls.__name__}")
+
+        def parts_of(value: tuple[Any, ...]) -> tuple[Any, ...]:
+            if len(value) != length:
+                raise Refusal("it has another length")
+            return value
+
+        def make_struct() -> Variant:
+            places = {
+                str(n): self._inner(kinds, format_path(self.path, (n,)))
+                for n, kinds in enumerate(self.kinds.of_items(length))
+            }
+            label, noun = f"tuple{length}", f"a tuple of {length}"
+            return StructVariant(label, Note("tuple"), places, parts_of, noun)
+
         mode = self.around.mode
         is_fixed = mode == "declared" and not self.kinds.only(field_types.Sequence)
         if not is_fixed and not (mode == "dynamic" and cls is tuple):
-            return self._variant(
-                cls,
-                lambda: variants.ListVariant(
-                    cls.__name__,
-                    self._inner(items_of(self.kinds), any_item(self.path)),
-                    self.tally,
-                ),
-            )
-        if not length:  # Parquet has no struct without fields
-            return self._encoded()
-
-        def make() -> Variant:
-            kinds = enumerate(self.kinds.of_items(length))
-            places = {
-                str(n): self._inner(each, format_path(self.path, (n,)))
-                for n, each in kinds
-            }
-            return variants.StructVariant(
-                f"tuple{length}", Note("tuple"), places, tuple
-            )
-
-        return self._variant((cls, length), make)
+            return self._container(cls, make_list)
+        # Parquet has no struct without fields.
+        return self._container((cls, length), make_struct) if length else self._encoded
 
     def _for_mapping(self, cls: type) -> Variant:
         def make() -> Variant:
             keys, items = self.kinds.of_entries()
-            key = self._inner(keys, field_place(self.path, "keys()"))
-            if key.around.mode != "declared":
-                key.around = key.around._replace(mode="static")
+            around = self.around
+            if around.mode != "declared":
+                keys, around = UNDECLARED, around._replace(mode="static")
+            places = {
+                "key": Place(keys, field_place(self.path, "keys()"), around),
+                "value": self._inner(items, field_place(self.path, "values()")),
+            }
             sort = "dict" if cls is dict else "mapping"
-            value = self._inner(items, field_place(self.path, "values()"))
-            return variants.MappingVariant(sort, key, value, self.tally)
+            entry = StructVariant("", Note(sort), places, tuple, "")
+            return ListVariant(sort, self.tally, entry, f"a {sort} with other keys")
 
-        is_deep = self.around.depth > _MOST_LEVELS
-        return self._encoded() if is_deep else self._variant(cls, make)
+        return self._container(cls, make)
 
     def _for_dict(self, first: dict[str, Any]) -> Variant:
         def make() -> Variant:
@@ -326,54 +350,48 @@ class Place:
                 key: self._inner(UNDECLARED, format_path(self.path, (key,)))
                 for key in first
             }
-            return variants.StructVariant(
-                "dict", Note("dict"), places, lambda value: [value[k] for k in places]
-            )
+            parts_of = functools.partial(_values_at, places.keys())
+            return StructVariant("dict", Note("dict"), places, parts_of, "a dict")
 
-        is_deep = self.around.depth > _MOST_LEVELS
-        return self._encoded() if is_deep else self._variant(frozenset(first), make)
-
-    def _for_anonymous(self, first: AnonymousRecord) -> Variant:
-        origin = first._origin_
-        is_record = origin is None or origin[0] == "record"
-        if self.around.depth > _MOST_LEVELS or not (is_record and first._fields_):
-            return self._encoded()
-        return self._variant(
-            (origin, frozenset(first._fields_)),
-            lambda: anonymous_variant(first, self.path, self.around),
-        )
+        return self._container(frozenset(first), make)
 
     def _for_class(self, cls: Any) -> Variant:
+        name, tally, around = cls.__name__, self.tally, self.around
+        if cls is type(None):
+            return self._variant(None, lambda: Variant("", NO_NOTE, tally))
         if cls in SCALAR_TYPES:
-            return self._variant(cls, lambda: variants.ScalarVariant(cls, self.tally))
+            note = Note("scalar")
+            return self._variant(cls, lambda: ScalarVariant(name, note, tally, cls))
         # Elsewhere its name would pass for text, once a tool had dropped the metadata.
-        if issubclass(cls, enum.Enum) and self.around.mode == "declared":
-            return self._variant(cls, lambda: variants.EnumVariant(cls, self.tally))
-        around = self.around
-        kinds = [
-            k
-            for k in self.kinds.only(field_types.OfClass)
-            if issubclass(cls, (*k.classes(),))
-        ]
-        is_deep = around.depth > _MOST_LEVELS or cls in around.classes
-        if is_deep or not stored_fields(cls):
-            return self._encoded()
+        if issubclass(cls, enum.Enum) and around.mode == "declared":
+            sort = "flag" if issubclass(cls, enum.Flag) else "enum"
+            note = Note(sort, saved_name(cls))
+            variant = ScalarVariant(name, note, tally, str, _member_name)
+            return self._variant(cls, lambda: variant)
+        if cls in around.classes or not stored_fields(cls):
+            return self._encoded
         require_loadable(self.kinds, of_node(cls, None, 0), self.path)
-        shapes = [rule for kind in kinds if (rule := getattr(kind, "shape", None))]
-        if shapes:
+        declared = self.kinds.only(field_types.OfClass)
+        kinds = [kind for kind in declared if issubclass(cls, (*kind.classes(),))]
+        if shapes := [rule for k in kinds if (rule := getattr(k, "shape", None))]:
             around = around._replace(batch_rank=around.batch_rank + shapes[0].rank)
-        return self._variant(cls, lambda: record_variant(cls, self.path, around), kinds)
+        make = functools.partial(record_variant, cls, self.path, around)
+        return self._container(cls, make, kinds)
 
 
-def _spread(variant: Variant, cells: Sequence[tuple[Any, Any]], where: str) -> Joined:
+def _spread(variant: Variant, cells: Sequence[Cell], where: str) -> Joined:
     """The column of one variant's cells, with a null for each of the others."""
-    array, note = variant.column([c for v, c in cells if v is variant], where)
-    is_own = np.array([each is variant for each, _ in cells], bool)
+    array, note = variant.column([c for c in cells if c[0] is variant], where)
+    is_own = np.array([cell[0] is variant for cell in cells], bool)
     return array.take(pa.array(np.cumsum(is_own) - is_own, mask=~is_own)), note
 
 
 def _implies_variant(cls: type) -> bool:
     return has_schema(cls) or issubclass(cls, enum.Enum) or cls in registry.composites
+
+
+def _member_name(member: enum.Enum) -> str:
+    return StoredEnum.of(member).name
 
 
 def _are_names(keys: dict[Any, Any]) -> bool:
@@ -384,6 +402,12 @@ def _are_names(keys: dict[Any, Any]) -> bool:
         key[:n] for key in keys if "/" in key for n, c in enumerate(key) if c == "/"
     )
     return bool(keys) and keys.keys().isdisjoint(starts)
+
+
+def _values_at(names: Any, values: dict[str, Any]) -> Iterable[Any]:
+    if values.keys() != names or {*map(type, values)} != {str}:
+        raise Refusal("it has other keys")
+    return map(values.__getitem__, names)
 
 
 def _may_hold(kind: field_types.Array, dtype: DType, rank: int) -> bool:
@@ -407,52 +431,53 @@ def stored_fields(cls: Any) -> list[str]:
     return [name for name, kind in fields.items() if not kind.is_transient]
 
 
-def record_variant(cls: Any, path: str, around: Surroundings) -> variants.StructVariant:
+def record_variant(cls: Any, path: str, around: Surroundings) -> StructVariant:
     """The variant for a generated class that has stored fields."""
     schema, names = schema_of(cls), stored_fields(cls)
     around = around._replace(mode="declared", classes=(*around.classes, cls))
     places = {
         n: Place(schema.candidates[n], field_place(path, n), around) for n in names
     }
-    stored = [name in places for name in schema.fields]
-    forms = [
-        (n, schema.fields[name].form, places[name]) for n, name in enumerate(names)
-    ]
-    cells = [(n, place.path) for n, form, place in forms if form == PER_SAMPLE]
-    trees = [
-        (n, OneStructure(place.path, around.tally))
-        for n, form, place in forms
-        if form == "tree"
-    ]
+    rebuild = schema.cls.replace
+    has_cells = any(kind.form == PER_SAMPLE for kind in schema.fields.values())
+    read = operator.attrgetter(*names, "__class__")  # so that one name gives a tuple
 
-    def parts_of(record: Any) -> list[Any]:
+    def parts_of(record: Any) -> Iterable[Any]:
         try:  # maps and `unflatten` check nothing, and reading will
-            record = schema.cls.replace(record)
+            record = rebuild(record)
         except Exception:
             with located(cls, path):
                 raise
-        parts = list(itertools.compress(schema.take_apart(record)[0], stored))
-        for index, place in cells:
-            parts[index] = nested_tuples(parts[index], record.batch_shape, place)
-        for index, structure in trees:
-            structure.require(parts[index])
-        return parts
+        if not has_cells:
+            return read(record)
+        shape = record.batch_shape
+        return [
+            nested_tuples(part, shape, places[n].path) if form == PER_SAMPLE else part
+            for n, part, form in zip(
+                schema.fields, *schema.take_apart(record), strict=True
+            )
+            if n in places
+        ]
 
     origin = origin_of(cls, None)
     assert origin is not None
     note = Note("record", origin.name, origin.bases, cls=cls)
-    return variants.StructVariant(cls.__name__, note, places, parts_of)
+    return StructVariant(cls.__name__, note, places, parts_of, f"a {cls.__name__}")
 
 
 def anonymous_variant(
     first: AnonymousRecord, path: str, around: Surroundings
-) -> variants.StructVariant:
-    """The variant for anonymous records that have the fields of this one."""
-    around = around._replace(mode="any")
+) -> StructVariant:
+    """The variant for anonymous records that have the fields and the name of this one."""
+    around, origin = around._replace(mode="any"), first._origin_
     places = {
         n: Place(UNDECLARED, field_place(path, n), around) for n in first._fields_
     }
-    note = Note("record", *(first._origin_ or ())[1:])
-    return variants.StructVariant(
-        "record", note, places, lambda record: [record._fields_[n] for n in places]
-    )
+
+    def parts_of(record: AnonymousRecord) -> Iterable[Any]:
+        if record._origin_ != origin:
+            raise Refusal("it has another stored name")
+        return _values_at(places.keys(), record._fields_)
+
+    note = Note("record", *(origin or ())[1:])
+    return StructVariant("record", note, places, parts_of, "an anonymous record")

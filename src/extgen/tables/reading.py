@@ -6,9 +6,8 @@ for each record: it is given columns in place of values, and gives readers back.
 
 import enum
 import functools
-import math
 import re
-from collections.abc import Callable, Collection, Container
+from collections.abc import Collection, Container
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,9 +33,9 @@ from extgen.storage.loading import Loader
 from extgen.storage.rebuilding import located, root_name
 from extgen.storage.stored import StoredEnum, StoredNode
 from extgen.tables import buffers, elements, encoded, foreign, guessing, images, layout
-from extgen.tables.array_reading import Arrays, Getter
+from extgen.tables.array_reading import Arrays, Getter, refusing, then
 from extgen.tables.column import Column
-from extgen.tables.declared import any_item, items_of, named_types, takes_none
+from extgen.tables.declared import items_of, named_types, takes_none
 from extgen.tables.layout import Note, Shapes
 
 _new = object.__new__
@@ -71,16 +70,20 @@ def plan(
     if (column := columns.pop(layout.SHAPES, None)) is not None:
         shapes = shapes or layout.shapes_in(column.array)
     pandas = foreign.pandas_in(metadata.get(b"pandas"))
-    planner = _Planner(cls, ignore_extra, shapes, pandas.columns, copies)
-    if pandas.index is not None and has_schema(planner.cls):
-        if not schema_of(planner.cls).current_names([pandas.index]):
-            columns.pop(pandas.index, None)
-        elif pandas.index not in columns:
+    planner = _Planner(cls, ignore_extra, shapes, copies)
+    if pandas.name is not None and has_schema(planner.cls):
+        if not schema_of(planner.cls).current_names([pandas.name]):
+            columns.pop(pandas.name, None)
+        elif pandas.name not in columns:
             raise FormatError(
-                f"pandas made no column for its index {pandas.index!r}, and the rows have "
+                f"pandas made no column for its index {pandas.name!r}, and the rows have "
                 "changed since; call reset_index() on the frame, or save it with index=True"
             )
-    named = {n: c for n, c in columns.items() if not n.startswith(layout.PANDAS_INDEX)}
+    named = {
+        name: column._replace(has_lost_nans=name in pandas.columns)
+        for name, column in columns.items()
+        if not name.startswith(layout.PANDAS_INDEX)
+    }
     node = StoredNode(_origin(root.note), named)
     if planner.cls is None:
         reader = planner.node(node, [], root_name(node) if node.origin else "row")
@@ -100,19 +103,14 @@ class _Planner(Loader):
     transient_fix = "give it a default"
 
     def __init__(
-        self,
-        cls: Any,
-        ignore_extra: bool,
-        shapes: list[Shapes],
-        of_pandas: Container[str],
-        copies: bool,
+        self, cls: Any, ignore_extra: bool, shapes: list[Shapes], copies: bool
     ) -> None:
         super().__init__(cls, None, ignore_extra)
         self.shapes: Shapes = {}
         for row in shapes:
             for where, own in row.items():
                 self.shapes.setdefault(where, []).extend(own)
-        self.of_pandas, self.copies = of_pandas, copies
+        self.copies = copies
         self.used: set[str] = set()
         self.path, self.owner = "", None
         """Those of the record that is being planned."""
@@ -124,35 +122,26 @@ class _Planner(Loader):
         loader.transient_fix = self.transient_fix
         return loader
 
-    def _has_lost_nans(self, column: Column) -> bool:
-        where = column.where
-        return where in self.of_pandas or where.partition("/")[0] in self.of_pandas
-
     def value(self, stored: Column, candidates: Candidates, path: str) -> Reader:
         self.used.add(stored.where)
         if stored.field and (name := foreign.unreadable_type(stored.field)):
             reason = f"no field holds the values of a column of {name}"
             raise wrong_type(path, reason, "convert it to timestamps, numbers or lists")
         array = buffers.plain(stored.array)
-        if array.null_count and self._has_lost_nans(stored):
-            wanted = named_types(candidates)
-            if wanted & {float, type(None)} == {float}:
-                array = foreign.with_nans(array)
-        column, nulls = stored._replace(array=array), buffers.nulls(array)
-        if axes := buffers.tensor_axes(stored.array.type):
-            sort, reader = "array", self._arrays(column, candidates, path, axes)
-        else:
-            sort = guessing.sort_of(array.type, column.note, candidates)
-            reader = self._present(sort, column, candidates, path)
-        reader = reader._replace(array=array)
-        if nulls is None:
+        if stored.has_lost_nans and float in (wanted := named_types(candidates)):
+            array = array if type(None) in wanted else foreign.with_nans(array)
+        if foreign.is_uuid(stored.array.type) and str in named_types(candidates):
+            array = pa.array([each and str(each) for each in stored.array.to_pylist()])
+        reader = self._present(stored, array, candidates, path)._replace(array=array)
+        if (nulls := buffers.nulls(array)) is None:
             return reader
-        may_be_nat = column.note.has_nat or not takes_none(candidates)
-        if sort == "array" and may_be_nat and _are_times(reader):
+        get, is_null, block = reader.get, nulls.data, reader.block
+        is_optional = takes_none(candidates)
+        are_times = block is not None and block.ndim == 1 and block.dtype.kind in "mM"
+        if are_times and (stored.note.has_nat or not is_optional):
             return reader
-        get, is_null = reader.get, nulls.data
-        if takes_none(candidates):
-            return Reader(lambda i: None if is_null[i] else get(i), column.array)
+        if is_optional:
+            return Reader(lambda i: None if is_null[i] else get(i), array)
 
         def required(index: int) -> Any:
             if is_null[index]:
@@ -162,16 +151,27 @@ class _Planner(Loader):
 
         return Reader(required)
 
+    def _part(
+        self, part: Column, outer: Candidates, own: Candidates, path: str
+    ) -> Getter:
+        """For what a container holds. All that lies in a tree is a tree."""
+        return self.value(part, outer if outer.is_tree else own, path).get
+
     def _present(
-        self, sort: str, column: Column, kinds: Candidates, path: str
+        self, stored: Column, plain: Any, kinds: Candidates, path: str
     ) -> Reader:
         """The reader of the entries that are not null."""
+        if shapes := self.shapes.get(stored.where):
+            plain = foreign.with_rank(plain, len(shapes[0]))
+        column = stored._replace(array=plain)
+        axes = buffers.tensor_axes(stored.array.type)
+        sort = "array" if axes else guessing.sort_of(plain.type, column.note, kinds)
         if sort not in ("record", "array"):
             return Reader(self._getter(sort, column, kinds, path))
 
         def planned() -> Reader:
             if sort == "array":
-                return self._arrays(column, kinds, path)
+                return self._arrays(column, kinds, path, axes)
             node = StoredNode(_origin(column.note), column.fields())
             return self.node(node, kinds.classes(), path)  # type: ignore[no-any-return]
 
@@ -186,61 +186,64 @@ class _Planner(Loader):
     def _getter(
         self, sort: str, column: Column, kinds: Candidates, path: str
     ) -> Getter:
-        if sort == "choice":
-            return self._choice(column, kinds, path)
-        if pa.types.is_struct(column.array.type):
-            by_parts = (
-                self._struct_as_tuple if sort == "tuple" else self._struct_as_dict
-            )
-            return by_parts(column, kinds, path)
-        if sort in ("mapping", "dict"):
-            return self._mappings(column, kinds, path, sort == "dict")
-        if sort in ("tuple", "list"):
-            sizes, items = column.items()
-            at, cls = buffers.bounds(sizes, len(column.array)), _SEQUENCES[sort]
-            get = self.value(items, items_of(kinds), any_item(path)).get
-            return lambda index: cls(map(get, range(at[index], at[index + 1])))
-        if sort == "image":
-            return self._finished(_images(column, kinds, path), kinds, path)
-        get = _scalars(column.array)
+        is_struct = pa.types.is_struct(column.array.type)
+        match sort:
+            case "choice":
+                return self._choice(column, kinds, path)
+            case "image":
+                get = images.getter(column.array, column.note, kinds)
+                return self._as_tensors(refusing(get, path), kinds, path)
+            case "tuple" if is_struct:
+                return self._struct_as_tuple(column, kinds, path)
+            case "mapping" | "dict" if is_struct:
+                return self._struct_as_dict(column, kinds, path)
+            case "mapping" | "dict":
+                return self._mappings(column, kinds, path, sort == "dict")
+            case "tuple" | "list":
+                sizes, items = column.items()
+                at, cls = buffers.bounds(sizes, len(column.array)), _SEQUENCES[sort]
+                get = self._part(items, kinds, items_of(kinds), f"{path}[:]")
+                return lambda index: cls(map(get, range(at[index], at[index + 1])))
+        get = elements.scalars(column.array)
         if sort in ("enum", "flag"):
             return self._members(get, column.note, kinds, path)
-        if sort != "scalar":
-            return self._decoded(get, sort, kinds, path)
-        if column.note.sort == sort:
-            return get
-        convert = foreign.scalar_conversion(column.array.type, named_types(kinds))
-        return get if convert is None else lambda index: convert(get(index))
+        if sort == "scalar":
+            is_ours = column.note.sort == sort
+            wanted = set() if is_ours else named_types(kinds)
+            return then(get, foreign.conversion(column.array.type, wanted))
+
+        def decoded(cell: bytes) -> Any:
+            is_plain = sort == "unsure" and not cell.startswith(encoded.MARK)
+            return cell if is_plain else self._live(encoded.decode(cell), kinds, path)
+
+        return then(get, decoded)
 
     def _arrays(
-        self, column: Column, kinds: Candidates, path: str, axes: Any = None
+        self, column: Column, kinds: Candidates, path: str, axes: list[int] | None
     ) -> Reader:
-        shapes, has_lost = self.shapes.get(column.where, []), self._has_lost_nans(
-            column
-        )
+        shapes = self.shapes.get(column.where, [])
         try:
-            arrays = Arrays(column, kinds, path, shapes, self.owner, has_lost)
+            arrays = Arrays(column, kinds, path, shapes, self.owner)
         except Refusal as refusal:
             raise wrong_type(path, refusal.reason, refusal.fix) from None
         get, block = arrays.get, arrays.block
         if axes:
-            get = _then(get, lambda array: _transposed(array, axes))
-            block = None if block is None else _transposed(block, axes)
-        if self.copies:
-            get = _then(get, _copied)
+            ends = range(-len(axes), 0)
+            get, block = then(get, lambda array: np.moveaxis(array, axes, ends)), None
+        get = then(get, _copied if self.copies else None)
         takes_items = items_of(kinds).types or not kinds.only(field_types.Array)
         if takes_items and arrays.levels and block is None and not column.note.sort:
             # Nothing says that they are arrays, so a row may have nulls or be ragged.
             sort = "list" if kinds.is_tree else "tuple"
             get = _or_else(get, self._getter(sort, column, kinds, path))
-        return Reader(self._finished(get, kinds, path), block=block)
+        return Reader(self._as_tensors(get, kinds, path), block=block)
 
-    def _finished(self, get: Getter, kinds: Candidates, path: str) -> Getter:
-        """With tensors for arrays, where the field takes only those."""
+    def _as_tensors(self, get: Getter, kinds: Candidates, path: str) -> Getter:
+        """Where the field takes only those."""
         declared = kinds.only(field_types.Array)
         if not declared or any(kind.framework is None for kind in declared):
             return get
-        return _then(
+        return then(
             get, lambda a: self.array(a, declared, path) if type(a) is np.ndarray else a
         )
 
@@ -252,10 +255,7 @@ class _Planner(Loader):
             if not part.note.sort:
                 note, own = guessing.note_for_choice(name, kinds)
                 part = part._replace(note=note)
-            sort = guessing.sort_of(array.type, part.note, own)
-            options.append(
-                self._present(sort, part._replace(array=array), own, path).get
-            )
+            options.append(self._present(part, array, own, path).get)
             is_present = array.is_valid().to_numpy(False)
             chosen[is_present | ((chosen < 0) & part.note.has_nat)] = index
             count += is_present
@@ -263,9 +263,7 @@ class _Planner(Loader):
 
         def get(index: int) -> Any:
             if (option := chosen[index]) < 0:
-                reason = (
-                    f"exactly one of its `as_` fields must be set, not {count[index]}"
-                )
+                reason = f"one of its `as_` fields must be set, not {count[index]}"
                 raise wrong_type(path, reason)
             return options[option](index)
 
@@ -276,41 +274,35 @@ class _Planner(Loader):
         numbers = [str(number) for number in range(len(fields))]
         names = numbers if set(numbers) == set(fields) else list(fields)
         getters = [
-            self.value(fields[name], own, format_path(path, (int(number),))).get
-            for number, name, own in zip(
-                numbers, names, kinds.of_items(len(names)), strict=True
-            )
+            self._part(fields[names[n]], kinds, own, format_path(path, (n,)))
+            for n, own in enumerate(kinds.of_items(len(names)))
         ]
         return lambda index: tuple([get(index) for get in getters])
 
     def _struct_as_dict(self, column: Column, kinds: Candidates, path: str) -> Getter:
         own = kinds.of_entries()[1]
-        # Other tools that hold dicts as structs give a null for a key that a row lacks.
-        is_none = takes_none(own) or column.note.sort == "dict"
-        parts = [
-            (
-                key,
-                self.value(part, own, format_path(path, (key,))).get,
-                None if is_none else buffers.nulls(part.array),
-            )
-            for key, part in column.fields().items()
-        ]
-        return lambda index: {
-            key: get(index)
-            for key, get, lacks in parts
-            if lacks is None or not lacks[index]
+        parts = column.fields()
+        getters = {
+            key: self._part(part, kinds, own, format_path(path, (key,)))
+            for key, part in parts.items()
         }
+        # Other tools that hold dicts as structs give a null for a key that a row lacks.
+        if takes_none(own) or column.note.sort == "dict":
+            return lambda index: {key: get(index) for key, get in getters.items()}
+        has = {
+            key: part.array.is_valid().to_numpy(False) for key, part in parts.items()
+        }
+        return lambda i: {key: get(i) for key, get in getters.items() if has[key][i]}
 
     def _mappings(
         self, column: Column, kinds: Candidates, path: str, is_dict: bool
     ) -> Getter:
         sizes, entries = column.entries()
         at, fields = buffers.bounds(sizes, len(column.array)), entries.fields()
-        key_kinds, value_kinds = kinds.of_entries()
-        key = self.value(fields["key"], key_kinds, field_place(path, "keys()")).get
-        value = self.value(
-            fields["value"], value_kinds, field_place(path, "values()")
-        ).get
+        key, value = (
+            self._part(fields[name], kinds, own, field_place(path, f"{name}s()"))
+            for name, own in zip(("key", "value"), kinds.of_entries(), strict=True)
+        )
 
         def get(index: int) -> Any:
             span = range(at[index], at[index + 1])
@@ -345,15 +337,6 @@ class _Planner(Loader):
             return members[name]
 
         return member
-
-    def _decoded(self, get: Getter, sort: str, kinds: Candidates, path: str) -> Getter:
-        def decoded(index: int) -> Any:
-            cell = get(index)
-            if sort == "unsure" and not cell.startswith(encoded.MARK):
-                return cell
-            return self._live(encoded.decode(cell), kinds, path)
-
-        return decoded
 
     def _live(self, stored: Any, kinds: Candidates, path: str) -> Any:
         value = self.loader.value(stored, kinds, path)
@@ -406,22 +389,17 @@ def _require_spelling(schema: Any, columns: Collection[str], path: str) -> None:
     found = schema.current_names(columns)
     unused = {_folded(name): name for name in set(columns) - set(found.values())}
     for name, kind in schema.fields.items():
-        alike = [
-            unused[n] for n in map(_folded, (name, *kind.old_names)) if n in unused
-        ]
+        alike = unused.keys() & map(_folded, (name, *kind.old_names))
         if alike and name not in found and not kind.is_transient:
+            column = unused[min(alike)]
             raise ValueError(
-                f"{path}: there is a column {alike[0]!r} but none for the field {name!r}; "
-                f"mark the field Renamed({alike[0]!r}), or rename the column"
+                f"{path}: there is a column {column!r} but none for the field {name!r}; "
+                f"mark the field Renamed({column!r}), or rename the column"
             )
 
 
 def _folded(name: str) -> str:
     return _NOT_LETTERS.sub("", name).casefold()
-
-
-def _then(get: Getter, change: Callable[[Any], Any]) -> Getter:
-    return lambda index: change(get(index))
 
 
 def _or_else(get: Getter, other: Getter) -> Getter:
@@ -434,52 +412,8 @@ def _or_else(get: Getter, other: Getter) -> Getter:
     return either
 
 
-def _transposed(array: Any, axes: list[int]) -> Any:
-    return np.moveaxis(array, axes, range(-len(axes), 0))
-
-
 def _copied(array: Any) -> Any:
     if type(array) is np.ndarray:
         array = array.copy()
         array.flags.writeable = False
     return array
-
-
-def _images(column: Column, kinds: Candidates, path: str) -> Getter:
-    """With the channels of the field if it fixes them, or else those that were stored."""
-    rules = [kind.shape for kind in kinds.only(field_types.Array) if kind.has_rank]
-    last = {(*rule.dimensions, 0)[2] for rule in rules if rule and rule.rank in (2, 3)}
-    channels: Any = column.note.channels if column.note.sort == "image" else None
-    if len(last) == 1 and last <= {0, 1, 2, 3, 4}:
-        channels = last.pop()
-    is_struct = pa.types.is_struct(column.array.type)
-
-    def get(index: int) -> Any:
-        cell = column.array[index].as_py()
-        data, name = (cell["bytes"], cell["path"]) if is_struct else (cell, None)
-        try:
-            return images.decoded(data, name, channels)
-        except Refusal as refusal:
-            raise wrong_type(path, refusal.reason, refusal.fix) from refusal.__cause__
-
-    return get
-
-
-def _are_times(reader: Reader) -> bool:
-    block = reader.block
-    return block is not None and block.ndim == 1 and block.dtype.kind in "mM"
-
-
-def _scalars(array: Any) -> Callable[[int], Any]:
-    """What gives each entry as Python's own value."""
-    kind = array.type
-    if buffers.is_text(kind) or buffers.is_bytes(kind):
-        return buffers.texts(array)
-    if not elements.are_numbers(kind):
-        return lambda index: array[index].as_py()
-    if pa.types.is_boolean(kind):
-        return array.fill_null(False).to_numpy(False).item  # type: ignore[no-any-return]
-    item = elements.from_elements(array, None).item
-    if pa.types.is_integer(kind):
-        return item  # type: ignore[no-any-return]
-    return lambda index: x if (x := item(index)) == x else math.nan

@@ -6,33 +6,31 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pyarrow as pa
 
+from extgen.batch.allocation import zeros
 from extgen.batch.record import BatchRecord
 from extgen.convert.anonymous import AnonymousRecord
 from extgen.convert.packing import Packed, unpack
 from extgen.runtime.interface import (
-    PER_SAMPLE,
     Record,
+    Refusal,
     describe,
     erased,
-    field_types,
     has_schema,
     schema_of,
     wrong_shape,
     wrong_type,
 )
-from extgen.tables import images, layout, places
+from extgen.tables import buffers, elements, images, layout, places, variants
 from extgen.tables.agreement import Fitting
-from extgen.tables.declared import record_classes
-from extgen.tables.quick_rows import QuickRows
+from extgen.tables.column import Column
 from extgen.tables.row_errors import in_row
-from extgen.tables.variants import StructVariant, Tally
 
 MOST_BYTES = 2**30 - 1
 """Of one row, and of the rows before it in a batch, so that 32-bit offsets will do."""
 
 
-Row: TypeAlias = tuple[list[Any], int, Sequence[Any]]
-"""A checked copy of one record: its cells, its size, and the shapes that it hides."""
+Row: TypeAlias = tuple[variants.Cell, int, Sequence[Any]]
+"""A checked copy of one record: its cell, its size, and the shapes that it hides."""
 
 
 class Chunk(NamedTuple):
@@ -58,14 +56,11 @@ class RowMaker:
             raise TypeError(
                 f"a table needs a generated record class or AnonymousRecord, got {cls!r}"
             )
-        self._tally = Tally()
+        self._tally = variants.Tally()
         self._around = places.Surroundings(self._tally, is_for_parquet=is_for_parquet)
-        self._variant: StructVariant | None = None
-        self._first: Any = None
-        self._quick: QuickRows | None = None
+        self._variant: Any = None
         if cls is not AnonymousRecord:
             _require_columns(cls, places.stored_fields(cls))
-            self._quick = QuickRows(self._tally)
             self._variant = places.record_variant(cls, cls.__name__, self._around)
         self.follow(folder)
 
@@ -78,16 +73,9 @@ class RowMaker:
     def row(self, record: Any) -> Row:
         """The record's row. If it is refused, nothing has changed."""
         tally = self._tally
-        quick = self._quick if type(record) is self.cls else None
-        if (
-            quick is not None
-            and (cells := quick.cells(record))
-            and tally.size <= MOST_BYTES
-        ):
-            return cells, tally.size, ()
         tally.size, tally.hidden, tally.undo = 0, [], []
         try:
-            if type(record) is not self.cls or self.cls is AnonymousRecord:
+            if type(record) is not self.cls or self._variant is None:
                 record = self._admitted(record)
             if record._batchable_ and record.batch_shape:
                 raise wrong_shape(
@@ -97,81 +85,60 @@ class RowMaker:
                     "pass a batch to `extend`, with one dimension: "
                     "extend(extgen.reshape(batch, (-1,)))",
                 )
-            assert self._variant is not None
-            cells = self._variant.cell(record)
+            try:
+                row = self._variant.cell(record), tally.size, tally.hidden
+            except Refusal:
+                fields = sorted(self._variant.places)
+                reason = (
+                    f"the table's rows have the fields {fields} and one stored name"
+                )
+                raise wrong_type("", f"{reason}, got {record!r}") from None
             if tally.size > MOST_BYTES:
                 raise ValueError(
                     f"this {self.cls.__name__} has {tally.size:,} bytes, and a row must "
                     "have under 1 GiB; split it, or write it with extgen.save"
                 )
-            row = cells, tally.size, tally.hidden
             if tally.undo and self._folder is not None:
                 self._fitted(self.chunk([row]), self._folder)
         except BaseException:
             for undo in tally.undo:
                 undo()
             raise
-        if quick is not None and not tally.hidden:
-            quick.remember(self._variant, cells)
+        tally.row += 1
         return row
 
     def _admitted(self, record: Any) -> Any:
         record = unpack(record) if isinstance(record, Packed) else record
         name, cls = self.cls.__name__, type(record)
+        rows = f"the table's rows are {name}s, got"
         if not isinstance(record, self.cls):
-            raise wrong_type(
-                "", f"the table's rows are {name}s, got {describe(record)}"
-            )
-        if cls is not AnonymousRecord:
-            if schema_of(cls) is not schema_of(self.cls):
-                reason = (
-                    f"the table's rows are {name}s, got its subclass {cls.__name__}"
-                )
-                raise wrong_type("", reason, "write a table for each class")
-            return record
-        fields = (record._origin_, sorted(record._fields_))
-        if self._first is None:
+            raise wrong_type("", f"{rows} {describe(record)}")
+        if has_schema(cls) and schema_of(cls) is not schema_of(self.cls):
+            reason = f"{rows} its subclass {cls.__name__}"
+            raise wrong_type("", reason, "write a table for each class")
+        if self._variant is None:
             _require_columns(cls, list(record._fields_))
-            self._first = fields
             self._variant = places.anonymous_variant(record, name, self._around)
-            self._tally.undo.append(lambda: setattr(self, "_first", None))
-        if fields != self._first:
-            raise wrong_type(
-                "",
-                f"the table's rows have the fields {self._first[1]} and one stored "
-                f"name, got {record!r}",
-            )
+            self._tally.undo.append(lambda: setattr(self, "_variant", None))
         return record
 
     def is_flat(self, batch: Any) -> bool:
-        """Whether it is a batch of arrays and static values, whose rows all pass if one does."""
+        """Whether it is a batch of the class with one dimension, for `stacked` to try."""
         cls = self.cls
-        if type(batch) is not cls or not cls._batchable_ or len(batch.batch_shape) != 1:
-            return False
-        return cls.__validate__ is Record.__validate__ and all(
-            form == "static"
-            or (type(value) is np.ndarray and value.shape[:1] == batch.batch_shape)
-            for value, form in zip(*schema_of(cls).take_apart(batch), strict=True)
-        )
+        return type(batch) is cls and cls._batchable_ and len(batch.batch_shape) == 1
 
     def stacked(self, batch: Any, row: Row) -> Chunk | None:
         """The chunk of a flat batch that has this row; None if it must go row by row."""
-        assert self._variant is not None
         first, note, _, _ = self.chunk([row])
-        columns, zeros = [], np.zeros(len(batch), np.intp)
-        for name, place in self._variant.places.items():
-            if type(value := getattr(batch, name)) is not np.ndarray:
-                columns.append(first.column(name).take(zeros))
-            elif (column := place.block(value, name)) is not None:
-                columns.append(column[0])
-            else:
-                return None
-        joined = pa.RecordBatch.from_arrays(columns, schema=first.schema)
-        return Chunk(joined, note, {}, row[1] * len(batch))
+        struct = _stacked(batch, Column(first.to_struct_array(), note), len(batch))
+        if struct is None:
+            return None
+        return Chunk(
+            pa.RecordBatch.from_struct_array(struct), note, {}, row[1] * len(batch)
+        )
 
     def chunk(self, rows: list[Row]) -> Chunk:
         """The rows, joined."""
-        assert self._variant is not None
         self._tally.may_hide = False
         struct, note = self._variant.column([row[0] for row in rows], "")
         batch = pa.RecordBatch.from_struct_array(struct)
@@ -194,12 +161,11 @@ class RowMaker:
         """The chunks as one table. Later rows must fit its schema."""
         widest, folder = self.chunk([]), self._folder
         # Where rows can have shapes, every shard has their column.
-        has_shapes = self._tally.may_hide
+        has_shapes, text = self._tally.may_hide, pa.string()
         if folder is not None:
-            widest, has_shapes = (
-                self._fitted(widest, folder),
-                layout.SHAPES in folder.names,
-            )
+            widest = self._fitted(widest, folder)
+            if has_shapes := layout.SHAPES in folder.names:
+                text = folder.field(layout.SHAPES).type
         schema = widest.batch.schema
         metadata = images.hugging_face_metadata(schema, widest.note)
         schema = schema.with_metadata(layout.metadata_for(widest.note) | metadata)
@@ -213,9 +179,42 @@ class RowMaker:
         table = pa.Table.from_batches(batches, schema)
         if has_shapes or shapes:
             column = layout.shapes_column(shapes, count)
+            column = column.cast(text) if buffers.is_text(text) else column
             table = table.append_column(layout.SHAPES, column)
         self._folder = table.schema
         return table
+
+
+def _stacked(value: Any, first: Column, count: int) -> Any:
+    """A copy of a part of a batch, like its first row's; None unless all pass if that does."""
+    note, cls = first.note, type(value)
+    if cls is np.ndarray:
+        is_plain = value.size and value.dtype.kind not in "USmM"
+        is_alike = (note.sort, note.dtype) == ("array", value.dtype)
+        if not (is_plain and is_alike and value.shape[:1] == (count,)):
+            return None
+        fixed = buffers.list_sizes(first.array.type)
+        shapes = np.broadcast_to(np.array(value.shape[1:], int), (count, len(fixed)))
+        return variants.nested(elements.to_elements(value.flatten()), shapes, fixed)
+    if note.cls is cls and cls._batchable_ and cls.__validate__ is Record.__validate__:
+        values, forms = schema_of(cls).take_apart(value)
+        parts = dict(zip(schema_of(cls).fields, values, strict=True))
+        static = {n for n, form in zip(parts, forms, strict=True) if form == "static"}
+    elif cls is dict and pa.types.is_struct(first.array.type) and note.sort == "dict":
+        parts, static = value, set()
+    else:
+        return None
+    arrays = {
+        name: (
+            own.array.take(np.zeros(count, int))
+            if name in static
+            else _stacked(parts[name], own, count)
+        )
+        for name, own in first.fields().items()
+    }
+    if any(array is None for array in arrays.values()):
+        return None
+    return pa.StructArray.from_arrays([*arrays.values()], [*arrays])
 
 
 def _require_columns(cls: type, names: list[str]) -> None:
@@ -284,25 +283,10 @@ def empty_batch(cls: Any) -> Any:
     """A batch of no rows, if the class says all that it would hold."""
     if not has_schema(cls) or not cls._batchable_:
         raise TypeError("only a dataset of a batchable class has an empty batch")
-    schema, values = schema_of(cls), dict[str, Any]()
-    for name, kind in schema.fields.items():
-        nested = record_classes(schema.candidates[name])
-        if kind.form == PER_SAMPLE:
-            values[name] = []
-        elif isinstance(kind, field_types.Array) and (shape := _fixed_shape(kind)):
-            values[name] = np.zeros(shape, kind.dtype.fallback)
-        elif isinstance(kind, field_types.Nested) and kind.shape is None and nested:
-            values[name] = empty_batch(nested[0])
-        elif name not in schema.defaults:
-            raise ValueError(
-                f"with no row, nothing gives a batch its {cls.__name__}.{name}, which is "
-                f"{kind.describe()}; fix its dtype and sizes, or give it a default"
-            )
-    return schema.construct(cls, values)
-
-
-def _fixed_shape(kind: field_types.Array) -> tuple[Any, ...] | None:
-    if kind.shape is None or (kind.dtype.exact is None and kind.dtype.name != "str_"):
-        return None
-    sizes = kind.shape.dimensions
-    return (0, *sizes) if all(type(size) is int for size in sizes) else None
+    try:
+        return zeros(cls, 0)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"with no row, only the class can say what a batch of {cls.__name__} holds; "
+            "fix each array's dtype and sizes, and give the other fields defaults"
+        ) from error

@@ -5,10 +5,9 @@ changes nothing but the tally. `column` later joins many cells, and refuses none
 """
 
 import dataclasses
-import enum
 import itertools
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,10 +16,7 @@ import pyarrow as pa
 from extgen.runtime.interface import Refusal
 from extgen.storage.array_bytes import Array
 from extgen.storage.dtype_names import DType
-from extgen.storage.named_tuples import saved_name
-from extgen.storage.stored import StoredEnum
 from extgen.tables import elements, images
-from extgen.tables.encoded import encode
 from extgen.tables.layout import ITEM, Note, inside
 
 if TYPE_CHECKING:
@@ -33,8 +29,12 @@ SCALAR_TYPES = {
     str: pa.string(),
     bytes: pa.binary(),
 }
+LEAF = "a leaf"
 _OFFSET = 4
 _ANY_VALUE = "to store any value as bytes, mark its field Static"
+_call = operator.call
+Cell = tuple[Any, ...]
+"""A variant, and then what it keeps of one value."""
 Joined = tuple[Any, Note]
 """An Arrow array, and what its type does not tell."""
 
@@ -43,8 +43,8 @@ class Tally:
     """What the places of a table have met in the record that is being added."""
 
     def __init__(self) -> None:
-        self.size = 0
-        """About how many bytes it will take."""
+        self.row = self.size = 0
+        """How many records came before, and about how many bytes this one will take."""
         self.hidden: list[tuple[ArrayVariant, tuple[int, ...]]] = []
         """The shapes that its lists will not show."""
         self.undo: list[Callable[[], None]] = []
@@ -54,16 +54,21 @@ class Tally:
 
 
 class Variant:
-    """One type of value at a place."""
+    """One type of value at a place. This base is None's, which needs no column."""
 
-    label: str
-    """Its name among others."""
+    noun = "None"
+    """What it is in the structure of a `Dynamic` field."""
 
-    def cell(self, value: Any) -> Any:
-        """What to keep of the value. A `Refusal` says that this type cannot hold it."""
-        raise NotImplementedError
+    def __init__(self, label: str, note: Note, tally: Tally) -> None:
+        """The label is its name among others."""
+        self.label, self.note, self.tally = label, note, tally
 
-    def column(self, cells: Sequence[Any], where: str) -> Joined:
+    def cell(self, value: Any) -> Cell:
+        """The value's cell. A `Refusal` says that this type cannot hold it."""
+        self.tally.size += 1
+        return (None,)
+
+    def column(self, cells: Sequence[Cell], where: str) -> Joined:
         """The cells, joined. `where` names the place, among a table's shapes."""
         raise NotImplementedError
 
@@ -75,13 +80,20 @@ def _text_size(text: str, fix: str) -> int:
         raise Refusal("its text has a surrogate, which UTF-8 lacks", fix) from None
 
 
+@dataclasses.dataclass(eq=False)
 class ScalarVariant(Variant):
-    """Python's bools, ints, floats, text or bytes."""
+    """Python's bools, ints, floats, text or bytes, and what `stored` makes one of them."""
 
-    def __init__(self, cls: type, tally: Tally) -> None:
-        self.cls, self.tally, self.label = cls, tally, cls.__name__
+    label: str
+    note: Note
+    tally: Tally
+    cls: type
+    stored: Callable[[Any], Any] | None = None
+    noun = LEAF
 
-    def cell(self, value: Any) -> Any:
+    def cell(self, value: Any) -> Cell:
+        if self.stored is not None:
+            value = self.stored(value)
         if self.cls is str:
             size = len(value) if value.isascii() else _text_size(value, _ANY_VALUE)
             self.tally.size += _OFFSET + size
@@ -89,125 +101,73 @@ class ScalarVariant(Variant):
             raise Refusal("it is beyond the range of int64", _ANY_VALUE)
         else:
             self.tally.size += _OFFSET + len(value) if self.cls is bytes else 8
-        return value
+        return self, value
 
-    def column(self, cells: Sequence[Any], where: str) -> Joined:
-        return pa.array(cells, SCALAR_TYPES[self.cls]), Note("scalar")
-
-
-class EnumVariant(Variant):
-    """Members by name."""
-
-    def __init__(self, cls: type[enum.Enum], tally: Tally) -> None:
-        self.cls, self.tally, self.label = cls, tally, cls.__name__
-
-    def cell(self, value: Any) -> Any:
-        name = StoredEnum.of(value).name
-        self.tally.size += _OFFSET + _text_size(name, "")
-        return name
-
-    def column(self, cells: Sequence[Any], where: str) -> Joined:
-        sort = "flag" if issubclass(self.cls, enum.Flag) else "enum"
-        return pa.array(cells, pa.string()), Note(sort, saved_name(self.cls))
-
-
-class EncodedVariant(Variant):
-    """Anything else that `save` takes."""
-
-    label = "encoded"
-
-    def __init__(self, path: str, is_static: bool, tally: Tally) -> None:
-        self.path, self.is_static, self.tally = path, is_static, tally
-
-    def cell(self, value: Any) -> Any:
-        is_static = self.is_static or isinstance(value, np.generic)
-        data = encode(value, self.path, is_static=is_static)
-        self.tally.size += _OFFSET + len(data)
-        return data
-
-    def column(self, cells: Sequence[Any], where: str) -> Joined:
-        return pa.array(cells, pa.binary()), Note("encoded")
+    def column(self, cells: Sequence[Cell], where: str) -> Joined:
+        values = [value for _, value in cells]
+        if self.note.sort == "image":
+            return pa.array([(data, None) for data in values], images.TYPE), self.note
+        return pa.array(values, SCALAR_TYPES[self.cls]), self.note
 
 
 class ArrayVariant(Variant):
     """Arrays of one dtype and rank, as lists in lists. Text may have any width."""
 
+    noun = LEAF
+
     def __init__(self, dtype: DType, sizes: list[int | None], tally: Tally) -> None:
-        self.dtype, self.sizes, self.tally = dtype, sizes, tally
+        name = "".join(c if c.isalnum() else "_" for c in dtype.name).strip("_")
+        super().__init__(f"{name}_{len(sizes)}d", Note("array", dtype=dtype), tally)
+        self.dtype, self.sizes, self.where = dtype, sizes, ""
         self.is_text, self.is_time = dtype.kind in "US", elements.is_time(dtype)
         self.last_open = max([n for n, s in enumerate(sizes) if s is None], default=0)
         self.overhead = _OFFSET * (None in sizes)
-        self.has_nat = False
-        self.where = ""
-        name = "".join(c if c.isalnum() else "_" for c in dtype.name).strip("_")
-        self.label = f"{name}_{len(sizes)}d"
+        self.is_plain = not (self.is_text or self.is_time or self.last_open)
 
-    def cell(self, value: Array) -> Any:
+    def cell(self, value: Array) -> Cell:
         shape, tally = value.shape, self.tally
-        if self.is_text:
-            data: Any = value.ravel().tolist()
-            size = _OFFSET * len(data) + sum(map(len, data))
-            if self.dtype.kind == "U":
-                size = _OFFSET * len(data) + _text_size("".join(data), "store bytes")
-        else:
-            if self.is_time:
-                elements.require_range(value)
-            data = value.tobytes()
-            size = len(data)
-        if self.last_open:
-            lists = itertools.accumulate(shape[: self.last_open], operator.mul)
-            size += _OFFSET * sum(lists)
-            if 0 in shape[: self.last_open]:
-                tally.hidden.append((self, shape))
-        tally.size += size + self.overhead
-        return data, shape
+        if self.is_plain:
+            tally.size += value.nbytes + self.overhead
+            return self, value.tobytes(), shape
+        if self.is_time:
+            elements.require_range(value)
+        data: Any = value.ravel().tolist() if self.is_text else value.tobytes()
+        size = len(data)
+        if self.dtype.kind == "U":
+            size = _OFFSET * size + _text_size("".join(data), "store bytes")
+        elif self.is_text:
+            size = _OFFSET * size + sum(map(len, data))
+        if 0 in (outer := shape[: self.last_open]):
+            tally.hidden.append((self, shape))
+        lists = sum(itertools.accumulate(outer, operator.mul))
+        tally.size += size + _OFFSET * lists + self.overhead
+        return self, data, shape
 
-    def column(self, cells: Sequence[Any], where: str) -> Joined:
-        data = [each for each, _ in cells]
+    def column(self, cells: Sequence[Cell], where: str) -> Joined:
+        _, data, shapes = zip(*cells, strict=True) if cells else ((), (), ())
         if self.is_text:
             kind = pa.string() if self.dtype.kind == "U" else pa.binary()
             items = pa.array(list(itertools.chain.from_iterable(data)), kind)
         else:
             items = elements.to_elements(np.frombuffer(b"".join(data), self.dtype))
-        sizes = itertools.chain.from_iterable([shape for _, shape in cells])
-        shapes = np.fromiter(sizes, np.int64)
-        return self._nested(items, shapes.reshape(len(cells), len(self.sizes)), where)
-
-    def block(self, arrays: Array, where: str) -> Joined:
-        """A copy of arrays that are stacked, and are neither empty nor text nor times."""
-        shapes = np.broadcast_to(
-            np.array(arrays.shape[1:], np.int64), (len(arrays), len(self.sizes))
-        )
-        return self._nested(elements.to_elements(arrays.flatten()), shapes, where)
-
-    def _nested(self, items: Any, shapes: Array, where: str) -> Joined:
         self.where = where
         self.tally.may_hide |= bool(self.last_open)
-        self.has_nat |= not self.sizes and items.null_count > 0
-        for axis, size in reversed(list(enumerate(self.sizes))):
-            if size is None:
-                lengths = np.repeat(shapes[:, axis], shapes[:, :axis].prod(axis=1))
-                items = _lists(lengths, items)
-            else:
-                items = pa.FixedSizeListArray.from_arrays(items, size)
-        return items, Note("array", dtype=self.dtype, has_nat=self.has_nat)
+        if not self.sizes and items.null_count:
+            self.note = dataclasses.replace(self.note, has_nat=True)
+        sizes = np.fromiter(itertools.chain.from_iterable(shapes), np.int64)
+        sizes = sizes.reshape(len(cells), len(self.sizes))
+        return nested(items, sizes, self.sizes), self.note
 
 
-class ImageVariant(Variant):
-    """Arrays as PNG files."""
-
-    label = "image"
-
-    def __init__(self, note: Note, tally: Tally) -> None:
-        self.note, self.tally = note, tally
-
-    def cell(self, value: Array) -> Any:
-        data = images.to_png(value)
-        self.tally.size += 2 * _OFFSET + len(data)
-        return data
-
-    def column(self, cells: Sequence[Any], where: str) -> Joined:
-        return pa.array([(data, None) for data in cells], images.TYPE), self.note
+def nested(items: Any, shapes: Array, fixed: list[int | None]) -> Any:
+    """The elements as arrays of these shapes, with a list for each dimension."""
+    for axis, size in reversed(list(enumerate(fixed))):
+        if size is None:
+            lengths = np.repeat(shapes[:, axis], shapes[:, :axis].prod(axis=1))
+            items = _lists(lengths, items)
+        else:
+            items = pa.FixedSizeListArray.from_arrays(items, size)
+    return items
 
 
 def _lists(lengths: Any, items: Any) -> Any:
@@ -216,61 +176,58 @@ def _lists(lengths: Any, items: Any) -> Any:
     return pa.ListArray.from_arrays(offsets, items)
 
 
+@dataclasses.dataclass(eq=False)
 class StructVariant(Variant):
     """Values that all have the same parts: records, and some tuples and dicts."""
 
-    def __init__(
-        self,
-        label: str,
-        note: Note,
-        places: Mapping[str, "Place"],
-        parts_of: Callable[[Any], Sequence[Any]],
-    ) -> None:
-        self.label, self.note = label, note
-        self.places, self.parts_of = places, parts_of
-        self.makers = [place.cell for place in places.values()]
+    label: str
+    note: Note
+    places: Mapping[str, "Place"]
+    parts_of: Callable[[Any], Iterable[Any]]
+    """It raises a `Refusal` for a value that has other parts."""
+    noun: str
 
-    def cell(self, value: Any) -> Any:
-        return [*map(operator.call, self.makers, self.parts_of(value))]
+    def __post_init__(self) -> None:
+        self.makers = [place.cell for place in self.places.values()]
 
-    def column(self, cells: Sequence[Any], where: str) -> Joined:
-        arrays, notes = [], {}
-        for index, (name, place) in enumerate(self.places.items()):
-            own = [cell[index] for cell in cells]
-            array, notes[name] = place.column(own, inside(where, name))
-            arrays.append(array)
-        note = dataclasses.replace(self.note, parts=notes)
-        return pa.StructArray.from_arrays(arrays, list(notes)), note
+    def cell(self, value: Any) -> Cell:
+        return self, *map(_call, self.makers, self.parts_of(value))
+
+    def column(self, cells: Sequence[Cell], where: str) -> Joined:
+        _, *parts = zip(*cells, strict=True) if cells else [()] * (len(self.places) + 1)
+        joined = {
+            name: place.column(own, inside(where, name))
+            for (name, place), own in zip(self.places.items(), parts, strict=True)
+        }
+        return struct_of(joined, self.note)
 
 
+def struct_of(parts: dict[str, Joined], note: Note, mask: Any = None) -> Joined:
+    """The columns as one, which is null where the mask is true."""
+    arrays = [array for array, _ in parts.values()]
+    note = dataclasses.replace(note, parts={n: part[1] for n, part in parts.items()})
+    return pa.StructArray.from_arrays(arrays, list(parts), mask=mask), note
+
+
+@dataclasses.dataclass(eq=False)
 class ListVariant(Variant):
-    """Tuples or lists of any length."""
+    """Tuples and lists of any length, and mappings: more tools read entries than maps."""
 
-    def __init__(self, sort: str, item: "Place", tally: Tally) -> None:
-        self.label, self.item, self.tally = sort, item, tally
+    label: str
+    tally: Tally
+    item: "Place | StructVariant"
+    noun: str
 
-    def cell(self, value: Any) -> Any:
+    def cell(self, value: Any) -> Cell:
         self.tally.size += _OFFSET
-        return [*map(self.item.cell, value)]
+        items = value.items() if type(self.item) is StructVariant else value
+        return self, [*map(self.item.cell, items)]
 
-    def column(self, cells: Sequence[Any], where: str) -> Joined:
-        own = list(itertools.chain.from_iterable(cells))
-        items, note = self.item.column(own, inside(where, ITEM))
-        return _lists([*map(len, cells)], items), Note(self.label, parts={ITEM: note})
-
-
-class MappingVariant(Variant):
-    """Mappings with any keys, as lists of entries: more tools read those than maps."""
-
-    def __init__(self, sort: str, key: "Place", value: "Place", tally: Tally) -> None:
-        self.label, self.tally = sort, tally
-        self.entry = StructVariant("", Note(sort), {"key": key, "value": value}, tuple)
-
-    def cell(self, value: Any) -> Any:
-        self.tally.size += _OFFSET
-        return [(self.entry, self.entry.cell(item)) for item in value.items()]
-
-    def column(self, cells: Sequence[Any], where: str) -> Joined:
-        own = [entry for cell in cells for _, entry in cell]
-        entries, note = self.entry.column(own, where)
-        return _lists([*map(len, cells)], entries), note
+    def column(self, cells: Sequence[Cell], where: str) -> Joined:
+        own = [item for _, items in cells for item in items]
+        if type(self.item) is StructVariant:
+            items, note = self.item.column(own, where)
+        else:
+            items, note = self.item.column(own, inside(where, ITEM))
+            note = Note(self.label, parts={ITEM: note})
+        return _lists([len(each) for _, each in cells], items), note

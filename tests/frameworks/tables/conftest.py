@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 
@@ -76,6 +78,15 @@ class Node(RecordStub):
 def m(build_once):
     """The module of `STUB`."""
     return build_once(STUB)
+
+
+@pytest.fixture(scope="session")
+def datasets(tmp_path_factory):
+    """Hugging Face's, which must ask its hub for nothing."""
+    os.environ |= {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path_factory.mktemp("hf"))}
+    import datasets
+
+    return datasets
 
 
 @pytest.fixture

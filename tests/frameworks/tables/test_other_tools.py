@@ -1,7 +1,5 @@
 """pandas, Polars, DuckDB and Hugging Face `datasets` read our shards, and we read theirs."""
 
-import os
-
 import duckdb
 import numpy as np
 import pandas as pd
@@ -22,14 +20,6 @@ def plain(value):
 
 def rows_of(samples):
     return [plain(extgen.as_dict(sample)) for sample in samples]
-
-
-@pytest.fixture(scope="module")
-def datasets(tmp_path_factory):
-    os.environ |= {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path_factory.mktemp("hf"))}
-    import datasets
-
-    return datasets
 
 
 def test_they_find_equal_values(samples, riches, write, datasets, tmp_path):

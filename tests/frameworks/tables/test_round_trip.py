@@ -1,5 +1,6 @@
 """What goes into a table comes out the same."""
 
+import enum
 import pickle
 
 import numpy as np
@@ -176,3 +177,43 @@ def test_an_unknown_class_warns(build, write):
     with pytest.warns(UserWarning, match="no imported class") as caught:
         assert type(Dataset(folder)[0]) is AnonymousRecord
     assert caught[0].filename == __file__
+
+
+def test_a_nested_batch_is_written_by_columns(build, write, format, monkeypatch):
+    module = build("""
+        class Inner(RecordStub, batchable=True):
+            x: Annotated[NDArray[np.int8], Shape("d", 2)]
+            name: str = "a"
+
+        class Outer(RecordStub, batchable=True):
+            inner: Inner
+            absent: Inner | None
+            tree: Annotated[Any, extgen.Dynamic]
+        """)
+    x = np.arange(600).astype("i1").reshape(100, 3, 2)
+    batch = module.Outer(module.Inner(x), None, {"a": x[:, 0], "b": {"c": x[:, 1, 1]}})
+    by_row = to_arrow(list(batch))
+    monkeypatch.setattr(module.Outer, "__iter__", lambda self: iter([][: len(self)]))
+    assert to_arrow(batch).equals(by_row, check_metadata=True)
+    assert Dataset(write(batch, format)).take(range(100)) == batch
+
+
+def test_each_row_is_judged_whatever_came_before(m, write):
+    class Key(enum.StrEnum):
+        A = "a"
+
+    trees = [{"a": 1, "b": 2}, {"b": 3, "a": 4}, {"a": 2**70, "b": "\udcff"}]
+    statics = [(1, 2), (), (np.float32(1), 2**70)]
+    arrays = [np.array(1, "M8[s]"), np.array("NaT", "M8[s]"), None]
+    records = [
+        m.Open(array, static, tree=tree)
+        for array, static, tree in zip(arrays, statics, trees, strict=True)
+    ]
+    found = Dataset(write(records * 2))
+    assert [row.tree for row in found] == trees * 2
+    assert_identical([row.static for row in found], statics * 2)
+    assert_identical([row.array for row in found], arrays * 2)
+    with pytest.raises(ValueError, match="one structure"):
+        to_arrow([m.Open(tree={"a": 1}), m.Open(tree={Key.A: 1})])
+    with pytest.raises(extgen.FieldTypeError, match=r"record 1.*the fields \['x'\]"):
+        to_arrow([AnonymousRecord(x=1), AnonymousRecord(y=1)])
