@@ -3,7 +3,6 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from extgen.codegen import model
 from extgen.codegen.base.diagnostics import BuildError
@@ -23,11 +22,18 @@ MOST_LEVELS = 64
 _MOST_PARTS = 2000  # aliases can double a type's size at each level
 
 _Members = tuple[tuple[str, str | Symbol], ...]
-_SCALARS: dict[str, Any] = {
-    **{f"builtins.{kind}": kind for kind in ("int", "float", "bool", "str", "bytes")},
-    "types.NoneType": "None",
+_NONE = model.ScalarType("None")
+_WITHOUT_ARGUMENTS: dict[str, FieldType] = {
+    "builtins.int": model.ScalarType("int"),
+    "builtins.float": model.ScalarType("float"),
+    "builtins.bool": model.ScalarType("bool"),
+    "builtins.str": model.ScalarType("str"),
+    "builtins.bytes": model.ScalarType("bytes"),
+    "types.NoneType": _NONE,
+    "extgen.Shape": model.ShapeType(),
+    "numpy.dtype": model.DtypeType(),
+    **array_types.ARRAY_CLASSES,
 }
-_NDARRAY = ("numpy.typing.NDArray", "numpy.ndarray")
 _TUPLE = ("builtins.tuple", "typing.Tuple")
 _SEQUENCE = ("collections.abc.Sequence", "typing.Sequence")
 _FROZEN_SET = ("builtins.frozenset", "typing.FrozenSet")
@@ -43,6 +49,7 @@ _NEEDS_ARGUMENTS = {
     "typing.Annotated": 'Annotated[NDArray[np.float32], Shape("n")]',
     "numpy.typing.NDArray": "NDArray[np.float32]",
     "numpy.ndarray": "NDArray[np.float32]",
+    "numpy.dtype": "np.dtype",
 }
 
 
@@ -51,7 +58,7 @@ def read_annotation(
 ) -> tuple[FieldType, tuple[str, ...], bool]:
     """A field's type, the names that `Renamed` gives it, and whether it is `Transient`."""
     reader = _Reader(node, place)
-    kind = reader.read(node, place, 0)
+    kind = reader.read(node, place)
     if any(isinstance(part, model.PerSampleType) for part in kind.walk()[1:]):
         raise place.error(
             node,
@@ -78,7 +85,7 @@ def _union_operands(node: ast.expr) -> list[ast.expr]:
 
 
 class _Reader:
-    """Reads one annotation. `depth` counts the containers around a part of it."""
+    """Reads one annotation."""
 
     def __init__(self, node: ast.expr, place: Place, is_static: bool = False) -> None:
         self._is_static = is_static
@@ -90,45 +97,42 @@ class _Reader:
         self._cls = place.owner.cls
         self._parameters = generics.parameters_of(place.owner)
         self._in_record = lineage(place.owner).kind == "record"
-        self._aliases: list[Symbol] = []
         self._parts = 0
         self._open = 0
+        self._depth = 0
+        """How many containers are around the part that it is reading."""
 
-    def read(self, node: ast.expr, place: Place, depth: int) -> FieldType:
+    def read(self, node: ast.expr, place: Place, *, is_item: bool = False) -> FieldType:
         self._parts += 1
         self._open += 1
+        self._depth += is_item
         try:
-            if depth > MOST_LEVELS or self._open > 3 * MOST_LEVELS:
+            if self._depth > MOST_LEVELS or self._open > 3 * MOST_LEVELS:
                 raise self._too_big(f"is nested over {MOST_LEVELS} levels deep")
             if self._parts > _MOST_PARTS:
                 raise self._too_big(f"has over {_MOST_PARTS} parts")
-            return self._read(node, place, depth)
+            return self._read(node, place)
         finally:
             self._open -= 1
+            self._depth -= is_item
 
     def _too_big(self, problem: str) -> Exception:
         node, place = self._whole
-        return place.error(
-            node, f"the annotation {problem}", "move a part of it into a record"
-        )
+        fix = "move a part of it into a record"
+        return place.error(node, f"the annotation {problem}", fix)
 
-    def _read(self, node: ast.expr, place: Place, depth: int) -> FieldType:
+    def _read(self, node: ast.expr, place: Place) -> FieldType:
         match node:
             case ast.Constant(None):
-                return model.ScalarType("None")
+                return _NONE
             case ast.Constant(str()):
-                return self.read(*place.unquoted(node), depth)
+                return self.read(*place.unquoted(node))
             case ast.Name(name) if name in place.arguments:
-                outer, self._aliases = self._aliases, []  # Pair[Pair[int]] is no cycle
-                result = self.read(*place.arguments[name], depth)
-                self._aliases = outer
-                return result
+                return self.read(*place.arguments[name])
             case ast.BinOp(op=ast.BitOr()):
-                return union(
-                    [self.read(each, place, depth) for each in _union_operands(node)]
-                )
+                return union([self.read(each, place) for each in _union_operands(node)])
             case ast.Call():
-                return self._bare_spec(node, place, depth)
+                return self._bare_spec(node, place)
         target = place.resolve(head(node))
         if target is None:
             raise place.error(
@@ -136,36 +140,23 @@ class _Reader:
             )
         own = [each for each in self._parameters if each.symbol == target.symbol]
         if variable := next(iter(own), None) or generics.variable_of(target):
-            return self._variable(variable, node, place, depth)
+            return self._variable(variable, node, place)
         if target.value is not None:
-            return self._alias(target, node, place, depth)
+            return self._alias(target, node, place)
         if self._is_static and target.external in TEXT_FORMS:
             return model.ClassType(target.symbol, "text")
         if isinstance(node, ast.Subscript):
-            return self._generic(target, node, place, depth)
-        return self._plain(target, node, place)
-
-    def _plain(self, target: Target, node: ast.expr, place: Place) -> FieldType:
-        name = target.external
-        if name in _SCALARS:
-            return model.ScalarType(_SCALARS[name])
-        if name in _NDARRAY:
-            return ArrayType()
-        if name in array_types.TENSOR_TYPES:
-            return ArrayType(framework=array_types.TENSOR_TYPES[name])
-        if name in array_types.TYPED_TENSORS:
-            dtype = array_types.numpy_dtype(array_types.TYPED_TENSORS[name])
-            return ArrayType(dtype, framework="torch")
-        if name == "extgen.Shape":
-            return model.ShapeType()
-        if name == "numpy.dtype":
-            return model.DtypeType()
-        if name in _NEEDS_ARGUMENTS:
-            message = f"`{place.brief(node)}` does not say what it holds"
-            raise place.error(node, message, f"write it as in {_NEEDS_ARGUMENTS[name]}")
-        return self._instance(target, node, place)
+            return self._generic(target, node, place)
+        known = _WITHOUT_ARGUMENTS.get(target.external)
+        return known or self._instance(target, node, place)
 
     def _instance(self, target: Target, node: ast.expr, place: Place) -> FieldType:
+        if example := _NEEDS_ARGUMENTS.get(target.external):
+            problem = "does not say what it holds"
+            if isinstance(node, ast.Subscript):
+                problem = "has the wrong type arguments"
+            message = f"`{place.brief(node)}` {problem}"
+            raise place.error(node, message, f"write it as in {example}")
         kind = class_type(target, node, place)
         if kind.kind == "unseen" and self._in_record and generics.is_installed(target):
             kind = replace(kind, may_be_alias=True)
@@ -179,14 +170,12 @@ class _Reader:
     def _declared(self, node: ast.expr, place: Place) -> FieldType | None:
         """A type that no value is held to, if plain data can stand for all its values."""
         try:
-            kind = _Reader(*self._whole, is_static=True).read(node, place, 0)
+            kind = _Reader(*self._whole, is_static=True).read(node, place)
         except BuildError:
             return None
         return kind if kind.form == "static" else None
 
-    def _variable(
-        self, variable: Variable, node: ast.expr, place: Place, depth: int
-    ) -> FieldType:
+    def _variable(self, variable: Variable, node: ast.expr, place: Place) -> FieldType:
         """The variable's bound if that is a field type, and else any tree."""
         generics.check_as_field(variable, node, place)
         generics.check_is_parameter(variable, self._parameters, self._cls, node, place)
@@ -195,56 +184,44 @@ class _Reader:
             return ArrayType(is_array_t=True, hint=hint)
         if variable.sort == "unseen":
             return _as_bound(model.ClassType(variable.symbol, "unseen", hint=hint))
-        limits = self._limits(variable, depth)
+        limits = self._limits(variable)
         if not limits or any(map(dynamic.has_dynamic, limits)):
             return model.DynamicType(hint, is_implied=True)
         members = union(limits).mapped(_as_bound).alternatives
         return union([replace(each, hint=hint) for each in members])
 
-    def _limits(self, variable: Variable, depth: int) -> list[FieldType]:
+    def _limits(self, variable: Variable) -> list[FieldType]:
         """Its bound or its constraints; none unless all are field types."""
-        at, followed = variable.place, self._aliases
+        at = variable.place
         if at is None:
             return []
         for each in variable.limits:
             if inner := generics.variables_in(each, at):
                 message = f"the bound of `{variable.name}` uses `{inner[0].name}`"
                 raise at.error(each, message, f"write Any for `{inner[0].name}`")
-        self._aliases = []
         try:
-            return [self.read(each, at, depth) for each in variable.limits]
+            return [self.read(each, at) for each in variable.limits]
         except BuildError:
             return []
-        finally:
-            self._aliases = followed
 
-    def _bare_spec(self, node: ast.Call, place: Place, depth: int) -> FieldType:
+    def _bare_spec(self, node: ast.Call, place: Place) -> FieldType:
         name = place.called(node)
         if name == "extgen.ArraySpec":
             return array_types.array_spec_call(node, place)
         if owner := metadata.spec_owner(node, place):
-            return metadata.apply(
-                self.read(owner, place, depth), metadata.marker(node, place)
-            )
+            return metadata.apply(self.read(owner, place), metadata.marker(node, place))
         place.resolve(node.func)  # an undefined name is the better message
-        text = place.brief(node)
-        fix = (
-            f"write Annotated[NDArray[np.float32], {text}]"
-            if name == "extgen.Shape"
-            else "write a type"
-        )
+        text, fix = place.brief(node), "write a type"
+        if name == "extgen.Shape":
+            fix = f"write Annotated[NDArray[np.float32], {text}]"
         raise place.error(node, f"`{text}` is not a type", fix)
 
-    def _alias(
-        self, target: Target, node: ast.expr, place: Place, depth: int
-    ) -> FieldType:
+    def _alias(self, target: Target, node: ast.expr, place: Place) -> FieldType:
         value, inside = target.value, target.place
         assert value is not None and target.bound is not None
-        if target.symbol in self._aliases:
-            cycle = self._aliases[self._aliases.index(target.symbol) :]
-            raise alias_cycle(
-                [each.name for each in (*cycle, target.symbol)], node, place
-            )
+        if target.symbol in place.aliases:
+            cycle = place.aliases[place.aliases.index(target.symbol) :]
+            raise alias_cycle([s.name for s in (*cycle, target.symbol)], node, place)
         if inside.called(value).startswith("enum."):
             return model.ClassType(target.symbol, "enum")
         if isinstance(value, ast.Call) and not inside.brief(value.func).endswith(
@@ -260,36 +237,31 @@ class _Reader:
                     node, message, "give one for each of its type variables"
                 )
             inside = replace(inside, arguments=dict(zip(variables, given, strict=True)))
-        self._aliases.append(target.symbol)
-        result = self.read(value, inside, depth)
-        self._aliases.pop()
-        return result
+        return self.read(
+            value, replace(inside, aliases=(*place.aliases, target.symbol))
+        )
 
-    def _generic(
-        self, target: Target, node: ast.Subscript, place: Place, depth: int
-    ) -> FieldType:
+    def _generic(self, target: Target, node: ast.Subscript, place: Place) -> FieldType:
         name = target.external
         match arguments_of(node):
             case [inner, _, *_] if name == "typing.Annotated" and self._is_static:
-                return self.read(inner, place, depth)
+                return self.read(inner, place)
             case [item] if name in _FROZEN_SET and self._is_static:
-                return model.FrozenSetType(self.read(item, place, depth + 1))
+                return model.FrozenSetType(self.read(item, place, is_item=True))
             case [inner, *markers] if name == "typing.Annotated" and markers:
-                return self._annotated(inner, markers, place, depth)
+                return self._annotated(inner, markers, place)
             case [_, *_] as items if name == "typing.Union":
-                return union([self.read(each, place, depth) for each in items])
+                return union([self.read(each, place) for each in items])
             case [inner] if name == "typing.Optional":
-                return union([self.read(inner, place, depth), model.ScalarType("None")])
+                return union([self.read(inner, place), _NONE])
             case [_, *_] as items if name == "typing.Literal":
-                listed = [
-                    m for each in items for m in self._literals(each, place, depth)
-                ]
+                listed = [m for each in items for m in self._literals(each, place)]
                 return model.LiteralType(tuple(dict.fromkeys(listed)))
             case [item, ast.Constant(value)] if name in _TUPLE and value is ...:
-                return model.SequenceType(self.read(item, place, depth + 1))
+                return model.SequenceType(self.read(item, place, is_item=True))
             case items if name in _TUPLE:
                 return model.TupleType(
-                    tuple([self.read(each, place, depth + 1) for each in items])
+                    tuple([self.read(each, place, is_item=True) for each in items])
                 )
             case [item] if name == "extgen.PerSample":
                 declared = self._declared(item, place)
@@ -298,10 +270,10 @@ class _Reader:
                 written = portable(item, place, is_annotation=True)
                 return model.PerSampleType(written, declared if are_scalars else None)
             case [item] if name in _SEQUENCE:
-                return model.SequenceType(self.read(item, place, depth + 1))
+                return model.SequenceType(self.read(item, place, is_item=True))
             case [key, value] if name in _MAPPING:
                 return model.MappingType(
-                    self._key(key, place, depth + 1), self.read(value, place, depth + 1)
+                    self._key(key, place), self.read(value, place, is_item=True)
                 )
             case [scalar] if name == "numpy.typing.NDArray":
                 return _arrays(scalar, place, None)
@@ -319,38 +291,27 @@ class _Reader:
                 return model.DtypeType()
             case [array, _] if name.startswith("jaxtyping.") and "PyTree" not in name:
                 try:
-                    holder = self.read(array, place, depth + 1)
+                    holder = self.read(array, place, is_item=True)
                 except BuildError:  # such as `Any`, which takes every array
                     place.resolve(array)
                     holder = ArrayType()
                 family = name.rpartition(".")[2]
                 return read_jaxtyping(family, holder, node, place)
-        if name in _NEEDS_ARGUMENTS or name == "numpy.dtype":
-            message = f"`{place.brief(node)}` has the wrong type arguments"
-            raise place.error(
-                node,
-                message,
-                f"write it as in {_NEEDS_ARGUMENTS.get(name, 'np.dtype')}",
-            )
         return self._instance(target, node, place)
 
-    def _key(self, node: ast.expr, place: Place, depth: int) -> FieldType:
-        key = self.read(node, place, depth)
+    def _key(self, node: ast.expr, place: Place) -> FieldType:
+        key = self.read(node, place, is_item=True)
         for part in key.walk():
-            refused = isinstance(part, model.ShapeType | model.MappingType)
-            if (
-                refused
-                or part.form in ("leaf", "node", "tree")
-                or getattr(part, "kind", "") == "options"
-            ):
+            is_options = getattr(part, "kind", "") == "options"
+            is_refused = isinstance(part, model.ShapeType | model.MappingType)
+            if is_refused or is_options or part.form in ("leaf", "node", "tree"):
                 message = f"`{place.brief(node)}` cannot be a mapping's key"
-                raise place.error(
-                    node, message, "use scalars, enums, dtypes or tuples of them"
-                )
+                fix = "use scalars, enums, dtypes or tuples of them"
+                raise place.error(node, message, fix)
         return key.mapped(_as_enum)
 
     def _annotated(
-        self, inner: ast.expr, nodes: list[ast.expr], place: Place, depth: int
+        self, inner: ast.expr, nodes: list[ast.expr], place: Place
     ) -> FieldType:
         markers = [metadata.marker(node, place) for node in nodes]
         bare, at, inherited = _without_metadata(inner, place)
@@ -368,13 +329,13 @@ class _Reader:
         elif "extgen.Static" in named:
             kind = self._static(inner, place, named["extgen.Static"])
         else:
-            kind = self.read(inner, place, depth)
-        self.is_transient |= depth == 0 and any(
+            kind = self.read(inner, place)
+        self.is_transient |= self._depth == 0 and any(
             each.name == "extgen.Transient" for each in inherited
         )
         for item in markers:
             if item.name in ("extgen.Renamed", "extgen.Transient"):
-                self._describe_field(item, depth)
+                self._describe_field(item)
             elif isinstance(kind, model.DynamicType):
                 metadata.check_beside_dynamic(kind, item)
             elif item.name != "extgen.Static":
@@ -384,15 +345,15 @@ class _Reader:
     def _static(self, node: ast.expr, place: Place, item: Marker) -> FieldType:
         written = portable(node, place, is_annotation=True)
         named = {piece.dotted for piece in written if isinstance(piece, Symbol)}
-        is_array = named & {*_NDARRAY, *array_types.TENSOR_TYPES}
+        is_array = named & array_types.ARRAY_CLASSES.keys()
         if is_array and not any(name.endswith(("Callable", ".type")) for name in named):
             fix = "remove `Static`, or store a tuple"
             raise item.error("an array cannot be static", fix)
         return model.StaticType(written, self._declared(node, place))
 
-    def _describe_field(self, item: Marker, depth: int) -> None:
+    def _describe_field(self, item: Marker) -> None:
         name = item.name.removeprefix("extgen.")
-        if depth > 0:
+        if self._depth > 0:
             message = f"{name} describes a field, not a part of its type"
             raise item.error(message, "move it to the outermost Annotated[...]")
         if name == "Renamed":
@@ -402,7 +363,7 @@ class _Reader:
         else:
             self.is_transient = True
 
-    def _literals(self, node: ast.expr, place: Place, depth: int) -> _Members:
+    def _literals(self, node: ast.expr, place: Place) -> _Members:
         """What one item of a `Literal[...]` adds to it."""
         match node:
             case ast.Constant(None):
@@ -417,7 +378,7 @@ class _Reader:
         if target is not None and _is_enum_member(target, node):
             return (("enum", target.symbol),)
         if isinstance(place.followed(node)[0], ast.Subscript):
-            nested = self.read(node, place, depth)
+            nested = self.read(node, place)
             if isinstance(nested, model.LiteralType):
                 return nested.members
         message = f"`{place.brief(node)}` cannot be a member of a Literal"

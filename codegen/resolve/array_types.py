@@ -14,26 +14,35 @@ from extgen.runtime.base.errors import FieldTypeError, ShapeError
 from extgen.runtime.base.shape import Shape
 from extgen.runtime.tree.array_spec import ArraySpec
 
-TENSOR_TYPES = {
-    "jax.Array": "jax",
-    "jax.numpy.ndarray": "jax",
-    "jaxtyping.Array": "jax",
-    "torch.Tensor": "torch",
-    "tensorflow.Tensor": "tensorflow",
-}
+
+def numpy_dtype(name: str) -> Dtype:
+    """The dtype of one of NumPy's scalar types."""
+    return Dtype(Symbol("numpy", name))
+
+
 # Those who write `FloatTensor` mean any precision, since they train in several.
-TYPED_TENSORS = {
-    f"{module}.{name}Tensor": dtype
-    for module in ("torch", "torch.cuda")
-    for name, dtype in {
-        **dict.fromkeys(("Float", "Double", "Half", "BFloat16"), "floating"),
-        "Long": "int64",
-        "Int": "int32",
-        "Short": "int16",
-        "Char": "int8",
-        "Byte": "uint8",
-        "Bool": "bool_",
-    }.items()
+_TYPED_TENSORS = {
+    **dict.fromkeys(("Float", "Double", "Half", "BFloat16"), "floating"),
+    "Long": "int64",
+    "Int": "int32",
+    "Short": "int16",
+    "Char": "int8",
+    "Byte": "uint8",
+    "Bool": "bool_",
+}
+ARRAY_CLASSES = {
+    "numpy.ndarray": ArrayType(),
+    "numpy.typing.NDArray": ArrayType(),
+    "jax.Array": ArrayType(framework="jax"),
+    "jax.numpy.ndarray": ArrayType(framework="jax"),
+    "jaxtyping.Array": ArrayType(framework="jax"),
+    "torch.Tensor": ArrayType(framework="torch"),
+    "tensorflow.Tensor": ArrayType(framework="tensorflow"),
+    **{
+        f"{module}.{name}Tensor": ArrayType(numpy_dtype(dtype), framework="torch")
+        for module in ("torch", "torch.cuda")
+        for name, dtype in _TYPED_TENSORS.items()
+    },
 }
 # Listed, not looked up, so that the output does not depend on the NumPy that builds it.
 _SIZED = {
@@ -70,11 +79,6 @@ _FRAMEWORK_SYNONYMS = {
     **{f"{module}.double": "float64" for module in _FRAMEWORK_MODULES},
     **{f"jax.numpy.{family}": family for family in FAMILIES},
 }
-
-
-def numpy_dtype(name: str) -> Dtype:
-    """The dtype of one of NumPy's scalar types."""
-    return Dtype(Symbol("numpy", name))
 
 
 def named_dtype(dotted: str) -> Dtype | None:

@@ -6,7 +6,7 @@ import importlib
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -51,6 +51,8 @@ class Place:
     """Inside a generic alias: what each type variable stands for."""
     generic: "Target | None" = None
     """The class in whose first line it stands."""
+    aliases: tuple[Symbol, ...] = ()
+    """Those that an annotation has been followed through, to get here."""
 
     @property
     def source(self) -> Source:
@@ -59,7 +61,7 @@ class Place:
 
     def within(self, part: Source) -> "Place":
         """The same place, for the nodes of an excerpt or a string."""
-        return Place(self.module, self.owner, part, self.arguments, self.generic)
+        return replace(self, part=part)
 
     def text(self, node: ast.expr) -> str:
         """The expression as written."""
