@@ -54,7 +54,6 @@ _LOADED_LATE = {
     "fields.per_sample": "PerSampleValues",
     "fields.values": "DtypeValue Hashable Literal Scalar ShapeValue",
     "records.by_key": "ByKeyRecord",
-    "records.union_members": "keeps_members",
 }
 
 if TYPE_CHECKING:
@@ -62,6 +61,7 @@ if TYPE_CHECKING:
     from extgen.batch.record import BatchSpec as BatchSpec
     from extgen.declarations.array_variable import Values as Values
     from extgen.declarations.installed import installed as installed
+    from extgen.declarations.union_members import keeps_members as keeps_members
     from extgen.options.base import Options as Options
     from extgen.options.declaration import Option as Option
     from extgen.runtime import support
@@ -82,7 +82,6 @@ if TYPE_CHECKING:
     from extgen.runtime.fields.values import Scalar as Scalar
     from extgen.runtime.fields.values import ShapeValue as ShapeValue
     from extgen.runtime.records.by_key import ByKeyRecord as ByKeyRecord
-    from extgen.runtime.records.union_members import keeps_members as keeps_members
 
     RUNTIME_3 = support
 else:

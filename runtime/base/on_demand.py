@@ -62,4 +62,5 @@ FOR_GENERATED_CODE = {
     "Options": OnDemand("options.base", "Options"),
     "Values": OnDemand("declarations.array_variable", "Values"),
     "installed": OnDemand("declarations.installed", "installed"),
+    "keeps_members": OnDemand("declarations.union_members", "keeps_members"),
 }

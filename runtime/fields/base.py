@@ -7,6 +7,7 @@ from extgen.runtime.base.display import describe
 from extgen.runtime.base.errors import FieldTypeError, ShapeError, wrong_type
 from extgen.runtime.base.on_demand import TENSOR_CLASSES
 from extgen.runtime.base.tensors import is_array, is_tracer
+from extgen.runtime.base.torch_tracing import is_compiling
 from extgen.runtime.fields.sizes import BoundSizes
 from extgen.runtime.tree.cells import PER_SAMPLE
 from extgen.runtime.tree.forms import Form, form_contains
@@ -178,10 +179,11 @@ class FieldType:
 
 
 def _may_be_placeholder(value: Any) -> bool:
-    is_frameworks = type(value).__module__.startswith(tuple(TENSOR_CLASSES))
-    return (
-        value is None or type(value) is int or (is_frameworks and not is_array(value))
-    )
+    if value is None or type(value) is int:
+        return True
+    if is_compiling() or is_array(value):  # the compiler cannot read `__module__`
+        return False
+    return type(value).__module__.startswith(tuple(TENSOR_CLASSES))
 
 
 def first_batch_shape(

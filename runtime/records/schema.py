@@ -145,9 +145,8 @@ class Schema:
         """The fields' names, in declared order, without reading the table."""
         bases = self.cls.__mro__[::-1]
         slots = [slot for base in bases for slot in vars(base).get("__slots__", ())]
-        return tuple(
-            [s.removeprefix(VALUE_SLOT) for s in slots if s.startswith(VALUE_SLOT)]
-        )
+        names = [s.removeprefix(VALUE_SLOT) for s in slots if s.startswith(VALUE_SLOT)]
+        return tuple(dict.fromkeys([*names, *self.parameters]))  # some have no slots
 
     @property
     def positional(self) -> tuple[str, ...]:

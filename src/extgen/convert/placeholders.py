@@ -52,7 +52,8 @@ def unchecked(cls_or_record: type[_R] | _R, /, **fields: object) -> _R:
             )
             raise TypeError(f"unchecked: {cls.__name__} has no field {name!r}; {fix}")
     kept = None if source is None else [*zip(*schema.take_apart(source), strict=True)]
-    values, forms = [], list[Any]()
+    values = []
+    forms: list[Any] = []
     for index, (name, kind) in enumerate(schema.fields.items()):
         value, form = (None, kind.form) if kept is None else kept[index]
         if name in fields:

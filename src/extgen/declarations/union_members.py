@@ -6,12 +6,18 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from extgen.runtime.base.display import describe
-from extgen.runtime.base.errors import wrong_shape
-from extgen.runtime.base.tensors import framework_of, is_array
-from extgen.runtime.records.as_dataclass import TAKES_ORIGINAL
-from extgen.runtime.records.schema import VALUE_SLOT
-from extgen.runtime.tree.forms import Form, form_of, map_leaves, split
+from extgen.runtime.interface import (
+    Form,
+    as_dataclass,
+    describe,
+    form_of,
+    framework_of,
+    is_array,
+    map_leaves,
+    schema_of,
+    split,
+    wrong_shape,
+)
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -21,17 +27,16 @@ def keeps_members(replace: _F) -> _F:
 
     @functools.wraps(replace)
     def keeping(self: Any, /, **changes: Any) -> Any:
-        schema = self._schema_
+        schema, old = schema_of(self), self._values_()
         untouched = [name for name in schema.choices if name not in changes]
         for name in untouched:
-            value = getattr(self, VALUE_SLOT + name)
-            changes[name] = _without_scalars(value, schema.form(self, name))
+            changes[name] = _without_scalars(old[name], schema.form(self, name))
         result = replace(self, **changes)
         for name in untouched:
             _require_unconverted(result, name, changes[name])
         return result
 
-    setattr(keeping, TAKES_ORIGINAL, True)
+    setattr(keeping, as_dataclass.TAKES_ORIGINAL, True)
     return cast(_F, keeping)
 
 
@@ -51,7 +56,7 @@ def _leaves(value: Any, form: Form) -> list[Any]:
 
 
 def _require_unconverted(record: Any, name: str, old: Any) -> None:
-    new, schema = getattr(record, VALUE_SLOT + name), record._schema_
+    new, schema = record._values_()[name], schema_of(record)
     if new is old:
         return
     before, after = (
