@@ -45,6 +45,19 @@ _BOOL, _UINT8 = np.dtype(np.bool_), np.dtype(np.uint8)
 _INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
+
+class Late:
+    """Stands for a module, which it imports when a name in it is first read."""
+
+    def __init__(self, name: str, package: str | None = None) -> None:
+        self.__place = name, package
+
+    def __getattr__(self, name: str) -> object:
+        if name.startswith("__"):  # tools probe whatever a module holds for these
+            raise AttributeError(name)
+        return getattr(importlib.import_module(*self.__place), name)
+
+
 # A class reads its field table on first use, so most modules need none of these at import.
 _LOADED_LATE = {
     "fields.arrays": "Array",

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -80,17 +81,15 @@ class _Planner:
         self._request = request
         self._found = found
         self._plan = plan
-        self._wants_text = request.writes or request.diff
         self._entries: dict[Path, Entry] = {}
-        self._contents: dict[Path, bytes] = {}
-        self._current: set[Path] = set()
+        self._contents: dict[Path, bytes | None] = {}
         self._broken: set[Path] = set()
 
     def fill(self) -> None:
         self._translate([s for s in sorted(self._found.stubs) if not self._recall(s)])
         self._assign_modules()
         for module, stub in self._plan.modules.items():
-            if stub not in self._current:
+            if stub in self._contents:
                 self._compare(module, stub)
         if not self._request.spare_orphans:
             unclaimed = self._found.orphans | set(map(output_path, self._entries))
@@ -100,25 +99,16 @@ class _Planner:
             self._refuse_to_lose_classes()
 
     def _recall(self, stub: Path) -> bool:
-        """Use the cache's entry for a stub, if that is all that this build needs."""
+        """Use the cache's entry for a stub, if its module is as the entry says."""
         entry = self._plan.cache.get(stub, self._found.stubs[stub])
-        if entry is None:
-            return False
-        if entry.source is not None:
-            try:
-                is_current = state_of(output_path(stub), entry.source) is None
-            except BuildError:
-                return False
-            if is_current:
-                self._current.add(stub)
-            elif self._wants_text:
-                return False
-        self._entries[stub] = entry
-        return True
+        with suppress(BuildError):  # met again, and reported, after the translation
+            if entry and not state_of(output_path(stub), entry.source):
+                self._entries[stub] = entry
+        return stub in self._entries
 
     def _translate(self, stubs: list[Path]) -> None:
         jobs = [(stub, self._found.stubs[stub]) for stub in stubs]
-        results = map_on_cores(Translator(self._wants_text), jobs)
+        results = map_on_cores(Translator(), jobs)
         if not self._request.quiet:
             results = with_progress(results, len(jobs), "building")
         for stub, result in zip(stubs, results, strict=True):
@@ -128,10 +118,7 @@ class _Planner:
                 self._broken.add(stub)
                 continue
             self._plan.cache.put(stub, result.entry)
-            if result.content is not None:
-                self._contents[stub] = result.content
-            elif self._wants_text:
-                self._current.add(stub)
+            self._contents[stub] = result.content
         self._plan.inputs.update(*(entry.inputs for entry in self._entries.values()))
 
     def _assign_modules(self) -> None:

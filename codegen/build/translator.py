@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
 from extgen.codegen.base.missing_tools import missing_tool_message
-from extgen.codegen.base.stub_paths import output_path
 from extgen.codegen.build.cache import Entry, settings_key
-from extgen.codegen.build.outputs import state_of
 from extgen.codegen.parse.sources import Sources
 from extgen.codegen.project.projects import Project, Projects
 
@@ -17,19 +15,17 @@ class Translated(NamedTuple):
 
     entry: Entry
     content: bytes | None
-    """None if the module's text is not needed."""
     diagnostics: tuple[Diagnostic, ...]
 
 
 class Translator:
     """Translates stubs, reading each file that they share only once."""
 
-    def __init__(self, wants_text: bool) -> None:
-        self._wants_text = wants_text
+    def __init__(self) -> None:
         self._sources = Sources()
 
-    def __reduce__(self) -> tuple[type["Translator"], tuple[bool]]:
-        return Translator, (self._wants_text,)  # a spawned worker reads for itself
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Translator, ()  # a spawned worker reads for itself
 
     def __call__(self, job: tuple[Path, Project]) -> Translated:
         stub, project = job
@@ -47,13 +43,9 @@ class Translator:
         from extgen.codegen.render.pipeline import translate
 
         result = translate(stub, self._sources, project.frameworks, project.line_length)
-        source = content = None
-        if result.draft is not None:
-            source = result.draft.source
-            if self._wants_text and state_of(output_path(stub), source):
-                content = result.draft.finished().encode()
+        content = None if result.code is None else result.code.encode()
         inputs = {str(path): recorded for path, recorded in result.inputs.items()}
-        entry = Entry(source, inputs, settings_key(project))
+        entry = Entry(result.source, inputs, settings_key(project))
         return Translated(entry, content, result.diagnostics)
 
 

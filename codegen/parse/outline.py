@@ -1,23 +1,19 @@
 """A stub's statements as libcst reads them: classes, fields, defaults, docs and members.
 
-Whether a class is a stub class, or an annotation a field, is for the resolver to say.
+libcst says what each statement is, and which comments are its own. `ast` says what it means
+and where it stands. Whether a class is a stub class, or an annotation a field, is for the
+resolver to say.
 """
 
-import unicodedata
+import ast
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 
 import libcst as cst
 
 from extgen.codegen.base.diagnostics import BuildError
-from extgen.codegen.parse.excerpts import (
-    INDENT,
-    Excerpt,
-    code_of,
-    comments_in,
-    single_lines,
-)
-from extgen.codegen.parse.source_file import SourceFile, Spot
+from extgen.codegen.parse.excerpts import Excerpt, comments_in
+from extgen.codegen.parse.source_file import SourceFile
 
 
 class Statement(Excerpt):
@@ -27,33 +23,26 @@ class Statement(Excerpt):
         self,
         file: SourceFile,
         node: cst.BaseStatement,
-        first_line: int,
-        depth: int,
-        after_column: int = 0,
+        meaning: ast.stmt,
+        indent: str,
+        end: int,
+        after: str,
     ) -> None:
-        # libcst indents statements and leaves the insides of multi-line strings alone.
-        nested = node
-        for _ in range(depth):
-            nested = cst.If(cst.Name("_"), cst.IndentedBlock([nested]))
-        text = code_of(nested)
-        code = text.split("\n", depth)[depth]
-        super().__init__(file, first_line, code, text.removesuffix(code))
-        self.node, self.depth = node, depth
-        above = len(getattr(node, "leading_lines", ()))
-        self.lineno += above
-        opening = code.split("\n", above + 1)[above].partition("#")[0].strip()
-        found = file.lines[self.lineno - 1].find(opening, after_column)
-        self.start_column = max(found, 0)
-
-    @property
-    def spot(self) -> Spot:
-        """Where it starts."""
-        return Spot(self, self.meaning)
+        self.node, self.meaning, self.indent = node, meaning, indent
+        self.lineno = meaning.lineno
+        line = _first_line(file, meaning)
+        if isinstance(node, cst.BaseCompoundStatement):
+            start, indent = file.offset(line), ""
+        else:
+            start = file.span(meaning)[0]
+        above = file.lines[line - 1 - len(_above(node)) : line - 1]
+        before = "".join(f"{each}\n" for each in above) + indent
+        super().__init__(file, [meaning], start, end, before, f"{after}\n")
 
     @property
     def comments(self) -> list[str]:
         """Those above it and on its lines, but for pragmas."""
-        return comments_in(self.node) if "#" in self.code else []
+        return comments_in(self.node) if "#" in self.code else []  # walking is slow
 
 
 class Filler(Statement):
@@ -66,7 +55,8 @@ class Text(Statement):
     @property
     def literal(self) -> str:
         """The string as written."""
-        return self.segment(self.expression)
+        assert isinstance(self.meaning, ast.Expr)
+        return self.file.segment(self.meaning.value)
 
 
 class Import(Statement):
@@ -75,8 +65,7 @@ class Import(Statement):
     @property
     def above(self) -> list[str]:
         """The lines before it that belong to it: comments, and "" for a blank one."""
-        lines = getattr(self.node, "leading_lines", ())
-        return [each.comment.value if each.comment else "" for each in lines]
+        return [e.comment.value if e.comment else "" for e in _above(self.node)]
 
     @property
     def comments(self) -> list[str]:
@@ -87,69 +76,38 @@ class Import(Statement):
 class Declaration(Statement):
     """`name: annotation`, or `name: annotation = default`."""
 
+    meaning: ast.AnnAssign
     doc: Text | None = None
     """The string that follows it, in a class."""
 
     @property
-    def _parts(self) -> cst.AnnAssign:
-        line = cst.ensure_type(self.node, cst.SimpleStatementLine)
-        return cst.ensure_type(line.body[0], cst.AnnAssign)
-
-    @property
     def name(self) -> str:
-        return _identifier(cst.ensure_type(self._parts.target, cst.Name))
-
-    @cached_property
-    def annotation(self) -> Excerpt:
-        parts = self._parts
-        return self._ending(
-            parts.with_changes(value=None, equal=cst.MaybeSentinel.DEFAULT),
-            parts.annotation.annotation,
-        )
-
-    @cached_property
-    def default(self) -> Excerpt | None:
-        value = self._parts.value
-        return None if value is None else self._ending(self._parts, value)
-
-    def _ending(self, start: cst.AnnAssign, node: cst.BaseExpression) -> Excerpt:
-        """The expression that a start of the statement ends with."""
-        code = code_of(node)
-        before = code_of(start).removesuffix(code).split("\n")
-        is_bare = isinstance(node, cst.Tuple) and not node.lpar
-        line = self.lineno + len(before) - 1
-        excerpt = Excerpt(self.file, line, code, *("()" if is_bare else ()))
-        excerpt.start_column = self.column_after(before[-1], line)
-        return excerpt
+        assert isinstance(self.meaning.target, ast.Name)
+        return self.meaning.target.id
 
 
 class Class(Statement):
     """A class statement."""
 
     node: cst.ClassDef
+    meaning: ast.ClassDef
 
     @property
     def name(self) -> str:
-        return _identifier(self.node.name)
+        return self.meaning.name
 
     @property
     def prefix(self) -> Excerpt:
         """The comments and decorators above it, as they are written."""
-        node = self.node
-        code = code_of(
-            *node.leading_lines, *node.decorators, *node.lines_after_decorators
-        )
-        return Excerpt(self.file, self.first_line, code, after="class _: pass")
+        decorators, end = self.meaning.decorator_list, self.file.offset(self.lineno)
+        return Excerpt(self.file, decorators, self.start, end, self.before)
 
     @property
-    def comments_above(self) -> list[str]:
-        return comments_in(*self.node.leading_lines)
-
-    @property
-    def comments_in_brackets(self) -> list[str]:
+    def comments_in_brackets(self) -> str:
         node = self.node
         parts = (node.lpar, *node.bases, *node.keywords, node.rpar)
-        return comments_in(*[each for each in parts if isinstance(each, cst.CSTNode)])
+        nodes = [each for each in parts if isinstance(each, cst.CSTNode)]
+        return comment_lines(comments_in(*nodes), self.indent)
 
     @property
     def header_comment(self) -> str:
@@ -164,28 +122,24 @@ class Class(Statement):
         return end.comment.value if end.comment else ""
 
     @property
-    def closing_comments(self) -> list[str]:
-        return comments_in(*getattr(self.node.body, "footer", ()))
+    def closing_comments(self) -> str:
+        footer = getattr(self.node.body, "footer", ())
+        return comment_lines(comments_in(*footer), self.body[0].indent)
 
     @cached_property
     def body(self) -> list[Statement]:
         """Its statements, less the strings that are the `doc` of a declaration."""
-        block = self.node.body
-        header = code_of(self.node.with_changes(body=cst.SimpleStatementSuite([])))
-        line = self.first_line + header.count("\n")
+        file, block = self.file, self.node.body
         lines: Sequence[cst.CSTNode] = block.body
-        column = 0
         if isinstance(block, cst.SimpleStatementSuite):
-            lines, line = [cst.SimpleStatementLine(block.body)], line - 1
-            column = len(header.split("\n")[-2].rpartition(":")[0])
+            lines = [cst.SimpleStatementLine(block.body)]
+        last_line = file.text.count("\n", 0, self.end) + 1
+        last_line -= len(getattr(block, "footer", ()))
+        indent = file.body_indent(self.meaning)
         body: list[Statement] = []
-        for each in _statements(self.file, lines, line, self.depth + 1, column):
+        for each in _statements(file, lines, self.meaning.body, indent, last_line):
             last = body[-1] if body else None
-            if (
-                isinstance(each, Text)
-                and isinstance(last, Declaration)
-                and not last.doc
-            ):
+            if isinstance(each, Text) and type(last) is Declaration and not last.doc:
                 last.doc = each
             else:
                 body.append(each)
@@ -196,10 +150,13 @@ class Outline:
     """A whole stub."""
 
     def __init__(self, file: SourceFile) -> None:
-        tree = cst.parse_module(file.text + "\n" * (file.text[-1:] != "\n"))
-        self.header, self.footer = code_of(*tree.header), code_of(*tree.footer)
+        text = file.text.removesuffix("\n")
+        tree, lines = cst.parse_module(f"{text}\n"), text.split("\n")
+        last_line = len(lines) - len(tree.footer)
+        self.header = "".join(f"{each}\n" for each in lines[: len(tree.header)])
+        self.footer = "".join(f"{each}\n" for each in lines[last_line:])
         """The comments and blank lines at either end."""
-        self.statements = list(_statements(file, tree.body, len(tree.header) + 1, 0))
+        self.statements = [*_statements(file, tree.body, file.tree.body, "", last_line)]
         self.classes = {
             each.name: each for each in self.statements[::-1] if isinstance(each, Class)
         }
@@ -219,36 +176,55 @@ def outline_of(file: SourceFile) -> Outline:
         ) from None
 
 
-def comment_lines(comments: Sequence[str], depth: int) -> str:
+def comment_lines(comments: Sequence[str], indent: str) -> str:
     """Comments as lines of a class's body."""
-    return "".join(f"{INDENT * depth}{comment}\n" for comment in comments)
+    return "".join(f"{indent}{comment}\n" for comment in comments)
 
 
 def _statements(
     file: SourceFile,
     block: Sequence[cst.CSTNode],
-    line: int,
-    depth: int,
-    column: int = 0,
+    meanings: Sequence[ast.stmt],
+    indent: str,
+    last_line: int,
 ) -> Iterator[Statement]:
     """A block's statements, with a line for each of those that semicolons join."""
-    for node in block:
-        if isinstance(node, cst.BaseCompoundStatement):
+    nodes = [each for node in block for each in _single_lines(node)]
+    pairs = list(zip(nodes, meanings, strict=True))
+    ends = [_first_line(file, m) - len(_above(node)) - 1 for node, m in pairs[1:]]
+    for (node, meaning), line in zip(pairs, [*ends, last_line], strict=False):
+        if isinstance(node, cst.SimpleStatementLine):
+            rest = node.trailing_whitespace
+            after = rest.whitespace.value + rest.comment.value if rest.comment else ""
+            end = file.span(meaning)[1]
+            yield _sort_of(node.body[0])(file, node, meaning, indent, end, after)
+        else:
             sort = Class if isinstance(node, cst.ClassDef) else Statement
-            yield (statement := sort(file, node, line, depth))
-            line += statement.code.count("\n")
-            continue
-        lines = single_lines(cst.ensure_type(node, cst.SimpleStatementLine))
-        for each in lines:
-            is_last = each is lines[-1]
-            yield (statement := _sort_of(each.body[0])(file, each, line, depth, column))
-            line += statement.code.count("\n") - (not is_last)
-            shares_line = not is_last and line == statement.lineno
-            column = (
-                statement.start_column + len(statement.code.split("\n")[-2].strip())
-                if shares_line
-                else 0
-            )
+            yield sort(file, node, meaning, indent, file.offset(line + 1) - 1, "")
+
+
+def _single_lines(node: cst.CSTNode) -> list[cst.BaseStatement]:
+    if not isinstance(node, cst.SimpleStatementLine) or len(node.body) == 1:
+        assert isinstance(node, cst.BaseStatement)
+        return [node]
+    first, *middle, last = [[each] for each in node.body]
+    return [
+        cst.SimpleStatementLine(first, leading_lines=node.leading_lines),
+        *map(cst.SimpleStatementLine, middle),
+        cst.SimpleStatementLine(last, trailing_whitespace=node.trailing_whitespace),
+    ]
+
+
+def _above(node: cst.BaseStatement) -> Sequence[cst.EmptyLine]:
+    return getattr(node, "leading_lines", ())
+
+
+def _first_line(file: SourceFile, statement: ast.stmt) -> int:
+    """That of its first `@`, if it has one."""
+    for decorator in getattr(statement, "decorator_list", ()):
+        lines = range(decorator.lineno, 0, -1)
+        return next(n for n in lines if file.lines[n - 1].lstrip().startswith("@"))
+    return statement.lineno
 
 
 def _sort_of(node: cst.BaseSmallStatement) -> type[Statement]:
@@ -268,8 +244,3 @@ def _is_text(node: cst.BaseExpression) -> bool:
     while isinstance(node, cst.ConcatenatedString) and _is_text(node.left):
         node = node.right
     return isinstance(node, cst.SimpleString) and "b" not in node.prefix
-
-
-def _identifier(node: cst.Name) -> str:
-    """The name as Python reads it."""
-    return unicodedata.normalize("NFKC", node.value)

@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from functools import cached_property
 from importlib.util import decode_source
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
 from extgen.codegen.base.text import text_of
@@ -30,7 +30,7 @@ class Located(Protocol):
 
 
 class Source(ABC):
-    """Python text with LF line ends: a file, or a piece of one."""
+    """Python text with LF line ends: a file, or a string in one."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -50,8 +50,7 @@ class Source(ABC):
 
     def offset(self, line: int, utf8_offset: int = 0) -> int:
         """Where a position of `tree` is in `text`."""
-        text = self.lines[line - 1]
-        if not text.isascii():
+        if utf8_offset and not (text := self.lines[line - 1]).isascii():
             utf8_offset = len(text.encode()[:utf8_offset].decode(errors="ignore"))
         return self._starts[line - 1] + utf8_offset
 
@@ -89,6 +88,14 @@ class SourceFile(Source):
     def diagnostic(self, node: Located, message: str, fix: str) -> Diagnostic:
         return self.diagnostic_at(node.lineno, self.column(node), message, fix)
 
+    def body_indent(self, cls: ast.ClassDef) -> str:
+        """How a class's body is indented, or would be if it had lines of its own."""
+        first = cls.body[0]
+        before = self.lines[first.lineno - 1][: self.column(first)]
+        if before.isspace():
+            return before.rpartition("\f")[2]
+        return self.lines[cls.lineno - 1][: cls.col_offset].rpartition("\f")[2] + "    "
+
     def diagnostic_at(
         self, line: int, column: int, message: str, fix: str
     ) -> Diagnostic:
@@ -99,25 +106,18 @@ class SourceFile(Source):
         )
 
 
-class Spot(NamedTuple):
-    """A node, with the source that it comes from."""
-
-    source: Source
-    node: Located
-
-
 class Quoted(Source):
     """The inside of a string annotation. All of it stands where the string does."""
 
-    def __init__(self, text: str, string: Spot) -> None:
+    def __init__(self, text: str, outer: Source, string: Located) -> None:
         super().__init__(f"({text}\n)")
-        self._string = string
+        self._outer, self._string = outer, string
 
     def line(self, node: Located) -> int:
-        return self._string.source.line(self._string.node)
+        return self._outer.line(self._string)
 
     def diagnostic(self, node: Located, message: str, fix: str) -> Diagnostic:
-        return self._string.source.diagnostic(self._string.node, message, fix)
+        return self._outer.diagnostic(self._string, message, fix)
 
 
 def parse_file(path: Path, data: bytes, *, is_stub: bool) -> SourceFile:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from extgen.codegen import model
 from extgen.codegen.model import ARRAY_T, Expression, Field, StubClass, library, quote
@@ -9,6 +10,7 @@ from extgen.codegen.model.symbols import substituted
 from extgen.codegen.render.annotations import annotation
 from extgen.codegen.render.declarations import spelled
 from extgen.codegen.render.naming import ClassSpellers, Speller
+from extgen.codegen.render.templating import LEVEL
 from extgen.codegen.resolve.dynamic import has_dynamic
 from extgen.runtime.records.factories import FACTORY_ATTRIBUTE
 from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT
@@ -147,7 +149,7 @@ class FieldView:
         kind = self.field.type
         return kind.rank if isinstance(kind, model.ArrayType) else None
 
-    @property
+    @cached_property
     def _type_speller(self) -> Speller:
         parts = [*self.field.first_type.walk(), *self.field.type.walk()]
         is_hinted = any(part.hint for part in parts)
@@ -301,7 +303,7 @@ class FieldView:
         if doc.count('"""') != 2 and doc.count("'''") != 2:
             doc = f"({doc})" if "\n" in doc else doc  # several strings, side by side
         elif "\\" not in doc:  # after one, spaces would land in the middle of a line
-            doc = re.sub(r"\n(?!\n)", "\n    ", doc)
+            doc = re.sub(r"\n(?!\n)", f"\n{LEVEL}", doc)
         return doc and f"{doc}\n"
 
     @property

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from extgen.codegen.model import StubImport
 from extgen.codegen.render.layout import verbatim
-from extgen.codegen.render.naming import Import
+from extgen.codegen.render.naming import Import, Speller
 
 
 @dataclass(frozen=True)
@@ -69,19 +69,13 @@ def line_of(added: Import) -> ImportLine:
     return ImportLine(added.module, bool(added.name), (clause,))
 
 
-def split_import(
-    statement: StubImport, spent: Collection[str]
-) -> tuple[ImportLine, list[ImportLine]]:
-    """What stays of one of the stub's imports, and what moves under `TYPE_CHECKING`.
+def what_stays(statement: StubImport, spent: Collection[str]) -> ImportLine:
+    """One of the stub's imports, less what moves under `TYPE_CHECKING`.
 
     The `spent` names are those that the stub uses and the output does not. Only extgen's
     are dropped, since other modules may import the rest from this one.
     """
     source, aliases = statement.source, statement.aliases
-    moved = [
-        ImportLine(source or name, source is not None, (_clause(name, local),))
-        for name, local in statement.deferred
-    ]
     clauses = tuple(
         _clause(name, local)
         for name, local in aliases
@@ -90,15 +84,38 @@ def split_import(
     )
     kept = ImportLine(source or aliases[0][0], source is not None, clauses)
     if len(clauses) == len(aliases):
-        return replace(kept, above=statement.above, written=statement.statement), moved
-    return replace(kept, above=(*statement.above, *statement.comments)), moved
+        return replace(kept, above=statement.above, written=statement.statement)
+    return replace(kept, above=(*statement.above, *statement.comments))
+
+
+def hidden_imports(own: Iterable[StubImport], speller: Speller) -> str:
+    """The block of imports that only checkers make, with stand-ins for ours, or ""."""
+    late = sorted(speller.namer.late_imports.items())
+    lines = [line_of(each) for _, each in late] + [
+        ImportLine(
+            each.source or name, each.source is not None, (_clause(name, local),)
+        )
+        for each in own
+        for name, local in each.deferred
+    ]
+    if not lines:
+        return ""
+    code = f"if {speller('typing.TYPE_CHECKING')}:\n"
+    code += "".join(f"    {e}\n" for e in import_block([], lines).split("\n") if e)
+    code += "else:\n" * bool(late)
+    for name, each in late:
+        package = ", __package__" * name.startswith(".")
+        code += f'    {each.local} = {speller.rt}.Late("{name}"{package})\n'
+    return code
 
 
 def import_block(own: Sequence[ImportLine], added: Iterable[ImportLine]) -> str:
     """The stub's imports as they stand, with each added one beside its kin."""
     lines = list(own)
+    if lines and lines[0].above[:1] == ("",):  # it comes before all that is added
+        lines[0] = replace(lines[0], above=lines[0].above[1:])
     # A star could overwrite an added name.
-    stars = [at for at, line in enumerate(own) if "*" in line.clauses]
+    stars = [at for at, line in enumerate(lines) if "*" in line.clauses]
     fixed = [lines.pop(0) for _ in range(max(stars, default=-1) + 1)]
     for line in sorted(added, key=lambda each: (each.order, each.clauses)):
         _insert(lines, line)

@@ -7,6 +7,7 @@ Templates write what black would, so only long lines need work. Lists and tests 
 broken here, in fewer lines than black takes and without loading it. It gets the rest.
 """
 
+import functools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,7 +30,7 @@ def lay_out(draft: str, width: int) -> str:
     lines: list[str] = []
     blanks = 0
     for line in draft.split("\n"):
-        code = line.lstrip(" ")
+        code = line.lstrip(" \t")
         if not code:
             blanks += 1
             continue
@@ -92,14 +93,15 @@ class _Breaker:
         # People look up a table's entries, and what `replace` passes on, one by one.
         is_tall = head.endswith("{") or len(_split(inside, " if ")) > 1
         # The test of an `if` must stand out from its body.
-        margin = " " * len(indent + head) + _INDENT * (head == "if (")
+        margin = indent + " " * len(head) + _INDENT * (head == "if (")
         aligned = _Breaker(self.width, may_hang=False)
         first, *rest = aligned._inside(margin, inside, tail, is_tall)
         lines = [indent + head + first.lstrip(), *rest]
-        if self.fits(lines) or not self.may_hang:
+        if not self.may_hang or (self.fits(lines) and len(lines) < 3):
             return lines
-        hanging = self._inside(indent + _INDENT, inside, "", is_tall)
-        return [indent + head, *hanging, indent + tail]
+        inner = self._inside(indent + _INDENT, inside, "", is_tall)
+        hanging = [indent + head, *inner, indent + tail]
+        return lines if self.fits(lines) and len(lines) <= len(hanging) else hanging
 
     def _inside(self, indent: str, code: str, tail: str, is_tall: bool) -> list[str]:
         *items, last = _split(code, ", ")
@@ -110,6 +112,7 @@ class _Breaker:
             groups = _conditions(code)
             groups[-1][-1] += tail
         lines = [line for each in groups for line in self._filled(indent, each)]
+        lines = lines if is_tall else self._filled(indent, lines)
         return [piece for each in lines for piece in self.broken(indent, each)]
 
     def _filled(self, indent: str, parts: Sequence[str]) -> list[str]:
@@ -124,7 +127,7 @@ class _Breaker:
 
 
 def _conditions(test: str) -> list[list[str]]:
-    """The terms of a test, in the groups that each start a line: one for each field."""
+    """The terms of a test, in groups that share a line if they can: one for each field."""
     first, *others = _split(test, " or ")
     if others:
         return [[first], *[[f"or {each}"] for each in others]]
@@ -142,11 +145,13 @@ def _conditions(test: str) -> list[list[str]]:
     return groups
 
 
+@functools.lru_cache(maxsize=16)
 def _masked(code: str) -> str:
     """The code with each string as a word of its length."""
     return _STRING.sub(lambda string: "s" * len(string[0]), code)
 
 
+@functools.lru_cache(maxsize=16)
 def _brackets(code: str) -> list[tuple[int, int]]:
     """Where the inside of each outermost pair starts and ends, if it has one."""
     spans, opened = [], []

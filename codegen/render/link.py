@@ -28,7 +28,7 @@ class Link:
     """What one module says about its stub. `runtime/base/stub_link.py` is the other end."""
 
     def __init__(self, stub: Module, sources: Sources, namer: Namer) -> None:
-        self.stub = stub.path
+        self._path = stub.path
         self._tree = stub.source.tree
         self._name = namer.fresh("_stub")
         self._hints: list[str] = []
@@ -64,7 +64,7 @@ class Link:
         """
         if next(functions_in(self._tree), None) is None:
             return code
-        tree = SourceFile(self.stub, code).tree
+        tree = SourceFile(self._path, code).tree
         waiting = [c for c in copies(self._tree, tree) if c.can_pass_for_the_stubs]
         owners = {name.partition(".")[0] for name, _ in functions_in(self._tree)}
         linked = next(s.lineno for s in tree.body if self._is_statement(s))

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import takewhile
 
 from extgen.codegen.model import Passage, StubClass, StubImport
 from extgen.codegen.render.imports import (
-    ImportLine,
+    hidden_imports,
     import_block,
     line_of,
-    split_import,
+    what_stays,
     words_in,
 )
 from extgen.codegen.render.layout import verbatim
@@ -53,13 +52,6 @@ def _piece(statement: StubClass | StubImport | Passage, namer: Namer) -> str:
     return f"\n{constants}{text}" if constants else text
 
 
-def _is_block(piece: str, first_line: str) -> bool:
-    """Whether the code starts with that line, and is indented as the output is."""
-    return bool(
-        re.match(rf"\r*{re.escape(first_line)}\r( *(#[^\r]*)?\r)*    [^\s#]", piece)
-    )
-
-
 def _home_of_our_imports(statements: Sequence[object], start: int) -> range:
     """The run of the stub's imports that takes in ours.
 
@@ -68,7 +60,7 @@ def _home_of_our_imports(statements: Sequence[object], start: int) -> range:
     for at, each in enumerate(
         takewhile(lambda s: type(s) is not StubClass, statements)
     ):
-        if isinstance(each, StubImport) and not split_import(each, ())[0].is_standard:
+        if isinstance(each, StubImport) and not what_stays(each, ()).is_standard:
             start = at
             while start and isinstance(statements[start - 1], StubImport):
                 start -= 1
@@ -82,56 +74,30 @@ def _write_imports(
 ) -> None:
     """Put the imports among the pieces, and what must run right after ours."""
     module, statements = namer.module, namer.module.statements
-    imports = {
-        at: each for at, each in enumerate(statements) if isinstance(each, StubImport)
-    }
+    imports = {at: s for at, s in enumerate(statements) if isinstance(s, StubImport)}
     top = int(isinstance(statements[0], Passage) and statements[0].is_text)
     home = _home_of_our_imports(statements, top)
-    end = home.stop
-    speller = Speller(namer, statements[end].line + bool(home))
-    defers = any(each.deferred for each in imports.values()) or any(
-        each.deferred for each in namer.imports
-    )
-    guard = f"if {speller('typing.TYPE_CHECKING')}:" if defers else ""
+    speller = Speller(namer, statements[home.stop].line + bool(home))
     calls = [link, *[f'{speller("extgen.enable")}("{name}")' for name in frameworks]]
+    after = "".join(f"{each}\n" for each in calls if each)
+    if hidden := hidden_imports(imports.values(), speller):
+        after = f"\n{hidden}\n{after}"
 
-    in_imports = words_in("".join(each.code for each in imports.values()))
     # A name that the stub only imports is there for other modules.
-    used = (words_in(module.text) - in_imports).keys()
-    spent = used - words_in(" ".join([guard, *calls, *pieces])).keys()
+    used = words_in(module.text) - words_in("".join(s.code for s in imports.values()))
+    spent = used.keys() - words_in(" ".join([after, *pieces])).keys()
+    kept = {at: what_stays(each, spent) for at, each in imports.items()}
+    for at in kept.keys() - home:
+        pieces[at] = kept[at].code
+    block = import_block(
+        [kept[at] for at in home], map(line_of, namer.imports.values())
+    )
 
-    first: list[ImportLine] = []
-    deferred = [line_of(each) for each in namer.imports if each.deferred]
-    for at, statement in imports.items():
-        kept, moved = split_import(statement, spent)
-        deferred += moved
-        if at not in home:
-            pieces[at] = kept.code
-        else:  # the block's own blank line comes before all that is added to it
-            above = (
-                kept.above[1:] if not first and kept.above[:1] == ("",) else kept.above
-            )
-            first.append(replace(kept, above=above))
-
-    added = [line_of(each) for each in namer.imports if not each.deferred]
-    blocks = [import_block(first, added).strip("\n") + "\n"]
-    hidden = import_block([], deferred).split("\n")
-    guarded = guard + "".join(f"\n    {line}" for line in hidden if line) + "\n"
-    if guard and _is_block(pieces[end], guard):
-        guarded += pieces[end].lstrip("\r").removeprefix(f"{guard}\r")
-        pieces[end] = ""
-    blocks += [guarded] if guard else []
-    blocks.append("".join(f"{each}\n" for each in calls if each))
-    rest = pieces[end]
-    if isinstance(statements[end], StubClass) and not re.match(
-        r"\s*(class |@|#)", rest
-    ):
-        rest = rest.lstrip("\n")  # our constants
-    elif rest:
-        rest = _after_blank_lines(
-            rest, 2 if re.search(r"[\r\n](class|def) ", rest) else 1
-        )
-    pieces[end] = "\n" * bool(home.start) + "\n".join(blocks) + rest
+    rest = pieces[home.stop]
+    if isinstance(statements[home.stop], Passage):
+        is_definition = re.search(r"[\r\n](class|def) ", rest)
+        rest = _after_blank_lines(rest, 2 if is_definition else 1)
+    pieces[home.stop] = "\n" * bool(home.start) + block.strip("\n") + f"\n{after}{rest}"
     futures = [each.aliases for each in imports.values() if each.source == "__future__"]
     if module.postponed and not any(("annotations", None) in each for each in futures):
         rest = _after_blank_lines(pieces[top], int(top == home.start and not home))

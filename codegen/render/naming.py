@@ -4,7 +4,7 @@ import ast
 import re
 import sys
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from extgen.codegen.model import (
     OWN_PARAMETERS,
@@ -17,12 +17,16 @@ from extgen.codegen.model import (
     library,
     quote,
 )
+from extgen.codegen.parse.source_file import SourceFile
 
 RUNTIME = "RUNTIME_3"
 _ALWAYS_IMPORTABLE = sys.stdlib_module_names | {"extgen", "numpy", "ml_dtypes"}
 _NDARRAY = Symbol("numpy.typing", "NDArray")
 _ANY = Symbol("typing", "Any")
-_COMMON_TYPES = (_ANY, *[Symbol("collections.abc", n) for n in ("Mapping", "Sequence")])
+_COMMON_TYPES = (
+    _ANY,
+    *[Symbol("collections.abc", n) for n in ("Callable", "Mapping", "Sequence")],
+)
 _FRAMEWORKS = ("jax", "torch", "tensorflow")
 _MODULE_ALIASES = {"numpy": "np", "builtins": "builtins"}
 
@@ -33,7 +37,7 @@ class Spelling:
     ready: bool = True
     """It has a value while the class is being made."""
     deferred: bool = False
-    """Only type checkers see it."""
+    """Its module is not imported with this one."""
 
 
 @dataclass(frozen=True)
@@ -42,17 +46,21 @@ class Import:
     name: str
     """Empty to import the module itself."""
     local: str
-    deferred: bool
 
 
 class Namer:
     """The names that one generated module adds to the stub's."""
 
-    def __init__(self, module: StubModule, tree: ast.Module) -> None:
-        self.module = module
-        self.syntax = {each.lineno: each for each in tree.body}
-        """The stub's statements, by line."""
-        self.imports: list[Import] = []
+    def __init__(self, module: StubModule, source: SourceFile) -> None:
+        self.module, self.source = module, source
+        self.classes = {
+            n.lineno: n for n in source.tree.body if type(n) is ast.ClassDef
+        }
+        """The stub's, by line."""
+        self.imports: dict[tuple[str, str], Import] = {}
+        self.late_imports: dict[str, Import] = {}
+        """By module: what checkers import, for a name that stands in for it at run time."""
+        self.spellings: dict[tuple[Symbol, int], list[Spelling]] = {}
         self.aliases: dict[str, str] = {}
         """For a top-level name that a field shadows, its other name."""
         self._constants: dict[str, str] = {}
@@ -68,17 +76,31 @@ class Namer:
         self._taken.add(wanted)
         return wanted
 
-    def imported(
-        self, module: str, name: str, wanted: str, deferred: bool = False
-    ) -> str:
+    def imported(self, module: str, name: str, wanted: str) -> str:
         """The local name of an import of the output's own."""
-        for index, each in enumerate(self.imports):
-            if (each.module, each.name) == (module, name):
-                if each.deferred and not deferred:
-                    self.imports[index] = replace(each, deferred=False)
-                return each.local
-        self.imports.append(Import(module, name, self.fresh(wanted), deferred))
-        return self.imports[-1].local
+        if (module, name) not in self.imports:
+            self.imports[module, name] = Import(module, name, self.fresh(wanted))
+        return self.imports[module, name].local
+
+    def late(self, symbol: Symbol) -> Spelling:
+        """The symbol through a module that is imported only when a name in it is read."""
+        module, name = symbol.module, ""
+        if module.startswith("."):
+            name = module.rpartition(".")[2]
+            module = module.removesuffix(name)
+            if not name and symbol.home is not None:  # it is a package's `__init__`
+                folder = symbol.home.parent
+                is_inner = folder.with_name("__init__.py").exists()
+                module, name = (
+                    (f"{module}.", folder.name) if is_inner else (folder.name, "")
+                )
+            elif module.strip("."):
+                module = module.removesuffix(".")
+        if symbol.module not in self.late_imports:
+            local = self.fresh(f"_{name or module.rpartition('.')[2]}")
+            self.late_imports[symbol.module] = Import(module, name, local)
+        text = f"{self.late_imports[symbol.module].local}.{symbol.name}"
+        return Spelling(text.rstrip("."), ready=False, deferred=True)
 
     def constant(self, wanted: str, value: str) -> str:
         """The name of a module-level constant, which hot paths read faster."""
@@ -104,7 +126,7 @@ class Speller:
     inside: Symbol | None = None
     """The class whose body is being evaluated, which has no name yet."""
     checkers_only: bool = False
-    """What it spells may not exist at run time, so it is never imported or evaluated."""
+    """What it spells may not exist at run time, so it is neither imported nor evaluated."""
 
     def __call__(self, dotted: str) -> str:
         """A library's name, such as "typing.Any"; a bare one is a builtin."""
@@ -132,12 +154,7 @@ class Speller:
 
     def value(self, symbol: Symbol) -> str:
         """An expression for the symbol at run time."""
-        spelling = self.spell(symbol)
-        if not spelling.deferred:
-            return spelling.text
-        relative = symbol.module.startswith(".")
-        module = f'".{symbol.module}", __name__' if relative else f'"{symbol.module}"'
-        return f"{self('importlib.import_module')}({module}).{symbol.name}"
+        return self.spell(symbol).text
 
     def code(self, expression: Expression) -> str:
         """The expression, for run time."""
@@ -166,11 +183,14 @@ class Speller:
         return f"({text})" if "\n" in text else text
 
     def _is_ready(self, expression: Expression) -> bool:
-        if (
-            self.checkers_only
-        ):  # even a name that looks ready may be under TYPE_CHECKING
-            name = expression[0] if len(expression) == 1 else None
-            return name == _ANY or getattr(name, "module", "") == "builtins"
+        if self.checkers_only:  # `Box[int]` may mean nothing at run time
+            homes = {
+                getattr(each, "module", each) for each in expression if each != _ANY
+            }
+            # In quotes, the `T` of `class A[T]` would be hidden from `get_type_hints`.
+            if OWN_PARAMETERS in homes:
+                return homes <= {OWN_PARAMETERS, "builtins", " | ", "[", "]", ", "}
+            return len(expression) == 1 and homes <= {"builtins"}
         return all(isinstance(p, str) or self.spell(p).ready for p in expression)
 
     def spell(self, symbol: Symbol) -> Spelling:
@@ -189,12 +209,27 @@ class Speller:
 
         root = symbol.module.partition(".")[0]
         is_library = symbol.home is None and root in _ALWAYS_IMPORTABLE
-        options = [s for b in module.bindings if (s := self._through(b, symbol))]
+        options = self.namer.spellings.get((symbol, self.line))
+        if options is None:
+            options = [s for b in module.bindings if (s := self._through(b, symbol))]
+            self.namer.spellings[symbol, self.line] = options
         visible = [s for s in options if s.text.partition(".")[0] not in self.shadowed]
-        usable = [s for s in visible if s.ready or self.checkers_only or not is_library]
+        usable = [s for s in visible if not s.deferred and (s.ready or not is_library)]
         if usable:
-            return min(usable, key=lambda s: (s.deferred, not s.ready, len(s.text)))
+            return min(usable, key=lambda s: (not s.ready, len(s.text)))
 
+        if is_library:  # only checkers may know a name that a stub takes from `typing`
+            is_sure = root in ("numpy", "extgen") or symbol in _COMMON_TYPES
+            is_late = self.checkers_only and not is_sure
+        else:
+            is_late = (
+                self.checkers_only
+                or symbol.home in module.cyclic_modules
+                or (symbol.home is None and root in _FRAMEWORKS)
+                or any(each.deferred for each in options)
+            )
+        if is_late and symbol.module != "builtins":
+            return self.namer.late(symbol)
         if not symbol.name:
             return Spelling(self.namer.imported(symbol.module, "", f"_{root}"))
         if symbol.module in _MODULE_ALIASES:
@@ -202,14 +237,7 @@ class Speller:
                 symbol.module, "", _MODULE_ALIASES[symbol.module]
             )
             return Spelling(f"{alias}.{symbol.name}")
-        cannot_import = not is_library and (
-            symbol.home in module.cyclic_modules
-            or (symbol.home is None and root in _FRAMEWORKS)
-            or any(each.deferred for each in options)
-        )
-        deferred = cannot_import or (self.checkers_only and symbol not in _COMMON_TYPES)
-        local = self.namer.imported(symbol.module, head, head, deferred)
-        return Spelling(local + dot + rest, not deferred, deferred)
+        return Spelling(self.namer.imported(symbol.module, head, head) + dot + rest)
 
     def _own(self, head: str, rest: str) -> Spelling:
         if self.inside is not None and head == self.inside.name and rest:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
@@ -25,48 +24,17 @@ _SIGNS_OF_A_STUB = re.compile(r"extgen|RecordStub|OptionsStub|\n[ \t]+\w+: *[\w\
 
 
 @dataclass(frozen=True)
-class Draft:
-    """A module before it is laid out, which a check does not need."""
-
-    text: str
-    line_length: int
-    link: Link | None
-
-    @property
-    def source(self) -> str:
-        """The hash that tells a current module from a stale one."""
-        assert self.link is not None
-        text = self.link.without_hints(self.text)
-        return header.source_hash(self.link.stub, text, self.line_length)
-
-    def finished(self) -> str:
-        """The module's whole text."""
-        code = lay_out(self.text, self.line_length)
-        if self.link is None:
-            return code
-        gap = "" if code.startswith('"""') else "\n"
-        code = (
-            header.unsealed(self.link.stub, self.source)
-            + gap
-            + keep_formatters_off(code)
-        )
-        return header.sealed(self.link.with_locations(code, self.line_length))
-
-
-@dataclass(frozen=True)
 class Translation:
     """What became of one stub."""
 
-    draft: Draft | None
-    """None if there are diagnostics, or if the file declares no stub class."""
     diagnostics: tuple[Diagnostic, ...]
     inputs: Mapping[Path, str | None]
     """Every path that the result depends on, with its `sources.fingerprint`."""
-
-    @cached_property
-    def code(self) -> str | None:
-        """The module, with LF line ends, and the same on every Python."""
-        return None if self.draft is None else self.draft.finished()
+    code: str | None = None
+    """The module, with LF line ends, and the same on every Python. None if there are
+    diagnostics, or if the file declares no stub class."""
+    source: str | None = None
+    """The hash that tells a current module from a stale one."""
 
 
 def translate(
@@ -83,20 +51,23 @@ def translate(
     """
     finder = ModuleFinder(stub, sources, declares_stubs)
     try:
-        draft = None
-        if module := resolve_stub(finder.stub):
-            namer = Namer(module, finder.stub.source.tree)
-            link = Link(finder.stub, sources, namer) if is_file else None
-            text = render_module(namer, frameworks, link.statement if link else "")
-            draft = Draft(text, line_length, link)
+        if (module := resolve_stub(finder.stub)) is None:
+            return Translation((), finder.inputs)
+        namer = Namer(module, finder.stub.source)
+        link = Link(finder.stub, sources, namer) if is_file else None
+        draft = render_module(namer, frameworks, link.statement if link else "")
     except BuildError as error:
-        is_ours = _looks_like_ours(stub, sources)
-        diagnostics = tuple(sorted(set(error.diagnostics))) if is_ours else ()
+        diagnostics = error.diagnostics if _looks_like_ours(stub, sources) else ()
+        return Translation(tuple(sorted(set(diagnostics))), finder.inputs)
     except RecursionError:
-        diagnostics = (too_deep(stub),)
-    else:
-        return Translation(draft, (), finder.inputs)
-    return Translation(None, diagnostics, finder.inputs)
+        return Translation((too_deep(stub),), finder.inputs)
+    code = lay_out(draft, line_length)
+    if link is None:
+        return Translation((), finder.inputs, code)
+    source = header.source_hash(stub, link.without_hints(draft), line_length)
+    code = header.with_header(keep_formatters_off(code), stub, source)
+    code = header.sealed(link.with_locations(code, line_length))
+    return Translation((), finder.inputs, code, source)
 
 
 def _looks_like_ours(stub: Path, sources: Sources) -> bool:

@@ -10,7 +10,7 @@ import builtins
 import functools
 import keyword
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import jinja2
 from jinja2.ext import Extension
@@ -18,6 +18,8 @@ from jinja2.ext import Extension
 from extgen.codegen.render.layout import verbatim
 from extgen.codegen.render.naming import Speller
 
+LEVEL = "\0"
+"""One level of indentation, until it is known how the user's class writes that."""
 _SPELLINGS = {
     "Any": 'speller("typing.Any")',
     "Self": 'speller("typing.Self")',
@@ -34,7 +36,8 @@ _SPELLINGS = {
     },
 }
 _TAG_OR_NAME = re.compile(r"\{[{%#].*?[}%#]\}|#.*|(?<![\w.])\w+")
-_LONE_PLACEHOLDER = re.compile(r"^( *)\{\{ ([\w.]+) \}\}\n", re.MULTILINE)
+_INDENTS = re.compile(r"^ +", re.MULTILINE)
+_LONE_PLACEHOLDER = re.compile(r"^(\0*)\{\{ ([\w.]+) \}\}\n", re.MULTILINE)
 
 
 class _Rules(Extension):
@@ -45,6 +48,7 @@ class _Rules(Extension):
             spelling = _SPELLINGS.get(match[0])
             return f"{{{{ {spelling} }}}}" if spelling else match[0]
 
+        source = _INDENTS.sub(lambda spaces: LEVEL * (len(spaces[0]) // 4), source)
         # The empty comment takes the line's end with it, and keeps the line numbers.
         source = _LONE_PLACEHOLDER.sub(r'{{ \2 | lines("\1") }}{##}\n', source)
         return _TAG_OR_NAME.sub(spelled, source)
@@ -54,7 +58,7 @@ class _Lines(str):
     """What stands for a placeholder that is alone on its line."""
 
 
-def _lines(value: str | Sequence[str], indent: str) -> str:
+def _lines(value: str | Iterable[str], indent: str) -> str:
     # Only an item's first line moves: the others may be inside a string.
     items = [value] if isinstance(value, str) else value
     return _Lines("".join(f"{indent}{verbatim(each)}\n" for each in items if each))
@@ -81,6 +85,14 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def render_template(name: str, speller: Speller, **views: object) -> str:
-    """The code that a template lays out."""
-    return _environment().get_template(name).render(speller=speller, **views)
+def render_template(
+    name: str, indents: tuple[str, str], speller: Speller, **views: object
+) -> str:
+    """The code that a template lays out. `indents` are those of its first two levels."""
+    first, second = indents
+    text = _environment().get_template(name).render(speller=speller, **views)
+    return re.sub(
+        f"{LEVEL}({LEVEL}({LEVEL}*))?",
+        lambda levels: second + first * len(levels[2]) if levels[1] else first,
+        text,
+    )

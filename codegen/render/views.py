@@ -17,16 +17,11 @@ from extgen.codegen.render.templating import render_template
 
 def render_class(cls: StubClass, namer: Namer) -> str:
     """The concrete class that replaces a stub class."""
-    if cls.kind == "options":
-        options = OptionsView(cls, namer)
-        return render_template(
-            "options.py.jinja", options.speller, c=options, user=options.user
-        )
-    record = RecordView(cls, namer)
-    parts = {"init": ConstructorView(record), "spec": SpecView(record)}
-    return render_template(
-        "record.py.jinja", record.speller, c=record, user=record.user, **parts
-    )
+    view = (OptionsView if cls.kind == "options" else RecordView)(cls, namer)
+    parts: dict[str, object] = {"c": view, "user": view.user}
+    if isinstance(view, RecordView):
+        parts |= {"init": ConstructorView(view), "spec": SpecView(view)}
+    return render_template(f"{cls.kind}.py.jinja", view.indents, view.speller, **parts)
 
 
 def _signature(by_position: Sequence[str], by_keyword: Sequence[str] = ()) -> str:
@@ -101,6 +96,15 @@ class ClassView:
         self.brackets = self.spellers.function_body.unevaluated(cls.brackets)
         self.fields = [FieldView(each, cls, self.spellers) for each in cls.fields]
         self.own_fields = [each for each in self.fields if each.field.declared_here]
+        self._syntax = namer.classes[cls.line]
+        indent = namer.source.body_indent(self._syntax)
+        specs = [
+            namer.source.body_indent(each)
+            for each in self._syntax.body
+            if isinstance(each, ast.ClassDef) and each.name == "Spec"
+        ]
+        self.indents = indent, specs[0] if specs else indent * 2
+        """As the user's own members have them, in the class and in its `Spec`."""
         # A property would hide the `np` or the `int` that later code in the body means.
         read = set(self._names_in_body())
         self.first_fields = [f for f in self.own_fields if f.name not in read]
@@ -108,7 +112,7 @@ class ClassView:
 
     def _names_in_body(self) -> Iterator[str]:
         names = {each.name for each in self.fields}
-        for each in getattr(self.speller.namer.syntax[self.cls.line], "body", ()):
+        for each in self._syntax.body:
             match each:
                 case ast.AnnAssign(ast.Name(name), _, default) if name in names:
                     if default and not isinstance(default, ast.Constant):
@@ -193,7 +197,10 @@ class RecordView(ClassView):
         self.in_table = [by_name[each.name] for each in cls.in_leaf_order]
         self._holders = [each for each in self.in_table if not each.is_static]
         self._arrays = [each for each in self._holders if each.is_array]
+        self.array_targets = _targets([f"self.{each.slot}" for each in self._arrays])
+        self.array_count = len(self._arrays)
         self._structured = [each for each in self._holders if not each.is_array]
+        self.structures = ", ".join(each.static_entry for each in self._structured)
         self._first_arrays = list(
             itertools.takewhile(lambda each: each.is_array, self._holders)
         )
@@ -250,10 +257,6 @@ class RecordView(ClassView):
         return _table((each.name, each.declaration) for each in self.in_table)
 
     @property
-    def defaults(self) -> list[str]:
-        return [each.default_definition for each in self.fields]
-
-    @property
     def arguments(self) -> str:
         """What hands every parameter of a constructor on."""
         return _signature([each.name for each in self.in_table])
@@ -300,18 +303,6 @@ class RecordView(ClassView):
     @property
     def joins(self) -> list[str]:
         return [line for each in self._holders for line in each.join]
-
-    @property
-    def array_targets(self) -> str:
-        return _targets([f"self.{each.slot}" for each in self._arrays])
-
-    @property
-    def array_count(self) -> int:
-        return len(self._arrays)
-
-    @property
-    def structures(self) -> str:
-        return ", ".join(each.static_entry for each in self._structured)
 
     @property
     def stored_targets(self) -> str:

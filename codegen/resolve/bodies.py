@@ -9,7 +9,6 @@ from extgen.codegen.base.diagnostics import Diagnostic
 from extgen.codegen.model import Body, Expression, Symbol
 from extgen.codegen.parse import outline
 from extgen.codegen.parse.outline import Declaration, Statement, comment_lines
-from extgen.codegen.parse.source_file import Spot
 from extgen.codegen.resolve.bindings import bindings_in, head
 from extgen.codegen.resolve.carrying import Edit, carried
 from extgen.codegen.resolve.methods import Function
@@ -79,14 +78,14 @@ class SortedBody:
         self, cls: outline.Class, place: Place, inherited: Collection[str] = ()
     ) -> None:
         self.declarations: list[Declaration] = []
-        self.members: dict[str, Spot] = {}
+        self.members: dict[str, ast.stmt] = {}
         self.functions: list[tuple[Function, Statement]] = []
         self.spec: outline.Class | None = None
         self.registered_name: tuple[ast.expr, Place] | None = None
         self.problems: list[Diagnostic] = []
         self.edits: dict[Statement, list[Edit]] = {}
         self._cls, self._place, self._inherited = cls, place, inherited
-        self._is_spec = cls.depth > 0
+        self._is_spec = bool(cls.indent)
         self._docstring = ""
         self._kept: list[Statement | str] = []
         """The members, and the comments of what is dropped."""
@@ -99,16 +98,12 @@ class SortedBody:
     def body(self) -> Body:
         """The user's part of the class, with the `edits` made."""
         cls, count = self._cls, self._before_last_field
-        closing = comment_lines(cls.closing_comments, cls.depth + 1)
-        above: Expression = (comment_lines(cls.comments_above, cls.depth),)
-        if not self._is_spec:
-            above = carried(cls.prefix, self._place.module)
         return Body(
-            prefix=(*above, comment_lines(cls.comments_in_brackets, cls.depth)),
+            prefix=(*carried(cls.prefix, self._place.module), cls.comments_in_brackets),
             header_comment=cls.header_comment,
             docstring=self._docstring,
             leading=self._carried(self._kept[:count]),
-            members=self._carried([*self._kept[count:], closing]),
+            members=self._carried([*self._kept[count:], cls.closing_comments]),
             comments={
                 each.name: (*each.comments, *(each.doc.comments if each.doc else ()))
                 for each in self.declarations
@@ -135,9 +130,9 @@ class SortedBody:
                 self._drop(statement)
             case outline.Class(name="Spec") if not self._is_spec and not self.spec:
                 self.spec = statement
-            case Declaration(name=name, annotation=annotation) if _is_field(
-                name, annotation.expression, self._place.within(annotation)
-            ) and not (self._is_spec and statement.default):
+            case Declaration(name=name, meaning=node) if _is_field(
+                name, node.annotation, self._place
+            ) and not (self._is_spec and node.value):
                 self.declarations.append(statement)
                 self._before_last_field = len(self._kept)
             case _:
@@ -146,10 +141,10 @@ class SortedBody:
                     self._kept.append(statement.doc)
 
     def _drop(self, statement: Statement) -> None:
-        self._kept.append(comment_lines(statement.comments, statement.depth))
+        self._kept.append(comment_lines(statement.comments, statement.indent))
 
     def _add_member(self, statement: Statement) -> None:
-        node, place = statement.meaning, self._place.within(statement)
+        node, place = statement.meaning, self._place
         match node:
             case ast.Assign([ast.Name("__name__")], value) | ast.AnnAssign(
                 ast.Name("__name__"), _, value
@@ -158,7 +153,7 @@ class SortedBody:
                 self._drop(statement)
                 return
             case ast.AnnAssign(ast.Name(name)):
-                self.members.setdefault(name, Spot(statement, node))
+                self.members.setdefault(name, node)
         self._kept.append(statement)
         for bound in chain(*bindings_in([node]).values()):
             name, inner = bound.name, bound.statement
@@ -172,9 +167,9 @@ class SortedBody:
             ):
                 message = f"`{name}` has no annotation"
                 fix = f"write `{name}: T = ...` for a field, or `{name}: ClassVar[T] = ...` for a constant"
-                self.problems.append(statement.diagnostic(inner, message, fix))
+                self.problems.append(place.source.diagnostic(inner, message, fix))
                 continue
-            self.members[name] = Spot(statement, inner)
+            self.members[name] = inner
             for each in [*getattr(inner, "decorator_list", []), bound.value]:
                 if each is not None:
                     callee = each.func if isinstance(each, ast.Call) else each
@@ -189,14 +184,13 @@ class SortedBody:
             if outer is not node and declares_field(outer, place):
                 message = "a field cannot depend on a condition"
                 fix = "declare it directly in the class"
-                self.problems.append(statement.diagnostic(outer, message, fix))
+                self.problems.append(place.source.diagnostic(outer, message, fix))
 
     def _is_callable(self, value: ast.expr, place: Place) -> bool:
         """Whether an unannotated value is plainly a method, a property or a class."""
 
         def own(node: ast.expr) -> object:
-            spot = self.members.get(getattr(node, "id", ""))
-            return spot and spot.node
+            return self.members.get(getattr(node, "id", ""))
 
         if isinstance(value, ast.Call):
             wraps = any(isinstance(own(each), Function) for each in value.args)

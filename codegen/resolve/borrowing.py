@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from extgen.codegen.base.diagnostics import BuildError
 from extgen.codegen.parse.meaning import declaring_parts
+from extgen.codegen.parse.sources import EXISTS
 from extgen.codegen.resolve.hierarchy import base_target, lineage, top_level_classes
 from extgen.codegen.resolve.module_finder import Module
 from extgen.codegen.resolve.names import Place, Target, imported
@@ -19,6 +20,8 @@ _BAKED_CALLS = ("extgen.", "numpy.")
 
 def borrowed_names(stub: Module) -> dict[Module, set[str]]:
     """Each other file, with the dotted names whose definitions the stub's module holds."""
+    if sum(each not in (None, EXISTS) for each in stub.finder.inputs.values()) < 2:
+        return {}  # the build has read no other file
     search = _Search()
     for target in top_level_classes(stub):
         search.visit_class(target)

@@ -21,31 +21,23 @@ _GENERATED_BASES = {
 
 
 class Edit(NamedTuple):
-    """A change to the user's own code, between two offsets of an excerpt's text."""
+    """A change to the user's own code, between two offsets of the stub's text."""
 
     start: int
     end: int
     text: Expression
 
 
-def carried(
-    excerpt: Excerpt,
-    module: Module,
-    edits: Iterable[Edit] = (),
-    only: ast.expr | None = None,
-) -> Expression:
-    """The excerpt's code, or `only` that of one node, as the output has it."""
-    position, end = excerpt.span(only) if only else excerpt.code_span
-    if "stub" in excerpt.code.lower():
-        edits = [
-            *edits,
-            *_stub_edits(only or excerpt.tree, Place(module, None, excerpt)),
-        ]
-    pieces: list[str | Symbol] = []
+def carried(excerpt: Excerpt, module: Module, edits: Iterable[Edit] = ()) -> Expression:
+    """The excerpt's code as the output has it."""
+    text, position = excerpt.file.text, excerpt.start
+    for node in excerpt.nodes if "stub" in excerpt.code.lower() else ():
+        edits = [*edits, *_stub_edits(node, Place(module))]
+    pieces: list[str | Symbol] = [excerpt.before]
     for edit in sorted(edits, key=lambda each: each[:2]):
-        pieces += [excerpt.text[position : edit.start], *edit.text]
+        pieces += [text[position : edit.start], *edit.text]
         position = edit.end
-    return (*pieces, excerpt.text[position:end])
+    return (*pieces, text[position : excerpt.end], excerpt.after)
 
 
 def _is_stub(importer: Module, name: str, level: int = 0) -> bool:

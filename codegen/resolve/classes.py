@@ -9,9 +9,8 @@ from typing import Any, cast, get_origin
 
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
 from extgen.codegen.model import Body, StubClass, Symbol
-from extgen.codegen.parse.excerpts import Excerpt
 from extgen.codegen.parse.outline import Declaration, outline_of
-from extgen.codegen.parse.source_file import Located, Spot
+from extgen.codegen.parse.source_file import Located
 from extgen.codegen.resolve import dynamic, generics, headers, methods
 from extgen.codegen.resolve import fields as field_rules
 from extgen.codegen.resolve.bindings import names_read
@@ -111,13 +110,12 @@ class _Resolution:
         except BuildError as error:
             self.problems += error.diagnostics
 
-    def report(self, where: Located | Spot, message: str, fix: str) -> None:
-        spot = where if isinstance(where, Spot) else Spot(self.outside.source, where)
-        self.problems.append(spot.source.diagnostic(spot.node, message, fix))
+    def report(self, where: Located, message: str, fix: str) -> None:
+        self.problems.append(self.outside.source.diagnostic(where, message, fix))
 
     def report_field(self, name: str, message: str, fix: str) -> None:
         """An error at the field's declaration, or at the class that inherits it."""
-        where = self.nodes[name].spot if name in self.nodes else self.cls
+        where = self.nodes[name].meaning if name in self.nodes else self.cls
         self.report(where, message, fix)
 
     def finish(self) -> StubClass:
@@ -219,7 +217,7 @@ class _Resolution:
             name = statement.name
             if name in self.nodes:
                 message = f"`{name}` is declared twice, first on line {self.nodes[name].lineno}"
-                self.report(statement.spot, message, "remove or rename one")
+                self.report(statement.meaning, message, "remove or rename one")
                 continue
             self.nodes[name] = statement
             with self.collecting():
@@ -229,8 +227,8 @@ class _Resolution:
                     self.options["kw_only"],
                     self.inside,
                 )
-            if statement.default is not None:
-                self._check_default_names(statement.default, with_defaults)
+            if statement.meaning.value is not None:
+                self._check_default_names(statement.meaning.value, with_defaults)
                 with_defaults.add(name)
         sizes = {name for name, f in self.fields.items() if field_rules.may_be_int(f)}
         for name, each in self.fields.items() if sizes else ():
@@ -258,8 +256,7 @@ class _Resolution:
         for name, message, fix in (*problems, *rules(fields)):
             self.report_field(name, message, fix)
 
-    def _check_default_names(self, excerpt: Excerpt, earlier_fields: set[str]) -> None:
-        default, outside = excerpt.expression, self.outside.within(excerpt)
+    def _check_default_names(self, default: ast.expr, earlier_fields: set[str]) -> None:
         # In `np.zeros(3)` or `float("nan")`, a field of that name is plainly not meant.
         heads = {
             each.func if isinstance(each, ast.Call) else each.value
@@ -269,12 +266,12 @@ class _Resolution:
         for node in names_read(default):
             if node.id not in earlier_fields:
                 continue
-            outer = outside.find(node)
+            outer = self.outside.find(node)
             if outer is None or outer.value is not None or node not in heads:
                 message = f"a default cannot use the field `{node.id}`"
                 where = "`__init__`" if self.is_record else "a property"
                 fix = f"use a constant for both, or compute it in {where}"
-                self.report(Spot(excerpt, node), message, fix)
+                self.report(node, message, fix)
         assert self.target.bound is not None
         position = self.target.bound.position
         for node in early_uses(default, position, self.outside.module):
@@ -282,7 +279,7 @@ class _Resolution:
             if self.is_record and not is_own:
                 message = f"a default cannot use `{node.id}` before it is defined"
                 fix = f"define it above {self.cls.name}, or add `| None` and default to None"
-                self.report(Spot(excerpt, node), message, fix)
+                self.report(node, message, fix)
 
     def _check_members(self) -> None:
         generated = field_rules.GENERATED_MEMBERS if self.is_record else {"__init__"}
@@ -312,9 +309,9 @@ class _Resolution:
         if not self.options["batchable"] or self.options["by_key"]:
             return
         for name in _ROW_MEMBERS:
-            where: ast.ClassDef | Spot = self.sorted.members.get(name, self.cls)
+            where = self.sorted.members.get(name, self.cls)
             owner, member = self.bases.members.get(name, (self.target, None))
-            if isinstance(where, Spot):
+            if name in self.sorted.members:
                 owner, member = self.target, cast(ast.stmt, where.node)
             if member is not None and not methods.extends_inherited(member, name):
                 message = (
@@ -354,8 +351,8 @@ class _Resolution:
         names = {*self.fields, *self.nodes}
         is_diverted = not is_spec and "__init__" in self.bases.in_front
         first_parent = self.parents[0] if self.parents and not is_diverted else None
+        place = self.outside
         for function, statement in body.functions:
-            place = self.outside.within(statement)
             if self.parents_known:
                 self.problems += methods.forbidden_writes(function, names, place)
             if function.name == "__init__":
@@ -368,12 +365,11 @@ class _Resolution:
         spec = self.sorted.spec
         if spec is not None and not self.is_record:
             self.report(
-                spec.spot, "an options class has no Spec", "remove or rename it"
+                spec.meaning, "an options class has no Spec", "remove or rename it"
             )
         if spec is None or not self.is_record:
             return Body()
-        cls, place = spec.meaning, self.outside.within(spec)
-        assert isinstance(cls, ast.ClassDef)
+        cls, place = spec.meaning, self.outside
         allowed = {"object", *[f"{parent.symbol.name}.Spec" for parent in self.parents]}
         options = [each.value for each in cls.keywords]
         for node in (*cls.bases, *options, *cls.decorator_list):
@@ -383,7 +379,7 @@ class _Resolution:
                     "`Spec` takes no bases but SpecStub, and no options or decorators"
                 )
                 fix = "write `class Spec:`; it derives from the parent's by itself"
-                self.report(Spot(spec, node), message, fix)
+                self.report(node, message, fix)
         body = SortedBody(spec, self.inside)
         self.problems += body.problems
         reserved = field_rules.SPEC_MEMBERS | {"__slots__"}
@@ -400,6 +396,6 @@ class _Resolution:
                 fix = suggestion(
                     each.name, self.fields, f"declare it in {self.cls.name}"
                 )
-                self.report(each.spot, message, fix)
+                self.report(each.meaning, message, fix)
         self._read_methods(body, is_spec=True)
         return body.body()

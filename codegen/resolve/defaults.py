@@ -50,12 +50,12 @@ def _given_default(node: ast.expr, place: Place) -> tuple[ast.expr, bool]:
     return node, False
 
 
-def read_default(excerpt: Excerpt, kind: FieldType, path: str, place: Place) -> Default:
+def read_default(given: ast.expr, kind: FieldType, path: str, place: Place) -> Default:
     """The default of the field at `path`, such as "Toy.price"."""
     assert place.owner is not None
-    owner, place = place.owner, place.within(excerpt)
+    owner, file = place.owner, place.module.source
     is_lazy = lineage(owner).kind == "options"  # made anew for each instance
-    node, is_factory = _given_default(excerpt.expression, place)
+    node, is_factory = _given_default(given, place)
     _check_no_maker_inside(node, place)
     if is_factory:
         _check_callable(node, place)
@@ -68,9 +68,8 @@ def read_default(excerpt: Excerpt, kind: FieldType, path: str, place: Place) -> 
             inline = ("(", *inline, ")()" if is_factory else ")")
     if inline is not None:
         return Default(owner.symbol, inline)
-    return Default(
-        owner.symbol, None, carried(excerpt, place.module, only=node), is_factory
-    )
+    source = carried(Excerpt(file, [node], *file.span(node)), place.module)
+    return Default(owner.symbol, None, source, is_factory)
 
 
 def _inline(

@@ -66,21 +66,21 @@ def read_field(
     """The field that a statement declares, or declares again."""
     assert place.owner is not None
     name, doc = statement.name, statement.doc.literal if statement.doc else None
-    annotation, at = statement.annotation.expression, place.within(statement.annotation)
-    kind, old_names, is_transient = read_annotation(annotation, at)
+    annotation = statement.meaning.annotation
+    kind, old_names, is_transient = read_annotation(annotation, place)
     path = f"{place.owner.symbol.name}.{name}"
     default = None
-    if statement.default:
-        default = read_default(statement.default, kind, path, place)
+    if statement.meaning.value:
+        default = read_default(statement.meaning.value, kind, path, place)
     if inherited and not narrows(kind, inherited.type):
-        raise at.error(
+        raise place.error(
             annotation,
-            f"`{name}` is inherited, and `{at.brief(annotation)}` is not a narrower type",
+            f"`{name}` is inherited, and `{place.brief(annotation)}` is not a narrower type",
             "change only its default or its Shape, narrow its type, or add a new field",
         )
     before = inherited or Field(name, kind, kind, kw_only)
     if default is None and before.default is not None:
-        check_inherited_default(before.default, kind, path, annotation, at)
+        check_inherited_default(before.default, kind, path, annotation, place)
     return replace(
         before,
         type=kind,

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import extgen
 from extgen.codegen.base.diagnostics import BuildError
 from extgen.codegen.model import OWN_PARAMETERS, Symbol
-from extgen.codegen.parse.source_file import Located, Quoted, Source, Spot
+from extgen.codegen.parse.source_file import Located, Quoted, Source
 from extgen.codegen.resolve.bindings import Bound, bindings_in, head
 from extgen.codegen.resolve.module_finder import Module
 from extgen.runtime.base.suggestions import nearest
@@ -46,7 +46,7 @@ class Place:
     owner: "Target | None" = None
     """The class in whose body it stands."""
     part: Source | None = None
-    """The excerpt or the string annotation that it was read from, if not the file."""
+    """The string annotation that it was read from, if not the file."""
     arguments: Mapping[str, tuple[ast.expr, "Place"]] = field(default_factory=dict)
     """Inside a generic alias: what each type variable stands for."""
     generic: "Target | None" = None
@@ -58,10 +58,6 @@ class Place:
     def source(self) -> Source:
         """What its nodes come from."""
         return self.part or self.module.source
-
-    def within(self, part: Source) -> "Place":
-        """The same place, for the nodes of an excerpt or a string."""
-        return replace(self, part=part)
 
     def text(self, node: ast.expr) -> str:
         """The expression as written."""
@@ -107,11 +103,11 @@ class Place:
 
     def unquoted(self, node: ast.Constant) -> tuple[ast.expr, "Place"]:
         """The expression inside a string annotation."""
-        quoted = Quoted(str(node.value), Spot(self.source, node))
+        quoted = Quoted(str(node.value), self.source, node)
         with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
             match quoted.tree.body:
                 case [ast.Expr(expression)]:
-                    return expression, self.within(quoted)
+                    return expression, replace(self, part=quoted)
         fix = 'write a type; a shape goes in Annotated[NDArray[np.float32], Shape("n", "m")]'
         raise self.error(node, f"{self.brief(node)} is not a type", fix)
 

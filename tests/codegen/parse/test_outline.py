@@ -1,4 +1,4 @@
-"""What libcst finds in a stub, and where errors in it point."""
+"""What libcst finds in a stub, and how its text is kept."""
 
 import ast
 from pathlib import Path
@@ -51,12 +51,7 @@ def read(text):
 def test_fields_defaults_docs_and_members():
     cls = read(AWKWARD)[1].classes["Größe"]
     doc, *fields, method, spec, filler = cls.body
-    assert [(f.name, f.annotation.code[:5], f.default.code[:6]) for f in fields] == [
-        ("int", "int", "int"),
-        ("é", "é", "é, (é)"),
-        ("long", "tuple", "i"),
-        ("fit", "(j)", "(  # b"),
-    ]
+    assert [each.name for each in fields] == ["int", "é", "long", "fit"]
     assert (doc.literal, fields[1].doc.literal) == ('"""Doc."""', '"About é."')
     assert fields[2].comments == ["# comment", "# why"]
     assert method.code.startswith("    def method(self):\n")
@@ -64,31 +59,30 @@ def test_fields_defaults_docs_and_members():
     assert cls.prefix.code == "\n@tag(f)\n\n# between\n"
 
 
-def places(source, node):
-    found = [each for each in ast.walk(node) if isinstance(each, ast.Name | ast.stmt)]
-    return [source.diagnostic(each, "", "") for each in found]
-
-
-def assert_placed(file, statements, nodes):
+def assert_whole_lines(statements, nodes):
+    """Each statement's code means what it meant in the file."""
     flat = [s for each in statements for s in (each, getattr(each, "doc", None)) if s]
     for statement, node in zip(flat, nodes, strict=True):
-        assert ast.dump(statement.meaning) == ast.dump(node)
-        assert places(statement, statement.meaning) == places(file, node)
+        code = f"if 1:\n{statement.code}" if statement.indent else statement.code
+        (alone,) = ast.parse(code).body
+        assert ast.dump(alone.body[0] if statement.indent else alone) == ast.dump(node)
+        assert statement.lineno == node.lineno
         if isinstance(statement, outline.Class):
-            assert_placed(file, statement.body, node.body)
-        if isinstance(statement, outline.Declaration):
-            pairs = [(statement.annotation, node.annotation)]
-            pairs += [(statement.default, node.value)] if node.value else []
-            for excerpt, part in pairs:
-                assert places(excerpt, excerpt.expression) == places(file, part)
+            assert_whole_lines(statement.body, node.body)
 
 
 @pytest.mark.parametrize("indent", ["    ", "\t", " ", " " * 8])
-def test_errors_point_where_python_would(indent):
-    # libcst drops the space before this colon, which moves what follows on its line.
-    text = AWKWARD.replace("m :", "m:").replace("\n    ", f"\n{indent}")
-    file, found = read(text)
-    assert_placed(file, found.statements, ast.parse(text).body)
+def test_statements_are_cut_out_as_they_are_written(indent):
+    text = AWKWARD.replace("\n    ", f"\n{indent}")
+    found = read(text)[1]
+    assert_whole_lines(found.statements, ast.parse(text).body)
+    assert (
+        "".join(each.code for each in found.statements[-2:]) == text.partition("e\n")[2]
+    )
+    assert [each.code for each in found.statements[1:3]] == [
+        "b = b\n",
+        "b = b  # twice\n",
+    ]
 
 
 def test_libcst_reads_a_stub_once_and_as_it_is_written(build, monkeypatch):

@@ -78,22 +78,19 @@ def test_our_imports_wait_for_code_that_sets_up_the_process(build):
     assert text.index("os.environ") < text.index("numpy") < text.index("extgen")
 
 
-def test_deferred_imports_join_the_stubs_own_block(build):
+def test_an_import_in_a_cycle_is_for_checkers_and_ours_has_a_stand_in(build):
     stub = """\
-        from typing import TYPE_CHECKING
         from extgen import RecordStub
         from other_stub import Other
-
-        if TYPE_CHECKING:
-            import torch
 
         class A(RecordStub):
             other: "Other | None"
         """
     other = "from out_stub import A\nclass Other(A):\n  y: int"
-    text = head(build, stub, **{"other_stub.py": other})
-    assert text.count("if TYPE_CHECKING:") == 1
-    assert text.endswith("CHECKING:\n    from other import Other\n    import torch")
+    assert head(build, stub, **{"other_stub.py": other}).endswith(
+        "if TYPE_CHECKING:\n    import other as _other\n    from other import Other\n"
+        'else:\n    _other = _rt.Late("other")'
+    )
 
 
 @pytest.mark.parametrize(
