@@ -59,6 +59,7 @@ from extgen.runtime.base.tensors import (
     to_numpy,
 )
 from extgen.runtime.base.torch_tracing import is_compiling, untraced
+from extgen.runtime.base.tracebacks import hiding_frames
 from extgen.runtime.fields import field_types
 from extgen.runtime.fields.base import Context, FieldType, first_batch_shape
 from extgen.runtime.fields.candidates import UNDECLARED, Candidates

@@ -86,6 +86,8 @@ def may_import(part, path, name):
     match part, name.split("."):
         case "library", ["extgen", "_publish"]:
             return True
+        case "library", ["extgen", "codegen", *_]:
+            return path == "testing/coverage.py"  # which reads stubs
         case "library", ["extgen", "runtime", module, *_]:
             return module == "interface" and own != "introspect"
         case "library", ["extgen", layer, *_]:

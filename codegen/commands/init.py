@@ -3,10 +3,12 @@
 import argparse
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from extgen.codegen.base.diagnostics import BuildError
 from extgen.codegen.base.report import os_failure, shown
+from extgen.codegen.base.stub_paths import output_path
 from extgen.codegen.project.discovery import configured_paths, discover
 from extgen.codegen.project.projects import Projects, nearest_root
 from extgen.codegen.project.pyproject import (
@@ -15,6 +17,7 @@ from extgen.codegen.project.pyproject import (
     parse_pyproject,
     read_pyproject,
 )
+from extgen.codegen.render import header
 from extgen.storage.atomic_file import atomic_write
 
 _TABLE = """\
@@ -69,10 +72,18 @@ def run(arguments: argparse.Namespace) -> int:
     if has_work:
         _add_table(pyproject)
         print(f"added [tool.extgen] to {shown(path)}")
-    if stub := _place_for_first_stub(pyproject):
-        _write(stub, _FIRST_STUB.encode())
-        print(f"wrote {shown(stub)}")
+    projects = Projects({})
+    project = projects.of(root)
+    if project.diagnostics:
+        raise BuildError(*project.diagnostics)
+    paths = list(configured_paths(project).values())
+    stubs = sorted(filter(_is_ours, discover(paths, projects).stubs))
+    if not stubs:
+        stubs = [_place_for_first_stub(pyproject, paths[0])]
+        _write(stubs[0], _FIRST_STUB.encode())
+        print(f"wrote {shown(stubs[0])}")
         has_work = True
+    _mark_as_generated(map(output_path, stubs), root / ".gitattributes")
     if not has_work:
         print("this project already has settings and stubs")
     elif root == Path.cwd() or root in Path.cwd().parents:
@@ -101,18 +112,10 @@ def _add_table(pyproject: Pyproject) -> None:
     _write(path, new)
 
 
-def _place_for_first_stub(pyproject: Pyproject) -> Path | None:
-    """A free name in the project's package, or None if there are stubs already."""
+def _place_for_first_stub(pyproject: Pyproject, path: Path) -> Path:
+    """A free name in the project's package."""
     root = pyproject.path.parent
-    projects = Projects({})
-    project = projects.of(root)
-    if project.diagnostics:
-        raise BuildError(*project.diagnostics)
-    paths = list(configured_paths(project).values())
-    if any(map(_is_ours, discover(paths, projects).stubs)):
-        return None
-
-    folder = paths[0] if paths[0].suffix not in (".py", ".pyi") else paths[0].parent
+    folder = path.parent if path.suffix in (".py", ".pyi") else path
     table = pyproject.data.get("project")
     name = table.get("name") if isinstance(table, dict) else None
     package = re.sub(r"\W+", "_", str(name or root.name)).lower()
@@ -132,7 +135,27 @@ def _place_for_first_stub(pyproject: Pyproject) -> Path | None:
 
 
 def _is_ours(stub: Path) -> bool:
-    return stub.is_file() and b"extgen" in stub.read_bytes()
+    """Other tools write `*_stub.py` too."""
+    is_built = header.stub_of(output_path(stub)) == stub
+    return is_built or (stub.is_file() and b"extgen" in stub.read_bytes())
+
+
+def _mark_as_generated(modules: Iterable[Path], path: Path) -> None:
+    """Name each module, since no pattern could match them and no other file."""
+    old = path.read_bytes() if path.exists() else b""
+    lines = []
+    for module in filter(lambda each: each.is_relative_to(path.parent), modules):
+        name = module.relative_to(path.parent).as_posix()
+        pattern = os.fsencode("/" + re.sub(r"[\\*?[]", r"\\\g<0>", name))
+        line = re.sub(rb"\s", b"[[:space:]]", pattern) + b" "
+        is_marked = re.search(rb"(?m)^" + re.escape(line) + rb".*linguist-gen", old)
+        if not is_marked and (not module.exists() or header.stub_of(module)):
+            lines.append(line + b"linguist-generated")
+    if lines:
+        ending = b"\r\n" if b"\r\n" in old else b"\n"
+        gap = ending if old and not old.endswith(b"\n") else b""
+        _write(path, old + gap + b"".join(line + ending for line in lines))
+        print(f"marked generated modules in {shown(path)}")
 
 
 def _write(path: Path, content: bytes) -> None:

@@ -85,7 +85,11 @@ class Link:
                 by_name[copy.qualified_name.partition(".")[0]].append(pair)
             if by_name:
                 given = [f"{n}={{{', '.join(each)}}}" for n, each in by_name.items()]
-                call = lay_out(f"{self._name}.locate({', '.join(given)})", width)
+                line = end + added + 3  # after two blank ones
+                call = f"{self._name}.locate(lambda: {line}, {', '.join(given)})"
+                call = lay_out(call, width).replace(
+                    f"(\n    lambda: {line},", f"(\n    lambda: {line + 1},"
+                )
                 new = f"\n\n{call}".split("\n")[:-1]
                 lines[end + added : end + added] = new
                 added += len(new)

@@ -5,7 +5,7 @@ import contextlib
 import pkgutil
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, cast, get_origin
+from typing import Any, get_origin
 
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
 from extgen.codegen.model import Body, StubClass, Symbol
@@ -312,7 +312,7 @@ class _Resolution:
             where = self.sorted.members.get(name, self.cls)
             owner, member = self.bases.members.get(name, (self.target, None))
             if name in self.sorted.members:
-                owner, member = self.target, cast(ast.stmt, where.node)
+                owner, member = self.target, self.sorted.members[name]
             if member is not None and not methods.extends_inherited(member, name):
                 message = (
                     f"`{owner.symbol.name}.{name}` hides the one that `batchable` gives"

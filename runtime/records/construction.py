@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 from extgen.runtime.base.autograph import unconverted
 from extgen.runtime.base.on_demand import CACHING
 from extgen.runtime.base.torch_tracing import is_compiling
+from extgen.runtime.base.tracebacks import hiding_frames
 from extgen.runtime.fields.base import Context, FieldType
 from extgen.runtime.records import as_dataclass
 from extgen.runtime.records.factories import Made
@@ -38,6 +39,7 @@ _made: dict[int, dict[str, Any]] = {}
 """By the id of a record in its `__init__`: the defaults that `super().__init__` made."""
 
 
+@hiding_frames
 def convert(record: Record, name: str, value: Any) -> Any:
     """Convert and check the value of a field that shares no sizes with others."""
     path = field_place(type(record).__name__, name)
@@ -50,6 +52,7 @@ def form_at(record: Record, name: str) -> Form:
 
 
 @unconverted
+@hiding_frames
 def validated(record: _R) -> _R:
     """The record, once its fields and its `__validate__` have passed again."""
     record._schema_.check(record)
@@ -57,6 +60,7 @@ def validated(record: _R) -> _R:
     return record
 
 
+@hiding_frames
 def default(path: str, kind: FieldType, value: Any) -> Any:
     """A field's default: converted once, with read-only arrays of its own."""
     from extgen.runtime.fields.dynamic import settled
@@ -66,6 +70,7 @@ def default(path: str, kind: FieldType, value: Any) -> Any:
     return frozen_copy(converted, kind.form or form_of(converted))
 
 
+@hiding_frames
 def assign_spec(spec: RecordSpec[Any], *values: Any) -> None:
     """Check one spec or static value for each field, and store them."""
     cls = spec._record_class_

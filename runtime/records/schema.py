@@ -13,6 +13,7 @@ from extgen.runtime.base.errors import ShapeError, wrong_type
 from extgen.runtime.base.on_demand import BATCH_DEFAULTS
 from extgen.runtime.base.tensors import has_elements
 from extgen.runtime.base.torch_tracing import is_compiling, untraced
+from extgen.runtime.base.tracebacks import hiding_frames
 from extgen.runtime.fields.base import Context, FieldType, first_batch_shape
 from extgen.runtime.fields.sizes import BATCH
 from extgen.runtime.records.factories import (
@@ -271,6 +272,7 @@ class Schema:
             return self._default_cells[name]
         return cell_of(itertools.repeat(value), shape)
 
+    @hiding_frames
     def assign(self, record: Any, values: Iterable[Any]) -> None:
         """Convert the values and put them in the record's slots."""
         cls = type(record)

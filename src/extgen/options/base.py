@@ -20,6 +20,7 @@ from extgen.runtime.interface import (
     Context,
     form_of,
     frozen_leaf,
+    hiding_frames,
     map_leaves,
     show_call,
 )
@@ -128,6 +129,7 @@ class Options(Holder):
             self._use_default_(name, self._defaults_[name].original)
         self._validate_or_restore_(*before)
 
+    @hiding_frames
     def _store_(self, name: str, value: Any, owner_path: str = "") -> None:
         """Convert and assign a value, without calling `__validate__`."""
         _require_mutable(self, name)

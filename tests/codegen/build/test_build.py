@@ -182,7 +182,7 @@ def test_renaming_a_stub_moves_its_module(built):
     assert built.build() == ["wrote maps.py", "removed geo.py"]
     (built / "maps_stub.py").rename(built / "maps_stub.pyi")
     assert built.build() == ["wrote maps.py"]
-    assert "from maps_stub.pyi\n" in built.read("maps.py")
+    assert "from maps_stub.pyi:" in built.read("maps.py")
 
 
 def test_two_stubs_for_one_module_are_an_error(built):

@@ -11,6 +11,7 @@ def test_init_then_build_gives_a_working_class(workspace):
     assert workspace.extgen("init").out.splitlines() == [
         "added [tool.extgen] to pyproject.toml",
         "wrote records_stub.py",
+        "marked generated modules in .gitattributes",
         "next, run `extgen build`",
     ]
     assert workspace.build() == ["wrote records.py"]
@@ -18,6 +19,42 @@ def test_init_then_build_gives_a_working_class(workspace):
     assert workspace.python(code) == "2.0"
     for tool in (["black", "--check"], ["ruff", "check"]):
         assert workspace.run(sys.executable, "-m", *tool, "records_stub.py").status == 0
+
+
+def test_git_takes_the_modules_for_generated_and_no_other_file(workspace):
+    workspace.git("init")
+    workspace.write(".gitattributes", b"*.png binary\r\n/kept.py -linguist-generated")
+    modules = ["geo.py", "my pkg/[a]*.py", "pkg/größe.py"]
+    others = [
+        "pkg/geo.py",
+        "my pkg/ab.py",
+        "geo_stub.py",
+        "grpc.py",
+        "own.py",
+        "kept.py",
+    ]
+    for module in (*modules, "kept.py", "own.py"):
+        workspace.write(module.replace(".py", "_stub.py"), record_stub())
+    workspace.write("grpc_stub.py", "x = 1\n")
+    workspace.write("own.py", "x = 1\n")
+    assert workspace.extgen("init").status == 0
+
+    def marked(*names):
+        out = workspace.git("check-attr", "-z", "linguist-generated", *names).split(
+            "\0"
+        )
+        return [
+            name
+            for name, value in zip(out[::3], out[2::3], strict=False)
+            if value == "set"
+        ]
+
+    assert marked(*modules, *others) == modules
+    assert (workspace / ".gitattributes").read_bytes().count(b"\r\n") == 5
+    workspace.write("later_stub.py", record_stub())
+    workspace.extgen("init")
+    assert marked("later.py") == ["later.py"]
+    assert workspace.read(".gitattributes").count("/geo.py") == 1
 
 
 def test_a_second_init_changes_nothing(workspace):
@@ -59,7 +96,7 @@ def test_existing_files_keep_every_byte(workspace):
 def test_a_project_with_stubs_gets_only_settings(workspace):
     workspace.write("geo_stub.py", record_stub())
     workspace.extgen("init")
-    assert set(workspace.files()) == {"geo_stub.py", "pyproject.toml"}
+    assert set(workspace.files()) == {"geo_stub.py", "pyproject.toml", ".gitattributes"}
 
 
 def test_a_named_folder_is_made(workspace):

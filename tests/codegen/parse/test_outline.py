@@ -77,7 +77,8 @@ def test_statements_are_cut_out_as_they_are_written(indent):
     found = read(text)[1]
     assert_whole_lines(found.statements, ast.parse(text).body)
     assert (
-        "".join(each.code for each in found.statements[-2:]) == text.partition("e\n")[2]
+        "".join(each.code for each in found.statements[-2:])
+        == text.partition("e = e\n")[2]
     )
     assert [each.code for each in found.statements[1:3]] == [
         "b = b\n",

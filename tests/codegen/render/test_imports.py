@@ -55,6 +55,11 @@ def test_the_stubs_imports_and_ours_are_one_block(build):
         from sizes import N
         from extgen import ArraySpec, Shape
         from extgen.runtime.support import RUNTIME_3 as _rt, _KEEP, _ndarray, _new
+
+        if TYPE_CHECKING:
+            import torch as _torch
+        else:
+            _torch = _rt.Late("torch")
         ''').strip()
 
 
