@@ -27,12 +27,12 @@ class Clip(RecordStub):
 
     def louder(self, gain):
         """No statement."""
-        if gain < 0:
-            raise ValueError("negative")
         if gain > LIMIT:  # pragma: no cover
             gain = LIMIT
         if gain == 0.5:
             raise NotImplementedError
+        if gain < 0:
+            raise ValueError("negative")
         return max(
             gain,
             1,
@@ -80,12 +80,12 @@ def test_a_stubs_lines_are_those_of_its_functions(tmp_path, settings):
     files = json.loads(workspace.read("coverage.json"))["files"]
     assert not files.keys() & {"pkg/sound.py", "pkg/geo.py", "pkg/idle.py"}
     sound = files["pkg/sound_stub.py"]
-    assert sound["executed_lines"] == [8, 16, 20, 24, 26, 36, 38]
-    assert sound["missing_lines"] == [21, 33]
-    assert sound["excluded_lines"] == [22, 23, 25]
+    assert sound["executed_lines"] == [8, 16, 22, 24, 26, 36, 38]
+    assert sound["missing_lines"] == [25, 33]
+    assert sound["excluded_lines"] == [20, 21, 23]
     assert sound["summary"]["num_statements"] == 9
     if "branch" in settings:
-        assert sound["missing_branches"] == [[20, 21]]
+        assert sound["missing_branches"] == [[24, 25]]
     if settings:
         assert files["pkg/idle_stub.py"]["missing_lines"] == [6]
         assert files["pkg/grpc_stub.py"]["missing_lines"] == [1]

@@ -28,6 +28,13 @@ from extgen.runtime.interface import (
 _T = TypeVar("_T")
 
 
+class _Default(NamedTuple):
+    live: Any
+    """What reads return. Nested options and lists can be changed in place."""
+    original: Any
+    """A private copy, to tell whether they were, and to undo it."""
+
+
 class Options(Holder):
     """Mutable, type-checked settings that know which of them were set.
 
@@ -51,9 +58,9 @@ class Options(Holder):
     """What was assigned."""
     _presets_: dict[str, Any]
     """Defaults that an owner chose, as in `threading: Threading = Threading(workers=2)`."""
-    _defaults_: "dict[str, _Default]"
+    _defaults_: dict[str, _Default]
     """The defaults that have been read."""
-    _owners_: "list[weakref.ref[Options]]"
+    _owners_: list[weakref.ref["Options"]]
     """The options that it is or was nested in, whose checks a change must pass too."""
     _frozen_: bool
 
@@ -164,7 +171,7 @@ class Options(Holder):
         return value
 
     def _validate_or_restore_(
-        self, values: dict[str, Any], defaults: "dict[str, _Default]"
+        self, values: dict[str, Any], defaults: dict[str, _Default]
     ) -> None:
         try:
             self._validate_outwards_()
@@ -220,13 +227,6 @@ class Options(Holder):
                     pair = map_leaves(frozen_leaf, pair, form_of(pair))
                 self._defaults_[name] = _Default(self._adopt_(pair[0]), pair[1])
         self._frozen_ = state["frozen"]
-
-
-class _Default(NamedTuple):
-    live: Any
-    """What reads return. Nested options and lists can be changed in place."""
-    original: Any
-    """A private copy, to tell whether they were, and to undo it."""
 
 
 _O = TypeVar("_O", bound=Options)
