@@ -35,6 +35,11 @@ SURROGATE = re.compile("[\ud800-\udfff]")
 _FLOAT = re.compile(r"nan|-?(inf|\d+(\.\d+)?(e[-+]?\d+)?)", re.ASCII)
 _ZONE_KEY = re.compile(r"[\w+-]{1,40}(/[\w+-]{1,40}){0,4}", re.ASCII)
 _MICROSECOND = dt.timedelta(microseconds=1)
+_USE_A_ZONE = 'make the time zone a zoneinfo.ZoneInfo("Area/City") or datetime.timezone'
+_USE_PLAIN_VALUES = (
+    "mark its field Transient to leave it out, use plain values, tuples, enums or "
+    "records, or give its class to extgen.register_composite"
+)
 _FLAVOURS: dict[type, str] = {
     pathlib.PurePosixPath: "pure posix",
     pathlib.PureWindowsPath: "pure windows",
@@ -93,6 +98,10 @@ def _float(text: str) -> float:
     return math.nan if text == "nan" else float(text)
 
 
+def _complex(real: str, imaginary: str) -> complex:
+    return complex(_float(real), _float(imaginary))
+
+
 def _decimal(text: str) -> Decimal:
     number = Decimal(text, Context(traps=[InvalidOperation]))
     return _require(not number.is_snan(), "it signals", number)
@@ -116,12 +125,8 @@ def _duration(cls: Any, text: str) -> Any:
 
 
 def _iso(example: str, *also_reads: type) -> Text:
-    return Text(
-        example,
-        lambda cls, x: cls.fromisoformat(str(x)),
-        methodcaller("isoformat"),
-        also_reads,
-    )
+    write = methodcaller("isoformat")
+    return Text(example, lambda cls, x: cls.fromisoformat(str(x)), write, also_reads)
 
 
 def _clock(cls: Any) -> Form:
@@ -167,9 +172,7 @@ def write_dimensions(shape: Shape) -> list[Any]:
 
 def read_shape(data: list[Any]) -> Shape:
     """The inverse of `write_dimensions`."""
-    return Shape(
-        *[... if type(each) is str and each == "..." else each for each in data]
-    )
+    return Shape(*[... if type(x) is str and x == "..." else x for x in data])
 
 
 def _name(cls: type) -> str:
@@ -177,9 +180,8 @@ def _name(cls: type) -> str:
 
 
 def _named_text(value: Any) -> tuple[str, str]:
-    cls = (
-        pathlib.Path if isinstance(value, pathlib.Path) else type(value)
-    )  # any system's
+    # Any system can read a `Path`.
+    cls = pathlib.Path if isinstance(value, pathlib.Path) else type(value)
     return _name(cls), write_text(cls, value)
 
 
@@ -198,12 +200,7 @@ TABLE: dict[type, Row] = {
     int: Row(Form("int", hex, lambda text: int(text, 16))),
     float: Row(Form("float", repr, _float), tagged=Form("$float", repr, float)),
     complex: Row(
-        Form(
-            "complex",
-            lambda x: (repr(x.real), repr(x.imag)),
-            lambda *texts: complex(*map(_float, texts)),
-            (str, str),
-        ),
+        Form("complex", lambda x: (repr(x.real), repr(x.imag)), _complex, (str, str)),
         Text("1+2j", also_reads=(int, float)),
         Form("$complex", repr, complex),
     ),
@@ -262,25 +259,14 @@ def write_node(value: Any) -> Any:
         return value
     if kind is int and abs(value) < 2**53:  # many parsers read every number as a double
         return value
-    if kind not in TABLE or (node := TABLE[kind].node) is None:
-        if isinstance(value, dt.tzinfo):
-            reason = f"a file has no way to hold the time zone {describe(value)}"
-            raise Refusal(
-                reason, 'use zoneinfo.ZoneInfo("Area/City") or a datetime.timezone'
-            )
-        raise Refusal(
-            f"a file has no way to hold {describe(value)}",
-            "mark its field Transient to leave it out, use plain values, tuples, enums or "
-            "records, or give its class to extgen.register_composite",
-        )
     try:
+        if kind not in TABLE or (node := TABLE[kind].node) is None:
+            raise ValueError
         parts = node.write(value) if len(node.parts) > 1 else [node.write(value)]
     except ValueError as error:
-        raise Refusal(f"a file has no way to hold {describe(value)}: {error}") from None
-    return [
-        node.tag,
-        *[each if type(each) is list else write_node(each) for each in parts],
-    ]
+        fix = _USE_A_ZONE if isinstance(value, dt.tzinfo) else _USE_PLAIN_VALUES
+        raise Refusal(f"a file has no way to hold {describe(value)}", fix) from error
+    return [node.tag, *[x if type(x) is list else write_node(x) for x in parts]]
 
 
 def read_node(tree: Any) -> Any:

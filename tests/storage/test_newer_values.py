@@ -274,6 +274,8 @@ def test_save_warns_of_what_load_would_refuse(m, tmp_path):
     ) as seen:
         extgen.save(tmp_path / "f", [m.Tree({"k": seeds})])
     assert seen[0].filename == __file__
+    with pytest.raises(extgen.ShapeError, match="load it with `like=`"):
+        extgen.load(tmp_path / "f")
     assert extgen.load(tmp_path / "f", like=[m.Tree({"k": seeds})])[0].it["k"] == seeds
     with pytest.warns(UserWarning, match=r"Packed\.n: expected int8"):
         dumps(extgen.pack(nest.map_structure(lambda x: x + 0.5, point)))

@@ -101,11 +101,8 @@ def read_items(data: Any, rule: DtypeRule, path: str) -> Any:
 
 def is_time_text(data: Any, rule: DtypeRule) -> bool:
     """Whether it is ISO 8601 without a zone, for an array of times."""
-    return (
-        type(data) is str
-        and rule.categories == ("datetime",)
-        and re.fullmatch(TIME_TEXT, data, re.ASCII) is not None
-    )
+    is_text = type(data) is str and rule.categories == ("datetime",)
+    return is_text and re.fullmatch(TIME_TEXT, data, re.ASCII) is not None
 
 
 def _read_time(text: str, rule: DtypeRule) -> Any:
@@ -129,9 +126,8 @@ def _write_items(array: NumPyArray, path: str) -> Any:
     if category == "timedelta":
         return array.astype(np.int64).tolist()
     array = widened(array)
-    if category in ("bool", "int", "uint", "str") or (
-        category == "float" and np.isfinite(array).all()
-    ):
+    is_finite = category == "float" and np.isfinite(array).all()
+    if is_finite or category in ("bool", "int", "uint", "str"):
         return array.tolist()
     return _tagged(array.tolist(), path)
 

@@ -169,17 +169,15 @@ class Codec:
             if not isinstance(name, str):
                 raise ValueError(f"{path}: {describe(name)} is no field's name")
         if cls is AnonymousRecord:
-            return cls(
-                **{n: self.read_open(data[n], field_place(path, n)) for n in data}
-            )
+            fields = {n: self.read_open(data[n], field_place(path, n)) for n in data}
+            return cls(**fields)
         if not has_schema(cls):
             raise ValueError(f"{path}: give the name of its record class as {CLASS!r}")
         inner, schema, values = self.inside(cls), schema_of(cls), {}
         fix = "add it to the data, or give it a default"
         fixes: Any = {"extra": "{nearest}", "missing": fix, "transient": fix}
-        for name, key in matched_names(
-            data, cls, path, schema.defaults, **fixes
-        ).items():
+        keys = matched_names(data, cls, path, schema.defaults, **fixes)
+        for name, key in keys.items():
             place = field_place(path, name)
             values[name] = inner.read_field(schema.fields[name], data[key], place)
         with located(cls, path):  # a custom `__init__` takes other arguments
@@ -220,9 +218,8 @@ class Codec:
             return _write_saved(leaf, path)
         rules = [] if kind is None else [kind.dtype]
         try:
-            array = numpy_values(
-                read_tensor(leaf, rules) if framework_of(leaf) else leaf
-            )
+            array = read_tensor(leaf, rules) if framework_of(leaf) else leaf
+            array = numpy_values(array)
         except Refusal as refusal:
             raise _no_form(leaf, path, refusal.reason, refusal.fix) from None
         if backend_of(leaf).may_narrow:
@@ -354,7 +351,7 @@ def _write_saved(value: Any, path: str) -> Any:
     except FieldTypeError as error:
         is_inside = error.path not in ("", "value", type(value).__name__)
         raise _no_form(value, path, error.reason * is_inside, fix) from error
-    except TypeError as error:
+    except TypeError as error:  # from a container that cannot be taken apart
         raise _no_form(value, path, "", fix) from error
     if type(restored) is not type(value):
         raise _no_form(value, path, f"it would become {describe(restored)}", fix)

@@ -151,21 +151,19 @@ class SchemaWriter:
                 return _list_of({"type": ["integer", "string", "null"]})
             case field_types.DtypeValue():
                 return {"type": ["string", "array"]}
-            case (
-                field_types.Hashable()
-                | field_types.Dynamic()
-                | field_types.PerSampleValues()
-            ):
-                return {}  # nothing checks these
+            case field_types.Hashable() | field_types.Dynamic():  # nothing checks these
+                return {}
+            case field_types.PerSampleValues():
+                return {}
         assert_never(each)
 
     def _of_instance(self, cls: type) -> JsonSchema:
         if not issubclass(cls, enum.Enum):
             return self.of_class(cls)
-        texts = [*(cls.__members__ if self._for_output else members_by_text(cls))]
-        return {"type": "string"} | (
-            {} if issubclass(cls, enum.Flag) else {"enum": texts}
-        )
+        if issubclass(cls, enum.Flag):
+            return {"type": "string"}
+        texts = cls.__members__ if self._for_output else members_by_text(cls)
+        return {"type": "string", "enum": [*texts]}
 
     def _of_scalar(self, cls: type) -> JsonSchema:
         if cls is float:

@@ -26,10 +26,9 @@ Step = Callable[[Any, str], Any]
 def write_value(value: Any, path: str, write_item: Step | None = None) -> Any:
     """The form of a container or a static value; `NotImplemented` if it has none here."""
     kind, write_item = type(value), write_item or write_value
-    is_bare = (kind is float and math.isfinite(value)) or (
-        kind is str and not SURROGATE.search(value)
-    )
-    if is_bare or value is None or kind in (bool, int):
+    if value is None or kind in (bool, int) or (kind is float and math.isfinite(value)):
+        return value
+    if kind is str and not SURROGATE.search(value):
         return value
     if kind in TABLE:
         if form := TABLE[kind].tagged:
@@ -37,7 +36,7 @@ def write_value(value: Any, path: str, write_item: Step | None = None) -> Any:
         with contextlib.suppress(ValueError):
             return {"$text": write_value([*BY_TEXT.write(value)], path)}
     if kind in (list, tuple, set, frozenset):
-        items = [write_item(x, format_path(path, (i,))) for i, x in enumerate(value)]
+        items = [write_item(x, f"{path}[{i}]") for i, x in enumerate(value)]
         items = items if kind in (list, tuple) else sorted(items, key=repr)
         return items if kind is list else {f"${kind.__name__}": items}
     if kind is dict:
@@ -94,13 +93,9 @@ def write_mapping(
     mapping: Mapping[Any, Any], path: str, write_key: Step, write_item: Step
 ) -> Any:
     """A JSON object if the keys allow it, and otherwise tagged pairs."""
-    pairs = [
-        [
-            write_key(key, f"a key of {path}"),
-            write_item(item, format_path(path, (key,))),
-        ]
-        for key, item in mapping.items()
-    ]
+    place, pairs = f"a key of {path}", []
+    for key, item in mapping.items():
+        pairs.append([write_key(key, place), write_item(item, f"{path}[{key!r}]")])
     if all(type(key) is str and not _is_tag(key) for key, _ in pairs):
         return dict(pairs)
     return {"$items": pairs}
@@ -112,7 +107,7 @@ def read_mapping(
     """The inverse of `write_mapping`."""
     pairs = data["$items"] if json_tag(data) == "$items" else [*map(list, data.items())]
     if type(pairs) is not list or any(
-        type(pair) is not list or len(pair) != 2 for pair in pairs
+        type(x) is not list or len(x) != 2 for x in pairs
     ):
         raise ValueError(f"{path}: '$items' takes a list of [key, value] pairs")
     result = {}

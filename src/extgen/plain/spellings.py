@@ -87,18 +87,13 @@ def _as_meant(place: Candidates, data: Any, path: str, is_key: bool = False) -> 
             return data
         inner = [_element_type(kind, data) for kind in arrays]
         inner += [field_types.Scalar(int)] if place.only(field_types.ShapeValue) else []
-        return [
-            _as_meant(
-                Candidates([*own.types, *inner]), data[i], format_path(path, (i,))
-            )
-            for i, own in enumerate(place.of_items(len(data)))
-        ]
+        places = [Candidates([*own.types, *inner]) for own in place.of_items(len(data))]
+        paths = [format_path(path, (index,)) for index in range(len(data))]
+        return [*map(_as_meant, places, data, paths)]
     if isinstance(data, abc.Mapping):
         keys, items = place.of_entries()
-        sections = [
-            c for c in place.classes() if issubclass(c, Record) or is_options(c)
-        ]
-        if not keys.types or json_tag(data) or sections:
+        nests = any(issubclass(c, Record) or is_options(c) for c in place.classes())
+        if not keys.types or json_tag(data) or nests:
             return data
         read_key = functools.partial(_as_meant, keys, is_key=True)
         return read_mapping(data, path, read_key, functools.partial(_as_meant, items))
@@ -122,12 +117,8 @@ def _number_rows(
     meant = rows.copy()
     for index, item in enumerate(rows):
         cls = type(item)
-        if (
-            cls is float
-            and wants_ints
-            and item.is_integer()
-            and abs(item) < _EXACT_FLOATS
-        ):
+        is_whole = cls is float and item.is_integer()
+        if is_whole and wants_ints and abs(item) < _EXACT_FLOATS:
             meant[index] = int(item)
         elif cls is str and item in texts:
             meant[index] = texts[item]
@@ -135,7 +126,7 @@ def _number_rows(
             place = format_path(path, (index,))
             if cls is list:
                 meant[index] = _number_rows(kind, item, place, texts)
-            elif cls is float and not item.is_integer():
+            elif cls is float and not is_whole:
                 raise kind.mismatch(item, place, "it is no whole number")
             elif item is None:
                 fix = 'if it stands for NaN, as in many JSON writers, write "NaN"'
@@ -215,9 +206,8 @@ def _takes(kind: FieldType, value: Any) -> bool:
     if isinstance(kind, field_types.Array) and is_time_text(value, kind.dtype):
         return True
     for cls in kind.classes():
-        if is_text_for(cls, value) or (
-            type(value) is str and value in members_by_text(cls)
-        ):
+        is_member = type(value) is str and value in members_by_text(cls)
+        if is_member or is_text_for(cls, value):
             return True
     try:
         kind.convert(value, "", Context())

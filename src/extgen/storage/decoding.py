@@ -96,10 +96,8 @@ class _Decoder:
             case ["composite", str(name), static, [*items]]:
                 leaves = tuple([self.node(item, place, depth) for item in items])
                 if all(isinstance(leaf, StoredArray) for leaf in leaves):
-                    fields = {
-                        "static": self.node(static, _STATIC, depth),
-                        "leaves": leaves,
-                    }
+                    fields = {"static": self.node(static, _STATIC, depth)}
+                    fields["leaves"] = leaves
                     return StoredNode(Origin("composite", name), fields)
             case ["node", str(name), static, pairs] if place != _STATIC:
                 fields = {"static": self.node(static, _STATIC, depth)}

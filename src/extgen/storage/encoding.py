@@ -2,7 +2,6 @@
 
 import enum
 from collections import OrderedDict, defaultdict, deque
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,6 @@ from extgen.runtime.interface import (
     FrozenMapping,
     Refusal,
     Structure,
-    array_spec,
     children_with_leaves,
     class_of,
     describe,
@@ -35,7 +33,7 @@ from extgen.runtime.interface import (
     same_rows,
     schema_of,
     shell_of,
-    split,
+    split_tree,
     static_value,
     tag_of,
     with_one_nan,
@@ -91,8 +89,8 @@ class Encoder:
         """The tree for a whole value."""
         try:
             flat = _flattened(value)
-        except (RecursionError, ValueError) as error:
-            raise _too_deep(path) from error
+        except RecursionError:
+            raise _too_deep(path) from None
         return self.part(*flat, path, ())
 
     def part(
@@ -151,7 +149,10 @@ class Encoder:
         if cls is deque:
             return ["deque", shell, items]
         if cls not in (tuple, list):
-            items = self._pairs(_plain_keys(parts), items, path, len(steps))
+            if len(set(map(with_one_nan, keys := _plain_keys(parts)))) < len(parts):
+                raise _refused(path, "two of its keys are NaN")
+            place, pairs = f"a key of {path}", zip(keys, items, strict=True)
+            items = [[self.static(key, place, len(steps) + 1), x] for key, x in pairs]
         if not is_known:
             static = self.outline(BY_TAG[tag].static_data(shell), path, len(steps) + 1)
             return ["node", saved_name(cls), static, items]
@@ -194,13 +195,13 @@ class Encoder:
         cls, static = class_of(structure), shell_of(structure)
         origin = None if cls is Packed else origin_of(cls, static)
         if origin is not None and origin.kind in ("keys", "node"):
-            return self._stand_in(leaves, structure, origin, path, steps)
+            return self._stand_in(_fields(leaves, structure, path), origin, path, steps)
         if not self._in_record:
             leaves = without_tensors(leaves, structure, path)
         self._in_record, self._in_foreign_node = True, False
         if cls is Packed:
             if isinstance(leaves[0], ArraySpec):
-                leaves = [array_spec(leaf) for leaf in static[2]]
+                leaves = [ArraySpec(*leaf) for leaf in static[2]]
             else:
                 leaves = buffer_views(Packed.unflatten(static, leaves))
             inside = of_node(static[0], static[1], len(leaves))
@@ -208,13 +209,9 @@ class Encoder:
         if origin is not None and origin.kind == "composite":
             if cls is AnonymousRecord:  # which `replace` may have reshaped
                 record = cls.unflatten(static, leaves)
-                if type(record.leaves) is not tuple or len(record.leaves) != len(
-                    leaves
-                ):
-                    raise _refused(
-                        path, "a composite's `leaves` must be a tuple of all its arrays"
-                    )
-                static = record.static
+                static, given = record.static, record.leaves
+                if type(given) is not tuple or len(given) != len(leaves):
+                    raise _refused(path, "`leaves` must be a tuple of all its arrays")
             own = self.static(static, f"the static part of {path}", len(steps) + 1)
             arrays = self.part(leaves, of_tuple([LEAF] * len(leaves)), path, steps)
             return ["composite", origin.name, own, arrays[1]]
@@ -223,16 +220,8 @@ class Encoder:
         name, bases = (origin.name, origin.bases) if origin else (None, ())
         return ["record", name, list(bases), [[str(key), item] for key, item in pairs]]
 
-    def _stand_in(
-        self,
-        leaves: list[Any],
-        structure: Structure,
-        origin: Origin,
-        path: str,
-        steps: Steps,
-    ) -> Any:
+    def _stand_in(self, parts: _Parts, origin: Origin, path: str, steps: Steps) -> Any:
         """The tree that an anonymous record for keys or a foreign node came from."""
-        parts = _fields(leaves, structure, path)
         trees = {n: self.part(*parts[n], f"{path}.{n}", steps) for n in parts}
         match origin.kind, trees:
             case "keys", {"words": ["array", *_] as words}:
@@ -249,18 +238,10 @@ class Encoder:
             for key, name in zip(parts, names, strict=True)
         ]
 
-    def _pairs(
-        self, keys: Sequence[Any], items: list[Any], path: str, depth: int
-    ) -> Any:
-        if len({with_one_nan(key) for key in keys}) < len(keys):
-            raise _refused(path, "two of its keys are NaN")
-        place, pairs = f"a key of {path}", zip(keys, items, strict=True)
-        return [[self.static(key, place, depth + 1), item] for key, item in pairs]
-
 
 def _flattened(value: Any) -> tuple[list[Any], Structure]:
     leaves: list[Any] = []
-    return leaves, split(value, "tree", leaves)
+    return leaves, split_tree(value, leaves)
 
 
 def _is_tensor(leaves: list[Any], structure: Structure) -> bool:

@@ -2,10 +2,9 @@
 
 import errno
 import io
+import mmap as maps
 import os
 import sys
-from mmap import ACCESS_READ
-from mmap import mmap as MemoryMap
 from typing import Any, BinaryIO, TypeVar, overload
 
 import numpy as np
@@ -19,6 +18,7 @@ from extgen.runtime.interface import (
     FormatError,
     NodeSpec,
     Record,
+    ShapeError,
     describe,
     erased,
     explains_depth,
@@ -147,7 +147,7 @@ def _map_arrays(file: BinaryIO, contents: Contents) -> None:
     if isinstance(file, io.BytesIO):
         whole: Any = file.getvalue()
     else:
-        whole = MemoryMap(file.fileno(), 0, access=ACCESS_READ, **_UNTRACKED)
+        whole = maps.mmap(file.fileno(), 0, access=maps.ACCESS_READ, **_UNTRACKED)
     # Unlike np.ndarray, frombuffer stops the map from being closed under its arrays.
     data = np.frombuffer(whole, np.uint8)[contents.header.data_start :]
     for tensor in contents.header.tensors:
@@ -155,9 +155,7 @@ def _map_arrays(file: BinaryIO, contents: Contents) -> None:
 
 
 def _filled(contents: Contents, tensor: Tensor, data: Any) -> Any:
-    if (
-        tensor.type == "F4"
-    ):  # two to a byte, the low bits first; NumPy gives each a byte
+    if tensor.type == "F4":  # two to a byte, low bits first; NumPy gives each its own
         data, is_writable = np.stack([data & 15, data >> 4], 1), data.flags.writeable
         data.flags.writeable = is_writable
     stored = contents.arrays[tensor.name]
@@ -178,10 +176,8 @@ class Loader(Rebuilder):
             raise TypeError("`like` gives the class, so pass either `cls` or `like`")
         if isinstance(like, type):
             raise TypeError(f"`like` takes a value, so pass cls={like.__name__}")
-        is_class = isinstance(cls, type) and (
-            issubclass(cls, Record) or cls in registry.composites
-        )
-        if cls is not None and not is_class:
+        is_record = isinstance(cls, type) and issubclass(cls, Record)
+        if not (cls is None or is_record or cls in [*registry.composites]):
             wanted = "a generated record class or a composite"
             raise TypeError(f"cls must be {wanted}, got {cls!r}")
         super().__init__(cls, ignore_extra=ignore_extra)
@@ -204,13 +200,19 @@ class Loader(Rebuilder):
         is_record = cls is not None or isinstance(like, Record | NodeSpec)
         if is_record and contents.header.tree is None:
             root = StoredNode(None, root)
-        if like is not None:
-            name = type(like).__name__ if is_node(like) else root_name(root)
-            value = explains_depth(Restorer(self).value)(root, like, UNDECLARED, name)
-        elif cls in (None, Record, Packed):
-            value = self.value(root, UNDECLARED, root_name(root))
-        else:
-            value = self.as_class(root, cls, cls.__name__)
+        try:
+            if like is not None:
+                name = type(like).__name__ if is_node(like) else root_name(root)
+                restore = explains_depth(Restorer(self).value)
+                value = restore(root, like, UNDECLARED, name)
+            elif cls in (None, Record, Packed):
+                value = self.value(root, UNDECLARED, root_name(root))
+            else:
+                value = self.as_class(root, cls, cls.__name__)
+        except ShapeError as error:
+            if like is None:
+                error.add_note("if it was saved so, as after vmap, load it with `like=`")
+            raise
         self.warn_of_unknown(stacklevel=3)
         return self.packed(value) if cls is Packed else value
 
@@ -225,7 +227,5 @@ class Loader(Rebuilder):
                 array = exact.convert(array, path, Context())
                 return as_tensor(array, kind.framework, path)
         name = str(kinds[0].framework)
-        reason = (
-            f"a {TENSOR_CLASSES[name]} needs its framework, and loading imports nothing"
-        )
+        reason = f"loading imports nothing, and this is a {TENSOR_CLASSES[name]}"
         raise wrong_type(path, reason, f"import {name} first")

@@ -58,9 +58,8 @@ def placed(array: Any, like: Any, path: str, is_declared: bool = False) -> Any:
         fix = "give `like` the file's dtype, and cast after loading"
         if held_as != array.dtype:
             fix += '; JAX needs jax.config.update("jax_enable_x64", True) for it'
-        raise wrong_type(
-            path, f"the file has {array.dtype}, but `like` has {dtype}", fix
-        )
+        reason = f"the file has {array.dtype}, but `like` has {dtype}"
+        raise wrong_type(path, reason, fix)
     try:
         return backend.placed(array, like)
     except Refusal as refusal:
@@ -83,7 +82,6 @@ def _dtypes_agree(saved: Any, given: Any, like: Any) -> bool:
     if is_key_dtype(saved) or is_key_dtype(given):
         return str(saved) == str(given)
     if saved.kind in "US":  # a text's width is no part of it, and a tensor's is bytes
-        return bool(
-            given.kind == (saved.kind if isinstance(like.dtype, np.dtype) else "S")
-        )
+        is_numpy = isinstance(like.dtype, np.dtype)
+        return bool(given.kind == (saved.kind if is_numpy else "S"))
     return bool(saved == given)

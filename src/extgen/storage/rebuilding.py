@@ -15,7 +15,6 @@ from extgen.runtime.interface import (
     FieldTypeError,
     Record,
     Refusal,
-    Schema,
     ShapeError,
     field_place,
     field_types,
@@ -87,17 +86,12 @@ class Rebuilder:
                 key: self.value(item, values, place_of(path, key))
                 for key, item in self.by_key(stored, keys, path).items()
             }
-            return (
-                cls(stored.default_factory, entries)
-                if cls is defaultdict
-                else cls(entries)
-            )
+            factory = [stored.default_factory] if cls is defaultdict else []
+            return cls(*factory, entries)
         if cls not in SEQUENCES:
             return stored
-        inner = candidates.of_items(len(stored))
-        items = [
-            self.value(x, inner[i], place_of(path, i)) for i, x in enumerate(stored)
-        ]
+        pairs = enumerate(zip(stored, candidates.of_items(len(stored)), strict=True))
+        items = [self.value(item, own, place_of(path, i)) for i, (item, own) in pairs]
         return deque(items, stored.maxlen) if cls is deque else cls(items)
 
     def static(self, stored: Any, candidates: Candidates, path: str) -> Any:
@@ -109,11 +103,8 @@ class Rebuilder:
         if self.anonymous or declared == [AnonymousRecord]:
             return self.as_class(node, AnonymousRecord, path)
         cls = class_matching.named_class(node, declared, path)
-        if (
-            cls is None
-            and declared
-            and not {object, Record, AnonymousRecord} & {*declared}
-        ):
+        is_open = not declared or {object, Record, AnonymousRecord} & {*declared}
+        if cls is None and not is_open:
             cls = self._successor(node, declared, path)
         if cls is None and node.origin is not None:
             self.unknown[node.origin.name] = None
@@ -195,9 +186,8 @@ class Rebuilder:
         if node.origin is not None:
             names = map(registry.name_of, filter(has_schema, declared))
             if set(names) & set(node.origin.bases) and not self.ignore_extra:
-                raise wrong_type(
-                    path, f"{problem}, a subclass", "import its module first"
-                )
+                fix = "import its module first"
+                raise wrong_type(path, f"{problem}, a subclass", fix)
             if registry.find(node.origin.name) and not self.ignores_names:
                 fix = "name the class to load, and stored names are ignored"
                 raise wrong_type(path, f"{problem}, which is another class", fix)
@@ -207,7 +197,7 @@ class Rebuilder:
         return classes[0]
 
     def by_current_names(
-        self, node: StoredNode, schema: Schema, path: str, *, has_like: bool = False
+        self, node: StoredNode, schema: Any, path: str, *, has_like: bool = False
     ) -> dict[str, Any]:
         """The stored value of each field that is to have one."""
         transient = {name for name, kind in schema.fields.items() if kind.is_transient}
@@ -230,10 +220,8 @@ class Rebuilder:
         cls = None if self.anonymous else class_matching.imported_named_tuple(name)
         if cls is None:
             self.unknown[name], cls = None, type(stored)
-        fields = self.tuple_fields(stored, cls, path)
-        items = [
-            self.value(fields[n], UNDECLARED, field_place(path, n)) for n in fields
-        ]
+        fields = self.tuple_fields(stored, cls, path).items()
+        items = [self.value(x, UNDECLARED, field_place(path, n)) for n, x in fields]
         return tuple.__new__(cls, items)
 
     def tuple_fields(self, stored: StandIn, cls: Any, path: str) -> dict[str, Any]:
@@ -276,9 +264,7 @@ class Rebuilder:
 def root_name(stored: Any) -> str:
     """What error messages call a whole stored value."""
     origin = stored.origin if isinstance(stored, StoredNode) else None
-    return (
-        "value" if origin is None or origin.kind == "node" else last_name(origin.name)
-    )
+    return last_name(origin.name) if origin and origin.kind != "node" else "value"
 
 
 @contextlib.contextmanager
@@ -287,9 +273,8 @@ def located(cls: type, path: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if isinstance(error, FieldTypeError | ShapeError) and (
-            placed := moved(error, cls.__name__, path)
-        ):
+        ours = error if isinstance(error, FieldTypeError | ShapeError) else None
+        if ours and (placed := moved(ours, cls.__name__, path)):
             raise placed from None
         if path != cls.__name__:
             error.add_note(f"while building {path}")

@@ -1,12 +1,12 @@
 """Builds a stored value in the classes and containers of another one, `like`."""
 
 import contextlib
-import datetime
 import enum
 import numbers
 import os
 from collections import Counter, OrderedDict
 from collections.abc import Mapping, Sequence
+from datetime import tzinfo
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from extgen.runtime.interface import (
     Candidates,
     Context,
     FieldName,
+    FieldType,
     FieldTypeError,
     FrozenMapping,
     NodeSpec,
@@ -75,14 +76,7 @@ from extgen.storage.stored import (
 _TAKE_ANY = "or put `...` there to take what the file has"
 _PLAIN_MAPPINGS = (dict, OrderedDict, FrozenMapping)
 _NUMBERS = (numbers.Number, np.bool_)
-_SORTS = (
-    _NUMBERS,
-    (enum.Enum, StoredEnum),
-    str,
-    os.PathLike,
-    datetime.tzinfo,
-    np.dtype,
-)
+_SORTS = (_NUMBERS, (enum.Enum, StoredEnum), str, os.PathLike, tzinfo, np.dtype)
 """Values of two classes stand for each other only within one of these."""
 
 
@@ -103,56 +97,38 @@ class Restorer:
             if stored != foreign_nodes.opaque(like) and stored is not like:
                 raise _mismatch(stored, like, path)
             return like
-        if (
-            isinstance(stored, StoredArray)
-            or is_array(stored)
-            or stands_for_array(like)
-        ):
+        is_counterpart = stands_for_array(like)
+        if is_counterpart or isinstance(stored, StoredArray) or is_array(stored):
             return self._array(stored, like, candidates, path)
         if is_node(like):
             return self._node(stored, like, candidates, path)
         if like is not None and TREES.of(like):
-            return self._container(stored, like, candidates, path)
-        if isinstance(stored, (StoredNode, StandIn)) or type(stored) in (
-            *MAPPINGS,
-            *SEQUENCES,
-        ):
+            return self._items(stored, like, candidates, path)
+        is_declared = bool(candidates.types) and not candidates.is_tree
+        has_parts = type(stored) in (*MAPPINGS, *SEQUENCES, StoredNode)
+        if has_parts or isinstance(stored, StandIn):
             raise _mismatch(stored, like, path)
-        is_declared = candidates.types and not candidates.is_tree
-        if (
-            is_declared
-            or stored is None
-            or like is None
-            or type(stored) is type(like)
-            or any(isinstance(stored, s) and isinstance(like, s) for s in _SORTS)
-        ):
-            return self.plain.value(stored, candidates, path)
-        raise _mismatch(stored, like, path)
+        if not (is_declared or _are_of_one_sort(stored, like)):
+            raise _mismatch(stored, like, path)
+        return self.plain.value(stored, candidates, path)
 
     def _array(self, stored: Any, like: Any, candidates: Candidates, path: str) -> Any:
-        if isinstance(stored, StoredArray):
-            is_keys = stored.implementation is not None
-            array = (
-                self.plain.value(stored, candidates, path) if is_keys else stored.value
-            )
-        else:  # a counter is a Python number until `jit` has returned it
-            array = as_array_for(stored, like)
+        if not isinstance(stored, StoredArray):
+            array = as_array_for(stored, like)  # a counter is a number until `jit` ran
+        elif stored.implementation is None:
+            array = stored.value
+        else:
+            array = self.plain.value(stored, candidates, path)
         if has_elements(array) and (stands_for_array(like) or has_elements(like)):
             return placed(array, like, path, bool(candidates.only(field_types.Array)))
-        is_scalar = type(array) is np.ndarray and array.shape == ()
-        if (
-            isinstance(like, _NUMBERS)
-            and is_scalar
-            and category_of(array.dtype) in NUMERIC
-        ):
+        is_number = type(array) is np.ndarray and category_of(array.dtype) in NUMERIC
+        if isinstance(like, _NUMBERS) and is_number and array.shape == ():
             return array
         raise _mismatch(stored, like, path)
 
-    def _container(
-        self, stored: Any, like: Any, candidates: Candidates, path: str
-    ) -> Any:
-        cls, container = type(like), TREES.of(like)
-        assert container is not None
+    def _items(self, stored: Any, like: Any, candidates: Candidates, path: str) -> Any:
+        container: Any = TREES.of(like)
+        cls = type(like)
         children, shell = container.split(like)
         steps = container.steps(cls, shell, len(children))
         saved = self._children(stored, like, container.tag, candidates, path)
@@ -188,11 +164,8 @@ class Restorer:
             return self.plain.by_key(stored.fields["children"], UNDECLARED, path)
         if type(stored) in MAPPINGS and isinstance(like, Mapping):
             return self.plain.by_key(stored, candidates.of_entries()[0], path)
-        if (
-            type(stored) in SEQUENCES
-            and isinstance(like, Sequence)
-            and tag != "namedtuple"
-        ):
+        is_sequence = isinstance(like, Sequence) and tag != "namedtuple"
+        if type(stored) in SEQUENCES and is_sequence:
             return dict(enumerate(stored))
         raise _mismatch(stored, like, path)
 
@@ -226,25 +199,18 @@ class Restorer:
     def _node(self, node: Any, like: Any, candidates: Candidates, path: str) -> Any:
         if isinstance(like, Packed):
             inside: Any = unpack(to_framework(like, "numpy"))
-            [buffer], layout = pack(
-                self._node(node, inside, UNDECLARED, path)
-            ).flatten()
-            if not isinstance(given := like.flatten()[0][0], np.ndarray):
-                buffer = placed(
-                    buffer, given, path
-                )  # in NumPy, text may change its size
-            return Packed.unflatten(layout, [buffer])
-        cls = type(like)
+            packed = pack(self._node(node, inside, UNDECLARED, path))
+            ([buffer], layout), ([given], _) = packed.flatten(), like.flatten()
+            if isinstance(given, np.ndarray):  # whose size a longer text may change
+                return packed
+            return Packed.unflatten(layout, [placed(buffer, given, path)])
+        cls, declared = type(like), candidates.classes()
         if not isinstance(node, StoredNode) or node.kind == "node":
             raise _mismatch(node, like, path)
-        if cls is not AnonymousRecord and (
-            not class_matching.can_hold(cls, node)
-            or (
-                self._in_record
-                and class_matching.is_rival(node, cls, candidates.classes())
-            )
-        ):
-            raise _mismatch(node, like, path)
+        if cls is not AnonymousRecord:
+            is_rival = self._in_record and class_matching.is_rival(node, cls, declared)
+            if is_rival or not class_matching.can_hold(cls, node):
+                raise _mismatch(node, like, path)
         was_inside, self._in_record = self._in_record, True
         try:
             if cls is AnonymousRecord:
@@ -269,53 +235,47 @@ class Restorer:
         return AnonymousRecord._of_(fields, like._origin_)
 
     def _record(self, node: StoredNode, like: Record, path: str) -> Any:
-        schema = schema_of(like)
-        saved = self.plain.by_current_names(node, schema, path, has_like=True)
-        loaded = {
-            n: self._field(saved[n], like, n, field_place(path, n)) for n in saved
-        }
+        schema, given = schema_of(like), like._values_()
+        loaded = self.plain.by_current_names(node, schema, path, has_like=True)
+        for name, stored in loaded.items():
+            kind, place = schema.fields[name], field_place(path, name)
+            if isinstance(kind, field_types.PerSampleValues):
+                value = self.plain.value(stored, UNDECLARED, place)
+                shape = schema.batch_shape(given) or ()
+                loaded[name] = kind.in_cell(value, shape, place, Context())
+            else:
+                loaded[name] = self._field(stored, given[name], kind, place)
         values, forms = map(list, schema.take_apart(like))
         for index, (name, kind) in enumerate(schema.fields.items()):
-            given, place = values[index], field_place(path, name)
-            arrays = [] if forms[index] == "static" else _counterparts(given)
-            if not (
-                kind.is_transient
-                and given is not ...
-                and all(map(has_elements, arrays))
-            ):
-                value = (
-                    loaded[name]
-                    if name in loaded
-                    else _default(like, name, loaded, place)
-                )
-                values[index], forms[index] = value, kind.form or form_of(value)
+            if name in loaded:
+                values[index] = loaded[name]
+            elif kind.is_transient and _is_real(given[name], forms[index]):
+                continue
+            else:
+                values[index] = _default(like, name, loaded, field_place(path, name))
+            forms[index] = kind.form or form_of(values[index])
         record = schema.build(type(like), values, forms)
         _validate_if_like_is_valid(record, like, path)
         return record
 
-    def _field(self, stored: Any, like: Record, name: str, path: str) -> Any:
-        schema, values = schema_of(like), like._values_()
-        kind, given, candidates = (
-            schema.fields[name],
-            values[name],
-            schema.candidates[name],
-        )
-        if isinstance(kind, field_types.PerSampleValues):
-            value = self.plain.value(stored, UNDECLARED, path)
-            return kind.in_cell(
-                value, schema.batch_shape(values) or (), path, Context()
-            )
+    def _field(self, stored: Any, given: Any, kind: FieldType, path: str) -> Any:
+        candidates = Candidates([kind])
         if kind.form != "static":
             value = self.value(stored, given, candidates, path)
             has_arrays = holds(stored, StoredArray) or _counterparts(given)
             return value if has_arrays else kind.convert(value, path, Context())
-        if holds(stored, (StoredNode, StandIn)):
+        if holds(stored, StoredNode | StandIn):
             # A static value is the file's, but `like` may supply the classes in it.
             with contextlib.suppress(FieldTypeError, ValueError):
-                return kind.convert(
-                    self.value(stored, given, candidates, path), path, Context()
-                )
+                value = self.value(stored, given, candidates, path)
+                return kind.convert(value, path, Context())
         return kind.convert(self.plain.value(stored, candidates, path), path, Context())
+
+
+def _is_real(like: Any, form: Any) -> bool:
+    """Whether it is more than `...`, or a description of arrays."""
+    arrays = [] if form == "static" else _counterparts(like)
+    return like is not ... and all(map(has_elements, arrays))
 
 
 def _default(like: Record, name: str, loaded: dict[str, Any], path: str) -> Any:
@@ -344,6 +304,12 @@ def _default(like: Record, name: str, loaded: dict[str, Any], path: str) -> Any:
             place = format_path(f"the default of {path}", steps[index])
             ours[index] = placed(np.array(leaf), other, place, is_declared=True)
     return join(same_rows(structure), iter(ours))
+
+
+def _are_of_one_sort(stored: Any, like: Any) -> bool:
+    if stored is None or like is None or type(stored) is type(like):
+        return True
+    return any(isinstance(stored, each) and isinstance(like, each) for each in _SORTS)
 
 
 def _counterparts(like: Any) -> list[Any]:

@@ -21,7 +21,6 @@ from extgen.runtime.interface import (
     describe,
     explains_depth,
     field_types,
-    first_batch_shape,
     form_of,
     schema_of,
     spec_fields,
@@ -104,9 +103,8 @@ class _SpecEncoder(Encoder):
 
 def _with_components(holder: Any, specs: list[ArraySpec]) -> Any:
     """The one field of an anonymous spec, with other specs for its arrays."""
-    return spec_fields(spec_from_components(AnonymousRecord, holder._static_, specs))[
-        ""
-    ]
+    changed = spec_from_components(AnonymousRecord, holder._static_, specs)
+    return spec_fields(changed)[""]
 
 
 def _as_declared(holder: Any, candidates: Candidates) -> Any:
@@ -150,8 +148,8 @@ class _SpecRebuilder(Rebuilder):
 
     def record(self, cls: Any, values: dict[str, Any]) -> Any:
         schema = schema_of(cls)
-        given = [(schema.fields[name], value) for name, value in values.items()]
-        batch_shape = first_batch_shape(given) if cls._batchable_ else None
+        given = dict.fromkeys(schema.fields) | values
+        batch_shape = schema.batch_shape(given) if cls._batchable_ else None
         for name in schema.fields.keys() - values.keys():
             values[name] = _spec_of_default(cls, name, batch_shape or ())
         leaves, to_check = [], []

@@ -171,9 +171,8 @@ class _Maker:
         place = _Place(path, leading, cls._batchable_, sizes, indexed, depth)
         for name in dimensions:
             if (size := self._sizes.get(name.lstrip("*"))) is not None:
-                size = (
-                    _as_sizes(size) if name[0] == "*" else checked_size(size, "an int")
-                )
+                is_many = name.startswith("*")
+                size = _as_sizes(size) if is_many else checked_size(size, "an int")
                 if sizes.setdefault(name, size) != size:
                     reason = f"dimension {name!r} is {sizes[name]} in the given fields"
                     raise wrong_shape(path, f"{reason}, and cannot also be {size}")
@@ -204,9 +203,7 @@ class _Maker:
     def _value(self, kind: FieldType, place: _Place) -> Any:
         source, shared = self._source, place.batchable
         if len(members := kind.alternatives()) > 1:
-            return self._value(
-                self._member(members, kind.form == "static", place), place
-            )
+            return self._value(self._member(kind, place), place)
         match each := cast(field_types.Each, kind):
             case field_types.Array():
                 return self._array(each, place)
@@ -221,17 +218,14 @@ class _Maker:
                 cls = frozenset if isinstance(each, field_types.FrozenSet) else tuple
                 return cls(row[0] for row in self._rows(each, place))
             case field_types.PerSampleValues():
-                count = int(np.prod(place.leading))
-                return cell_of(
-                    [source.scalar(str, False) for _ in range(count)], place.leading
-                )
+                texts = [source.scalar(str, False) for _ in np.ndindex(place.leading)]
+                return cell_of(texts, place.leading)
             case field_types.Dynamic():
                 shape = (*place.leading, source.size(None))
                 return source.array(np.dtype(np.float32), shape, None)
             case field_types.Scalar():
-                return (
-                    None if each.takes_as_is(None) else source.scalar(each.kind, shared)
-                )
+                is_none = each.kind is type(None)
+                return None if is_none else source.scalar(each.kind, shared)
             case field_types.Literal():
                 return source.member(each.members, shared)
             case field_types.ShapeValue():
@@ -246,12 +240,10 @@ class _Maker:
                 return self._value(members[0], place)
         assert_never(each)
 
-    def _member(
-        self, members: list[FieldType], is_static: bool, place: _Place
-    ) -> FieldType:
+    def _member(self, union: FieldType, place: _Place) -> FieldType:
         source, is_deep = self._source, place.depth >= _DEEPEST
-        members = [*filter(_can_make, members)] or members
-        if is_static:
+        members = [*filter(_can_make, union.alternatives())] or union.alternatives()
+        if union.form == "static":
             filled = [each for each in members if not each.takes_as_is(None)]
             empty = source.pick([None, *[m for m in members if m not in filled]])
             return empty or source.member(filled or members, place.batchable)
@@ -288,14 +280,10 @@ class _Maker:
             # Any array is an array of numbers, to most code.
             names = [name for each in categories[:5] for name in _DTYPES[each]]
             dtype = np.dtype(self._source.pick(names))
-        backend = (
-            framework and load_with(framework, f"backends.for_{framework}").BACKEND
-        )
-        return (
-            np.dtype(backend.canonical_name(dtype))
-            if backend and backend.may_narrow
-            else dtype
-        )
+        if framework is None:
+            return dtype
+        backend = load_with(framework, f"backends.for_{framework}").BACKEND
+        return np.dtype(backend.canonical_name(dtype)) if backend.may_narrow else dtype
 
     def _shape(self, rule: ShapeRule | None, place: _Place) -> Sizes:
         shape: list[int] = []
@@ -305,14 +293,13 @@ class _Maker:
                 known: dict[Any, Any] = place.sizes if name else {}
                 if name not in known:
                     rank = range(self._source.rank())
-                    known[name] = tuple(
-                        [self._source.size(name and f"{name}{i}") for i in rank]
-                    )
+                    sizes = [self._source.size(name and f"{name}{i}") for i in rank]
+                    known[name] = tuple(sizes)
                 shape += known[name]
             elif isinstance(each, str) and rule is not None:
                 expression = rule.expressions[each]
-                sizes = {name: self._size(name, place) for name in expression.names}
-                shape.append(expression.value(sizes))
+                known = {name: self._size(name, place) for name in expression.names}
+                shape.append(expression.value(known))
             else:
                 shape.append(each if isinstance(each, int) else self._source.size(None))
         return tuple(shape)
@@ -370,10 +357,8 @@ def _can_make(kind: FieldType) -> bool:
         return kind.declared is not None and _can_make(kind.declared)
     if isinstance(kind, field_types.Nested):
         cls = named_class(kind)
-        is_known = issubclass(cls, Record | enum.Enum) or ragged_and_sparse.is_either(
-            cls
-        )
-        return is_known or kind.spec is not None
+        is_known = issubclass(cls, Record | enum.Enum) or kind.spec is not None
+        return is_known or ragged_and_sparse.is_either(cls)
     if isinstance(kind, field_types.Tuple):
         return all(map(_can_make, kind.items))
     return kind.form not in ("tree", PER_SAMPLE)
