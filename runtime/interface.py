@@ -61,7 +61,7 @@ from extgen.runtime.base.tensors import (
 from extgen.runtime.base.torch_tracing import is_compiling, untraced
 from extgen.runtime.base.tracebacks import hiding_frames
 from extgen.runtime.fields import field_types
-from extgen.runtime.fields.base import Context, FieldType, first_batch_shape
+from extgen.runtime.fields.base import Context, FieldType
 from extgen.runtime.fields.candidates import UNDECLARED, Candidates
 from extgen.runtime.fields.instances import ClassOrThunk
 from extgen.runtime.fields.sizes import BATCH, ShapeRule
@@ -78,7 +78,7 @@ from extgen.runtime.records.schema import (
 )
 from extgen.runtime.records.stored_names import matched_names
 from extgen.runtime.tree import registry
-from extgen.runtime.tree.array_spec import ArraySpec, LeafType, array_spec, leaf_type
+from extgen.runtime.tree.array_spec import ArraySpec, LeafType, leaf_type
 from extgen.runtime.tree.cells import (
     PER_SAMPLE,
     Cell,

@@ -12,7 +12,6 @@ from extgen.runtime.interface import (
     is_node,
     leaves_equal,
     map_leaves,
-    map_outermost,
     split,
     statics_equal,
 )
@@ -38,15 +37,22 @@ def detached(value: Any) -> Any:
 
     Other objects are shared: a copy of a lock, a logger or a sentinel is another thing.
     """
-    return map_outermost(_own_copy, value, "")
-
-
-def _own_copy(item: Any, _: str) -> Any:
-    if is_node(item):
-        return map_leaves(detached, item, "node")
-    if isinstance(item, Holder | set | bytearray):
-        return copy.copy(item)
-    return backend_of(item).unshared(item) if is_array(item) else item
+    kind = type(value)
+    if kind in (tuple, list):
+        return kind(map(detached, value))
+    if kind in (dict, FrozenMapping):
+        return kind({key: detached(item) for key, item in value.items()})
+    if isinstance(value, dict | list):  # a subclass, whose constructor may be anything
+        result = copy.copy(value)
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if (own := detached(item)) is not item:
+                result[key] = own
+        return result
+    if is_node(value):
+        return map_leaves(detached, value, "node")
+    if isinstance(value, Holder | set | bytearray):
+        return copy.copy(value)
+    return backend_of(value).unshared(value) if is_array(value) else value
 
 
 def same_value(a: Any, b: Any) -> bool:

@@ -46,6 +46,7 @@ from extgen.static_values import (
     SURROGATE,
     is_text_for,
     read_text,
+    text_form,
     to_base64,
     write_dimensions,
     write_text,
@@ -73,7 +74,7 @@ class Codec:
             return named_classes.write_enum(value)
         if isinstance(kind, field_types.Hashable) and kind.declared:
             return self._write_static(kind, kind.declared, value, path)
-        if cls not in (object, complex):  # which has a tag of its own
+        if text_form(cls) and cls is not complex:  # which has a tag of its own
             with contextlib.suppress(ValueError):
                 if not SURROGATE.search(text := write_text(cls, value)):
                     return text
@@ -266,11 +267,12 @@ class Codec:
 
     def _write_union(self, members: list[FieldType], value: Any, path: str) -> Any:
         """The member's own form, marked with its type if another member would take that."""
-        takers = [m for m in members if annotated(m).takes_as_is(value, self.batchable)]
-        takers += [m for m in members if isinstance(m, field_types.Hashable)]
-        if not takers:  # an unchecked default, changed in place
+        takers = (m for m in members if annotated(m).takes_as_is(value, self.batchable))
+        statics = (m for m in members if isinstance(m, field_types.Hashable))
+        if (member := next(takers, None) or next(statics, None)) is None:
+            # It is an unchecked default that was changed in place.
             raise field_types.Union(*members).mismatch(value, path)
-        data = self.write(member := takers[0], value, path)
+        data = self.write(member, value, path)
         if member.form != "static" and _without_none(members) == [member]:
             return data
         with contextlib.suppress(TypeError, ValueError):

@@ -122,7 +122,7 @@ def _number_rows(
             meant[index] = int(item)
         elif cls is str and item in texts:
             meant[index] = texts[item]
-        elif cls not in kept:
+        elif cls not in kept and not (cls is list and {*map(type, item)} <= kept):
             place = format_path(path, (index,))
             if cls is list:
                 meant[index] = _number_rows(kind, item, place, texts)

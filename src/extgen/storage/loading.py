@@ -211,7 +211,9 @@ class Loader(Rebuilder):
                 value = self.as_class(root, cls, cls.__name__)
         except ShapeError as error:
             if like is None:
-                error.add_note("if it was saved so, as after vmap, load it with `like=`")
+                error.add_note(
+                    "if it was saved so, as after vmap, load it with `like=`"
+                )
             raise
         self.warn_of_unknown(stacklevel=3)
         return self.packed(value) if cls is Packed else value

@@ -60,11 +60,13 @@ class Rebuilder:
 
     def value(self, stored: Any, candidates: Candidates, path: str) -> Any:
         """The live value for one place."""
+        if (cls := type(stored)) is StoredArray:
+            if stored.implementation is not None:
+                return self._keys(stored.value, stored.implementation, candidates, path)
+            return self.array(stored.value, candidates.only(field_types.Array), path)
+        if cls in (str, int, float):
+            return stored
         match stored:
-            case StoredArray(array, None):
-                return self.array(array, candidates.only(field_types.Array), path)
-            case StoredArray(words, str(implementation)):
-                return self._keys(words, implementation, candidates, path)
             case StoredNode(Origin("node")) | StoredOpaque() if not self.anonymous:
                 reason = f"a file alone cannot rebuild {noun(stored)}"
                 raise wrong_type(path, reason, self.foreign_node_fix)
@@ -77,7 +79,6 @@ class Rebuilder:
                 return self._enum(stored, candidates.classes(), path)
             case StandIn():
                 return self._named_tuple(stored, path)
-        cls = type(stored)
         if cls is frozenset:
             return frozenset(self.static(list(stored), UNDECLARED, path))
         if cls in MAPPINGS:
