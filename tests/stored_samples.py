@@ -6,11 +6,14 @@ import enum
 import json
 import math
 import pathlib
+import re
 import uuid
 import zlib
 import zoneinfo
 from collections.abc import Mapping
 from decimal import Decimal
+from fractions import Fraction
+from ipaddress import ip_address, ip_network
 from typing import Any, NamedTuple
 
 import ml_dtypes
@@ -99,6 +102,11 @@ NEWER_STATICS = [
     ),
     *(dt.UTC, dt.timezone(dt.timedelta(hours=2)), _ODD_ZONE, _BERLIN),
     *(Moments(1), Moments((Moments("a"),), Color.RED)),
+]
+NEWEST_STATICS = [
+    *(Fraction(-1, 3), re.compile("a+\udcff"), re.compile(b"\xff", re.IGNORECASE)),
+    *map(ip_address, ["192.0.2.1", "2001:db8::1%eth0"]),
+    *map(ip_network, ["192.0.2.1/32", "2001:db8::/32"]),
 ]
 NEWER_CONTAINERS = [
     Moments(np.array(3), {"w": np.ones(2), "more": [Moments(0)]}),

@@ -3,9 +3,6 @@
 import datetime as dt
 import json
 import pathlib
-import re
-from fractions import Fraction
-from ipaddress import ip_address, ip_network
 
 import pytest
 
@@ -14,6 +11,7 @@ from extgen import FieldTypeError, FormatError, static_values
 from extgen.integrations import static_json
 from tests.stored_samples import (
     NEWER_STATICS,
+    NEWEST_STATICS,
     NUMPY_SCALARS,
     STATICS,
     Access,
@@ -22,14 +20,9 @@ from tests.stored_samples import (
     parts_of,
 )
 
-NEWEST = [
-    *(Fraction(-1, 3), re.compile("a+\udcff"), re.compile(b"\xff", re.IGNORECASE)),
-    *map(ip_address, ["192.0.2.1", "2001:db8::1%eth0"]),
-    *map(ip_network, ["192.0.2.1/32", "2001:db8::/32"]),
-]
 # JSON prints no int of thousands of digits.
 VALUES = [x for x in STATICS if not (type(x) is int and x.bit_length() > 100)]
-VALUES += [*NUMPY_SCALARS, *NEWER_STATICS, *NEWEST, Access(8)]
+VALUES += [*NUMPY_SCALARS, *NEWER_STATICS, *NEWEST_STATICS, Access(8)]
 
 
 @pytest.fixture(scope="module")
@@ -86,7 +79,7 @@ def test_the_example_in_an_error_can_be_typed(name):
 
 
 def test_only_the_newest_values_need_format_3():
-    for value in NEWEST:
+    for value in NEWEST_STATICS:
         metadata = parts_of(extgen.dumps([value]))[1]
         assert metadata["extgen.format"] == "3"
         with pytest.raises(FormatError, match="damaged"):

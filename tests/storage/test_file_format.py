@@ -8,6 +8,7 @@ import enum
 import json
 import math
 import pathlib
+import re
 import sys
 import uuid
 import zlib
@@ -23,6 +24,7 @@ from tests.stored_samples import (
     ARRAYS,
     NEWER_CONTAINERS,
     NEWER_STATICS,
+    NEWEST_STATICS,
     NUMPY_SCALARS,
     STATICS,
     Layers,
@@ -132,6 +134,11 @@ def read(file, number="1"):
                 module, class_name = name.split(":")
                 cls = getattr(sys.modules[module], class_name)
                 return cls(**{field: value(item) for field, item in pairs})
+            case ["text", name, text]:
+                module, class_name = name.split(".")
+                return getattr(sys.modules[module], class_name)(text)
+            case ["pattern", source, flags]:
+                return re.compile(value(source), flags)
             case ["keys", implementation, words]:
                 return implementation, value(words)
             case ["counter", pairs]:
@@ -184,6 +191,10 @@ def test_what_format_2_adds():
     name = "tests.stored_samples:Layers"
     assert read(extgen.dumps(layers), "2") == (name, None, children)
     assert read(extgen.dumps(record), "2")[2]["f"][2]["counts"] == ("int", {"a": 1})
+
+
+def test_format_3():
+    assert_identical(read(extgen.dumps(NEWEST_STATICS), "3"), NEWEST_STATICS)
 
 
 def test_records_and_composites(build):
