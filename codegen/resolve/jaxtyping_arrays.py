@@ -11,7 +11,8 @@ from extgen.codegen.resolve.bindings import arguments_of
 from extgen.codegen.resolve.expressions import constant
 from extgen.codegen.resolve.metadata import dtype_covers
 from extgen.codegen.resolve.names import Place
-from extgen.runtime.base.errors import FieldTypeError, ShapeError
+from extgen.declarations.shape_strings import dimension_of as dimension_of
+from extgen.runtime.base.errors import ShapeError
 from extgen.runtime.base.shape import Dimension, Shape
 
 _FAMILIES = {
@@ -31,21 +32,6 @@ def dtype_of(family: str) -> Dtype | None:
         return numpy_dtype(_FAMILIES[family])
     name = re.sub(r"^float8(?=e)", "float8_", family.lower())
     return named_dtype(f"jax.numpy.{name}")
-
-
-def dimension_of(word: str) -> Dimension:
-    """One word of a shape string. Raises ValueError if it has no counterpart."""
-    text = word.rpartition("=")[2]  # what comes before is only a comment
-    name = text.lstrip("*#_?")
-    marks = text.removesuffix(name)
-    if text == "..." or "_" in marks:
-        return ... if text == "..." or "*" in marks else None
-    try:
-        if marks in ("", "*"):
-            return Shape(int(text) if text.isdecimal() else text)[0]
-    except (FieldTypeError, ShapeError):
-        pass
-    raise ValueError(word)
 
 
 def read_jaxtyping(

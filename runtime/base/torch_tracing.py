@@ -2,6 +2,7 @@
 
 import sys
 import types
+import warnings
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -17,9 +18,12 @@ def is_compiling() -> bool:
     if COMPILER_MODULE not in sys.modules:  # far cheaper to ask than PyTorch is
         return False
     try:  # `if_imported` would cost every constructor a tenth more
-        return sys.modules["torch"].compiler.is_dynamo_compiling()  # type: ignore[no-any-return]
+        if not sys.modules["torch"].compiler.is_dynamo_compiling():
+            return False
     except (AttributeError, KeyError):
         return False
+    _warn_of_an_old_compiler()
+    return True
 
 
 def untraced(function: _F) -> _F:
@@ -31,6 +35,18 @@ def untraced(function: _F) -> _F:
     # All that `torch.compiler.assume_constant_result` does.
     function._dynamo_marked_constant = True  # type: ignore[attr-defined]
     return function
+
+
+@untraced
+def _warn_of_an_old_compiler() -> None:
+    """It may manage, and where it does not, its own error says nothing of versions."""
+    version = sys.modules["torch"].__version__
+    if version < "2.13":
+        warnings.warn(
+            f"PyTorch {version} cannot compile or export all that records do; if this "
+            'fails, run `pip install "torch>=2.13"`',
+            stacklevel=1,
+        )
 
 
 def expose_defaults(schema: Any) -> None:

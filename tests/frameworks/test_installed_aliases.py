@@ -5,12 +5,15 @@ import pickle
 
 import jax
 import jax.numpy as jnp
+import jaxtyping
 import numpy as np
 import optax
 import pytest
 
 import extgen
 from extgen import FieldTypeError, ShapeError
+from extgen.declarations.installed import installed
+from extgen.runtime.interface import Context
 from tests.conftest import PRELUDE
 
 STUB = """
@@ -137,6 +140,27 @@ def test_jaxtypings_aliases(m):
     assert len(jax.tree.leaves(typed)) == 4
     with pytest.raises(FieldTypeError, match=r"Typed\.key"):
         typed.replace(key={})
+
+
+def test_an_installed_jaxtyping_alias_is_checked(m):
+    def field(annotation, shape=None):
+        kind = installed(lambda: annotation, shape)
+        return lambda value: kind.convert(value, "A.x", Context())
+
+    points = field(jaxtyping.Float[np.ndarray, "n 3"] | None)
+    assert points([[1, 2, 3]]).dtype == np.float64 and points(None) is None
+    with pytest.raises(ShapeError, match=r"A\.x: expected shape \('n', 3\)"):
+        points([[1.0, 2.0]])
+    with pytest.raises(FieldTypeError, match="float is never converted to int"):
+        field(jaxtyping.Int32[np.ndarray, "..."])([1.5])
+    assert field(jaxtyping.Bool[np.ndarray, ""])(True).dtype == bool
+    assert field(jaxtyping.Shaped[np.ndarray, "_"])(["a"]).dtype.kind == "U"
+    broadcast = jaxtyping.Float[np.ndarray, "#n"]
+    with pytest.raises(FieldTypeError, match=r"no counterpart.*Shape\(\.\.\.\)"):
+        field(broadcast)([1.0])
+    assert field(broadcast, extgen.Shape(...))([1.0]).shape == (1,)
+    keys = jax.random.split(jax.random.PRNGKey(0))
+    assert m.Typed({}, [], keys).key is keys
 
 
 def test_in_a_batch(m):

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from extgen.declarations import markers
+from extgen.declarations.shape_strings import dimension_of
 from extgen.runtime.interface import (
     TENSOR_CLASSES,
     ClassOrThunk,
@@ -23,17 +24,27 @@ from extgen.runtime.interface import (
     Node,
     Shape,
     backends_in_use,
+    category_named,
     field_types,
     if_imported,
     registry,
     wrong_type,
 )
 
+_FAMILIES = {
+    "complex": np.complexfloating,
+    "float": np.floating,
+    "int": np.signedinteger,
+    "int uint": np.integer,
+    "uint": np.unsignedinteger,
+}
+
 
 class Member(NamedTuple):
     """One alternative of an annotation."""
 
-    sort: typing.Literal["array", "number", "none", "any", "tree", "class", "other"]
+    sort: str
+    """One of "array", "number", "none", "any", "tree", "class", "other" and "unreadable"."""
     framework: str | None = None
     dtype: Any = None
     shape: Shape | None = None
@@ -58,7 +69,13 @@ def installed(
     absent = [field_types.Scalar(None)] if len(present) < len(members) else []
     sorts = {each.sort for each in present}
     is_checked = shape is not None or dtype is not None
-    if sorts == {"array"} or (is_checked and sorts <= {"array", "number", "any"}):
+    if "unreadable" in sorts and shape is None:
+        return _Unusable(
+            f"the dimensions of {annotation!r} have no counterpart in a Shape",
+            "give it one, as in Annotated[..., Shape(...)]",
+        )
+    lenient = {"array", "number", "any", "unreadable"}
+    if sorts == {"array"} or (is_checked and sorts <= lenient):
         return field_types.Union(*_arrays(present, shape, dtype), *absent)
     are_classes = sorts == {"class"} and dtype is None
     if are_classes and (not is_bound or all(_is_field_class(m.cls) for m in present)):
@@ -142,11 +159,28 @@ def members_of(annotation: Any, enclosing: tuple[Any, ...] = ()) -> list[Member]
         return [Member("class", cls=cls)]
     if issubclass(cls, collections.abc.Iterable) and arguments:
         items = [{each.sort for each in opened(argument)} for argument in arguments]
-        holds = any(each & {"array", "tree"} or each == {"any"} for each in items)
+        holds = any(
+            each & {"array", "tree", "unreadable"} or each == {"any"} for each in items
+        )
         return [Member("tree" if holds else "other")]
-    if hasattr(cls, "array_type"):  # a class that only annotates arrays of that type
-        return opened(cls.array_type)
+    if hasattr(cls, "array_type"):  # jaxtyping's, which only annotates arrays
+        return [_narrowed(each, cls) for each in opened(cls.array_type)]
     return [Member("other") if origin else _member_for_class(cls)]
+
+
+def _narrowed(member: Member, cls: Any) -> Member:
+    """With the dtype and shape of a jaxtyping type. A key's shape may be a batch's."""
+    names = cls.dtypes if isinstance(cls.dtypes, tuple) else ()
+    if member.sort != "array" or "prng_key" in names:
+        return member
+    try:
+        shape = Shape(*map(dimension_of, cls.dim_str.split()))
+    except ValueError:  # no counterpart, so the field must say what it takes
+        return member._replace(sort="unreadable")
+    sorts = {category_named(name) for name in names}
+    scalar = "bool_" if sorts == {"bool"} else names[0] if len(names) == 1 else ""
+    family = _FAMILIES.get(" ".join(sorted(sorts)), np.number if sorts else None)
+    return member._replace(dtype=getattr(np, scalar, family), shape=shape)
 
 
 def _framework_of_class(cls: type) -> str | None:
