@@ -36,7 +36,6 @@ bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks
 
 # In an environment of its own, since these packages hold back the versions of others.
-MIGRATED ?= gymnax jumanji blackjax flax optax transformers
 migrations:
 	$(MAKE) .venv-migrations/.has-migrations VENV=.venv-migrations
 	.venv-migrations/bin/python -m migrations $(MIGRATED)

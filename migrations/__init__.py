@@ -1,1 +1,1 @@
-"""Runs `extgen stub` on the record classes of installed packages: `make migrations`."""
+"""Converts other people's packages in place, and compares: `make migrations`."""

@@ -1,84 +1,112 @@
-"""Reports how many classes of each package convert with no edit. See docs/migrating.md."""
+"""Converts a git copy of each package, and compares its results. See docs/migrating.md."""
 
 import argparse
-import contextlib
+import importlib.util
 import os
+import re
+import shutil
+import subprocess
 import sys
 import tempfile
-import warnings
 from importlib import metadata
 from pathlib import Path
+from typing import NamedTuple
 
-from migrations.discovery import census
-from migrations.instances import real_instances
-from migrations.trial import Outcome, try_classes
+from migrations.workloads import WORKLOADS
 
-_PASS_MARK = 0.9
-_COLUMNS = (
-    *("Package", "Classes", "Build and import"),
-    *("Checked: real", "Checked: made", "Pass"),
-)
+_ROOT = Path(__file__).parents[1]
+_HAVE_TESTS = ("mctx", "flashbax")
+_COLUMNS = ("Package", "Converted", "Left", "Its tests that pass", "Arrays", "Same")
+
+
+class Results(NamedTuple):
+    """What a package does."""
+
+    passed: list[str]
+    """The names of its own tests that pass."""
+    arrays: list[str]
+    """The path, dtype, shape and hash of each array that its workload gives."""
+
+
+class Copy:
+    """An installed package, copied into a git repository of its own."""
+
+    def __init__(self, package: str, folder: Path) -> None:
+        spec = importlib.util.find_spec(package)
+        if spec is None or spec.origin is None:
+            raise SystemExit(f"{package} is not installed; run `make migrations`")
+        self.package, self._folder = package, folder
+        ignored = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(Path(spec.origin).parent, folder / package, ignore=ignored)
+        (folder / "run").mkdir()  # mctx's tests look for their data from beside it
+        self.run("git", "init", "--quiet", "..")
+        self.run("git", "add", "..")
+
+    def run(self, *command: str, may_fail: bool = False) -> str:
+        paths = [str(self._folder), str(_ROOT), os.environ.get("PYTHONPATH", "")]
+        settings = {
+            "PYTHONPATH": os.pathsep.join(paths),
+            "PYTHONDONTWRITEBYTECODE": "1",
+        }
+        done = subprocess.run(
+            [sys.executable, *command] if command[0] == "-m" else command,
+            cwd=self._folder / "run",
+            env=os.environ | settings,
+            capture_output=True,
+            text=True,
+        )
+        if done.returncode and not may_fail:
+            raise SystemExit(f"{' '.join(command)} failed:\n{done.stdout}{done.stderr}")
+        return done.stdout
+
+    def results(self) -> Results:
+        report = ""
+        if self.package in _HAVE_TESTS:
+            options = ("-q", "-rp", "-p", "no:cacheprovider", f"../{self.package}")
+            report = self.run("-m", "pytest", *options, may_fail=True)
+        arrays = self.run("-m", "migrations.workloads", self.package).splitlines()
+        return Results(sorted(re.findall(r"^PASSED (.*)", report, re.M)), arrays)
+
+    def convert(self) -> str:
+        return self.run("-m", "extgen", "stub", "--in-place", f"../{self.package}")
+
+
+def _try_package(copy: Copy) -> bool:
+    before, summary, after = copy.results(), copy.convert(), copy.results()
+    copy.run("-m", "extgen", "build", "--check", "..")
+    is_settled = copy.convert().endswith("nothing to convert\n")
+    lists = re.findall(r"^converted .*?: (.*)", summary, re.M)
+    has_run = before.arrays and (before.passed or copy.package not in _HAVE_TESTS)
+    is_same = bool(lists and has_run and is_settled and before == after)
+    cells = (
+        f"{copy.package} {metadata.version(copy.package)}",
+        sum(len(names.split(", ")) for names in lists),
+        len(re.findall(r"\d: \w+ stays as it is", summary)),
+        (
+            f"{len(before.passed)} before, {len(after.passed)} after"
+            if before.passed
+            else ""
+        ),
+        len(after.arrays),
+        "yes" if is_same else "NO",
+    )
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+    for old, new in zip(before, after, strict=True):
+        for line in sorted({*old} ^ {*new}):
+            print(f"  only {'before' if line in old else 'after'}: {line}")
+    return is_same
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m migrations", description=__doc__)
-    parser.add_argument("packages", nargs="+", metavar="PACKAGE")
-    parser.add_argument(
-        "--every", type=int, default=1, metavar="N", help="look in every Nth module"
-    )
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the stubs here")
-    arguments = parser.parse_args()
-    os.environ["HF_HUB_OFFLINE"] = "1"
-    warnings.simplefilter("ignore")
-
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = (arguments.keep or Path(scratch)).absolute()
-        folder.mkdir(exist_ok=True)
-        sys.path.insert(0, str(folder))
-        with contextlib.chdir(folder):
-            results = {p: _try_package(p, arguments.every) for p in arguments.packages}
-
-    everything = [each for outcomes in results.values() for each in outcomes]
-    print(f"\n| {' | '.join(_COLUMNS)} |\n{'|---' * len(_COLUMNS)}|")
-    for package, outcomes in results.items():
-        print(_row(f"{package} {metadata.version(package)}", outcomes))
-    print(_row("All", everything))
-    failed = [each for each in everything if each.failure]
-    is_enough = len(failed) <= (1 - _PASS_MARK) * len(everything)
-    return 0 if everything and is_enough and all(f.excuse for f in failed) else 1
-
-
-def _try_package(package: str, every: int) -> list[Outcome]:
-    classes, unimportable = census(package, every)
-    print(
-        f"{package}: {len(classes)} classes, {len(unimportable)} modules do not import"
-    )
-    real = real_instances(package)
-    outcomes = []
-    for module in dict.fromkeys(cls.__module__ for cls in classes):
-        for each in try_classes([c for c in classes if c.__module__ == module], real):
-            outcomes.append(each)
-            if each.failure:
-                mark = each.excuse or "NO TODO SAYS WHY"
-                subject = f"{module}:{each.cls.__qualname__}"
-                print(
-                    f"  {subject} ({each.stub.name})\n    {each.failure}\n    {mark}",
-                    flush=True,
-                )
-    return outcomes
-
-
-def _row(title: str, outcomes: list[Outcome]) -> str:
-    passed = sum(not each.failure for each in outcomes)
-    cells = (
-        title,
-        len(outcomes),
-        sum(each.imports for each in outcomes),
-        sum(each.instance == "real" for each in outcomes),
-        sum(each.instance == "made" for each in outcomes),
-        f"{passed} ({passed / max(len(outcomes), 1):.1%})",
-    )
-    return f"| {' | '.join(map(str, cells))} |"
+    parser.add_argument("packages", nargs="*", help=f"of {', '.join(WORKLOADS)}")
+    packages = parser.parse_args().packages or list(WORKLOADS)
+    if unknown := [each for each in packages if each not in WORKLOADS]:
+        parser.error(f"migrations/workloads.py has no workload for {unknown[0]}")
+    print(f"| {' | '.join(_COLUMNS)} |\n{'|---' * len(_COLUMNS)}|")
+    with tempfile.TemporaryDirectory() as folder:
+        passed = [_try_package(Copy(each, Path(folder, each))) for each in packages]
+    return 0 if all(passed) else 1
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import io
 import itertools
 import sys
 import textwrap
-from contextlib import redirect_stderr
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,6 +54,29 @@ class Migration:
         for warning in stub.warnings:
             assert f"TODO(extgen): {warning}" in marks
         return stub
+
+    def in_place(self, text=None, *options):
+        """Convert the module or package `{old}`, and give the summary's lines."""
+        if text is not None:
+            self.write(text)
+        name = self.old_name + ".py" * (not Path(self.old_name).is_dir())
+        with redirect_stdout(io.StringIO()) as summary:
+            status, errors = self.run("stub", "--in-place", name, "--force", *options)
+        assert status == 0, errors
+        return summary.getvalue().replace(self.old_name, "{old}").splitlines()
+
+    def read(self, name):
+        return Path(name.replace("{old}", self.old_name)).read_text(encoding="utf-8")
+
+    def before_and_after(self, submodule=""):
+        """A module as the command imported it, and as it is now."""
+        name = self.old_name + submodule
+        old = sys.modules[name]
+        for each in list(sys.modules):
+            if each.partition(".")[0] == self.old_name:
+                del sys.modules[each]
+        importlib.invalidate_caches()
+        return old, importlib.import_module(name)
 
     def build(self):
         """The original module and the generated one."""

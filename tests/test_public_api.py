@@ -23,6 +23,7 @@ PINNED = Path(__file__).with_name("public_api.txt")
 PUBLIC_MODULES = [
     "decorators",
     "introspect",
+    "mixins",
     "nest",
     "options",
     "registry",

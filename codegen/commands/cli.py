@@ -16,7 +16,7 @@ from extgen.codegen.base.report import print_diagnostics
 _COMMANDS = {
     "build": "generate a module from each stub",
     "init": "add settings and a first stub to a project",
-    "stub": "write a stub from an existing class",
+    "stub": "convert existing classes to stubs",
     "show": "describe a file written by extgen.save, or a dataset",
 }
 _ERROR, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141

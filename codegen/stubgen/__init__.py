@@ -1,4 +1,5 @@
-"""`extgen stub`: from live classes of other libraries to a stub.
+"""`extgen stub`: rewrites a module whose classes other libraries made as a stub.
 
-May import `render` and the folders below it.
+`in_place` and `drafting` choose the classes, from a `survey` of the project, and
+`rewriting` edits their text. May import `render` and the folders below it.
 """

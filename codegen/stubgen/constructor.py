@@ -1,244 +1,178 @@
-"""Writes a custom `__init__` for what a generated one cannot do.
+"""For a draft, writes a custom `__init__` that does what a generated one cannot.
 
 That is: run converters and factories that take `self`, compute fields, take an `InitVar`, and take
 parameters whose order or kind differs from that of the fields.
 """
 
-from collections.abc import Iterator
-from dataclasses import MISSING
+import ast
 
-import libcst as cst
-
-from extgen.codegen.parse.excerpts import code_of, descendants
-from extgen.codegen.stubgen.carrying import carry
 from extgen.codegen.stubgen.declarations import Declaration
-from extgen.codegen.stubgen.defaults import (
-    constant_for_factory,
-    write_default,
-    write_factory_call,
-)
-from extgen.codegen.stubgen.draft import Draft
-from extgen.codegen.stubgen.field_lines import write_given_type
-from extgen.codegen.stubgen.field_types import FieldTypeWriter
-from extgen.codegen.stubgen.hazards import forced_assignment, text_of
-from extgen.codegen.stubgen.holding import Holding
+from extgen.codegen.stubgen.field_lines import default_text, factory_text
 from extgen.codegen.stubgen.hooks import (
-    Hook,
-    calls_inherited_hook,
+    calls_of_inherited_hook,
+    forced_assignment,
     hook_of,
     writer_of_constructor,
 )
-from extgen.codegen.stubgen.layout import Layout
-from extgen.codegen.stubgen.live_annotations import allows_none
-from extgen.codegen.stubgen.live_classes import Kind, fields_of, kind_of
-from extgen.codegen.stubgen.syntax import (
-    first_parameter,
-    is_docstring,
-    only_statement,
-    operand,
-    statements_of,
-)
+from extgen.codegen.stubgen.live_classes import Kind, kind_of
+from extgen.codegen.stubgen.module_source import methods_of, self_name
+from extgen.codegen.stubgen.rewrite import Rewrite
 
 
-def needs_constructor(draft: Draft, layout: Layout) -> bool:
-    """Whether the constructor that the build generates would not do."""
-    if layout.method("__init__"):
-        return False
-    fields = [each.field for each in layout.fields]
-    inherited = [f.name for f in fields_of(layout.parent)] if layout.parent else []
-    hook = hook_of(draft, layout.cls)
+def write_constructor(rewrite: Rewrite, indent: str) -> list[str]:
+    """Edit the method that becomes `__init__`; or give the lines of a new one, if needed."""
+    cls, hook = rewrite.layout.cls, hook_of(rewrite.layout.cls)
+    if own := methods_of(cls).get("__init__"):
+        _edit_own_constructor(rewrite, own)
+    elif writer_of_constructor(cls):
+        anything = rewrite.editor.need("typing", "Any")
+        return [
+            f"def __init__(self, *args: {anything}, **kwargs: {anything}) -> None:",
+            f"{indent}super().__init__(*args, **kwargs)",
+        ]
+    elif hook and hook.computes and hook.owner is cls:
+        _turn_into_constructor(rewrite, hook.node)
+    elif (hook and hook.computes and rewrite.parent) or _needs_one(rewrite):
+        head, body = _start(rewrite, "self", indent)
+        if hook and hook.computes and rewrite.parent:
+            body.append(_call_of_parent(rewrite, "self", None))
+        return [*head, *(indent + line for line in body)]
+    return []
+
+
+def _needs_one(rewrite: Rewrite) -> bool:
+    fields = rewrite.layout.fields
+    order = [*rewrite.inherited, *rewrite.borrowed, *rewrite.layout.own_fields]
     return (
-        (hook is not None and hook.computes)
-        or writer_of_constructor(draft, layout.cls) is not None
-        or [field.name for field in fields[: len(inherited)]] != inherited
-        or len({field.kw_only for field in fields}) > 1
+        [each.name for each in fields] != [*dict.fromkeys(each.name for each in order)]
+        or len({each.field.kw_only for each in rewrite.layout.own_fields}) > 1
         or any(
             each.field.converts
-            or not each.field.stored
-            or each.field.parameter not in (each.field.name, layout.name_of(each))
             or each.field.factory_takes_self
-            for each in layout.fields
+            or not each.field.stored
+            or each.field.parameter not in (each.name, rewrite.name_of(each))
+            for each in fields
         )
     )
 
 
-def write_constructor(draft: Draft, layout: Layout) -> cst.BaseStatement:
-    """The `__init__` of a class that `needs_constructor`."""
-    if writer_of_constructor(draft, layout.cls) is not None:
-        anything = draft.need("typing", "Any")
-        return cst.parse_statement(
-            f"def __init__(self, *args: {anything}, **kwargs: {anything}) -> None:\n"
-            "    super().__init__(*args, **kwargs)\n"
-        )
-    hook = hook_of(draft, layout.cls)
-    self_name = first_parameter(hook.node) if hook else "self"
-    positional, lines = [self_name], []
+def _start(rewrite: Rewrite, receiver: str, indent: str) -> tuple[list[str], list[str]]:
+    """The lines of the signature, and those that assign the fields."""
+    positional, body = [receiver], []
     by_keyword: list[str] = []
-    was_optional = is_out_of_order = False
-    for declared in layout.fields:
-        parameter, default, value = _parameter(draft, layout, declared, self_name)
-        if parameter and not declared.field.kw_only:
-            # Only a default that could not be carried over puts them out of order.
-            is_out_of_order |= was_optional and not default
-            was_optional = bool(default)
+    for declared in rewrite.layout.fields:
+        parameter, value = _parameter(rewrite, declared, receiver)
         if parameter:
-            is_keyword = declared.field.kw_only or is_out_of_order
-            text = f"{parameter} = {default}" if default else parameter
-            (by_keyword if is_keyword else positional).append(text)
+            # Only a default that could not be carried over puts them out of order.
+            is_late = " = " in positional[-1] and " = " not in parameter
+            group = by_keyword if declared.field.kw_only or is_late else positional
+            group.append(parameter)
         if value and declared.field.stored:
-            value = _converted(draft, declared, value)
-            lines.append(f"{self_name}.{layout.name_of(declared)} = {value}")
-    body: list[cst.BaseStatement] = [cst.parse_statement(line) for line in lines]
-    if hook is not None and hook.computes:
-        extras = [each.field.name for each in layout.fields if not each.field.stored]
-        body += _inlined(draft, layout, hook, extras)
-        body.sort(key=lambda line: not is_docstring(line))
-        draft.note(
-            hook.member.source,
-            hook.node,
-            f"{layout.cls.__name__}.{hook.member.name} does more than check, so it is "
-            "now part of __init__, which replace() does not run",
-        )
-    parameters = ", ".join([*positional, *["*"] * bool(by_keyword), *by_keyword])
-    method = cst.parse_statement(f"def __init__({parameters}) -> None: ...")
-    return method.with_changes(body=cst.IndentedBlock(body))
-
-
-def with_converters(
-    draft: Draft, layout: Layout, method: cst.FunctionDef
-) -> cst.FunctionDef:
-    """A hand-written `__init__` that ends in the converters, as equinox ran them."""
-    if kind_of(layout.cls) is not Kind.EQUINOX:
-        return method
-    body = statements_of(method.body)
-    for declared in layout.fields:
-        if declared.field.converts:
-            target = f"{first_parameter(method)}.{layout.name_of(declared)}"
-            if any(isinstance(node, cst.Return) for node in descendants(method)):
-                declared.note(draft, "is not converted if __init__ returns early")
-            value = _converted(draft, declared, target)
-            body.append(cst.parse_statement(f"{target} = {value}"))
-    return method.with_changes(body=cst.IndentedBlock(body))
-
-
-def with_plain_assignments(
-    method: cst.CSTNode, self_name: str, renamed: dict[str, str]
-) -> cst.BaseStatement:
-    """Turn each `object.__setattr__(self, "x", value)` into `self.x = value`."""
-
-    class Plain(cst.CSTTransformer):
-        def leave_Expr(
-            self, original_node: cst.Expr, updated_node: cst.Expr
-        ) -> cst.BaseSmallStatement:
-            arguments = forced_assignment(updated_node.value, self_name)
-            name = text_of(arguments[0].value) if arguments else None
-            if not (arguments and name and name.isidentifier()):
-                return updated_node
-            target = cst.Attribute(
-                cst.Name(self_name), cst.Name(renamed.get(name, name))
-            )
-            value = arguments[1].value
-            if "\n" in code_of(value):
-                value = cst.parse_expression(operand(value))
-            return cst.Assign([cst.AssignTarget(target)], value)
-
-    changed = method.visit(Plain())
-    assert isinstance(changed, cst.BaseStatement)
-    return changed
+            target = f"{receiver}.{rewrite.name_of(declared)}"
+            body.append(f"{target} = {_converted(rewrite, declared, value)}")
+    parameters = [*positional, *["*"] * bool(by_keyword), *by_keyword]
+    return ["def __init__(", *(f"{indent}{p}," for p in parameters), ") -> None:"], body
 
 
 def _parameter(
-    draft: Draft, layout: Layout, declared: Declaration, self_name: str
-) -> tuple[str | None, str | None, str | None]:
-    """The annotated parameter, its default, and the value that the field gets."""
-    name = declared.field.parameter
-    each_time = declared.field.factory is not None and not constant_for_factory(
-        declared
-    )
-    if each_time:
-        default = write_factory_call(draft, declared, self_name)
-    else:
-        default = write_default(draft, declared, layout.cls)
+    rewrite: Rewrite, declared: Declaration, receiver: str
+) -> tuple[str | None, str | None]:
+    """The parameter with its type and default, and the value that the field gets."""
+    name, need = declared.field.parameter, rewrite.editor.need
+    made = next((f"{receiver}.{m}()" for m in declared.methods("default")), None)
+    if factory := not made and factory_text(rewrite, declared):
+        made = f"{operand(factory)}({receiver * declared.field.factory_takes_self})"
+    default = default_text(rewrite, declared)
     if name is None:
-        return None, None, default
-    if each_time and default and allows_none(declared.annotation):
-        missing = draft.need("dataclasses", "MISSING")
-        parameter = f"{name}: {draft.need('typing', 'Any')}"
-        return parameter, missing, f"{default} if {name} is {missing} else {name}"
-    parameter = f"{name}: {_parameter_type(draft, declared, each_time)}"
-    if each_time and default:
-        return parameter, "None", f"{default} if {name} is None else {name}"
-    return parameter, default, name
+        return None, made or default
+    default = need("dataclasses", "MISSING") if made else default
+    is_open = declared.field.converts or made
+    kind = need("typing", "Any") if is_open else rewrite.given_type(declared)
+    value = f"{made} if {name} is {default} else {name}" if made else name
+    return f"{name}: {kind}" + (f" = {default}" if default else ""), value
 
 
-def _parameter_type(draft: Draft, declared: Declaration, optional: bool) -> str:
-    if declared.field.converts or declared.annotation is MISSING:
-        return draft.need("typing", "Any")
-    if declared.holding is not Holding.CHECKED:
-        return write_given_type(draft, declared, optional=optional)
-    writer = FieldTypeWriter(
-        draft, declared.source, declared.field, None, checked=False
-    )
-    return writer.write_field(declared.annotation, optional=optional)
+def operand(text: str) -> str:
+    """A function's text, ready to be called."""
+    return f"({text})" if text.startswith("lambda") else text
 
 
-def _converted(draft: Draft, declared: Declaration, value: str) -> str:
-    if not declared.field.converts:
-        return value
+def _converted(rewrite: Rewrite, declared: Declaration, value: str) -> str:
     node = declared.converter
-    if node is None or "Converter(" in code_of(node):
-        declared.note(draft, "loses its converter; call it in __init__")
-        return value
-    steps = (
-        [each.value for each in node.elements]
-        if isinstance(node, cst.List | cst.Tuple)
-        else [node]
-    )
-    for step in steps:
-        value = f"{operand(carry(draft, declared.source, step))}({value})"
-    declared.note(draft, "has its converter in __init__, which replace() does not run")
+    for step in getattr(node, "elts", [node]) if declared.field.converts else ():
+        text = rewrite.text(declared, step)
+        if text is None or "Converter(" in text:
+            problem = f"`{declared.name}` loses its converter; call it in __init__"
+            rewrite.note(declared.line, problem)
+        else:
+            value = f"{operand(text)}({value})"
     return value
 
 
-def _inlined(
-    draft: Draft, layout: Layout, hook: Hook, arguments: list[str]
-) -> Iterator[cst.BaseStatement]:
-    """The hook's statements, with those of any that it chains to and that computes."""
-    member, self_name = hook.member, first_parameter(hook.node)
-    layout.note_hazards(draft, member, is_constructor=True)
-    for problem in _obstacles(layout, hook):
-        draft.note(
-            member.source, hook.node, f"{member.owner.__name__}.{member.name} {problem}"
-        )
-    for parameter, given in zip(hook.node.params.params[1:], arguments, strict=False):
-        if parameter.name.value != given:
-            yield cst.parse_statement(f"{parameter.name.value} = {given}")
-    for line in statements_of(hook.node.body):
-        call = getattr(only_statement(line), "value", None)
-        if not (isinstance(call, cst.Call) and calls_inherited_hook(call)):
-            carried = carry(draft, member.source, line, layout.renamed)
-            yield with_plain_assignments(carried, self_name, layout.renamed)
-        elif hook.inherited and hook.inherited.computes:  # else it is `__validate__`
-            passed = [code_of(carry(draft, member.source, a.value)) for a in call.args]
-            passed = passed[1:] if passed[:1] == [self_name] else passed
-            if any(isinstance(n, cst.Return) for n in descendants(hook.inherited.node)):
-                draft.note(
-                    member.source,
-                    line,
-                    f"{member.owner.__name__}.{member.name} now holds its parent's, "
-                    "whose `return` would skip the rest",
-                )
-            yield from _inlined(draft, layout, hook.inherited, passed)
+def _edit_own_constructor(rewrite: Rewrite, method: ast.FunctionDef) -> None:
+    _make_assignments_plain(rewrite, method)
+    if kind_of(rewrite.layout.cls) is Kind.EQUINOX:  # which ran the converters last
+        lines = []
+        for declared in rewrite.layout.fields:
+            if declared.field.converts:
+                target = f"{self_name(method)}.{rewrite.name_of(declared)}"
+                lines.append(f"{target} = {_converted(rewrite, declared, target)}")
+        if lines and any(isinstance(node, ast.Return) for node in ast.walk(method)):
+            rewrite.note(method, "no converter runs if __init__ returns early")
+        rewrite.editor.after(method, rewrite.editor.body_indent(method), lines)
 
 
-def _obstacles(layout: Layout, hook: Hook) -> Iterator[str]:
-    if hook.node.decorators:
-        yield "loses its decorators"
-    parameters = {each.field.parameter for each in layout.fields}
-    direct = [getattr(only_statement(s), "value", None) for s in hook.node.body.body]
-    for node in descendants(hook.node.body):
-        for name in hook.member.source.outer_names.get(node, ()):
-            if name in parameters:
-                yield f"uses the global {name}, which a parameter of __init__ now hides"
-        if calls_inherited_hook(node) and node not in direct:
-            yield "calls its parent's, which is now in the parent's __init__"
+def _turn_into_constructor(rewrite: Rewrite, hook: ast.FunctionDef) -> None:
+    """Give a `__post_init__` that computes the signature and the start of an `__init__`."""
+    editor, receiver = rewrite.editor, self_name(hook)
+    outer, inner = editor.indent_at(hook.lineno), editor.body_indent(hook)
+    head, body = _start(rewrite, receiver, inner.removeprefix(outer))
+    extras = [each.name for each in rewrite.layout.fields if not each.field.stored]
+    for parameter, given in zip(hook.args.args[1:], extras, strict=False):
+        body += [f"{parameter.arg} = {given}"] * (parameter.arg != given)
+    editor.replace_header(hook, f"\n{outer}".join(head))
+    editor.at_start(hook, body)
+    _make_assignments_plain(rewrite, hook)
+    inherited = hook_of(rewrite.parent) if rewrite.parent else None
+    for call in calls_of_inherited_hook(hook):
+        if inherited and inherited.computes:
+            editor.replace(call, _call_of_parent(rewrite, receiver, call))
+        else:  # it is `__validate__`, which runs afterwards
+            editor.replace(call, "pass")
+    names = [each for each in ast.walk(hook) if isinstance(each, ast.Name)]
+    own = {each.id for each in names if not isinstance(each.ctx, ast.Load)}
+    read = {each.id for each in names} - own - {each.arg for each in hook.args.args}
+    for name in sorted(read & {each.name for each in rewrite.layout.fields}):
+        rewrite.note(hook, f"a parameter of __init__ now hides the global {name}")
+
+
+def _call_of_parent(rewrite: Rewrite, receiver: str, call: ast.Call | None) -> str:
+    """The parent's `__init__`, which now holds its hook, on the fields as they stand."""
+    passed = [ast.unparse(each) for each in call.args] if call else []
+    passed = passed[passed[:1] == [receiver] :]
+    arguments = []
+    for declared in rewrite.inherited:
+        if name := declared.field.parameter:
+            if not declared.field.stored:
+                value = passed.pop(0) if passed else name
+            elif declared.field.converts:
+                value = name
+            else:
+                value = f"{receiver}.{rewrite.name_of(declared)}"
+            arguments.append(f"{name}={value}")
+    return f"super().__init__({', '.join(arguments)})"
+
+
+def _make_assignments_plain(rewrite: Rewrite, method: ast.FunctionDef) -> None:
+    """Turn each `object.__setattr__(self, "x", value)` into `self.x = value`."""
+    editor, receiver = rewrite.editor, self_name(method)
+    for line in ast.walk(method):
+        match isinstance(line, ast.Expr) and forced_assignment(line.value, receiver):
+            case [ast.Constant(str(name)), value] if name.isidentifier():
+                assert isinstance(line, ast.Expr)
+                start, end = editor.source.span(line)
+                inner = editor.source.span(value)
+                left, right = "()" if value.lineno != value.end_lineno else ("", "")
+                target = f"{receiver}.{rewrite.renamed.get(name, name)}"
+                editor.replace_span(start, inner[0], f"{target} = {left}")
+                editor.replace_span(inner[1], end, right)

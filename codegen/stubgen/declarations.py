@@ -1,26 +1,21 @@
 """Finds the statement that declares a field, and what was written in it."""
 
+import ast
 import dataclasses
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-import libcst as cst
-
-from extgen.codegen.parse.excerpts import code_of, descendants
-from extgen.codegen.stubgen.carrying import library_name
-from extgen.codegen.stubgen.draft import Draft
-from extgen.codegen.stubgen.holding import Holding, holding_of
-from extgen.codegen.stubgen.live_annotations import origin_of, resolve
-from extgen.codegen.stubgen.live_classes import LiveField
-from extgen.codegen.stubgen.module_source import ModuleSource
-from extgen.codegen.stubgen.syntax import (
+from extgen.codegen.stubgen.live_annotations import resolve
+from extgen.codegen.stubgen.live_classes import LiveField, library_name
+from extgen.codegen.stubgen.module_source import (
+    ModuleSource,
     argument,
-    attribute_of,
-    is_docstring,
-    is_name,
-    only_statement,
-    statements_of,
+    class_node,
+    declared_name,
+    last_name,
+    methods_of,
+    source_of,
 )
 from extgen.introspect.kinds import isfunction
 
@@ -37,119 +32,81 @@ class Declaration:
     field: LiveField
     source: ModuleSource
     annotation: Any
-    holding: Holding = Holding.CHECKED
-    line: cst.SimpleStatementLine | None = None
-    docstring: cst.BaseStatement | None = None
-    default: cst.BaseExpression | None = None
-    factory: cst.BaseExpression | None = None
-    converter: cst.BaseExpression | None = None
-    validator: cst.BaseExpression | None = None
-    default_method: str | None = None
-    """The method under attrs' `@x.default`."""
-    validator_methods: tuple[str, ...] = ()
-    """Those under `@x.validator`."""
+    line: ast.AnnAssign | ast.Assign | None = None
+    written: ast.expr | None = None
+    """The annotation as its line spells it."""
+    default: ast.expr | None = None
+    factory: ast.expr | None = None
+    converter: ast.expr | None = None
+    validator: ast.expr | None = None
 
     @property
-    def written_type(self) -> cst.BaseExpression | None:
-        """The annotation as its line spells it."""
-        written = getattr(self.line and self.line.body[0], "annotation", None)
-        return written.annotation if written else None
+    def name(self) -> str:
+        return self.field.name
 
     @property
-    def converted_class(self) -> Any:
-        """The class that its values had, unless the record stores them as given."""
-        return origin_of(self.annotation) if self.holding is Holding.CHECKED else None
+    def has_default(self) -> bool:
+        """Whether the constructor does without it."""
+        return self.field.default is not dataclasses.MISSING or bool(self.field.factory)
 
-    def note(self, draft: Draft, text: str) -> None:
-        """Note something about this field."""
-        subject = f"{self.field.owner.__name__}.{self.field.name}"
-        draft.note(self.source, self.line, f"{subject} {text}")
-
-
-def declared_name(line: cst.CSTNode) -> str | None:
-    """The `x` of a line `x: T`, `x: T = ...` or `x = ...`."""
-    small = only_statement(line)
-    target = small.target if isinstance(small, cst.AnnAssign) else None
-    if isinstance(small, cst.Assign) and len(small.targets) == 1:
-        target = small.targets[0].target
-    return target.value if isinstance(target, cst.Name) else None
+    def methods(self, role: str) -> list[str]:
+        """Those under attrs' `@x.default` or `@x.validator`."""
+        return [
+            name
+            for name, method in methods_of(self.field.owner).items()
+            if f"{self.name}.{role}" in map(ast.unparse, method.decorator_list)
+        ]
 
 
-def declaration_of(draft: Draft, field: LiveField) -> Declaration:
+def declaration_of(field: LiveField) -> Declaration:
     """Look the field up in the body of the class that declares it."""
-    source = draft.source_of(field.owner.__module__)
-    found = Declaration(field, source, resolve(source, field))
-    node = source.class_node(field.owner)
-    body = statements_of(node.body) if node else []
-    for line, following in zip(body, [*body[1:], None], strict=False):
-        if declared_name(line) == field.name:
-            assert isinstance(line, cst.SimpleStatementLine)
-            found = dataclasses.replace(
-                found,
-                line=line,
-                docstring=following if following and is_docstring(following) else None,
-                **_parts(source, field, getattr(line.body[0], "value", None)),
-            )
-    written = found.written_type
-    if written and any(is_name(each, field.name) for each in descendants(written)):
+    source, node = source_of(field.owner), class_node(field.owner)
+    lines = [e for e in (node.body if node else ()) if declared_name(e) == field.name]
+    if not lines:
+        return Declaration(field, source, resolve(field))
+    line = lines[-1]
+    assert isinstance(line, ast.AnnAssign | ast.Assign)
+    parts = {"written": getattr(line, "annotation", None)}
+    parts |= _parts(source, field, line.value)
+    written = parts["written"]
+    if written and field.name in map(last_name, ast.walk(written)):
         # In `date: date = None`, Python binds the name first and so records None.
-        quoted = dataclasses.replace(field, annotation=f"({code_of(written)})")
-        found = dataclasses.replace(found, annotation=resolve(source, quoted))
-    roles: dict[str | None, list[str]] = {}
-    for method in body:
-        if isinstance(method, cst.FunctionDef):
-            for each in method.decorators:
-                role = attribute_of(each.decorator, field.name)
-                roles.setdefault(role, []).append(method.name.value)
-    return dataclasses.replace(
-        found,
-        holding=holding_of(draft, field, found.annotation),
-        default_method=next(iter(roles.get("default", ())), None),
-        validator_methods=tuple(roles.get("validator", ())),
-    )
+        field = dataclasses.replace(field, annotation=ast.unparse(written))
+    return Declaration(field, source, resolve(field), line, **parts)
 
 
 def _parts(
-    source: ModuleSource, field: LiveField, value: cst.BaseExpression | None
-) -> dict[str, Any]:
-    parts: dict[str, Any] = {"default": value}
-    if isinstance(value, cst.Call):
+    source: ModuleSource, field: LiveField, value: ast.expr | None
+) -> dict[str, ast.expr | None]:
+    parts = {"default": value}
+    if isinstance(value, ast.Call):
         called = library_name(source.value_of(value.func))
         if called in _SPECIFIERS:
-            position = 0 if called == "attr.attrib" else None
+            is_old = called == "attr.attrib"
             parts = {
-                "default": argument(value, "default", position),
+                "default": argument(value, "default", 0 if is_old else None),
                 "factory": argument(value, "default_factory")
                 or argument(value, "factory"),
                 "converter": argument(value, "converter"),
                 "validator": argument(value, "validator"),
             }
+            if written := argument(value, "type"):
+                parts["written"] = written
     default = parts["default"]
-    if isinstance(default, cst.Call) and (
-        library_name(source.value_of(default.func)) == "attr.Factory"
-    ):
-        return parts | {"default": None, "factory": argument(default, "factory", 0)}
-    if default is not None and (
-        field.default is dataclasses.MISSING or _makes_a_field(source, field, default)
-    ):
-        return parts | {"default": None}
-    return parts
+    if isinstance(default, ast.Call):
+        if library_name(source.value_of(default.func)) == "attr.Factory":
+            return parts | {"default": None, "factory": argument(default, "factory", 0)}
+        if _makes_a_field(source, field, default):
+            return parts | {"default": None}
+    return parts | {"default": None} if field.default is dataclasses.MISSING else parts
 
 
-def _makes_a_field(
-    source: ModuleSource, field: LiveField, value: cst.BaseExpression
-) -> bool:
+def _makes_a_field(source: ModuleSource, field: LiveField, call: ast.Call) -> bool:
     """Whether this is the user's own wrapper of `field(...)`, rather than a default."""
-    if not isinstance(value, cst.Call):
-        return False
-    called = source.value_of(value.func)
+    called = source.value_of(call.func)
     if isfunction(called) or library_name(type(called)) == "functools.partial":
         with suppress(Exception):
-            made = eval(
-                f"({code_of(value)})", source.namespace, dict(vars(field.owner))
-            )
-            return library_name(type(made)) in (
-                "dataclasses.Field",
-                "attr._CountingAttr",
-            )
+            made = eval(ast.unparse(call), vars(source.module), dict(vars(field.owner)))
+            name = library_name(type(made))
+            return name in ("dataclasses.Field", "attr._CountingAttr")
     return False

@@ -1,129 +1,178 @@
-"""Writes the lines that declare a stub class's fields."""
+"""Writes the lines that declare fields. A draft's lists and dicts may become immutable."""
 
-from collections.abc import Iterator
+import ast
+import typing
 from dataclasses import MISSING
 
-import libcst as cst
-
-from extgen.codegen.parse.excerpts import code_of, descendants
-from extgen.codegen.stubgen.carrying import carry
 from extgen.codegen.stubgen.declarations import Declaration
-from extgen.codegen.stubgen.defaults import write_field_default
-from extgen.codegen.stubgen.draft import Draft
-from extgen.codegen.stubgen.field_types import FieldTypeWriter
-from extgen.codegen.stubgen.holding import Holding, contradiction
-from extgen.codegen.stubgen.layout import Layout
-from extgen.codegen.stubgen.live_annotations import allows_none, mentioned
-from extgen.codegen.stubgen.live_classes import Kind, kind_of
-from extgen.codegen.stubgen.outside_uses import note_outside_uses
-from extgen.codegen.stubgen.pytrees import leaf_names
+from extgen.codegen.stubgen.holding import Holding
+from extgen.codegen.stubgen.live_annotations import (
+    MAPPINGS,
+    PLAIN,
+    SEQUENCES,
+    framework_of_tensor,
+    is_array_class,
+    is_scalar,
+    is_tree,
+    mentioned,
+)
+from extgen.codegen.stubgen.module_source import last_name
+from extgen.codegen.stubgen.rewrite import Rewrite
+
+_CHANGERS = {
+    *("append", "clear", "copy", "extend", "insert", "pop", "popitem", "remove"),
+    *("reverse", "setdefault", "sort", "update", "appendleft", "popleft"),
+}
+_EMPTY = {"list": "()", "tuple": "()", "deque": "()", "dict": "{}", "OrderedDict": "{}"}
 
 
-def has_default(declared: Declaration) -> bool:
-    """Whether the field itself keeps a default, rather than `__init__` supplying it."""
-    field = declared.field
-    # A converter's default is what it takes, not what it gives.
-    if field.converts or field.factory_takes_self:
-        return False
-    return field.default is not MISSING or field.factory is not None
-
-
-def has_nameless_factory(declared: Declaration) -> bool:
-    """Whether its factory is neither in the field's line nor anywhere to import."""
-    factory = declared.field.factory
-    is_unwritten = factory is not None and declared.factory is None
-    return is_unwritten and "<" in getattr(factory, "__qualname__", "<")
-
-
-def write_fields(draft: Draft, layout: Layout) -> Iterator[cst.BaseStatement]:
-    """Each field of the class's own, with its comments and its docstring."""
-    is_reordered = layout.in_stub_order != list(layout.fields)
-    for declared in layout.in_stub_order:
-        if not (layout.declares(declared) and declared.field.stored):
-            continue
-        field, name = declared.field, layout.name_of(declared)
-        text = f"{name}: {_field_type(draft, declared)}"
-        if has_default(declared):
-            if node := declared.default or declared.factory:
-                note_outside_uses(draft, declared.source, node)
-            default = write_field_default(draft, declared, layout.cls)
-            text += f" = {default}" if default else ""
-        if name != field.name:
-            declared.note(draft, f"is now {name}, since its name is reserved")
-        _note_leaves(draft, declared)
-        if field.lost_options:
-            declared.note(draft, f"loses its options: {', '.join(field.lost_options)}")
-
-        line = cst.parse_statement(text)
-        if declared.line is not None:
-            above = declared.line.leading_lines
-            line = line.with_changes(
-                leading_lines=[e for e in above if e.comment or not is_reordered],
-                trailing_whitespace=declared.line.trailing_whitespace,
-            )
-        yield draft.marked(line)
-        if declared.docstring is not None:
-            yield declared.docstring
-
-
-def _note_leaves(draft: Draft, declared: Declaration) -> None:
-    if not declared.field.is_leaf:
+def edit_field(rewrite: Rewrite, declared: Declaration) -> None:
+    """Change what has to change in the field's own line."""
+    line, editor = declared.line, rewrite.editor
+    assert line is not None
+    annotation, default = _parts(rewrite, declared)
+    if not isinstance(line, ast.AnnAssign) or declared.name in rewrite.renamed:
+        editor.replace(line, _line(rewrite.name_of(declared), annotation, default))
         return
-    if given := contradiction(draft, declared.field, declared.annotation):
-        declared.note(
-            draft,
-            f"is declared as an array but is given {given}, so the class checks no leaf",
-        )
-    for kind in mentioned(declared.annotation):
-        if (
-            kind_of(kind) in (Kind.DATACLASS, Kind.ATTRS)
-            and kind in draft.classes
-            and leaf_names(draft, kind) is None
-        ):
-            declared.note(
-                draft,
-                f"held {kind.__name__} as one leaf, and now trees descend into it",
-            )
+    if annotation != rewrite.text(declared, line.annotation):
+        editor.replace(line.annotation, annotation)
+    if line.value is None or default == rewrite.text(declared, line.value):
+        return
+    if default is not None:
+        editor.replace(line.value, default)
+    else:
+        source = editor.source
+        before = source.text[: source.text.rindex("=", 0, source.span(line.value)[0])]
+        editor.replace_span(len(before.rstrip(" \t")), source.span(line)[1], "")
 
 
-def _field_type(draft: Draft, declared: Declaration) -> str:
-    if declared.holding is Holding.CHECKED:
-        writer = FieldTypeWriter(draft, declared.source, declared.field, declared.line)
-        return writer.write_field(declared.annotation)
-    if declared.holding is Holding.STATIC:
-        kinds = mentioned(declared.annotation)
-        draft.lessons.kept |= set(filter(kind_of, kinds))
-        if any(isinstance(kind, type) and kind.__hash__ is None for kind in kinds):
-            declared.note(draft, "is static, so its value must now be hashable")
-    marker = draft.need("extgen", declared.holding.value)
-    given = write_given_type(draft, declared)
-    return f"{draft.need('typing', 'Annotated')}[{given}, {marker}]"
+def field_line(rewrite: Rewrite, declared: Declaration) -> str:
+    """A new line for a field that has none in the class."""
+    return _line(rewrite.name_of(declared), *_parts(rewrite, declared))
 
 
-def write_given_type(
-    draft: Draft, declared: Declaration, *, optional: bool = False
-) -> str:
-    """The type of a value that is stored as it is given, in the original's words."""
-    written, source = declared.written_type, declared.source
-    if written is None or not _stands_anywhere(declared, written):
-        return draft.need("typing", "Any")
-    draft.need_futures(source.future_imports())
-    text = code_of(carry(draft, source, written))
-    is_optional = optional or declared.field.default is None
-    if is_optional and not allows_none(declared.annotation):
-        if any(isinstance(each, cst.BaseString) for each in descendants(written)):
-            return f"{draft.need('typing', 'Optional')}[{text}]"
-        text += " | None"
-    return f"({text})" if "\n" in text else text
+def _line(name: str, annotation: str, default: str | None) -> str:
+    return f"{name}: {annotation}" + (f" = {default}" if default else "")
 
 
-def _stands_anywhere(declared: Declaration, written: cst.BaseExpression) -> bool:
-    """Whether the annotation means the same outside the body that it was written in."""
-    if isinstance(declared.annotation, Exception) or not declared.field.stored:
-        return False
-    own = vars(declared.field.owner)
-    return not any(
-        isinstance(each, cst.Name)
-        and (each.value == "Final" or kind_of(own.get(each.value)))
-        for each in descendants(written)
+def _parts(rewrite: Rewrite, declared: Declaration) -> tuple[str, str | None]:
+    holding, need = rewrite.holding(declared), rewrite.editor.need
+    annotation = rewrite.given_type(declared)
+    freezes = holding is Holding.CHECKED and can_freeze(
+        declared, rewrite.survey.records
     )
+    if freezes:
+        annotation = _frozen_type(rewrite, declared)
+    if holding is not Holding.CHECKED:
+        marker = need("extgen", holding.value)
+        annotation = f"{need('typing', 'Annotated')}[{annotation}, {marker}]"
+    if not keeps_default(rewrite, declared):
+        if declared.has_default and not _is_constructors(declared):
+            rewrite.note(
+                declared.line, f"`{declared.name}` loses its default; write it in"
+            )
+        return annotation, None
+    if declared.field.factory is None:
+        return annotation, default_text(rewrite, declared)
+    # An empty container that the record makes immutable can be shared.
+    empty = _EMPTY.get(getattr(declared.field.factory, "__name__", ""))
+    if empty and freezes:
+        return annotation, empty
+    return annotation, f"{need('extgen', 'Factory')}({factory_text(rewrite, declared)})"
+
+
+def _is_constructors(declared: Declaration) -> bool:
+    """A converter's default is what it takes, not what it gives."""
+    return declared.field.converts or declared.field.factory_takes_self
+
+
+def keeps_default(rewrite: Rewrite, declared: Declaration) -> bool:
+    """Whether the field's line has a default."""
+    found = default_text(rewrite, declared) or factory_text(rewrite, declared)
+    return found is not None and not _is_constructors(declared)
+
+
+def default_text(rewrite: Rewrite, declared: Declaration) -> str | None:
+    """The field's default, if it has one that can be written."""
+    value = declared.field.default
+    if value is MISSING:
+        return None
+    text = rewrite.text(declared, declared.default) or rewrite.spelled(value)
+    # A field would give a number NumPy's dtype, and not TensorFlow's.
+    is_tensor = framework_of_tensor(declared.annotation) == "tensorflow"
+    if (
+        is_tensor
+        and type(value) in PLAIN
+        and rewrite.holding(declared) is Holding.CHECKED
+    ):
+        return f"{rewrite.editor.need('tensorflow')}.constant({text})"
+    return text
+
+
+def factory_text(rewrite: Rewrite, declared: Declaration) -> str | None:
+    """The function that makes the field's default, if it has one that can be written."""
+    factory = declared.field.factory
+    return factory and (
+        rewrite.text(declared, declared.factory) or rewrite.spelled(factory)
+    )
+
+
+def can_freeze(declared: Declaration, records: list[type]) -> bool:
+    """Whether it declares containers of checked types, and they need not stay as they are."""
+    kinds = mentioned(declared.annotation)
+    containers = [kind for kind in kinds if kind in (*SEQUENCES, *MAPPINGS)]
+    others = [
+        kind for kind in kinds if kind not in (*containers, tuple, typing.Literal)
+    ]
+    written = [
+        e for e in ast.walk(declared.written or ast.Pass()) if _kind(declared, e)
+    ]
+    return (
+        0 < len(containers) <= len(written)  # none is hidden in an alias or in quotes
+        and all(is_scalar(k) or is_array_class(k) or k in records for k in others)
+        and not (declared.field.is_leaf or is_tree(declared.annotation))
+        and not _is_used_as_it_is(declared)
+    )
+
+
+def _frozen_type(rewrite: Rewrite, declared: Declaration) -> str:
+    """The annotation of a field that `can_freeze`."""
+
+    class Freezer(ast.NodeTransformer):
+        def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+            kind = _kind(declared, node)
+            self.generic_visit(node)
+            if kind in SEQUENCES:
+                items = ast.Tuple([node.slice, ast.Constant(...)])
+                return ast.Subscript(ast.Name("tuple"), items)
+            if kind in MAPPINGS:
+                node.value = ast.Name(rewrite.editor.need("collections.abc", "Mapping"))
+            return node
+
+    assert declared.written is not None
+    return ast.unparse(Freezer().visit(ast.parse(ast.unparse(declared.written))))
+
+
+def _kind(declared: Declaration, node: ast.AST) -> type | None:
+    """The container that a subscript is of."""
+    value = (
+        declared.source.value_of(node.value) if type(node) is ast.Subscript else None
+    )
+    kind: type | None = typing.get_origin(value) or value
+    return kind if kind in (*SEQUENCES, *MAPPINGS) else None
+
+
+def _is_used_as_it_is(declared: Declaration) -> bool:
+    """Whether its module changes it in place, or uses it as only a list or a dict can be."""
+    for node in ast.walk(declared.source.tree):
+        parts = list(ast.iter_child_nodes(node))
+        if any(
+            isinstance(e, ast.Attribute) and e.attr == declared.name for e in parts
+        ) and (
+            last_name(node) in _CHANGERS
+            or last_name(getattr(node, "func", node)) == "isinstance"
+            or isinstance(getattr(node, "ctx", None), ast.Store | ast.Del)
+            or any(isinstance(each, ast.List | ast.ListComp) for each in parts)
+        ):
+            return True
+    return False

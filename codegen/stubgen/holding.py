@@ -1,44 +1,46 @@
 """Decides whether a field gets a checked type, or holds its value as it is given."""
 
-import collections.abc as abc
+import dataclasses
 import enum
-import sys
-import sysconfig
+import re
 import typing
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import MISSING
+from itertools import chain
 from typing import Any
 
 import numpy as np
-import numpy.typing as npt
 
-from extgen.codegen.stubgen.callers import tree_given_to
-from extgen.codegen.stubgen.draft import Draft
+from extgen.codegen.base.report import shown
+from extgen.codegen.resolve import jaxtyping_arrays
+from extgen.codegen.stubgen.declarations import Declaration
+from extgen.codegen.stubgen.hooks import hook_of, writer_of_constructor
 from extgen.codegen.stubgen.live_annotations import (
-    MAPPINGS,
     PLAIN,
-    SEQUENCES,
+    AnyArray,
     alternatives,
+    framework_of_tensor,
     is_alias,
     is_array_class,
+    is_jaxtyping,
     is_numpy_scalar,
+    is_scalar,
+    is_tree,
+    kinds_of,
     mentioned,
-    resolve,
 )
-from extgen.codegen.stubgen.live_classes import (
-    Kind,
-    LiveField,
-    fields_of,
-    kind_of,
-    package_of,
-)
-from extgen.codegen.stubgen.pytrees import holds_arrays
-from extgen.runtime.base.shape import Shape
+from extgen.codegen.stubgen.live_classes import kind_of
+from extgen.codegen.stubgen.survey import Survey
+from extgen.codegen.stubgen.value_classes import ARRAY_METHODS, Opaque
 from extgen.runtime.records.record import Record
-from extgen.runtime.tree.registry import composites
 
+MAPS_TREES = {
+    *("tree_map", "tree_flatten", "tree_leaves", "tree_map_with_path"),
+    *("tree.map", "tree.flatten", "tree.leaves", "tree.map_with_path"),
+}
+_ADDS_DIMENSIONS = {"vmap", "pmap", "scan", "lax.map", "filter_vmap", *MAPS_TREES}
+_OF_ARRAYS = {"shape", "dtype", "ndim", "at", *ARRAY_METHODS}
 _NONE = type(None)
-_CONTAINERS = (tuple, *SEQUENCES, *MAPPINGS)
-_CONSTRUCTORS = {"__attrs_post_init__", "__init__", "__new__", "__post_init__"}
 
 
 class Holding(enum.Enum):
@@ -49,74 +51,167 @@ class Holding(enum.Enum):
     STATIC = "Static"
 
 
-def holding_of(draft: Draft, field: LiveField, annotation: Any) -> Holding:
-    """What keeps a leaf a leaf, a static field static, and any value as it was."""
+def as_given(declared: Declaration) -> Holding:
+    """What checks nothing, and keeps the field on its side of a tree."""
+    return Holding.STATIC if declared.field.is_leaf is False else Holding.DYNAMIC
+
+
+def holding_of(
+    survey: Survey, declared: Declaration, is_wary: bool
+) -> tuple[Holding, str]:
+    """What keeps every value as it was, and why that is no check if it could be one.
+
+    Unless it `is_wary`, only evidence against an annotation counts, and not a lack of any.
+    """
+    field, annotation = declared.field, declared.annotation
+    if isinstance(annotation, Exception):
+        return as_given(declared), ""
     kinds = mentioned(annotation)
-    if field.is_leaf:
-        is_exact = _has_only_array_leaves(draft, field, annotation)
-        if is_exact and not _is_redeclared(draft, field) and _is_trusted(draft, field):
-            return Holding.CHECKED
-        return Holding.DYNAMIC
-    if field.is_leaf is False:
-        # Arrays cannot be static, so those are left to the checked types, and marked.
-        is_said = any(map(is_array_class, kinds)) and not _is_tree(annotation)
-        is_plain = all(
-            k in (*_CONTAINERS, typing.Literal) or _is_scalar(k) for k in kinds
-        )
-        # A list or a dict has a hash only once it is converted.
-        needs_freezing = any(kind in (list, dict, set) for kind in kinds)
-        is_checked = (
-            is_said or is_plain or (needs_freezing and not any(map(kind_of, kinds)))
-        )
-        return Holding.CHECKED if is_checked else Holding.STATIC
-    if annotation is npt.ArrayLike or kind_of(field.owner) is Kind.EXTENSION_TYPE:
-        return Holding.CHECKED
-    if _is_tree(annotation):
-        return Holding.DYNAMIC
-    if foreign := [kind for kind in kinds if _stays_as_it_is(draft, field, kind)]:
-        has_arrays = any(holds_arrays(draft, kind) for kind in foreign)
-        is_value = not has_arrays and all(kind.__hash__ for kind in foreign)
-        return Holding.STATIC if is_value else Holding.DYNAMIC
-    # A class with arrays has no hash to lose, and its open fields may hold more.
-    if any(map(_is_open, kinds)) and holds_arrays(draft, field.owner):
-        return Holding.DYNAMIC
-    return Holding.CHECKED
+    unknowns = _unknowns(survey, declared) if is_wary else ()
+    doubt = next(chain(_doubts(survey, declared), unknowns), "")
+    if field.is_leaf is not False and _has_only_array_leaves(survey, annotation):
+        return Holding.DYNAMIC if doubt else Holding.CHECKED, doubt
+    if _is_a_leaf(survey, declared):
+        return Holding.DYNAMIC, ""
+    given = {cls for each in survey.given.to(field) for cls in each.classes}
+    if all(kind in (tuple, typing.Literal) or is_scalar(kind) for kind in kinds):
+        if not doubt:
+            return Holding.CHECKED, ""
+        # A number or a tuple that is computed may be an array or a list; text is text.
+        hashable = () if {*kinds} & {int, float, bool, tuple} else (Opaque,)
+        is_static = all(is_scalar(cls) or cls in hashable for cls in given)
+        is_static &= is_scalar(type(field.default)) or not declared.has_default
+        is_static &= tuple not in kinds
+        return Holding.STATIC if is_static else as_given(declared), doubt
+    is_static = all(map(_is_value, kinds)) and not doubt
+    return Holding.STATIC if is_static else as_given(declared), ""
 
 
-def _is_trusted(draft: Draft, field: LiveField) -> bool:
-    """Where one annotation is seen to be wrong, nothing has checked the others either."""
-    return not any(
-        contradiction(
-            draft, each, resolve(draft.source_of(each.owner.__module__), each)
-        )
-        for each in fields_of(field.owner)
-        if each.owner is field.owner
+def _is_a_leaf(survey: Survey, declared: Declaration) -> bool:
+    """Of its own class, or of a child that is a tree."""
+    owner = declared.field.owner
+    heirs = [survey.layout(cls) for cls in survey.records if issubclass(cls, owner)]
+    return any(declared.name in (each.leaves or ()) for each in heirs)
+
+
+def _doubts(survey: Survey, declared: Declaration) -> Iterator[str]:
+    """The evidence that a check would refuse or convert one of the field's values."""
+    field, annotation = declared.field, declared.annotation
+    kinds, given = mentioned(annotation), survey.given.to(field)
+    hook = hook_of(field.owner)
+    if field.converts or writer_of_constructor(field.owner) or (hook and hook.computes):
+        return  # it may well make the declared type of what it is given
+    default = field.factory if isinstance(field.factory, type) else type(field.default)
+    if default is not type(MISSING) and not _fits(default, annotation):
+        yield f"its default is {described(default)}"
+    for each in alternatives(annotation):
+        if typing.get_origin(each) is tuple and len(typing.get_args(each)) == 1:
+            yield "a tuple of one item is commonly written for any number"
+    for cls in _redeclarations(survey, declared):
+        yield f"{cls.__name__} declares it again"
+    for each in given:
+        for cls in each.classes:
+            if cls is not Opaque and not _fits(cls, annotation):
+                yield f"{each.place} may give it {described(cls)}"
+    for kind in filter(is_jaxtyping, kinds):
+        if jaxtyping_arrays.dtype_of(kind.dtype.__name__) is None:
+            yield f"no dtype is like {kind.dtype.__name__}"
+        for word in kind.dim_str.split():
+            try:
+                jaxtyping_arrays.dimension_of(word)
+            except ValueError:
+                yield f"a Shape has no dimension like {word!r}"
+    if not all(map(is_scalar, kinds)):
+        yield from _contradictions(survey, field.owner)
+
+
+def _unknowns(survey: Survey, declared: Declaration) -> Iterator[str]:
+    """Where the project gives the field what is not shown to pass its check unchanged."""
+    name, kinds = declared.name, {*mentioned(declared.annotation)} - {_NONE}
+    given = survey.given.to(declared.field)
+    dtypes = _dtype_words(kinds, declared.annotation)
+    files = survey.values.files_naming(declared.field.owner)
+    # An array or a record that is so in one place is so in all. A number need not be.
+    is_shown = not any(map(is_scalar, kinds)) and (
+        any({*each.classes} - {Opaque, _NONE} for each in given)
+        or any(f"{name}.{use}" in file.words for file in files for use in _OF_ARRAYS)
     )
+    for each in given:
+        is_open = typing.Literal in kinds or (Opaque in each.classes and not is_shown)
+        if is_open or not all(_fits_an_item(cls, kinds) for cls in each.items):
+            yield f"nothing shows that what {each.place} gives it would pass unchanged"
+        if dtypes and not any(word in each.text for word in (f".{name}", *dtypes)):
+            yield f"{each.place} may give it another dtype"
+    items = declared.field.default if type(declared.field.default) is tuple else ()
+    if not all(_fits_an_item(type(each), kinds) for each in items):
+        yield "an item of its default would be converted"
+    for file in files if any(map(is_jaxtyping, kinds)) else ():
+        if file.words & _ADDS_DIMENSIONS:
+            yield f"{shown(file.path)} may give it batch dimensions"
 
 
-def contradiction(draft: Draft, field: LiveField, annotation: Any) -> str | None:
-    """The container that a leaf is given although it is declared as an array, and where."""
-    kinds = [typing.get_origin(each) or each for each in alternatives(annotation)]
-    is_array = any(map(is_array_class, kinds)) and all(
-        kind is _NONE or is_array_class(kind) or is_numpy_scalar(kind) for kind in kinds
-    )
-    given = tree_given_to(field) if field.is_leaf is not False and is_array else None
-    # A converter or a constructor's own code may well make an array of it.
-    if not given or field.converts or _has_own_constructor(draft, field.owner):
-        return None
-    return given
+def _contradictions(survey: Survey, cls: type) -> Iterator[str]:
+    """Where a class is used for more than its annotations say, so that none is trusted."""
+    for each in survey.layout(cls).fields:
+        kinds = kinds_of(each.annotation)
+        is_array = any(map(is_array_class, kinds)) and not is_tree(each.annotation)
+        if is_array and each.field.is_leaf is not False and not each.field.converts:
+            for place, classes, _, replaces, _ in survey.given.to(each.field):
+                for kind in classes:
+                    is_placeholder = replaces and kind is _NONE and _NONE not in kinds
+                    if kind in (tuple, list, dict) or kind_of(kind) or is_placeholder:
+                        yield f"{place} gives the array `{each.name}` {described(kind)}"
 
 
-def _has_own_constructor(draft: Draft, cls: type) -> bool:
-    for base in filter(kind_of, cls.__mro__):
-        source = draft.source_of(base.__module__)
-        node = source.class_node(base)
-        if node and not _CONSTRUCTORS.isdisjoint(source.names_in(node)):
+def _redeclarations(survey: Survey, declared: Declaration) -> Iterator[type]:
+    """Its relatives that give it another type, as they may only do to a `Dynamic` field."""
+    owner = declared.field.owner
+    for cls in survey.records:
+        if issubclass(cls, owner) or issubclass(owner, cls):
+            theirs = {e.name: e.annotation for e in survey.layout(cls).own_fields}
+            if theirs.get(declared.name, declared.annotation) != declared.annotation:
+                yield cls
+
+
+def _fits(cls: type, annotation: Any) -> bool:
+    """Whether a check would store an instance of the class as it is."""
+    for each, kind in zip(alternatives(annotation), kinds_of(annotation), strict=True):
+        kind = kind.array_type if is_jaxtyping(kind) else kind
+        if kind is typing.Literal:
+            found = cls in map(type, typing.get_args(each))
+        elif cls is AnyArray:
+            found = is_array_class(kind)
+        elif framework := framework_of_tensor(cls):
+            found = kind is np.ndarray or framework == framework_of_tensor(kind)
+        elif kind in (*PLAIN, tuple, np.ndarray) or not isinstance(kind, type):
+            found = cls is kind
+        else:
+            found = kind in cls.__mro__ and not is_numpy_scalar(kind)
+        if found:
             return True
     return False
 
 
-def _has_only_array_leaves(draft: Draft, field: LiveField, annotation: Any) -> bool:
+def _fits_an_item(cls: type, kinds: set[Any]) -> bool:
+    """Whether a tuple of those would store it as it is. Beside a float, an int may not be."""
+    return any(_fits(cls, k) for k in kinds) and not (cls is int and float in kinds)
+
+
+def described(cls: type) -> str:
+    """An instance of the class, for a message."""
+    special = {_NONE: "None", object: "anything", np.generic: "a NumPy scalar"}
+    special |= {np.ndarray: "a NumPy array", AnyArray: "an array"}
+    article = "an" if cls.__name__[0].lower() in "aeiou" else "a"
+    return special.get(cls, f"{article} {cls.__name__}")
+
+
+def _dtype_words(kinds: set[Any], annotation: Any) -> list[str]:
+    """For an array that a check would cast, the words by which code asks for its dtype."""
+    text = str(annotation).lower() if any(map(is_array_class, kinds)) else ""
+    return re.findall(r"\.(u?int\d*|b?float\d+|complex\d*|bool|long)", text)
+
+
+def _has_only_array_leaves(survey: Survey, annotation: Any) -> bool:
     """Whether a checked type would store the same tree: arrays, records and tuples."""
     members = [each for each in alternatives(annotation) if each is not _NONE]
     kinds = [typing.get_origin(each) or each for each in members]
@@ -124,79 +219,23 @@ def _has_only_array_leaves(draft: Draft, field: LiveField, annotation: Any) -> b
         return all(is_array_class(kind) or is_numpy_scalar(kind) for kind in kinds)
     if kinds == [tuple] and not is_alias(annotation):  # which may be recursive
         items = [each for each in typing.get_args(members[0]) if each is not ...]
-        return bool(items) and all(
-            _has_only_array_leaves(draft, field, each) for each in items
-        )
-    return bool(kinds) and all(_becomes_a_record(draft, field, kind) for kind in kinds)
+        return bool(items) and all(_has_only_array_leaves(survey, e) for e in items)
+    return bool(kinds) and all(_becomes_a_record(survey, kind) for kind in kinds)
 
 
-def _becomes_a_record(draft: Draft, field: LiveField, kind: Any) -> bool:
+def _becomes_a_record(survey: Survey, kind: Any) -> bool:
     """Whether every instance of the class will be a record."""
     if not kind_of(kind):
         return isinstance(kind, type) and issubclass(kind, Record)
-    if _stays_as_it_is(draft, field, kind):
-        return False
     # chex leaves the class that it was given behind, beside the one that it makes.
-    left = {each.__name__ for each in type.__subclasses__(kind)}
-    return left <= {each.__name__ for each in draft.classes}
+    children = {each.__name__ for each in type.__subclasses__(kind)}
+    return kind in survey.records and children <= {c.__name__ for c in survey.records}
 
 
-def _stays_as_it_is(draft: Draft, field: LiveField, kind: Any) -> bool:
-    """Whether it is a static value's class, or a library goes on making the original."""
-    if not kind_of(kind):
+def _is_value(kind: Any) -> bool:
+    """Whether its instances hash by value and hold no arrays, as a Path's do."""
+    if not isinstance(kind, type) or kind_of(kind) or hasattr(kind, "shape"):
         return False
-    if package_of(kind) == package_of(field.owner) or kind in draft.lessons.kept:
-        return kind in draft.lessons.kept
-    file = Path(getattr(sys.modules.get(kind.__module__), "__file__", None) or "")
-    return file.is_relative_to(sysconfig.get_path("stdlib")) or any(
-        folder in file.parts for folder in ("site-packages", "dist-packages")
-    )
-
-
-def _is_redeclared(draft: Draft, field: LiveField) -> bool:
-    """Whether a child gives it another type, as it may only do to a `Dynamic` field."""
-    found = [
-        resolve(draft.source_of(each.owner.__module__), each)
-        for cls in draft.classes
-        if field.owner in cls.__mro__
-        for each in fields_of(cls)
-        if each.name == field.name
-    ]
-    return any(each != found[0] for each in found)
-
-
-def _is_tree(annotation: Any, within: tuple[Any, ...] = ()) -> bool:
-    """Whether a union in it has an array beside a container, which it would swallow."""
-    members = alternatives(annotation)
-    kinds = [typing.get_origin(each) or each for each in members]
-    containers = [
-        member
-        for member, kind in zip(members, kinds, strict=True)
-        if kind in (*_CONTAINERS, abc.Iterable, abc.Collection)
-    ]
-    if containers and any(map(is_array_class, kinds)):
-        return True
-    return any(
-        item not in within and _is_tree(item, (*within, item))
-        for each in containers
-        for item in typing.get_args(each)
-    )
-
-
-def _is_scalar(kind: Any) -> bool:
-    return kind in (*PLAIN, _NONE) or (
-        isinstance(kind, type) and issubclass(kind, enum.Enum)
-    )
-
-
-def _is_open(kind: Any) -> bool:
-    """Whether nothing says that its values are hashable and free of arrays."""
-    if not isinstance(kind, type):
-        return kind is not typing.Literal and kind is not typing.Self
-    if kind in (*_CONTAINERS, _NONE, set, abc.Callable, type, np.dtype, *composites):
-        return False
-    if kind_of(kind) or is_array_class(kind) or is_numpy_scalar(kind):
-        return False
-    if issubclass(kind, Record | Shape):
-        return False
-    return kind.__hash__ in (None, object.__hash__) or hasattr(kind, "shape")
+    is_abstract = kind.__module__ == "collections.abc" or dataclasses.is_dataclass(kind)
+    method: object = kind.__hash__
+    return is_scalar(kind) or not (is_abstract or method in (None, object.__hash__))

@@ -1,95 +1,77 @@
-"""Tells a `__post_init__` that only checks from one that computes."""
+"""Finds a class's `__post_init__`, and tells one that only checks from one that computes."""
 
-from dataclasses import dataclass
+import ast
+from typing import NamedTuple
 
-import libcst as cst
-
-from extgen.codegen.parse.excerpts import descendants
-from extgen.codegen.stubgen.draft import Draft
-from extgen.codegen.stubgen.hazards import changes_self
-from extgen.codegen.stubgen.layout import HOOKS, Member, members_of
 from extgen.codegen.stubgen.live_classes import Kind, kind_of
-from extgen.codegen.stubgen.syntax import attribute_of, first_parameter
-from extgen.introspect.owners import getdefiningclass, getmro
+from extgen.codegen.stubgen.module_source import last_name, methods_of, self_name
 
+HOOKS = ("__post_init__", "__attrs_post_init__")
 _HOOK_OF_KIND: dict[Kind | None, str | None] = {
     Kind.ATTRS: "__attrs_post_init__",
     Kind.EXTENSION_TYPE: None,
     Kind.NAMED_TUPLE: None,
 }
+_SETTERS = ("object.__setattr__", "setattr", "super().__setattr__")
 
 
-@dataclass(frozen=True)
-class Hook:
+class Hook(NamedTuple):
     """A `__post_init__`, or attrs' equivalent."""
 
-    member: Member
-    node: cst.FunctionDef
+    owner: type
+    node: ast.FunctionDef
     computes: bool
-    inherited: "Hook | None"
-    """The one that it overrides."""
 
 
-def calls_inherited_hook(node: cst.CSTNode) -> bool:
-    """Whether the node is a call like `super().__post_init__()`."""
-    return (
-        isinstance(node, cst.Call)
-        and isinstance(node.func, cst.Attribute)
-        and node.func.attr.value in HOOKS
-    )
-
-
-def hook_of(draft: Draft, cls: type) -> Hook | None:
+def hook_of(cls: type) -> Hook | None:
     """The hook that runs for this class, wherever it is defined."""
     name = _HOOK_OF_KIND.get(kind_of(cls), "__post_init__")
     # A constructor that the user wrote calls it as a plain method, or not at all.
-    if name is None or not hasattr(cls, name) or writer_of_constructor(draft, cls):
+    if name is None or writer_of_constructor(cls):
         return None
-    mro = getmro(cls)
-    owner = getdefiningclass(getattr(cls, name), cls)
-    return _first_hook(draft, cls, mro[mro.index(owner) :], name)
+    return _first_hook(cls, [base for base in cls.__mro__ if name in vars(base)], name)
 
 
-def writer_of_constructor(draft: Draft, cls: type) -> type | None:
+def writer_of_constructor(cls: type) -> type | None:
     """The class whose body holds the `__init__` of this one, unless that is generated."""
-    owner = getdefiningclass(object.__init__, cls)
-    members = members_of(draft, owner)
-    return owner if any(member.name == "__init__" for member in members) else None
+    owner = next(base for base in cls.__mro__ if "__init__" in vars(base))
+    return owner if "__init__" in methods_of(owner) else None
 
 
-def _first_hook(
-    draft: Draft, cls: type, owners: tuple[type, ...], name: str
-) -> Hook | None:
-    for index, owner in enumerate(owners):
-        members = members_of(draft, owner) if name in vars(owner) else []
-        for member in members:
-            node = member.node
-            if member.name == name and isinstance(node, cst.FunctionDef):
-                inherited = _first_hook(draft, cls, owners[index + 1 :], name)
-                chains = any(map(calls_inherited_hook, descendants(node)))
-                computes = (
-                    len(node.params.params) > 1
-                    or _changes_self_through_methods(draft, cls, node)
-                    or (chains and inherited is not None and inherited.computes)
-                )
-                return Hook(member, node, computes, inherited)
-    return None
+def calls_of_inherited_hook(method: ast.FunctionDef) -> list[ast.Call]:
+    """Those like `super().__post_init__()`."""
+    calls = (each for each in ast.walk(method) if isinstance(each, ast.Call))
+    return [each for each in calls if last_name(each.func) in HOOKS]
 
 
-def _changes_self_through_methods(
-    draft: Draft, cls: type, start: cst.FunctionDef
-) -> bool:
-    methods = {
-        member.name: member.node
-        for base in reversed(getmro(cls))
-        for member in members_of(draft, base)
-        if isinstance(member.node, cst.FunctionDef)
-    }
+def forced_assignment(node: ast.AST, receiver: str) -> list[ast.expr] | None:
+    """The name and the value in `object.__setattr__(self, name, value)` and its kin."""
+    if not (isinstance(node, ast.Call) and ast.unparse(node.func) in _SETTERS):
+        return None
+    if len(node.args) == 3 and last_name(node.args[0]) == receiver:
+        return node.args[1:]
+    return node.args if len(node.args) == 2 else None
+
+
+def _first_hook(cls: type, owners: list[type], name: str) -> Hook | None:
+    node = methods_of(owners[0]).get(name) if owners else None
+    if node is None:
+        return None
+    inherited = calls_of_inherited_hook(node) and _first_hook(cls, owners[1:], name)
+    computes = len(node.args.args) > 1 or _assigns_through_methods(cls, node)
+    return Hook(owners[0], node, computes or bool(inherited and inherited.computes))
+
+
+def _assigns_through_methods(cls: type, start: ast.FunctionDef) -> bool:
+    methods = {n: m for b in reversed(cls.__mro__) for n, m in methods_of(b).items()}
     reached = [start]
     for method in reached:
-        if changes_self(method):
-            return True
-        for node in descendants(method):
-            if name := attribute_of(node, first_parameter(method)):
-                reached += [methods.pop(name)] if name in methods else []
+        receiver = self_name(method)
+        for node in ast.walk(method):
+            if forced_assignment(node, receiver):
+                return True
+            if isinstance(node, ast.Attribute) and last_name(node.value) == receiver:
+                if node.attr == "__dict__" or not isinstance(node.ctx, ast.Load):
+                    return True
+                reached += [methods.pop(node.attr)] if node.attr in methods else []
     return False

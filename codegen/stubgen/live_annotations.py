@@ -3,6 +3,8 @@
 import collections
 import collections.abc as abc
 import dataclasses
+import enum
+import functools
 import re
 import sys
 import types
@@ -11,25 +13,31 @@ from typing import Any
 
 import numpy as np
 
-from extgen.codegen.stubgen.live_classes import LiveField, package_of
-from extgen.codegen.stubgen.module_source import ModuleSource
+from extgen.codegen.stubgen.live_classes import (
+    LiveField,
+    fields_of,
+    kind_of,
+    package_of,
+)
+from extgen.codegen.stubgen.module_source import source_of
 from extgen.introspect.annotations import text_of_annotation
 
 SEQUENCES = (list, abc.Sequence, abc.MutableSequence, collections.deque)
 MAPPINGS = (dict, abc.Mapping, abc.MutableMapping, collections.OrderedDict)
 PLAIN = (int, float, bool, str, bytes)
 UNIONS = (typing.Union, types.UnionType)
-_TENSORS = (
-    ("jax", "jax", "Array"),
-    ("torch", "torch", "Tensor"),
-    ("tensorflow", "tf", "Tensor"),
-)
+TENSORS = {"jax": "Array", "torch": "Tensor", "tensorflow": "Tensor"}
 
 
-def resolve(source: ModuleSource, field: LiveField) -> Any:
+class AnyArray:
+    """Stands for the class of an array whose framework is not known."""
+
+
+def resolve(field: LiveField) -> Any:
     """The field's annotation with no quoted parts left, or the error that it raises."""
     if field.annotation is dataclasses.MISSING:
         return field.annotation
+    namespace = vars(source_of(field.owner).module)
     holder = type("Holder", (), {"__annotations__": {"it": field.annotation}})
     # Only the body's classes count, since `date: date = None` binds a name there too.
     members = {field.owner.__name__: field.owner, **vars(field.owner)}
@@ -39,12 +47,11 @@ def resolve(source: ModuleSource, field: LiveField) -> Any:
     nested |= {p.__name__: p for p in vars(field.owner).get("__type_params__", ())}
     written = getattr(field.annotation, "__forward_arg__", field.annotation)
     written = text_of_annotation(field.owner, field.name) or written
-    names = source.namespace | nested
+    names = namespace | nested
     while True:
         try:
-            hints = typing.get_type_hints(
-                holder, source.namespace, names, include_extras=True
-            )
+            hints = typing.get_type_hints(holder, namespace, names, include_extras=True)
+            hash(hints["it"])  # unlike a list that stands for a type
             break
         except NameError as error:
             name = error.name or ""
@@ -60,25 +67,9 @@ def resolve(source: ModuleSource, field: LiveField) -> Any:
     return found.type if isinstance(found, dataclasses.InitVar) else found
 
 
-def origin_of(annotation: Any) -> Any:
-    """The class that an annotation is about: `list` for `Annotated[List[int], ...]`."""
-    origin = typing.get_origin(annotation)
-    if origin in (typing.Annotated, typing.Final):
-        return origin_of(typing.get_args(annotation)[0])
-    if origin in UNIONS:
-        members = [a for a in typing.get_args(annotation) if a is not type(None)]
-        return origin_of(members[0]) if len(members) == 1 else origin
-    return origin or annotation
-
-
-def allows_none(annotation: Any) -> bool:
-    """Whether None is among the annotation's values."""
-    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
-    if origin in (*UNIONS, typing.Literal):
-        return any(map(allows_none, arguments))
-    if origin in (typing.Annotated, typing.Final):
-        return allows_none(arguments[0])
-    return any(annotation is each for each in (None, type(None), Any, object))
+def kinds_of(annotation: Any) -> list[Any]:
+    """The class of each alternative: `list` and `NoneType` for `list[int] | None`."""
+    return [typing.get_origin(each) or each for each in alternatives(annotation)]
 
 
 def alternatives(annotation: Any, within: tuple[Any, ...] = ()) -> list[Any]:
@@ -118,28 +109,58 @@ def mentioned(annotation: Any) -> list[Any]:
     return found
 
 
+def contents(cls: type) -> list[Any]:
+    """What a class's annotations mention, and those of the classes with fields in that."""
+    found, classes = [], [cls]
+    for each in classes:
+        for field in fields_of(each):
+            inner = mentioned(resolve(field))
+            found += inner
+            classes += [kind for kind in inner if kind_of(kind) and kind not in classes]
+    return found
+
+
+@functools.cache
+def holds_arrays(cls: type) -> bool:
+    """Whether its annotations say that it can."""
+    return any(map(is_array_class, contents(cls)))
+
+
+def is_tree(annotation: Any) -> bool:
+    """Whether it is a union of an array and a container, which a check would confuse."""
+    kinds, containers = kinds_of(annotation), (
+        tuple,
+        abc.Iterable,
+        *SEQUENCES,
+        *MAPPINGS,
+    )
+    return any(map(is_array_class, kinds)) and any(k in containers for k in kinds)
+
+
 def is_jaxtyping(kind: Any) -> bool:
     """Whether it is like `Float[Array, "n"]`."""
     return package_of(kind) == "jaxtyping" and hasattr(kind, "dim_str")
 
 
-def is_typed_tensor(kind: Any) -> bool:
-    """Whether it is `torch.FloatTensor` or one of its kin."""
-    return package_of(type(kind)) == "torch" and type(kind).__name__ == "tensortype"
-
-
-def tensor_class(kind: Any) -> tuple[str, str, str] | None:
-    """For a framework's tensor class: the module, its usual alias, and the name."""
-    for module, alias, name in _TENSORS:
-        tensor = getattr(sys.modules.get(module), name, None)
-        if tensor in getattr(kind, "__mro__", ()):
-            return module, alias, name
-    return ("torch", "torch", kind.__name__) if is_typed_tensor(kind) else None
+def framework_of_tensor(kind: Any) -> str | None:
+    """The framework whose tensors the class describes."""
+    kind = kind.array_type if is_jaxtyping(kind) else kind
+    for module, name in TENSORS.items():
+        if getattr(sys.modules.get(module), name, None) in getattr(kind, "__mro__", ()):
+            return module
+    is_typed = type(kind).__name__ == "tensortype"  # as `torch.FloatTensor` is
+    return "torch" if is_typed else None
 
 
 def is_array_class(kind: Any) -> bool:
     """Whether its instances are arrays, of any framework."""
-    return kind is np.ndarray or is_jaxtyping(kind) or tensor_class(kind) is not None
+    is_plain = kind is np.ndarray or kind is AnyArray
+    return is_plain or is_jaxtyping(kind) or framework_of_tensor(kind) is not None
+
+
+def is_scalar(kind: Any) -> bool:
+    """Whether it is the class of plain values, of None or of an enum's members."""
+    return kind in (*PLAIN, type(None)) or isinstance(kind, enum.EnumType)
 
 
 def is_numpy_scalar(kind: Any) -> bool:

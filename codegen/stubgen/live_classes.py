@@ -8,11 +8,14 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import MISSING, dataclass
 from typing import Any, Generic
 
+from extgen import fields
 from extgen.introspect.annotations import annotations_of
 from extgen.introspect.kinds import isnamedtuple
 from extgen.introspect.owners import getmro
 from extgen.introspect.parameters import signature
 from extgen.runtime.records.record import Record
+
+_FIELDS = "__dataclass_fields__"
 
 
 class Kind(enum.Enum):
@@ -86,6 +89,14 @@ def package_of(value: object) -> str:
     return str(getattr(value, "__module__", "")).partition(".")[0]
 
 
+def library_name(value: Any) -> str:
+    """`package.name` for a function or class, however the user imported it."""
+    # From Python 3.13, attrs gives `evolve` the module of the last class that it made.
+    if value is getattr(sys.modules.get("attr"), "evolve", ...):
+        return "attr.evolve"
+    return f"{package_of(value)}.{getattr(value, '__name__', '')}"
+
+
 def has_base(cls: type, name: str) -> bool:
     """Whether it derives from the library base of that name."""
     return any(is_library_base(b) and b.__name__ == name for b in getmro(cls))
@@ -94,10 +105,8 @@ def has_base(cls: type, name: str) -> bool:
 def is_library_base(cls: type) -> bool:
     """Whether the class is machinery that `RecordStub` stands in for."""
     package = package_of(cls)
-    if not dataclasses.is_dataclass(cls) and (
-        issubclass(cls, dict) or package == "tensordict"
-    ):
-        return True
+    if issubclass(cls, dict) or package == "tensordict":
+        return not dataclasses.is_dataclass(cls)
     return cls in (object, tuple, Generic) or (package, cls.__name__) in {
         ("equinox", "Module"),
         ("flax", "PyTreeNode"),
@@ -116,7 +125,7 @@ def dropped_bases(cls: type) -> set[type]:
 
 
 def fields_of(cls: type) -> list[LiveField]:
-    """All fields of a class that has a kind, inherited ones too, in its own order."""
+    """All fields of a record or a class that has a kind, inherited ones too, in its own order."""
     match kind_of(cls):
         case Kind.EXTENSION_TYPE:
             return list(_extension_type_fields(cls))
@@ -126,6 +135,8 @@ def fields_of(cls: type) -> list[LiveField]:
             return list(_named_tuple_fields(cls))
         case Kind.TENSORCLASS:
             return [*_dataclass_fields(cls), _batch_size(cls)]
+        case None:
+            return list(_record_fields(cls))
         case _:
             return list(_dataclass_fields(cls))
 
@@ -141,9 +152,9 @@ def lost_class_options(cls: Any) -> Iterator[str]:
     else:
         return
     if not by_value and cls.__eq__ is object.__eq__:
-        yield "eq=False is not carried over: records compare by value"
+        yield "it has eq=False, and records compare by value"
     if ordered:
-        yield "ordering is not carried over; write __lt__ if you compare or sort these"
+        yield "it is ordered, and a record is not until you write its __lt__"
 
 
 def _is_made_by_attrs(method: object) -> bool:
@@ -158,15 +169,8 @@ def _dataclass_fields(cls: Any) -> Iterator[LiveField]:
     for name, field in cls.__dataclass_fields__.items():
         if name not in stored and name not in parameters:
             continue  # a ClassVar
-        owners = [
-            base
-            for base in getmro(cls)
-            if name in vars(base).get("__dataclass_fields__", ())
-        ]
-        owner = next(
-            (base for base in owners if name in annotations_of(base)),
-            owners[-1],
-        )
+        owners = [b for b in getmro(cls) if name in vars(b).get(_FIELDS, ())]
+        owner = next((b for b in owners if name in annotations_of(b)), owners[-1])
         metadata = dict(field.metadata)
         is_leaf = metadata.pop("pytree_node", True) and not metadata.pop("static", 0)
         converts = kind is Kind.EQUINOX and bool(metadata.pop("converter", None))
@@ -189,6 +193,14 @@ def _dataclass_fields(cls: Any) -> Iterator[LiveField]:
             converts=converts,
             lost_options=tuple(option for option in lost if lost[option]),
         )
+
+
+def _record_fields(cls: Any) -> Iterator[LiveField]:
+    """A record, as from an earlier run, still holds instances of other classes."""
+    for each in fields(cls):
+        name, known = each.name, cls.__dataclass_fields__[each.name]
+        field = LiveField(name, cls, known.type, known.default, parameter=name)
+        yield dataclasses.replace(field, is_leaf=not each.static)
 
 
 def _batch_size(cls: type) -> LiveField:
@@ -236,10 +248,8 @@ def _named_tuple_fields(cls: Any) -> Iterator[LiveField]:
     annotations = annotations_of(owner)
     defaults = getattr(cls, "_field_defaults", {})
     for name in cls._fields:
-        annotation, default = annotations.get(name, MISSING), defaults.get(
-            name, MISSING
-        )
-        yield LiveField(name, owner, annotation, default, parameter=name)
+        kind, default = annotations.get(name, MISSING), defaults.get(name, MISSING)
+        yield LiveField(name, owner, kind, default, parameter=name)
 
 
 def _extension_type_fields(cls: type) -> Iterator[LiveField]:
@@ -250,13 +260,7 @@ def _extension_type_fields(cls: type) -> Iterator[LiveField]:
         for name, annotation in annotations_of(base).items()
     }
     parameters = signature(vars(cls).get("__init__", cls)).parameters
-    for name, (owner, annotation) in declared.items():
-        found = parameters.get(name)
-        yield LiveField(
-            name,
-            owner,
-            annotation,
-            getattr(cls, name, MISSING),
-            parameter=name,
-            kw_only=found is not None and found.kind is found.KEYWORD_ONLY,
-        )
+    for name, (owner, kind) in declared.items():
+        kw_only = name in parameters and parameters[name].kind.name == "KEYWORD_ONLY"
+        default = getattr(cls, name, MISSING)
+        yield LiveField(name, owner, kind, default, parameter=name, kw_only=kw_only)

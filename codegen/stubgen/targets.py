@@ -1,14 +1,13 @@
 """Imports what `MODULE[:CLASS]` names."""
 
-import importlib
 import os
 import sys
-import traceback
-from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
 from extgen.codegen.stubgen.live_classes import kind_of
+from extgen.codegen.stubgen.module_source import is_at_the_top
+from extgen.codegen.stubgen.trial_import import import_all
 from extgen.introspect.decorators import unwrap
 from extgen.runtime.base.suggestions import nearest
 
@@ -19,18 +18,8 @@ class TargetError(Exception):
     """The target cannot be imported, or holds nothing to convert."""
 
 
-@dataclass(frozen=True)
-class Target:
-    """The classes that the user asked for."""
-
-    text: str
-    module: ModuleType
-    classes: tuple[type, ...]
-    whole_module: bool
-
-
-def find_target(text: str) -> Target:
-    """Import the target, searching the current directory first, as `python -m` does."""
+def find_target(text: str) -> list[type]:
+    """The classes that it names, all of one module. It is imported, as by `python -m`."""
     module_name, colon, class_path = text.partition(":")
     if not all(part.isidentifier() for part in module_name.split(".")) or (
         module_name.endswith(".py") and os.path.isfile(module_name)
@@ -40,31 +29,33 @@ def find_target(text: str) -> Target:
             "it, such as pkg.module:Class"
         )
     module = _import(module_name)
-    if colon:
-        return Target(text, module, (_find_class(module, class_path),), False)
-    classes = _classes_of(module)
-    if not classes:
+    found = [_find_class(module, class_path)] if colon else _classes_of(module)
+    if not found:
         raise TargetError(f"{module_name} defines no {_KINDS}")
-    return Target(text, module, classes, True)
+    classes = tuple(filter(is_at_the_top, found))
+    homes = sorted({cls.__module__ for cls in classes})
+    if not homes:
+        raise TargetError(
+            f"no statement at the top level of a Python file makes {found[0].__name__}, "
+            "and a stub class must stand there; move it"
+        )
+    if module_name not in homes and len(homes) > 1:
+        raise TargetError(
+            f"a stub is made from one module, and the classes of {module_name} are in "
+            f"{', '.join(homes)}; name one, or convert them all with --in-place"
+        )
+    home = module_name if module_name in homes else homes[0]
+    return [cls for cls in classes if cls.__module__ == home]
 
 
 def _import(name: str) -> ModuleType:
     if os.getcwd() not in sys.path:
         sys.path.insert(0, os.getcwd())
-    try:
-        return importlib.import_module(name)
-    except (Exception, SystemExit) as error:
-        missing = error.name if isinstance(error, ModuleNotFoundError) else None
-        if missing and f"{name}.".startswith(f"{missing}."):
-            detail = "; run the command from a folder where Python can import it"
-        elif isinstance(error, SyntaxError):
-            detail = ""
-        else:
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            detail = f" (at {frame.filename}:{frame.lineno})"
-        raise TargetError(
-            f"cannot import {name}: {type(error).__name__}: {error}{detail}"
-        ) from error
+    for failure in import_all([name])[0]:
+        is_missing = not failure.at and "No module named" in failure.message
+        hint = "; run the command from a folder where Python can import it" * is_missing
+        raise TargetError(f"cannot import {name}: {failure.message}{failure.at}{hint}")
+    return sys.modules[name]
 
 
 def _find_class(module: ModuleType, path: str) -> type:
@@ -82,14 +73,8 @@ def _find_class(module: ModuleType, path: str) -> type:
     return found
 
 
-def _classes_of(module: ModuleType) -> tuple[type, ...]:
+def _classes_of(module: ModuleType) -> list[type]:
     """Those that it defines, and for a package those that it takes from its modules."""
     values = [unwrap(value)[1] for value in list(vars(module).values())]
-    return tuple(
-        dict.fromkeys(
-            value
-            for value in values
-            if kind_of(value)
-            and f"{value.__module__}.".startswith(f"{module.__name__}.")
-        )
-    )
+    classes, package = dict.fromkeys(filter(kind_of, values)), f"{module.__name__}."
+    return [cls for cls in classes if f"{cls.__module__}.".startswith(package)]

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, ClassVar, Self
 
+from extgen.runtime.records import as_dataclass
 from extgen.runtime.records.record import Record
 from extgen.runtime.tree.showing import show_call
 
@@ -17,8 +18,11 @@ class ByKeyRecord(Record, Mapping[str, Any]):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        if vars(cls).get("_assign_") is cls.__init__:
-            cls.__init__ = _taking_entries(cls.__init__)  # type: ignore[method-assign]
+        if "_schema_" in vars(cls) and cls._schema_.constructors[0] is cls._assign_:
+            takes_original = hasattr(cls.__init__, as_dataclass.TAKES_ORIGINAL)
+            cls.__init__ = _taking_entries(cls._assign_)  # type: ignore[method-assign]
+            if takes_original:
+                as_dataclass.take_original(cls)
 
     def __getitem__(self, key: str) -> Any:
         if key not in self._keys_:

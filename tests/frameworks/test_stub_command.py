@@ -49,8 +49,8 @@ def test_flax_struct(migration):
                 )
                 return self.replace(layers=layers)
     """)
-    assert stub.warnings == []
-    assert 'weights: Annotated[jax.Array, np.float32, Shape("n", "m")]' in stub.text
+    assert ["`bias` is not checked: its default" in w for w in stub.warnings] == [True]
+    assert 'weights: Float32[Array, "n m"]' in stub.text
     assert 'extgen.enable("jax")' in stub.text
     x = jnp.array([0.1, 0.2])
     old, new = (
@@ -70,7 +70,7 @@ def test_flax_leaves_that_change_sides_are_marked(migration):
             step: int
             mask: jax.Array = struct.field(pytree_node=False)
     """)
-    assert [each.split(",")[0] for each in stub.warnings] == ["State.mask was static"]
+    assert [each.split(",")[0] for each in stub.warnings] == ["State: `mask` is static"]
 
 
 def test_a_named_tuple_of_jax_arrays_stays_a_tree(migration):
@@ -86,26 +86,18 @@ def test_a_named_tuple_of_jax_arrays_stays_a_tree(migration):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "warning"),
+    ("old", "warning"),
     [
-        (
-            'Float[np.ndarray, "*b 3 _"]',
-            'NDArray[np.floating], Shape("*b", 3, None)',
-            "",
-        ),
-        (
-            'Int[torch.Tensor, "... rows=4"]',
-            "torch.Tensor, np.signedinteger, Shape(..., 4)",
-            "",
-        ),
-        ('Shaped[Array, ""]', "jax.Array, Shape()", ""),
-        ('Bool[Bool[Array, "a"], "b"]', 'jax.Array, np.bool_, Shape("b", "a")', ""),
-        ('UInt8[Array, "n+1"]', "jax.Array, np.uint8, Shape(None)", "dimension 'n+1'"),
-        ('Num[Array, "#n"]', "jax.Array, np.number, Shape(None)", "dimension '#n'"),
-        ('Key[Array, ""]', "jax.Array, Shape()", "its dtype is Key"),
+        ('Float[np.ndarray, "*b 3 _"]', ""),
+        ('Int[torch.Tensor, "... rows=4"]', ""),
+        ('Shaped[Array, ""]', ""),
+        ('Bool[Bool[Array, "a"], "b"]', ""),
+        ('UInt8[Array, "n-1"]', "no dimension like 'n-1'"),
+        ('Num[Array, "#n"]', "no dimension like '#n'"),
+        ('Key[Array, ""]', "no dtype is like Key"),
     ],
 )
-def test_jaxtyping(migration, old, new, warning):
+def test_jaxtyping(migration, old, warning):
     stub = migration.stub(f"""
         import dataclasses, numpy as np, torch
         from jaxtyping import Array, Bool, Float, Int, Key, Num, Shaped, UInt8
@@ -114,9 +106,9 @@ def test_jaxtyping(migration, old, new, warning):
         class Box:
             it: {old}
     """)
-    assert f"it: Annotated[{new}]\n" in stub.text
+    new = f"Annotated[{old}, Dynamic]" if warning else old
+    assert f"it: {new}\n" in stub.text
     assert [warning in each for each in stub.warnings] == [True] * bool(warning)
-    assert "jaxtyping" not in stub.text
     migration.build()
 
 
@@ -189,15 +181,13 @@ def test_what_only_tensorflow_has_is_marked(migration):
             shape: tf.TensorShape = (None, 2)
             dtype: tf.DType = tf.int32
     """)
-    expected = ["was batchable", "now a Shape", "a NumPy dtype"]
-    for part, warning in zip(expected, stub.warnings, strict=True):
-        assert part in warning
+    assert ["it is batchable" in each for each in stub.warnings] == [True]
     box = migration.build()[1].Box(tf.ragged.constant([[1], [2, 3]]))
     assert [leaf.numpy().tolist() for leaf in box.flatten()[0]] == [
         [1, 2, 3],
         [0, 1, 3],
     ]
-    assert (box.shape, box.dtype) == ((None, 2), np.int32)
+    assert (box.shape, box.dtype) == ((None, 2), tf.int32)
 
 
 def test_each_difference_is_as_documented(migration):

@@ -61,7 +61,7 @@ def test_a_leaf_stays_a_leaf(migration, head):
         "    rate: float\n"
         "    done: bool = None\n"
     )
-    assert all("no longer Mappings" in each for each in stub.warnings)
+    assert stub.warnings == []
     assert "tree: Annotated[chex.ArrayTree, Dynamic]" in stub.text
     assert "RecordStub, Generic[T]" in stub.text
     assert 'extgen.enable("jax")' in stub.text
@@ -91,8 +91,8 @@ def test_a_static_field_stays_static_and_its_class_stays_what_it_is(migration):
             depth: int = struct.field(pytree_node=False, default=2)
             seen: dict = struct.field(default_factory=dict)
     """)
-    assert stub.warnings == []
-    assert "tx: Annotated[optax.GradientTransformation, Static]" in stub.text
+    assert ["no longer derives from TrainState" in w for w in stub.warnings] == [True]
+    assert "tx: Annotated[GradientTransformation, Static]" in stub.text
     assert "class Schedule(NamedTuple)" in stub.text
     assert "    depth: int = 2\n" in stub.text
     assert "seen: Annotated[dict, Dynamic] = Factory(dict)" in stub.text
@@ -132,7 +132,10 @@ def test_what_is_part_of_a_tree_keeps_its_leaves_too(migration):
         class Counted(State):
             score: int
     """)
-    assert stub.warnings == []
+    assert "no longer derives from Timed" in stub.warnings[0]
+    assert stub.warnings[1:] == [
+        "State: `score` is not checked: Counted declares it again"
+    ]
     assert_same_leaves(migration.build(), lambda m: m.Counted(1, m.Range(0.5), 3))
 
 
@@ -154,12 +157,9 @@ def test_chex(migration):
             a: int
             b: int
     """)
-    assert [each.split(",")[0] for each in stub.warnings] == [
-        "the classes with the mixin FieldsByKey are no longer Mappings to isinstance",
-        "Long has the same leaves in another order: that of its fields",
-    ]
+    assert stub.warnings == []
     modules = migration.build()
-    assert_same_leaves(modules, lambda m: m.Step(reward=X).replace(count=2))
+    assert_same_leaves(modules, lambda m: m.Long(reward=X).replace(count=2))
     assert_same(
         modules,
         lambda m: (m.Step(reward=X)["count"], list(m.Long(reward=X))),
@@ -207,7 +207,7 @@ def test_equinox(migration):
                 return self.activation(self.linear(x)).sum() * self.scale
     """)
     assert stub.warnings == [
-        "Net.scale has its converter in __init__, which replace() does not run"
+        "Net: `scale` has a converter, which `replace` does not run"
     ]
     import equinox
 
@@ -244,9 +244,8 @@ def test_a_class_with_a_flatten_function_of_its_own(migration):
             Computes, lambda c: ((c.rate * 2,), None), lambda _, c: Computes(c[0] / 2)
         )
     """)
-    assert ["Computes had a flatten function" in each for each in stub.warnings] == [
-        True
-    ]
+    assert stub.warnings[0].startswith("Computes: it has a flatten function")
+    assert not any("Picks" in each for each in stub.warnings)
     assert jax.tree.leaves(migration.build()[1].Picks(0.5, "a")) == [0.5]
 
 
@@ -270,8 +269,9 @@ def test_model_output(migration):
     """)
     assert "OrderedDict" not in stub.text
     assert 'extgen.enable("torch")' in stub.text
-    assert "no longer dicts" in stub.warnings[0]
-    assert "lose these members" in stub.warnings[1] and "pop" in stub.warnings[1]
+    expected = ["it is a dict", "`logits` is not", "`layers` is not", "it is a dict"]
+    for part, warning in zip(expected, stub.warnings, strict=True):
+        assert part in warning
     one = torch.ones(1)
 
     def made(module):
@@ -298,8 +298,7 @@ def test_tensorclass(migration, head):
         "    image: torch.Tensor\n    inner: Inner\n    name: str = 'a'\n"
         "    def mean_of_first(self): return float(self[0].image.mean())\n"
     )
-    assert "have batch_size as a plain field" in stub.warnings[0]
-    assert ["lose these members" in each for each in stub.warnings] == [False, True]
+    assert ["a tensorclass's methods" in each for each in stub.warnings] == [True, True]
 
     def made(module):
         inner = module.Inner(torch.ones(3, 2), batch_size=[3, 2])
@@ -362,10 +361,11 @@ def test_an_array_field_that_its_package_gives_a_tree(migration):
         "{old}/making.py",
     )
     stub = migration.stub(target="{old}.types")
-    where = f"in {migration.old_name}.making, line 10, so the class checks no leaf"
+    where = f"{migration.old_name}/making.py:10"
     assert stub.warnings == [
-        f"State.pair is declared as an array but is given a tuple {where}",
-        f"State.visited is declared as an array but is given a Spot {where}",
+        f"State: `pair` is not checked: {where} may give it a tuple",
+        f"State: `visited` is not checked: {where} may give it a Spot",
+        f"State: `unseen` is not checked: {where} gives the array `pair` a tuple",
     ]
     assert "stacked: jax.Array\n" in stub.text
     old, new = migration.build()
@@ -405,7 +405,7 @@ def test_a_class_that_was_one_leaf_is_marked(migration):
             inputs: Inputs
     """)
     assert stub.warnings == [
-        "Output.inputs held Inputs as one leaf, and now trees descend into it"
+        "Inputs: Output holds it as one leaf, which a record is not"
     ]
 
 
@@ -420,6 +420,6 @@ def test_an_int_field_does_not_begin_to_size_a_dimension(migration):
             marks: Float[Array, "size"]
             size: int
     """)
-    assert 'Shape("size_", "width")' in stub.text and not stub.warnings
+    assert 'items: Float[Array, "size width"]' in stub.text and not stub.warnings
     modules = migration.build()
     assert_same_leaves(modules, lambda m: m.Buffer(jnp.ones((2, 3)), X, 0))

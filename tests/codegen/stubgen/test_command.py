@@ -1,3 +1,4 @@
+import importlib
 import subprocess
 import sys
 from pathlib import Path
@@ -14,10 +15,20 @@ POINT = '''
         """Ein Maß."""
 
         x: float
-        data: object = None
+        data: int = dataclasses.field(default=0, repr=False)
 
     class Plain: ...
 '''
+LOCAL = """
+    from typing import NamedTuple
+
+    def make():
+        class Box(NamedTuple):
+            x: int
+        return Box
+
+    Box = make()
+"""
 
 
 def test_the_stub_goes_to_standard_output_and_all_else_to_standard_error(migration):
@@ -25,15 +36,14 @@ def test_the_stub_goes_to_standard_output_and_all_else_to_standard_error(migrati
     command = [Path(sys.executable).with_name("extgen"), "stub", "shapes:Point"]
     result = subprocess.run(command, capture_output=True, encoding="utf-8")
     assert result.returncode == 0
-    assert result.stdout.startswith('"""Records converted from shapes:Point."""\n')
+    assert result.stdout.endswith("class Plain: ...\n")
     assert (
         'class Point(RecordStub):\n    """Ein Maß."""\n\n    x: float\n'
         in result.stdout
     )
     assert result.stderr.splitlines() == [
         "loading",
-        "shapes.py:11: warning: Point.data has the open type object, so it is static "
-        "and refuses arrays; give it an exact type",
+        "shapes.py:11: warning: Point: `data` has options that records lack: repr=False",
     ]
 
 
@@ -64,6 +74,33 @@ def test_a_stub_that_would_generate_the_original_says_so(migration):
     assert "move the original away" in errors
 
 
+def test_a_class_of_another_module_stays_the_only_one(migration):
+    migration.write("from .user import Line", "{old}/__init__.py")
+    migration.write(POINT, "{old}/parts.py")
+    migration.write(
+        """
+        import dataclasses
+        from . import parts
+
+        @dataclasses.dataclass
+        class Line:
+            end: parts.Point
+
+            def start(self):
+                from .parts import Point
+                return Point(0.0)
+        """,
+        "{old}/user.py",
+    )
+    (warning,) = migration.stub().warnings
+    assert warning.endswith(".parts; --in-place converts both")
+    old, new = migration.build()
+    assert new.Line(old.parts.Point(1.0)).start() == old.parts.Point(0.0)
+    migration.write("from .user import *\nfrom .parts import *", "{old}/__init__.py")
+    importlib.reload(old)
+    assert "a stub is made from one module" in migration.run("stub", "{old}")[1]
+
+
 @pytest.mark.parametrize(
     ("text", "arguments", "message"),
     [
@@ -75,6 +112,9 @@ def test_a_stub_that_would_generate_the_original_says_so(migration):
         (POINT, ["{old}_absent"], "from a folder where Python can import it"),
         (POINT, ["{old}", "-o", "points.py"], "call it points_stub.py"),
         (POINT, ["{old}", "-o", "{old}.py/a_stub.py"], "cannot write"),
+        (POINT, ["{old}", "--diff"], "need --in-place"),
+        (POINT, ["{old}.py", "--in-place", "-o", "a_stub.py"], "takes no -o"),
+        (LOCAL, ["{old}:Box"], "must stand there; move it"),
         ("x = 1", ["{old}"], "defines no dataclass"),
         ("\n1 / 0", ["{old}"], ".py:2)"),
         ("raise SystemExit(0)", ["{old}"], "SystemExit"),

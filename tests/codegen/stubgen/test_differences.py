@@ -45,9 +45,9 @@ DIFFERENCES = [
     (lambda m: m.Computed(1).bumped().twice, 4, 2),
     (lambda m: bool(m.Arrays(np.ones(2)) == m.Arrays(np.ones(2))), ValueError, True),
     (lambda m: m.Plain(1) < m.Plain(2), True, TypeError),
-    (lambda m: m.Pair(1, 2) < m.Pair(2, 1), True, TypeError),
+    (lambda m: m.Pair(1, 2) < m.Pair(2, 1), True, True),
     (lambda m: len({m.Plain(1), m.Plain(1)}), TypeError, 1),
-    (lambda m: m.Pair(1, 2) == (1, 2), True, False),
+    (lambda m: m.Pair(1, 2) == (1, 2), True, True),
     (lambda m: isinstance(m.Pair(1, 2), tuple), True, False),
 ]
 

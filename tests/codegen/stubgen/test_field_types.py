@@ -1,3 +1,5 @@
+"""The annotation that a draft gives to a field."""
+
 import sys
 
 import pytest
@@ -14,7 +16,6 @@ MODULE = """
     Rows = list[int]
     Tree = t.Union[np.ndarray, t.Iterable["TreeOfAnotherModule"]]
     Id = t.NewType("Id", int)
-    Number = t.TypeVar("Number", bound=float)
 
     @dataclasses.dataclass
     class Box:
@@ -22,70 +23,87 @@ MODULE = """
 """
 
 
+def annotation_for(migration, old, use=""):
+    stub = migration.stub(
+        MODULE % old + f"        def f(self): {use or '...'}", "{old}:Box"
+    )
+    assert stub.warnings == []
+    migration.build()
+    return stub.text.partition("    it: ")[2].partition("\n")[0]
+
+
+@pytest.mark.parametrize(
+    "old",
+    [
+        "tuple[int, str]",
+        "t.Optional[str]",
+        "t.Literal['a', 1, Color.RED]",
+        "Color",
+        "'Box | None'",
+        "np.ndarray",
+        "npt.NDArray[np.bool_]",
+        "t.Annotated[np.ndarray, extgen.Shape('n')]",
+        "t.Annotated[int, 'cm']",
+    ],
+)
+def test_what_a_stub_checks_stays_as_written(migration, old):
+    assert annotation_for(migration, old) == old
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [
         ("list[int]", "tuple[int, ...]"),
-        ("t.List[t.Dict[str, Rows]]", "tuple[Mapping[str, tuple[int, ...]], ...]"),
-        ("abc.Sequence[bytes]", "tuple[bytes, ...]"),
+        ("t.List[t.Dict[str, np.ndarray]]", "tuple[Mapping[str, np.ndarray], ...]"),
+        ("abc.Sequence[bytes] | None", "tuple[bytes, ...] | None"),
         ("collections.OrderedDict[str, bool]", "Mapping[str, bool]"),
         ("tuple[int, list[str]]", "tuple[int, tuple[str, ...]]"),
-        ("tuple[()]", "tuple[()]"),
-        ("t.Optional[t.Union[str, Id]]", "str | int | None"),
-        ("'list[int] | tuple[int, ...]'", "tuple[int, ...]"),
-        ("t.Final[Number]", "float"),
-        ("t.Literal['a', 1, Color.RED]", 'Literal["a", 1, Color.RED]'),
-        ("Color", "Color"),
-        ("list['Box']", '"tuple[Box, ...]"'),
-        ("t.Self | None", '"Box | None"'),
-        ("int = None", "int | None = None"),
-        ("np.ndarray", "NDArray[Any]"),
-        ("npt.ArrayLike", "NDArray[Any]"),
-        ("npt.NDArray[np.floating[t.Any]]", "NDArray[np.floating]"),
-        ("npt.NDArray[np.bool_]", "NDArray[np.bool_]"),
-        ("np.float32", "Annotated[NDArray[np.float32], Shape()]"),
-        (
-            "np.ndarray[tuple[int, t.Literal[3]], np.dtype[np.uint8]]",
-            "Annotated[NDArray[np.uint8], Shape(None, 3)]",
-        ),
-        (
-            "t.Annotated[np.ndarray, extgen.Shape('n')]",
-            'Annotated[NDArray[Any], Shape("n")]',
-        ),
-        ("np.dtype", "np.dtype"),
-        ("tuple[np.ndarray, np.dtype] | None", "tuple[NDArray[Any], np.dtype] | None"),
-        ("Tree", "Annotated[Tree, Dynamic]"),
-        ("np.ndarray | list[int]", "Annotated[np.ndarray | list[int], Dynamic]"),
-        ("tuple[np.ndarray, t.Any]", "Annotated[tuple[np.ndarray, t.Any], Dynamic]"),
+        ("list['Box']", "tuple['Box', ...]"),
         ("datetime.date", "Annotated[datetime.date, Static]"),
         ("frozenset[str]", "Annotated[frozenset[str], Static]"),
-        ("t.Callable[[int], int]", "Annotated[Callable[..., Any], Static]"),
     ],
 )
-def test_what_maps_exactly(migration, old, new):
-    stub = migration.stub(MODULE % old, "{old}:Box")
-    assert f"    it: {new}\n" in stub.text
-    assert stub.warnings == []
-    migration.build()
+def test_what_is_translated(migration, old, new):
+    assert annotation_for(migration, old) == new
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "warning"),
+    "old",
     [
-        ("t.Any", "Annotated[Any, Static]", "the open type Any"),
-        ("list", "tuple[Annotated[Any, Static], ...]", "the open type Any"),
-        ("'Missing'", "Annotated[Any, Static]", "name 'Missing' is not defined"),
-        ("set[int]", "Annotated[frozenset[int], Static]", "was a set"),
-        ("bytearray", "Annotated[bytearray, Static]", "must be hashable"),
-        ("collections.Counter[str]", "Mapping[str, int]", "without what Counter adds"),
-        ("t.Annotated[int, 'cm']", "int", "metadata 'cm'"),
+        *("Rows", "Tree", "list", "t.Any", "set[int]", "bytearray"),
+        *("npt.ArrayLike", "np.ndarray | list[int]", "tuple[np.ndarray, t.Any]"),
+        *("collections.Counter[str]", "t.Callable[[int], int]"),
     ],
 )
-def test_what_loses_something(migration, old, new, warning):
-    stub = migration.stub(MODULE % old, "{old}:Box")
-    assert f"    it: {new}\n" in stub.text
-    assert [warning in each for each in stub.warnings] == [True]
-    migration.build()
+def test_all_else_is_held_as_it_is_given(migration, old):
+    assert annotation_for(migration, old) == f"Annotated[{old}, Dynamic]"
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        *("self.it.append(1)", "del self.it[0]", "[] == self.it", "self.it + [1]"),
+        *("self.it.copy()", "isinstance(self.it, list)"),
+    ],
+)
+def test_a_list_that_is_used_as_one_stays_one(migration, use):
+    assert (
+        annotation_for(migration, "list[int]", use) == "Annotated[list[int], Dynamic]"
+    )
+
+
+def test_a_field_that_is_named_like_its_type(migration):
+    stub = migration.stub("""
+        import dataclasses
+        from datetime import date
+
+        @dataclasses.dataclass
+        class Box:
+            date: date = None
+    """)
+    assert "date: Annotated[date, Dynamic] = None" in stub.text
+    old, new = migration.build()
+    assert new.Box(old.date.min).date == old.date.min
 
 
 @pytest.mark.skipif(sys.version_info < (3, 12), reason="needs the type statement")
@@ -93,13 +111,11 @@ def test_type_statements(migration):
     stub = migration.stub("""
         import dataclasses
 
-        type _Rows[T] = list[T]
         type _Tree = int | list[_Tree]
 
         @dataclasses.dataclass
-        class Box:
-            rows: _Rows[int]
+        class Box[T]:
             tree: _Tree
     """)
-    assert "rows: tuple[int, ...]" in stub.text
-    assert ["recursive type" in each for each in stub.warnings] == [True]
+    assert "class Box[T](RecordStub):\n    tree: Annotated[_Tree, Dynamic]" in stub.text
+    migration.build()

@@ -35,6 +35,8 @@ def test_names_for_type_checkers_only(workspace, decorator, base):
         result = workspace.run(sys.executable, "-Bm", "extgen", "stub", "boxes:Box")
         assert result.status == 0, result.err
         stubs.add(result.out.partition("class Box")[2].replace('"', ""))
-        assert result.err.count("name 'Unseen' is not defined") == 2
+        assert (
+            result.out.count("Unseen], Dynamic]") == result.out.count("[Unseen, D") == 1
+        )
     (stub,) = stubs
     assert "inner: Box | None" in stub and "__annotate" not in stub
