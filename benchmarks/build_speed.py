@@ -50,7 +50,7 @@ def cases() -> Iterator[Case]:
                 operation, workload, [_run("extgen", ours), _run(*peer)], rounds
             )
 
-        peer = "datamodel-code-generator", small.generate_models, 4.0
+        peer = "datamodel-code-generator", small.generate_models, 1.0
         yield case("cold build", "100 classes", small.build_cold, peer, 3)
         peer = "our 100 classes", small.build_cold, 11
         yield case("cold build", "1,000 classes", large.build_cold, peer, 2)
@@ -120,7 +120,7 @@ class _Project:
         return self.build(1)
 
     def generate_models(self) -> float:
-        """Have the peer write pydantic models, formatted as ours are."""
+        """Have the peer write pydantic models, with its usual formatters."""
         output = self.schemas.with_name("models")
         shutil.rmtree(output, ignore_errors=True)
         arguments = (

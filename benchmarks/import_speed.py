@@ -1,8 +1,10 @@
 """Importing 100 five-array classes from bytecode, in a fresh process that has NumPy."""
 
 import inspect
+import shutil
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -25,6 +27,14 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 _FLOAT32, _INT64 = np.dtype(np.float32), np.dtype(np.int64)
+"""
+_METHODS = """
+    def total(self):
+        return self.obs.sum() + self.reward
+
+    @property
+    def size(self):
+        return len(self.obs)
 """
 _TIMED = """\
 import time, numpy, numpy.typing, {loaded}
@@ -58,6 +68,21 @@ def cases() -> Iterator[Case]:
             ]
             label = "100 classes" if is_loaded else "100 classes and the library"
             yield Case("import", label, candidates, rounds=8)
+        yield _beside_no_stub(folder, "100 classes", "", 1.1)
+        yield _beside_no_stub(folder, "100 classes with 200 methods", _METHODS, None)
+
+
+def _beside_no_stub(
+    folder: Path, workload: str, methods: str, target: float | None
+) -> Case:
+    """What it costs to check the stub, and to give functions its lines."""
+    stub = copies_of_step(STUB, _NAMES).replace("env: str\n", f"env: str\n{methods}")
+    (folder / "many_extgen_stub.py").write_text(stub)
+    python(folder, "-m", "extgen", "build")
+    shutil.copy(folder / "many_extgen.py", folder / "many_alone.py")
+    shutil.copy(folder / "one_extgen.py", folder / "one_alone.py")
+    alone = replace(_candidate(folder, "alone", True), name="no stub", target=target)
+    return Case("import", workload, [_candidate(folder, "extgen", True), alone], 8)
 
 
 def _peer_source(peer: str, names: list[str]) -> str:

@@ -1,6 +1,7 @@
 """The arguments of `extgen build`."""
 
 import argparse
+import atexit
 import gc
 import sys
 from pathlib import Path
@@ -81,6 +82,7 @@ def run(arguments: argparse.Namespace) -> int:
     # Syntax trees are many small objects, which the collector would scan again and again.
     thresholds = gc.get_threshold()
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # and once more at the end, for a tenth of a second
     try:
         with without_blas_threads():
             if arguments.watch:

@@ -67,6 +67,7 @@ class Link:
         tree = SourceFile(self._path, code).tree
         waiting = [c for c in copies(self._tree, tree) if c.can_pass_for_the_stubs]
         owners = {name.partition(".")[0] for name, _ in functions_in(self._tree)}
+        owners.add("__name__")  # what is under `if __name__ == ...` may run anything
         linked = next(s.lineno for s in tree.body if self._is_statement(s))
         ends = [
             before.end_lineno or 0
@@ -107,6 +108,8 @@ def _run_by(node: ast.AST) -> Iterator[str]:
     called = list(getattr(node, "decorator_list", ()))
     if isinstance(node, ast.Call):
         called = [node.func, *node.args, *[each.value for each in node.keywords]]
+    elif isinstance(node, ast.Compare):
+        called = [node.left]
     for each in called:
         while isinstance(each, ast.Attribute | ast.Subscript):
             each = each.value

@@ -102,13 +102,12 @@ def _held_by(value: Any) -> Iterable[object]:
     if type(value) is FunctionType:
         return [*vars(value).values(), *(value.__closure__ or ())]
     if issubclass(type(value), type):
-        return list(vars(value).values())
+        members = vars(value).values()  # a getter is common, so it saves a step
+        return [*members, *[each.fget for each in members if type(each) is property]]
     return () if type(value) is ModuleType else gc.get_referents(value)
 
 
 def _moved(code: CodeType, file: str, shift: int) -> CodeType:
-    inner = [
-        _moved(c, file, shift) if type(c) is CodeType else c for c in code.co_consts
-    ]
-    line = code.co_firstlineno + shift
-    return code.replace(co_filename=file, co_firstlineno=line, co_consts=tuple(inner))
+    line, old = code.co_firstlineno + shift, code.co_consts
+    new = [_moved(c, file, shift) if type(c) is CodeType else c for c in old]
+    return code.replace(co_filename=file, co_firstlineno=line, co_consts=tuple(new))

@@ -272,3 +272,23 @@ def test_a_class_keeps_the_cells_that_its_heirs_need(notebook):
         "print(Heir(old).inner.x, Heir().unit.name)",
     )
     assert shown == "1 M"
+
+
+def test_a_cell_is_never_stale_and_autoreload_follows_a_build(notebook, workspace):
+    workspace.write("geo_stub.py", record_stub())
+    workspace.write("script_stub.py", record_stub())
+    workspace.build()
+    edit = (
+        "from pathlib import Path; stub = Path('geo_stub.py'); text = stub.read_text()"
+    )
+    outputs = notebook(
+        "%load_ext autoreload\n%autoreload 2\nimport geo",
+        "__file__ = 'script.py'",  # as `%run -i` leaves it
+        "%%extgen\nclass A(RecordStub):\n    n: int",
+        f"{edit}\nstub.write_text(text + 'LIMIT = 3\\n')",
+        "from extgen.codegen.commands.cli import main\nmain(['build'])",
+        "import os\nos.utime('geo.py', (2e9, 2e9))",
+        "print(A(1), geo.Point(2), geo.LIMIT)",
+    )
+    assert "Stale" not in "".join(outputs)
+    assert outputs[-1].endswith("A(n=1) Point(x=2) 3")

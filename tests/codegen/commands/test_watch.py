@@ -45,6 +45,8 @@ def test_watch_follows_a_working_session(workspace):
         expect("wrote src/geo.py")
         save("aliases.py", "Id = str\n")
         expect("wrote src/geo.py")
+        code = "import geo; print(geo.Point('a', 1))"  # which is in step again
+        assert workspace.python(code, env={"PYTHONPATH": "src"}) == "Point(x='a', y=1)"
         save("src/geo_stub.py", stub + "    y: list[int]\n")
         expect("src/geo_stub.py:6:8: error:")
         save("src/geo_stub.py", stub + "    y: int\n")

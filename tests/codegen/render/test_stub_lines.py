@@ -4,6 +4,7 @@ import cProfile
 import importlib
 import inspect
 import pstats
+import runpy
 import sys
 import traceback
 import warnings
@@ -224,6 +225,14 @@ def test_code_that_runs_during_the_import(build):
     with pytest.raises(ZeroDivisionError) as caught:
         build(stub, "early")
     assert traceback.extract_tb(caught.tb)[-1].filename.endswith("early_stub.py")
+
+
+def test_a_module_that_is_run_as_a_script(build):
+    main = "if __name__ == '__main__':\n  globals()['f']()\n"
+    build(f"class A(RecordStub): ...\ndef f(): return 1 // 0\n{main}", "script")
+    with pytest.raises(ZeroDivisionError) as caught:
+        runpy.run_path(str(build.folder / "script.py"), run_name="__main__")
+    assert traceback.extract_tb(caught.tb)[-1].filename.endswith("script_stub.py")
 
 
 def test_a_function_that_the_build_changed_keeps_the_modules_lines(build):
