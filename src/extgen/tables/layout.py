@@ -135,10 +135,14 @@ def shapes_column(shapes: Mapping[int, Shapes], count: int) -> Any:
     )
 
 
-def shapes_in(column: Any) -> list[Shapes]:
-    """The inverse of `shapes_column`, less the rows' numbers."""
+def shapes_in(column: Any) -> Shapes:
+    """Those of all the rows of a `shapes_column`, in order."""
     texts = column.to_pylist() if column.null_count < len(column) else []
-    return [checked_shapes(parse_json(str(text), SHAPES)) for text in texts if text]
+    found: Shapes = {}
+    for text in filter(None, texts):
+        for where, shapes in checked_shapes(parse_json(str(text), SHAPES)).items():
+            found.setdefault(where, []).extend(shapes)
+    return found
 
 
 def checked_shapes(written: Any) -> Shapes:

@@ -92,7 +92,7 @@ class Pieces:
 
     def _planned(self, table: Any, copies: bool = False) -> Piece:
         batch = one_batch(table)
-        reader = reading.plan(batch, [], self.cls, self.ignore_extra, copies=copies)
+        reader = reading.plan(batch, self.cls, self.ignore_extra, copies=copies)
         return Piece(batch, reader)
 
     def piece(self, number: int) -> Piece:

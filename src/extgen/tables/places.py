@@ -109,6 +109,7 @@ class Place:
                 return variant.cell(value)
             except Refusal:
                 pass
+        self.tally.is_usual = False
         try:
             variant, taken = self._choose(value)
             cell = variant.cell(taken)
@@ -350,8 +351,9 @@ class Place:
                 key: self._inner(UNDECLARED, format_path(self.path, (key,)))
                 for key in first
             }
-            parts_of = functools.partial(_values_at, places.keys())
-            return StructVariant("dict", Note("dict"), places, parts_of, "a dict")
+            return StructVariant(
+                "dict", Note("dict"), places, _by_keys(places), "a dict"
+            )
 
         return self._container(frozenset(first), make)
 
@@ -404,10 +406,20 @@ def _are_names(keys: dict[Any, Any]) -> bool:
     return bool(keys) and keys.keys().isdisjoint(starts)
 
 
-def _values_at(names: Any, values: dict[str, Any]) -> Iterable[Any]:
-    if values.keys() != names or {*map(type, values)} != {str}:
+def _by_keys(names: Iterable[str]) -> Callable[[dict[str, Any]], Iterable[Any]]:
+    """What gives the values of a dict that has just these keys, in this order."""
+    keys = [*names]
+    types, read = [str] * len(keys), operator.itemgetter(*keys, keys[0])
+
+    def values_of(values: dict[str, Any]) -> Iterable[Any]:
+        try:
+            if [*map(type, values)] == types:
+                return read(values)  # type: ignore[no-any-return]
+        except KeyError:
+            pass
         raise Refusal("it has other keys")
-    return map(values.__getitem__, names)
+
+    return values_of
 
 
 def _may_hold(kind: field_types.Array, dtype: DType, rank: int) -> bool:
@@ -474,10 +486,12 @@ def anonymous_variant(
         n: Place(UNDECLARED, field_place(path, n), around) for n in first._fields_
     }
 
+    values_of = _by_keys(places)
+
     def parts_of(record: AnonymousRecord) -> Iterable[Any]:
         if record._origin_ != origin:
             raise Refusal("it has another stored name")
-        return _values_at(places.keys(), record._fields_)
+        return values_of(record._fields_)
 
     note = Note("record", *(origin or ())[1:])
     return StructVariant("record", note, places, parts_of, "an anonymous record")

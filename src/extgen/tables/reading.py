@@ -57,18 +57,13 @@ class Reader(NamedTuple):
     """For a table's rows, the columns that it reads."""
 
 
-def plan(
-    batch: Any, shapes: list[Shapes], cls: Any, ignore_extra: bool, copies: bool = False
-) -> Reader:
-    """The reader of a batch's rows. With `copies`, no row keeps the batch alive.
-
-    `shapes` has those of its rows, in order, if they are in no column.
-    """
+def plan(batch: Any, cls: Any, ignore_extra: bool, copies: bool = False) -> Reader:
+    """The reader of a batch's rows. With `copies`, no row keeps the batch alive."""
     metadata = batch.schema.metadata or {}
     root = Column(batch, layout.note_in(metadata))
     columns = root.fields()
-    if (column := columns.pop(layout.SHAPES, None)) is not None:
-        shapes = shapes or layout.shapes_in(column.array)
+    hidden = columns.pop(layout.SHAPES, None)
+    shapes = {} if hidden is None else layout.shapes_in(hidden.array)
     pandas = foreign.pandas_in(metadata.get(b"pandas"))
     planner = _Planner(cls, ignore_extra, shapes, copies)
     if pandas.name is not None and has_schema(planner.cls):
@@ -102,15 +97,9 @@ class _Planner(Loader):
     missing_field_fix = 'add that column, give it a default, or mark it Renamed("old")'
     transient_fix = "give it a default"
 
-    def __init__(
-        self, cls: Any, ignore_extra: bool, shapes: list[Shapes], copies: bool
-    ) -> None:
+    def __init__(self, cls: Any, ignore_extra: bool, shapes: Shapes, copies: bool):
         super().__init__(cls, None, ignore_extra)
-        self.shapes: Shapes = {}
-        for row in shapes:
-            for where, own in row.items():
-                self.shapes.setdefault(where, []).extend(own)
-        self.copies = copies
+        self.shapes, self.copies = shapes, copies
         self.used: set[str] = set()
         self.path, self.owner = "", None
         """Those of the record that is being planned."""

@@ -46,9 +46,7 @@ class Chunk(NamedTuple):
 class RowMaker:
     """Makes the rows of one class, with the schema of their folder if it has one."""
 
-    def __init__(
-        self, cls: Any, *, is_for_parquet: bool = False, folder: Any = None
-    ) -> None:
+    def __init__(self, cls: Any, *, is_for_parquet: bool = False) -> None:
         self.cls = cls = erased(cls)
         if cls is not AnonymousRecord and not (
             isinstance(cls, type) and has_schema(cls)
@@ -59,10 +57,10 @@ class RowMaker:
         self._tally = variants.Tally()
         self._around = places.Surroundings(self._tally, is_for_parquet=is_for_parquet)
         self._variant: Any = None
+        self._folder: Any = None
         if cls is not AnonymousRecord:
             _require_columns(cls, places.stored_fields(cls))
             self._variant = places.record_variant(cls, cls.__name__, self._around)
-        self.follow(folder)
 
     def follow(self, folder: Any) -> None:
         """Keep to this schema from now on. It is refused if it is another class's."""
@@ -73,18 +71,10 @@ class RowMaker:
     def row(self, record: Any) -> Row:
         """The record's row. If it is refused, nothing has changed."""
         tally = self._tally
-        tally.size, tally.hidden, tally.undo = 0, [], []
+        tally.size, tally.hidden, tally.undo, tally.is_usual = 0, [], [], True
         try:
             if type(record) is not self.cls or self._variant is None:
                 record = self._admitted(record)
-            if record._batchable_ and record.batch_shape:
-                raise wrong_shape(
-                    "",
-                    f"a row is one {self.cls.__name__}, but this is a batch of shape "
-                    f"{record.batch_shape}",
-                    "pass a batch to `extend`, with one dimension: "
-                    "extend(extgen.reshape(batch, (-1,)))",
-                )
             try:
                 row = self._variant.cell(record), tally.size, tally.hidden
             except Refusal:
@@ -93,6 +83,15 @@ class RowMaker:
                     f"the table's rows have the fields {fields} and one stored name"
                 )
                 raise wrong_type("", f"{reason}, got {record!r}") from None
+            # A batch's arrays have other ranks, and asking costs as much as a row.
+            if not tally.is_usual and record._batchable_ and record.batch_shape:
+                raise wrong_shape(
+                    "",
+                    f"a row is one {self.cls.__name__}, but this is a batch of shape "
+                    f"{record.batch_shape}",
+                    "pass a batch to `extend`, with one dimension: "
+                    "extend(extgen.reshape(batch, (-1,)))",
+                )
             if tally.size > MOST_BYTES:
                 raise ValueError(
                     f"this {self.cls.__name__} has {tally.size:,} bytes, and a row must "

@@ -39,7 +39,7 @@ def needed(schema: Any, cls: Any, ignore_extra: bool) -> list[str]:
     pandas = foreign.pandas_in(metadata.get(b"pandas"))
     empty = with_index(empty_of(schema), 0, len(pandas.ids))
     try:
-        used = reading.plan(empty, [], cls, ignore_extra).columns
+        used = reading.plan(empty, cls, ignore_extra).columns
     except FormatError:
         raise
     except ValueError as error:

@@ -49,6 +49,8 @@ class Tally:
         """The shapes that its lists will not show."""
         self.undo: list[Callable[[], None]] = []
         """What to call if it is refused. If there is any, it is the first of its kind."""
+        self.is_usual = False
+        """Whether each value had the type, dtype and rank of one before it."""
         self.may_hide = False
         """Whether the last batch had a column whose lists can hide a size."""
 

@@ -10,7 +10,7 @@ import pytest
 import extgen
 from extgen import AnonymousRecord
 from extgen.runtime.tree import registry
-from extgen.tables import Dataset, from_arrow, to_arrow
+from extgen.tables import Dataset, Writer, from_arrow, to_arrow
 from tests import stored_samples as stored
 from tests.stored_samples import assert_identical
 
@@ -217,3 +217,14 @@ def test_each_row_is_judged_whatever_came_before(m, write):
         to_arrow([m.Open(tree={"a": 1}), m.Open(tree={Key.A: 1})])
     with pytest.raises(extgen.FieldTypeError, match=r"record 1.*the fields \['x'\]"):
         to_arrow([AnonymousRecord(x=1), AnonymousRecord(y=1)])
+
+
+@pytest.mark.parametrize("dtype", [float, complex])
+def test_a_batch_is_no_row(m, tmp_path, dtype):
+    batch = m.Flat(np.ones((3, 1, 2)), np.ones(3, dtype))
+    with Writer(tmp_path, m.Flat) as writer:
+        for _ in range(2):
+            with pytest.raises(extgen.ShapeError, match="pass a batch to `extend`"):
+                writer.append(batch)
+            writer.append(batch[0])
+    assert [*Dataset(tmp_path)] == [batch[0]] * 2
