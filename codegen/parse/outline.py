@@ -6,14 +6,19 @@ resolver to say.
 """
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 
 import libcst as cst
 
 from extgen.codegen.base.diagnostics import BuildError
-from extgen.codegen.parse.excerpts import Excerpt, comments_in
-from extgen.codegen.parse.source_file import SourceFile
+from extgen.codegen.parse.source_file import Excerpt, SourceFile
+
+# These speak of the line that they stood on, which the output does not have.
+_PRAGMA = re.compile(
+    r"#\s*(type: *ignore|pyright:|mypy:|noqa|pylint:|fmt: *(skip|on|off))"
+)
 
 
 class Statement(Excerpt):
@@ -42,7 +47,7 @@ class Statement(Excerpt):
     @property
     def comments(self) -> list[str]:
         """Those above it and on its lines, but for pragmas."""
-        return comments_in(self.node) if "#" in self.code else []  # walking is slow
+        return _comments_in(self.node) if "#" in self.code else []  # walking is slow
 
 
 class Filler(Statement):
@@ -70,7 +75,7 @@ class Import(Statement):
     @property
     def comments(self) -> list[str]:
         """Those on its own lines, but for pragmas."""
-        return comments_in(self.node.with_changes(leading_lines=()))
+        return _comments_in(self.node.with_changes(leading_lines=()))
 
 
 class Declaration(Statement):
@@ -107,24 +112,22 @@ class Class(Statement):
         node = self.node
         parts = (node.lpar, *node.bases, *node.keywords, node.rpar)
         nodes = [each for each in parts if isinstance(each, cst.CSTNode)]
-        return comment_lines(comments_in(*nodes), self.indent)
+        return comment_lines(_comments_in(*nodes), self.indent)
 
     @property
     def header_comment(self) -> str:
         """The comment after its colon, or after a body on the same line."""
         block = self.node.body
-        assert isinstance(block, cst.IndentedBlock | cst.SimpleStatementSuite)
-        end = (
-            block.header
-            if isinstance(block, cst.IndentedBlock)
-            else block.trailing_whitespace
-        )
+        if isinstance(block, cst.SimpleStatementSuite):
+            end = block.trailing_whitespace
+        else:
+            end = cst.ensure_type(block, cst.IndentedBlock).header
         return end.comment.value if end.comment else ""
 
     @property
     def closing_comments(self) -> str:
         footer = getattr(self.node.body, "footer", ())
-        return comment_lines(comments_in(*footer), self.body[0].indent)
+        return comment_lines(_comments_in(*footer), self.body[0].indent)
 
     @cached_property
     def body(self) -> list[Statement]:
@@ -179,6 +182,16 @@ def outline_of(file: SourceFile) -> Outline:
 def comment_lines(comments: Sequence[str], indent: str) -> str:
     """Comments as lines of a class's body."""
     return "".join(f"{indent}{comment}\n" for comment in comments)
+
+
+def _comments_in(*nodes: cst.CSTNode) -> list[str]:
+    """Every comment in the nodes, in order, but for pragmas."""
+    found, waiting = [], list(reversed(nodes))
+    while waiting:
+        node = waiting.pop()
+        found += [node.value] if isinstance(node, cst.Comment) else []
+        waiting += reversed(node.children)
+    return [text for each in found if (text := _PRAGMA.split(each)[0].rstrip())]
 
 
 def _statements(

@@ -6,6 +6,8 @@ import re
 import sys
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import decode_source
 from pathlib import Path
@@ -104,6 +106,22 @@ class SourceFile(Source):
         return Diagnostic(
             self.path, line, max(column, 0) + 1, message, fix, self.lines[line - 1]
         )
+
+
+@dataclass(eq=False)
+class Excerpt:
+    """A stretch of a file, with what it needs around it to make whole lines."""
+
+    file: SourceFile
+    nodes: Sequence[ast.AST]
+    start: int
+    end: int
+    before: str = ""
+    after: str = ""
+
+    @property
+    def code(self) -> str:
+        return self.before + self.file.text[self.start : self.end] + self.after
 
 
 class Quoted(Source):

@@ -1,13 +1,15 @@
 """The comment that opens a generated module and says whether it is still good.
 
-It holds two hashes. `source` covers the draft, so it tells current from
-stale under any version of black. `checksum` covers the file itself, so it tells edited
+It holds two hashes. `source` covers the draft, so it tells current from stale under
+any version of black. `checksum` covers the file itself, so it tells edited
 from unedited. Users commit these headers: every later version must read them.
 """
 
 import codecs
 import hashlib
+import io
 import re
+import tokenize
 import unicodedata
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +27,7 @@ _HEADER = f"""\
 """
 _STUB_LINE = re.compile(f"^{_OPENING}(.*?)(?:{_ADVICE})?$".encode(), re.MULTILINE)
 _HASH_LINE = re.compile(rb"# extgen: source=(\w+) checksum=(\w*)$", re.MULTILINE)
+_FORMATTER_ON = re.compile(r"# ?(fmt: ?on|yapf: ?enable)\s*")
 _HEAD_BYTES = 4096  # leaves room for a licence that a tool has put in front
 
 
@@ -43,7 +46,12 @@ def source_hash(stub: Path, code: str, line_length: int) -> str:
 def with_header(code: str, stub: Path, source: str) -> str:
     """The code under its header, with the checksum left open."""
     header = _HEADER.format(stub=_printable(stub.name), source=source)
-    return header + "\n" * (not code.startswith('"""')) + code
+    lines = io.StringIO(code).readlines()
+    has_switch = _FORMATTER_ON.search(code)  # which would end the header's `fmt: off`
+    for token in tokenize.generate_tokens(iter(lines).__next__) if has_switch else ():
+        if token.type == tokenize.COMMENT and _FORMATTER_ON.fullmatch(token.line):
+            lines[token.start[0] - 1] = f"{token.string.rstrip()} (in the stub)\n"
+    return header + "\n" * (not code.startswith('"""')) + "".join(lines)
 
 
 def sealed(text: str) -> str:

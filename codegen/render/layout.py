@@ -9,10 +9,9 @@ broken here, in fewer lines than black takes and without loading it. It gets the
 
 import functools
 import re
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-from extgen.codegen.render.formatting import blackened
 
 _INDENT = "    "
 _STRING = re.compile(r"""("{3}|'{3}|["'])(?:\\.|(?!\1)[^\\])*\1""")
@@ -58,9 +57,21 @@ def _statement(indent: str, code: str, width: int) -> list[str]:
         breaker = _Breaker(width)
         if breaker.fits(lines := breaker.broken(indent, _bracketed(code))):
             return lines
-    body = f"\n{_INDENT}pass" if code.endswith(":") else ""
-    text = blackened(f"{code}{body}\n", max(width - len(indent), 1))
-    return [indent + line for line in text.split("\n")[: -2 if body else -1]]
+    return [indent + line for line in _blackened(code, max(width - len(indent), 1))]
+
+
+def _blackened(statement: str, width: int) -> list[str]:
+    import black
+    from black.mode import TargetVersion
+
+    body = f"\n{_INDENT}pass" if statement.endswith(":") else ""
+    mode = black.Mode({TargetVersion.PY311}, line_length=width)
+    try:
+        with warnings.catch_warnings(action="ignore"):  # such as a user's "\d"
+            text = black.format_str(f"{statement}{body}\n", mode=mode)
+    except (ValueError, RecursionError):  # which is no reason to refuse good Python
+        return [statement]
+    return text.split("\n")[: -2 if body else -1]
 
 
 def _bracketed(code: str) -> str:

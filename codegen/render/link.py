@@ -68,7 +68,7 @@ class Link:
         waiting = [c for c in copies(self._tree, tree) if c.can_pass_for_the_stubs]
         owners = {name.partition(".")[0] for name, _ in functions_in(self._tree)}
         owners.add("__name__")  # what is under `if __name__ == ...` may run anything
-        linked = next(s.lineno for s in tree.body if self._is_statement(s))
+        linked = code.count("\n", 0, code.index(f"\n{self._name} = ")) + 2
         ends = [
             before.end_lineno or 0
             for before, after in zip(tree.body, tree.body[1:], strict=False)
@@ -95,12 +95,6 @@ class Link:
                 lines[end + added : end + added] = new
                 added += len(new)
         return "\n".join(lines)
-
-    def _is_statement(self, node: ast.stmt) -> bool:
-        match node:
-            case ast.Assign([ast.Name(name)]):
-                return name == self._name
-        return False
 
 
 def _run_by(node: ast.AST) -> Iterator[str]:

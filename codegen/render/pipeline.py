@@ -10,7 +10,6 @@ from extgen.codegen.base.stub_paths import output_path
 from extgen.codegen.parse.source_file import python_text, too_deep
 from extgen.codegen.parse.sources import Sources
 from extgen.codegen.render import header
-from extgen.codegen.render.formatting import keep_formatters_off
 from extgen.codegen.render.layout import lay_out
 from extgen.codegen.render.link import Link
 from extgen.codegen.render.module import render_module
@@ -65,7 +64,7 @@ def translate(
     if link is None:
         return Translation((), finder.inputs, code)
     source = header.source_hash(stub, link.without_hints(draft), line_length)
-    code = header.with_header(keep_formatters_off(code), stub, source)
+    code = header.with_header(code, stub, source)
     code = header.sealed(link.with_locations(code, line_length))
     return Translation((), finder.inputs, code, source)
 

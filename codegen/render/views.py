@@ -120,6 +120,11 @@ class ClassView:
                 case _:
                     yield from _read_by_body(each)
 
+    def optional(self, type_of: Callable[[FieldView], str]) -> str:
+        """Parameters that take any of the fields, by keyword."""
+        each = [f"{f.name}: {type_of(f)} = {self.speller.keep}" for f in self.fields]
+        return _signature([], each)
+
     def defines(self, member: str) -> bool:
         """Whether the user's own member of this name stands, here or in a parent."""
         return member in self.cls.body.names or member in self.cls.inherited_names
@@ -165,21 +170,13 @@ class OptionsView(ClassView):
     @property
     def parameters(self) -> str:
         """The constructor's."""
-        return _signature(
-            [],
-            [
-                f"{f.name}: {f.parameter_type} = {self.speller.keep}"
-                for f in self.fields
-            ],
-        )
+        return self.optional(lambda each: each.parameter_type)
 
     @property
     def table(self) -> str:
+        option = f"{self.speller.rt}.Option"
         return _table(
-            (
-                f.name,
-                f"{self.speller.rt}.Option({f.declaration}, lambda: {f.option_default})",
-            )
+            (f.name, f"{option}({f.declaration}, lambda: {f.option_default})")
             for f in self.own_fields
         )
 
@@ -195,15 +192,19 @@ class RecordView(ClassView):
         super().__init__(cls, namer)
         by_name = {each.name: each for each in self.fields}
         self.in_table = [by_name[each.name] for each in cls.in_leaf_order]
-        self._holders = [each for each in self.in_table if not each.is_static]
-        self._arrays = [each for each in self._holders if each.is_array]
+        self.holders = [each for each in self.in_table if not each.is_static]
+        self._arrays = [each for each in self.holders if each.is_array]
         self.array_targets = _targets([f"self.{each.slot}" for each in self._arrays])
         self.array_count = len(self._arrays)
-        self._structured = [each for each in self._holders if not each.is_array]
+        self._structured = [each for each in self.holders if not each.is_array]
         self.structures = ", ".join(each.static_entry for each in self._structured)
-        self._first_arrays = list(
-            itertools.takewhile(lambda each: each.is_array, self._holders)
-        )
+        first = list(itertools.takewhile(lambda each: each.is_array, self.holders))
+        self.first_arrays = ", ".join(f"self.{each.slot}" for each in first)
+        """The leaves that come before any structured field's."""
+        self.later_holders = self.holders[len(first) :]
+        entries = [each.static_entry for each in self.in_table if not each.is_array]
+        self.static = tuple_of(entries)
+        self.unpack_static = f"{_targets(entries)} = static" if entries else ""
         self.has_custom_init = "__init__" in cls.body.names
         self.fast = fast_path(cls, self.speller)
         self.declares_slots = self.fast is None or self.has_custom_init
@@ -216,7 +217,7 @@ class RecordView(ClassView):
         names = [
             "replace",
             "validate",
-            f"flatten_{holds if self._holders else 'statics'}",
+            f"flatten_{holds if self.holders else 'statics'}",
         ]
         if self.cls.batchable and not self.defines("__getitem__"):
             if self.row_test:
@@ -264,10 +265,7 @@ class RecordView(ClassView):
     @property
     def changes(self) -> str:
         """The parameters of `replace`."""
-        return _signature(
-            [],
-            [f"{f.name}: {f.replace_type} = {self.speller.keep}" for f in self.fields],
-        )
+        return self.optional(lambda each: each.replace_type)
 
     @property
     def replace_decorator(self) -> str:
@@ -279,30 +277,6 @@ class RecordView(ClassView):
         """The arguments that `replace` passes on, those by keyword last."""
         ordered = sorted(self.fields, key=lambda each: each.field.kw_only)
         return ", ".join(each.replaced for each in ordered)
-
-    @property
-    def static(self) -> str:
-        return tuple_of(
-            each.static_entry for each in self.in_table if not each.is_array
-        )
-
-    @property
-    def unpack_static(self) -> str:
-        entries = [each.static_entry for each in self.in_table if not each.is_array]
-        return f"{_targets(entries)} = static" if entries else ""
-
-    @property
-    def first_arrays(self) -> str:
-        """The leaves that come before any structured field's."""
-        return ", ".join(f"self.{each.slot}" for each in self._first_arrays)
-
-    @property
-    def splits(self) -> list[str]:
-        return [each.split for each in self._holders[len(self._first_arrays) :]]
-
-    @property
-    def joins(self) -> list[str]:
-        return [line for each in self._holders for line in each.join]
 
     @property
     def stored_targets(self) -> str:

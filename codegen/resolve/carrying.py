@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
 from extgen.codegen.model import RECORD, Expression, Symbol
-from extgen.codegen.parse.excerpts import Excerpt
+from extgen.codegen.parse.source_file import Excerpt
 from extgen.codegen.resolve.bindings import Bound
 from extgen.codegen.resolve.module_finder import Module
 from extgen.codegen.resolve.names import Place, import_target

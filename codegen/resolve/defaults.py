@@ -6,7 +6,7 @@ from typing import Any
 
 from extgen.codegen import model
 from extgen.codegen.model import Default, Expression, FieldType, Symbol, quote, tuple_of
-from extgen.codegen.parse.excerpts import Excerpt
+from extgen.codegen.parse.source_file import Excerpt
 from extgen.codegen.resolve import dynamic
 from extgen.codegen.resolve.carrying import carried
 from extgen.codegen.resolve.expressions import portable

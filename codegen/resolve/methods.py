@@ -1,6 +1,7 @@
 """Points a custom `__init__` at the slots, and refuses assignments anywhere else."""
 
 import ast
+import re
 from collections.abc import Collection, Iterator, Sequence
 
 from extgen.codegen.base.diagnostics import Diagnostic
@@ -134,8 +135,11 @@ def constructor_edits(
             case _:
                 continue
         if parent is not None and parent in plain.values():
-            code = (SUPPORT.member("assign_inherited"), f"({receiver}, ", parent, rest)
-            edits.append(Edit(source.span(call.func)[0], end, code))
+            start = source.span(call.func)[0]
+            # With as many lines as before, so that each is still the stub's.
+            gap = "".join(re.findall(r"\n[ \t]*", source.text[start:end]))
+            opening = SUPPORT.member("assign_inherited"), f"({gap}{receiver}, "
+            edits.append(Edit(start, end, (*opening, parent, rest)))
     return edits
 
 

@@ -2,7 +2,7 @@ import ast
 
 import pytest
 
-from extgen.codegen.render import formatting
+from extgen.codegen.render.layout import lay_out
 from tests.codegen.workspace import record_stub
 
 DOCSTRINGS = [
@@ -35,14 +35,6 @@ def test_docstrings_keep_their_value_through_a_build(workspace, docstring):
     assert docstrings == [ast.literal_eval(docstring)] * 3
 
 
-@pytest.mark.parametrize("docstring", DOCSTRINGS)
-def test_docstrings_keep_their_value_through_black(docstring):
-    text = formatting.blackened(f"def f( ):\n  {docstring}\n", 88)
-    assert text == f"def f():\n    {docstring}\n"
-
-
 def test_code_too_deep_for_black_is_left_as_it_is():
     code = "x = " + "[" * 180 + "1" + "]" * 180 + "\n"
-    assert ast.dump(ast.parse(formatting.blackened(code, 88))) == ast.dump(
-        ast.parse(code)
-    )
+    assert ast.dump(ast.parse(lay_out(code, 88))) == ast.dump(ast.parse(code))

@@ -227,6 +227,24 @@ def test_code_that_runs_during_the_import(build):
     assert traceback.extract_tb(caught.tb)[-1].filename.endswith("early_stub.py")
 
 
+def test_lines_that_the_build_changes_keep_their_numbers(build):
+    m = build("""
+        class A(RecordStub):
+            x: int
+        class B(A):
+            def __init__(self):
+                A.__init__(
+                    self, 1
+                )
+        # fmt: on
+                1 // 0
+        """)
+    with pytest.raises(ZeroDivisionError) as caught:
+        m.B()
+    last = traceback.extract_tb(caught.tb)[-1]
+    assert (last.filename[-8:], last.line) == ("_stub.py", "1 // 0")
+
+
 def test_a_module_that_is_run_as_a_script(build):
     main = "if __name__ == '__main__':\n  globals()['f']()\n"
     build(f"class A(RecordStub): ...\ndef f(): return 1 // 0\n{main}", "script")
