@@ -13,6 +13,9 @@ from benchmarks.cases import Candidate, Case
 from benchmarks.timing import call_meter
 from benchmarks.workloads import jitted
 
+# Otherwise a call takes one of two times, by which thread wakes first, whatever it is given.
+jax.config.update("jax_cpu_enable_async_dispatch", False)
+
 _LEAVES_A_BURST = 500
 _WORKLOADS: dict[str, Any] = {
     "five arrays": jitted.Arrays,
@@ -64,9 +67,10 @@ def _case(
     operation: str, label: str, function: Any, cls: Any, values: dict[str, Any]
 ) -> Case:
     compiled = jax.jit(function)
+    target = 1.1 if operation.endswith("out") and cls is not jitted.TrainState else 1.2
     candidates = [
         _candidate("extgen", compiled, cls(**values), None),
-        _candidate("flax.struct", compiled, _flax_twin(cls)(**values), 1.2),
+        _candidate("flax.struct", compiled, _flax_twin(cls)(**values), target),
     ]
     return Case(operation, label, candidates)
 

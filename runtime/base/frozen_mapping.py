@@ -45,8 +45,11 @@ class FrozenMapping(dict[_K, _V]):
 
     __slots__ = ("_keys",)
     __module__ = "extgen"
-    __supported_by_tf_nest__ = True  # it can be built from pairs, so spare the warning
     _keys: Keys
+
+    def __new__(cls, *items: Any) -> Any:
+        # `tf.nest` rebuilds a dict by filling an empty one, so it gets a plain one.
+        return dict.__new__(cls) if items else {}
 
     def _refuse(self, *args: Any, **kwargs: Any) -> Any:
         raise TypeError("a record's mapping cannot change; pass a new one to replace()")

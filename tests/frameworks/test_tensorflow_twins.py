@@ -111,7 +111,7 @@ def every_kind(zoo, m):
         m.State({"w": [vector(), None], "m": Moments(vector(), samples.masked(zoo))}),
         corpus(m),
         m.Photo(1, {"file": "a.png"}),
-        m.Photo([1, 2], ["a", [1.5]]),
+        m.Photo([1, 2], [["a", 1.5]] * 2),
     ]
 
 
@@ -200,8 +200,9 @@ def test_values_for_each_sample_stay_with_their_rows_or_are_refused(m):
     assert rows(alike) == list(alike)
     with pytest.raises(TypeError, match="Binding inputs"):
         echo(m.Photo([1, 2], ["a", "b"]))
-    with pytest.raises(extgen.ShapeError, match=r"Photo.note: its values have"):
-        rows(m.Photo([1, 2], ["a", "b"]))
+    for row in rows(m.Photo([1, 2], ["a", "b"])):
+        with pytest.raises(extgen.ShapeError, match=r"Photo.note: its values differ"):
+            _ = row.note
 
 
 def test_a_number_in_a_dynamic_field_fits_its_spec(m):

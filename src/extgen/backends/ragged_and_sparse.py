@@ -11,7 +11,7 @@ import numpy as np
 
 from extgen.runtime.interface import (
     Shape,
-    dtype_of,
+    backend_named,
     if_imported,
     is_tracer,
     make_spec,
@@ -106,7 +106,7 @@ def from_type_spec(spec: Any) -> Any:
         return spec
     if spec.value_type not in registry.built_in:
         return spec
-    shape, dtype = shape_of(spec), dtype_of(spec)
+    shape, dtype = shape_of(spec), backend_named("tensorflow").dtype_of(spec)
     leaves: list[Any]
     if registry.name_of(spec.value_type) == _SPARSE:
         rank, int64 = None if shape is None else len(shape), np.dtype(np.int64)

@@ -42,7 +42,8 @@ def register(cls: type, layout: Layout) -> None:
         jax.tree_util.register_pytree_with_keys(
             cls, flatten_with_keys, unflatten, flatten
         )
-        _register_for_export(cls)
+        if jax.__version_info__ >= (0, 4, 35):  # before it, JAX exports no custom node
+            _register_for_export(cls)
         _register_with_flax(cls, layout)
 
 

@@ -14,10 +14,10 @@ import numpy as np
 
 from extgen.backends.for_jax import BACKEND
 from extgen.integrations.layouts import Layout
-from extgen.runtime.interface import Exact, Record, Refusal, wrong_type
+from extgen.runtime.interface import Exact, FrozenMapping, Record, Refusal, wrong_type
 
 _ARRAYS = (np.ndarray, np.generic, jax.Array, jax.core.Tracer, jax.ShapeDtypeStruct)
-_is_record = type(Record).__instancecheck__.__get__(Record)  # with no call into Python
+_MOST_PARTS = 100_000  # past it, a tree may contain itself, which JAX reports
 _settled: set[type] = set()
 """The classes of children that need no look: JAX's arrays, and records, which look themselves."""
 
@@ -78,28 +78,47 @@ def guarded(layout: Layout) -> tuple[Callable[..., Any], Callable[..., Any]]:
 
 
 def _noted(layout: Layout, value: Any, children: list[Any], static: Any) -> Any:
-    leaves = jax.tree.leaves(children, _is_record)
-    kinds = set(map(type, leaves))
-    for kind in kinds - _settled:
-        if issubclass(kind, jax.Array | jax.core.Tracer | Record):
-            _settled.add(kind)
-    if not any(issubclass(kind, _ARRAYS) for kind in kinds):
+    leaves = _leaves(children)
+    if not any(isinstance(leaf, _ARRAYS) for leaf in leaves):
         return _Note(static, {})  # type: ignore[arg-type]
-    if kinds <= _settled or not any(map(_would_wrap, leaves)):
+    if not any(_would_wrap(x) for x in leaves if type(x) not in _settled):
         return static
-    steps = layout.steps(value)
+    steps, step = layout.steps(value), ".{}" if isinstance(value, Record) else "[{}]"
     wide: Any = {}
     for path, leaf in _with_paths(children):
         if _would_wrap(leaf):
-            step = ".{}" if layout.step_kind == "attribute" else "[{}]"
             field = type(value).__name__ + step.format(steps[path[0].idx])
             extremes = np.array([leaf.min(), leaf.max()])
             wide[path] = field + jax.tree_util.keystr(path[1:]), extremes
     return _Note(static, wide)
 
 
+def _leaves(children: list[Any]) -> list[Any]:
+    """In any order, as far as records. JAX would sort keys, and build a definition."""
+    leaves, waiting = [], children.copy()
+    for child in waiting:
+        kind = type(child)
+        if kind in _settled or kind is np.ndarray:
+            leaves.append(child)
+        elif len(waiting) > _MOST_PARTS:
+            return [*jax.tree_util.tree_leaves(children, _is_record)]
+        elif kind is dict or kind is FrozenMapping:
+            waiting += child.values()
+        elif issubclass(kind, (tuple, list)):
+            waiting += child
+        else:
+            if issubclass(kind, (jax.Array, jax.core.Tracer, Record)):
+                _settled.add(kind)
+            leaves += jax.tree_util.tree_leaves(child, _is_record)
+    return leaves
+
+
 def _with_paths(children: Sequence[Any]) -> Any:
     return jax.tree_util.tree_leaves_with_path(list(children), _is_record)
+
+
+def _is_record(child: Any) -> bool:
+    return isinstance(child, Record)
 
 
 def _would_wrap(leaf: Any) -> bool:

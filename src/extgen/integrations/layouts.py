@@ -11,6 +11,7 @@ from typing import Any
 from extgen.integrations import stand_ins
 from extgen.integrations.stand_ins import StepKind, as_child, as_value
 from extgen.runtime.interface import (
+    LEAF,
     PER_SAMPLE,
     Exact,
     FrozenMapping,
@@ -23,9 +24,11 @@ from extgen.runtime.interface import (
     has_schema,
     join,
     leaf_count,
+    of_static,
     schema_of,
     sorted_keys,
     split,
+    static_value,
     unflatten_node,
 )
 
@@ -79,16 +82,29 @@ class GeneratedLayout(Layout):
         types = [kind.static_types() for kind in kinds]
         self.declared = [kind.form for kind in kinds]
         # With only arrays and static values, the generated methods do the job.
-        self.is_flat = set(self.declared) <= {"leaf", "static"}
+        forms = {member.form for kind in kinds for member in kind.alternatives()}
+        self.is_flat = forms <= {"leaf", "static"}
+        entries = [form for form in self.declared if form != "leaf"]
+        self.unions = [index for index, form in enumerate(entries) if form is None]
+        self.unions_backwards = self.unions[::-1]
         # Static values that are equal are the same, but for 0.0 and -0.0.
         self.is_plain = all(object not in t and len(t & _NUMBERS) < 2 for t in types)
         self.has_floats = any(float in each for each in types)
+        if self.is_flat and self.is_plain and not (self.has_floats or self.unions):
+            vars(self).update(flatten=self.cls.flatten, unflatten=self.cls.unflatten)
         self.is_prepared = True
 
     def flatten(self, value: Any) -> Any:
         if not self.is_prepared:
             self.prepare()
-        children, static = value.flatten() if self.is_flat else self._by_field(value)
+        if not self.is_flat:
+            children, static = self._by_field(value)
+        else:
+            children, static = value.flatten()
+            for at in self.unions_backwards:  # its form and value, not its structure
+                part = static[at]
+                entries = ("leaf",) if part == LEAF else ("static", static_value(part))
+                static = static[:at] + entries + static[at + 1 :]
         if self.is_plain and not (self.has_floats and 0.0 in static):
             return children, static
         return children, Exact(static)
@@ -117,6 +133,15 @@ class GeneratedLayout(Layout):
         if type(static) is Exact:
             static = static.value
         if self.is_flat:
+            for at in self.unions:
+                if static[at] == "leaf":
+                    static = (*static[:at], LEAF, *static[at + 1 :])
+                else:
+                    static = (
+                        *static[:at],
+                        of_static(static[at + 1]),
+                        *static[at + 2 :],
+                    )
             return self.cls.unflatten(static, children)
         entries, rest = iter(static), iter(children)
         values, forms = [], []

@@ -5,6 +5,7 @@ import enum
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
 import torch
 from torch.utils.data._utils import collate
 
@@ -29,7 +30,9 @@ _IN_PICKLES = {
     "restore_anonymous": ("anonymous", "records.anonymous"),
     "cell_of": ("tree.cells",),
     **dict.fromkeys(["Shape", "Snapshot", "lost_cell", "restore_packed"], ()),
-    **dict.fromkeys(["DictKeys", "Keys", "NumberType", "AnonymousRecord"], ()),
+    **dict.fromkeys(
+        ["DictKeys", "Keys", "NumberType", "AnonymousRecord", "Packed"], ()
+    ),
 }
 _convert_others: Any = collate.default_convert
 
@@ -44,11 +47,10 @@ def register(cls: Any) -> None:
         _convert_others.__qualname__ = "_convert_others"
         cls.pin_memory = UnlessField("pin_memory", pin_memory)  # type: ignore[attr-defined]
         _mark_safe([dict, list, frozenset, *_our_globals()])
-    elif issubclass(cls, Record):
+    elif has_schema(cls):
         if not hasattr(cls, "pin_memory"):  # the user's own method or field wins
             cls.pin_memory = pin_memory
         _mark_safe([cls])
-    if has_schema(cls):
         with contextlib.suppress(NameError):  # of a class further down its module
             _mark_safe([*_enums_in(cls._field_types_().values())])
 
@@ -62,7 +64,7 @@ def _convert(data: Any) -> Any:
     if not isinstance(data, Record):
         return _convert_others(data)
     leaves, structure = split_node(data)
-    if all(isinstance(leaf, torch.Tensor) for leaf in leaves):
+    if not any(isinstance(leaf, np.ndarray | np.generic) for leaf in leaves):
         return data
     converted = convert_leaves(leaves, structure, "torch", type(data).__name__)
     return data.unflatten(same_rows(shell_of(structure)), converted)
@@ -100,7 +102,8 @@ def _mark_safe(entries: list[Any]) -> None:
     ]
     if len(kept) < len(known):
         torch.serialization.clear_safe_globals()
-    torch.serialization.add_safe_globals([*kept, *entries])
+    marked = torch.serialization.get_safe_globals()  # PyTorch 2.4 keeps repeats
+    torch.serialization.add_safe_globals([e for e in kept + entries if e not in marked])
 
 
 def _pickled_name(entry: Any) -> str:
