@@ -10,7 +10,7 @@ from extgen.codegen.base.diagnostics import BuildError, Diagnostic
 from extgen.codegen.base.report import shown
 from extgen.codegen.base.stub_paths import output_path
 from extgen.codegen.base.terminal import with_progress
-from extgen.codegen.build.cache import Cache, Entry
+from extgen.codegen.build.cache import Cache, Entry, settings_key
 from extgen.codegen.build.lost_classes import lost_classes
 from extgen.codegen.build.outputs import Change, refusal, state_of
 from extgen.codegen.build.parallel import WorkerDied, map_on_cores
@@ -112,13 +112,15 @@ class _Planner:
         if not self._request.quiet:
             results = with_progress(results, len(jobs), "building")
         for stub, result in zip(stubs, results, strict=True):
-            self._entries[stub] = result.entry
+            inputs = {str(path): recorded for path, recorded in result.inputs.items()}
+            settings = settings_key(self._found.stubs[stub])
+            self._entries[stub] = Entry(result.source, inputs, settings)
             self._plan.diagnostics.extend(result.diagnostics)
             if result.diagnostics:
                 self._broken.add(stub)
                 continue
-            self._plan.cache.put(stub, result.entry)
-            self._contents[stub] = result.content
+            self._plan.cache.put(stub, self._entries[stub])
+            self._contents[stub] = result.code.encode() if result.code else None
         self._plan.inputs.update(*(entry.inputs for entry in self._entries.values()))
 
     def _assign_modules(self) -> None:

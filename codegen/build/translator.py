@@ -1,21 +1,15 @@
 """A worker's share of a build: from one stub to its module."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
 from extgen.codegen.base.missing_tools import missing_tool_message
-from extgen.codegen.build.cache import Entry, settings_key
 from extgen.codegen.parse.sources import Sources
 from extgen.codegen.project.projects import Project, Projects
 
-
-class Translated(NamedTuple):
-    """What became of one stub."""
-
-    entry: Entry
-    content: bytes | None
-    diagnostics: tuple[Diagnostic, ...]
+if TYPE_CHECKING:  # a build that finds all in the cache never loads the pipeline
+    from extgen.codegen.render.pipeline import Translation
 
 
 class Translator:
@@ -27,26 +21,18 @@ class Translator:
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Translator, ()  # a spawned worker reads for itself
 
-    def __call__(self, job: tuple[Path, Project]) -> Translated:
+    def __call__(self, job: tuple[Path, Project]) -> "Translation":
+        from extgen.codegen.render.pipeline import Translation, translate
+
         stub, project = job
         try:
-            return self._translate(stub, project)
-        except BuildError as error:
-            diagnostics = error.diagnostics
+            return translate(
+                stub, self._sources, project.frameworks, project.line_length
+            )
         except Exception as error:
             if missing_tool_message(error):
                 raise
-            diagnostics = (internal_error(stub, error),)
-        return Translated(Entry(None, {}, settings_key(project)), None, diagnostics)
-
-    def _translate(self, stub: Path, project: Project) -> Translated:
-        from extgen.codegen.render.pipeline import translate
-
-        result = translate(stub, self._sources, project.frameworks, project.line_length)
-        content = None if result.code is None else result.code.encode()
-        inputs = {str(path): recorded for path, recorded in result.inputs.items()}
-        entry = Entry(result.source, inputs, settings_key(project))
-        return Translated(entry, content, result.diagnostics)
+            return Translation((_internal_error(stub, error),), {})
 
 
 def module_content(stub: Path, sources: Sources) -> bytes:
@@ -64,7 +50,7 @@ def module_content(stub: Path, sources: Sources) -> bytes:
     return result.code.encode()
 
 
-def internal_error(stub: Path, error: Exception) -> Diagnostic:
+def _internal_error(stub: Path, error: Exception) -> Diagnostic:
     """Report a fault of extgen's own against the stub that met it."""
     import traceback
 

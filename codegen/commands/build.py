@@ -4,6 +4,8 @@ import argparse
 import atexit
 import gc
 import sys
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from extgen.codegen.build.execution import DONE, ERROR, carry_out
@@ -37,23 +39,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     settings = parser.add_argument_group("overrides of [tool.extgen]")
     settings.add_argument(
         "--exclude",
-        action="append",
-        type=_pattern,
+        action="extend",
+        type=partial(_checked, "exclude"),
         metavar="PATTERN",
         help="pass over what this .gitignore pattern matches; may be repeated",
     )
     settings.add_argument(
         "--frameworks",
         action="extend",
-        type=_frameworks,
+        type=partial(_checked, "frameworks"),
         metavar="NAME,...",
         help=f"make generated modules enable any of {', '.join(FRAMEWORKS)}",
     )
     settings.add_argument(
         "--line-length",
-        type=_line_length,
+        type=partial(_checked, "line-length"),
         metavar="N",
-        help="the width to format generated modules to",
+        help="the width of generated code",
     )
 
 
@@ -85,42 +87,27 @@ def run(arguments: argparse.Namespace) -> int:
     atexit.register(gc.freeze)  # and once more at the end, for a tenth of a second
     try:
         with without_blas_threads():
-            if arguments.watch:
-                return _watch(request)
-            return carry_out(plan_build(request), request)
+            if not arguments.watch:
+                return carry_out(plan_build(request), request)
+            from extgen.codegen.commands.watch import watch
+
+            with suppress(KeyboardInterrupt):
+                watch(request)
+            return DONE
     finally:
         gc.set_threshold(*thresholds)
 
 
-def _watch(request: Request) -> int:
-    from extgen.codegen.commands.watch import watch
-
-    try:
-        watch(request)
-    except KeyboardInterrupt:
-        return DONE
-
-
-def _pattern(text: str) -> str:
-    _check("exclude", [text])
-    return text
-
-
-def _frameworks(text: str) -> list[str]:
-    names = text.replace(",", " ").split()
-    _check("frameworks", names)
-    return names
-
-
-def _line_length(text: str) -> int:
-    _check("line-length", int(text) if text.isdecimal() else text)
-    return int(text)
-
-
-def _check(setting: str, value: object) -> None:
+def _checked(setting: str, text: str) -> object:
+    """A flag's value, which follows the rules of the setting."""
+    value: object = [text]
+    if setting == "frameworks":
+        value = text.replace(",", " ").split()
+    elif setting == "line-length":
+        value = int(text) if text.isdecimal() else text
     if problem := value_problem(setting, value):
-        message, fix = problem
-        is_about_toml = setting == "line-length"
+        is_about_toml = setting == "line-length"  # as the fix is
         raise argparse.ArgumentTypeError(
-            message if is_about_toml else f"{message}: {fix}"
+            problem[0] if is_about_toml else ": ".join(problem)
         )
+    return value
