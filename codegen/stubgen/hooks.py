@@ -3,7 +3,7 @@
 import ast
 from typing import NamedTuple
 
-from extgen.codegen.stubgen.live_classes import Kind, kind_of
+from extgen.codegen.stubgen.live_classes import Kind, is_library_base, kind_of
 from extgen.codegen.stubgen.module_source import last_name, methods_of, self_name
 
 HOOKS = ("__post_init__", "__attrs_post_init__")
@@ -29,7 +29,8 @@ def hook_of(cls: type) -> Hook | None:
     # A constructor that the user wrote calls it as a plain method, or not at all.
     if name is None or writer_of_constructor(cls):
         return None
-    return _first_hook(cls, [base for base in cls.__mro__ if name in vars(base)], name)
+    owners = [base for base in cls.__mro__ if name in vars(base)]
+    return _first_hook(cls, [b for b in owners if not is_library_base(b)], name)
 
 
 def writer_of_constructor(cls: type) -> type | None:

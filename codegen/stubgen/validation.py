@@ -7,7 +7,7 @@ from extgen.codegen.stubgen.constructor import operand
 from extgen.codegen.stubgen.declarations import Declaration
 from extgen.codegen.stubgen.hooks import calls_of_inherited_hook, hook_of
 from extgen.codegen.stubgen.live_annotations import kinds_of
-from extgen.codegen.stubgen.live_classes import Kind, dropped_bases, kind_of
+from extgen.codegen.stubgen.live_classes import Kind, kind_of
 from extgen.codegen.stubgen.module_source import last_name, methods_of, self_name
 from extgen.codegen.stubgen.rewrite import Rewrite
 
@@ -35,8 +35,7 @@ def write_validate(rewrite: Rewrite, indent: str) -> list[str]:
         or any(each.field.validates for each in rewrite.inherited)
     ):
         lines.insert(0, "super().__validate__()")
-    kept = (cls, *getattr(rewrite.parent, "__mro__", ()), *dropped_bases(cls))
-    if hook and hook.owner not in kept:
+    if hook and hook.owner not in (cls, *getattr(rewrite.parent, "__mro__", ())):
         rewrite.note(None, f"{hook.owner.__name__}.{hook.node.name} no longer runs")
     names = [each.name for each in rewrite.layout.fields]
     for node in (e for each in methods_of(cls).values() for e in each.decorator_list):

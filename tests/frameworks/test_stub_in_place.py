@@ -80,6 +80,7 @@ def test_trees_of_jax(migration):
             jax.tree.leaves_with_path(through(m.started(Env()))) for m in modules
         )
         assert repr(new) == repr(old)
+    assert "reward: chex.Array\n" in migration.read("{old}_stub.py")
     step = modules[1].Step
     assert inspect.signature(step).parameters["reward"].annotation == chex.Array
     assert "reward is None" not in migration.read("{old}.py")
