@@ -45,17 +45,22 @@ class FrozenMapping(dict[_K, _V]):
 
     __slots__ = ("_keys",)
     __module__ = "extgen"
-    _keys: Keys
 
-    def __new__(cls, *items: Any) -> Any:
-        # `tf.nest` rebuilds a dict by filling an empty one, so it gets a plain one.
-        return dict.__new__(cls) if items else {}
+    def __init__(self, items: Any = None) -> None:
+        if items is not None:
+            super().__init__(items)
+            self._keys: Keys | None = None
+
+    def __setitem__(self, key: _K, value: _V) -> None:
+        # `tf.nest` rebuilds a dict by filling one that it made with no argument.
+        if hasattr(self, "_keys") or key in self:
+            self._refuse()
+        super().__setitem__(key, value)
 
     def _refuse(self, *args: Any, **kwargs: Any) -> Any:
         raise TypeError("a record's mapping cannot change; pass a new one to replace()")
 
-    __setitem__ = __delitem__ = __ior__ = _refuse
-    clear = pop = popitem = setdefault = update = _refuse
+    __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
 
     def __hash__(self) -> int:  # type: ignore[override]
         return hash(frozenset(self.items()))
@@ -66,15 +71,16 @@ class FrozenMapping(dict[_K, _V]):
 
 def sorted_keys(mapping: FrozenMapping[Any, Any]) -> Keys:
     """The mapping's keys in flattening order, sorted once."""
-    if not hasattr(mapping, "_keys"):
-        mapping._keys = Keys.of(mapping)
-    return mapping._keys
+    keys = getattr(mapping, "_keys", None)
+    if keys is None:
+        keys = mapping._keys = Keys.of(mapping)
+    return keys
 
 
 def from_sorted(keys: Keys, values: Iterable[Any]) -> FrozenMapping[Any, Any]:
     """The mapping with these values, given by sorted key, in the keys' own order."""
     items = dict.fromkeys(keys.order)
     items.update(zip(keys, values, strict=True))
-    mapping = FrozenMapping(items)
+    mapping: FrozenMapping[Any, Any] = FrozenMapping(items)
     mapping._keys = keys
     return mapping

@@ -153,7 +153,7 @@ def test_a_mapping_is_a_dict_that_cannot_change(m):
     assert isinstance(names, dict) and json.dumps(names) == '{"b": 1, "a": 2}'
     changes = [("__setitem__", "a", 0), ("__delitem__", "a"), ("__ior__", {"c": 0})]
     changes += [("clear",), ("pop", "a"), ("popitem",), ("setdefault", "c")]
-    for name, *arguments in [*changes, ("update", {"c": 0})]:
+    for name, *arguments in [*changes, ("update", {"c": 0}), ("__setitem__", "c", 0)]:
         with pytest.raises(TypeError, match="cannot change; pass a new one"):
             getattr(names, name)(*arguments)
     assert names | {"c": 3} == {"b": 1, "a": 2, "c": 3} and len(names) == 2
