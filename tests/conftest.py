@@ -3,6 +3,7 @@
 import functools
 import importlib
 import itertools
+import os
 import sys
 import textwrap
 import types
@@ -14,6 +15,7 @@ from extgen.codegen.base.stub_paths import is_stub_path, output_path
 from extgen.codegen.parse.sources import Sources
 from extgen.codegen.render.pipeline import translate
 from extgen.runtime.tree import registry
+from tests.versions import skip_what_needs_more
 
 pytest.register_assert_rewrite("tests.codegen.corrections", "tests.codegen.mistakes")
 settings.register_profile(
@@ -24,6 +26,8 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# A file that a test changes twice in a second could otherwise load from stale bytecode.
+os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
 
 PRELUDE = """\
 import enum
@@ -38,6 +42,10 @@ import extgen
 from extgen import ArraySpec, OptionsStub, Record, RecordStub, Renamed, Shape, Static
 """
 _numbers = itertools.count()
+
+
+def pytest_collection_modifyitems(items):
+    skip_what_needs_more(items)
 
 
 class Builder:

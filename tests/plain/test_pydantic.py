@@ -67,10 +67,9 @@ def test_records_as_fields(m):
     for mode in MODES:
         checker(TypeAdapter(Request), mode).validate(request.model_dump(mode="json"))
     schema = Request.model_json_schema()
-    assert schema["properties"]["first"] == {
-        "$ref": "#/$defs/Box",
-        "description": "Ours.",
-    }
+    first, reference = schema["properties"]["first"], {"$ref": "#/$defs/Box"}
+    assert first.pop("description") == "Ours."
+    assert first in (reference, {"allOf": [reference]})  # the latter before 2.9
     assert schema["$defs"]["Box"]["description"] == "A rectangle."
     corners = schema["$defs"]["Box"]["properties"]["corners"]
     assert corners["description"] == "Left, top, right and bottom."
@@ -141,7 +140,7 @@ def test_users_own_hooks_and_annotations_win(m):
     class AsText(m.Tree):
         @classmethod
         def __get_pydantic_core_schema__(cls, source, handler):
-            return handler(Annotated[int, pydantic.AfterValidator(cls)])
+            return handler(Annotated[int, pydantic.AfterValidator(lambda n: cls(n))])
 
     assert TypeAdapter(AsText).json_schema() == {"type": "integer"}
     box = m.Box([0] * 4, 7)

@@ -18,12 +18,12 @@ _PACKAGES = {
 }
 # The lower bounds of the extras in `pyproject.toml`.
 OLDEST_VERSIONS = {
-    "jax": "0.4.38",
-    "torch": "2.13",
+    "jax": "0.4.31",
+    "torch": "2.4",
     "tensorflow": "2.16.1",
-    "keras": "3.16",
+    "keras": "3.8",
     "optree": "0.12.1",
-    "pyarrow": "17",
+    "pyarrow": "18",
 }
 _loaded: dict[str, Any] = {}  # asking importlib again costs more than a conversion
 
