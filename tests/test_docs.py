@@ -57,6 +57,7 @@ def unknown_make_targets(page):
     return [word for word in named if word not in targets]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", CORE_PAGES, ids=name)
 def test_every_block_runs(page, tmp_path):
     if failures := run_page(page, tmp_path):

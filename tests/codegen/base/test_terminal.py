@@ -49,6 +49,7 @@ def test_colour_on_a_terminal(workspace, env, is_coloured):
     assert ("\x1b" in shown) is is_coloured
 
 
+@pytest.mark.slow
 def test_a_long_build_shows_a_bar_on_a_terminal_only(workspace):
     for name in "ab":
         workspace.write(f"{name}_stub.py", record_stub())

@@ -100,6 +100,7 @@ def test_git_does_not_see_the_cache(family):
     assert ".extgen_cache" not in family.git("status", "--short")
 
 
+@pytest.mark.slow
 def test_the_cache_spares_all_work_until_extgen_itself_changes(family, tmp_path):
     installed = tmp_path / "site" / "extgen"
     shutil.copytree(Path(extgen.__file__).parent, installed)

@@ -27,6 +27,7 @@ print([item for item, _ in results], len({pid for _, pid in results[1:]} - {os.g
     assert workspace.python(PRELUDE + code) == f"{list(range(9))} 2"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "start",
     ["", "threading.Thread(target=time.sleep, args=(999,), daemon=True).start()"],

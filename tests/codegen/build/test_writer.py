@@ -6,6 +6,8 @@ import signal
 import subprocess
 import sys
 
+import pytest
+
 from extgen.codegen.build.execution import carry_out
 from extgen.codegen.build.plan import Request, plan_build
 from tests.codegen.workspace import EXTGEN, environment, record_stub
@@ -52,6 +54,7 @@ main(["build"])
     assert workspace.build() == ["wrote m1.py"]
 
 
+@pytest.mark.slow
 def test_builds_at_once_all_succeed(workspace):
     stale_modules(workspace, 6)
     (workspace / "m0_stub.py").unlink()

@@ -5,6 +5,7 @@ import pytest
 
 from tests.codegen.workspace import record_stub
 
+pytestmark = pytest.mark.slow
 PYPROJECT = """\
 [build-system]
 requires = ["hatchling", "extgen"]

@@ -6,6 +6,7 @@ import pytest
 
 from tests.codegen.workspace import Workspace, record_stub
 
+pytestmark = pytest.mark.slow
 HOOKS = Path(__file__).parents[3] / ".pre-commit-hooks.yaml"
 
 

@@ -136,6 +136,7 @@ def test_names_of_the_users_are_never_taken(build):
     }
 
 
+@pytest.mark.slow
 def test_the_limits_themselves_build(build):
     fields = "".join(f"  x{i}: int = {i}\n" for i in range(999))
     m = build(

@@ -236,6 +236,7 @@ def script(folder, code):
     return jedi.Script(f"from shop import *\n{code}", project=jedi.Project(folder))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("call", "parameters"),
     [
