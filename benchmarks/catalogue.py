@@ -31,6 +31,7 @@ TABLES = {
         "row": "batch_speed.row_index",
         "slice": "batch_speed.selections",
         "assign": "batch_speed.assignment",
+        "nested-batches": "nested_batches.cases",
         "tensor-batches": "tensor_batches.cases",
     },
     "scaling": {"scaling": "scaling.cases"},

@@ -58,7 +58,7 @@ from extgen.runtime.base.tensors import (
     shape_of,
     to_numpy,
 )
-from extgen.runtime.base.torch_tracing import is_compiling, untraced
+from extgen.runtime.base.torch_tracing import COMPILER, is_compiling, untraced
 from extgen.runtime.base.tracebacks import hiding_frames
 from extgen.runtime.fields import field_types
 from extgen.runtime.fields.base import Context, FieldType
@@ -69,14 +69,9 @@ from extgen.runtime.records import as_dataclass
 from extgen.runtime.records.construction import KEEP, assign_spec, counted
 from extgen.runtime.records.factories import FACTORY, FACTORY_ATTRIBUTE
 from extgen.runtime.records.record import Record
-from extgen.runtime.records.schema import (
-    FORM_SLOT,
-    VALUE_SLOT,
-    Schema,
-    has_schema,
-    schema_of,
-)
+from extgen.runtime.records.schema import Schema, has_schema, schema_of
 from extgen.runtime.records.stored_names import matched_names
+from extgen.runtime.records.subclassing import method_cache
 from extgen.runtime.tree import registry
 from extgen.runtime.tree.array_spec import ArraySpec, LeafType, leaf_type
 from extgen.runtime.tree.cells import (
@@ -90,11 +85,12 @@ from extgen.runtime.tree.cells import (
     misaligned,
     nested_tuples,
     per_sample,
+    values_in,
 )
 from extgen.runtime.tree.containers import DictKeys
 from extgen.runtime.tree.depth import explains_depth, refuse_cycle_or_depth
 from extgen.runtime.tree.equality import leaves_equal
-from extgen.runtime.tree.exact import Exact
+from extgen.runtime.tree.exact import Exact, exactly_equal
 from extgen.runtime.tree.forms import (
     Form,
     form_contains,
@@ -141,7 +137,6 @@ from extgen.runtime.tree.structure import (
     class_of,
     describe_structure,
     differences,
-    first_difference,
     leaf_count,
     leaf_paths,
     leaf_place,

@@ -69,6 +69,7 @@ class Record(Node):
             subclassing.prepare_hand_written(cls, Record)
         if hasattr(cls, "_schema_"):
             as_dataclass.prepare(cls)
+        subclassing.guard_caches(cls)
         if cls.__dictoffset__:
             subclassing.guard_attributes(cls)
         registry.announce(cls)

@@ -63,8 +63,6 @@ class Schema:
         self.plans: dict[tuple[type, ...], Any] = {}
         """What `verdicts` has learned about its constructor's arguments."""
         self.last_plan: Any = None
-        self.flat_fields: Any = None
-        """What the shortcuts of the batch functions know of it."""
         self._fields: dict[str, FieldType] | None = None
         self._size_fields: tuple[str, ...] = ()
         self._choices: tuple[str, ...] = ()
@@ -99,6 +97,11 @@ class Schema:
         """Each field's name, slot and form."""
         _read_table(self)
         return self._slots
+
+    @property
+    def stored_slots(self) -> list[str]:
+        """The slots of its values and then of its forms, as `_refilled_` takes them."""
+        return [slot for _, slot, _ in self.slots] + [s for _, s in self._form_slots]
 
     @property
     def choices(self) -> tuple[str, ...]:

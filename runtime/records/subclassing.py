@@ -109,13 +109,25 @@ def _then_validate(initialize: Callable[..., None]) -> Callable[..., None]:
     return validating
 
 
+def method_cache(member: Any) -> Any:
+    """The method or the property's getter, if it has a cache such as `lru_cache`'s."""
+    function = member.fget if isinstance(member, property) else member
+    return function if callable(function) and hasattr(function, "cache_clear") else None
+
+
+def guard_caches(cls: Any) -> None:
+    """Have `assign` empty what the class's members may cache."""
+    members = [each for base in cls.__mro__[:-1] for each in vars(base).values()]
+    if cls.__dictoffset__ or (cls.__hash__ and any(map(method_cache, members))):
+        CACHING().adopt_caches(cls)
+
+
 def guard_attributes(cls: Any) -> None:
     """Keep instances immutable although they have a `__dict__`.
 
     `cached_property` writes to the `__dict__` directly, so it still works. Classes
     without one need no guard, and their constructors would pay for it.
     """
-    CACHING().adopt_cached_properties(cls)
     if cls.__setattr__ is object.__setattr__:
         cls.__setattr__ = _guarded_set
         cls.__delattr__ = _guarded_delete

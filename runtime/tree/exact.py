@@ -38,6 +38,13 @@ class Exact(NamedTuple):  # a strict `torch.export` can rebuild no other class
 Exact.__module__ = "extgen"
 
 
+def exactly_equal(a: Any, b: Any) -> bool:
+    """`Exact(a) == Exact(b)`, in a form that `torch.compile` traces."""
+    if type(a) is tuple and type(b) is tuple:  # it cannot trace their `is`
+        return len(a) == len(b) and all(map(exactly_equal, a, b))
+    return _same(a, b, ())
+
+
 def _hash(value: Any) -> int:
     if isinstance(value, tuple):
         return hash(tuple([_hash(item) for item in value]))

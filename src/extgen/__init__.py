@@ -44,10 +44,12 @@ _HOMES = {
     "loads": "storage.loading",
     "pack": "convert.packing",
     "pad_stack": "batch.padding",
+    "padding_mask": "batch.unpadding",
     "register_composite": "runtime.tree.registry",
     "reinterpret": "storage.reinterpret",
     "reshape": "batch.reshaping",
     "save": "storage.saving",
+    "select_along": "batch.entries",
     "set_at": "batch.updating",
     "spec_from_json": "storage.spec_json",
     "spec_of": "runtime.tree.record_spec",
@@ -60,6 +62,7 @@ _HOMES = {
     "to_framework": "convert.leaf_conversion",
     "unchecked": "convert.placeholders",
     "unpack": "convert.packing",
+    "unpad": "batch.unpadding",
     "unstack": "batch.reshaping",
     "where": "batch.choosing",
     "zeros": "batch.allocation",
@@ -128,6 +131,7 @@ if _TYPE_CHECKING:
     from extgen.batch.allocation import zeros as zeros
     from extgen.batch.assignment import assign as assign
     from extgen.batch.choosing import where as where
+    from extgen.batch.entries import select_along as select_along
     from extgen.batch.padding import pad_stack as pad_stack
     from extgen.batch.ragged import concat_along as concat_along
     from extgen.batch.ragged import split_along as split_along
@@ -136,6 +140,8 @@ if _TYPE_CHECKING:
     from extgen.batch.reshaping import unstack as unstack
     from extgen.batch.stacking import concat as concat
     from extgen.batch.stacking import stack as stack
+    from extgen.batch.unpadding import padding_mask as padding_mask
+    from extgen.batch.unpadding import unpad as unpad
     from extgen.batch.updating import set_at as set_at
     from extgen.convert.accepts import accepts as accepts
     from extgen.convert.anonymous import AnonymousRecord as AnonymousRecord

@@ -141,7 +141,9 @@ def test_the_mask_may_be_a_field_of_the_batch(m):
 
 def test_a_mask_is_not_dropped(m):
     masked = with_leaves(step(m), lambda leaf: np.ma.array(leaf, mask=True))
-    assert_refused(step(m, (2,)), 0, masked, FieldTypeError, "Step.obs: .* masked")
+    assert_refused(
+        step(m, (2,)), 0, masked, FieldTypeError, "Step.obs: .* mask would be lost"
+    )
 
 
 def test_an_array_whose_own_elements_overlap(build):

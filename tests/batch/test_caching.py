@@ -132,3 +132,24 @@ def test_a_stub_may_use_its_own(build, definition, name):
     assert batch.total is batch.total
     extgen.assign(batch, 0, rows(5))
     assert batch.total == 7
+
+
+@pytest.mark.parametrize("slots", [{"__slots__": ()}, {}])
+def test_a_methods_own_cache_follows_assign(build_once, slots):
+    calls = []
+
+    @functools.lru_cache
+    def total(self):
+        calls.append(1)
+        return self.x.sum()
+
+    members = {"__hash__": object.__hash__, "total": total}
+    members["doubled"] = property(functools.cache(lambda self: 2 * self.x.sum()))
+    members |= slots
+    cls = type("Kept", (build_once(STUB).Rows,), members)
+    batch, other = cls([1, 2]), cls([0])
+    for value in (5, 7):
+        extgen.assign(batch, 0, cls(value))
+        assert (cls.total(batch), batch.doubled) == (value + 2, 2 * value + 4)
+    extgen.assign(other, 0, cls(1))
+    assert (batch.total(), len(calls)) == (9, 2)

@@ -40,7 +40,11 @@ def test_a_nested_record_has_names_of_its_own(m):
     pixels = [np.ones((1, 3), np.uint8), np.ones((2, 1), np.uint8)]
     samples = [m.Picture(pixels[0], boxes(m, 4)), m.Picture(pixels[1], boxes(m, 3))]
     batch, lengths = pad_stack(samples)
-    assert listed(lengths) == {"n": [1, 2], "target.n": [4, 3]}
+    assert listed(lengths) == {
+        "n": [1, 2],
+        "pixels.shape[-1]": [3, 1],
+        "target.n": [4, 3],
+    }
     np.testing.assert_array_equal(batch.pixels, padded(pixels), strict=True)
     assert batch.target.labels.tolist() == [[1, 2, 3, 4], [1, 2, 3, 0]]
 

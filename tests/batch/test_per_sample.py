@@ -9,7 +9,7 @@ import pytest
 
 import extgen
 from extgen import FieldTypeError, ShapeError, nest
-from tests.per_sample_samples import assert_holds, shots
+from tests.per_sample_samples import PARTED, assert_holds, shots
 from tests.per_sample_samples import m as m
 
 ODD = [[1, 2], (3, 4), {"k": np.arange(2)}, np.eye(2), None, float("nan"), "", []]
@@ -235,3 +235,49 @@ def test_an_older_batch_gains_a_field_with_a_default(build):
     assert pickle.loads(pickled) == fresh
     assert extgen.loads(saved, like=fresh) == fresh
     assert extgen.unchecked(Row, x=1).file == "none"
+
+
+def parted(m):
+    return nest.map_structure(lambda x: x[::-1].copy(), shots(m))
+
+
+@pytest.mark.parametrize(
+    "move",
+    [
+        lambda b: b[0],
+        lambda b: b[[2, 0]],
+        lambda b: extgen.reshape(b, (1, 3)),
+        lambda b: extgen.unstack(b)[1],
+        lambda b: extgen.stack([b, b]),
+        lambda b: extgen.concat([b, b]),
+        lambda b: extgen.pad_stack([b, b])[0],
+        lambda b: extgen.where([True, False, True], b, b),
+        lambda b: extgen.set_at(b, 0, b[1]),
+        lambda b: extgen.select_along(b, "n", [0]),
+    ],
+)
+def test_lost_values_stay_lost_while_rows_move(m, move):
+    expected, moved = move(shots(m, "cba")), move(parted(m))
+    assert moved.x.tolist() == expected.x.tolist()
+    with pytest.raises(ShapeError, match=PARTED):
+        _ = moved.file
+
+
+@pytest.mark.parametrize(
+    "mix",
+    [
+        lambda a, b: extgen.stack([a, b]),
+        lambda a, b: extgen.concat([a, b]),
+        lambda a, b: extgen.where(True, a, b),
+        lambda a, b: extgen.set_at(a, 0, b[0]),
+        lambda a, b: extgen.assign(a, 0, b[0]),
+    ],
+)
+def test_lost_values_mix_with_no_others(m, mix):
+    kept, lost = shots(m), parted(m)
+    extgen.assign(kept, 0, kept[0])
+    for pair in ((kept, lost), (lost, kept)):
+        with pytest.raises(ShapeError, match=PARTED):
+            mix(*pair)
+    assert_holds(kept, list("abc"))
+    assert_holds(lost.replace(file=kept.file[::-1], size=kept.size[::-1]), list("cba"))

@@ -1,4 +1,3 @@
-import inspect
 import subprocess
 import sys
 
@@ -140,7 +139,6 @@ def test_a_field_named_shape_does_not_make_a_record_pass_for_an_array(build, sha
         (lambda b: np.zeros_like(b), "extgen.zeros"),
     ],
 )
-@pytest.mark.filterwarnings("ignore:a batch of Rows")
 def test_numpy_makes_no_array_of_rows(build, call, instead):
     Rows = build(
         "class Rows(RecordStub, batchable=True):\n  x: Annotated[NDArray[np.int64], Shape()]"
@@ -162,27 +160,16 @@ ROWS = "class Rows(RecordStub, batchable=True):\n  x: Annotated[NDArray[np.int64
         lambda b: np.random.RandomState(0).permutation(b),
     ],
 )
-def test_numpy_warns_before_it_takes_a_batch_for_its_rows(build_once, call):
-    batch = build_once(ROWS).Rows([1, 2])
-    with pytest.warns(UserWarning, match=r"batch of Rows .* extgen\.stack") as caught:
-        rows = call(batch)
-    assert caught[0].filename == __file__
-    assert {int(row.x) for row in rows.flat} == {1, 2}
-
-
 @pytest.mark.filterwarnings("error")
-def test_what_that_warning_suggests_is_quiet(build_once):
-    batch, rng = build_once(ROWS).Rows([1, 2]), np.random.default_rng(0)
-    assert extgen.stack([batch, batch]).batch_shape == (2, 2)
-    assert sorted(batch[rng.permutation(len(batch))].x) == [1, 2]
-    assert rng.choice(list(batch)) in list(batch)
-    assert "x" in dict(inspect.getmembers(batch))
-    assert (np.ones(2) == batch) is False
-    with pytest.raises(UserWarning):
-        np.asarray(batch)
+def test_numpy_reads_a_batch_as_it_reads_a_list_of_dicts(build_once, call):
+    rows, dicts = call(build_once(ROWS).Rows([1, 2, 3])), call(
+        [{"x": n} for n in (1, 2, 3)]
+    )
+    assert (rows.shape, rows.dtype) == (dicts.shape, dicts.dtype)
+    assert [extgen.as_dict(row) for row in rows.flat] == list(dicts.flat)
 
 
-@pytest.mark.filterwarnings("ignore:a batch of Rows")
-def test_numpy_still_chooses_a_row(build_once):
+def test_numpy_chooses_a_row_and_compares_nothing(build_once):
     batch = build_once(ROWS).Rows([1, 2])
     assert np.random.default_rng(0).choice(batch) in list(batch)
+    assert (np.ones(2) == batch) is False

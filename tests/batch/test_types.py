@@ -53,6 +53,10 @@ def use(line: Line, point: Point, single: Single, rows: NDArray[np.intp]) -> Non
     assert_type(extgen.pad_stack([line], dims=["n"], side="left")[0], Line)
     joined, lengths = extgen.concat_along([single], "n")
     assert_type(extgen.split_along(joined, lengths), list[Single])
+    padded, sizes = extgen.pad_stack([line], sizes={"n": 4}, multiple_of={"m": 2})
+    assert_type(extgen.unpad(padded, sizes, side="left"), list[Line])
+    assert_type(extgen.select_along(single, "n", rows > 0), Single)
+    extgen.padding_mask(padded, sizes, "n")
     shot = Shot([1.0, 2.0], ["a.png"], [0])
     name: str = shot.replace(file="b").file
     shot.file.no_such_method(name)  # wrong

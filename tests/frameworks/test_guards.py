@@ -213,6 +213,6 @@ def test_a_framework_rebuilds_a_frozen_record_frozen(m):
 
 
 def test_a_data_frame_of_a_batch(m):
-    with pytest.raises(TypeError, match=r"^pandas.*extgen\.as_dict\(batch\)"):
+    with pytest.raises(TypeError, match=r"extgen\.as_dict\(batch\)"):
         pd.DataFrame(four(m))
     assert pd.DataFrame(extgen.as_dict(four(m)))["b"].tolist() == [4, 5, 6, 7]

@@ -10,7 +10,7 @@ import torch
 import extgen
 from extgen import FieldTypeError
 from extgen.backends.for_torch import BACKEND as TORCH
-from tests import batch_shortcuts
+from tests import batch_reference
 from tests.shortcut_samples import (
     STUB,
     agree,
@@ -76,13 +76,11 @@ def test_learning_causes_no_recompilation(m):
     assert len(graphs) == 1
 
 
-@pytest.mark.parametrize(
-    "check", [batch_shortcuts.check_select, batch_shortcuts.check_stack]
-)
-def test_batches(build, check):
-    Step = build(batch_shortcuts.STUB).Step
-    taken = [check(Step, seed, torch.tensor) for seed in range(400)]
-    assert 40 < sum(taken) < 360
+@pytest.mark.parametrize("check", batch_reference.CHECKS)
+def test_batches(build_once, check):
+    module = build_once(batch_reference.STUB)
+    passed = [check(module, seed, torch.tensor) for seed in range(120)]
+    assert 20 < sum(passed) < 110
 
 
 @pytest.mark.parametrize("seed", range(40))

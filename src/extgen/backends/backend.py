@@ -1,14 +1,16 @@
 """What extgen needs to know of one framework's tensors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from extgen.runtime.interface import DtypeRule, Refusal, category_of
+from extgen.runtime.interface import TENSOR_CLASSES, DtypeRule, Refusal, category_of
 
 Array = np.ndarray[Any, Any]
 NUMERIC = ("bool", "int", "uint", "float", "complex")
+PLAIN_LENGTHS: dict[type, Callable[[Any], int]] = {np.ndarray: len}
+"""The classes whose own indexing is cheap and checks bounds, each with a fast `len`."""
 
 
 class Backend:
@@ -18,12 +20,18 @@ class Backend:
     """
 
     name = "numpy"
+    functions: Any = np
+    """Its module of the array functions that all frameworks name alike."""
     abstract: Any = ()
     """Its class for an array's shape and dtype alone."""
     may_narrow = False
     """Whether it may hold a 64-bit field in 32 bits."""
     described_by = ("{}.dtype", "{}.shape")
     """The quickest code for those two."""
+    checks_bounds = False
+    """Whether it refuses an index out of bounds that is one of its own tensors."""
+    reads_bytes_as_mask = False
+    """Whether it takes such an index for a mask if that is of `uint8`."""
 
     # Describing
 
@@ -62,6 +70,10 @@ class Backend:
     def is_tracing(self) -> bool:
         """Whether all that the framework computes now is traced, whatever goes in."""
         return False
+
+    def is_dense(self, tensor: Any) -> bool:
+        """Whether it is an ordinary one, which all the framework's functions take."""
+        return True
 
     def adopt(self, cls: type) -> None:
         """Make the class a composite, if it is one of the framework's compound tensors."""
@@ -138,32 +150,63 @@ class Backend:
 
     def stack(self, arrays: Sequence[Any], axis: int) -> Any:
         """Join arrays along a new axis."""
-        raise NotImplementedError
+        return self.functions.stack(list(arrays), axis)
+
+    def stack_alike(self, arrays: Sequence[Any]) -> Any:
+        """A shortcut for unchecked arrays of one class; None if shapes or dtypes differ."""
+        return None
 
     def concat(self, arrays: Sequence[Any], axis: int) -> Any:
         """Join arrays along an axis that they have."""
-        raise NotImplementedError
+        return self.functions.concat(list(arrays), axis=axis)
 
     def unstack(self, array: Any, count: int) -> list[Any]:
         """The `count` rows along the first axis."""
-        raise NotImplementedError
+        return list(array)
 
     def reshape_leading(self, array: Any, rank: int, sizes: tuple[Any, ...]) -> Any:
         """Replace the first `rank` dimensions."""
         return array.reshape(sizes + tuple(array.shape[rank:]))
 
     def broadcast(self, array: Any, shape: tuple[Any, ...]) -> Any:
-        """Repeat a scalar."""
-        raise NotImplementedError
+        """The array as if it were repeated to this shape."""
+        return self.functions.broadcast_to(array, shape)
 
     def where(self, mask: Any, a: Any, b: Any) -> Any:
         """Pick elements from arrays that broadcast together."""
-        raise NotImplementedError
+        return self.functions.where(mask, a, b)
 
     def cast(self, array: Any, like: Any) -> Any:
         """The array in the dtype of `like`."""
         return array.astype(like.dtype)
 
+    def slice_basic(self, array: Any, parts: Sequence[Any]) -> Any:
+        """Index with ints, slices and None."""
+        return array[tuple(parts)] if parts else array
+
+    def transpose(self, array: Any, order: Sequence[int]) -> Any:
+        """Put the axes in this order."""
+        return self.functions.transpose(array, list(order))
+
+    def as_positions(self, index: Any, like: Any) -> Any:
+        """Ints of any sort as an array of its usual integers, to go with `like`."""
+        return self.functions.asarray(index, int)
+
+    def nonzero(self, mask: Any) -> Sequence[Any]:
+        """The positions of a mask's true elements, one array an axis."""
+        return self.functions.where(mask)  # type: ignore[no-any-return]
+
+    def gather(self, array: Any, positions: Sequence[Any]) -> Any:
+        """Index the first axes with int arrays that broadcast together."""
+        return array[tuple(positions)]
+
     def put_rows(self, array: Any, rows: Any, values: Any, may_repeat: bool) -> Any:
         """A copy with `values` broadcast to `array[rows]`. A row's last write wins."""
         raise NotImplementedError
+
+    def writable(self, array: Any) -> Any:
+        """The array, or a view of it, as either side of `a[index] = b`."""
+        raise Refusal(
+            f"a {TENSOR_CLASSES[self.name]} cannot change in place",
+            "keep the batch in NumPy or PyTorch, and convert what you select from it",
+        )

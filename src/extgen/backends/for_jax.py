@@ -23,6 +23,7 @@ class Jax(Backend):
     """With x64 off it holds 64-bit numbers in 32 bits, unless one would wrap or overflow."""
 
     name = "jax"
+    functions = jnp
     abstract = jax.ShapeDtypeStruct
     may_narrow = True
     described_by = ("{}.aval.dtype", "{}.aval.shape")
@@ -104,29 +105,13 @@ class Jax(Backend):
 
     def repeated(self, tensor: Any, batch_shape: tuple[Any, ...], like: Any) -> Any:
         shape = (*batch_shape, *tensor.shape)
-        # An axis that a mesh makes explicit is part of an array's type.
-        typed = getattr(getattr(like, "aval", None), "sharding", None)
-        axes = () if typed is None else tuple(typed.spec)[: len(batch_shape)]
-        if typed is None or not any(axes):
-            return jnp.broadcast_to(tensor, shape)
-        mesh = typed.mesh if self.is_tracer(like) else like.sharding.mesh
-        sharding = NamedSharding(mesh, PartitionSpec(*axes))
-        return jnp.broadcast_to(tensor, shape, out_sharding=sharding)
-
-    def stack(self, arrays: Sequence[Any], axis: int) -> Any:
-        return jnp.stack(list(arrays), axis)
-
-    def concat(self, arrays: Sequence[Any], axis: int) -> Any:
-        return jnp.concatenate(list(arrays), axis)
-
-    def unstack(self, array: Any, count: int) -> list[Any]:
-        return list(array)
-
-    def broadcast(self, array: Any, shape: tuple[Any, ...]) -> Any:
-        return jnp.broadcast_to(array, shape)
-
-    def where(self, mask: Any, a: Any, b: Any) -> Any:
-        return jnp.where(mask, a, b)
+        if any(axes := _explicit_axes(like)[: len(batch_shape)]):
+            return jnp.broadcast_to(tensor, shape, out_sharding=_split_by(axes, like))
+        batch = jnp.broadcast_to(tensor, shape)
+        is_placed = not self.is_tracer(like) and getattr(like, "committed", False)
+        if is_placed and len(like.devices()) == 1:
+            return jax.device_put(batch, *like.devices())
+        return batch
 
     def put_rows(self, array: Any, rows: Any, values: Any, may_repeat: bool) -> Any:
         if may_repeat:  # a scatter may keep any write, so the others go out of bounds
@@ -139,34 +124,33 @@ class Jax(Backend):
         return array.at[rows].set(values, mode="drop")
 
     def slice_basic(self, array: Any, parts: Sequence[Any]) -> Any:
-        """Index with ints, slices and None."""
-        changes = any(
-            not isinstance(part, slice) or _has_bounds(part) for part in parts
-        )
-        return array[tuple(parts)] if changes else array
-
-    def transpose(self, array: Any, order: Sequence[int]) -> Any:
-        """Put the axes in this order."""
-        return jnp.transpose(array, order)
-
-    def as_positions(self, index: Any, like: Any) -> Any:
-        """Ints of any sort, in JAX's own width for them."""
-        return jnp.asarray(index, int)
+        if parts and type(parts[0]) is int and any((axes := _explicit_axes(array))[:1]):
+            # JAX has one say how a row is split, although it iterates over rows unasked.
+            array = array.at[parts[0]].get(out_sharding=_split_by(axes[1:], array))
+            parts = parts[1:]
+        return array if all(map(_is_whole, parts)) else array[tuple(parts)]
 
     def nonzero(self, mask: Any) -> Sequence[Any]:
-        """Refuse a traced mask: any other arrives as a NumPy array."""
+        # Only a traced mask comes here: any other arrives as a NumPy array.
         raise IndexError(
             "JAX cannot select by a traced mask, because the result's size would be "
             "unknown; index with jnp.nonzero(mask, size=n), or use jnp.where on the fields"
         )
 
-    def gather(self, array: Any, positions: Sequence[Any]) -> Any:
-        """Index the first axes with int arrays that broadcast together."""
-        return array[tuple(positions)]
+
+def _is_whole(part: Any) -> bool:
+    return isinstance(part, slice) and part.start is part.stop is part.step is None
 
 
-def _has_bounds(part: slice) -> bool:
-    return any(bound is not None for bound in (part.start, part.stop, part.step))
+def _explicit_axes(array: Any) -> tuple[Any, ...]:
+    """For each dimension, the mesh's explicit axes that split it, which its type tells."""
+    typed = getattr(getattr(array, "aval", None), "sharding", None)
+    return () if typed is None else tuple(typed.spec)
+
+
+def _split_by(axes: tuple[Any, ...], like: Any) -> Any:
+    holder = like.aval if isinstance(like, jax.core.Tracer) else like
+    return NamedSharding(holder.sharding.mesh, PartitionSpec(*axes))
 
 
 def _narrowed(array: Array) -> Array:

@@ -1,12 +1,17 @@
 """The backend for NumPy."""
 
+import contextlib
 from collections.abc import Sequence
+from operator import attrgetter, countOf
 from typing import Any
 
 import numpy as np
 
 from extgen.backends.backend import Backend
 from extgen.backends.random_keys import keys_from_bytes
+from extgen.runtime.interface import Refusal
+
+_MOST_BYTES_JOINED = 512
 
 
 class NumPy(Backend):
@@ -27,7 +32,33 @@ class NumPy(Backend):
         return np.broadcast_to(tensor, (*batch_shape, *tensor.shape)).copy()
 
     def stack(self, arrays: Sequence[Any], axis: int) -> Any:
+        is_plain = not axis and all(type(array) is np.ndarray for array in arrays)
+        if is_plain and (stacked := self.stack_alike(arrays)) is not None:
+            return stacked
         return np.stack(arrays, axis, dtype=_common_dtype(arrays))
+
+    def stack_alike(self, arrays: Sequence[Any]) -> Any:
+        # With small arrays the time goes into each one's checks, so these loop in C.
+        count, first = len(arrays), arrays[0]
+        dtype, shape = first.dtype, first.shape
+        if countOf(map(attrgetter("dtype"), arrays), dtype) == count:
+            is_small = shape and 0 < first.nbytes <= _MOST_BYTES_JOINED
+        elif {array.dtype.kind for array in arrays} in ({"U"}, {"S"}):
+            is_small, dtype = False, _common_dtype(arrays)
+        else:
+            return None
+        if (is_small or dtype.hasobject) and not _have_shape(arrays, shape):
+            return None
+        if dtype.hasobject:  # `array` would look inside the values
+            values = [value for array in arrays for value in array.flat]
+            return np.fromiter(values, object).reshape(count, *shape).astype(dtype)
+        if is_small:
+            with contextlib.suppress(TypeError):  # one is not contiguous
+                return np.ndarray((count, *shape), dtype, b"".join(arrays)).copy()
+        try:
+            return np.array(arrays, dtype)
+        except ValueError:
+            return None
 
     def concat(self, arrays: Sequence[Any], axis: int) -> Any:
         return np.concatenate(arrays, axis, dtype=_common_dtype(arrays))
@@ -38,9 +69,6 @@ class NumPy(Backend):
     def reshape_leading(self, array: Any, rank: int, sizes: tuple[Any, ...]) -> Any:
         return np.asanyarray(array).reshape(sizes + array.shape[rank:])
 
-    def broadcast(self, array: Any, shape: tuple[Any, ...]) -> Any:
-        return np.broadcast_to(array, shape)
-
     def where(self, mask: Any, a: Any, b: Any) -> Any:
         return np.where(mask, a, b).astype(_common_dtype([a, b]), copy=False)
 
@@ -49,9 +77,22 @@ class NumPy(Backend):
         copy[rows, ...] = values
         return copy
 
-    def as_positions(self, index: Any, like: Any) -> Any:
-        """Ints of any sort as an int64 array."""
-        return np.asarray(index, np.int64)
+    def writable(self, array: Any) -> Any:
+        if not array.flags.writeable:
+            raise Refusal(
+                "the array is read-only, as defaults, mapped files and `deep_freeze` "
+                "records are",
+                "write into a batch from extgen.zeros, of a class without `deep_freeze`",
+            )
+        return array
+
+
+def _have_shape(arrays: Sequence[Any], shape: tuple[int, ...]) -> bool:
+    count = len(arrays)
+    if len(shape) != 1:
+        return countOf(map(attrgetter("shape"), arrays), shape) == count
+    ranks = countOf(map(attrgetter("ndim"), arrays), 1)  # faster than making shapes
+    return ranks == count and countOf(map(len, arrays), shape[0]) == count
 
 
 def _common_dtype(arrays: Sequence[Any]) -> Any:

@@ -18,6 +18,7 @@ class TensorFlow(Backend):
     """It has one dtype for text, and holds all text as UTF-8 bytes."""
 
     name = "tensorflow"
+    functions = tf
     abstract = tf.TensorSpec
 
     def dtype_of(self, tensor: Any) -> Any:
@@ -87,12 +88,6 @@ class TensorFlow(Backend):
         sizes = [tf.shape(like)[i] if n is None else n for i, n in enumerate(shape)]
         return tf.broadcast_to(tensor, sizes)
 
-    def stack(self, arrays: Sequence[Any], axis: int) -> Any:
-        return tf.stack(list(arrays), axis)
-
-    def concat(self, arrays: Sequence[Any], axis: int) -> Any:
-        return tf.concat(list(arrays), axis)
-
     def unstack(self, array: Any, count: int) -> list[Any]:
         return list(tf.unstack(array, count))
 
@@ -103,12 +98,6 @@ class TensorFlow(Backend):
             if axis >= rank
         ]
         return tf.reshape(array, [*sizes, *declared])
-
-    def broadcast(self, array: Any, shape: tuple[Any, ...]) -> Any:
-        return tf.fill(shape, array)
-
-    def where(self, mask: Any, a: Any, b: Any) -> Any:
-        return tf.where(mask, a, b)
 
     def require_same_leading(
         self, arrays: Sequence[Any], rank: int, message: str
@@ -128,9 +117,7 @@ class TensorFlow(Backend):
         )
         rows = tf.reshape(tf.where(rows < 0, rows + sizes[0], rows), [-1])
         values = tf.reshape(values, tf.concat([tf.shape(rows, tf.int64), sizes[1:]], 0))
-        if (
-            may_repeat
-        ):  # a scatter may keep any write, so all bring the last one's value
+        if may_repeat:  # a scatter may keep any write, so all bring the last's value
             order = tf.argsort(rows, stable=True)
             last = tf.gather(
                 order, tf.searchsorted(tf.gather(rows, order), rows, "right") - 1
@@ -143,26 +130,15 @@ class TensorFlow(Backend):
             return array
         return tf.tensor_scatter_nd_update(array, rows[:, None], values)
 
-    def slice_basic(self, array: Any, parts: Sequence[Any]) -> Any:
-        """Index with ints, slices and None."""
-        return array[tuple(parts)] if parts else array
-
-    def transpose(self, array: Any, order: Sequence[int]) -> Any:
-        """Put the axes in this order."""
-        return tf.transpose(array, list(order))
-
     def as_positions(self, index: Any, like: Any) -> Any:
-        """Ints of any sort as an int64 tensor."""
         if tf.is_tensor(index):
             return tf.cast(index, tf.int64)
         return tf.constant(index, tf.int64)
 
     def nonzero(self, mask: Any) -> Sequence[Any]:
-        """The positions of a mask's true elements, one tensor an axis."""
         return tf.unstack(tf.where(mask), mask.shape.rank, axis=1)  # type: ignore[no-any-return]
 
     def gather(self, array: Any, positions: Sequence[Any]) -> Any:
-        """Index the first axes with int tensors that broadcast together."""
         sizes = tf.shape(array, tf.int64)
         wrapped = [tf.where(p < 0, p + sizes[i], p) for i, p in enumerate(positions)]
         if len(wrapped) == 1:

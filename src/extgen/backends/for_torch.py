@@ -1,12 +1,13 @@
 """The backend for PyTorch."""
 
 from collections.abc import Sequence
+from operator import attrgetter, countOf
 from typing import Any
 
 import numpy as np
 import torch
 
-from extgen.backends.backend import Array, Backend
+from extgen.backends.backend import PLAIN_LENGTHS, Array, Backend
 from extgen.backends.rare_dtypes import cast_first, dtype_named
 from extgen.runtime.interface import (
     DtypeRule,
@@ -18,18 +19,21 @@ from extgen.runtime.interface import (
 
 _COMMON = frozenset(map(np.dtype, "?BbhilqefdFD"))
 _NATURAL = {bool: "bool", int: "int64", float: "float64"}
-SIGNED = {
+_SIGNED = {
     getattr(torch, f"uint{bits}"): getattr(torch, f"int{bits}")
     for bits in (16, 32, 64)
     if hasattr(torch, f"uint{bits}")
 }
 """PyTorch cannot scatter these dtypes, but it can their views."""
+PLAIN_LENGTHS[torch.Tensor] = torch.Tensor.__mro__[1].__len__  # type: ignore[attr-defined]
 
 
 class Torch(Backend):
     """On the CPU it shares memory with NumPy, where it safely can."""
 
     name = "torch"
+    functions = torch
+    checks_bounds = reads_bytes_as_mask = True
 
     def dtype_name(self, tensor: Any) -> str:
         return str(tensor.dtype).removeprefix("torch.")
@@ -51,6 +55,9 @@ class Torch(Backend):
 
     def is_tracing(self) -> bool:
         return _says_so("compiler.is_compiling")  # which covers `torch.export`
+
+    def is_dense(self, tensor: Any) -> bool:
+        return tensor.layout == torch.strided and not tensor.is_nested
 
     def to_numpy(self, tensor: Any) -> Array:
         if _is_sharded(tensor):  # gathering it here would hang unless all ranks came
@@ -105,9 +112,7 @@ class Torch(Backend):
         return torch.from_numpy(array) if is_compiling() else super().to_tensor(array)
 
     def while_compiling(self, value: Any, rule: DtypeRule) -> Any:
-        if (
-            type(value) is np.ndarray
-        ):  # a default is shared, so it must not be written to
+        if type(value) is np.ndarray:  # a default is shared, so it must stay unwritten
             return torch.from_numpy(value).clone()
         name = rule.name if rule.exact is not None else _NATURAL.get(type(value))
         if name is not None and _is_safe(value, rule):
@@ -157,17 +162,16 @@ class Torch(Backend):
         batch = tensor.expand((*batch_shape, *tensor.shape))
         return batch.clone(memory_format=torch.contiguous_format)
 
-    def stack(self, arrays: Sequence[Any], axis: int) -> Any:
-        return torch.stack(list(arrays), axis)
+    def stack_alike(self, arrays: Sequence[Any]) -> Any:
+        dtypes = map(attrgetter("dtype"), arrays)  # which `stack` would promote
+        try:
+            is_alike = countOf(dtypes, arrays[0].dtype) == len(arrays)
+            return torch.stack(arrays) if is_alike else None  # type: ignore[arg-type]
+        except RuntimeError:
+            return None
 
     def concat(self, arrays: Sequence[Any], axis: int) -> Any:
         return torch.cat(list(arrays), axis)
-
-    def unstack(self, array: Any, count: int) -> list[Any]:
-        return list(array.unbind())
-
-    def broadcast(self, array: Any, shape: tuple[Any, ...]) -> Any:
-        return array.expand(shape)
 
     def where(self, mask: Any, a: Any, b: Any) -> Any:
         return torch.where(mask.to(a.device), a, b.to(a.device))
@@ -176,20 +180,16 @@ class Torch(Backend):
         return array.to(like.dtype)
 
     def put_rows(self, array: Any, rows: Any, values: Any, may_repeat: bool) -> Any:
-        if array.dtype in SIGNED:
-            array, values, dtype = (
-                array.view(SIGNED[array.dtype]),
-                values.view(SIGNED[array.dtype]),
-                array.dtype,
+        if signed := _SIGNED.get(array.dtype):
+            copy = self.put_rows(
+                array.view(signed), rows, values.view(signed), may_repeat
             )
-            return self.put_rows(array, rows, values, may_repeat).view(dtype)
+            return copy.view(array.dtype)
         rows, row_shape = self.as_positions(rows, array), array.shape[1:]
         values = values.to(array.device).expand((*rows.shape, *row_shape))
         rows = rows.reshape(-1)
         values = values.reshape(rows.shape[0], *row_shape)
-        if (
-            may_repeat
-        ):  # a scatter may keep any write, so all bring the last one's value
+        if may_repeat:  # a scatter may keep any write, so all bring the last's value
             wrapped = torch.where(rows < 0, rows + array.shape[0], rows)
             ordered, order = torch.sort(wrapped, stable=True)
             last = order[torch.searchsorted(ordered, wrapped, right=True) - 1]
@@ -198,9 +198,21 @@ class Torch(Backend):
             values = torch.where(wins, values, values[last].detach())
         return array.index_put((rows,), values)
 
+    def writable(self, array: Any) -> Any:
+        if array.requires_grad:
+            fix = "write into a `.detach()`ed batch"
+            raise Refusal("the tensor requires a gradient", fix)
+        if array.is_inference() and not torch.is_inference_mode_enabled():
+            fix = "write into a `.clone()`"
+            raise Refusal("the tensor was made in inference mode", fix)
+        if not self.is_dense(array):
+            raise Refusal(
+                "the tensor is sparse or nested", "write into a `.to_dense()`"
+            )
+        return array.view(_SIGNED[array.dtype]) if array.dtype in _SIGNED else array
+
     def slice_basic(self, array: Any, parts: Sequence[Any]) -> Any:
-        """Index with ints, slices and None. PyTorch itself refuses a negative step."""
-        forwards = []
+        forwards = []  # PyTorch itself refuses a negative step
         axis = 0
         for part in parts:
             if isinstance(part, slice) and part.step is not None and part.step < 0:
@@ -216,28 +228,17 @@ class Torch(Backend):
         return array[tuple(forwards)]
 
     def transpose(self, array: Any, order: Sequence[int]) -> Any:
-        """Put the axes in this order."""
         return array.permute(tuple(order))
 
     def as_positions(self, index: Any, like: Any) -> Any:
-        """Ints of any sort as an int64 tensor, since uint8 would be read as a mask."""
         if isinstance(index, torch.Tensor):
             return index.to(like.device, torch.int64)
         return torch.tensor(index, dtype=torch.int64, device=like.device)
 
-    def nonzero(self, mask: Any) -> Sequence[Any]:
-        """The positions of a mask's true elements, one tensor an axis."""
-        return mask.nonzero(as_tuple=True)  # type: ignore[no-any-return]
-
     def gather(self, array: Any, positions: Sequence[Any]) -> Any:
-        """Index the first axes with int tensors that broadcast together."""
-        if all(
-            each.ndim == 0 for each in positions
-        ):  # PyTorch would call their `.item()`
-            return array[tuple([each[None] for each in positions])][0]
-        return array[
-            tuple([each[None] if each.ndim == 0 else each for each in positions])
-        ]
+        # PyTorch would call the `.item()` of one that has no dimensions.
+        rows = array[tuple([each if each.ndim else each[None] for each in positions])]
+        return rows if any(each.ndim for each in positions) else rows[0]
 
 
 def _is_sharded(tensor: Any) -> bool:

@@ -1,12 +1,16 @@
 """Which memory NumPy arrays and PyTorch tensors use. Nothing here reads it."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from extgen.runtime.interface import backend_of, framework_of, is_tracer
+
 _ndarray = np.ndarray
+Extent = tuple[str, int, int]
+"""A device, and a range of its addresses."""
 
 
 def owner_of(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
@@ -14,16 +18,6 @@ def owner_of(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
     while isinstance(array.base, _ndarray):
         array = array.base
     return array
-
-
-def allocation_of(leaf: Any) -> Hashable:
-    """What an array or a strided tensor shares with all its views, in either library."""
-    if not isinstance(leaf, _ndarray):
-        return leaf.untyped_storage().data_ptr()  # type: ignore[no-any-return]
-    owner = owner_of(leaf)
-    if hasattr(owner.base, "untyped_storage"):
-        return allocation_of(owner.base)
-    return owner.__array_interface__["data"][0]  # type: ignore[no-any-return]
 
 
 def separate_owners(leaves: Sequence[Any]) -> set[int] | None:
@@ -44,7 +38,7 @@ def first_overlap(leaves: Sequence[Any]) -> tuple[int, int] | None:
     extents = sorted(
         (*extent, position)
         for position, leaf in enumerate(leaves)
-        if (extent := _extent(leaf)) is not None
+        if (extent := extent_of(leaf)) is not None
     )
     # In order of address, a leaf need only be compared with those that reach it.
     reaching: list[tuple[str, int, int]] = []
@@ -61,7 +55,7 @@ def overlaps_itself(leaf: Any) -> bool:
     """Whether two of its elements may be one, as in a broadcast or a sliding window."""
     if leaf.flags.forc if isinstance(leaf, _ndarray) else leaf.is_contiguous():
         return False
-    _, shape, strides, span = _layout(leaf)
+    _, shape, strides, span = layout_of(leaf)
     for stride, size in sorted(zip(map(abs, strides), shape, strict=True)):
         if size > 1 and stride < span:
             return True
@@ -69,7 +63,7 @@ def overlaps_itself(leaf: Any) -> bool:
     return False
 
 
-def _layout(leaf: Any) -> tuple[int, tuple[int, ...], tuple[int, ...], int]:
+def layout_of(leaf: Any) -> tuple[int, tuple[int, ...], tuple[int, ...], int]:
     """The address of its first element, its shape, and its strides and item size in bytes."""
     if isinstance(leaf, _ndarray):
         address = leaf.__array_interface__["data"][0]
@@ -79,10 +73,16 @@ def _layout(leaf: Any) -> tuple[int, tuple[int, ...], tuple[int, ...], int]:
     return leaf.data_ptr(), tuple(leaf.shape), strides, size
 
 
-def _extent(leaf: Any) -> tuple[str, int, int] | None:
+def extent_of(leaf: Any) -> Extent | None:
+    """The memory that it spans; None if no write could change it."""
+    is_tensor = framework_of(leaf) == "torch" and not is_tracer(leaf)
+    if not (
+        isinstance(leaf, _ndarray) or (is_tensor and backend_of(leaf).is_dense(leaf))
+    ):
+        return None
     device = "cpu" if isinstance(leaf, _ndarray) else str(leaf.device)
-    address, shape, strides, size = _layout(leaf)
-    if 0 in shape or device == "meta":
+    address, shape, strides, size = layout_of(leaf)
+    if 0 in shape:
         return None
     reaches = [step * (count - 1) for step, count in zip(strides, shape, strict=True)]
     start = address + sum([each for each in reaches if each < 0])
@@ -91,7 +91,7 @@ def _extent(leaf: Any) -> tuple[str, int, int] | None:
 
 def _stand_in(leaf: Any) -> np.ndarray[Any, Any]:
     """An array at the same addresses, which may be another device's."""
-    address, shape, strides, size = _layout(leaf)
+    address, shape, strides, size = layout_of(leaf)
     interface = {
         "data": (address, True),
         "shape": shape,

@@ -7,10 +7,9 @@ import numpy as np
 
 from extgen.batch.declarations import (
     Declaration,
-    NamedDimension,
+    Dimension,
     computed_size,
     declarations,
-    int_field,
     own_dimensions,
     with_solved_names,
 )
@@ -44,13 +43,16 @@ from extgen.runtime.interface import (
     field_types,
     form_of,
     format_path,
+    has_schema,
     leaf_count,
     leaf_type,
     of_tuple,
     open_family,
+    schema_of,
     shell_of,
     spec_fields,
     split,
+    static_value,
     structure_of,
     tag_of,
     with_children,
@@ -89,25 +91,24 @@ def zeros(
     many = isinstance(given, Sequence) or getattr(given, "ndim", 0) == 1
     leading = tuple([checked_size(s, "an int") for s in (given if many else [given])])
 
-    plan = _Plan(cls, sizes_and_static_fields)
+    layout = _Layout(cls, sizes_and_static_fields)
     if isinstance(cls_or_spec, BatchSpec):
-        structure, rank = plan.follow_spec(cls_or_spec)
+        structure, rank = layout.follow_spec(cls_or_spec)
     else:
-        structure, rank = plan.follow_class(cls, (), 0, frozenset()), 0
-    declared = declarations(structure, plan.leaves, rank)
-    plan.learn_sizes(structure, declared)
+        structure, rank = layout.follow_class(cls, (), 0, frozenset()), 0
+    declared = declarations(declared_leaves(structure), layout.leaves, rank)
+    layout.learn_sizes(structure, declared)
     leaves = [
-        plan.allocate(leaf, declaration, leading)
-        for leaf, declaration in zip(plan.leaves, declared, strict=True)
+        layout.allocate(leaf, declaration, leading)
+        for leaf, declaration in zip(layout.leaves, declared, strict=True)
     ]
     batch = cls.unflatten(shell_of(structure), leaves)
     if leading:
         flat = Flat(batch, "zeros")
-        flat.require_arrays("zeros")
-        if flat.cells:  # which gives each sample a place of its own
-            batch = flat.rebuild(flat.leaves)
+        flat.require_arrays()
+        batch = flat.rebuilt(flat.leaves)  # which gives each sample a cell of its own
     # The constructor's checks without its hook: a size may contradict an `int` field.
-    cls._schema_.convert(batch._values_().values(), cls.__name__, Context(True))
+    schema_of(cls).convert(batch._values_().values(), cls.__name__, Context(True))
     return batch  # type: ignore[return-value]
 
 
@@ -121,7 +122,7 @@ def _number_type(leaf: Any, place: str) -> LeafType:
 
 def _fresh_values(cls: Any, name: str) -> Structure:
     """A `PerSample` field before any sample is written: its default, or else None."""
-    schema = cls._schema_
+    schema = schema_of(cls)
     default = None if name in schema.factories else schema.defaults.get(name)
     return split(as_cell(default), PER_SAMPLE, [])
 
@@ -131,7 +132,7 @@ def _with_fresh_values(structure: Structure) -> Structure:
     cls = class_of(structure)
     if not leaf_count(structure) or cls is None:
         return structure
-    if tag_of(structure) == "node" and not hasattr(cls, "_schema_"):
+    if tag_of(structure) == "node" and not has_schema(cls):
         return structure
     parts = {
         step: (
@@ -144,7 +145,7 @@ def _with_fresh_values(structure: Structure) -> Structure:
     return with_children(structure, parts)
 
 
-class _Plan:
+class _Layout:
     """Collects the structure, the leaves' types and the sizes of one call."""
 
     def __init__(self, cls: type, keywords: dict[str, Any]) -> None:
@@ -153,13 +154,13 @@ class _Plan:
         self.known: set[str] = set()
         """The keywords that would have meant something."""
         self.leaves: list[LeafType] = []
-        self.sizes: dict[NamedDimension, int] = {}
+        self.sizes: dict[Dimension, int] = {}
         self.enclosing: list[type] = []
         """The nested classes being followed, so that one that holds itself is noticed."""
 
     def follow_spec(self, spec: BatchSpec[Any]) -> tuple[Structure, int]:
         """The spec's structure with the given static fields, and its batch rank."""
-        schema = spec._type_._schema_
+        schema = schema_of(spec._type_)
         parts = dict(children_of(_with_fresh_values(structure_of(spec))))
         for name, kind in schema.fields.items():
             if kind.form in (PER_SAMPLE, "static"):
@@ -174,7 +175,7 @@ class _Plan:
         self, cls: Any, path: Path, rank: int, taken: frozenset[str]
     ) -> Structure:
         """The structure that a class declares. Enclosing records took some keywords."""
-        schema = cls._schema_
+        schema = schema_of(cls)
         defaults = schema.defaults
         dimensions = [n for k in schema.fields.values() for n in k.dimension_names()]
         inner_taken = taken.union(schema.fields)
@@ -271,11 +272,11 @@ class _Plan:
 
     def learn_sizes(self, structure: Structure, declared: list[Declaration]) -> None:
         """Size each name from its `int` field, its keyword or the spec."""
-        chosen_sizes: dict[NamedDimension, int] = {}
+        chosen_sizes: dict[Dimension, int] = {}
         for declaration, (shape, _) in zip(declared, self.leaves, strict=True):
             pairs = zip(declaration.dimensions[::-1], (shape or ())[::-1], strict=False)
             for dimension, size in pairs:
-                if not isinstance(dimension, NamedDimension):
+                if not isinstance(dimension, Dimension):
                     continue
                 for part in dimension.parts:
                     self.known.add(part.name)
@@ -300,10 +301,10 @@ class _Plan:
                     f"it has {', '.join(sorted(self.known)) or 'none'}"
                 )
 
-    def _chosen_size(
-        self, structure: Structure, dimension: NamedDimension
-    ) -> int | None:
-        if (field := int_field(structure, dimension)) is not None:
+    def _chosen_size(self, structure: Structure, dimension: Dimension) -> int | None:
+        for step in (*dimension.owner, dimension.name):
+            structure = dict(children_of(structure)).get(step, LEAF)
+        if type(field := static_value(structure)) is int:
             return checked_size(field, "an int")
         for name in (dimension.key, dimension.name):
             if name in self.keywords:
@@ -342,7 +343,7 @@ class _Plan:
         padding = (None,) * (len(shape) - len(dimensions))
         sizes = []
         for size, dimension in zip(shape, padding + dimensions, strict=True):
-            if isinstance(dimension, NamedDimension):
+            if isinstance(dimension, Dimension):
                 size = self.sizes.get(dimension, computed_size(dimension, self.sizes))
                 if size is None:
                     name = next(d.name for d in dimension.parts if d not in self.sizes)

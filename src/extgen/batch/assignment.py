@@ -1,39 +1,40 @@
 """Writes records into a batch in place: everything is checked, and only then written."""
 
+import weakref
 from typing import Any
 
 import numpy as np
 
-from extgen.backends.memory import (
-    first_overlap,
-    overlaps_itself,
-    owner_of,
-    separate_owners,
-)
-from extgen.batch.agreement import disagreement, same_static
-from extgen.batch.caching import drop_cached_values
+from extgen.backends import memory
+from extgen.batch.caching import WATCHED, drop_cached_values
+from extgen.batch.declarations import declared_in
 from extgen.batch.flat import Flat, TracedShape
-from extgen.batch.index import BatchIndex, Index
+from extgen.batch.index import BatchIndex, Index, is_advanced, is_mask, runs_backwards
 from extgen.batch.record import Batch
-from extgen.batch.selection import readable_by
-from extgen.batch.shortcuts import flat_fields, quick_assign
 from extgen.convert.leaf_conversion import read_tensor
 from extgen.convert.tracing import is_traced
-from extgen.declarations.declared_leaves import declared_leaves
 from extgen.runtime.interface import (
-    TENSOR_CLASSES,
+    NUMBERS,
+    Cell,
     DtypeRule,
     Refusal,
+    backend_of,
     describe,
     dtype_of,
+    exactly_equal,
     framework_of,
+    has_elements,
+    is_compiling,
     to_array,
+    values_in,
     wrong_shape,
-    wrong_type,
 )
 
 _ndarray = np.ndarray
 _MOST_BYTES_COPIED = 4096  # below this, a copy costs less than looking for overlap
+_PLAIN = (str, int, float, bool, bytes, type(None))
+_buffers: dict[int, "_Buffer"] = {}
+"""By the `id` of the batch, for as long as that lives."""
 
 
 def assign(batch: Batch, index: Index, record: Batch) -> None:
@@ -43,55 +44,125 @@ def assign(batch: Batch, index: Index, record: Batch) -> None:
     rows. Its declared dimensions and static fields must be the batch's, and its values
     must fit the batch's dtypes. If anything is refused, nothing is written.
     """
-    if quick_assign(batch, index, record):
+    is_row = (
+        type(index) is int or isinstance(index, np.integer)
+    ) and not is_compiling()
+    buffer = _buffers.get(id(batch)) if is_row else None
+    if buffer is not None and buffer.write_row(batch, index, record):
         return
     target, source = flatten_both(batch, record, "assign")
-    chosen, selected = _selection(index, target)
+    chosen = BatchIndex(index, target).readable_by(None)
+    chosen.check_bounds()
+    # A mask may be one of the batch's own fields, which is about to change.
+    chosen.parts = tuple([p.copy() if type(p) is _ndarray else p for p in chosen.parts])
+    selected = np.broadcast_to(False, target.batch_shape)[chosen.parts].shape
     check_shapes(target, source, selected)
-    owners = _check_writable(target)
-    values = [_value(target, n, leaf, owners) for n, leaf in enumerate(source.leaves)]
+    for flat in (target, source):
+        for position in flat.rowless.difference(range(flat.count)):
+            values_in(flat.leaves[position], flat.path(position))  # refuses lost ones
+    views, owners = _writable(target)
+    values = target.each(lambda n: _value(target.leaves[n], source.leaves[n], owners))
+    # Preparing a tensor's write can still fail, so that comes before any write.
+    writes = target.each(lambda n: _write(views[n], chosen, selected, values[n]))
+    for view, (parts, value) in zip(views, writes, strict=True):
+        view[parts] = value
+    if WATCHED:
+        drop_cached_values(map(memory.extent_of, target.leaves))
+    # With an int for an index, NumPy would store an array in an array of objects.
+    if is_row and not any(dtype_of(x).hasobject for x in target.leaves[: target.count]):
+        _buffers[id(batch)] = _Buffer(target, owners)
 
-    # Preparing PyTorch's writes can still fail, so that comes before any write.
-    writes = []
-    for leaf, value in zip(target.leaves, values, strict=True):
-        if isinstance(leaf, _ndarray):
-            writes.append((leaf, chosen.for_rank(leaf.ndim), value))
-        else:
-            from extgen.batch import torch_writes
 
-            writes.append(torch_writes.prepare(leaf, chosen, selected, value))
-    for leaf, parts, value in writes:
-        leaf[parts] = value
-    drop_cached_values(target.leaves)
+class _Buffer:
+    """A batch that passed every check, so that a row need only show that nothing changed.
+
+    It explains nothing: in any doubt it writes nothing, and leaves the row to `assign`.
+    """
+
+    def __init__(self, target: Flat, owners: set[int] | None) -> None:
+        self.plan, self.size, self.owners = target.plan, target.batch_shape[0], owners
+        key, buffers = id(target.record), _buffers
+        self.reference = weakref.ref(target.record, lambda _: buffers.pop(key, None))
+        self.statics = list(self.plan.statics.values())
+        # Any other static value might lead back to the batch, and keep it alive.
+        is_plain = all(type(target.values[at]) in _PLAIN for at in self.statics)
+        keeps = is_plain and not self.plan.can_change
+        self.values = [None, *target.values[1:]] if keeps else None
+        self.rows = [
+            (at, target.values[at], leaf, leaf.shape, leaf.shape[1:])
+            for at, leaf in zip(self.plan.arrays, target.leaves, strict=True)
+        ]
+        self.extents = [memory.extent_of(leaf) for leaf in target.leaves]
+        self.layouts = {at: memory.layout_of(leaf) for at, _, leaf, *_ in self.rows}
+        # If so, an array of the record may be one of the batch's, though it is no view.
+        self.must_copy = owners is None or not {
+            row[-1] for row in self.rows
+        }.isdisjoint(memory.owner_of(leaf).shape for leaf in target.leaves)
+
+    def write_row(self, batch: Any, index: Any, record: Any) -> bool:
+        """Whether it wrote the record at this int."""
+        targets, sources = self.values or self.plan.read(batch), self.plan.read(record)
+        if targets is None or sources is None or not -self.size <= index < self.size:
+            return False
+        for at in self.statics:
+            if targets[at] is not sources[at] and not exactly_equal(
+                targets[at], sources[at]
+            ):
+                return False
+        writes = []
+        for at, held, leaf, shape, row_shape in self.rows:
+            source = sources[at]
+            if targets[at] is not held or leaf.shape != shape:
+                return False
+            if (
+                type(source) is _ndarray is type(held)
+                and source.dtype == leaf.dtype
+                and source.shape == row_shape
+                and leaf.flags.writeable
+            ):
+                if source.base is not None or self.must_copy:  # a write could change it
+                    source = source.copy()
+                writes.append((leaf, index, source))
+            elif write := self._other_write(at, leaf, int(index), source):
+                writes.append(write)
+            else:
+                return False
+        for leaf, key, source in writes:
+            leaf[key] = source
+        if WATCHED:
+            drop_cached_values(self.extents)
+        return True
+
+    def _other_write(self, at: int, leaf: Any, index: int, source: Any) -> Any:
+        if at in self.plan.cells:
+            source = source.array if type(source) is Cell else None
+        is_number = type(source) in NUMBERS and at in self.plan.in_trees
+        if not (is_number or has_elements(source)):
+            return None
+        if (() if is_number else source.shape) != leaf.shape[1:]:
+            return None
+        if (
+            not isinstance(leaf, _ndarray)
+            and memory.layout_of(leaf) != self.layouts[at]
+        ):
+            return None
+        try:
+            view = backend_of(leaf).writable(leaf)
+            return view, (index, ...), _value(leaf, source, self.owners)
+        except Refusal:
+            return None
 
 
 def flatten_both(batch: Any, record: Any, action: str) -> tuple[Flat, Flat]:
     """Take apart a batch and a record, which must differ only in their leaves."""
     target, source = Flat(batch, action), Flat(record, action)
-    if source.cls is not target.cls:
+    if type(record) is not type(batch):
         raise TypeError(
-            f"{action}: the batch is a {target.cls.__name__} but the record is a "
-            f"{source.cls.__name__}; a batch holds one class"
+            f"{action}: the batch is a {target.name} but the record is a "
+            f"{source.name}; a batch holds one class"
         )
-    if not same_static(source.static, target.static):
-        raise disagreement(
-            target.structure, source.structure, "the batch", "the record"
-        )
+    target.require_like(source, "the batch", "the record")
     return target, source
-
-
-def _selection(index: Any, target: Flat) -> tuple[BatchIndex, TracedShape]:
-    """The index, and the batch shape that it selects."""
-    batch_shape = target.batch_shape
-    chosen = BatchIndex(index, batch_shape, target.cls.__name__)
-    if type(index) is int and -batch_shape[0] <= index < batch_shape[0]:
-        return chosen, batch_shape[1:]
-    chosen.refuse_torch_bytes(target.leaves)
-    chosen = readable_by(None, chosen)
-    chosen.check_bounds()
-    # A mask may be one of the batch's own fields, which is about to change.
-    chosen.parts = tuple([p.copy() if type(p) is _ndarray else p for p in chosen.parts])
-    return chosen, np.broadcast_to(False, batch_shape)[chosen.parts].shape
 
 
 def check_shapes(target: Flat, source: Flat, selected: TracedShape) -> None:
@@ -118,96 +189,94 @@ def check_shapes(target: Flat, source: Flat, selected: TracedShape) -> None:
             )
 
 
-def _check_writable(target: Flat) -> set[int] | None:
-    """Returns what `separate_owners` says of its leaves."""
-    for position, number in target.numbers.items():
-        raise ValueError(
-            f"{target.path(position)}: {describe(number)} cannot change in place; "
-            "make the batch with extgen.zeros or extgen.stack, which give it an array"
-        )
+def _writable(target: Flat) -> tuple[list[Any], set[int] | None]:
+    """Each leaf as it is to be written into, and what `separate_owners` says of them."""
+    views = []
     for position, leaf in enumerate(target.leaves):
-        is_plain = isinstance(leaf, _ndarray) and leaf.flags.carray
-        if not is_plain and (problem := _why_unwritable(leaf)):
-            raise ValueError(f"{target.path(position)}: {problem}")
-    if not all(isinstance(leaf, _ndarray) for leaf in target.leaves):
-        _refuse_frozen(target)
-    owners = separate_owners(target.leaves)
-    if owners is None and (pair := first_overlap(target.leaves)):
+        try:
+            if position in target.rowless:
+                fix = "make the batch with extgen.zeros or extgen.stack, which give it an array"
+                raise Refusal(f"{describe(leaf)} cannot change in place", fix)
+            views.append(backend_of(leaf).writable(leaf))
+            if memory.overlaps_itself(leaf):
+                noun, copy = (
+                    ("tensor", "clone") if framework_of(leaf) else ("array", "copy")
+                )
+                raise Refusal(
+                    f"the {noun} is expanded or a sliding window, so its elements share memory",
+                    f"write into a `.{copy}()`",
+                )
+            # A tensor cannot be made read-only, so only its record's class can tell.
+            if framework_of(leaf) and declared_in(target)[position].frozen:
+                raise Refusal(
+                    "it belongs to a `deep_freeze` record, whose hash must not change",
+                    "write into a batch of a class without `deep_freeze`",
+                )
+        except Refusal as refusal:
+            raise ValueError(f"{target.path(position)}: {refusal}") from None
+    owners = memory.separate_owners(target.leaves)
+    if owners is None and (pair := memory.first_overlap(target.leaves)):
         raise ValueError(
             f"{target.path(pair[0])} and {target.path(pair[1])} share memory, so writing "
             "one would change the other; make the batch with extgen.zeros"
         )
-    return owners
+    return views, owners
 
 
-def _refuse_frozen(target: Flat) -> None:
-    """A tensor cannot be made read-only, so only its record's class can tell."""
-    schema = getattr(target.cls, "_schema_", None)
-    if schema is not None and not schema.deep_freeze and flat_fields(schema):
-        return  # it holds no record, so the walk can be spared
-    for position, declared in enumerate(declared_leaves(target.structure)):
-        if declared.frozen:
-            raise ValueError(
-                f"{target.path(position)}: it belongs to a `deep_freeze` record, whose "
-                "hash must not change; write into a batch of a class without `deep_freeze`"
+def _value(leaf: Any, given: Any, owners: set[int] | None) -> Any:
+    """What to write: in the leaf's framework and dtype, and safe from the other writes."""
+    is_like = type(given) is type(leaf) and given.dtype == leaf.dtype
+    if not isinstance(leaf, _ndarray):
+        backend = backend_of(leaf)
+        if is_like:
+            return backend.writable(
+                given.detach().to_dense().to(leaf.device, copy=True)
             )
-
-
-def _why_unwritable(leaf: Any) -> str | None:
-    framework = framework_of(leaf)
-    if framework == "torch":
-        from extgen.batch import torch_writes
-
-        if problem := torch_writes.why_unwritable(leaf):
-            return problem
-    elif framework is not None:
-        return (
-            f"a {TENSOR_CLASSES[framework]} cannot change in place; keep the "
-            "batch in NumPy or PyTorch, and convert what you select from it"
-        )
-    elif not leaf.flags.writeable:
-        return (
-            "the array is read-only, as defaults, mapped files and `deep_freeze` records "
-            "are; write into a batch from extgen.zeros, of a class without `deep_freeze`"
-        )
-    if overlaps_itself(leaf):
-        noun, copy = ("tensor", "clone") if framework else ("array", "copy")
-        return (
-            f"the {noun} is expanded or a sliding window, so its elements share memory; "
-            f"write into a `.{copy}()`"
-        )
-    return None
-
-
-def _value(target: Flat, position: int, given: Any, owners: set[int] | None) -> Any:
-    """What to write: in the leaf's dtype, and safe from the writes before it."""
-    leaf = target.leaves[position]
-    is_numpy = isinstance(leaf, _ndarray)
-    if type(given) is _ndarray and is_numpy and given.dtype == leaf.dtype:
-        array = given
-    elif not is_numpy and type(given) is type(leaf) and given.dtype == leaf.dtype:
-        return given.detach().to_dense().to(leaf.device, copy=True)
-    else:
-        array = converted(target, position, given)
+        return backend.writable(backend.from_numpy(converted(leaf, given).copy(), leaf))
+    array = given if is_like and type(given) is _ndarray else converted(leaf, given)
     if array.nbytes <= _MOST_BYTES_COPIED or owners is None:
         return array.copy()
-    owner = owner_of(array)
+    owner = memory.owner_of(array)
     return array if owner.base is None and id(owner) not in owners else array.copy()
 
 
-def converted(target: Flat, position: int, given: Any) -> Any:
-    """A value as a NumPy array of the dtype that the batch has at this position."""
-    dtype = dtype_of(target.leaves[position])
+def converted(leaf: Any, given: Any) -> Any:
+    """A value as a NumPy array of the leaf's dtype."""
+    rule = DtypeRule(dtype := dtype_of(leaf))
     try:
         if is_traced(given):
             raise Refusal("it is traced, so it has no values yet", "cast it")
-        rule, framework = DtypeRule(dtype), framework_of(given)
-        if framework is None:
-            return to_array(given, rule)
-        return to_array(read_tensor(given, [rule]), rule)
+        return to_array(
+            read_tensor(given, [rule]) if framework_of(given) else given, rule
+        )
     except Refusal as refusal:
-        raise wrong_type(
-            target.path(position),
-            f"the batch holds {dtype}, got {describe(given)}: {refusal.reason}",
-            refusal.fix,
-        ) from None
+        reason = f"the batch holds {dtype}, got {describe(given)}: {refusal.reason}"
+        raise Refusal(reason, refusal.fix) from None
+
+
+def _write(leaf: Any, index: BatchIndex, selected: TracedShape, value: Any) -> Any:
+    """A key and a value for which `leaf[key] = value` follows NumPy's rules."""
+    shape, parts = index.batch_shape, index.parts
+    is_basic = not any(is_advanced(part) or runs_backwards(part) for part in parts)
+    if is_basic or isinstance(leaf, _ndarray):
+        return index.for_rank(leaf.ndim), value
+    backend, declared = backend_of(leaf), tuple(leaf.shape[len(shape) :])
+    if not shape:  # a bool selects one sample, or none
+        return ..., value.reshape(declared) if all(selected) else leaf
+    if (
+        len(shape) == 1
+        and len(parts) == 2
+        and is_advanced(parts[0])
+        and not is_mask(parts[0])
+    ):
+        # A long buffer should not pay for a grid of its own length.
+        places = [parts[0].ravel().astype(np.int64) % max(shape[0], 1)]
+    else:
+        grids: Any = np.indices(shape, sparse=True)
+        places = [np.broadcast_to(grid, shape)[parts].ravel() for grid in grids]
+    # Of several writes to one row a tensor keeps any, perhaps another for each field.
+    rows = np.ravel_multi_index(places, shape)
+    last = len(rows) - 1 - np.unique(rows[::-1], return_index=True)[1]
+    values = backend.broadcast(value, selected + declared).reshape(len(rows), *declared)
+    key = tuple([backend.from_numpy(each[last], leaf) for each in places])
+    return key, values[backend.from_numpy(last, leaf)]

@@ -1,42 +1,27 @@
-"""Cached properties of a record: never a tracer, and never stale after `assign`."""
+"""What a record's members cache: never a tracer, and never stale after `assign`."""
 
 import functools
 import weakref
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
-import numpy as np
-
-from extgen.backends.memory import allocation_of
+from extgen.backends.memory import Extent, extent_of
 from extgen.runtime.interface import (
     backends_in_use,
-    framework_of,
     has_elements,
+    has_schema,
     is_compiling,
     is_tracer,
+    method_cache,
+    schema_of,
     split_tree,
 )
 
-_watchers: dict[Hashable, dict[int, "weakref.ref[Any]"]] = {}
-"""For each allocation, the live records in it that have cached values."""
-_WAYS_TO_STORE = frozenset(["__dict__", "vars", "__setattr__"])
-"""What a plain property has to name, to keep a value on an immutable record."""
-
-
-class _CachedOnRecord(functools.cached_property[Any]):
-    def __get__(self, record: Any, owner: type | None = None) -> Any:
-        if record is None:
-            return self
-        if is_compiling():
-            return self.func(record)
-        cache = vars(record)
-        if self.attrname in cache:  # as `super()` finds it, from a property
-            return cache[self.attrname]
-        value = self.func(record)
-        if not _may_be_traced(value):
-            _watch(record)
-            cache[self.attrname] = value  # over what a parent's may have put there
-        return value
+WATCHED: dict[int, tuple["weakref.ref[Any]", Callable[[], None]]] = {}
+"""By `id`, each live record that has cached a value, and what ends the watch on it."""
+_pages: dict[tuple[str, int], dict[tuple[int, Extent], None]] = {}
+"""Those records' arrays, by each page of a device's memory that they reach into."""
+_PAGE_BITS = 20
 
 
 class _Observed:
@@ -47,18 +32,27 @@ class _Observed:
         self.__isabstractmethod__ = getattr(descriptor, "__isabstractmethod__", False)
 
     def __get__(self, record: Any, owner: type | None = None) -> Any:
+        descriptor = self.__wrapped__
         if record is None:
-            return self.__wrapped__.__get__(None, owner)
+            return descriptor.__get__(None, owner)
+        if type(descriptor) is functools.cached_property and is_compiling():
+            return descriptor.func(record)
         cache = vars(record)
-        before = set(cache)
-        value = self.__wrapped__.__get__(record, owner)
-        added = [name for name in cache if name not in before]
-        if added and (is_compiling() or _may_be_traced([cache[n] for n in added])):
-            for name in added:
-                del cache[name]
-        elif added:
-            type(record)._cached_names_.update(added)
-            _watch(record)
+        before = len(cache)
+        is_plain = (
+            type(descriptor) is property
+        )  # `torch.compile` cannot trace its `__get__`
+        value = (
+            descriptor.fget(record) if is_plain else descriptor.__get__(record, owner)
+        )
+        if len(cache) > before:
+            added = list(cache)[before:]
+            if is_compiling() or _may_be_traced([cache[name] for name in added]):
+                for name in added:
+                    del cache[name]
+            else:
+                type(record)._cached_names_.update(added)
+                _watch(record)
         return value
 
 
@@ -72,38 +66,42 @@ class _ObservedData(_Observed):
         self.__wrapped__.__delete__(record)
 
 
-def adopt_cached_properties(cls: Any) -> None:
-    """Give the class our kind in place of each descriptor that caches, its mixins' too."""
-    found = [pair for base in reversed(cls.__mro__) for pair in vars(base).items()]
-    members = dict(found)
+def adopt_caches(cls: Any) -> None:
+    """Observe each member of the class that may cache, its mixins' too."""
+    bases = [b for b in cls.__mro__ if b.__module__.partition(".")[0] != "extgen"]
+    found = [pair for base in reversed(bases) for pair in vars(base).items()]
+    members, fields = dict(found), schema_of(cls).names if has_schema(cls) else ()
     cls._cached_names_ = set()
+    cls._method_caches_ = [c for _, member in found if (c := method_cache(member))]
+    if cls._method_caches_ and cls.__hash__ is not None:
+        cls.__hash__ = _watching(cls.__hash__)  # which `lru_cache` asks on every call
     # A name counts if any base caches under it, since `super()` may lead there.
     for name in {name for name, member in found if _may_cache(name, member)}:
         member = members[name]
-        if type(member) is functools.cached_property:
-            member = _CachedOnRecord(member.func)
-            member.__set_name__(cls, name)
-            setattr(cls, name, member)
-        if isinstance(member, _CachedOnRecord):
-            cls._cached_names_.add(name)
-        elif isinstance(member, property) or _may_cache(name, member):
+        is_new = _may_cache(name, member) and not isinstance(member, _Observed)
+        if is_new and cls.__dictoffset__ and name not in fields:
             observed = _ObservedData if hasattr(member, "__set__") else _Observed
-            if not isinstance(member, _Observed):
-                setattr(cls, name, observed(member))
+            setattr(cls, name, observed(member))
 
 
 def _may_cache(name: str, member: Any) -> bool:
     if name.startswith("__") or not hasattr(type(member), "__get__"):
         return False
-    if type(member) is property:
-        code = getattr(member.fget, "__code__", None)
-        return code is not None and not _WAYS_TO_STORE.isdisjoint(code.co_names)
     if callable(member):  # a method, unless it decorates a descriptor
         inner = getattr(member, "__wrapped__", member)
         return inner is not member and _may_cache(name, inner)
     if isinstance(member, functools.partialmethod | functools.singledispatchmethod):
         return False
-    return type(member).__module__ != "builtins"
+    return type(member) is property or type(member).__module__ != "builtins"
+
+
+def _watching(hash_of: Callable[[Any], int]) -> Callable[[Any], int]:
+    def __hash__(record: Any) -> int:
+        if not is_compiling() and id(record) not in WATCHED:
+            _watch(record)
+        return hash_of(record)
+
+    return __hash__
 
 
 def _may_be_traced(value: Any) -> bool:
@@ -119,44 +117,51 @@ def _may_be_traced(value: Any) -> bool:
     return any(map(is_tracer, leaves)) or any(b.is_tracing() for b in backends_in_use())
 
 
+def _pages_of(extent: Extent) -> list[tuple[str, int]]:
+    device, start, end = extent
+    return [(device, n) for n in range(start >> _PAGE_BITS, (end >> _PAGE_BITS) + 1)]
+
+
 def _watch(record: Any) -> None:
     try:
         leaves = record.flatten()[0]
     except Exception:  # inside a constructor, fields may be unset or unconverted
         return
-    allocations = {allocation_of(leaf) for leaf in leaves if _can_be_assigned(leaf)}
-    key = id(record)
+    key, extents = id(record), filter(None, map(extent_of, leaves))
+    entries = [(page, (key, each)) for each in extents for page in _pages_of(each)]
 
-    def forget(_: object) -> None:
-        for allocation in allocations:
-            records = _watchers.get(allocation, {})
-            records.pop(key, None)
-            if not records:
-                _watchers.pop(allocation, None)
+    def forget(_: object = None) -> None:
+        WATCHED.pop(key, None)
+        for page, entry in entries:
+            _pages.get(page, {}).pop(entry, None)
 
-    reference = weakref.ref(record, forget)
-    for allocation in allocations:
-        _watchers.setdefault(allocation, {})[key] = reference
-
-
-def _can_be_assigned(leaf: Any) -> bool:
-    if framework_of(leaf) == "torch":
-        return str(leaf.layout) == "torch.strided" and not is_tracer(leaf)
-    return isinstance(leaf, np.ndarray)
+    if earlier := WATCHED.get(key):
+        earlier[1]()
+    WATCHED[key] = weakref.ref(record, forget), forget
+    for page, entry in entries:
+        _pages.setdefault(page, {})[entry] = None
 
 
-def drop_cached_values(written: Iterable[Any]) -> None:
-    """Empty the caches of all records that use the memory of these leaves."""
-    for leaf in written if _watchers else ():
-        for reference in list(_watchers.pop(allocation_of(leaf), {}).values()):
-            if (record := reference()) is not None:
-                empty_cache(record)
+def drop_cached_values(written: Iterable[Extent | None]) -> None:
+    """Empty the caches of all records that use this memory, through any library."""
+    for extent in filter(None, written):
+        for page in _pages_of(extent):
+            for key, (_, start, end) in list(_pages.get(page, ())):
+                if (
+                    start < extent[2]
+                    and extent[1] < end
+                    and (found := WATCHED.get(key))
+                ):
+                    found[1]()
+                    if (record := found[0]()) is not None:
+                        empty_cache(record)
 
 
 def empty_cache(record: Any) -> None:
-    """Forget what its cached properties gave, and nothing else in its `__dict__`."""
-    if is_compiling() or not type(record).__dictoffset__:
+    """Forget what its members cached, and nothing else in its `__dict__`."""
+    if is_compiling():
         return
-    if cache := vars(record):
-        for name in tuple(type(record)._cached_names_):
-            cache.pop(name, None)
+    for name in tuple(type(record)._cached_names_):
+        vars(record).pop(name, None)
+    for cache in type(record)._method_caches_:
+        cache.cache_clear()

@@ -1,20 +1,26 @@
 """Lines several records up, so that each leaf's place gives one column of like arrays."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from itertools import repeat
+from operator import is_
 from typing import Any
 
 import numpy as np
 
-from extgen.batch.agreement import disagreement, same_static
-from extgen.batch.flat import Flat
+from extgen.backends.backend import PLAIN_LENGTHS
+from extgen.batch.flat import Flat, TracedShape, shared_cell
 from extgen.runtime.interface import (
+    NUMBERS,
+    Cell,
     DtypeRule,
+    Path,
     Refusal,
-    backend_named,
     backend_of,
     describe,
     dtype_of,
+    exactly_equal,
     framework_of,
+    is_compiling,
     plain_array,
     shapes_compatible,
     to_array,
@@ -23,172 +29,210 @@ from extgen.runtime.interface import (
 )
 
 _ndarray = np.ndarray
+_ONE_DTYPE = "batching never changes a dtype, so cast one of them"
 
 
-def listed(records: Iterable[Any], action: str) -> list[Any]:
-    """The records as a list that is not empty."""
-    if type(records) is not list:
-        if not isinstance(records, Iterable):
+class Columns:
+    """Records of one class and one structure. Each is checked as `Flat` does."""
+
+    def __init__(
+        self, records: Iterable[Any], action: str, any_class: bool = False
+    ) -> None:
+        if not isinstance(records, (list, Iterable)):
             raise TypeError(
                 f"{action} takes a list of records, got {describe(records)}"
             )
-        records = list(records)
-    if not records:
-        raise ValueError(
-            f"{action} needs at least one record; for an empty batch, "
-            "write extgen.zeros(cls, (0,))"
-        )
-    return records
-
-
-def flatten_all(records: list[Any], action: str, any_class: bool = False) -> list[Flat]:
-    """Take apart records that must all be of one class, as a rule a batchable one."""
-    flats = [Flat(records[0], action, any_class)]
-    if not any_class:
-        flats[0].require_arrays(action)
-    cls = flats[0].cls
-    for number, record in enumerate(records[1:], 1):
-        if type(record) is not cls:
-            raise TypeError(
-                f"{action}: record 0 is a {cls.__name__} but record {number} is "
-                f"{describe(record)}; a batch holds one class"
+        self.records = list(records)
+        if not self.records:
+            raise ValueError(
+                f"{action} needs at least one record; for an empty batch, "
+                "write extgen.zeros(cls, (0,))"
             )
-        flats.append(Flat(record, action, any_class))
-    return flats
+        self.first = first = Flat(self.records[0], action, any_class)
+        if not any_class:
+            first.require_arrays()
+        self.values: Any = None if is_compiling() else first.plan.read_all(self.records)
+        """For each of the plan's places, what each record has there."""
+        self.leaves: list[Sequence[Any]] = []
+        self.shapes: list[Sequence[TracedShape]] = []
+        self.batch_shapes = [first.batch_shape] * len(self.records)
+        if self.values is None or not self._measure_columns():
+            self._measure_each()
 
+    def _measure_each(self) -> None:
+        first, flats = self.first, [self.first]
+        for number, record in enumerate(self.records[1:], 1):
+            if type(record) is not type(first.record):
+                raise TypeError(
+                    f"{first.action}: record 0 is a {first.name} but record {number} "
+                    f"is {describe(record)}; a batch holds one class"
+                )
+            flats.append(flat := Flat(record, first.action, True))
+            if flat.plan is not first.plan:
+                sizes = [
+                    p
+                    for p, at in first.plan.statics.items()
+                    if type(first.values[at]) is int
+                ]
+                first.require_like(flat, "record 0", f"record {number}", sizes)
+        self.values = list(zip(*[flat.values for flat in flats], strict=True))
+        self.leaves = list(zip(*[flat.leaves for flat in flats], strict=True))
+        self.shapes = list(zip(*[flat.shapes for flat in flats], strict=True))
+        self.batch_shapes = [flat.batch_shape for flat in flats]
 
-def require_same_statics(flats: list[Flat]) -> None:
-    """Refuse records that differ in more than their leaves."""
-    first = flats[0]
-    for number, flat in enumerate(flats):
-        if not same_static(flat.static, first.static):
-            raise disagreement(
-                first.structure, flat.structure, "record 0", f"record {number}"
-            )
+    def _measure_columns(self) -> bool:
+        """The same in few steps, if all arrays are plain and of the first's batch shape."""
+        first, rank = self.first, len(self.first.batch_shape)
+        for position, at in enumerate(first.plan.arrays):
+            column, owner = self.values[at], first.plan.cells.get(at)
+            if owner is not None and all(type(cell) is Cell for cell in column):
+                column = [cell.array for cell in column]
+            elif owner is not None or not set(map(type, column)).issubset(
+                PLAIN_LENGTHS
+            ):
+                return False
+            shapes = [leaf.shape for leaf in column]
+            if set(map(len, shapes)) != {len(first.shapes[position])}:
+                return False
+            if rank and any(shape[:rank] != first.batch_shape for shape in shapes):
+                return False
+            if owner and shapes != [each.batch_shape for each in self.values[owner]]:
+                return False
+            self.leaves.append(column)
+            self.shapes.append(shapes)
+        return True
 
+    def require_same_statics(self, sizes: Collection[Path] = ()) -> None:
+        """Refuse records that differ in a static value, other than these `int` fields."""
+        first = self.first
+        for path, at in first.plan.statics.items():
+            if path not in sizes and (number := first_unlike(self.values[at])):
+                other = Flat(self.records[number], first.action, True)
+                first.require_like(other, "record 0", f"record {number}", sizes)
 
-def require_same_batch_shapes(
-    flats: list[Flat], fix: str, free_axis: int | None = None
-) -> None:
-    """Refuse records whose batch shapes differ, other than along `free_axis`."""
-    wanted = list(flats[0].batch_shape)
-    if free_axis is not None:
-        wanted[free_axis] = None
-    for number, flat in enumerate(flats):
-        if not shapes_compatible(flat.batch_shape, wanted):
-            raise wrong_shape(
-                flat.path(0),
-                f"the batch shape is {flats[0].batch_shape} in record 0 but "
-                f"{flat.batch_shape} in record {number}",
-                fix,
-            )
-
-
-def require_same_sample_shapes(flats: list[Flat], fix: str) -> None:
-    """Refuse records whose declared dimensions differ."""
-    first = flats[0]
-    for number, flat in enumerate(flats):
-        if flat.shapes == first.shapes and flat.batch_shape == first.batch_shape:
-            continue
-        for position, shape in enumerate(first.shapes):
-            ours = shape[len(first.batch_shape) :]
-            theirs = flat.shapes[position][len(flat.batch_shape) :]
-            if not shapes_compatible(ours, theirs):
+    def require_same_batch_shapes(self, fix: str, free_axis: int | None = None) -> None:
+        """Refuse records whose batch shapes differ, other than along `free_axis`."""
+        ours = self.first.batch_shape
+        wanted = tuple([None if n == free_axis else s for n, s in enumerate(ours)])
+        for number, shape in enumerate(self.batch_shapes):
+            if shape != ours and not shapes_compatible(shape, wanted):
                 raise wrong_shape(
-                    first.path(position),
-                    f"a sample's shape is {ours} in record 0 but {theirs} "
-                    f"in record {number}",
+                    self.first.path(0),
+                    f"the batch shape is {ours} in record 0 but {shape} in record {number}",
                     fix,
                 )
 
+    def require_same_sample_shapes(self, fix: str) -> None:
+        """Refuse records whose declared dimensions differ."""
+        ranks = [len(shape) for shape in self.batch_shapes]
+        for position, shapes in enumerate(self.shapes):
+            ours = shapes[0][ranks[0] :]
+            for number, shape in enumerate(shapes):
+                theirs = shape[ranks[number] :]
+                if ours != theirs and not shapes_compatible(ours, theirs):
+                    raise wrong_shape(
+                        self.first.path(position),
+                        f"a sample's shape is {tuple(ours)} in record 0 but "
+                        f"{tuple(theirs)} in record {number}",
+                        fix,
+                    )
 
-def column(flats: list[Flat], position: int) -> list[Any]:
-    """Each record's leaf at this position, all of one framework and one dtype.
+    def joined(
+        self,
+        function: Callable[[int, list[Any]], Any],
+        sizes: Mapping[Path, int] | None = None,
+    ) -> Any:
+        """A record like the first, of what `join` gives at each position."""
+        leaves = self.first.each(lambda position: self.join(position, function))
+        return self.first.rebuilt(leaves, sizes)
 
-    Text may differ in width. NumPy arrays among a framework's tensors, such as a field's
-    default, become tensors, and Python numbers arrays.
-    """
-    leaves = [flat.leaves[position] for flat in flats]
-    if any(position in flat.numbers for flat in flats):
-        leaves = _with_one_dtype_for_numbers(flats, position)
-    frameworks = [
-        None if type(leaf) is _ndarray else framework_of(leaf) for leaf in leaves
-    ]
-    lead = next((n for n, name in enumerate(frameworks) if name is not None), 0)
-    like, framework = leaves[lead], frameworks[lead]
-    for number, leaf in enumerate(leaves):
-        if type(leaf) is not _ndarray and isinstance(leaf, _ndarray):
-            _require_nothing_lost(leaf, flats[0].path(position), framework is None)
-        if frameworks[number] == framework:
-            if leaf.dtype == like.dtype or _differ_in_width(leaf.dtype, like.dtype):
-                continue
-            fix = "batching never changes a dtype, so cast one of them"
-        elif frameworks[number] is None:
-            try:
-                leaves[number] = _as_tensor(leaf, like, str(framework))
-                continue
-            except Refusal as refusal:
-                fix = str(refusal)
-        else:
-            fix = "convert the records to one framework with extgen.to_framework"
-        raise wrong_type(
-            flats[0].path(position),
-            f"is {describe(like)} in record {lead} "
-            f"but {describe(leaf)} in record {number}",
-            fix,
-            joint=" ",
-        )
-    return leaves
+    def join(self, position: int, function: Callable[[int, list[Any]], Any]) -> Any:
+        """The function of a position and the arrays there, in one framework and one dtype.
+
+        Text may differ in width. NumPy arrays among a framework's tensors, such as a
+        field's default, become tensors, and Python numbers arrays.
+        """
+        leaves = list(self.leaves[position])
+        classes = {type(leaf) for leaf in leaves}
+        if any(issubclass(cls, Cell) for cls in classes):
+            return shared_cell(
+                leaves, self.first.path(position), "batch of unknown size"
+            )
+        if any(cls in NUMBERS for cls in classes):
+            self._numbers_to_arrays(leaves)
+        cls, dtype = type(leaves[0]), leaves[0].dtype
+        is_plain = not is_compiling() and cls in PLAIN_LENGTHS
+        if not (is_plain and all(type(x) is cls and x.dtype == dtype for x in leaves)):
+            self._reconcile(position, leaves)
+        return function(position, leaves)
+
+    def _numbers_to_arrays(self, leaves: list[Any]) -> None:
+        """Python numbers take the dtype of the arrays beside them, or else a common one."""
+        numbers = {n: leaf for n, leaf in enumerate(leaves) if type(leaf) in NUMBERS}
+        like = next((leaf for leaf in leaves if type(leaf) not in NUMBERS), None)
+        dtype = None if like is None else dtype_of(like)
+        try:
+            rule = DtypeRule(dtype if isinstance(dtype, np.dtype) else None)
+            values = to_array(list(numbers.values()), rule)
+        except Refusal as refusal:
+            wanted = "each other" if like is None else describe(like)
+            reason = f"its Python numbers do not go with {wanted}: {refusal.reason}"
+            raise Refusal(
+                reason, "give all records arrays of one dtype there"
+            ) from None
+        for number, value in zip(numbers, values, strict=True):
+            leaves[number] = np.broadcast_to(value, self.batch_shapes[number])
+
+    def _reconcile(self, position: int, leaves: list[Any]) -> None:
+        frameworks = [framework_of(leaf) for leaf in leaves]
+        lead = next((n for n, name in enumerate(frameworks) if name is not None), 0)
+        like, framework = leaves[lead], frameworks[lead]
+        for number, leaf in enumerate(leaves):
+            if type(leaf) is not _ndarray and isinstance(leaf, _ndarray):
+                # One that answers NumPy's functions itself keeps its unit through them.
+                answers = (
+                    type(leaf).__array_function__ is not _ndarray.__array_function__
+                )
+                if framework is not None or not answers:
+                    plain_array(leaf)
+            if frameworks[number] == framework:
+                if leaf.dtype == like.dtype or _differ_in_width(leaf.dtype, like.dtype):
+                    continue
+                fix = _ONE_DTYPE
+            elif frameworks[number] is None:
+                try:
+                    leaves[number] = _as_tensor(leaf, like)
+                    continue
+                except Refusal as refusal:
+                    fix = str(refusal)
+            else:
+                fix = "convert the records to one framework with extgen.to_framework"
+            raise wrong_type(
+                self.first.path(position),
+                f"is {describe(like)} in record {lead} "
+                f"but {describe(leaf)} in record {number}",
+                fix,
+                joint=" ",
+            )
 
 
-def _require_nothing_lost(subclass: Any, path: str, numpy_joins: bool) -> None:
-    # One that answers NumPy's functions itself keeps its unit through them.
-    if (
-        numpy_joins
-        and type(subclass).__array_function__ is not _ndarray.__array_function__
-    ):
-        return
-    try:
-        plain_array(subclass)
-    except Refusal as refusal:
-        raise wrong_type(path, refusal.reason, refusal.fix) from None
-
-
-def _with_one_dtype_for_numbers(flats: list[Flat], position: int) -> list[Any]:
-    """Python numbers take the dtype of the arrays beside them, or else a common one."""
-    arrays = [flat.leaves[position] for flat in flats if position not in flat.numbers]
-    numbers = [flat.numbers[position] for flat in flats if position in flat.numbers]
-    dtype = dtype_of(arrays[0]) if arrays else None
-    try:
-        rule = DtypeRule(dtype if isinstance(dtype, np.dtype) else None)
-        converted = iter(to_array(numbers, rule))
-    except Refusal as refusal:
-        wanted = describe(arrays[0]) if arrays else "each other"
-        reason = f"its Python numbers do not go with {wanted}: {refusal.reason}"
-        fix = "give all records arrays of one dtype there"
-        raise wrong_type(flats[0].path(position), reason, fix) from None
-    return [
-        (
-            np.broadcast_to(next(converted), flat.batch_shape)
-            if position in flat.numbers
-            else flat.leaves[position]
-        )
-        for flat in flats
-    ]
+def first_unlike(values: Sequence[Any]) -> int:
+    """Where the first static value is that differs from the one at 0; else 0."""
+    if not is_compiling() and all(map(is_, values, repeat(values[0]))):
+        return 0
+    unlike = [n for n, each in enumerate(values) if not exactly_equal(each, values[0])]
+    return unlike[0] if unlike else 0
 
 
 def _differ_in_width(a: Any, b: Any) -> bool:
     return isinstance(a, np.dtype) and a.kind in "US" and a.kind == b.kind
 
 
-def _as_tensor(array: Any, like: Any, framework: str) -> Any:
-    dtype = dtype_of(like)
-    name = backend_of(like).dtype_name(like)
+def _as_tensor(array: Any, like: Any) -> Any:
+    backend = backend_of(like)
+    name = backend.dtype_name(like)
     if name == "string" and array.dtype.kind in "US":
-        return backend_named(framework).from_numpy(array, like)
-    if name not in (
-        array.dtype.name,
-        backend_named(framework).canonical_name(array.dtype),
-    ):
-        raise Refusal("batching never changes a dtype, so cast one of them")
-    return backend_named(framework).from_numpy(to_array(array, DtypeRule(dtype)), like)
+        return backend.from_numpy(array, like)
+    if name not in (array.dtype.name, backend.canonical_name(array.dtype)):
+        raise Refusal(_ONE_DTYPE)
+    return backend.from_numpy(to_array(array, DtypeRule(dtype_of(like))), like)

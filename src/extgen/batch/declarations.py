@@ -1,18 +1,16 @@
 """The dimensions that a class declares for each leaf of one of its records or specs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from extgen.batch.flat import Flat
 from extgen.declarations.declared_leaves import Declared, declared_leaves
 from extgen.runtime.interface import (
-    LEAF,
     LeafType,
     Path,
     SizeExpression,
-    Structure,
-    children_of,
     field_types,
     format_path,
     is_expression,
@@ -20,17 +18,19 @@ from extgen.runtime.interface import (
     names_in,
     shapes_compatible,
     solved,
-    static_value,
+    split_node,
 )
 
 _ANY_ARRAY = field_types.Array()
 
 
-class NamedDimension(NamedTuple):
+class Dimension(NamedTuple):
     """A named dimension, or a sum or product of them. Each record has names of its own."""
 
     owner: Path
     name: str
+    is_named: bool = True
+    """If not, it belongs to one array, and is called as in `pixels.shape[-1]`."""
 
     @property
     def key(self) -> str:
@@ -40,36 +40,28 @@ class NamedDimension(NamedTuple):
     @property
     def expression(self) -> SizeExpression | None:
         """The sum or product, if it is one."""
-        return SizeExpression(self.name) if is_expression(self.name) else None
+        is_computed = self.is_named and is_expression(self.name)
+        return SizeExpression(self.name) if is_computed else None
 
     @property
-    def parts(self) -> list["NamedDimension"]:
+    def parts(self) -> list["Dimension"]:
         """The names in it."""
-        return [NamedDimension(self.owner, name) for name in names_in(self.name)]
+        names = names_in(self.name) if self.is_named else ()
+        return [Dimension(self.owner, name) for name in names]
 
 
-def int_field(structure: Structure, dimension: NamedDimension) -> int | None:
-    """The value of the `int` field that has the dimension's name, if there is one."""
-    for step in dimension.owner:
-        structure = dict(children_of(structure))[step]
-    value = static_value(dict(children_of(structure)).get(dimension.name, LEAF))
-    return value if type(value) is int else None
-
-
-def with_solved_names(sizes: dict[NamedDimension, int]) -> dict[NamedDimension, int]:
+def with_solved_names(sizes: dict[Dimension, int]) -> dict[Dimension, int]:
     """The sizes, and those of the names that follow from their sums and products."""
     result = dict(sizes)
-    for owner in {each.owner for each in sizes if is_expression(each.name)}:
+    for owner in {each.owner for each in sizes if each.expression}:
         own = {each: size for each, size in sizes.items() if each.owner == owner}
         equations = [(e, size) for each, size in own.items() if (e := each.expression)]
         found = solved({each.name: size for each, size in own.items()}, equations)
-        result |= {NamedDimension(owner, name): size for name, size in found.items()}
+        result |= {Dimension(owner, name): size for name, size in found.items()}
     return result
 
 
-def computed_size(
-    dimension: NamedDimension, sizes: dict[NamedDimension, int]
-) -> int | None:
+def computed_size(dimension: Dimension, sizes: dict[Dimension, int]) -> int | None:
     """The size of a sum or product, if each of its names has one."""
     if (expression := dimension.expression) is None:
         return None
@@ -81,12 +73,12 @@ class Declaration(NamedTuple):
     """One leaf's place, and its dimensions after the outermost batch shape."""
 
     path: Path
-    dimensions: tuple[NamedDimension | int | None, ...]
+    dimensions: tuple[Dimension | int | None, ...]
     array: field_types.Array
     """Its type; in a union, the member that it fits."""
     dtype: Any
     """Its own, or the declared one where JAX narrowed that."""
-    indexed: NamedDimension | None = None
+    indexed: Dimension | None = None
     """The dimension that its values index, if it is marked `Indexes`."""
 
 
@@ -95,12 +87,22 @@ def dotted(path: Path) -> str:
     return format_path("", path).removeprefix(".")
 
 
+def declared_in(flat: Flat) -> list[Declared]:
+    """What the stubs say of each leaf proper, which its plan keeps."""
+    if flat.plan.declared is None:
+        flat.plan.declared = list(declared_leaves(split_node(flat.record)[1]))
+    return flat.plan.declared  # type: ignore[no-any-return]
+
+
 def declarations(
-    structure: Structure, leaves: Sequence[LeafType], batch_rank: int
+    declared: Iterable[Declared],
+    leaves: Sequence[LeafType],
+    batch_rank: int,
+    names_all: bool = False,
 ) -> list[Declaration]:
-    """The declaration of each leaf of a record, in flattening order."""
-    pairs = zip(declared_leaves(structure), leaves, strict=True)
-    return [_declaration(declared, leaf, batch_rank) for declared, leaf in pairs]
+    """The declaration of each leaf of a record. `names_all` leaves no dimension None."""
+    pairs = zip(declared, leaves, strict=True)
+    return [_declaration(each, leaf, batch_rank, names_all) for each, leaf in pairs]
 
 
 def own_dimensions(
@@ -113,22 +115,27 @@ def own_dimensions(
     declared = list((...,) if kind.shape is None else kind.shape.dimensions)
     if gaps := [index for index, each in enumerate(declared) if is_variadic(each)]:
         declared[gaps[0] : gaps[0] + 1] = [None] * (rank + 1 - len(declared))
-    return tuple(
-        [NamedDimension(owner, d) if isinstance(d, str) else d for d in declared]
-    )
+    return tuple([Dimension(owner, d) if isinstance(d, str) else d for d in declared])
 
 
-def _declaration(declared: Declared, leaf: LeafType, batch_rank: int) -> Declaration:
+def _declaration(
+    declared: Declared, leaf: LeafType, batch_rank: int, names_all: bool
+) -> Declaration:
     outer = [d for at, kind in declared.enclosing for d in own_dimensions(kind, at)]
     shape, dtype = leaf[0], declared.widened(leaf[1])
     own = None if shape is None else shape[batch_rank + len(outer) :]
     arrays = declared.arrays or [_ANY_ARRAY]
-    array = next((each for each in arrays if _fits(each, own, dtype)), arrays[0])
+    fitting = (each for each in arrays if len(arrays) == 1 or _fits(each, own, dtype))
+    array = next(fitting, arrays[0])
     dimensions = own_dimensions(array, declared.owner, len(own or ()))
     if declared.in_tree:  # a record there may have batch dimensions of its own
         outer = [None] * (len(own or ()) - len(dimensions)) + outer
-    indexed = NamedDimension(declared.owner, array.indexes) if array.indexes else None
-    return Declaration(declared.path, (*outer, *dimensions), array, dtype, indexed)
+    indexed = Dimension(declared.owner, array.indexes) if array.indexes else None
+    axes = [*outer, *dimensions]
+    for axis in range(-len(axes), 0) if names_all else ():
+        if axes[axis] is None:
+            axes[axis] = Dimension(declared.path, f"shape[{axis}]", is_named=False)
+    return Declaration(declared.path, tuple(axes), array, dtype, indexed)
 
 
 def _fits(kind: field_types.Array, shape: tuple[Any, ...] | None, dtype: Any) -> bool:

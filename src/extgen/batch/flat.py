@@ -1,25 +1,39 @@
-"""A batchable record taken apart, as every batch function needs it, and put together."""
+"""A record taken apart and checked, as the batch functions need it, and put together."""
 
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from extgen.batch.lifting import lift, lower
+from extgen.backends.backend import PLAIN_LENGTHS
+from extgen.batch.plan import planned
 from extgen.runtime.interface import (
     NUMBERS,
+    PER_SAMPLE,
+    Cell,
+    Path,
     Record,
-    Structure,
+    Refusal,
+    as_cell,
     backend_of,
     describe,
-    field_types,
+    describe_structure,
+    differences,
+    exactly_equal,
+    format_path,
     has_elements,
+    has_schema,
+    is_compiling,
+    is_known,
+    is_lost,
     is_traced_number,
-    leaf_place,
-    numbers_among,
-    of_node,
+    misaligned,
+    schema_of,
     shape_of,
     shapes_compatible,
-    tree_positions,
+    split_node,
+    tag_of,
+    values_in,
     wrong_shape,
     wrong_type,
 )
@@ -31,87 +45,60 @@ AnyRecord = TypeVar("AnyRecord", bound="Record | RecordStub")
 TracedShape = tuple[Any, ...]
 """A shape. While a framework traces, a size may be symbolic, or None if unknown."""
 
-_ndarray = np.ndarray
-
 
 class Flat:
     """A record's leaves, which are known to be arrays that start with its batch shape.
 
-    A Python number in a `Dynamic` field holds for every sample, so it is broadcast.
     After the leaves proper comes an object array for each `PerSample` field.
     """
 
-    __slots__ = ("batch_shape", "cells", "cls", "leaves", "numbers", "shapes", "static")
-
     def __init__(self, record: Any, action: str, any_class: bool = False) -> None:
-        self.cls = type(record)
-        batchable = getattr(self.cls, "_batchable_", False)
+        self.record, self.action = record, action
+        self.name = type(record).__name__
+        batchable = getattr(type(record), "_batchable_", False)
         if not (batchable or any_class):
             raise not_batchable(record, action)
         if not batchable and not isinstance(record, Record):
             raise TypeError(f"{action} takes records, got {describe(record)}")
-        self.cells: Any = ()
-        """Those arrays, by the place of their field."""
-        if field_types.PerSampleValues.is_in_use:
-            record, self.cells = lift(record)
-        self.leaves: list[Any]
-        self.leaves, self.static = record.flatten()
-        if self.cells:
-            self.leaves += self.cells.values()
-        self.numbers: dict[int, Any] = {}
-        """Those numbers, by position."""
+        self.plan, self.values = planned(record)
+        self.count = len(self.plan.leaves)
+        """How many leaves proper it has."""
+        self.leaves = [self.values[at] for at in self.plan.arrays]
+        self.rowless: set[int] = set()
+        """The positions of what is the same for any samples, and so is no array: a Python
+        number in a `Dynamic` field, or a `Cell` that is lost or has no known shape."""
         self.batch_shape: TracedShape = record.batch_shape if batchable else ()
-        for leaf in self.leaves:
-            if type(leaf) in NUMBERS:
-                self._broadcast_numbers(self.batch_shape)
-                break
+        plain = () if is_compiling() else PLAIN_LENGTHS
         self.shapes: list[TracedShape] = [
-            leaf.shape if type(leaf) is _ndarray else self._shape_of_other(position)
+            tuple(leaf.shape) if type(leaf) in plain else self._shape_of(position, leaf)
             for position, leaf in enumerate(self.leaves)
         ]
         rank = len(self.batch_shape)
         for position, shape in enumerate(self.shapes if rank else ()):
             if shape[:rank] != self.batch_shape:
-                self._broadcast_traced_number(position)
                 self._merge_batch_shape(position)
 
-    def _broadcast_numbers(self, batch_shape: TracedShape) -> None:
-        for position, array in numbers_among(self.leaves, self.structure).items():
-            self.numbers[position] = self.leaves[position]
-            self.leaves[position] = np.broadcast_to(array, batch_shape)
-
-    def _broadcast_traced_number(self, position: int) -> None:
-        leaf = self.leaves[position]
-        if is_traced_number(leaf) and position in tree_positions(self.structure):
-            self.leaves[position] = backend_of(leaf).broadcast(leaf, self.batch_shape)
-            self.shapes[position] = self.batch_shape
-
-    def with_numbers(self, leaves: list[Any]) -> list[Any]:
-        """The leaves of some of its samples, with each number as it was."""
-        for position, number in self.numbers.items():
-            leaves[position] = number
-        return leaves
-
-    def _shape_of_other(self, position: int) -> TracedShape:
-        leaf = self.leaves[position]
+    def _shape_of(self, position: int, leaf: Any) -> TracedShape:
+        if position >= self.count:
+            return self._open_cell(position, as_cell(leaf))
+        in_tree = self.plan.leaves[position] in self.plan.in_trees
+        if in_tree and type(leaf) in NUMBERS:
+            self.rowless.add(position)
+            return self.batch_shape
         if not has_elements(leaf):
             raise wrong_type(
                 self.path(position),
                 f"expected an array, got {describe(leaf)}",
                 (
                     "make it an array, or keep it out of the batch"
-                    if position in tree_positions(self.structure)
+                    if in_tree
                     else "a record that holds placeholders has no batch dimensions"
                 ),
             )
-        if isinstance(leaf, _ndarray) and isinstance(leaf, np.ma.MaskedArray):
-            raise wrong_type(
-                self.path(position),
-                "it is a masked array, whose mask would be lost",
-                "keep `.data` and `.mask` in two fields",
-            )
-        shape = shape_of(leaf)
-        if shape is None:
+        if in_tree and self.batch_shape and is_traced_number(leaf):
+            self.leaves[position] = backend_of(leaf).broadcast(leaf, self.batch_shape)
+            return self.batch_shape
+        if (shape := shape_of(leaf)) is None:
             raise wrong_shape(
                 self.path(position),
                 "its rank is unknown, so its batch dimensions are too",
@@ -119,8 +106,21 @@ class Flat:
             )
         return shape
 
+    def _open_cell(self, position: int, cell: Cell) -> TracedShape:
+        owner = self.plan.cells[self.plan.arrays[position]]
+        shape = self.values[owner].batch_shape if owner else self.batch_shape
+        if is_lost(cell) or not ((array := cell.array).ndim or is_known(shape)):
+            self.rowless.add(position)
+            return shape
+        if shape and not array.ndim:
+            array = np.broadcast_to(array, shape)
+        elif array.shape != shape and not shapes_compatible(array.shape, shape):
+            raise misaligned(self.path(position), array.shape, shape)
+        self.leaves[position] = array
+        return array.shape
+
     def _merge_batch_shape(self, position: int) -> None:
-        """Only `unflatten` can make leaves disagree, and only tracing hides sizes."""
+        """Maps and resizing can make leaves disagree, and tracing can hide sizes."""
         ours = self.batch_shape
         theirs = self.shapes[position][: len(ours)]
         if not shapes_compatible(ours, theirs):
@@ -133,48 +133,111 @@ class Flat:
         pairs = zip(ours, theirs, strict=True)
         self.batch_shape = tuple([b if a is None else a for a, b in pairs])
 
-    @property
-    def structure(self) -> Structure:
-        """The record without its leaves."""
-        return of_node(self.cls, self.static, self.count)
-
-    @property
-    def count(self) -> int:
-        """How many leaves proper it has."""
-        return len(self.leaves) - len(self.cells)
-
     def path(self, position: int) -> str:
         """Where a leaf is, for an error message."""
-        if position >= self.count:
-            return list(self.cells)[position - self.count]  # type: ignore[no-any-return]
-        return leaf_place(self.structure, position)
+        return format_path(self.name, self.plan.paths[position])
 
-    def require_arrays(self, action: str) -> None:
+    def require_arrays(self) -> None:
         """Refuse a record that has nowhere to keep a batch shape."""
-        if not self.leaves:
+        if not self.count:
             raise wrong_shape(
                 "",
-                f"{action}: this {self.cls.__name__} holds no arrays, so it cannot "
+                f"{self.action}: this {self.name} holds no arrays, so it cannot "
                 "have batch dimensions",
                 "give it at least one array",
             )
 
-    def rebuild(self, leaves: list[Any]) -> Any:
-        """A record like this one, around other leaves."""
-        if not self.cells:
-            return self.cls.unflatten(self.static, leaves)
-        record = self.cls.unflatten(self.static, leaves[: self.count])
-        return lower(record, dict(zip(self.cells, leaves[self.count :], strict=True)))
+    def require_like(
+        self, other: "Flat", in_ours: str, in_theirs: str, sizes: Collection[Path] = ()
+    ) -> None:
+        """Refuse a record that differs in more than its arrays and these `int` fields."""
+        if other.plan is self.plan and all(
+            path in sizes or exactly_equal(self.values[at], other.values[at])
+            for path, at in self.plan.statics.items()
+        ):
+            return
+        structures = split_node(self.record)[1], split_node(other.record)[1]
+        for path, ours, theirs in differences(*structures, exactly_equal):
+            is_static = tag_of(ours) == tag_of(theirs) == "static"
+            if tag_of(ours) == PER_SAMPLE or (is_static and path in sizes):
+                continue
+            fix = "all samples of a batch must hold arrays in the same places"
+            if is_static:
+                fix = (
+                    "a batch has one value for each static field, so make them the "
+                    "same, or declare it as an array (NDArray[np.str_] for text)"
+                )
+            raise ValueError(
+                f"{format_path(self.name, path)} is {describe_structure(ours)} in "
+                f"{in_ours} but {describe_structure(theirs)} in {in_theirs}; {fix}"
+            )
+
+    def each(self, function: Callable[[int], Any]) -> list[Any]:
+        """The function of each position. What it refuses is told with the field's name."""
+        results: list[Any] = []
+        try:
+            for position in range(len(self.leaves)):
+                results.append(function(position))
+        except Refusal as refusal:
+            place = self.path(len(results))
+            raise wrong_type(place, refusal.reason, refusal.fix) from None
+        except (RuntimeError, IndexError):
+            leaf = self.leaves[len(results)]
+            if backend_of(leaf).is_dense(leaf):
+                raise
+            raise wrong_type(
+                self.path(len(results)),
+                f"it is a sparse or nested tensor, for which {self.action} is not defined",
+                "make it an ordinary one first, as `.to_dense()` does",
+            ) from None
+        return results
+
+    def rebuilt(
+        self, leaves: Iterable[Any], sizes: Mapping[Path, int] | None = None
+    ) -> Any:
+        """A record like this one, around other leaves and with these `int` fields."""
+        values = self.values.copy()
+        for at, leaf in zip(self.plan.arrays, leaves, strict=True):
+            if at in self.plan.cells and not isinstance(leaf, Cell):
+                leaf = Cell(leaf if leaf.flags.writeable else leaf.copy())
+            values[at] = leaf
+        for path, size in sizes.items() if sizes else ():
+            values[self.plan.statics[path]] = size
+        return self.plan.build(values)
+
+    def moved(
+        self, move: Callable[[int, Any], Any], sizes: Mapping[Path, int] | None = None
+    ) -> Any:
+        """The record after `move(position, leaf)` has picked or rearranged its rows."""
+        leaves, rowless = self.leaves, self.rowless
+        return self.rebuilt(
+            self.each(lambda n: leaves[n] if n in rowless else move(n, leaves[n])),
+            sizes,
+        )
+
+
+def shared_cell(cells: list[Any], place: str, chooser: str) -> Cell:
+    """For all samples of these cells or object arrays, where rows cannot be followed."""
+    if all(map(is_lost, cells)):
+        return cells[0]  # type: ignore[no-any-return]
+    arrays = [values_in(x, place) if isinstance(x, Cell) else x for x in cells]
+    values = [value for array in arrays for value in array.flat] or [None]
+    if not all(exactly_equal(value, values[0]) for value in values):
+        raise wrong_type(
+            place,
+            f"a traced {chooser} cannot choose among Python values that differ",
+            "choose outside the compiled function, or declare the field as an array",
+        )
+    return Cell(np.fromiter(values, object, 1).reshape(()))
 
 
 def not_batchable(value: Any, action: str) -> TypeError:
     """The error for a value or a class that a batch function cannot take."""
     cls: Any = value if isinstance(value, type) else type(value)
-    if hasattr(cls, "_schema_") and not cls._batchable_:
-        parents = [
-            b.__name__ for b in cls._schema_.cls.__bases__ if "_schema_" in dir(b)
-        ]
-        header = f"{cls._schema_.cls.__name__}({', '.join(parents) or 'RecordStub'}"
+    if has_schema(cls) and not cls._batchable_:
+        generated = schema_of(cls).cls
+        parents = [base.__name__ for base in generated.__bases__ if has_schema(base)]
+        header = f"{generated.__name__}({', '.join(parents) or 'RecordStub'}"
         return TypeError(
             f"{action}: {cls.__name__} is not batchable; write "
             f"`class {header}, batchable=True)` in its stub and run `extgen build`"

@@ -1,22 +1,25 @@
 """Reads a NumPy-style index, and checks that it stays within the batch dimensions."""
 
 import operator
-import sys
 from collections.abc import Sequence
 from types import EllipsisType
 from typing import Any, Protocol, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from extgen.batch.flat import TracedShape
+from extgen.batch.flat import Flat, TracedShape
 from extgen.runtime.interface import (
+    COMPILER,
+    backend_named,
     backend_of,
     category_named,
     describe,
     framework_of,
+    is_compiling,
     is_tracer,
     shape_of,
     shapes_compatible,
+    to_numpy,
 )
 
 
@@ -48,11 +51,12 @@ class BatchIndex:
     the arrays around it, and it makes NumPy return a 0-d array in place of a scalar.
     """
 
-    __slots__ = ("batch_shape", "owner", "parts", "spare")
-
-    def __init__(self, index: Any, batch_shape: TracedShape, owner: str) -> None:
-        self.batch_shape = batch_shape
-        self.owner = owner
+    def __init__(
+        self, index: Any, flat: Flat, shape: TracedShape | None = None
+    ) -> None:
+        self.flat = flat
+        self.batch_shape = batch_shape = flat.batch_shape if shape is None else shape
+        self.owner = owner = flat.name
         given = index if isinstance(index, tuple) else (index,)
         parts = []
         used = ellipses = 0
@@ -79,11 +83,18 @@ class BatchIndex:
         if isinstance(part, np.integer):
             return int(part)
         if framework_of(part) is not None:
-            category = category_named(backend_of(part).dtype_name(part))
-            if category in ("bool", "int", "uint"):
+            backend = backend_of(part)
+            name = backend.dtype_name(part)
+            is_ambiguous = name == "uint8" and backend.reads_bytes_as_mask
+            if is_ambiguous and backend in map(backend_of, self.flat.leaves):
+                raise IndexError(
+                    f"{self.owner}: a uint8 tensor is ambiguous as an index, a mask to "
+                    "PyTorch but positions to NumPy; pass its `.bool()` or its `.long()`"
+                )
+            if category_named(name) in ("bool", "int", "uint"):
                 return part
-        elif isinstance(part, (list, tuple, range)) and _torch_is_compiling():
-            torch = sys.modules["torch"]  # which cannot trace a NumPy array's dtype
+        elif isinstance(part, (list, tuple, range)) and is_compiling():
+            torch = backend_named(COMPILER).functions  # it cannot trace NumPy's dtypes
             return self._read(torch.tensor(part, dtype=None if part else torch.int64))
         elif isinstance(part, (np.ndarray, np.bool_, bool, list, tuple, range)):
             array = np.asarray(part)
@@ -101,21 +112,25 @@ class BatchIndex:
             f"ints or bools, got {describe(part)}{fix}"
         )
 
-    @property
-    def is_traced(self) -> bool:
-        """Whether Python cannot read which samples it takes."""
-        return any(map(is_tracer, self.parts))
+    def readable_by(self, framework: str | None) -> "BatchIndex":
+        """The index with other frameworks' tensors as NumPy arrays."""
+        if not any(map(framework_of, self.parts)):
+            return self
+        parts = tuple([self._readable(framework, part) for part in self.parts])
+        return BatchIndex(parts, self.flat, self.batch_shape)
 
-    def refuse_torch_bytes(self, leaves: list[Any]) -> None:
-        """PyTorch reads its own `uint8` tensor as a mask, where NumPy reads positions."""
-        for part in self.parts:
-            is_torch = framework_of(part) == "torch"
-            is_bytes = is_torch and backend_of(part).dtype_name(part) == "uint8"
-            if is_bytes and any(framework_of(x) == "torch" for x in leaves):
-                raise IndexError(
-                    f"{self.owner}: a uint8 tensor is ambiguous as an index, a mask to "
-                    "PyTorch but positions to NumPy; pass its `.bool()` or its `.long()`"
-                )
+    def _readable(self, framework: str | None, part: Any) -> Any:
+        source = framework_of(part)
+        if source is None or (source == framework and backend_of(part).checks_bounds):
+            return part
+        if not is_tracer(part):  # a framework's own too, so that bounds are checked
+            return to_numpy(part)
+        if source == framework:
+            return part
+        raise TypeError(
+            f"{self.owner}: a traced index cannot select from {framework or 'NumPy'} "
+            f'arrays; convert the record with extgen.to_framework(record, "{source}")'
+        )
 
     def for_rank(self, rank: int) -> tuple[Any, ...]:
         """The index for a leaf of this rank, which leaves its declared dimensions whole."""
@@ -150,14 +165,6 @@ class BatchIndex:
                 f"{self.owner}: index {most if most >= size else least} is out of "
                 f"bounds for axis {axis} of the batch shape {self.batch_shape}; {fix}"
             )
-
-
-def _torch_is_compiling() -> bool:
-    if "torch" not in sys.modules:
-        return False
-    from extgen.convert.tracing import is_traced
-
-    return is_traced(np.empty(0))  # only that compiler traces NumPy
 
 
 def is_advanced(part: Any) -> bool:

@@ -1,48 +1,32 @@
 """Stacks samples whose arrays differ in size."""
 
-import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import repeat
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from extgen.batch import columns
-from extgen.batch.declarations import (
-    Declaration,
-    NamedDimension,
-    computed_size,
-    dotted,
-)
+from extgen.batch.columns import Columns
+from extgen.batch.declarations import Dimension, computed_size, dotted
 from extgen.batch.flat import Flat, TracedShape
-from extgen.batch.lengths import (
-    by_key,
-    declarations_of,
-    lengths_in,
-    named,
-    set_int_fields,
-    shifted,
-)
+from extgen.batch.lengths import Dimensions, by_key, shifted
 from extgen.batch.record import Batch
 from extgen.runtime.interface import (
     DtypeRule,
-    Path,
     Refusal,
-    Structure,
     as_identifier,
     backend_of,
-    children_of,
-    class_of,
     describe,
     dtype_of,
     explains_depth,
     framework_of,
-    leaf_count,
     plain_array,
     to_array,
     wrong_shape,
-    wrong_type,
 )
+
+Side = Literal["left", "right"]
 
 
 @explains_depth
@@ -51,8 +35,9 @@ def pad_stack(
     fill: object = 0,
     *,
     dims: str | Iterable[str] | None = None,
-    side: Literal["left", "right"] = "right",
-    multiple_of: int = 1,
+    side: Side = "right",
+    multiple_of: int | Mapping[str, int] = 1,
+    sizes: Mapping[str, int] | None = None,
 ) -> tuple[Batch, dict[str, NDArray[np.int64]]]:
     """Stack records, padding each dimension to its largest size.
 
@@ -63,97 +48,108 @@ def pad_stack(
     0, is every dtype's own zero: False for bools, "" for text.
 
     With `dims`, only those names are padded, and any other difference is an error. The
-    padding goes on `side`, and padded sizes are rounded up to a multiple of `multiple_of`.
+    padding goes on `side`. `sizes` fixes the padded size of some names, and the others
+    are rounded up to a multiple of `multiple_of`: one int, or one for each of some names.
     """
-    _check_options(side, multiple_of)
-    flats = columns.flatten_all(columns.listed(records, "pad_stack"), "pad_stack")
-    first = flats[0]
-    rank = len(first.batch_shape)
-    declared = declarations_of(first)
-    if any(len(flat.leaves) != len(declared) for flat in flats):
-        columns.require_same_statics(flats)
-    lengths = lengths_in(flats, declared)
-    names = [dims] if isinstance(dims, str) else dims
-    chosen = None if names is None else named(names, lengths, first, "pad_stack")
-    padded = {
-        dimension: _rounded_up(
-            max(sizes), multiple_of if _is_padded(dimension, chosen) else 1
-        )
-        for dimension, sizes in lengths.items()
-    }
-    padded |= {d: size for d in padded if (size := computed_size(d, padded))}
-    if multiple_of > 1 or any(flat.static != first.static for flat in flats):
-        set_int_fields(
-            flats, {d: n for d, n in padded.items() if _is_padded(d, chosen)}
-        )
-    columns.require_same_statics(flats)
+    check_side(side, "pad_stack")
+    columns = Columns(records, "pad_stack")
+    first = columns.first
     columns.require_same_batch_shapes(
-        flats,
         "pad_stack pads declared dimensions only, so hold each batch in a field "
-        f'such as `Annotated[{first.cls.__name__}, Shape("t")]`',
+        f'such as `Annotated[{first.name}, Shape("t")]`'
     )
-    fills = _fills(fill, declared, first.structure)
+    found = Dimensions(columns)
+    lengths, padded = found.lengths, _padded_sizes(found, dims, multiple_of, sizes)
+    int_fields = found.int_fields(padded)
+    columns.require_same_statics(int_fields)
+    fills = _fills(fill, first)
 
-    leaves = []
-    for position, declaration in enumerate(declared):
-        shapes = _shapes(flats, position, rank + len(declaration.dimensions))
-        largest = list(shapes[0][:rank])
-        for axis, dimension in enumerate(declaration.dimensions, rank):
-            most = max([shape[axis] for shape in shapes])
-            if not _is_padded(dimension, chosen):
-                _require_one_size(first, position, shapes, axis, dimension)
-            elif isinstance(dimension, NamedDimension):
-                # "n+m" follows the largest n and m, which two records may have.
-                most = max(most, padded.get(dimension, 0))
-            else:
-                most = _rounded_up(most, multiple_of)
-            largest.append(most)
-        arrays = columns.column(flats, position)
-        if side == "left" and (indexed := declaration.indexed) in lengths:
-            arrays = [
-                shifted(array, padded[indexed] - size, size, first.path(position))
-                for array, size in zip(arrays, lengths[indexed], strict=True)
-            ]
-        is_key = not isinstance(declaration.dtype, np.dtype)
-        if is_key and any(shape != tuple(largest) for shape in shapes):
-            raise wrong_type(
-                first.path(position),
-                "typed random keys cannot be padded",
-                "hold jax.random.key_data(key)",
-            )
+    def stacked(position: int, arrays: list[Any]) -> Any:
+        shapes, declared = columns.shapes[position], found.declared[position]
+        largest = _padded_shape(found, padded, position, shapes)
+        if side == "left" and (indexed := declared.indexed) in padded:
+            pairs = zip(arrays, lengths[indexed], strict=True)
+            arrays = [shifted(x, padded[indexed] - size, size) for x, size in pairs]
+        if all(shape == largest for shape in shapes):
+            return backend_of(arrays[0]).stack(arrays, 0)
+        if not isinstance(declared.dtype, np.dtype):
+            reason = "typed random keys cannot be padded"
+            raise Refusal(reason, "hold jax.random.key_data(key)")
+        pad = _pad_tensors if framework_of(arrays[0]) else _pad_arrays
         try:
-            leaves.append(
-                _pad_and_stack(arrays, shapes, tuple(largest), fills[position], side)
-            )
+            return pad(arrays, shapes, largest, fills[position], side)
         except Refusal as refusal:
-            raise wrong_type(
-                first.path(position),
+            raise Refusal(
                 f"cannot pad {describe(arrays[0])} with {describe(fills[position])} "
                 f"({refusal.reason})",
                 "give it a fill of its own, as in "
-                f"fill={{{dotted(declaration.path)!r}: {_a_fill(declaration.dtype)}}}",
+                f"fill={{{dotted(declared.path)!r}: {_a_fill(declared.dtype)}}}",
             ) from None
-    given = {d: n for d, n in lengths.items() if computed_size(d, padded) is None}
-    return first.rebuild(leaves), by_key(given)
+
+    given = {
+        each: own
+        for each, own in lengths.items()
+        if not (each.expression and all(part in lengths for part in each.parts))
+        and (each.is_named or min(own) < padded.get(each, 0))
+    }
+    return columns.joined(stacked, int_fields), by_key(given)
 
 
-def _check_options(side: Any, multiple_of: Any) -> None:
+def check_side(side: Any, action: str) -> None:
+    """Refuse what is no `Side`."""
     if side not in ("left", "right"):
-        raise ValueError(f'pad_stack: side is "left" or "right", got {describe(side)}')
-    if type(multiple_of) is not int or multiple_of < 1:
-        raise ValueError(
-            f"pad_stack: multiple_of is a positive int, got {describe(multiple_of)}"
+        raise ValueError(f'{action}: side is "left" or "right", got {describe(side)}')
+
+
+def _padded_sizes(
+    found: Dimensions, dims: Any, multiple_of: Any, sizes: Any
+) -> dict[Dimension, int]:
+    """The size in the batch of each dimension that may be padded."""
+    by_name = isinstance(multiple_of, Mapping)
+    common = 1 if by_name else _checked_int(multiple_of, "multiple_of", 1)
+    multiples = _by_dimension(found, multiple_of if by_name else None, "multiple_of", 1)
+    fixed, padded = _by_dimension(found, sizes, "sizes", 0), {}
+    names = [dims] if isinstance(dims, str) else dims
+    chosen = {*found.named(() if dims is None else names), *multiples, *fixed}
+    for each, own in found.lengths.items():
+        if dims is None or not chosen.isdisjoint(each.parts):
+            most, multiple = max(own), multiples.get(each, common)
+            padded[each] = fixed.get(each, most + -most % multiple)
+            if each in multiples and padded[each] % multiple:
+                raise ValueError(
+                    f"pad_stack: {each.key!r} cannot have the size {padded[each]} and "
+                    f"be a multiple of {multiple}; leave it out of one of them"
+                )
+            if most > padded[each]:
+                raise wrong_shape(
+                    found.place(each),
+                    f"{each.key!r} is {most} in record {own.index(most)}, which is more "
+                    f"than its fixed size, {padded[each]}",
+                    "raise that in `sizes`, or cut the record with extgen.select_along",
+                )
+    # "n+m" follows the largest n and m, which two records may have.
+    known = {each: own[0] for each, own in found.lengths.items()} | padded
+    return padded | {d: size for d in padded if (size := computed_size(d, known))}
+
+
+def _by_dimension(
+    found: Dimensions, given: Any, option: str, least: int
+) -> dict[Dimension, int]:
+    if given is not None and not isinstance(given, Mapping):
+        raise TypeError(
+            f'pad_stack: {option} is like {{"n": 8}}, got {describe(given)}'
         )
+    return {
+        each: _checked_int(given[name], f"{option}[{name!r}]", least)
+        for each, name in found.named(given or ()).items()
+    }
 
 
-def _is_padded(dimension: Any, chosen: Mapping[NamedDimension, str] | None) -> bool:
-    if isinstance(dimension, NamedDimension):
-        return chosen is None or any(part in chosen for part in dimension.parts)
-    return dimension is None and chosen is None
-
-
-def _rounded_up(size: int, multiple_of: int) -> int:
-    return size + -size % multiple_of
+def _checked_int(value: Any, what: str, least: int) -> int:
+    if not (type(value) is int or isinstance(value, np.integer)) or value < least:
+        reason = f"{what} is an int, {least} or more, got {describe(value)}"
+        raise ValueError(f"pad_stack: {reason}")
+    return int(value)
 
 
 def _a_fill(dtype: Any) -> str:
@@ -168,115 +164,102 @@ def _a_fill(dtype: Any) -> str:
     return by_kind.get(getattr(dtype, "kind", ""), "0")
 
 
-def _fills(
-    fill: object, declared: list[Declaration], structure: Structure
-) -> list[object]:
+def _fills(fill: object, flat: Flat) -> list[object]:
     """Each leaf's fill: that of the longest path that leads to it."""
+    paths = flat.plan.paths
     if not isinstance(fill, Mapping):
-        return [fill] * len(declared)
+        return [fill] * len(paths)
     fill = {
         as_identifier(k) if isinstance(k, str) and "[" not in k else k: v
         for k, v in fill.items()
     }
+    routes = [[dotted(path[:n]) for n in range(len(path), 0, -1)] for path in paths]
     for key in fill:
-        if not (isinstance(key, str) and _is_place(key, structure, ())):
-            places = ", ".join(
-                repr(dotted(each.path)) for each in declared if each.path
-            )
+        if not any(key in route for route in routes) and not _is_absent(key, flat):
+            places = ", ".join(repr(route[0]) for route in routes[: flat.count])
             raise ValueError(
                 f"pad_stack: fill has the key {key!r}, which is no field of "
-                f"{class_of(structure).__name__}; its arrays are {places}"
+                f"{flat.name}; its arrays are {places}"
             )
-    routes = [
-        [dotted(each.path[:length]) for length in range(len(each.path), 0, -1)]
-        for each in declared
-    ]
     return [next((fill[key] for key in route if key in fill), 0) for route in routes]
 
 
-def _is_place(key: str, structure: Structure, path: Path) -> bool:
-    """Whether the key is a path into the structure, or into a part that is absent."""
-    for step, child in children_of(structure):
-        here = dotted((*path, step))
-        if key == here:
-            return True
-        if key.startswith((f"{here}.", f"{here}[")):
-            return not leaf_count(child) or _is_place(key, child, (*path, step))
-    return False
+def _is_absent(key: Any, flat: Flat) -> bool:
+    """Whether the key is the path of a part that holds no arrays, or leads into one."""
+    starts = [dotted(path) + end for path in flat.plan.leafless for end in ".["]
+    return isinstance(key, str) and f"{key}.".startswith(tuple(starts))
 
 
-def _shapes(flats: list[Flat], position: int, rank: int) -> list[TracedShape]:
-    shapes = [flat.shapes[position] for flat in flats]
-    for number, shape in enumerate(shapes):
-        if len(shape) != rank or None in shape:
+def _padded_shape(
+    found: Dimensions, padded: dict[Any, int], position: int, shapes: Sequence[Any]
+) -> TracedShape:
+    largest = list(shapes[0])
+    for axis, dimension in found.axes(position):
+        largest[axis] = padded.get(dimension, largest[axis])
+        for number, shape in enumerate(() if dimension in padded else shapes):
+            if None in shape:
+                why, fix = (
+                    "padding needs known sizes",
+                    "pad outside the traced function",
+                )
+            elif shape[axis] == largest[axis]:
+                continue
+            elif isinstance(
+                dimension, int
+            ):  # records may take other members of a union
+                why = "a dimension of fixed size is never padded"
+                fix = "declare it by a name or as None"
+            else:
+                why = "`dims` does not name that dimension"
+                keys = " and ".join([repr(each.key) for each in dimension.parts])
+                fix = "give it a name in the stub and add that, or leave `dims` out"
+                fix = f"add {keys} to `dims`" if keys else fix
             raise wrong_shape(
-                flats[0].path(position),
-                f"padding needs {rank} dimensions of known size, but record {number} "
-                f"has the shape {shape}",
-            )
-    return shapes
-
-
-def _require_one_size(
-    first: Flat, position: int, shapes: list[TracedShape], axis: int, dimension: Any
-) -> None:
-    """Records can differ in a fixed dimension by taking different members of a union."""
-    why = "`dims` does not name that dimension"
-    if isinstance(dimension, NamedDimension):
-        fix = f"add {' and '.join([repr(d.key) for d in dimension.parts])} to `dims`"
-    elif dimension is None:
-        fix = "give it a name in the stub and add that, or leave `dims` out"
-    else:
-        why = "a dimension of fixed size is never padded"
-        fix = "declare it by a name or as None"
-    for number, shape in enumerate(shapes):
-        if shape[axis] != shapes[0][axis]:
-            raise wrong_shape(
-                first.path(position),
-                f"its shape is {shapes[0]} in record 0 but {shape} in record "
-                f"{number}, and {why}",
+                found.first.path(position),
+                f"its shape is {tuple(shapes[0])} in record 0 but {tuple(shape)} in "
+                f"record {number}, and {why}",
                 fix,
             )
+    return tuple(largest)
 
 
-def _pad_and_stack(
-    arrays: list[Any],
-    shapes: list[TracedShape],
-    largest: TracedShape,
-    fill: object,
-    side: str,
+def window(size: int, padded: int, side: str) -> slice:
+    """Where a record's own entries are, along a padded dimension."""
+    return slice(padded - size, padded) if side == "left" else slice(size)
+
+
+def _pad_arrays(
+    arrays: list[Any], shapes: Any, largest: TracedShape, fill: object, side: str
 ) -> Any:
-    backend = backend_of(arrays[0])
-    if all(shape == largest for shape in shapes):
-        return backend.stack(arrays, 0)
-    if framework_of(arrays[0]) is None:
-        widest = max([array.dtype for array in arrays], key=lambda d: d.itemsize)
-        scalar = _scalar(fill, widest)
-        dtype = widest if widest.itemsize >= scalar.itemsize else scalar.dtype
-        batch = np.full((len(arrays), *largest), scalar, dtype)
-        for row, array in enumerate(arrays):
-            starts = [
-                n - size if side == "left" else 0
-                for n, size in zip(largest, array.shape, strict=True)
-            ]
-            corner: Any = (
-                row,
-                *map(slice, starts, map(operator.add, starts, array.shape)),
-            )
-            batch[corner] = plain_array(array)
-        return batch
+    widest = max([array.dtype for array in arrays], key=lambda d: d.itemsize)
+    scalar = _scalar(fill, widest)
+    dtype = widest if widest.itemsize >= scalar.itemsize else scalar.dtype
+    batch = np.full((len(arrays), *largest), scalar, dtype)
+    for row, array in enumerate(arrays):
+        corner: Any = (row, *map(window, shapes[row], largest, repeat(side)))
+        batch[corner] = plain_array(array)
+    return batch
 
-    # Out of place, so that gradients and transforms pass through.
-    scalar = backend.from_numpy(_scalar(fill, dtype_of(arrays[0])), arrays[0])
-    padded = []
-    for array, shape in zip(arrays, shapes, strict=True):
-        for axis, size in enumerate(shape):
-            if size != largest[axis]:
-                gap = (*largest[:axis], largest[axis] - size, *shape[axis + 1 :])
-                parts = [array, backend.broadcast(scalar, gap)]
-                array = backend.concat(parts[::-1] if side == "left" else parts, axis)
-        padded.append(array)
-    return backend.stack(padded, 0)
+
+def _pad_tensors(
+    arrays: list[Any], shapes: Any, largest: TracedShape, fill: object, side: str
+) -> Any:
+    """Out of place, so that gradients and transforms pass through."""
+    backend, order = backend_of(arrays[0]), -1 if side == "left" else 1
+    scalar, size = _scalar(fill, dtype_of(arrays[0])), largest[0]
+    for axis in range(1, len(largest)):
+        for row, shape in enumerate(shapes):
+            if missing := largest[axis] - shape[axis]:
+                gap = (shape[0], *largest[1:axis], missing, *shape[axis + 1 :])
+                filler = backend.broadcast(backend.from_numpy(scalar, arrays[0]), gap)
+                arrays[row] = backend.concat([arrays[row], filler][::order], axis)
+    # Along the first axis, one join both pads and stacks.
+    gaps = [size - shape[0] for shape in shapes]
+    filler = backend.from_numpy(np.full((max(gaps), *largest[1:]), scalar), arrays[0])
+    fillers = {gap: filler[:gap] for gap in set(gaps)}
+    pairs = zip(*[arrays, [fillers[gap] for gap in gaps]][::order], strict=True)
+    joined = backend.concat([piece for pair in pairs for piece in pair], 0)
+    return backend.reshape_leading(joined, 1, (len(arrays), size))
 
 
 def _scalar(fill: object, dtype: np.dtype[Any]) -> Any:

@@ -1,24 +1,23 @@
 """The base classes of batchable records and of their specs."""
 
-import sys
-import warnings
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
+from extgen.batch.index import Index
+from extgen.batch.selection import select
 from extgen.runtime.interface import (
-    VALUE_SLOT,
     Record,
     RecordSpec,
     checked_size,
     make_spec,
+    schema_of,
     spec_fields,
     wrong_shape,
 )
 
 if TYPE_CHECKING:
-    from extgen.batch.index import Index
     from extgen.declarations.stubs import RecordStub
 
 _V = TypeVar("_V", covariant=True)
@@ -41,7 +40,6 @@ _INSTEAD_OF_NUMPY = {
     }.items()
     for name in names.split()
 }
-_TABLE_LIBRARIES = ("pandas", "polars")
 
 
 class BatchRecord(Record):
@@ -50,27 +48,13 @@ class BatchRecord(Record):
     __slots__ = ()
     _batchable_: ClassVar[bool] = True
 
-    def __init_subclass__(
-        cls,
-        *,
-        name: str | None = None,
-        deep_freeze: bool = False,
-        hashable: bool = True,
-        **kwargs: Any,
-    ) -> None:
-        # Only a program that has a batchable class loads indexing, and calls it directly.
-        from extgen.batch.shortcuts import quick_select
-
-        cls._select_ = quick_select  # type: ignore[method-assign, assignment]
-        super().__init_subclass__(
-            name=name, deep_freeze=deep_freeze, hashable=hashable, **kwargs
-        )
-
     @property
     def batch_shape(self) -> tuple[int, ...]:
         """The leading dimensions that all arrays share; `()` for one sample."""
-        for name, kind in self._schema_.fields.items():
-            shape = kind.batch_shape(getattr(self, VALUE_SLOT + name))
+        schema = schema_of(self)
+        fields = schema.fields
+        for name, slot, _ in schema.slots:
+            shape = fields[name].batch_shape(getattr(self, slot))
             if shape is not None:
                 return shape
         return ()
@@ -83,15 +67,13 @@ class BatchRecord(Record):
         """The rows along the first batch dimension."""
         return map(self.__getitem__, range(known_length(self, "iteration")))
 
-    def __getitem__(self, index: "Index") -> Self:
-        """Index the batch dimensions of every array, by NumPy's rules."""
-        return self._select_(index)
+    if TYPE_CHECKING:
 
-    def _select_(self, index: Any) -> Self:
-        """What a generated `__getitem__` falls back on, so it stays for ever."""
-        from extgen.batch.shortcuts import quick_select
+        def __getitem__(self, index: Index) -> Self: ...
+        def _select_(self, index: Index) -> Self: ...
 
-        return quick_select(self, index)  # type: ignore[no-any-return]
+    else:  # with no call between. A generated `__getitem__` falls back on `_select_`.
+        __getitem__ = _select_ = select
 
     def __array_function__(
         self, function: Any, types: Any, args: Any, kwargs: Any
@@ -104,28 +86,6 @@ class BatchRecord(Record):
                 f"record; use {instead}"
             )
         return np.empty(0).__array_function__(function, (np.ndarray,), args, kwargs)
-
-    @property
-    def __array_struct__(self) -> Any:
-        """Warn when NumPy is about to read a batch as a list of rows.
-
-        It cannot refuse: `rng.choice(batch)`, which rightly gives a row, asks NumPy for
-        the same array. And other libraries would take `__array__` for a promise.
-        """
-        is_silent = hasattr(self, "__array__") or _caller(1) == "pandas"
-        if not is_silent and self.batch_shape:
-            warnings.warn(
-                f"a batch of {type(self).__name__} is no array, so NumPy makes an array of "
-                "objects from it; use extgen.stack to join batches, "
-                "batch[rng.permutation(len(batch))] to shuffle, a field for its array, or "
-                "list(batch) for the rows",
-                stacklevel=2,
-            )
-        raise AttributeError("__array_struct__")
-
-    def __dir__(self) -> list[str]:
-        # So that debuggers and `inspect.getmembers` set off no warning.
-        return [name for name in super().__dir__() if name != "__array_struct__"]
 
     def __bool__(self) -> bool:
         """Always true, so that `if record:` never depends on the batch shape."""
@@ -147,7 +107,7 @@ class BatchSpec(RecordSpec[_V]):
 
     def unbatch(self) -> Self:
         """The spec of one row of such a batch."""
-        batch_shape = self._type_._schema_.batch_shape(spec_fields(self))
+        batch_shape = schema_of(self._type_).batch_shape(spec_fields(self))
         if batch_shape == ():
             raise wrong_shape(
                 "",
@@ -167,15 +127,10 @@ def known_length(record: Any, action: str) -> int:
     """The size of a record's first batch dimension."""
     batch_shape = record.batch_shape
     name = type(record).__name__
-    if not batch_shape and (library := _caller(2)) in _TABLE_LIBRARIES:
-        raise TypeError(
-            f"{library} cannot make a table of {name} records, in a batch or a list; "
-            "pass a batch's columns, extgen.as_dict(batch), or see extgen.tables"
-        )
     if not batch_shape:
         raise TypeError(
             f"{action} needs a batch, but this {name} is one sample; make a batch with "
-            "extgen.stack"
+            "extgen.stack, or for a table use extgen.as_dict(batch) or extgen.tables"
         )
     if batch_shape[0] is None:
         raise TypeError(
@@ -183,12 +138,3 @@ def known_length(record: Any, action: str) -> int:
             f"shape {batch_shape}; use tf.shape or tf.map_fn"
         )
     return batch_shape[0]  # type: ignore[no-any-return]
-
-
-def _caller(depth: int) -> str:
-    """The package whose code runs that many frames above the function that asks."""
-    try:
-        module = sys._getframe(depth + 1).f_globals.get("__name__")
-    except ValueError:  # no Python code does
-        return ""
-    return str(module).partition(".")[0]

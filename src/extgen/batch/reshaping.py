@@ -18,6 +18,7 @@ from extgen.runtime.interface import (
     backend_of,
     describe,
     is_array,
+    is_tracer,
     to_numpy,
     wrong_shape,
 )
@@ -29,12 +30,14 @@ def unstack(batch: Batch) -> list[Batch]:
     NumPy and PyTorch rows are views of the batch.
     """
     flat = Flat(batch, "unstack")
-    rows = range(known_length(batch, "unstack"))
-    columns = [backend_of(leaf).unstack(leaf, len(rows)) for leaf in flat.leaves]
-    return [
-        flat.rebuild(flat.with_numbers([column[row] for column in columns]))
-        for row in rows
-    ]
+    count = known_length(batch, "unstack")
+
+    def rows(position: int) -> list[Any]:
+        leaf = flat.leaves[position]
+        is_rowless = position in flat.rowless
+        return [leaf] * count if is_rowless else backend_of(leaf).unstack(leaf, count)
+
+    return [flat.rebuilt(row) for row in zip(*flat.each(rows), strict=True)]
 
 
 def split(batch: Batch, sizes_or_count: ArrayLike, axis: int = 0) -> list[Batch]:
@@ -45,11 +48,11 @@ def split(batch: Batch, sizes_or_count: ArrayLike, axis: int = 0) -> list[Batch]
     flat = Flat(batch, "split")
     if not flat.batch_shape:
         known_length(batch, "split")
-    axis = checked_axis(axis, len(flat.batch_shape), flat, "split")
+    axis = checked_axis(axis, len(flat.batch_shape), flat)
     total, given = flat.batch_shape[axis], sizes_or_count
     if total is None:
         raise TypeError(
-            f"split needs a known size, but this {flat.cls.__name__} is traced with "
+            f"split needs a known size, but this {flat.name} is traced with "
             f"the batch shape {flat.batch_shape}; use slices"
         )
     if isinstance(given, (int, np.integer)) and not isinstance(given, bool):
@@ -59,19 +62,26 @@ def split(batch: Batch, sizes_or_count: ArrayLike, axis: int = 0) -> list[Batch]
             )
         sizes = [total // count + (n < total % count) for n in range(count)]
     else:
-        sizes = checked_sizes(given, total, "split: the sizes", flat.cls.__name__)
+        sizes = checked_sizes(given, total, "split: the sizes", flat.name)
     bounds = itertools.pairwise([0, *itertools.accumulate(sizes)])
     return [select(batch, (*[WHOLE] * axis, slice(a, b))) for a, b in bounds]
 
 
-def checked_sizes(given: Any, total: int, what: str, owner: str) -> list[int]:
-    """The sizes of the pieces of a dimension, as Python's ints."""
+def listed_ints(given: Any, what: str) -> list[int]:
+    """A sequence or any framework's array of ints, as Python's."""
+    if is_tracer(given):
+        raise TypeError(f"{what} decide shapes, so they cannot be traced; pass NumPy's")
     sizes = to_numpy(given).tolist() if is_array(given) else given
     if not isinstance(sizes, Sequence) or not all(
         type(size) is int or isinstance(size, np.integer) for size in sizes
     ):
         raise TypeError(f"{what} must be a list of ints, got {describe(given)}")
-    sizes = [int(size) for size in sizes]
+    return [int(size) for size in sizes]
+
+
+def checked_sizes(given: Any, total: int, what: str, owner: str) -> list[int]:
+    """The sizes of the pieces of a dimension."""
+    sizes = listed_ints(given, what)
     if sum(sizes) != total or any(size < 0 for size in sizes):
         raise wrong_shape(
             owner,
@@ -84,11 +94,10 @@ def checked_sizes(given: Any, total: int, what: str, owner: str) -> list[int]:
 def reshape(batch: Batch, batch_shape: Sequence[int] | int) -> Batch:
     """The same samples, in C order, with another batch shape. One size may be -1."""
     flat = Flat(batch, "reshape")
-    flat.require_arrays("reshape")
+    flat.require_arrays()
     sizes = _resolved(_sizes(batch_shape), flat)
     rank = len(flat.batch_shape)
-    leaves = [backend_of(x).reshape_leading(x, rank, sizes) for x in flat.leaves]
-    return flat.rebuild(flat.with_numbers(leaves))  # type: ignore[no-any-return]
+    return flat.moved(lambda _, x: backend_of(x).reshape_leading(x, rank, sizes))  # type: ignore[no-any-return]
 
 
 def _sizes(batch_shape: Any) -> TracedShape:
@@ -118,7 +127,7 @@ def _resolved(sizes: TracedShape, flat: Flat) -> TracedShape:
     if negative or given != samples:
         raise wrong_shape(
             "",
-            f"reshape: this {flat.cls.__name__} has the batch shape "
+            f"reshape: this {flat.name} has the batch shape "
             f"{flat.batch_shape}, and its {samples} samples do not fit {sizes}",
         )
     return sizes

@@ -1,119 +1,165 @@
 """Indexes the batch dimensions of any framework's leaves, always by NumPy's rules."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from extgen.batch.flat import Flat, TracedShape
+from extgen.backends.backend import PLAIN_LENGTHS
+from extgen.batch.flat import Flat, TracedShape, shared_cell
 from extgen.batch.index import (
     WHOLE,
     BatchIndex,
+    Index,
     is_advanced,
     is_mask,
     runs_backwards,
 )
-from extgen.batch.lifting import only_value
-from extgen.runtime.interface import backend_named, framework_of, is_tracer, to_numpy
+from extgen.batch.plan import PLANS, Plan
+from extgen.runtime.interface import (
+    NUMBERS,
+    Cell,
+    backend_named,
+    framework_of,
+    is_compiling,
+    is_tracer,
+)
 
 _ndarray = np.ndarray
 _LARGEST_BOUND = 2**30  # leaves room for the sums that frameworks make of a bound
+_BASIC = frozenset([int, slice, np.int64, np.int32])
+_SELECT = """
+def function(v0, index, key, used):
+    READ
+    cls, rank = type(v{anchor}), v{anchor}.ndim - {anchor_rank}
+    if rank < used or (length := PLAIN_LENGTHS.get(cls)) is None: return
+    shape = (length(v{anchor}),) if rank == 1 else v{anchor}.shape[:rank]
+    {cells}
+    if cls is {classes} and (shape[0] == {lengths} if rank == 1 else shape == {shapes}):
+        if cls is not ndarray: key = for_tensors(index)
+        if key is None: {gathers}
+        else: {rows}
+    else: {others}
+    BUILD
+    return v0
+"""
 
 
-def select(record: Any, index: Any) -> Any:
-    """`record[index]`."""
+def select(record: Any, index: Index) -> Any:
+    """Index the batch dimensions of every array, by NumPy's rules."""
+    given: Any = index
+    kind, key, used = type(index), None, 1
+    if kind in _BASIC:
+        key = index, ...
+    elif kind is tuple and _BASIC.issuperset(map(type, given)):
+        key, used = (*given, ...), len(given)
+    elif not (
+        kind is _ndarray
+        and not is_compiling()
+        and given.dtype.kind == "i"
+        and given.ndim
+    ):
+        used = 0
+    # The common case: a known plan, and an index that the arrays take as it is.
+    for plan in PLANS.get(type(record), ()) if used and not is_compiling() else ():
+        try:
+            rows = (plan.select or _select_by(plan))(record, index, key, used)
+        except Exception:  # to be explained below
+            continue
+        if rows is not None:
+            return rows
     flat = Flat(record, "indexing")
-    if flat.batch_shape and (rows := numpy_rows(flat.leaves, index)) is not None:
-        return flat.rebuild(flat.with_numbers(rows))
-    chosen = BatchIndex(index, flat.batch_shape, flat.cls.__name__)
-    if not flat.leaves:
-        flat.require_arrays("indexing")
-    chosen.refuse_torch_bytes(flat.leaves)
-    ready: dict[str | None, BatchIndex] = {}
-    leaves: list[Any] = []
-    for leaf, shape in zip(flat.leaves, flat.shapes, strict=True):
-        if len(leaves) in flat.numbers:
-            leaves.append(leaf)
-            continue
-        if flat.cells and len(leaves) >= flat.count:
-            leaves.append(_selected_values(flat, len(leaves), chosen))
-            continue
-        framework = None if type(leaf) is _ndarray else framework_of(leaf)
-        if framework not in ready:
-            ready[framework] = readable_by(framework, chosen)
-        own = ready[framework]
-        if framework is None:
-            try:
-                leaves.append(leaf[own.for_rank(len(shape))])
-            except IndexError:
-                own.check_bounds()  # for the better message
-                raise
-        else:
-            leaves.append(select_in_steps(leaf, own, backend_named(framework)))
-    return flat.rebuild(flat.with_numbers(leaves))
+    chosen = BatchIndex(index, flat)
+    flat.require_arrays()
+    return flat.moved(selector(chosen))
 
 
-def _selected_values(flat: Flat, position: int, index: BatchIndex) -> Any:
-    """The values of a `PerSample` field in the samples that the index takes."""
-    values = flat.leaves[position]
-    if index.is_traced:
-        return only_value([values], flat.path(position), "index")
-    index = readable_by(None, index)
-    index.check_bounds()
-    selected = values[index.for_rank(values.ndim)]
-    # PyTorch copies for a negative step, and `assign` must reach all fields or none.
-    copies = any(map(runs_backwards, index.parts)) and any(
-        framework_of(leaf) == "torch" for leaf in flat.leaves
+def _select_by(plan: Plan) -> Any:
+    """Write out the common case for one structure. In any doubt it raises, or gives None."""
+
+    def each(code: str, joint: str = "; ") -> str:
+        return joint.join(
+            [code.format(f"v{at}", at in plan.in_trees) for at in plan.leaves]
+        )
+
+    owners = {at: f"v{n}.batch_shape" if n else "shape" for at, n in plan.cells.items()}
+    code = _SELECT.format(
+        anchor=plan.anchor,
+        anchor_rank=plan.anchor_rank,
+        cells="; ".join(
+            [f"v{at} = cell_rows(v{at}, {s}, index, key)" for at, s in owners.items()]
+        ),
+        classes=each("type({0})", " is "),
+        lengths=each("length({0})", " == "),
+        shapes=each("{0}.shape[:rank]", " == "),
+        # `take` is faster, but it would first copy all of any other array.
+        gathers=each("{0} = {0}.take(index, 0) if {0}.flags.carray else {0}[index]"),
+        rows=each("{0} = {0}[key]"),
+        others=each("{0} = leaf_rows({0}, {1}, shape, index, key)"),
     )
-    return selected.copy() if copies else selected
+    plan.select = plan.function(
+        code if plan.anchor else "def function(*_): pass",
+        PLAIN_LENGTHS=PLAIN_LENGTHS,
+        ndarray=_ndarray,
+        for_tensors=_for_tensors,
+        cell_rows=_cell_rows,
+        leaf_rows=_leaf_rows,
+    )
+    return plan.select
 
 
-def numpy_rows(leaves: list[Any], index: Any) -> list[Any] | None:
-    """The common case, a plain index into NumPy arrays; None in any doubt."""
-    for leaf in leaves:
-        if type(leaf) is not _ndarray:
-            return None
-    try:
-        if type(index) is _ndarray and index.dtype.kind == "i" and index.ndim:
-            # `take` is faster, but it would first copy all of any other array.
-            return [
-                (
-                    x.take(index, 0)
-                    if x.flags.c_contiguous and x.flags.aligned
-                    else x[index]
-                )
-                for x in leaves
-            ]
-        if type(index) in (int, slice) or isinstance(index, np.integer):
-            return [leaf[index, ...] for leaf in leaves]
-    except IndexError:
-        pass
-    return None
+def _cell_rows(cell: Any, shape: TracedShape, index: Any, key: Any) -> Cell:
+    if type(cell) is not Cell or cell.array.shape != shape:
+        raise LookupError
+    return Cell(cell.array[key or index])
 
 
-def readable_by(framework: str | None, index: BatchIndex) -> BatchIndex:
-    """The index with other frameworks' tensors as NumPy arrays."""
-    for part in index.parts:
-        if is_advanced(part) and not isinstance(part, np.ndarray):
-            parts = [_readable(framework, each, index.owner) for each in index.parts]
-            index = BatchIndex(tuple(parts), index.batch_shape, index.owner)
-            break
-    if framework is not None:
-        index.check_bounds()
+def _leaf_rows(
+    leaf: Any, in_tree: bool, shape: TracedShape, index: Any, key: Any
+) -> Any:
+    if in_tree and type(leaf) in NUMBERS:
+        return leaf
+    if type(leaf) not in PLAIN_LENGTHS or leaf.shape[: len(shape)] != shape:
+        raise LookupError
+    return leaf[key or index] if type(leaf) is _ndarray else leaf[_for_tensors(index)]
+
+
+def _for_tensors(index: Any) -> Any:
+    """The index, if they read it as NumPy does or else refuse it."""
+    if type(index) is _ndarray:
+        raise LookupError
+    for part in (
+        () if type(index) is int else index if type(index) is tuple else [index]
+    ):
+        for bound in (part.start, part.stop, part.step) if type(part) is slice else ():
+            if not (
+                bound is None or (type(bound) is int and abs(bound) < _LARGEST_BOUND)
+            ):
+                raise LookupError
     return index
 
 
-def _readable(framework: str | None, part: Any, owner: str) -> Any:
-    source = framework_of(part)
-    if source is None or source == framework == "torch":  # which checks bounds itself
-        return part
-    if not is_tracer(part):  # a framework's own too, so that bounds are checked
-        return to_numpy(part)
-    if source == framework:
-        return part
-    raise TypeError(
-        f"{owner}: a traced index cannot select from {framework or 'NumPy'} arrays; "
-        f'convert the record with extgen.to_framework(record, "{source}")'
+def selector(index: BatchIndex) -> Callable[[int, Any], Any]:
+    """A function that applies the index to the leaf at a position."""
+    flat, ready = index.flat, {}
+    # PyTorch copies for a negative step, and `assign` must reach all fields or none.
+    copies = any(map(runs_backwards, index.parts)) and any(
+        map(framework_of, flat.leaves)
     )
+
+    def selected(position: int, leaf: Any) -> Any:
+        if position >= flat.count and any(map(is_tracer, index.parts)):
+            return shared_cell([leaf], flat.path(position), "index")
+        framework = framework_of(leaf)
+        if framework not in ready:
+            ready[framework] = index.readable_by(framework)
+            ready[framework].check_bounds()
+        if framework is not None:
+            return select_in_steps(leaf, ready[framework], backend_named(framework))
+        rows = leaf[ready[None].for_rank(leaf.ndim)]
+        return rows.copy() if copies else rows
+
+    return selected
 
 
 def select_in_steps(leaf: Any, index: BatchIndex, steps: Any) -> Any:

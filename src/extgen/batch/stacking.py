@@ -1,14 +1,28 @@
 """Joins records along a batch dimension."""
 
+import contextlib
 import operator
 from collections.abc import Iterable
 from typing import Any
 
-from extgen.batch import columns
+import numpy as np
+
+from extgen.backends.backend import PLAIN_LENGTHS
+from extgen.batch.columns import Columns, first_unlike
 from extgen.batch.flat import Flat
-from extgen.batch.quick_stack import quick_stack
+from extgen.batch.plan import PLANS, Plan
 from extgen.batch.record import Batch
-from extgen.runtime.interface import backend_of, explains_depth, wrong_shape
+from extgen.runtime.interface import (
+    NUMBERS,
+    Cell,
+    DtypeRule,
+    Refusal,
+    backend_of,
+    explains_depth,
+    is_compiling,
+    to_array,
+    wrong_shape,
+)
 
 
 @explains_depth
@@ -18,20 +32,54 @@ def stack(records: Iterable[Batch], axis: int = 0) -> Batch:
     `axis` counts batch dimensions only. Static fields and dtypes must be the same in
     all records; text arrays widen. It can be a `DataLoader`'s `collate_fn`.
     """
-    given = columns.listed(records, "stack")
-    if type(axis) is int and axis == 0 and (batch := quick_stack(given)) is not None:
-        return batch  # type: ignore[no-any-return]
-    flats = columns.flatten_all(given, "stack")
-    axis = checked_axis(axis, len(flats[0].batch_shape) + 1, flats[0], "stack")
-    columns.require_same_statics(flats)
+    if (
+        type(records) in (list, tuple)
+        and type(axis) is int
+        and not (axis or is_compiling())
+    ):
+        for plan in PLANS.get(type(next(iter(records), None)), ()):
+            if (batch := _stack_alike(plan, records)) is not None:
+                return batch  # type: ignore[no-any-return]
+    columns = Columns(records, "stack")
+    axis = checked_axis(axis, len(columns.first.batch_shape) + 1, columns.first)
+    columns.require_same_statics()
     columns.require_same_batch_shapes(
-        flats, "stack needs equal ones, and extgen.concat joins batches end to end"
+        "stack needs equal ones, and extgen.concat joins batches end to end"
     )
-    leaves = [
-        backend_of(arrays[0]).stack(arrays, axis)
-        for arrays in _columns(flats, "extgen.pad_stack pads them to one size")
-    ]
-    return flats[0].rebuild(leaves)  # type: ignore[no-any-return]
+    columns.require_same_sample_shapes("extgen.pad_stack pads them to one size")
+    return columns.joined(lambda _, arrays: backend_of(arrays[0]).stack(arrays, axis))  # type: ignore[no-any-return]
+
+
+def _stack_alike(plan: Plan, records: Any) -> Any:
+    """The common case, in which all records are just like the first. None in any doubt."""
+    if not plan.anchor or (columns := plan.read_all(records)) is None:
+        return None
+    if any(first_unlike(columns[at]) for at in plan.statics.values()):
+        return None
+    values, count = [column[0] for column in columns], len(records)
+    for at in plan.arrays:
+        column, cls = columns[at], type(values[at])
+        if at in plan.in_trees and set(map(type, column)).issubset(NUMBERS):
+            with contextlib.suppress(Refusal):
+                values[at] = to_array(column, DtypeRule(None))
+                continue
+        if operator.countOf(map(type, column), cls) != count:
+            return None
+        if cls is Cell and at in plan.cells:
+            column = [cell.array for cell in column]
+        elif not (cls in PLAIN_LENGTHS or issubclass(cls, np.generic)):
+            return None
+        if (stacked := backend_of(column[0]).stack_alike(column)) is None:
+            return None
+        values[at] = Cell(stacked) if cls is Cell else stacked
+    if plan.cells or values[plan.anchor].ndim != plan.anchor_rank + 1:
+        # No constructor checks that trees and cells have the batch shape.
+        arrays = [
+            values[at].array if at in plan.cells else values[at] for at in plan.arrays
+        ]
+        if [array.shape[1:] for array in arrays] != Flat(records[0], "stack").shapes:
+            return None
+    return plan.build(values)
 
 
 @explains_depth
@@ -41,43 +89,32 @@ def concat(records: Iterable[Batch], axis: int = 0) -> Batch:
     `axis` counts batch dimensions only. Static fields and dtypes must be the same in
     all records; text arrays widen.
     """
-    flats = columns.flatten_all(columns.listed(records, "concat"), "concat")
-    if not flats[0].batch_shape:
-        raise wrong_shape(
-            "",
-            f"concat joins batches, but record 0 is one {flats[0].cls.__name__}",
-            "join samples with extgen.stack",
-        )
-    axis = checked_axis(axis, len(flats[0].batch_shape), flats[0], "concat")
-    columns.require_same_statics(flats)
+    columns = Columns(records, "concat")
+    first = columns.first
+    if not first.batch_shape:
+        reason = f"concat joins batches, but record 0 is one {first.name}"
+        raise wrong_shape("", reason, "join samples with extgen.stack")
+    axis = checked_axis(axis, len(first.batch_shape), first)
+    columns.require_same_statics()
     columns.require_same_batch_shapes(
-        flats,
         f"they may differ only in the size of axis {axis} (`record[None]` adds an axis)",
         free_axis=axis,
     )
-    leaves = [
-        backend_of(arrays[0]).concat(arrays, axis)
-        for arrays in _columns(flats, "pad them to one size first")
-    ]
-    return flats[0].rebuild(leaves)  # type: ignore[no-any-return]
+    columns.require_same_sample_shapes("pad them to one size first")
+    return columns.joined(lambda _, arrays: backend_of(arrays[0]).concat(arrays, axis))  # type: ignore[no-any-return]
 
 
-def checked_axis(axis: Any, choices: int, flat: Flat, action: str) -> int:
+def checked_axis(axis: Any, choices: int, flat: Flat) -> int:
+    """An axis among so many batch dimensions, counted from the first."""
     if isinstance(axis, bool) or not hasattr(axis, "__index__"):
-        raise TypeError(f"{action}: axis must be an int, not {axis!r}")
+        raise TypeError(f"{flat.action}: axis must be an int, not {axis!r}")
     position = operator.index(axis)
     if not -choices <= position < choices:
         raise wrong_shape(
             "",
-            f"{action}: axis {position} is out of range for {flat.cls.__name__} "
+            f"{flat.action}: axis {position} is out of range for {flat.name} "
             f"records of batch shape {flat.batch_shape}",
             f"it counts batch dimensions only, so choose from {-choices} to "
             f"{choices - 1}",
         )
     return position % choices
-
-
-def _columns(flats: list[Flat], fix: str) -> list[list[Any]]:
-    """Each column, once its declared dimensions are known to agree."""
-    columns.require_same_sample_shapes(flats, fix)
-    return [columns.column(flats, n) for n in range(len(flats[0].leaves))]

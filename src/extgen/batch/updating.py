@@ -1,18 +1,20 @@
 """`assign` on a copy, which every framework can trace and differentiate."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from extgen.batch import assignment
-from extgen.batch.choosing import beside_tracer, check_hidden_sizes, chosen
-from extgen.batch.flat import Flat
+from extgen.batch.choosing import beside_tracer, check_hidden_sizes, pick
+from extgen.batch.flat import Flat, shared_cell
 from extgen.batch.index import BatchIndex, Index, is_advanced, is_mask
-from extgen.batch.lifting import only_value
 from extgen.batch.record import Batch
-from extgen.batch.selection import readable_by, select_in_steps
+from extgen.batch.selection import select_in_steps
 from extgen.runtime.interface import (
+    NUMBERS,
+    DtypeRule,
     backend_named,
     backend_of,
     category_of,
@@ -20,6 +22,8 @@ from extgen.runtime.interface import (
     explains_depth,
     framework_of,
     is_tracer,
+    plain_array,
+    to_array,
 )
 
 
@@ -31,37 +35,45 @@ def set_at(batch: Batch, index: Index, record: Batch) -> Batch:
     ones too, and gradients pass through. Of several writes to one sample, the last wins.
     """
     target, source = assignment.flatten_both(batch, record, "set_at")
-    target.require_arrays("set_at")
-    given = BatchIndex(index, target.batch_shape, target.cls.__name__)
-    given.refuse_torch_bytes(target.leaves)
+    target.require_arrays()
+    given = BatchIndex(index, target)
     tracer = next(filter(is_tracer, given.parts), None)
-    given = readable_by(framework_of(tracer), given)
+    given = given.readable_by(framework_of(tracer))
     given.check_bounds()
-    if any(is_tracer(part) and is_mask(part) for part in given.parts):
-        return _under_traced_mask(given, target, source)  # type: ignore[no-any-return]
-    rank, rows = _rows(given, tracer)
+    is_masked = any(is_tracer(part) and is_mask(part) for part in given.parts)
+    put = _under_mask(given, source) if is_masked else _into_rows(given, source, tracer)
+
+    def updated(position: int) -> Any:
+        leaf, value = target.leaves[position], source.leaves[position]
+        is_rowless = position in target.rowless or position in source.rowless
+        if position >= target.count and (is_rowless or tracer is not None):
+            return shared_cell([leaf, value], target.path(position), "index")
+        if type(leaf) in NUMBERS:
+            leaf = np.broadcast_to(to_array(leaf, DtypeRule(None)), target.batch_shape)
+        return put(*_pair(leaf, value, tracer))
+
+    return target.rebuilt(target.each(updated))  # type: ignore[no-any-return]
+
+
+def _into_rows(index: BatchIndex, source: Flat, tracer: Any) -> Callable[..., Any]:
+    rank, rows = _rows(index, tracer)
     if isinstance(rows, np.ndarray):  # PyTorch takes no negative strides
         rows = rows.copy()
-    shape = tuple(rows.shape) if type(rows) is not int else ()
-    assignment.check_shapes(target, source, shape + target.batch_shape[rank:])
+    shape, sizes = () if type(rows) is int else tuple(rows.shape), index.batch_shape[
+        :rank
+    ]
+    assignment.check_shapes(index.flat, source, shape + index.batch_shape[rank:])
     may_repeat = math.prod([2 if size is None else size for size in shape]) > 1
 
-    leaves = []
-    for position in range(len(target.leaves)):
-        if position >= target.count and tracer is not None:
-            values = [target.leaves[position], source.leaves[position]]
-            leaves.append(only_value(values, target.path(position), "index"))
-            continue
-        leaf, value = _pair(target, source, position, tracer)
+    def put(leaf: Any, value: Any) -> Any:
         backend = backend_of(leaf)
         if rank == 1:
-            leaves.append(backend.put_rows(leaf, rows, value, may_repeat))
-        else:
-            sizes = target.batch_shape[:rank]
-            leaf = backend.reshape_leading(leaf, rank, (math.prod(sizes),))
-            leaf = backend.put_rows(leaf, rows, value, may_repeat)
-            leaves.append(backend.reshape_leading(leaf, 1, sizes))
-    return target.rebuild(leaves)  # type: ignore[no-any-return]
+            return backend.put_rows(leaf, rows, value, may_repeat)
+        leaf = backend.reshape_leading(leaf, rank, (math.prod(sizes),))
+        leaf = backend.put_rows(leaf, rows, value, may_repeat)
+        return backend.reshape_leading(leaf, 1, sizes)
+
+    return put
 
 
 def _rows(index: BatchIndex, tracer: Any) -> tuple[int, Any]:
@@ -81,9 +93,7 @@ def _rows(index: BatchIndex, tracer: Any) -> tuple[int, Any]:
             "or one array of ints"
         )
     steps: Any = backend_named(framework_of(tracer))
-    if (
-        only_positions and parts
-    ):  # a long buffer should not pay for a grid of its length
+    if only_positions and parts:  # a long buffer should not pay for a grid of its size
         rows: Any = 0
         for part, size in zip(parts, sizes, strict=True):
             positions = steps.as_positions(part, tracer)
@@ -95,8 +105,8 @@ def _rows(index: BatchIndex, tracer: Any) -> tuple[int, Any]:
     return rank, select_in_steps(steps.as_positions(grid, tracer), index, steps)
 
 
-def _under_traced_mask(index: BatchIndex, target: Flat, source: Flat) -> Any:
-    mask, rank = index.parts[0], len(target.batch_shape)
+def _under_mask(index: BatchIndex, source: Flat) -> Callable[..., Any]:
+    mask, target = index.parts[0], index.flat
     if len(index.parts) != 2 or not is_mask(mask) or source.batch_shape:
         raise IndexError(
             f"{index.owner}: the number of samples that a traced mask selects is "
@@ -104,29 +114,24 @@ def _under_traced_mask(index: BatchIndex, target: Flat, source: Flat) -> Any:
             "two batches, use extgen.where"
         )
     assignment.check_shapes(target, source, ())
-    check_hidden_sizes(mask, [target])
-    for position in range(target.count):
-        target.leaves[position], source.leaves[position] = _pair(
-            target, source, position, mask
-        )
-    target.numbers, source.numbers = {}, {}
-    return chosen(mask[(..., *[None] * (rank - len(mask.shape)))], [source, target])
+    check_hidden_sizes(mask, target.leaves[:1], [target.batch_shape], target.name)
+    return lambda leaf, value: pick(
+        mask, len(leaf.shape) - len(mask.shape), value, leaf
+    )
 
 
-def _pair(target: Flat, source: Flat, position: int, tracer: Any) -> tuple[Any, Any]:
+def _pair(given: Any, value: Any, tracer: Any) -> tuple[Any, Any]:
     """A leaf and what to write into it, in one framework and one dtype."""
-    leaf, value = target.leaves[position], source.leaves[position]
     if tracer is None and is_tracer(value):
         tracer = value
-    if tracer is not None:
-        leaf = beside_tracer(leaf, tracer, target, position)
+    leaf = given if tracer is None else beside_tracer(given, tracer)
     backend = backend_of(leaf)
-    same_framework = framework_of(value) == framework_of(leaf)
-    if same_framework and value.dtype == leaf.dtype:
-        return leaf, value
-    array = assignment.converted(target, position, value)
-    if same_framework and category_of(dtype_of(value)) == "float":
+    is_like = framework_of(value) == framework_of(leaf) and type(value) not in NUMBERS
+    if is_like and value.dtype == leaf.dtype:
+        return leaf, plain_array(value) if framework_of(value) is None else value
+    array = assignment.converted(given, value)
+    if is_like and category_of(dtype_of(value)) == "float":
         return leaf, backend.cast(value, leaf)  # checked above; this keeps the gradient
-    if framework_of(target.leaves[position]) is None and tracer is not None:
-        return leaf, beside_tracer(array, tracer, target, position)
+    if leaf is not given:
+        return leaf, beside_tracer(array, tracer)
     return leaf, backend.from_numpy(array, leaf)
