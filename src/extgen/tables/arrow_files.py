@@ -4,6 +4,7 @@ Unless it maps the file, pyarrow reads a whole batch, even to count its rows. So
 headers are read here, and with them only the bytes of the rows that are wanted.
 """
 
+import contextlib
 import itertools
 import struct
 from collections.abc import Iterator
@@ -151,7 +152,9 @@ class ArrowFile:
         if not self.has_slices:
             factor = _USUAL_COMPRESSION if self._is_compressed else 1
             return [(each.stop - each.body) * factor for each in self._batches]
-        ends = [self._firsts[n : n + 2] for n in map(self.schema.names.index, columns)]
+        ends = [
+            self._firsts[n : n + 2] for n in map(self.schema.get_field_index, columns)
+        ]
         buffers = (each.header.structs(2, "<qq") for each in self._batches)
         return [sum(n for a, b in ends for _, n in own[a[1] : b[1]]) for own in buffers]
 
@@ -173,8 +176,8 @@ class ArrowFile:
             raise damaged("a batch does not fit its schema")
         for column in wanted:
             fields.append(self.schema.field(column))
-            node, buffer = self._firsts[column]
-            own = iter(nodes[node:]), iter(buffers[buffer:])
+            first, end = self._firsts[column : column + 2]
+            own = iter(nodes[first[0] : end[0]]), iter(buffers[first[1] : end[1]])
             cutter = _Cutter(file, message.body, *own)
             arrays.append(cutter.array(fields[-1].type, rows[0], rows[-1] + 1))
         return pa.RecordBatch.from_arrays(arrays, schema=pa.schema(fields))
@@ -183,7 +186,9 @@ class ArrowFile:
         options = pa.ipc.IpcReadOptions(included_fields=wanted, use_threads=False)
         if self.format == "arrow":
             file.check_all()
-            batch = pa.ipc.open_file(file.native, options=options).get_batch(number)
+            where = file.location  # a failed request is no damage
+            with contextlib.nullcontext() if where.is_local else where.requesting():
+                batch = pa.ipc.open_file(file.native, options=options).get_batch(number)
         else:
             messages = [*self._needs[number], self._batches[number]]
             data = b"".join([file.between(each.start, each.stop) for each in messages])

@@ -12,7 +12,7 @@ class Cache:
     """Entries in any number of dicts, of which the oldest go when they are too large."""
 
     def __init__(self, limit: int = CACHE_BYTES) -> None:
-        self.limit, self.size, self.has_overflowed = limit, 0, False
+        self.limit, self.size, self.freed = limit, 0, 0
         self._entries = collections.deque[tuple[dict[Any, Any], object, int]]()
         self._locks: dict[int, threading.RLock] = {}
 
@@ -27,10 +27,17 @@ class Cache:
 
     def make_room(self, size: int) -> None:
         """Drop entries until one of this size fits, or none is left. It needs the lock."""
+        step, before = 1 + self.limit // 8, self.freed
         while self._entries and self.size + size > self.limit:
             home, key, freed = self._entries.popleft()
             home.pop(key, None)
-            self.size, self.has_overflowed = self.size - freed, True
+            self.size, self.freed = self.size - freed, self.freed + freed
+        if (
+            self.freed // step > before // step
+        ):  # or the pool keeps some for each thread
+            import pyarrow as pa
+
+            pa.default_memory_pool().release_unused()
 
     def keep(self, home: dict[Any, Any], key: object, value: object, size: int) -> None:
         """Put the value in its dict. It stays until there is a newer one, at least."""

@@ -30,11 +30,6 @@ def keys_in(path: str) -> dict[str, Any]:
     return {unquote(k): None if v == _NULL_KEY else unquote(v) for k, v in pairs}
 
 
-def has_only_keys(path: str) -> bool:
-    """Whether each of its folders is named `key=value`."""
-    return all(keys_in(name) for name in path.split("/") if name)
-
-
 def files_of(source: Any, filesystem: Any) -> list[Found]:
     """The files of a dataset. A data file that would be left out is an error."""
     if isinstance(source, list | tuple | Iterator):
@@ -61,7 +56,7 @@ def _in_dataset(folder: Location) -> list[Listed]:
     found, globs, stray = list(matching(folder, "**")), dict[str, list[str]](), None
     for location, _, _ in found:
         inner = location.parent.path.removeprefix(folder.path)
-        if has_only_keys(inner):
+        if all(keys_in(name) for name in inner.split("/") if name):
             start = folder.path + re.sub("=[^/]*", "=*", inner)
             globs.setdefault(start, []).append(location.name)
         else:
@@ -89,8 +84,10 @@ def _glob_for(names: list[str]) -> str:
     return "*".join(own.pop() if len(own) == 1 else "" for own in (starts, suffixes))
 
 
-def matching(folder: Location, first: str, *rest: str) -> Iterator[Listed]:
-    """The data files that a glob's steps lead to. One may come twice."""
+def matching(
+    folder: Location, first: str, *rest: str, only: str = "*"
+) -> Iterator[Listed]:
+    """The data files that a glob's steps lead to. Folders must match `only` too."""
     if "_delta_log" in (entries := folder.entries()):
         raise FormatError(
             f"cannot read {folder.path}: it is a Delta table, whose files hold deleted "
@@ -99,9 +96,11 @@ def matching(folder: Location, first: str, *rest: str) -> Iterator[Listed]:
     rest = () if (first, *rest) == ("**", "*") else rest
     deeper = (first, *rest) if first == "**" else rest
     for name in sorted(filter(entries.get, entries), key=_in_order):
-        if _matches(name, first):
+        if _matches(name, first) and fnmatch.fnmatchcase(name, only):
             inner = folder / name
-            yield from matching(inner, *deeper) if deeper else _in_dataset(inner)
+            yield from (
+                matching(inner, *deeper, only=only) if deeper else _in_dataset(inner)
+            )
     if first == "**" and rest:
         yield from matching(folder, *rest)
     elif not rest:

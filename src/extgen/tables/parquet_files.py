@@ -13,8 +13,9 @@ from extgen.tables.positions import split, starts_of
 
 def _opened(file: CheckedFile, footer: Any, int96_unit: str = "us") -> Any:
     """A reader for one use, in this thread: others may read too, or fork."""
+    is_plain = footer is not None and file.sums is None and file.location.is_local
     return pq.ParquetFile(
-        file if footer is None or file.sums else file.native,
+        file.native if is_plain else file,
         metadata=footer,
         pre_buffer=False,
         coerce_int96_timestamp_unit=int96_unit,
@@ -44,7 +45,8 @@ class ParquetFile:
         self._starts = starts_of(self.counts)
 
     def _chunks(self, columns: list[str]) -> Iterator[list[Any]]:
-        leaves = [n for n, owner in enumerate(self._owners) if owner in columns]
+        wanted = set(columns)
+        leaves = [n for n, owner in enumerate(self._owners) if owner in wanted]
         for number in range(len(self.counts)):
             yield [*map(self._footer.row_group(number).column, leaves)]
 
@@ -77,7 +79,7 @@ class ParquetFile:
         if self._has_int96:
             table = _exact(table, decoded("ns", groups, count))
         # A column named "a.b" comes with the part `b` of `a`.
-        tops = [n for n in table.column_names if any(n == path[0] for path in paths)]
+        tops = [*dict.fromkeys(path[0] for path in paths)]
         return table.select(tops).slice(rows.start - self._starts[groups[0]], len(rows))
 
 

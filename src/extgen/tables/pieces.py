@@ -82,10 +82,6 @@ class Pieces:
     def __reduce__(self) -> tuple[Any, ...]:
         return Pieces, (self.sources, self.cls, self.ignore_extra, self.cache)
 
-    @property
-    def _fits(self) -> bool:
-        return self.weight <= self.cache.limit and not self.cache.has_overflowed
-
     def _read(self, source: Source, rows: range, *, copies: bool = False) -> Piece:
         with footers.reading(source.name):
             return self._planned(source.read(rows, self.cache), copies)
@@ -105,7 +101,8 @@ class Pieces:
             (source, rows, _), before = self.spans[number], pa.total_allocated_bytes()
             is_file = isinstance(source, File)
             # A record that viewed a piece would keep it from being freed.
-            piece = self._read(source, rows, copies=is_file and not self._fits)
+            fits = self.weight <= self.cache.limit and not self.cache.freed
+            piece = self._read(source, rows, copies=is_file and not fits)
             planned = pa.total_allocated_bytes() - before  # as dictionaries are decoded
             size = max(planned, piece.batch.get_total_buffer_size() * is_file)
             size += _PLAN_BYTES * (1 + piece.batch.num_columns)
@@ -114,9 +111,13 @@ class Pieces:
 
     def getter(self, number: int, index: int) -> Callable[[int], Any]:
         """What reads this row of a piece. Rows at random, beyond the cache, are read alone."""
-        (source, rows, _), is_again = self.spans[number], number == self._last_missed
+        (source, rows, weight), is_again = (
+            self.spans[number],
+            number == self._last_missed,
+        )
         self._last_missed = number
-        if is_again or number in self.kept or self._fits or not source.has_slices:
+        has_room = self.cache.size + weight <= self.cache.limit
+        if is_again or has_room or number in self.kept or not source.has_slices:
             return self.piece(number).get
         get = self._read(source, rows[index : index + 1]).get
         return lambda index: get(0)

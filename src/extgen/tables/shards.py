@@ -40,7 +40,7 @@ class Source:
     def read(self, rows: range, cache: Cache, paths: Any = None) -> Any:
         """A table of what the class needs, or of what these lists of names lead to."""
         stored = self.stored(cache)
-        names = stored.schema.names
+        names = dict.fromkeys(stored.schema.names)
         if paths is None:
             paths = [[n] for n in (names if self.columns is None else self.columns)]
         if own := [path for path in paths if path[0] in names]:

@@ -43,11 +43,10 @@ def _shard_of(table: Any, series: Series) -> memoryview:
 
 def _model_of(folder: Location, stem: str, format: str | None) -> tuple[Any, str]:
     """The folder's schema, or None, and its format, but for this stem's shards."""
-    own, found = (folder / f"{stem}-").path, finding.matching(folder, "**")
+    own, found = (folder / f"{stem}-").path, finding.matching(folder, "**", only="?*=*")
     # The last to be committed has every column.
     for each in sorted(found, key=lambda f: f.commit.order if f.commit else 0)[::-1]:
-        inner = each.location.parent.path.removeprefix(folder.path)
-        if each.location.path.startswith(own) or not finding.has_only_keys(inner):
+        if each.location.path.startswith(own):
             continue
         try:
             with footers.reading(each.location.path):

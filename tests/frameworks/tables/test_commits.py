@@ -266,6 +266,37 @@ def test_a_flush_that_fails_at_any_step_can_be_tried_again(tmp_path, monkeypatch
         assert ours(folder) == theirs(folder) == [0, 1, 2, 3]
 
 
+def test_rows_that_a_full_disk_cannot_take_are_counted(tmp_path, monkeypatch):
+    def full(*arguments):
+        raise OSError(28, "No space left on device")
+
+    writer = Writer(tmp_path, R, format="parquet", shard_bytes=2 * ROW)
+    with pytest.raises(OSError) as caught, writer:
+        writer.extend(R(id=n) for n in range(3))
+        monkeypatch.setattr(Location, "write", full)
+    (note,) = caught.value.__notes__
+    assert "last 1 rows could not be written" in note and "the 2 rows since" in note
+    monkeypatch.undo()
+    writer.close()
+    assert ours(tmp_path) == theirs(tmp_path) == [0, 1, 2]
+
+
+def test_a_forked_child_leaves_the_writer_its_lease(tmp_path):
+    script = """if True:
+        import os, sys
+        from extgen import AnonymousRecord as R
+        from extgen.tables import Writer, recover
+        with Writer(sys.argv[1], R, shard_bytes=8) as writer:
+            writer.extend(R(id=n) for n in range(3))
+            if not os.fork():
+                sys.exit()
+            os.wait()
+            assert recover(sys.argv[1], discard=True) == 0
+    """
+    subprocess.run([sys.executable, "-c", script, tmp_path], check=True, timeout=120)
+    assert ours(tmp_path) == [0, 1, 2]
+
+
 KILLER = """
 import itertools, os, shutil, signal, sys
 from extgen import AnonymousRecord as R

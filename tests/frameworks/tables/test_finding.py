@@ -201,7 +201,7 @@ def test_one_row_of_a_large_batch_is_read_alone(m, tmp_path, bytes_read):
     table = pa.table({"array": pa.FixedShapeTensorArray.from_numpy_ndarray(tensors)})
     with pa.ipc.new_file(tmp_path / "a.arrow", table.schema) as writer:
         writer.write_table(table)
-    dataset = Dataset(tmp_path, m.Open, cache_bytes=5_000_000)
+    dataset = Dataset(tmp_path, m.Open, cache_bytes=1_000_000)
     for row in (0, 99_999, 50_000):
         assert np.array_equal(dataset[row].array, tensors[row])
     assert sum(bytes_read) < 5000
@@ -300,9 +300,7 @@ def test_a_row_group_that_pyarrow_gives_in_parts(m, tmp_path, monkeypatch):
     assert list(Dataset(tmp_path)) == expected
 
 
-def test_from_arrow_takes_datasets(m, tmp_path):
-    import datasets
-
+def test_from_arrow_takes_datasets(m, tmp_path, datasets):
     table = pa.table({"id": [0, 1, 2, 3], "split": list("abab"), "more": [0] * 4})
     pq.write_to_dataset(table, tmp_path / "d", partition_cols=["split"])
     theirs = pyarrow.dataset.dataset(tmp_path / "d", partitioning="hive")

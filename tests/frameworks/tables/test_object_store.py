@@ -11,7 +11,9 @@ import sys
 import threading
 import uuid
 
+import pyarrow.feather
 import pyarrow.fs
+import pyarrow.parquet as pq
 import pytest
 
 import extgen
@@ -138,8 +140,14 @@ def test_a_rename_that_has_copied_but_not_deleted(store, folder):
     assert ids(store, folder) == [3, 4] and len(names) == 3
 
 
-def test_a_failed_request_is_never_a_short_dataset(store, folder, format):
-    write(store, folder, [0, 1], format=format)
+@pytest.mark.parametrize("kind", ["arrow", "parquet", "pyarrow's", "compressed"])
+def test_a_failed_request_is_never_a_short_dataset(store, folder, kind):
+    if kind in ("arrow", "parquet"):
+        write(store, folder, [0, 1], format=kind)
+    else:
+        save = pq.write_table if kind == "pyarrow's" else pyarrow.feather.write_feather
+        with store.filesystem.open_output_stream(f"{folder}/a.parquet") as file:
+            save(pyarrow.table({"id": [0, 1]}), file)
     requests = []
     store.refuses = lambda *request: requests.append(request)
     assert ids(store, folder) == [0, 1]

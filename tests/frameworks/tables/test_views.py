@@ -132,6 +132,21 @@ def test_column(m, samples, riches, write, format):
         changed.column("label")
 
 
+def test_the_default_of_a_field_inside_an_optional(build):
+    m = build("""
+        from extgen import RecordStub
+
+        class Inner(RecordStub):
+            id: int
+            weight: int = 7
+
+        class Outer(RecordStub):
+            inner: Inner | None
+    """)
+    dataset = from_arrow(pa.table({"inner": [None, {"id": 1}]}), m.Outer)
+    assert dataset.column("inner.weight").to_pylist() == [None, 7]
+
+
 def test_other_tools_query_a_dataset(m, samples, riches, write, format):
     folder = write(samples, format, shard_bytes=300)
     dataset = Dataset(folder, m.Changed, ignore_extra=True)[[7, 2, 29]]
@@ -234,6 +249,14 @@ def test_a_shuffled_pass_reads_each_piece_once(large, loads):
     loads.clear()
     assert numbers(next(large.batches(50, seed=1, start=39))) == found[39]
     assert len(loads) <= 8
+
+
+def test_long_texts_in_a_dictionary_count_towards_a_window(tmp_path, loads):
+    table = pa.table({"id": range(4000), "prompt": ["x" * 1000] * 4000})
+    pq.write_table(table, tmp_path / "a.parquet", row_group_size=400)
+    one = Dataset(tmp_path, cache_bytes=2_500_000).batches(100, seed=0, collate=list)
+    assert sorted(row.id for batch in one for row in batch) == list(range(4000))
+    assert set(loads.values()) == {1}
 
 
 def test_the_rows_that_are_dropped_depend_on_the_seed(m):
