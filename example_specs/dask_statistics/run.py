@@ -20,11 +20,14 @@ DEVIATIONS = (0.5, 2.0, 10.0)
 
 
 def write_day(day: int, folder: Path) -> None:
-    """Runs on a worker, beside others. A tenth of the made-up readings are invalid."""
+    """Runs on a worker, beside others. A tenth of the made-up readings are invalid.
+
+    Dask may run a task twice. The second run replaces the part that the first wrote.
+    """
     rng = np.random.default_rng(day)
     readings = rng.normal(MEANS, DEVIATIONS, size=(50_000, len(MEANS)))
     valid = rng.random(readings.shape) > 0.1
-    with Writer(folder, Hour) as writer:
+    with Writer(folder, Hour, part=f"day-{day}") as writer:
         for rows in np.array_split(np.arange(len(readings)), 24):
             writer.append(
                 Hour(day, np.where(valid[rows], readings[rows], -1), valid[rows])
@@ -32,7 +35,7 @@ def write_day(day: int, folder: Path) -> None:
 
 
 def summarise(shard: Dataset[Hour]) -> Moments:
-    """Runs on a worker. The shard is mapped, and only its small summary travels."""
+    """Runs on a worker. Only the shard's name and its small summary travel."""
     return functools.reduce(Moments.merge, map(Hour.moments, shard))
 
 

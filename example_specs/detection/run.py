@@ -1,4 +1,4 @@
-"""Trains on a dataset of scenes with varying numbers of boxes, on two processes."""
+"""Two processes write a dataset of scenes, train on it, are cut off, and resume."""
 
 import os
 import sys
@@ -12,12 +12,14 @@ import torch.distributed as dist
 from scenes import PADDING, Prediction, Scene
 from torch import Tensor, nn
 from torch.multiprocessing.spawn import spawn
-from torch.utils.data import DataLoader, DistributedSampler
+from torch.utils.data import DataLoader
 
 import extgen
 from extgen.tables import Dataset, Writer
 
 SIDE = 32
+SCENES = 40
+EPOCHS = 3
 PROCESSES = 2
 DEVICE = "cpu"
 
@@ -32,9 +34,9 @@ def draw(index: int) -> Scene:
     sides = rng.integers(4, SIDE // 2, size=(count, 2))
     boxes = np.hstack([corners, corners + sides])
     labels = rng.integers(3, size=count)
-    image = np.zeros((3, SIDE, SIDE), np.float32)
+    image = np.zeros((SIDE, SIDE + index % 3, 3), np.uint8)
     for (left, top, right, bottom), colour in zip(boxes, labels, strict=True):
-        image[colour, top:bottom, left:right] = 1
+        image[top:bottom, left:right, colour] = 255
     return Scene(image, boxes, labels, file=f"{index:03}.png", id=1000 + index)
 
 
@@ -54,57 +56,88 @@ class Classifier(nn.Module):
     def forward(self, batch: Scene[Tensor]) -> Prediction:
         x, y = batch.centres.long().unbind(-1)
         rows = torch.arange(len(batch), device=x.device)[:, None]
-        return Prediction(self.scores(batch.image)[rows, :, y, x], batch.id)
+        pixels = batch.image.permute(0, 3, 1, 2) / 255
+        return Prediction(self.scores(pixels)[rows, :, y, x], batch.id)
 
 
-def train(rank: int, meeting_place: str, folder: Path) -> None:
-    """One process's share of the training."""
-    dist.init_process_group("gloo", meeting_place, rank=rank, world_size=PROCESSES)
+def write(rank: int, folder: Path) -> None:
+    """One process's share of the scenes. Doing it again replaces that share."""
+    with Writer(folder, Scene, part=f"rank-{rank}", format="parquet") as writer:
+        writer.extend(map(draw, range(rank, SCENES, PROCESSES)))
+
+
+def split(folder: Path) -> tuple[Dataset[Scene], Dataset[Scene]]:
+    """The scenes to train on, and those held out. Every process finds the same."""
+    dataset = Dataset(folder, Scene)
+    order = np.random.default_rng(0).permutation(len(dataset))
+    return dataset[order[8:]], dataset[order[:8]]
+
+
+def train(rank: int, folder: Path, stop_at: tuple[int, int] | None = None) -> nn.Module:
+    """Go on from the checkpoint, if there is one, up to this epoch and batch."""
     torch.manual_seed(0)
-    model = nn.parallel.DistributedDataParallel(Classifier().to(DEVICE))
+    classifier, checkpoint = Classifier().to(DEVICE), folder / "checkpoint.pt"
+    first_epoch = start = 0
+    if checkpoint.exists():
+        weights, first_epoch, start = torch.load(checkpoint)
+        classifier.load_state_dict(weights)
+    model = nn.parallel.DistributedDataParallel(classifier)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.2)
-    dataset: Any = Dataset(folder, Scene)  # PyTorch's annotations ask for its own class
-    sampler = DistributedSampler[Scene](dataset, shuffle=False)
-    loader = DataLoader(
-        dataset,
-        batch_size=4,
-        sampler=sampler,
-        collate_fn=collate,
-        num_workers=1,
-        multiprocessing_context="spawn",
-        persistent_workers=True,
-    )
+    scenes, _ = split(folder / "scenes")
 
-    batch: Scene[Tensor]
-    for epoch in range(3):
-        total = torch.zeros((), device=DEVICE)
-        for batch in loader:
+    for epoch in range(first_epoch, EPOCHS):
+        # PyTorch's annotations ask for its own class of dataset.
+        batches: Any = scenes.batches(
+            4, seed=epoch, collate=collate, rank=rank, world_size=PROCESSES, start=start
+        )
+        loader = DataLoader(
+            batches,
+            batch_size=None,
+            num_workers=1,
+            multiprocessing_context="fork" if sys.platform == "linux" else "spawn",
+        )
+        for step, batch in enumerate(loader, start):
+            if (epoch, step) == stop_at:
+                if rank == 0:
+                    torch.save((classifier.state_dict(), epoch, step), checkpoint)
+                    print("stopped")
+                return classifier
             batch = extgen.to(batch, DEVICE, non_blocking=True)
             prediction: Prediction = model(batch)
             loss = nn.functional.cross_entropy(prediction.logits.mT, batch.labels)
             optimizer.zero_grad()
             torch.autograd.backward(loss)
             optimizer.step()
-            total += loss.detach()
-        dist.all_reduce(total)
-        if rank == 0:
-            print(f"epoch {epoch}: loss {total / len(loader) / PROCESSES:.3f}")
+            dist.all_reduce(total := loss.detach())
+            if rank == 0:
+                print(f"epoch {epoch}, batch {step}: loss {total / PROCESSES:.3f}")
+        start = 0
+    return classifier
+
+
+def run(rank: int, folder: Path) -> None:
+    """All that one process does."""
+    meeting_place = (folder / "meet").as_uri()
+    dist.init_process_group("gloo", meeting_place, rank=rank, world_size=PROCESSES)
+    write(rank, folder / "scenes")
+    dist.barrier()
+    train(rank, folder, stop_at=(1, 2))  # as when a cluster takes its machines back
+    dist.barrier()
+    classifier = train(rank, folder)
 
     if rank == 0:
-        for scene, guess in zip(batch, prediction, strict=True):
+        batch = extgen.to(collate(list(split(folder / "scenes")[1])), DEVICE)
+        for scene, guess in zip(batch, classifier(batch), strict=True):
             colours = guess.logits.argmax(-1)[scene.labels != PADDING]
             print(f"{scene.file}, id {guess.id}: {colours.tolist()}")
     dist.destroy_process_group()
 
 
 def main() -> None:
-    """Write the dataset and start the processes, which talk over this machine's loopback."""
+    """Start the processes, which talk over this machine's loopback."""
     os.environ["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
     with tempfile.TemporaryDirectory() as folder:
-        scenes = Path(folder, "scenes")
-        with Writer(scenes, Scene) as writer:
-            writer.extend(map(draw, range(16)))
-        spawn(train, (Path(folder, "meet").as_uri(), scenes), nprocs=PROCESSES)
+        spawn(run, (Path(folder),), nprocs=PROCESSES)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from typing import Annotated, Generic
 import numpy as np
 import torch
 
-from extgen import ArrayT, PerSample, RecordStub, Shape
+from extgen import ArrayT, Encoded, PerSample, RecordStub, Shape
 
 PADDING = -100  # the label that `cross_entropy` skips
 
@@ -13,7 +13,7 @@ PADDING = -100  # the label that `cross_entropy` skips
 class Scene(RecordStub, Generic[ArrayT], name="scenes.Scene", batchable=True):
     """One image and its objects, or a padded batch of them, in NumPy or in PyTorch."""
 
-    image: Annotated[ArrayT, np.floating, Shape(3, "height", "width")]
+    image: Annotated[ArrayT, np.uint8, Shape("height", "width", 3), Encoded("png")]
     boxes: Annotated[ArrayT, np.float32, Shape("objects", 4)]
     """Left, top, right and bottom, in pixels."""
     labels: Annotated[ArrayT, np.int64, Shape("objects")]

@@ -71,28 +71,34 @@ def test_the_replay_buffer_runs(tmp_path):
     ]
 
 
-def test_detection_trains_on_two_processes_as_on_one(load, tmp_path):
-    run = load("detection")
-    dataset = [run.draw(number) for number in range(16)]
+def test_detection_resumes_on_two_processes_as_one_trains(load, tmp_path_factory):
+    run, folder = load("detection"), tmp_path_factory.mktemp("scenes")
+    for rank in (1, 0, 1):
+        run.write(rank, folder)
+    scenes, held_out = run.split(folder)
+    by_id = sorted(scenes + held_out, key=lambda scene: scene.id)
+    assert by_id == [run.draw(number) for number in range(40)]
+    assert scenes.column("image")[0]["bytes"].as_py().startswith(b"\x89PNG")
     torch.manual_seed(0)
     model = run.Classifier()
     optimizer = torch.optim.SGD(model.parameters(), lr=0.2)
     steps = []
-    for start in (0, 8) * 3:
-        shares = [range(start + rank, start + 8, 2) for rank in range(2)]
-        batches = [run.collate([dataset[n] for n in share]) for share in shares]
-        loss = sum(cross_entropy(model(b).logits.mT, b.labels) for b in batches) / 2
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
-        steps.append(loss.item())
+    for epoch in range(3):
+        options = {"seed": epoch, "collate": run.collate, "world_size": 2}
+        passes = [scenes.batches(4, rank=rank, **options) for rank in range(2)]
+        for batches in zip(*passes, strict=True):
+            loss = sum(cross_entropy(model(b).logits.mT, b.labels) for b in batches) / 2
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            steps.append(loss.item())
 
-    lines = printed_by("detection", tmp_path)
-    losses = [float(line.split()[-1]) for line in lines[:3]]
-    assert losses == pytest.approx(np.reshape(steps, (3, 2)).mean(axis=1), abs=1e-3)
-    assert losses[2] < losses[0] / 2
-    assert [line.partition(":")[0] for line in lines[3:]] == [
-        f"{number:03}.png, id {1000 + number}" for number in (8, 10, 12, 14)
+    lines = printed_by("detection", tmp_path_factory.mktemp("empty"))
+    assert lines.pop(6) == "stopped"
+    losses = [float(line.split()[-1]) for line in lines[:12]]
+    assert losses == pytest.approx(steps, abs=1e-3) and losses[-1] < losses[0] / 2
+    assert [line.partition(":")[0] for line in lines[12:]] == [
+        f"{scene.file}, id {scene.id}" for scene in held_out
     ]
 
 
