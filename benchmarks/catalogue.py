@@ -38,7 +38,11 @@ TABLES = {
     "jit": {"jit": "jit_speed.cases"},
     "import": {"import": "import_speed.cases"},
     "storage": {"storage": "storage_speed.cases"},
-    "tables": {"tables": "table_speed.cases", "table-columns": "table_columns.cases"},
+    "tables": {
+        "tables": "table_speed.cases",
+        "table-passes": "table_passes.cases",
+        "table-columns": "table_columns.cases",
+    },
     "build": {"build": "build_speed.cases"},
 }
 TABLE_OF = {name: table for table, homes in TABLES.items() for name in homes}

@@ -51,19 +51,25 @@ def cases() -> Iterator[Case]:
         small, pickles = ours(), [pickle.dumps(each, 5) for each in samples]
         candidates = [
             _rows("extgen", small.__getitem__),
-            _rows("pickle.loads", lambda row: pickle.loads(pickles[row]), 1.2),
+            _rows("pickle.loads", lambda row: pickle.loads(pickles[row]), 0.5),
             _rows("datasets", theirs().__getitem__, 0.25, burst=20),
         ]
         yield Case("random row", _LABEL, candidates)
         yield _size_case(small, samples)
-        yield _take_case(folder / "steps")
+        yield _take_case(folder / "steps", 1)
+        yield _take_case(folder / "spread", 8)
 
-        large = _hundredfold(folder / "large", samples)
+        _hundredfold(folder / "large", samples)
+        large = Dataset(folder / "large", Sample, cache_bytes=1 << 31)
         candidates = [
             _rows("extgen", large.__getitem__, count=len(large)),
             _rows("our 20,000", small.__getitem__, 2.0),
         ]
-        yield Case("random row", "2,000,000 ragged samples", candidates, rounds=400)
+        yield Case("random row", "2,000,000, all in the cache", candidates, rounds=400)
+        large = Dataset(folder / "large", Sample)
+        candidates[0] = _rows("extgen", large.__getitem__, count=len(large))
+        candidates[1] = _rows("our 20,000", small.__getitem__)
+        yield Case("random row", "2,000,000, beyond the cache", candidates, rounds=20)
         yield _memory_case(folder / "memory")
 
 
@@ -133,13 +139,15 @@ def _size_case(dataset: Dataset[Sample], samples: list[Sample]) -> Case:
     return Case("size of the files", _LABEL, candidates, rounds=1, unit="B")
 
 
-def _take_case(folder: Path) -> Case:
+def _take_case(folder: Path, shards: int) -> Case:
     rng = np.random.default_rng(0)
     obs, next_obs, weights = rng.random((3, _ROWS, 17), np.float32)
     action, reward = rng.integers(6, size=_ROWS), rng.random(_ROWS, np.float32)
     batch = BatchableStep(obs, action, reward, next_obs, weights, 0, "walker")
     with Writer(folder, BatchableStep) as writer:
-        writer.extend(batch)
+        for rows in np.split(np.arange(_ROWS), shards):
+            writer.extend(batch[rows])
+            writer.flush()
     names = {"dataset": Dataset(folder), "arrays": batch.flatten()[0]}
     names["rows"] = rng.integers(_ROWS, size=256)
     ours = Statement("dataset.take(rows)", names)
@@ -149,17 +157,17 @@ def _take_case(folder: Path) -> Case:
             "NumPy", 3.0, lambda s: [*map(bytes, s.run())]
         ),
     ]
-    return Case("take of 256 rows", "20,000 steps of five arrays", candidates)
+    label = "20,000 steps of five arrays" + f" in {shards} shards" * (shards > 1)
+    return Case("take of 256 rows", label, candidates)
 
 
-def _hundredfold(folder: Path, samples: list[Sample]) -> Dataset[Sample]:
+def _hundredfold(folder: Path, samples: list[Sample]) -> None:
     """Shards of the usual size, made without a hundred times the wait."""
     shard = pa.concat_tables([to_arrow(samples)] * 5).combine_chunks()
     folder.mkdir()
     for number in range(20):
         with pa.ipc.new_file(str(folder / f"{number}.arrow"), shard.schema) as file:
             file.write_table(shard)
-    return Dataset(folder, Sample)
 
 
 def _memory_case(folder: Path) -> Case:

@@ -14,7 +14,7 @@ from benchmarks.cases import Candidate, Case, Row, Statement
 from benchmarks.peers import EXTGEN, MSGSPEC, SLOTS
 
 # The later cases of these do the same to a gigabyte, or to a thousand classes.
-FIRST_CASES = {"storage": 6, "tables": 4, "build": 1}
+FIRST_CASES = {"storage": 6, "table-passes": 2, "tables": 4, "build": 1}
 
 
 @pytest.mark.parametrize("name", catalogue.NAMES)
