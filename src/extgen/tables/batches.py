@@ -114,7 +114,8 @@ class Batches(Iterator[_B]):
         return batch
 
     def __getitem__(self, index: int) -> _B:
-        number, share, pieces = self._numbers[index], self._share, self._pieces
+        number = self._numbers[operator.index(index)]
+        share, pieces = self._share, self._pieces
         # Where a rank has a row less than others, its last full batch gives one up.
         start, stop = (
             min(n * operator.index(self.size), len(share) - (self._numbers.stop - n))

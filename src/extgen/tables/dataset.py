@@ -156,6 +156,8 @@ class Dataset(Sequence[_R]):
 
         It has the values as they are stored, and nothing else is decoded.
         """
+        if not isinstance(path, str):
+            raise TypeError(f"column takes a field's name, got {describe(path)}")
         exporting = load_with("pyarrow", "tables.exporting")
         return exporting.column(self._pieces, self._rows, path)
 

@@ -4,6 +4,7 @@ import contextlib
 import io
 import re
 import secrets
+from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -13,9 +14,9 @@ from pyarrow.fs import FileType
 from extgen.runtime.interface import FormatError
 from extgen.tables import checksums, finding, footers, locks
 from extgen.tables.agreement import require_agreement
-from extgen.tables.commits import WRITER_KEY, Commit, Ledger, Series
+from extgen.tables.commits import WRITER_KEY, Commit, Ledger, Listed, Series
 from extgen.tables.footers import ledger_of
-from extgen.tables.locations import Location, locate
+from extgen.tables.locations import locate
 
 ROW_GROUP_BYTES = 1 << 21
 """Reading one row of a Parquet file decodes its whole group."""
@@ -41,12 +42,21 @@ def _shard_of(table: Any, series: Series) -> memoryview:
     return data
 
 
-def _model_of(folder: Location, stem: str, format: str | None) -> tuple[Any, str]:
+def _models(ledger: Ledger) -> Iterator[Listed]:
+    """The last shard to be committed has every column, and spares us a search."""
+    for commit in sorted(ledger.latest.values(), reverse=True):
+        if (last := commit.stop - 1) >= 0:
+            name, hidden = commit.series.shard(last), commit.series.hidden(last)
+            yield Listed(ledger.folder / name, commit, hidden)
+    found = finding.matching(ledger.folder, "**", only="?*=*")
+    yield from sorted(found, key=lambda f: f.commit.order if f.commit else 0)[::-1]
+
+
+def _model_of(ledger: Ledger, stem: str, format: str | None) -> tuple[Any, str]:
     """The folder's schema, or None, and its format, but for this stem's shards."""
-    own, found = (folder / f"{stem}-").path, finding.matching(folder, "**", only="?*=*")
-    # The last to be committed has every column.
-    for each in sorted(found, key=lambda f: f.commit.order if f.commit else 0)[::-1]:
-        if each.location.path.startswith(own):
+    folder = ledger.folder
+    for each in _models(ledger):
+        if each.location.path.startswith((folder / f"{stem}-").path):
             continue
         try:
             with footers.reading(each.location.path):
@@ -66,7 +76,7 @@ def _model_of(folder: Location, stem: str, format: str | None) -> tuple[Any, str
 def _publish(ledger: Ledger, series: Series, count: int, schema: Any) -> Commit:
     """Commit, with the folder locked. Others may have written there since it was opened."""
     is_first = count and not ledger.committed(series)
-    if is_first and (theirs := _model_of(ledger.folder, *series[1:])[0]):
+    if is_first and (theirs := _model_of(ledger, *series[1:])[0]):
         require_agreement(schema, theirs)
     commit = ledger.commit(series, count)
     for other in [each for each in ledger.hidden if each.stem == series.stem]:
@@ -92,7 +102,7 @@ class Staging:
             (ledger := ledger_of(folder)).tidy()
         token = secrets.token_hex(6)
         stem = f"part-{part}.shard" if part else f"part-{ledger.next_turn:06}-{token}"
-        self.schema, format = _model_of(folder, stem, format)
+        self.schema, format = _model_of(ledger, stem, format)
         """The folder's, and then that of this writer's last shard."""
         self.series, self.count, self.hidden_rows = Series(token, stem, format), 0, 0
         self._lease: contextlib.ExitStack | None = None
@@ -101,7 +111,7 @@ class Staging:
 
     def folders_schema(self) -> Any:
         """That of what others have committed by now; None if there is nothing."""
-        return _model_of(self.folder, self.series.stem, None)[0]
+        return _model_of(ledger_of(self.folder), self.series.stem, None)[0]
 
     def add(self, table: Any) -> None:
         """Write one more hidden shard. If this raises, it can be tried again."""
