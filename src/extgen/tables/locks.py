@@ -7,6 +7,7 @@ Other machines cannot see that, so it also renews an empty file in its folder.
 import contextlib
 import os
 import platform
+import sys
 import tempfile
 import threading
 import time
@@ -17,6 +18,7 @@ from extgen.tables.locations import Location
 
 SECONDS_TO_RENEW = 30
 SECONDS_TO_LAPSE = 300
+_inside: set[tuple[int, str]] = set()
 
 
 @contextlib.contextmanager
@@ -39,11 +41,19 @@ def _lock(path: str, flags: int, *, waits: bool) -> Iterator[bool | None]:
                 fcntl.flock(descriptor, fcntl.LOCK_UN)
 
 
-def locked(folder: Location) -> contextlib.AbstractContextManager[object]:
+@contextlib.contextmanager
+def locked(folder: Location) -> Iterator[None]:
     """Keep the machine's other writers out of a local folder."""
-    if folder.is_local:
-        return _lock(folder.path, os.O_RDONLY, waits=True)
-    return contextlib.nullcontext()
+    with contextlib.ExitStack() as held:
+        # A forgotten writer may be collected, and write, while this thread is in here.
+        if (
+            folder.is_local
+            and (key := (threading.get_ident(), folder.path)) not in _inside
+        ):
+            _inside.add(key)
+            held.callback(_inside.remove, key)
+            held.enter_context(_lock(folder.path, os.O_RDONLY, waits=True))
+        yield
 
 
 def _ending() -> str:
@@ -73,7 +83,8 @@ def leased(folder: Location, token: str) -> Iterator[None]:
     with _lock(_lock_path(lease), os.O_RDWR | os.O_CREAT, waits=False):
         try:
             renew()
-            threading.Thread(target=keep_renewing, daemon=True).start()
+            if not sys.is_finalizing():  # when starting one would hang or raise
+                threading.Thread(target=keep_renewing, daemon=True).start()
             yield
         finally:
             ended.set()

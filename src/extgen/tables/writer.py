@@ -1,6 +1,5 @@
 """`Writer`, `recover` and `to_arrow`."""
 
-import contextlib
 import operator
 import os
 import threading
@@ -154,17 +153,17 @@ class Writer(Generic[_R]):
     def _end_shard(self) -> None:
         self._join_waiting()
         if self._chunks:
-            table = None
-            # Others may have filled an empty folder. If these rows do not fit theirs,
-            # the commit refuses them, once they are on the disk.
-            if not (staging := self._staging).count and not staging.schema:
-                with contextlib.suppress(FieldTypeError):
-                    self._maker.follow(staging.folders_schema())
-                    table = self._maker.table(self._chunks)
-                if table is None:
-                    self._maker.follow(None)
-            staging.add(table or self._maker.table(self._chunks))
+            self._staging.add(self._table())
         self._chunks, self._size = [], 0
+
+    def _table(self) -> Any:
+        if self._staging.schema is None:  # others may have filled the folder since
+            try:
+                self._maker.follow(self._staging.folders_schema())
+                return self._maker.table(self._chunks)
+            except FieldTypeError:  # the commit refuses them, once they are on the disk
+                self._maker.follow(None)
+        return self._maker.table(self._chunks)
 
     def _join_waiting(self) -> None:
         if self._waiting:

@@ -17,7 +17,7 @@ import extgen
 from extgen import AnonymousRecord as R
 from extgen.codegen.commands.cli import main
 from extgen.tables import Dataset, Writer, locks, recover
-from extgen.tables.locations import Location
+from extgen.tables.locations import Location, locate
 
 ROW = 8
 """A `shard_bytes` that gives each row a shard."""
@@ -87,6 +87,28 @@ def test_a_writer_that_is_never_closed_loses_nothing(tmp_path):
         write(tmp_path, (n or sys.exit(0) for n in (8, 0)), format=None)
     assert ours(tmp_path) == []
     assert recover(tmp_path) == 2 and ours(tmp_path) == [7, 8]
+
+
+def test_a_writer_that_is_collected_during_a_commit(tmp_path):
+    forgotten = Writer(tmp_path, R)
+    forgotten.append(R(id=7))
+    with pytest.warns(RuntimeWarning), locks.locked(locate(tmp_path, None)):
+        del forgotten
+    assert recover(tmp_path) == 1
+
+
+def test_a_writer_that_is_open_when_python_exits(tmp_path):
+    script = """if True:
+        import sys
+        from extgen import AnonymousRecord as R
+        from extgen.tables import Writer
+        writer = Writer(sys.argv[1], R, format="parquet")
+        writer.append(R(id=7))
+    """
+    command = [sys.executable, "-c", script, tmp_path]
+    ran = subprocess.run(command, capture_output=True, timeout=60)
+    assert b"1 rows since its last commit" in ran.stderr
+    assert recover(tmp_path) == 1 and ours(tmp_path) == [7]
 
 
 @pytest.mark.parametrize("discard", [False, True])
