@@ -54,6 +54,11 @@ def _options() -> argparse.Namespace:
 
 
 def _run(names: Sequence[str], targets_only: bool) -> dict[str, list[Row]]:
+    if "jit" in names:
+        import jax
+
+        # Before JAX first runs. Otherwise a call's time varies by which thread wakes first.
+        jax.config.update("jax_cpu_enable_async_dispatch", False)
     tables: dict[str, list[Row]] = {}
     for name in names:
         for case in catalogue.cases(name, targets_only):

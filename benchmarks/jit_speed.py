@@ -13,9 +13,6 @@ from benchmarks.cases import Candidate, Case
 from benchmarks.timing import call_meter
 from benchmarks.workloads import jitted
 
-# Otherwise a call takes one of two times, by which thread wakes first, whatever it is given.
-jax.config.update("jax_cpu_enable_async_dispatch", False)
-
 _LEAVES_A_BURST = 500
 _WORKLOADS: dict[str, Any] = {
     "five arrays": jitted.Arrays,
