@@ -22,7 +22,7 @@ NEEDS = [
     ),
     # These use what the library itself gained later.
     ("torch", "2.6", r"what_torch_saved|torch_load_trusts"),
-    ("jax", "0.5", r"test_jax\.py.*(key_paths|optax_updates|control_flow_refuses)"),
+    ("jax", "0.5", r"test_jax\.py.*control_flow_refuses"),
     ("jax", "0.8", r"jax_integers.*the_fix_works|an_integer_never_wraps"),
     ("jax", "0.10", r"a_pickled_tree_definition|test_refusals\[value7"),
     ("pydantic", "2.7", r"dumping_by_the_value"),

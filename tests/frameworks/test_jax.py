@@ -21,7 +21,10 @@ def on_host(value):
 
 
 def paths(value):
-    return [jax.tree_util.keystr(path) for path, _ in jax.tree.leaves_with_path(value)]
+    return [
+        jax.tree_util.keystr(path)
+        for path, _ in jax.tree_util.tree_leaves_with_path(value)
+    ]
 
 
 def test_leaves_are_those_of_flatten(zoo):
@@ -38,7 +41,7 @@ def test_key_paths_have_one_ordinary_key_a_step(zoo):
     tree = samples.tree(zoo)
     assert paths(tree) == samples.TREE_PATHS
     keys = jax.tree_util
-    found = [path for path, _ in jax.tree.leaves_with_path(tree)]
+    found = [path for path, _ in jax.tree_util.tree_leaves_with_path(tree)]
     assert found[2] == (keys.GetAttrKey("layers"), keys.SequenceKey(0))
     assert found[4] == (keys.GetAttrKey("table"), keys.DictKey("a"))
     # The static item before it leaves a gap, which no sequence has.
@@ -176,7 +179,9 @@ def test_named_dimensions_may_be_symbolic(zoo):
 def test_optax_updates_a_record_of_parameters(zoo):
     layer = to_framework(zoo.Dense(np.ones((2, 3)), np.ones(3)), "jax")
     gradient = jax.tree.map(lambda x: x * 5, layer)
-    is_weight = jax.tree.map_with_path(lambda path, _: path[-1].name == "w", layer)
+    is_weight = jax.tree_util.tree_map_with_path(
+        lambda path, _: path[-1].name == "w", layer
+    )
     optimizer = optax.adamw(0.1, weight_decay=1.0, mask=is_weight)
     updates, _ = jax.jit(optimizer.update)(gradient, optimizer.init(layer), layer)
     updated = optax.apply_updates(layer, updates).validate()

@@ -3,11 +3,14 @@
 import inspect
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import extgen
+from tests.migrating import Migration
 
 DATACLASSES = '''
     import abc
@@ -127,23 +130,18 @@ def test_dataclasses(migration):
     assert new.Series.values.__doc__ == "One a day."
 
 
-def test_the_stub_passes_the_checkers(migration):
+def type_checked():
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        stub = Migration(Path(folder), patch).stub(DATACLASSES)
+    return {"converted_series_stub.py": stub.text}
+
+
+def test_the_stub_passes_ruff(migration):
     migration.stub(DATACLASSES)
-    for command in (
-        ["mypy", "--strict"],
-        [
-            "ruff",
-            "check",
-            "--isolated",
-            "--select=E,F,I,B,RUF",
-            "--ignore=F401,I001,E302,E305",
-        ],
-    ):
-        command = [sys.executable, "-m", *command, migration.path]
-        result = subprocess.run(
-            command, cwd=migration.path.parent, capture_output=True, text=True
-        )
-        assert result.returncode == 0, result.stdout
+    rules = ["--isolated", "--select=E,F,I,B,RUF", "--ignore=F401,I001,E302,E305"]
+    command = [sys.executable, "-m", "ruff", "check", *rules, migration.path]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout
 
 
 def test_named_tuples(migration):
