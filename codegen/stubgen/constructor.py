@@ -42,10 +42,11 @@ def write_constructor(rewrite: Rewrite, indent: str) -> list[str]:
 
 def _needs_one(rewrite: Rewrite) -> bool:
     fields = rewrite.layout.fields
+    own = {each.name for each in rewrite.layout.own_fields}
     order = [*rewrite.inherited, *rewrite.borrowed, *rewrite.layout.own_fields]
     return (
         [each.name for each in fields] != [*dict.fromkeys(each.name for each in order)]
-        or len({each.field.kw_only for each in rewrite.layout.own_fields}) > 1
+        or len({each.field.kw_only for each in order if each.name in own}) > 1
         or any(
             each.field.converts
             or each.field.factory_takes_self

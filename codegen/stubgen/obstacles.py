@@ -54,11 +54,9 @@ def obstacles(survey: Survey, layout: Layout) -> Iterator[Obstacle]:
     if kind in _OF_KIND:
         yield Obstacle(_OF_KIND[kind])
     if kind is Kind.EXTENSION_TYPE:
-        text = "TensorFlow takes it in places where it takes no record"
-        yield Obstacle(text, is_lost=False)
+        yield Obstacle("TensorFlow takes it where it takes no record", is_lost=False)
     if layout.node is None:
-        text = "no class statement at the top of its module makes it"
-        yield Obstacle(text, is_lost=False)
+        yield Obstacle("no class statement at the top level makes it", is_lost=False)
     elif any(isinstance(base, ast.Call) for base in layout.node.bases):
         yield Obstacle("a call makes its base", is_lost=False)
     yield from map(Obstacle, _in_the_header(layout))
@@ -67,9 +65,11 @@ def obstacles(survey: Survey, layout: Layout) -> Iterator[Obstacle]:
     for declared in layout.own_fields:
         for text, is_lost in _in_a_field(survey, declared):
             yield Obstacle(f"`{declared.name}` {text}", declared.line, is_lost)
-    if len({each.field.kw_only for each in layout.own_fields}) > 1:
-        text = "only some of its fields are passed by keyword"
-        yield Obstacle(text, is_lost=False)
+    # A field that a stub declares again is passed as its parent's was.
+    own = {each.name for each in layout.own_fields}
+    kin = [survey.layout(base) for base in cls.__mro__ if kind_of(base)]
+    if len({f.field.kw_only for each in kin for f in each.fields if f.name in own}) > 1:
+        yield Obstacle("only some of its fields are passed by keyword", is_lost=False)
     yield from _as_a_tree(survey, layout)
     yield from map(Obstacle, survey.misuses.of(cls))
 
@@ -90,8 +90,7 @@ def _in_the_bases(layout: Layout) -> Iterator[Obstacle]:
     cls = layout.cls
     if issubclass(cls, dict | list) and kind_of(cls) is not Kind.OUTPUT:
         yield Obstacle(f"a record cannot derive from {cls.__bases__[-1].__name__}")
-    last = [base for base in cls.__bases__ if kind_of(base)][-1:]
-    for base in displaced_bases(cls, next(iter(last), None)):
+    for base in displaced_bases(cls, next(filter(kind_of, cls.__bases__[::-1]), None)):
         yield Obstacle(f"a record cannot derive from {base.__name__}", is_lost=False)
     for base in cls.__mro__[1:]:
         if kind_of(base) or base in dropped_bases(cls) | COMMON_BASES:
@@ -113,14 +112,15 @@ def _among_the_members(layout: Layout) -> Iterator[Obstacle]:
         elif name in ("__init__", "__check_init__"):
             yield Obstacle(f"it has its own {name}", node, is_lost=False)
         elif kind_of(cls) is Kind.EQUINOX and not node.decorator_list:
-            text = "the bound methods of an equinox.Module are trees"
-            yield Obstacle(text, node, is_lost=False)
+            yield Obstacle("equinox makes its bound methods trees", node, is_lost=False)
     for name in HOOKS:
         if hook is not None and hook.computes and hook.node.name == name:
             text = f"its {name} does more than check, and `replace` runs only checks"
             yield Obstacle(text, methods.get(name), is_lost=name in methods)
-        elif hook is None and name in vars(cls) and kind_of(cls) is not Kind.OUTPUT:
+        elif hook is None and name in vars(cls):
             yield Obstacle(f"its {name} would run only where it is called")
+    if "__eq__" in methods and "__hash__" not in methods and cls.__hash__ is not None:
+        yield Obstacle("it has its own __eq__, so it would lose its hash")
     if writer_of_constructor(cls) not in (None, cls):
         yield Obstacle("it inherits an __init__", is_lost=False)
     for name in ("__eq__", "__repr__", "__hash__"):
@@ -165,8 +165,7 @@ def _as_a_tree(survey: Survey, layout: Layout) -> Iterator[Obstacle]:
         yield Obstacle("its leaves would come in another order: that of its fields")
     for base in filter(kind_of, cls.__bases__):
         if (survey.layout(base).leaves is None) != (layout.leaves is None):
-            text = f"only one of it and {base.__name__} is a tree"
-            yield Obstacle(text, is_lost=False)
+            yield Obstacle(f"only it or {base.__name__} is a tree", is_lost=False)
     if kind_of(cls) is Kind.NAMED_TUPLE and not layout.frameworks:
         files = values.project.files if holds_arrays(cls) else values.files_naming(cls)
         for file in files:

@@ -47,6 +47,7 @@ LOSSES = [
     (CLASS + "def f(): json.loads('', object_hook=Box)", "hands it to json.loads"),
     (CLASS + "def f():\n    import tyro", "uses tyro"),
     (CLASS + "def f():\n    class Sub(Box): y: int", "extends it, in Sub"),
+    (FROZEN + "    def __eq__(self, other): return True", "would lose its hash"),
     (FROZEN + "def f(b): object.__setattr__(b, 'x', 2)", "with object.__setattr__"),
     (FROZEN + "ERROR = dataclasses.FrozenInstanceError", "expects FrozenInstanceError"),
     (
@@ -70,6 +71,10 @@ LOSSES = [
     ),
 ]
 ONLY_IN_PLACE = [
+    (
+        CLASS + "@dataclass(kw_only=True)\nclass Sub(Box): x: int",
+        "its subclass Sub is not",
+    ),
     (CLASS + "    y: int = field(default=0, kw_only=True)", "only some of its fields"),
     (CLASS + "    y: InitVar[int] = 0", "no parameter or no attribute"),
     (CLASS + "    validate: bool = True", "a member called `validate`"),
