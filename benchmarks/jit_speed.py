@@ -64,7 +64,7 @@ def _case(
     operation: str, label: str, function: Any, cls: Any, values: dict[str, Any]
 ) -> Case:
     compiled = jax.jit(function)
-    target = 1.1 if operation.endswith("out") and cls is not jitted.TrainState else 1.2
+    target = 1.1 if operation.endswith("out") and cls is jitted.WithFloat else 1.2
     candidates = [
         _candidate("extgen", compiled, cls(**values), None),
         _candidate("flax.struct", compiled, _flax_twin(cls)(**values), target),

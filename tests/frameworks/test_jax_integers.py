@@ -111,6 +111,12 @@ def test_orbax_keeps_it(m, tmp_path):
             assert checkpointer.restore(tmp_path / "1", target) == big
 
 
+def test_the_end_of_a_very_large_tree_is_looked_at(m):
+    log = m.Log(info=[[()] * 100_000, [np.array(BIG)]])
+    with pytest.raises(FieldTypeError, match=r"Log.info\[1\]\[0\]"):
+        jax.tree.map(jnp.asarray, log)
+
+
 def test_nested_records_are_flattened_once(m):
     chain = m.Log()
     for _ in range(40):  # which would never end if each level flattened the rest twice

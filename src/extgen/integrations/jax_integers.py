@@ -5,6 +5,7 @@ out of range, and unflattening raises if it comes back in 32 bits. The note make
 unlike others, or a function that is already compiled would be called with no unflattening.
 """
 
+import itertools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -78,10 +79,11 @@ def guarded(layout: Layout) -> tuple[Callable[..., Any], Callable[..., Any]]:
 
 
 def _noted(layout: Layout, value: Any, children: list[Any], static: Any) -> Any:
-    leaves = _leaves(children)
-    if not any(isinstance(leaf, _ARRAYS) for leaf in leaves):
+    parts = children.copy()
+    others = _look_through(parts)
+    if not any(isinstance(part, _ARRAYS) for part in itertools.chain(others, parts)):
         return _Note(static, {})  # type: ignore[arg-type]
-    if not any(_would_wrap(x) for x in leaves if type(x) not in _settled):
+    if not any(map(_would_wrap, others)):
         return static
     steps, step = layout.steps(value), ".{}" if isinstance(value, Record) else "[{}]"
     wide: Any = {}
@@ -93,24 +95,28 @@ def _noted(layout: Layout, value: Any, children: list[Any], static: Any) -> Any:
     return _Note(static, wide)
 
 
-def _leaves(children: list[Any]) -> list[Any]:
-    """In any order, as far as records. JAX would sort keys, and build a definition."""
-    leaves, waiting = [], children.copy()
-    for child in waiting:
-        kind = type(child)
-        if kind in _settled or kind is np.ndarray:
-            leaves.append(child)
-        elif len(waiting) > _MOST_PARTS:
-            return [*jax.tree_util.tree_leaves(children, _is_record)]
-        elif kind is dict or kind is FrozenMapping:
-            waiting += child.values()
+def _look_through(parts: list[Any]) -> list[Any]:
+    """Append what containers hold, and give the leaves that are not settled.
+
+    JAX would take twice as long, since it sorts keys and builds a definition.
+    """
+    others: list[Any] = []
+    for part in itertools.islice(parts, _MOST_PARTS):
+        if (kind := type(part)) in _settled:
+            continue
+        if kind is dict or kind is FrozenMapping:
+            parts += part.values()
         elif issubclass(kind, (tuple, list)):
-            waiting += child
+            parts += part
+        elif issubclass(kind, (jax.Array, jax.core.Tracer, Record)):
+            _settled.add(kind)
         else:
-            if issubclass(kind, (jax.Array, jax.core.Tracer, Record)):
-                _settled.add(kind)
-            leaves += jax.tree_util.tree_leaves(child, _is_record)
-    return leaves
+            others += [part] if kind is np.ndarray else _leaves(part)
+    return others + _leaves(parts[_MOST_PARTS:]) if len(parts) > _MOST_PARTS else others
+
+
+def _leaves(tree: Any) -> list[Any]:
+    return [*jax.tree_util.tree_leaves(tree, _is_record)]
 
 
 def _with_paths(children: Sequence[Any]) -> Any:
