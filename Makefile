@@ -40,10 +40,11 @@ test-oldest:
 	$(PYTEST) -n auto --dist worksteal -m "not slow" --ignore tests/frameworks
 	$(PYTEST) -n 2 --dist loadfile -m "not slow" $(OLDEST_TESTS)
 
+# Hugging Face's datasets needs a newer pyarrow.
 test-oldest-frameworks: BIN = .venv-oldest-frameworks/bin
 test-oldest-frameworks:
 	$(MAKE) .venv-oldest-frameworks/.has-oldest-frameworks VENV=.venv-oldest-frameworks
-	$(PYTEST) -n 2 --dist loadfile $(OLDEST_FRAMEWORK_TESTS)
+	$(PYTEST) -n 2 --dist loadfile -k "not datasets" $(OLDEST_FRAMEWORK_TESTS)
 
 lint: $(VENV)/.has-test
 	$(BIN)/ruff check .

@@ -14,11 +14,15 @@ NEEDS = [
         "2.13",
         r"frameworks.*(compile|saved_export|test_export\b|torch.*export)",
     ),
-    ("torch", "2.13", r"saved_program.*\[torch|agrees_with_numpy\[True-.*torch"),
+    (
+        "torch",
+        "2.13",
+        r"saved_program.*\[torch|traced_value_is_not_cached|agrees_with_numpy\[True-.*torch",
+    ),
     (
         "jax",
         "0.4.35",
-        r"test_jax_saving.*export|may_be_symbolic|jax_export|saved_program.*\[jax",
+        r"test_jax_saving.*export|symbolic|jax_export|saved_program.*\[jax",
     ),
     # These use what the library itself gained later.
     ("torch", "2.6", r"what_torch_saved|torch_load_trusts"),
