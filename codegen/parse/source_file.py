@@ -40,7 +40,12 @@ class Source(ABC):
     @cached_property
     def tree(self) -> ast.Module:
         with warnings.catch_warnings(action="ignore"):  # such as a user's "\d"
-            return ast.parse(self.text)
+            # Under `python -OO`, `ast.parse` drops docstrings from 3.14 on.
+            tree = compile(
+                self.text, "<unknown>", "exec", ast.PyCF_ONLY_AST, optimize=0
+            )
+        assert isinstance(tree, ast.Module)
+        return tree
 
     @cached_property
     def lines(self) -> list[str]:

@@ -183,15 +183,19 @@ class Speller:
         return f"({text})" if "\n" in text else text
 
     def _is_ready(self, expression: Expression) -> bool:
+        symbols = [each for each in expression if isinstance(each, Symbol)]
         if self.checkers_only:  # `Box[int]` may mean nothing at run time
-            homes = {
-                getattr(each, "module", each) for each in expression if each != _ANY
-            }
+            is_plain = all(
+                each.module in (OWN_PARAMETERS, "builtins") or each in _COMMON_TYPES
+                for each in symbols
+            )
             # In quotes, the `T` of `class A[T]` would be hidden from `get_type_hints`.
-            if OWN_PARAMETERS in homes:
-                return homes <= {OWN_PARAMETERS, "builtins", " | ", "[", "]", ", "}
-            return len(expression) == 1 and homes <= {"builtins"}
-        return all(isinstance(p, str) or self.spell(p).ready for p in expression)
+            has_parameter = any(each.module == OWN_PARAMETERS for each in symbols)
+            if not (
+                is_plain and (has_parameter or len(expression) == len(symbols) == 1)
+            ):
+                return False
+        return all(self.spell(each).ready for each in symbols)
 
     def spell(self, symbol: Symbol) -> Spelling:
         """The best name for the symbol here."""

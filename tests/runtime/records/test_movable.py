@@ -43,8 +43,9 @@ def test_a_class_with_arrays_has_it(m):
     assert not hasattr(m.Plain, "to")
     assert m.Nested(None).to("cpu") == m.Nested(None)
     for record in (m.Arrays("a", [1.0]), m.Holder(1.0), m.Nested(m.Holder(1.0))):
+        assert record.to("cpu", non_blocking=True) is record
         with pytest.raises(TypeError, match="has only NumPy arrays"):
-            record.to("cpu", non_blocking=True)
+            record.to("cpu", "float16")
 
 
 def test_a_member_of_that_name_wins(m):
