@@ -7,7 +7,6 @@ takes, all take. Each codec adds enums, containers, and NumPy's dtypes and scala
 
 import base64
 import datetime as dt
-import functools
 import ipaddress
 import math
 import os
@@ -281,10 +280,12 @@ def read_node(tree: Any) -> Any:
     return node.read(*parts)
 
 
-@functools.lru_cache(maxsize=256)
 def text_form(cls: type) -> Text | None:
     """That of the class, or of its nearest ancestor that has one."""
-    return next((TABLE[each].text for each in cls.__mro__ if each in TABLE), None)
+    for each in cls.__mro__:
+        if each in TABLE:
+            return TABLE[each].text
+    return None
 
 
 def is_text_for(cls: type, data: Any) -> bool:

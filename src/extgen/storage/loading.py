@@ -229,5 +229,5 @@ class Loader(Rebuilder):
                 array = exact.convert(array, path, Context())
                 return as_tensor(array, kind.framework, path)
         name = str(kinds[0].framework)
-        reason = f"loading imports nothing, and this is a {TENSOR_CLASSES[name]}"
-        raise wrong_type(path, reason, f"import {name} first")
+        fix = f"loading imports nothing, so import {name} first"
+        raise wrong_type(path, f"a {TENSOR_CLASSES[name]} needs its framework", fix)

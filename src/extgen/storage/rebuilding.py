@@ -60,7 +60,8 @@ class Rebuilder:
 
     def value(self, stored: Any, candidates: Candidates, path: str) -> Any:
         """The live value for one place."""
-        if (cls := type(stored)) is StoredArray:
+        cls: Any = type(stored)
+        if cls is StoredArray:
             if stored.implementation is not None:
                 return self._keys(stored.value, stored.implementation, candidates, path)
             return self.array(stored.value, candidates.only(field_types.Array), path)
@@ -87,8 +88,9 @@ class Rebuilder:
                 key: self.value(item, values, place_of(path, key))
                 for key, item in self.by_key(stored, keys, path).items()
             }
-            factory = [stored.default_factory] if cls is defaultdict else []
-            return cls(*factory, entries)
+            if cls is defaultdict:
+                return defaultdict(stored.default_factory, entries)
+            return cls(entries)
         if cls not in SEQUENCES:
             return stored
         pairs = enumerate(zip(stored, candidates.of_items(len(stored)), strict=True))
