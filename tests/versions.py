@@ -29,6 +29,7 @@ NEEDS = [
     ("jax", "0.5", r"test_jax\.py.*control_flow_refuses"),
     ("jax", "0.8", r"jax_integers.*the_fix_works|an_integer_never_wraps"),
     ("jax", "0.10", r"a_pickled_tree_definition|test_refusals\[value7"),
+    ("pandas", "3.1", r"a_data_frame_of_a_batch"),
     ("pydantic", "2.7", r"dumping_by_the_value"),
 ]
 
