@@ -59,7 +59,13 @@ def set_state(record: Any, state: Any) -> None:
             for index, slot in slots:
                 setattr(record, slot, values[index])
             return
-        state = dict(zip(names.split(), values, strict=True))
+        # A dataclass with slots, since converted to a record, left no names.
+        state = dict(zip(names.split(), values, strict=True)) if names else values
+    elif type(state) is list:  # a frozen one left its values by position
+        if len(state) != len(schema.names):
+            reason = f"a pickle of {cls.__name__} has {len(state)} values by position"
+            raise TypeError(f"{reason}; open it with the fields that it was made with")
+        state = dict(zip(schema.names, state, strict=True))
     stored, given = {}, state
     if state.keys() != schema.fields.keys():
         names = [name for name in state if not name.startswith(FORM_SLOT)]

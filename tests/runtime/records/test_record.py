@@ -1,6 +1,7 @@
 """The members of generated records."""
 
 import copy
+import dataclasses
 import inspect
 import math
 import pickle
@@ -350,3 +351,21 @@ def test_equality_of_containers_put_in_as_leaves(m):
         return m.Point.unflatten(("p",), [[np.ones(2), {"k": np.full(2, last)}]])
 
     assert holding(1) == holding(1) != holding(2)
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_the_pickle_of_a_dataclass_with_slots_opens_as_its_record(
+    build, frozen, monkeypatch
+):
+    m = build("class R(RecordStub):\n    b: int\n    a: str")
+
+    def pickled(**values):
+        old = dataclasses.make_dataclass("R", values, slots=True, frozen=frozen)
+        old.__module__ = m.__name__
+        with monkeypatch.context() as patch:
+            patch.setattr(m, "R", old)
+            return pickle.dumps(old(**values))
+
+    assert pickle.loads(pickled(b=1, a="x")) == m.R(1, "x")
+    with pytest.raises(TypeError, match="a pickle of R"):
+        pickle.loads(pickled(b=1))
