@@ -178,7 +178,7 @@ WRITERS = {
 
 
 @pytest.mark.parametrize("tool", WRITERS)
-def test_filters_joins_and_aggregates(f, tool, tmp_path, datasets):
+def test_filters_joins_and_aggregates(f, tool, tmp_path, request):
     columns = PETS | {"kind": map(f.Kind, PETS["kind"])}
     columns["born"] = np.array(PETS["born"], "M8[us]")
     pets = [*map(f.Pet, *columns.values())]
@@ -189,7 +189,7 @@ def test_filters_joins_and_aggregates(f, tool, tmp_path, datasets):
     ]
     cases = [(f.Pet, pets[:0:-1]), (f.Joined, joined), (f.Total, totals), (f.Pet, [])]
     make = globals()[f"by_{tool}"]
-    tables = make(datasets) if tool == "datasets" else make()
+    tables = make(request.getfixturevalue(tool)) if tool == "datasets" else make()
     for number, (table, (cls, rows)) in enumerate(zip(tables, cases, strict=True)):
         found = [from_arrow(table, cls)]
         for index, write in enumerate(WRITERS[tool]):
@@ -314,6 +314,7 @@ def test_any_column_without_a_class(sql, value, tmp_path):
     assert found == value
 
 
+@pytest.mark.skipif(pa.cpp_version_info < (21,), reason="Parquet gives bare bytes")
 def test_a_uuid_is_text_in_a_file_too(f, tmp_path):
     relation = duckdb.sql(f"SELECT 1 AS id, '{uuid.UUID(int=1)}'::UUID AS split")
     relation.write_parquet(str(tmp_path / "a.parquet"))
@@ -326,6 +327,7 @@ def test_lists_of_numbers_without_a_class():
     assert dataset[0].x.tolist() == [1, 2] and dataset[1].x == (None, 1)
 
 
+@pytest.mark.slow
 def test_a_period_is_refused_where_pandas_is_not_loaded(tmp_path):
     periods = pd.period_range("2020-01", periods=2, freq="M")
     pd.DataFrame({"month": periods}).to_parquet(tmp_path / "a.parquet")

@@ -80,28 +80,28 @@ def records(build_once):
     ]
 
 
-def through_pyarrow(folder, path, datasets):
+def through_pyarrow(folder, path, request):
     pq.write_table(table := pq.read_table(folder)[::-1], path)
     return table
 
 
-def through_pandas(folder, path, datasets):
+def through_pandas(folder, path, request):
     (frame := pd.read_parquet(folder).iloc[::-1]).to_parquet(path)
     return frame
 
 
-def through_pandas_with_arrow_types(folder, path, datasets):
+def through_pandas_with_arrow_types(folder, path, request):
     frame = pd.read_parquet(folder, dtype_backend="pyarrow").iloc[::-1]
     frame.to_parquet(path)
     return frame
 
 
-def through_polars(folder, path, datasets):
+def through_polars(folder, path, request):
     (frame := pl.read_parquet(f"{folder}/*.parquet").reverse()).write_parquet(path)
     return frame
 
 
-def through_duckdb(folder, path, datasets):
+def through_duckdb(folder, path, request):
     files = f"read_parquet('{folder}/*.parquet', filename=true, file_row_number=true)"
     relation = duckdb.sql(
         f"SELECT * EXCLUDE (filename, file_row_number) FROM {files} "
@@ -111,7 +111,8 @@ def through_duckdb(folder, path, datasets):
     return relation
 
 
-def through_datasets(folder, path, datasets):
+def through_datasets(folder, path, request):
+    datasets = request.getfixturevalue("datasets")
     table = datasets.Dataset.from_parquet(f"{folder}/*.parquet", cache_dir=f"{path}.d")
     table = table.select(range(len(table))[::-1])
     table.to_parquet(path)
@@ -119,9 +120,9 @@ def through_datasets(folder, path, datasets):
 
 
 @pytest.mark.parametrize("trip", [v for k, v in globals().items() if "through_" in k])
-def test_every_row_comes_back(trip, records, write, tmp_path, datasets):
+def test_every_row_comes_back(trip, records, write, tmp_path, request):
     folder, path = write(records, "parquet", shard_bytes=1000), tmp_path / "a.parquet"
-    table, cls = trip(folder, path, datasets), type(records[0])
+    table, cls = trip(folder, path, request), type(records[0])
     assert len(Dataset(folder).shards) > 1
     for dataset in Dataset(path, cls), from_arrow(table, cls):
         for found, record in zip(dataset, records[::-1], strict=True):
