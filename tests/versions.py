@@ -6,41 +6,39 @@ import re
 import pytest
 from packaging.version import Version
 
-# A package, the version from which the tests pass, and patterns of their ids.
-NEEDS = [
+# For a package and a version, the patterns of the ids of the tests that need it.
+NEEDS = {
     # Features that the manual gives a version for.
-    (
-        "torch",
-        "2.13",
+    ("torch", "2.13"): [
         r"frameworks.*(compile|saved_export|test_export\b|torch.*export)",
-    ),
-    (
-        "torch",
-        "2.13",
-        r"saved_program.*\[torch|traced_value_is_not_cached|agrees_with_numpy\[True-.*torch",
-    ),
-    (
-        "jax",
-        "0.4.35",
-        r"test_jax_saving.*export|symbolic|jax_export|saved_program.*\[jax",
-    ),
-    # These use what the library itself gained later.
-    ("torch", "2.6", r"what_torch_saved|torch_load_trusts"),
-    ("jax", "0.5", r"test_jax\.py.*control_flow_refuses"),
-    ("jax", "0.8", r"jax_integers.*the_fix_works|an_integer_never_wraps"),
-    ("jax", "0.10", r"a_pickled_tree_definition|test_refusals\[value7"),
-    ("pandas", "3.1", r"a_data_frame_of_a_batch"),
-    ("pydantic", "2.7", r"dumping_by_the_value"),
-]
+        r"saved_program.*\[torch",
+        r"traced_value_is_not_cached",
+        r"agrees_with_numpy\[True-.*torch",
+    ],
+    ("jax", "0.4.35"): [
+        r"test_jax_saving.*export",
+        r"frameworks.*(symbolic|jax_export|saved_program.*\[jax)",
+    ],
+    # These call what the library itself gained later, or read its pickles from then.
+    ("torch", "2.6"): ["what_torch_saved", "torch_load_trusts"],
+    ("jax", "0.5"): [r"test_jax\.py.*control_flow_refuses"],
+    ("jax", "0.8"): ["jax_integers.*the_fix_works", "an_integer_never_wraps"],
+    ("jax", "0.10"): ["a_pickled_tree_definition", r"test_refusals\[value7"],
+    ("numpy", "2"): [
+        r"compat/test_release2.*(pickle|a_spec|another_value|each_sample|test_options)"
+    ],
+    ("pandas", "3.1"): ["a_data_frame_of_a_batch"],
+    ("pydantic", "2.7"): ["dumping_by_the_value"],
+}
 
 
 def skip_what_needs_more(items):
-    for package, version, pattern in NEEDS:
+    for (package, version), patterns in NEEDS.items():
         try:
             installed = importlib.metadata.version(package)
         except importlib.metadata.PackageNotFoundError:
             continue
         if Version(installed) < Version(version):
             for item in items:
-                if re.search(pattern, item.nodeid):
+                if any(re.search(pattern, item.nodeid) for pattern in patterns):
                     item.add_marker(pytest.mark.skip(f"needs {package} {version}"))
