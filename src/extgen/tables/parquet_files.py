@@ -10,6 +10,9 @@ from extgen.runtime.interface import FormatError
 from extgen.tables.checksums import CheckedFile, damaged
 from extgen.tables.positions import split, starts_of
 
+_TOO_LARGE = pa.ArrowNotImplementedError, pa.ArrowInvalid, pa.ArrowCapacityError
+"""What pyarrow's versions raise for a batch with over 2 GiB of text, among other things."""
+
 
 def _opened(file: CheckedFile, footer: Any, int96_unit: str = "us") -> Any:
     """A reader for one use, in this thread: others may read too, or fork."""
@@ -69,8 +72,8 @@ class ParquetFile:
                 return pa.Table.from_batches(
                     reader.iter_batches(size, groups, names, False)
                 )
-            except pa.ArrowNotImplementedError:  # as with 2 GiB of text inside lists
-                if size == 1:
+            except _TOO_LARGE:
+                if size <= 1 + count // 512:
                     raise
             return pa.concat_tables(decoded(unit, [n], 1 + size // 8) for n in groups)
 

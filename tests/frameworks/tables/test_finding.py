@@ -284,7 +284,8 @@ def test_what_pyarrow_cannot_read_is_not_called_damage(tmp_path):
     assert from_arrow(frame.cast(pl.Int64))[0].id == 1
 
 
-def test_a_row_group_that_pyarrow_gives_in_parts(m, tmp_path, monkeypatch):
+@pytest.mark.parametrize("error", [pa.ArrowNotImplementedError, pa.ArrowInvalid])
+def test_a_row_group_that_pyarrow_gives_in_parts(m, tmp_path, monkeypatch, error):
     """As it does one with over 2 GiB of text, which is too slow to make here."""
     rows = [{"tree": {"words": [str(n)] * n}} for n in range(20)]
     pq.write_table(pa.Table.from_pylist(rows), tmp_path / "a.parquet")
@@ -292,7 +293,7 @@ def test_a_row_group_that_pyarrow_gives_in_parts(m, tmp_path, monkeypatch):
 
     def limited(self, size, *arguments, **options):
         if size > 5:
-            raise pa.ArrowNotImplementedError("chunked array outputs")
+            raise error("it is too large")
         yield from whole(self, size, *arguments, **options)
 
     expected = list(Dataset(tmp_path))

@@ -24,7 +24,7 @@ import extgen
 from extgen.tables import Dataset, batches, from_arrow, pieces, staging, to_arrow
 
 USES = """
-from typing import assert_type, cast
+from typing import Any, assert_type, cast
 
 import numpy as np
 import torch.utils.data
@@ -35,9 +35,10 @@ from viewed import Row
 dataset = Dataset(["a", "b"], Row)
 assert_type(dataset[np.int64(3)], Row)
 assert_type(dataset[3], Row)
+assert_type(Dataset("a"), Dataset[Any])
 assert_type(dataset[[3]] + dataset[np.arange(2)] + dataset[torch.ones(2)], Dataset[Row])
 assert_type(next(dataset.batches(2)), Row)
-assert_type(next(dataset.batches(2, collate=len)), int)
+assert_type(next(dataset.batches(2, collate=len, seed=0)), int)
 torch.utils.data.DataLoader(cast("torch.utils.data.Dataset[Row]", dataset))
 dataset["id"]  # wrong
 """
