@@ -1,6 +1,7 @@
 """Makes a dataset's pieces, and refuses at once a source that cannot give the class."""
 
 import os
+from types import SimpleNamespace
 from typing import Any
 
 import pyarrow as pa
@@ -24,7 +25,6 @@ def of_files(
     cls, found = _class(cls), finding.files_of(source, filesystem)
     files: list[Source] = []
     needed: dict[bytes, list[str]] = {}
-    first = None
     for (listed, _), keys in zip(found, _keys_of(found, cls), strict=True):
         with footers.reading(path := listed.location.path):
             footer = footers.footer_of(listed)
@@ -33,13 +33,10 @@ def of_files(
             for name, value in keys.items():
                 schema = schema.append(pa.field(name, value.type))
             if (text := schema.serialize().to_pybytes()) not in needed:
-                stored = layout.note_in(schema.metadata).name
-                rows = repr(stored) if stored else f"the columns {sorted(schema.names)}"
-                if cls is None and rows != (first := first or rows):
-                    raise FormatError(
-                        f"it holds {rows}, but {files[0].name} holds {first}; move it "
-                        "out of the dataset, or name the class to read both as"
-                    )
+                if not needed:
+                    first = schema
+                elif cls is None:
+                    _require_alike(schema, first, files[0].name)
                 needed[text] = selection.needed(schema, cls, ignore_extra)
             files.append(file := File(path, contents.counts, footer.size))
             file.filesystem, file.hidden = listed.location.filesystem, listed.hidden
@@ -49,6 +46,19 @@ def of_files(
             file.weights = contents.weights([n for n in needed[text] if n not in keys])
             file.keep(footer, cache)
     return Pieces(files, cls, ignore_extra, cache)
+
+
+def _require_alike(schema: Any, first: Any, path: str) -> None:
+    """Without a class, files must name one class, or else have the same columns."""
+    held = [layout.note_in(each.metadata).name for each in (schema, first)]
+    if None in held:
+        names = ({*selection.needed(each, None, False)} for each in (schema, first))
+        held = [f"the columns {sorted(own - {layout.SHAPES})}" for own in names]
+    if held[0] != held[1]:
+        raise FormatError(
+            f"it holds {held[0]}, but {path} holds {held[1]}; move it out of the "
+            "dataset, or name the class to read both as"
+        )
 
 
 def _lacks(schema: Any, key: str, cls: Any) -> bool:
@@ -93,11 +103,16 @@ def _table_in(given: Any) -> Any:
             "`__arrow_c_stream__`, as those of pyarrow, pandas, Polars and DuckDB do, "
             f"got {describe(given)}"
             + "; for a path, use Dataset" * isinstance(given, str | os.PathLike)
+            + "; call its collect() first" * hasattr(given, "collect")
         )
     if isinstance(given, pa.Table):
         return given
+    capsule = (
+        given.__arrow_c_stream__()
+    )  # the errors of its own library stay as they are
     try:
-        reader = pa.RecordBatchReader.from_stream(given)
+        made = SimpleNamespace(__arrow_c_stream__=lambda requested_schema=None: capsule)
+        reader = pa.RecordBatchReader.from_stream(made)
     except pa.ArrowException as error:
         raise footers.unsupported(error) from error
     return reader.read_all()

@@ -83,7 +83,10 @@ class InMemory(Source):
     def __init__(self, table: Any) -> None:
         self.schema, self._whole, batches = table.schema, table, table.to_batches()
         self.counts = [len(batch) for batch in batches]
-        self.weights = [batch.nbytes for batch in batches]
+        try:
+            self.weights = [batch.nbytes for batch in batches]
+        except TypeError:  # pyarrow 18 has none for the views that hold Polars' text
+            self.weights = [batch.get_total_buffer_size() for batch in batches]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "batches" in state:  # as 0.2 pickled it

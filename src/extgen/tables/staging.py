@@ -70,7 +70,7 @@ def _model_of(ledger: Ledger, stem: str, format: str | None) -> tuple[Any, str]:
                 f"in {format} ones; pass format={theirs!r}, or use another folder"
             )
         return footer.schema, theirs
-    return None, format or "arrow"
+    return None, format or ("parquet" if folder.name.endswith(".parquet") else "arrow")
 
 
 def _publish(ledger: Ledger, series: Series, count: int, schema: Any) -> Commit:

@@ -207,8 +207,9 @@ class Writer(Generic[_R]):
         if staging.hidden_rows:
             facts.append(
                 f"the {staging.hidden_rows:,} rows since its last commit are in hidden "
-                "shards; publish them with extgen.tables.recover(folder), or else run the "
-                "job again and delete them with recover(folder, discard=True)"
+                "shards; run the job again and delete them with extgen.tables.recover("
+                "folder, discard=True), or, unless they were to replace a part, publish "
+                "them with recover(folder)"
             )
         text = f"a Writer on {staging.folder.path} did not close: {'; '.join(facts)}"
         if facts and isinstance(error, Exception | KeyboardInterrupt):

@@ -236,6 +236,11 @@ def test_a_writer_keeps_the_format_and_the_class(m, samples, tmp_path):
     assert list(Dataset(tmp_path)) == samples
 
 
+def test_a_folder_that_is_named_parquet_gets_parquet(tmp_path):
+    write(tmp_path / "out.parquet", [0], format=None)
+    assert theirs(tmp_path / "out.parquet") == [0]
+
+
 def test_the_only_part_may_change_altogether(m, samples, tmp_path):
     write(tmp_path, range(3), part="all", shard_bytes=ROW)
     with Writer(tmp_path, m.Sample, part="all") as writer:

@@ -61,7 +61,7 @@ def test_a_writer_adds_to_partitions(m, tmp_path):
     frame.write_parquet(tmp_path, partition_by="split")
     with Writer(tmp_path, m.Part) as writer:
         writer.append(m.Part(3, "c"))
-    assert ids(tmp_path, m.Part) == [0, 1, 2, 3]
+    assert ids(tmp_path, m.Part) == ids(tmp_path) == [0, 1, 2, 3]
     assert len(list(tmp_path.glob("*.parquet"))) == 1
 
 
@@ -282,6 +282,10 @@ def test_what_pyarrow_cannot_read_is_not_called_damage(tmp_path):
         with pytest.raises(extgen.FormatError, match=r"pyarrow .* cannot read it"):
             Dataset(read) if type(read) is str else from_arrow(read)
     assert from_arrow(frame.cast(pl.Int64))[0].id == 1
+    with pytest.raises(pa.ArrowInvalid, match="column id"):
+        from_arrow(pd.DataFrame({"id": [1, "a"]}))
+    with pytest.raises(TypeError, match=r"collect\(\)"):
+        from_arrow(frame.lazy())
 
 
 @pytest.mark.parametrize("error", [pa.ArrowNotImplementedError, pa.ArrowInvalid])
