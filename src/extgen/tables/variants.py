@@ -124,12 +124,13 @@ class ArrayVariant(Variant):
         self.is_text, self.is_time = dtype.kind in "US", elements.is_time(dtype)
         self.last_open = max([n for n, s in enumerate(sizes) if s is None], default=0)
         self.overhead = _OFFSET * (None in sizes)
-        self.is_plain = not (self.is_text or self.is_time or self.last_open)
+        self.is_plain = not (self.is_text or self.is_time or self.last_open > 1)
 
     def cell(self, value: Array) -> Cell:
         shape, tally = value.shape, self.tally
-        if self.is_plain:
-            tally.size += value.nbytes + self.overhead
+        lists = self.last_open and shape[0]
+        if self.is_plain and (lists or not self.last_open):
+            tally.size += value.nbytes + _OFFSET * lists + self.overhead
             return self, value.tobytes(), shape
         if self.is_time:
             elements.require_range(value)
