@@ -32,6 +32,7 @@ TABLES = {
         "slice": "batch_speed.selections",
         "assign": "batch_speed.assignment",
         "nested-batches": "nested_batches.cases",
+        "batch-cliffs": "batch_cliffs.cases",
         "tensor-batches": "tensor_batches.cases",
     },
     "scaling": {"scaling": "scaling.cases"},

@@ -81,7 +81,7 @@ def _written(statement: Statement) -> object:
 
 def _arrays(value: Any) -> Any:
     if isinstance(value, Sentence):
-        return [value.source, value.target, value.text.tolist()]
+        return [value.source, value.target, list(value.text)]
     if isinstance(value, Transition):
         return value.flatten()[0]
     if not isinstance(value, Mapping):

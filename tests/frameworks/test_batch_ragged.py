@@ -59,6 +59,20 @@ def test_they_agree_with_numpy(g, framework, side):
     assert all(isinstance(leaf, TENSOR[framework]) for leaf in leaves(chosen))
 
 
+@either
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_long_records_are_padded_alike(m, framework, side):
+    samples, options = [boxes(m, 1), boxes(m, 3)], {
+        "side": side,
+        "sizes": {"n": 10_000},
+    }
+    batch, _ = extgen.pad_stack(
+        to_framework(samples, framework), {"labels": -1}, **options
+    )
+    expected, _ = extgen.pad_stack(samples, {"labels": -1}, **options)
+    assert batch == to_framework(expected, framework)
+
+
 def test_gradients_pass_through(m):
     def loss(values):
         samples = [m.Counted(values[:1], 1), m.Counted(values, 3)]

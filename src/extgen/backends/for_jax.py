@@ -113,6 +113,12 @@ class Jax(Backend):
             return jax.device_put(batch, *like.devices())
         return batch
 
+    def where(self, mask: Any, a: Any, b: Any) -> Any:
+        for like in (a, b):  # JAX splits a mask by itself only while it broadcasts it
+            if mask.shape == like.shape and any(axes := _explicit_axes(like)):
+                mask = jax.sharding.reshard(mask, _split_by(axes, like))
+        return jnp.where(mask, a, b)
+
     def put_rows(self, array: Any, rows: Any, values: Any, may_repeat: bool) -> Any:
         if may_repeat:  # a scatter may keep any write, so the others go out of bounds
             size, flat = len(array), self.as_positions(rows, array).ravel()

@@ -25,7 +25,7 @@ _SIGNED = {
     if hasattr(torch, f"uint{bits}")
 }
 """PyTorch cannot scatter these dtypes, but it can their views."""
-PLAIN_LENGTHS[torch.Tensor] = torch.Tensor.__mro__[1].__len__  # type: ignore[attr-defined]
+PLAIN_LENGTHS[torch.Tensor] = torch.Tensor.__mro__[1].__len__
 
 
 class Torch(Backend):
@@ -166,7 +166,7 @@ class Torch(Backend):
         dtypes = map(attrgetter("dtype"), arrays)  # which `stack` would promote
         try:
             is_alike = countOf(dtypes, arrays[0].dtype) == len(arrays)
-            return torch.stack(arrays) if is_alike else None  # type: ignore[arg-type]
+            return torch.stack(arrays) if is_alike else None
         except RuntimeError:
             return None
 

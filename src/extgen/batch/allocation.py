@@ -198,7 +198,7 @@ class _Layout:
                 raise TypeError(f"{self._place(here)} has no default; {fix}")
             else:
                 parts[name] = self._of_type(kind, here, rank, inner_taken)
-        return schema.structure(cls, parts)  # type: ignore[no-any-return]
+        return schema.structure(cls, parts)
 
     def _of_keyword(self, kind: FieldType, path: Path) -> Structure:
         value = kind.convert(self.keywords[path[-1]], self._place(path), Context())

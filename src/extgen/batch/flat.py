@@ -108,7 +108,9 @@ class Flat:
 
     def _open_cell(self, position: int, cell: Cell) -> TracedShape:
         owner = self.plan.cells[self.plan.arrays[position]]
-        shape = self.values[owner].batch_shape if owner else self.batch_shape
+        shape: TracedShape = (
+            self.values[owner].batch_shape if owner else self.batch_shape
+        )
         if is_lost(cell) or not ((array := cell.array).ndim or is_known(shape)):
             self.rowless.add(position)
             return shape

@@ -27,6 +27,7 @@ from extgen.runtime.interface import (
 )
 
 Side = Literal["left", "right"]
+_MOST_GATHERED = 2**14  # entries; up to here, one gather beats a slice for each record
 
 
 @explains_depth
@@ -107,8 +108,8 @@ def _padded_sizes(
     """The size in the batch of each dimension that may be padded."""
     by_name = isinstance(multiple_of, Mapping)
     common = 1 if by_name else _checked_int(multiple_of, "multiple_of", 1)
-    multiples = _by_dimension(found, multiple_of if by_name else None, "multiple_of", 1)
-    fixed, padded = _by_dimension(found, sizes, "sizes", 0), {}
+    multiples = _by_dimension(found, multiple_of if by_name else {}, "multiple_of", 1)
+    fixed, padded = _by_dimension(found, {} if sizes is None else sizes, "sizes", 0), {}
     names = [dims] if isinstance(dims, str) else dims
     chosen = {*found.named(() if dims is None else names), *multiples, *fixed}
     for each, own in found.lengths.items():
@@ -135,13 +136,13 @@ def _padded_sizes(
 def _by_dimension(
     found: Dimensions, given: Any, option: str, least: int
 ) -> dict[Dimension, int]:
-    if given is not None and not isinstance(given, Mapping):
+    if not isinstance(given, Mapping):
         raise TypeError(
             f'pad_stack: {option} is like {{"n": 8}}, got {describe(given)}'
         )
     return {
         each: _checked_int(given[name], f"{option}[{name!r}]", least)
-        for each, name in found.named(given or ()).items()
+        for each, name in found.named(given).items()
     }
 
 
@@ -256,8 +257,15 @@ def _pad_tensors(
     # Along the first axis, one join both pads and stacks.
     gaps = [size - shape[0] for shape in shapes]
     filler = backend.from_numpy(np.full((max(gaps), *largest[1:]), scalar), arrays[0])
-    fillers = {gap: filler[:gap] for gap in set(gaps)}
-    pairs = zip(*[arrays, [fillers[gap] for gap in gaps]][::order], strict=True)
+    if len(arrays) * size <= _MOST_GATHERED:
+        entries, counts = np.arange(size)[::order], size - np.array(gaps)[:, None]
+        is_real, rows = entries < counts, np.full(
+            (len(arrays), size), total := counts.sum()
+        )
+        rows[is_real] = np.arange(total)
+        joined = backend.concat([*arrays, filler], 0)
+        return backend.gather(joined, [backend.as_positions(rows, joined)])
+    pairs = zip(*[arrays, [filler[:gap] for gap in gaps]][::order], strict=True)
     joined = backend.concat([piece for pair in pairs for piece in pair], 0)
     return backend.reshape_leading(joined, 1, (len(arrays), size))
 

@@ -68,8 +68,10 @@ class Plan:
         """In flattening order. A *position* counts these, and then the cells."""
         self.cells: dict[int, int] = {}
         """The values of each `PerSample` field, and the record that has the field."""
-        self.paths = leaf_paths(structure)
+        self.paths: list[Path] = []
         """By position."""
+        self.in_trees: set[int] = set()
+        """The leaves of `Dynamic` fields, which may be Python numbers."""
         self.statics: dict[Path, int] = {}
         self.leafless: list[Path] = []
         """The parts that hold no leaves, such as an absent optional."""
@@ -84,10 +86,10 @@ class Plan:
         self._names: dict[str, Any] = {}
         self._builds: list[tuple[int, Any, slice]] = []
         self._frozen: list[int] = []
+        self._cell_paths: list[Path] = []
         self._follow(structure, values, 0, (), False)
         self.size, self.arrays = len(values), [*self.leaves, *self.cells]
-        self.in_trees = {self.leaves[each] for each in tree_positions(structure)}
-        """The leaves of `Dynamic` fields, which may be Python numbers."""
+        self.paths += self._cell_paths
 
     def _follow(
         self, structure: Structure, values: list[Any], at: int, path: Path, frozen: bool
@@ -96,6 +98,8 @@ class Plan:
         self.leafless += [] if leaf_count(structure) else [path]
         if tag == "leaf":
             self.leaves.append(at)
+            self.paths.append(path)
+            self.in_trees.update([] if structure == LEAF else [at])
             self._frozen += [at] if frozen else []
         elif tag == "static":
             self.statics[path] = at
@@ -107,7 +111,7 @@ class Plan:
                 schema = schema_of(value)
                 steps, frozen = list(schema.fields), frozen or schema.deep_freeze
             else:
-                if tag == "node":
+                if tag == "node":  # it flattens itself, however deep its leaves lie
                     children = [(n, LEAF) for n in range(leaf_count(structure))]
                 steps = [step for step, _ in children]
                 self.can_change |= tag not in ("tuple", "mapping")
@@ -119,10 +123,13 @@ class Plan:
                 inner = start + places[step], (*path, step)
                 if tag_of(child) == PER_SAMPLE:
                     self.cells[inner[0]] = at
-                    self.paths.append(inner[1])
+                    self._cell_paths.append(inner[1])
                 else:
                     self._follow(child, values, *inner, frozen)
             self._builds.append((at, make, span))
+            if tag == "node" and children and not has_schema(value):
+                self.paths[-len(children) :] = [path + p for p in leaf_paths(structure)]
+                self.in_trees.update([start + n for n in tree_positions(structure)])
 
     def _open(self, values: list[Any], at: int, tag: str, steps: list[Any]) -> Any:
         """Append what one value holds. Gives the function that makes another like it."""

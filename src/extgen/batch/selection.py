@@ -48,7 +48,8 @@ def function(v0, index, key, used):
 def select(record: Any, index: Index) -> Any:
     """Index the batch dimensions of every array, by NumPy's rules."""
     given: Any = index
-    kind, key, used = type(index), None, 1
+    key: Any = None
+    kind, used = type(index), 1
     if kind in _BASIC:
         key = index, ...
     elif kind is tuple and _BASIC.issuperset(map(type, given)):

@@ -67,7 +67,7 @@ def unpad(
     """
     found = _dimensions(batch, lengths, side, "unpad")
     flat, count = found.first, known_length(batch, "unpad")
-    padded = {each: size for each, [size] in found.lengths.items()}
+    padded: dict[Any, int] = {each: size for each, [size] in found.lengths.items()}
     by_key, given = {each.key: each for each in padded}, {}
     for key, own in lengths.items():
         for each in [by_key[key]] if key in by_key else found.named([key]):
