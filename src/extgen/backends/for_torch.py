@@ -76,6 +76,8 @@ class Torch(Backend):
     def from_numpy(self, array: Array, like: Any = None) -> Any:
         if like is not None:
             return self.from_numpy(array).to(like.device)
+        if plain := self.from_plain_arrays([array]):
+            return plain[0]
         dtype = getattr(torch, array.dtype.name, None)
         is_numpys = array.dtype.type.__module__ == "numpy"
         # It has names for integers of a few bits, but can neither read nor use them.

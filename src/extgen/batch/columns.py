@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import repeat
-from operator import is_
+from operator import attrgetter, is_
 from typing import Any
 
 import numpy as np
@@ -85,7 +85,7 @@ class Columns:
         first, rank = self.first, len(self.first.batch_shape)
         for position, at in enumerate(first.plan.arrays):
             column, owner = self.values[at], first.plan.cells.get(at)
-            if owner is not None and all(type(cell) is Cell for cell in column):
+            if owner is not None and set(map(type, column)) == {Cell}:
                 column = [cell.array for cell in column]
             elif owner is not None or not set(map(type, column)).issubset(
                 PLAIN_LENGTHS
@@ -153,16 +153,17 @@ class Columns:
         field's default, become tensors, and Python numbers arrays.
         """
         leaves = list(self.leaves[position])
-        classes = {type(leaf) for leaf in leaves}
+        classes = set(map(type, leaves))
         if any(issubclass(cls, Cell) for cls in classes):
             return shared_cell(
                 leaves, self.first.path(position), "batch of unknown size"
             )
         if any(cls in NUMBERS for cls in classes):
             self._numbers_to_arrays(leaves)
-        cls, dtype = type(leaves[0]), leaves[0].dtype
-        is_plain = not is_compiling() and cls in PLAIN_LENGTHS
-        if not (is_plain and all(type(x) is cls and x.dtype == dtype for x in leaves)):
+        is_plain = (
+            not is_compiling() and len(classes) == 1 and classes <= PLAIN_LENGTHS.keys()
+        )
+        if not is_plain or len(set(map(attrgetter("dtype"), leaves))) > 1:
             self._reconcile(position, leaves)
         return function(position, leaves)
 

@@ -13,7 +13,6 @@ from extgen.runtime.interface import (
     SizeExpression,
     field_types,
     format_path,
-    is_expression,
     is_variadic,
     names_in,
     shapes_compatible,
@@ -40,7 +39,7 @@ class Dimension(NamedTuple):
     @property
     def expression(self) -> SizeExpression | None:
         """The sum or product, if it is one."""
-        is_computed = self.is_named and is_expression(self.name)
+        is_computed = self.is_named and not self.name.isidentifier()
         return SizeExpression(self.name) if is_computed else None
 
     @property

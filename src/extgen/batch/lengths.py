@@ -1,6 +1,7 @@
 """The sizes of the dimensions of records that are to be padded, joined or cut."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,17 @@ class Dimensions:
     def __init__(self, columns: Columns) -> None:
         self.first = first = columns.first
         self.rank = len(first.batch_shape)
-        self.declared = _declarations_of(first)
+        # Among a union's members, sizes decide too.
+        has_union = any(len(each.arrays) > 1 for each in declared_in(first))
+        dtypes = [(type(leaf), getattr(leaf, "dtype", None)) for leaf in first.leaves]
+        facts = (
+            first.shapes if has_union else [*map(len, first.shapes)],
+            self.rank,
+            dtypes,
+        )
+        if (last := first.plan.dimensions) is None or last[0] != facts:
+            last = first.plan.dimensions = facts, _declarations_of(first)
+        self.declared: list[Declaration] = last[1]
         self.lengths: Lengths = {}
         """Of each dimension whose size is known in all of them."""
         for position, shapes in enumerate(columns.shapes):
@@ -63,16 +74,16 @@ class Dimensions:
 
     def _read_shapes(self, position: int, shapes: Sequence[Any]) -> None:
         axes = self.axes(position)
-        for number, shape in enumerate(shapes):
-            if len(shape) != self.rank + len(axes):
-                raise wrong_shape(
-                    self.first.path(position),
-                    f"{self.first.action} needs {self.rank + len(axes)} dimensions, but "
-                    f"record {number} has the shape {tuple(shape)}",
-                    "give it the same rank in all records",
-                )
+        ranks, rank = list(map(len, shapes)), self.rank + len(axes)
+        for wrong in set(ranks) - {rank}:
+            raise wrong_shape(
+                self.first.path(position),
+                f"{self.first.action} needs {rank} dimensions, but record "
+                f"{ranks.index(wrong)} has {wrong}",
+                "give it the same rank in all records",
+            )
         for axis, dimension in axes:
-            sizes = [shape[axis] for shape in shapes]
+            sizes = list(map(itemgetter(axis), shapes))
             if isinstance(dimension, int) or None in sizes:
                 continue
             if (earlier := self.lengths.setdefault(dimension, sizes)) != sizes:

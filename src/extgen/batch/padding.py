@@ -71,7 +71,7 @@ def pad_stack(
         if side == "left" and (indexed := declared.indexed) in padded:
             pairs = zip(arrays, lengths[indexed], strict=True)
             arrays = [shifted(x, padded[indexed] - size, size) for x, size in pairs]
-        if all(shape == largest for shape in shapes):
+        if shapes.count(largest) == len(shapes):
             return backend_of(arrays[0]).stack(arrays, 0)
         if not isinstance(declared.dtype, np.dtype):
             reason = "typed random keys cannot be padded"
@@ -111,7 +111,7 @@ def _padded_sizes(
     multiples = _by_dimension(found, multiple_of if by_name else {}, "multiple_of", 1)
     fixed, padded = _by_dimension(found, {} if sizes is None else sizes, "sizes", 0), {}
     names = [dims] if isinstance(dims, str) else dims
-    chosen = {*found.named(() if dims is None else names), *multiples, *fixed}
+    chosen = {*(() if dims is None else found.named(names)), *multiples, *fixed}
     for each, own in found.lengths.items():
         if dims is None or not chosen.isdisjoint(each.parts):
             most, multiple = max(own), multiples.get(each, common)
@@ -142,7 +142,7 @@ def _by_dimension(
         )
     return {
         each: _checked_int(given[name], f"{option}[{name!r}]", least)
-        for each, name in found.named(given).items()
+        for each, name in (found.named(given) if given else {}).items()
     }
 
 

@@ -80,8 +80,9 @@ class Plan:
         self.anchor = self.anchor_rank = 0
         """The leaf that shows the batch shape, if any, and its rank in one sample."""
         self.declared: Any = None
+        self.dimensions: Any = None
         self.select: Any = None
-        """These two are made when first needed, by the modules that use them."""
+        """These three are made when first needed, by the modules that use them."""
         self._reads: list[str] = []
         self._names: dict[str, Any] = {}
         self._builds: list[tuple[int, Any, slice]] = []
