@@ -37,7 +37,6 @@ from extgen.runtime.base.on_demand import TENSOR_CLASSES
 from extgen.runtime.base.shape import (
     Shape,
     checked_size,
-    is_expression,
     is_variadic,
     names_in,
     shapes_compatible,
