@@ -61,7 +61,6 @@ from extgen.runtime.base.torch_tracing import COMPILER, is_compiling, untraced
 from extgen.runtime.base.tracebacks import hiding_frames
 from extgen.runtime.fields import field_types
 from extgen.runtime.fields.base import Context, FieldType
-from extgen.runtime.fields.candidates import UNDECLARED, Candidates
 from extgen.runtime.fields.instances import ClassOrThunk
 from extgen.runtime.fields.sizes import BATCH, ShapeRule
 from extgen.runtime.records import as_dataclass
@@ -81,9 +80,9 @@ from extgen.runtime.tree.cells import (
     cell_of,
     is_known,
     is_lost,
-    misaligned,
-    nested_tuples,
+    is_object_array,
     per_sample,
+    thawed,
     values_in,
 )
 from extgen.runtime.tree.containers import DictKeys

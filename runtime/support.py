@@ -58,43 +58,17 @@ class Late:
         return getattr(importlib.import_module(*self.__place), name)
 
 
-# A class reads its field table on first use, so most modules need none of these at import.
-_LOADED_LATE = {
-    "fields.arrays": "Array",
-    "fields.containers": "FrozenSet Mapping Sequence Tuple Union",
-    "fields.dynamic": "Dynamic",
-    "fields.instances": "Nested OfClass Unseen",
-    "fields.per_sample": "PerSampleValues",
-    "fields.values": "DtypeValue Hashable Literal Scalar ShapeValue",
-    "records.by_key": "ByKeyRecord",
-}
-
 if TYPE_CHECKING:
     from extgen.batch.record import BatchRecord as BatchRecord
     from extgen.batch.record import BatchSpec as BatchSpec
     from extgen.declarations.array_variable import Values as Values
+    from extgen.declarations.by_key import ByKeyRecord as ByKeyRecord
     from extgen.declarations.installed import installed as installed
     from extgen.declarations.union_members import keeps_members as keeps_members
     from extgen.options.base import Options as Options
     from extgen.options.declaration import Option as Option
     from extgen.runtime import support
-    from extgen.runtime.fields.arrays import Array as Array
-    from extgen.runtime.fields.containers import FrozenSet as FrozenSet
-    from extgen.runtime.fields.containers import Mapping as Mapping
-    from extgen.runtime.fields.containers import Sequence as Sequence
-    from extgen.runtime.fields.containers import Tuple as Tuple
-    from extgen.runtime.fields.containers import Union as Union
-    from extgen.runtime.fields.dynamic import Dynamic as Dynamic
-    from extgen.runtime.fields.instances import Nested as Nested
-    from extgen.runtime.fields.instances import OfClass as OfClass
-    from extgen.runtime.fields.instances import Unseen as Unseen
-    from extgen.runtime.fields.per_sample import PerSampleValues as PerSampleValues
-    from extgen.runtime.fields.values import DtypeValue as DtypeValue
-    from extgen.runtime.fields.values import Hashable as Hashable
-    from extgen.runtime.fields.values import Literal as Literal
-    from extgen.runtime.fields.values import Scalar as Scalar
-    from extgen.runtime.fields.values import ShapeValue as ShapeValue
-    from extgen.runtime.records.by_key import ByKeyRecord as ByKeyRecord
+    from extgen.runtime.fields.field_types import *  # noqa: F403
 
     RUNTIME_3 = support
 else:
@@ -108,8 +82,10 @@ else:
             )
         if name in FOR_GENERATED_CODE:
             return globals().setdefault(name, FOR_GENERATED_CODE[name]())
-        for home, names in _LOADED_LATE.items():
-            if name in names.split():
-                module = importlib.import_module(f"extgen.runtime.{home}")
-                return globals().setdefault(name, getattr(module, name))
+        if name[
+            0
+        ].isupper():  # a class reads its field table on first use, not at import
+            from extgen.runtime.fields import field_types
+
+            return globals().setdefault(name, getattr(field_types, name))
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -3,7 +3,6 @@
 It never changes a value silently, as `np.asarray` does when it finds one dtype for a list.
 """
 
-import datetime
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -26,7 +25,6 @@ _PYTHON_CATEGORIES = {
     str: "str",
     bytes: "bytes",
 }
-_TIMES = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
 _ANY_DTYPE = DtypeRule(None)
 
 
@@ -57,7 +55,7 @@ def to_array(value: Any, rule: DtypeRule) -> Array:
     if has_array(value) and not isinstance(value, str | bytes):
         source = plain_array(value)
         if source.dtype.hasobject:
-            source = _without_objects(source, rule)
+            source = ARRAY_LIKES().without_objects(source, rule)
             return cast(source, rule, f"np.asarray(value, {str(source.dtype)!r})")
         is_numpy = isinstance(value, np.ndarray | np.generic)
         return cast(source, rule, "" if is_numpy else "np.asarray(value)")
@@ -100,50 +98,6 @@ def _all_in_range(items: Sequence[Any], rule: DtypeRule) -> bool:
     return cls is not None
 
 
-def _without_objects(array: Array, rule: DtypeRule) -> Array:
-    """The array, or else its text or its times in NumPy's own dtypes."""
-    if not array.dtype.hasobject:
-        return array
-    if array.dtype.names is not None:
-        raise Refusal("it holds Python objects")
-    if array.dtype.kind == "T":
-        rule = DtypeRule(np.str_)
-    items = array.ravel().tolist()
-    if items and all(isinstance(item, _TIMES) for item in items):
-        items, rule = [_numpy_time(item) for item in items], _ANY_DTYPE
-    elif all(isinstance(item, str | bytes) for item in items):
-        rule = _ANY_DTYPE if items else rule
-    else:
-        raise _refusal_of_objects(items)
-    return to_array(items, rule).reshape(array.shape)
-
-
-def _refusal_of_objects(items: list[Any]) -> Refusal:
-    if all(isinstance(item, int | float | complex | np.number) for item in items):
-        return Refusal("it holds Python objects", "pass `np.asarray(value).tolist()`")
-    odd = next((x for x in items if not isinstance(x, (str, bytes, *_TIMES))), items[0])
-    return Refusal(
-        f"it holds Python objects, such as {describe(odd)}",
-        "make them all numbers, all text or all times, with none missing",
-    )
-
-
-def _numpy_time(item: Any) -> Any:
-    if getattr(item, "tzinfo", None) is not None:
-        fix = "convert the times to UTC, and remove the zone"
-        raise Refusal(f"the time zone of {item} would be lost", fix)
-    if isinstance(item, np.generic):
-        return item
-    if hasattr(item, "to_numpy"):  # pandas' subclasses have nanoseconds
-        return item.to_numpy()
-    if isinstance(item, datetime.date):
-        return np.datetime64(item)
-    microseconds = item // datetime.timedelta(microseconds=1)
-    if abs(microseconds) >= 2**63:
-        raise Refusal(f"{item} is too long for NumPy's microseconds")
-    return np.timedelta64(microseconds, "us")
-
-
 def _plain_items(items: Sequence[Any], found: set[Any], depth: int) -> Sequence[Any]:
     """Nested lists of plain values. Adds each one's dtype, or its category, to `found`."""
     if depth > _MOST_DIMENSIONS:
@@ -164,7 +118,8 @@ def _plain_items(items: Sequence[Any], found: set[Any], depth: int) -> Sequence[
             try:
                 item = plain_array(item)
                 is_objects = item.dtype == object  # an empty one has no sort of item
-                item = _without_objects(item, _ANY_DTYPE)
+                if item.dtype.hasobject:
+                    item = ARRAY_LIKES().without_objects(item, _ANY_DTYPE)
             except Refusal as refusal:
                 fix = refusal.fix and f"for each such item, {refusal.fix}"
                 raise Refusal(refusal.reason, fix) from refusal.__cause__

@@ -54,10 +54,12 @@ CHANGED_STUB = OnDemand("codegen.parse.changed_stub")
 ANNOTATIONS = OnDemand("introspect.annotations")
 BATCH_DEFAULTS = OnDemand("batch.defaults")
 CACHING = OnDemand("batch.caching")
+CELLS = OnDemand("convert.cells")
 MOVING = OnDemand("convert.moving", "to")
 FOR_GENERATED_CODE = {
     "BatchRecord": OnDemand("batch.record", "BatchRecord"),
     "BatchSpec": OnDemand("batch.record", "BatchSpec"),
+    "ByKeyRecord": OnDemand("declarations.by_key", "ByKeyRecord"),
     "Option": OnDemand("options.declaration", "Option"),
     "Options": OnDemand("options.base", "Options"),
     "Values": OnDemand("declarations.array_variable", "Values"),

@@ -230,7 +230,7 @@ def _holds_arrays(value: Any, owners: tuple[Any, ...] = ()) -> bool:
 
 def _field_names(cls: type) -> Iterable[str]:
     in_attrs = [field.name for field in getattr(cls, "__attrs_attrs__", ())]
-    return getattr(cls, "__dataclass_fields__", in_attrs)  # type: ignore[no-any-return]
+    return getattr(cls, "__dataclass_fields__", in_attrs)
 
 
 def _is_hashable(value: Any) -> bool:

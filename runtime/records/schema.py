@@ -42,7 +42,6 @@ from extgen.runtime.tree.structure import (
 )
 
 if TYPE_CHECKING:
-    from extgen.runtime.fields.candidates import Candidates
     from extgen.runtime.fields.per_sample import PerSampleValues
 
 VALUE_SLOT = "_f_"
@@ -84,13 +83,6 @@ class Schema:
         """Each field's type, in declared order."""
         _read_table(self)
         return self._fields  # type: ignore[return-value]
-
-    @functools.cached_property
-    def candidates(self) -> dict[str, "Candidates"]:
-        """Each field's type, for a walk over a value."""
-        from extgen.runtime.fields.candidates import Candidates
-
-        return {name: Candidates([kind]) for name, kind in self.fields.items()}
 
     @property
     def slots(self) -> list[tuple[str, str, Form | None]]:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from extgen.runtime.base.display import show
-from extgen.runtime.base.errors import ShapeError, wrong_shape
+from extgen.runtime.base.errors import wrong_shape
 from extgen.runtime.base.torch_tracing import is_compiling
 from extgen.runtime.tree.exact import Exact
 from extgen.runtime.tree.paths import field_place
@@ -190,31 +190,3 @@ def per_sample(record: Any, value: Any) -> Any:
         name = next(name for name, each in record._values_().items() if each is value)
         value = Cell(values_in(value, field_place(type(record).__name__, name)))
     return value.read(() if value.array.ndim else record.batch_shape)
-
-
-def nested_tuples(cell: Cell, batch_shape: tuple[Any, ...], path: str) -> Any:
-    """The values as files hold them, and as a constructor takes them."""
-
-    def nested(array: Any) -> Any:
-        if array.ndim < 2:
-            return tuple(array.tolist()) if array.ndim else array.item()
-        return tuple(map(nested, array))
-
-    array = values_in(cell, path)
-    if not array.ndim:
-        return nested(
-            np.broadcast_to(array, batch_shape if is_known(batch_shape) else ())
-        )
-    if array.shape != batch_shape:
-        raise misaligned(path, array.shape, batch_shape)
-    return nested(array)
-
-
-def misaligned(path: str, shape: tuple[int, ...], batch_shape: Any) -> ShapeError:
-    """The error for values that `replace` has left behind."""
-    return wrong_shape(
-        path,
-        f"its values have the shape {shape}, but the batch shape is {batch_shape}",
-        "change a batch by an index or a batch function, or give the field new values "
-        "with `replace`",
-    )

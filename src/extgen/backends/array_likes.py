@@ -1,5 +1,6 @@
 """Reads other libraries' array-likes, unless a plain array would say less than they do."""
 
+import datetime
 import inspect
 import types
 from collections.abc import Iterator, Mapping
@@ -7,13 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from extgen.runtime.interface import DtypeRule, Refusal, cast, has_array, plain_array
+from extgen.runtime.interface import (
+    DtypeRule,
+    Refusal,
+    cast,
+    describe,
+    has_array,
+    plain_array,
+    to_array,
+)
 
 Array = np.ndarray[Any, Any]
 
 _UNIT_NAMES = ("unit", "units")
 _NO_UNIT = ("", "dimensionless")
 _COLUMN_METHODS = ("items", "itercolumns", "iter_columns")  # pandas, Arrow, Polars
+_TIMES = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
+_ANY_DTYPE = DtypeRule(None)
 _DROP_IT = "pass `np.asarray(value)` to drop it, and keep it in a field of its own"
 
 
@@ -110,3 +121,45 @@ def _columns(value: Any) -> list[Any]:
         if method := getattr(type(value), name, None):
             return [each[1] if name == "items" else each for each in method(value)]
     return []
+
+
+def without_objects(array: Array, rule: DtypeRule) -> Array:
+    """The text or the times of an array of objects, in NumPy's own dtypes."""
+    if array.dtype.names is not None:
+        raise Refusal("it holds Python objects")
+    if array.dtype.kind == "T":
+        rule = DtypeRule(np.str_)
+    items = array.ravel().tolist()
+    if items and all(isinstance(item, _TIMES) for item in items):
+        items, rule = [_numpy_time(item) for item in items], _ANY_DTYPE
+    elif all(isinstance(item, str | bytes) for item in items):
+        rule = _ANY_DTYPE if items else rule
+    else:
+        raise _refusal_of_objects(items)
+    return to_array(items, rule).reshape(array.shape)
+
+
+def _refusal_of_objects(items: list[Any]) -> Refusal:
+    if all(isinstance(item, int | float | complex | np.number) for item in items):
+        return Refusal("it holds Python objects", "pass `np.asarray(value).tolist()`")
+    odd = next((x for x in items if not isinstance(x, (str, bytes, *_TIMES))), items[0])
+    return Refusal(
+        f"it holds Python objects, such as {describe(odd)}",
+        "make them all numbers, all text or all times, with none missing",
+    )
+
+
+def _numpy_time(item: Any) -> Any:
+    if getattr(item, "tzinfo", None) is not None:
+        fix = "convert the times to UTC, and remove the zone"
+        raise Refusal(f"the time zone of {item} would be lost", fix)
+    if isinstance(item, np.generic):
+        return item
+    if hasattr(item, "to_numpy"):  # pandas' subclasses have nanoseconds
+        return item.to_numpy()
+    if isinstance(item, datetime.date):
+        return np.datetime64(item)
+    microseconds = item // datetime.timedelta(microseconds=1)
+    if abs(microseconds) >= 2**63:
+        raise Refusal(f"{item} is too long for NumPy's microseconds")
+    return np.timedelta64(microseconds, "us")

@@ -15,12 +15,12 @@ from extgen.batch.declarations import (
 )
 from extgen.batch.flat import Flat, not_batchable
 from extgen.batch.record import Batch, BatchRecord, BatchSpec
+from extgen.declarations.candidates import Candidates
 from extgen.declarations.declared_leaves import declared_leaves
 from extgen.runtime.interface import (
     LEAF,
     NUMBERS,
     PER_SAMPLE,
-    Candidates,
     Context,
     FieldName,
     FieldType,

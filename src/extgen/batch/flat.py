@@ -7,6 +7,7 @@ import numpy as np
 
 from extgen.backends.backend import PLAIN_LENGTHS
 from extgen.batch.plan import planned
+from extgen.convert.cells import misaligned
 from extgen.runtime.interface import (
     NUMBERS,
     PER_SAMPLE,
@@ -27,7 +28,6 @@ from extgen.runtime.interface import (
     is_known,
     is_lost,
     is_traced_number,
-    misaligned,
     schema_of,
     shape_of,
     shapes_compatible,

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
+from extgen.declarations.candidates import Candidates
 from extgen.runtime.interface import (
-    Candidates,
     Context,
     FieldType,
     Form,

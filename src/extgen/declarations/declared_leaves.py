@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from extgen.declarations.candidates import UNDECLARED, Candidates, candidates_of
 from extgen.runtime.interface import (
-    UNDECLARED,
-    Candidates,
     DtypeRule,
     Path,
     Structure,
@@ -107,7 +106,7 @@ def _walk_node(
         if leaf_count(child)
         for leaf in _walk(
             child,
-            schema.candidates[step] if schema else UNDECLARED,
+            candidates_of(schema)[step] if schema else UNDECLARED,
             (*path, step),
             inner,
         )

@@ -29,6 +29,7 @@ from extgen.runtime.interface import (
     sorted_keys,
     split,
     static_value,
+    tag_of,
     unflatten_node,
 )
 
@@ -103,7 +104,8 @@ class GeneratedLayout(Layout):
             children, static = value.flatten()
             for at in self.unions_backwards:  # its form and value, not its structure
                 part = static[at]
-                entries = ("leaf",) if part == LEAF else ("static", static_value(part))
+                form = tag_of(part)
+                entries = (form,) if part == LEAF else (form, static_value(part))
                 static = static[:at] + entries + static[at + 1 :]
         if self.is_plain and not (self.has_floats and 0.0 in static):
             return children, static

@@ -17,6 +17,7 @@ import tensorflow as tf
 from extgen.backends.ragged_and_sparse import to_type_spec
 from extgen.convert.anonymous import AnonymousRecord
 from extgen.convert.leaf_conversion import convert_leaves
+from extgen.declarations.candidates import candidates_of
 from extgen.integrations.static_json import from_json, saved_name, to_json
 from extgen.runtime.interface import (
     BY_TAG,
@@ -83,7 +84,7 @@ def record_of(value: Any, cls: type[Record] | None = None) -> Any:
     if cls is AnonymousRecord:  # at every depth
         return reinterpret(record_of(value), cls)
     target: Any = erased(cls) or _record_classes.get(type(value), AnonymousRecord)
-    declared = schema_of(target).candidates if has_schema(target) else {}
+    declared = candidates_of(schema_of(target)) if has_schema(target) else {}
     fields = {
         name: _read(item, name in declared and declared[name].is_tree)
         for name, item in vars(value).items()

@@ -14,12 +14,12 @@ from typing import Any
 
 import numpy as np
 
+from extgen.declarations.candidates import Candidates
 from extgen.plain.array_lists import in_numpy, is_time_text, read_items
 from extgen.plain.json_values import json_tag, read_mapping
 from extgen.plain.named_classes import members_by_text
 from extgen.runtime.interface import (
     NUMBER_RANK,
-    Candidates,
     Context,
     FieldType,
     FieldTypeError,

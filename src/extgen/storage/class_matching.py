@@ -4,8 +4,8 @@ import enum
 import sys
 from typing import Any
 
+from extgen.declarations.candidates import Candidates
 from extgen.runtime.interface import (
-    Candidates,
     Structure,
     class_of,
     has_schema,

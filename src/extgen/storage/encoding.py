@@ -8,8 +8,10 @@ import numpy as np
 
 from extgen.backends import random_keys
 from extgen.convert.anonymous import AnonymousRecord, Origin
+from extgen.convert.cells import nested_tuples
 from extgen.convert.leaf_values import without_tensors
 from extgen.convert.packing import Packed, buffer_views
+from extgen.declarations.candidates import candidates_of
 from extgen.runtime.interface import (
     BY_TAG,
     LEAF,
@@ -25,7 +27,6 @@ from extgen.runtime.interface import (
     is_array,
     is_named_tuple_class,
     is_node,
-    nested_tuples,
     of_container,
     of_node,
     of_static,
@@ -262,7 +263,9 @@ def _fields(leaves: list[Any], structure: Structure, path: str) -> _Parts:
         if kind.is_transient:
             del parts[name]
         elif kind.form is None:  # it has a union
-            require_loadable(schema.candidates[name], parts[name][1], f"{path}.{name}")
+            require_loadable(
+                candidates_of(schema)[name], parts[name][1], f"{path}.{name}"
+            )
         elif kind.form == PER_SAMPLE:
             record = cls.unflatten(same_rows(static), leaves)
             place = place_of(path, FieldName(name))

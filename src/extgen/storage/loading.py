@@ -11,9 +11,9 @@ import numpy as np
 
 from extgen.convert.leaf_values import as_tensor
 from extgen.convert.packing import Packed
+from extgen.declarations.candidates import UNDECLARED
 from extgen.runtime.interface import (
     TENSOR_CLASSES,
-    UNDECLARED,
     Context,
     FormatError,
     NodeSpec,

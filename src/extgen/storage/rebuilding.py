@@ -9,9 +9,8 @@ from typing import Any
 from extgen.backends import random_keys
 from extgen.convert.anonymous import AnonymousRecord, Origin
 from extgen.convert.packing import Packed, pack
+from extgen.declarations.candidates import UNDECLARED, Candidates, candidates_of
 from extgen.runtime.interface import (
-    UNDECLARED,
-    Candidates,
     FieldTypeError,
     Record,
     Refusal,
@@ -121,7 +120,7 @@ class Rebuilder:
         saved = self.by_current_names(node, schema, path) if schema else node.fields
         values = {}
         for name, stored in saved.items():
-            candidates = schema.candidates[name] if schema else UNDECLARED
+            candidates = candidates_of(schema)[name] if schema else UNDECLARED
             is_static = name == "static" and node.kind == "composite"
             build = self.static if is_static else self.value
             values[name] = build(stored, candidates, field_place(path, name))

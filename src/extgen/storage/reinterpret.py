@@ -6,9 +6,9 @@ import numpy as np
 
 from extgen.convert.anonymous import AnonymousRecord, Origin
 from extgen.convert.packing import unpack
+from extgen.declarations.candidates import Candidates
 from extgen.declarations.description import as_dict
 from extgen.runtime.interface import (
-    Candidates,
     Record,
     describe,
     erased,

@@ -16,10 +16,9 @@ from extgen.backends.random_keys import is_random_key
 from extgen.convert.anonymous import AnonymousRecord
 from extgen.convert.leaf_conversion import to_framework
 from extgen.convert.packing import Packed, pack, unpack
+from extgen.declarations.candidates import UNDECLARED, Candidates
 from extgen.runtime.interface import (
     TREES,
-    UNDECLARED,
-    Candidates,
     Context,
     FieldName,
     FieldType,

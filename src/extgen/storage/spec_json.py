@@ -7,12 +7,11 @@ import numpy as np
 from extgen.backends import random_keys
 from extgen.convert.anonymous import AnonymousRecord, Origin, anonymous_spec
 from extgen.convert.packing import Packed
+from extgen.declarations.candidates import UNDECLARED, Candidates, candidates_of
 from extgen.declarations.declared_leaves import declared_leaves
 from extgen.runtime.interface import (
     LEAF,
-    UNDECLARED,
     ArraySpec,
-    Candidates,
     FormatError,
     NodeSpec,
     Refusal,
@@ -153,7 +152,7 @@ class _SpecRebuilder(Rebuilder):
         for name in schema.fields.keys() - values.keys():
             values[name] = _spec_of_default(cls, name, batch_shape or ())
         leaves, to_check = [], []
-        for name, candidates in schema.candidates.items():
+        for name, candidates in candidates_of(schema).items():
             holder = anonymous_spec({"": values[name]}, None)
             leaves += (own := holder.component_specs)
             to_check.append(_as_declared(holder, candidates) if own else values[name])

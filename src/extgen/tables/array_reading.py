@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from extgen.declarations.candidates import Candidates
 from extgen.runtime.interface import (
-    Candidates,
     Refusal,
     field_types,
     names_in,

@@ -3,7 +3,8 @@
 import datetime
 from typing import Any
 
-from extgen.runtime.interface import Candidates, field_types, has_schema
+from extgen.declarations.candidates import Candidates
+from extgen.runtime.interface import field_types, has_schema
 
 _TYPES_OF_CATEGORY: dict[str, set[type]] = {
     "bool": {bool},

@@ -5,7 +5,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from extgen.runtime.interface import PER_SAMPLE, Candidates, field_types, schema_of
+from extgen.declarations.candidates import Candidates
+from extgen.runtime.interface import PER_SAMPLE, field_types, schema_of
 from extgen.tables import buffers, elements
 from extgen.tables.declared import is_open, items_of, record_classes, scalar_types
 from extgen.tables.layout import CHOICE_PREFIX, Note

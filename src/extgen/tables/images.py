@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from extgen.runtime.interface import Candidates, Refusal, field_types
+from extgen.declarations.candidates import Candidates
+from extgen.runtime.interface import Refusal, field_types
 from extgen.storage.array_bytes import Array
 from extgen.tables.layout import ITEM, Note
 

@@ -11,12 +11,12 @@ import pyarrow as pa
 
 from extgen.backends.random_keys import is_random_key
 from extgen.convert.anonymous import AnonymousRecord
+from extgen.convert.cells import nested_tuples
 from extgen.convert.leaf_conversion import read_tensor
 from extgen.convert.leaf_values import numpy_values
+from extgen.declarations.candidates import UNDECLARED, Candidates, candidates_of
 from extgen.runtime.interface import (
     PER_SAMPLE,
-    UNDECLARED,
-    Candidates,
     FieldType,
     FrozenMapping,
     Refusal,
@@ -26,7 +26,6 @@ from extgen.runtime.interface import (
     framework_of,
     has_schema,
     is_array,
-    nested_tuples,
     of_node,
     registry,
     schema_of,
@@ -448,7 +447,7 @@ def record_variant(cls: Any, path: str, around: Surroundings) -> StructVariant:
     schema, names = schema_of(cls), stored_fields(cls)
     around = around._replace(mode="declared", classes=(*around.classes, cls))
     places = {
-        n: Place(schema.candidates[n], field_place(path, n), around) for n in names
+        n: Place(candidates_of(schema)[n], field_place(path, n), around) for n in names
     }
     rebuild = schema.cls.replace
     has_cells = any(kind.form == PER_SAMPLE for kind in schema.fields.values())

@@ -14,8 +14,8 @@ import numpy as np
 import pyarrow as pa
 
 from extgen.convert.anonymous import AnonymousRecord, Origin
+from extgen.declarations.candidates import Candidates
 from extgen.runtime.interface import (
-    Candidates,
     FieldTypeError,
     FormatError,
     FrozenMapping,

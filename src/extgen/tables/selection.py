@@ -9,13 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from extgen.runtime.interface import (
-    UNDECLARED,
-    FormatError,
-    did_you_mean,
-    has_schema,
-    schema_of,
-)
+from extgen.declarations.candidates import UNDECLARED, candidates_of
+from extgen.runtime.interface import FormatError, did_you_mean, has_schema, schema_of
 from extgen.tables import foreign, layout, reading
 from extgen.tables.buffers import empty_of
 from extgen.tables.declared import named_types, record_classes
@@ -83,14 +78,16 @@ def column_path(schema: Any, cls: Any, path: str) -> list[str]:
             return []
         found.append(name)
         fields = list(types[name]) if pa.types.is_struct(types[name]) else []
-        classes = record_classes(UNDECLARED if own is None else own.candidates[step])
+        classes = record_classes(
+            UNDECLARED if own is None else candidates_of(own)[step]
+        )
     return found
 
 
 def key_values(name: str, texts: list[str | None], cls: Any) -> Any:
     """The values of a folder's `name=text` in each file, in the type of their field."""
     field = field_for(name, cls) if has_schema(cls) else None
-    declared = UNDECLARED if field is None else schema_of(cls).candidates[field]
+    declared = UNDECLARED if field is None else candidates_of(schema_of(cls))[field]
     wanted = named_types(declared) - {type(None), object}
     array = pa.array(texts, pa.string())
     kinds = [kind for each, kind in _KEY_TYPES if each in wanted]

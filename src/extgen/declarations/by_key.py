@@ -4,9 +4,13 @@ import functools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, ClassVar, Self
 
-from extgen.runtime.records import as_dataclass
-from extgen.runtime.records.record import Record
-from extgen.runtime.tree.showing import show_call
+from extgen.runtime.interface import (
+    Record,
+    as_dataclass,
+    has_schema,
+    schema_of,
+    show_call,
+)
 
 
 class ByKeyRecord(Record, Mapping[str, Any]):
@@ -18,9 +22,10 @@ class ByKeyRecord(Record, Mapping[str, Any]):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        if "_schema_" in vars(cls) and cls._schema_.constructors[0] is cls._assign_:
+        schema = schema_of(cls) if has_schema(cls) else None
+        if schema and schema.cls is cls and schema.constructors[0] is schema.initialize:
             takes_original = hasattr(cls.__init__, as_dataclass.TAKES_ORIGINAL)
-            cls.__init__ = _taking_entries(cls._assign_)  # type: ignore[method-assign]
+            cls.__init__ = _taking_entries(schema.initialize)
             if takes_original:
                 as_dataclass.take_original(cls)
 
@@ -62,7 +67,7 @@ def _taking_entries(constructor: Any) -> Any:
 
     @functools.wraps(constructor, updated=())
     def __init__(self: Any, /, *args: Any, **kwargs: Any) -> None:
-        if len(args) == 1 and not kwargs and _are_entries(args[0], self._schema_):
+        if len(args) == 1 and not kwargs and _are_entries(args[0], schema_of(self)):
             args, kwargs = (), dict(args[0])
         self._assign_(*args, **kwargs)
 
@@ -73,5 +78,5 @@ def _are_entries(given: Any, schema: Any) -> bool:
     """Whether a lone argument holds entries, and cannot be meant for the first field."""
     if isinstance(given, Iterator) or not schema.positional:
         return True
-    required = schema.fields.keys() - schema.defaults - {schema.positional[0]}
+    required = schema.fields.keys() - schema.defaults - {*schema.positional[:1]}
     return bool(required) and isinstance(given, Mapping)

@@ -1,11 +1,17 @@
 """The types that may apply at one place inside a value."""
 
+import functools
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
-from extgen.runtime.fields.base import FieldType
-from extgen.runtime.tree.cells import PER_SAMPLE
-from extgen.runtime.tree.structure import Structure, children_of, tag_of
+from extgen.runtime.interface import (
+    PER_SAMPLE,
+    FieldType,
+    Schema,
+    Structure,
+    children_of,
+    tag_of,
+)
 
 _K = TypeVar("_K", bound=FieldType)
 
@@ -51,3 +57,9 @@ class Candidates:
 
 
 UNDECLARED = Candidates()
+
+
+@functools.lru_cache(maxsize=1024)
+def candidates_of(schema: Schema) -> dict[str, Candidates]:
+    """Each field's type, for a walk over a value."""
+    return {name: Candidates([kind]) for name, kind in schema.fields.items()}
