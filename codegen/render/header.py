@@ -46,12 +46,15 @@ def source_hash(stub: Path, code: str, line_length: int) -> str:
 def with_header(code: str, stub: Path, source: str) -> str:
     """The code under its header, with the checksum left open."""
     header = _HEADER.format(stub=_printable(stub.name), source=source)
+    if code.startswith("#!"):  # which only works on the first line
+        shebang, _, code = code.partition("\n")
+        header = f"{shebang}\n{header}"
     lines = io.StringIO(code).readlines()
     has_switch = _FORMATTER_ON.search(code)  # which would end the header's `fmt: off`
     for token in tokenize.generate_tokens(iter(lines).__next__) if has_switch else ():
         if token.type == tokenize.COMMENT and _FORMATTER_ON.fullmatch(token.line):
             lines[token.start[0] - 1] = f"{token.string.rstrip()} (in the stub)\n"
-    return header + "\n" * (not code.startswith('"""')) + "".join(lines)
+    return header + "\n" * (not code.startswith(('"""', "\n"))) + "".join(lines)
 
 
 def sealed(text: str) -> str:
