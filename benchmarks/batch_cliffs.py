@@ -34,8 +34,8 @@ _KINDS: dict[str, Callable[[Any, Any], Any]] = {
 def cases() -> Iterator[Case]:
     """No ordinary class may cost three times what the flat one does."""
     for framework in ("numpy", "torch", "jax"):
-        flat = _names(lambda v, s: batches.Flat(v, v, s, s), framework)
         for kind, make in _KINDS.items():
+            flat = _names(lambda v, s: batches.Flat(v, v, s, s), framework)
             names, arrays = _names(make, framework), 50 if kind == "50 fields" else 4
             for operation, text in _OPERATIONS.items():
                 is_fixed = framework == "jax" or kind == "deep_freeze"

@@ -58,6 +58,16 @@ def test_a_buffer_follows_its_dict(m):
     assert (old.tolist(), buffer.info["k"].tolist()) == ([5, 0], [0, 5])
 
 
+def test_a_buffer_takes_only_numbers_that_fit(m):
+    buffer = m.Open([0, 0], np.zeros(2, np.uint8))
+    for row, number in enumerate([7, 255]):
+        extgen.assign(buffer, row, m.Open(1, number))
+    for number in (256, -1, 0.5):
+        with pytest.raises(extgen.FieldTypeError, match=r"Open\.info: the batch holds"):
+            extgen.assign(buffer, 0, m.Open(2, number))
+    assert (buffer.x.tolist(), buffer.info.tolist()) == ([1, 1], [7, 255])
+
+
 def test_each_record_keeps_the_order_of_its_keys(m):
     a, b = m.Open([1], dict.fromkeys("pq", 1)), m.Open([2], dict.fromkeys("qp", 2))
     assert [list(each[0].info) for each in (a, b, a)] == [[*"pq"], [*"qp"], [*"pq"]]

@@ -183,3 +183,6 @@ def test_training_libraries_move_a_record(m, library):
     found = leaves(moved["batch"][0]) + leaves(moved["step"])
     assert [leaf.device.type for leaf in found] == ["meta"] * 8
     assert given["batch"][0] == record
+    assert move([record], torch.device("meta")) == [
+        record
+    ]  # NumPy's stay, as in a dict

@@ -37,6 +37,9 @@ def implementation_of(dtype: Any) -> str:
     jax = sys.modules["jax"]
     key = jax.numpy.zeros((), dtype)
     name = jax.random.key_impl(key)
+    if not isinstance(name, str):  # JAX 0.4.31 gives no name even for its own
+        own = ("threefry2x32", "rbg", "unsafe_rbg")
+        name = next((each for each in own if key_dtype(each) == dtype), None)
     if not isinstance(name, str) or key_words(key).ndim != 1:
         raise Refusal(
             f"{dtype} is not one of JAX's own kinds of key",

@@ -92,6 +92,12 @@ class _Buffer:
             (at, target.values[at], leaf, leaf.shape, leaf.shape[1:])
             for at, leaf in zip(self.plan.arrays, target.leaves, strict=True)
         ]
+        self.rules = {
+            at: DtypeRule(leaf.dtype)
+            for at, _, leaf, _, row_shape in self.rows
+            if at in self.plan.in_trees and type(leaf) is _ndarray and not row_shape
+        }
+        """For the arrays whose rows may be given as Python numbers."""
         self.extents = [memory.extent_of(leaf) for leaf in target.leaves]
         self.layouts = {at: memory.layout_of(leaf) for at, _, leaf, *_ in self.rows}
         # If so, an array of the record may be one of the batch's, though it is no view.
@@ -123,6 +129,8 @@ class _Buffer:
                 if source.base is not None or self.must_copy:  # a write could change it
                     source = source.copy()
                 writes.append((leaf, index, source))
+            elif _is_safe_number(source, self.rules.get(at), leaf):
+                writes.append((leaf, index, source))
             elif write := self._other_write(at, leaf, int(index), source):
                 writes.append(write)
             else:
@@ -151,6 +159,13 @@ class _Buffer:
             return view, (index, ...), _value(leaf, source, self.owners)
         except Refusal:
             return None
+
+
+def _is_safe_number(given: Any, rule: DtypeRule | None, leaf: Any) -> bool:
+    if rule is None or leaf.dtype != rule.exact or not leaf.flags.writeable:
+        return False
+    bounds = rule.safe_ranges.get(type(given))
+    return bounds is not None and bool(bounds[0] <= given <= bounds[1])
 
 
 def flatten_both(batch: Any, record: Any, action: str) -> tuple[Flat, Flat]:

@@ -8,7 +8,7 @@ from extgen.batch.columns import Columns
 from extgen.batch.declarations import Dimension
 from extgen.batch.flat import AnyRecord
 from extgen.batch.index import WHOLE, BatchIndex, Index, is_advanced, is_mask
-from extgen.batch.lengths import Dimensions, stray_index
+from extgen.batch.lengths import Dimensions, stray_index, uncompiled
 from extgen.batch.selection import selector
 from extgen.runtime.interface import (
     Cell,
@@ -17,7 +17,6 @@ from extgen.runtime.interface import (
     backend_of,
     describe,
     dtype_of,
-    explains_depth,
     is_tracer,
     to_array,
     to_numpy,
@@ -25,7 +24,7 @@ from extgen.runtime.interface import (
 )
 
 
-@explains_depth
+@uncompiled
 def select_along(record: AnyRecord, dim: str, indices_or_mask: Index) -> AnyRecord:
     """The record with only these entries along the dimension of this name.
 

@@ -1,8 +1,9 @@
 """The sizes of the dimensions of records that are to be padded, joined or cut."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import itemgetter
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,22 +18,41 @@ from extgen.batch.declarations import (
 )
 from extgen.batch.flat import Flat
 from extgen.runtime.interface import (
+    COMPILER,
     NUMBERS,
     Path,
     Refusal,
     as_identifier,
+    backend_named,
     backend_of,
     describe,
     dtype_of,
+    explains_depth,
     field_types,
     format_path,
+    is_compiling,
     is_tracer,
     to_numpy,
     wrong_shape,
 )
 
+_F = TypeVar("_F", bound=Callable[..., Any])
 Lengths = dict[Dimension, list[int]]
 """Each record's size, by dimension."""
+
+
+def uncompiled(function: _F) -> _F:
+    """For a function whose shapes follow from data: one break in a graph, and not many."""
+    function = explains_depth(function)
+
+    @functools.wraps(function)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        if is_compiling():
+            compiler = backend_named(COMPILER).functions.compiler
+            return compiler.disable(function)(*args, **kwargs)
+        return function(*args, **kwargs)
+
+    return cast(_F, run)
 
 
 class Dimensions:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from extgen.batch.columns import Columns
 from extgen.batch.declarations import Dimension, computed_size, dotted
 from extgen.batch.flat import Flat, TracedShape
-from extgen.batch.lengths import Dimensions, by_key, shifted
+from extgen.batch.lengths import Dimensions, by_key, shifted, uncompiled
 from extgen.batch.record import Batch
 from extgen.runtime.interface import (
     DtypeRule,
@@ -19,7 +19,6 @@ from extgen.runtime.interface import (
     backend_of,
     describe,
     dtype_of,
-    explains_depth,
     framework_of,
     plain_array,
     to_array,
@@ -30,7 +29,7 @@ Side = Literal["left", "right"]
 _MOST_GATHERED = 2**14  # entries; up to here, one gather beats a slice for each record
 
 
-@explains_depth
+@uncompiled
 def pad_stack(
     records: Iterable[Batch],
     fill: object = 0,

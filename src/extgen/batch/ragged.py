@@ -12,18 +12,24 @@ from extgen.batch.columns import Columns
 from extgen.batch.declarations import Dimension
 from extgen.batch.flat import AnyRecord
 from extgen.batch.index import WHOLE
-from extgen.batch.lengths import Dimensions, Lengths, by_key, shifted, stray_index
+from extgen.batch.lengths import (
+    Dimensions,
+    Lengths,
+    by_key,
+    shifted,
+    stray_index,
+    uncompiled,
+)
 from extgen.batch.reshaping import checked_sizes
 from extgen.runtime.interface import (
     backend_of,
     describe,
     exactly_equal,
-    explains_depth,
     wrong_shape,
 )
 
 
-@explains_depth
+@uncompiled
 def concat_along(
     records: Iterable[AnyRecord], *dims: str
 ) -> tuple[AnyRecord, dict[str, NDArray[np.int64]]]:
@@ -69,7 +75,7 @@ def concat_along(
     return columns.joined(joined, totals), by_key(lengths)
 
 
-@explains_depth
+@uncompiled
 def split_along(record: AnyRecord, lengths: Mapping[str, ArrayLike]) -> list[AnyRecord]:
     """The inverse of `concat_along`, from the lengths that it gave.
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from extgen.batch.columns import Columns
 from extgen.batch.declarations import Dimension, computed_size
-from extgen.batch.lengths import Dimensions, shifted, stray_index
+from extgen.batch.lengths import Dimensions, shifted, stray_index, uncompiled
 from extgen.batch.padding import Side, check_side, window
 from extgen.batch.record import Batch, known_length
 from extgen.batch.reshaping import listed_ints
@@ -17,7 +17,6 @@ from extgen.runtime.interface import (
     backend_of,
     category_named,
     describe,
-    explains_depth,
     framework_of,
     is_tracer,
     shapes_compatible,
@@ -28,7 +27,7 @@ from extgen.runtime.interface import (
 _SAME_CALL = "pass the lengths that pad_stack gave with this batch, indexed as it was"
 
 
-@explains_depth
+@uncompiled
 def padding_mask(
     batch: Batch, lengths: Mapping[str, Any], dim: str, *, side: Side = "right"
 ) -> Any:
@@ -57,7 +56,7 @@ def padding_mask(
     return entries >= size - counts if side == "left" else entries < counts
 
 
-@explains_depth
+@uncompiled
 def unpad(
     batch: Batch, lengths: Mapping[str, Any], *, side: Side = "right"
 ) -> list[Batch]:
