@@ -193,8 +193,17 @@ class FieldView:
         return self.spellers.member.annotation(self._in_spec)
 
     @property
-    def spec_type_argument(self) -> str:
-        return self.spellers.member.type_argument(self._in_spec)
+    def spec_field(self) -> str:
+        """Its descriptor in the `Spec`."""
+        speller = self.spellers.member
+        descriptor, module = f"{speller.rt}.SpecField", speller.namer.module
+        symbols = [each for each in self._in_spec if isinstance(each, model.Symbol)]
+        own = [each.name for each in symbols if each.home == module.home]
+        if any(module.definitions.get(name, 0) > self.cls.line for name in own):
+            # To pyright, a later class that a call names would depend on itself.
+            declared = quote(f"{descriptor}[{speller.unevaluated(self._in_spec)}]")
+            return f"{self.name}: {declared} = {descriptor}()"
+        return f"{self.name} = {descriptor}[{speller.type_argument(self._in_spec)}]()"
 
     @property
     def parameter_type(self) -> str:
