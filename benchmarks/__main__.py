@@ -45,7 +45,7 @@ def _options() -> argparse.Namespace:
     parser.add_argument(
         "--write",
         action="store_true",
-        help="rewrite the figures and the chart of docs/performance.md",
+        help="rewrite the figures of docs/performance.md and benchmarks/README.md",
     )
     options = parser.parse_args()
     if options.write and (options.only or options.targets):
@@ -82,10 +82,12 @@ def _publish() -> None:
     python(ROOT, "-m", "extgen", "build", "--check", "benchmarks")
     description = machine.description()
     tables = _run(catalogue.NAMES, targets_only=False)
-    text = page.with_figures(page.PAGE.read_text("utf-8"), tables, description)
-    page.PAGE.write_text(text, "utf-8")
+    texts = [path.read_text("utf-8") for path in page.PAGES]
+    texts = page.with_figures(texts, tables, description)
+    for path, text in zip(page.PAGES, texts, strict=True):
+        path.write_text(text, "utf-8")
+        print(f"wrote {path.relative_to(ROOT)}")
     chart.draw(tables["records"], page.CHART)
-    print(f"wrote {page.PAGE.relative_to(ROOT)} and {page.CHART.relative_to(ROOT)}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Rewrites the figures of the performance page, between its markers."""
+"""Rewrites the figures of the two pages that hold them, between their markers."""
 
 import itertools
 import re
@@ -9,26 +9,32 @@ from benchmarks.cases import Row
 from benchmarks.figures import quantity, significant
 from benchmarks.processes import ROOT
 
-PAGE = ROOT / "docs" / "performance.md"
-CHART = PAGE.with_suffix(".svg")
+PAGES = (ROOT / "docs" / "performance.md", ROOT / "benchmarks" / "README.md")
+CHART = PAGES[0].with_suffix(".svg")
 
 _BLOCK = re.compile(r"(<!-- figures: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _ALWAYS_SHOWN = ("ExtensionType, same checks", "dm-tree")  # whose jobs extgen does
+_IN_COLUMNS = ("records", "containers")
 _UNPUBLISHED = ("scaling",)  # it guards the code, and helps nobody choose
 
 
-def with_figures(text: str, tables: dict[str, list[Row]], machine: str) -> str:
-    """The page with each marked block replaced, and its prose as it was."""
+def with_figures(
+    texts: list[str], tables: dict[str, list[Row]], machine: str
+) -> list[str]:
+    """The pages with each marked block replaced, and their prose as it was."""
     blocks = {
-        name: _by_workload(rows) if name in ("records", "containers") else _listed(rows)
+        name: _by_workload(rows) if name in _IN_COLUMNS else _listed(rows)
         for name, rows in tables.items()
         if name not in _UNPUBLISHED
     }
     blocks["machine"] = textwrap.fill(machine, 100, break_on_hyphens=False)
-    marked = {match[2] for match in _BLOCK.finditer(text)}
+    marked = {match[2] for text in texts for match in _BLOCK.finditer(text)}
     if odd := sorted(marked ^ blocks.keys()):
-        raise ValueError(f"{PAGE.name}: markers and figures do not match for {odd}")
-    return _BLOCK.sub(lambda m: f"{m[1]}\n{blocks[m[2]]}\n\n{m[3]}", text)
+        raise ValueError(f"markers and figures do not match for {odd}")
+    return [
+        _BLOCK.sub(lambda m: f"{m[1]}\n{blocks[m[2]]}\n\n{m[3]}", text)
+        for text in texts
+    ]
 
 
 def _listed(rows: list[Row]) -> str:

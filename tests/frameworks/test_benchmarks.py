@@ -62,9 +62,9 @@ def test_candidates_take_turns_and_the_least_reading_counts():
 
 def test_writing_replaces_every_figure_and_no_prose():
     row = Row("job", "five arrays", "peer", 3e-6, 2e-6, 1.2, "s")
-    before = page.PAGE.read_text("utf-8")
+    before = "".join(path.read_text("utf-8") for path in page.PAGES)
     tables = {name: [row] for name in catalogue.TABLES}
-    after = page.with_figures(before, tables, "A machine.")
+    (after,) = page.with_figures([before], tables, "A machine.")
 
     assert "| job | five arrays | 3.00 µs | **1.50** peer |" in after
     assert "MISSED" in figures.line(row) and "MISSED" not in after
@@ -72,7 +72,7 @@ def test_writing_replaces_every_figure_and_no_prose():
     prose = re.compile(r"<!-- figures.*?<!-- end -->", re.DOTALL).split
     assert prose(after) == prose(before)
     with pytest.raises(ValueError, match="storage"):
-        page.with_figures(before.replace("figures: storage", ""), tables, "")
+        page.with_figures([before.replace("figures: storage", "")], tables, "")
 
 
 def test_the_chart_shows_each_time(tmp_path):
