@@ -6,6 +6,7 @@ import threading
 from typing import Any
 
 CACHE_BYTES = 1 << 28
+_RELEASE_BYTES = 1 << 21
 
 
 class Cache:
@@ -27,13 +28,13 @@ class Cache:
 
     def make_room(self, size: int) -> None:
         """Drop entries until one of this size fits, or none is left. It needs the lock."""
-        step, before = 1 + self.limit // 8, self.freed
+        before = self.freed
         while self._entries and self.size + size > self.limit:
             home, key, freed = self._entries.popleft()
             home.pop(key, None)
             self.size, self.freed = self.size - freed, self.freed + freed
         if (
-            self.freed // step > before // step
+            self.freed // _RELEASE_BYTES > before // _RELEASE_BYTES
         ):  # or the pool keeps some for each thread
             import pyarrow as pa
 
