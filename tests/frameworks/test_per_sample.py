@@ -151,6 +151,11 @@ def test_new_values_compile_nothing(m):
     assert counter.frame_count == 1
 
 
+def test_an_index_keeps_them_inside_torch_compile(m):
+    select = torch.compile(lambda batch: batch[[2, 0]], backend="eager")
+    assert_holds(select(to_framework(shots(m), "torch")), ["c", "a"])
+
+
 def test_a_loader_collates_them(m):
     loader = torch.utils.data.DataLoader(list(shots(m)), 2, collate_fn=extgen.stack)
     assert [batch.file.tolist() for batch in loader] == [["a", "b"], ["c"]]

@@ -119,7 +119,7 @@ class Flat:
         elif array.shape != shape and not shapes_compatible(array.shape, shape):
             raise misaligned(self.path(position), array.shape, shape)
         self.leaves[position] = array
-        return array.shape
+        return tuple(array.shape)
 
     def _merge_batch_shape(self, position: int) -> None:
         """Maps and resizing can make leaves disagree, and tracing can hide sizes."""

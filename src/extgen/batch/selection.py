@@ -17,6 +17,7 @@ from extgen.batch.index import (
 )
 from extgen.batch.plan import PLANS, Plan
 from extgen.runtime.interface import (
+    COMPILER,
     NUMBERS,
     Cell,
     backend_named,
@@ -70,6 +71,10 @@ def select(record: Any, index: Index) -> Any:
         if rows is not None:
             return rows
     flat = Flat(record, "indexing")
+    if (
+        flat.plan.cells and is_compiling()
+    ):  # Python values need an index that is not traced
+        return backend_named(COMPILER).functions.compiler.disable(select)(record, index)
     chosen = BatchIndex(index, flat)
     flat.require_arrays()
     return flat.moved(selector(chosen))
