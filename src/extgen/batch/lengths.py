@@ -1,6 +1,7 @@
 """The sizes of the dimensions of records that are to be padded, joined or cut."""
 
 import functools
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import itemgetter
 from typing import Any, TypeVar, cast
@@ -30,7 +31,6 @@ from extgen.runtime.interface import (
     explains_depth,
     field_types,
     format_path,
-    is_compiling,
     is_tracer,
     to_numpy,
     wrong_shape,
@@ -43,14 +43,15 @@ Lengths = dict[Dimension, list[int]]
 
 def uncompiled(function: _F) -> _F:
     """For a function whose shapes follow from data: one break in a graph, and not many."""
-    function = explains_depth(function)
+    versions = [explains_depth(function)]
 
     @functools.wraps(function)
     def run(*args: Any, **kwargs: Any) -> Any:
-        if is_compiling():
+        # The compiler traces the callees even of a frame that it gave up on.
+        if len(versions) == 1 and f"{COMPILER}._dynamo" in sys.modules:
             compiler = backend_named(COMPILER).functions.compiler
-            return compiler.disable(function)(*args, **kwargs)
-        return function(*args, **kwargs)
+            versions.append(compiler.disable(versions[0]))
+        return versions[-1](*args, **kwargs)
 
     return cast(_F, run)
 
