@@ -110,7 +110,7 @@ def read(file, number="1"):
             case ["tuple" | "list" | "frozenset" as tag, items]:
                 containers = {"tuple": tuple, "list": list, "frozenset": frozenset}
                 return containers[tag](map(value, items))
-            case ["dict" | "mapping", pairs]:
+            case ["dict" | "mapping" | "ordereddict", pairs]:
                 return {value(key): value(item) for key, item in pairs}
             case ["int", digits]:
                 return int(digits, 16)
@@ -187,7 +187,7 @@ def test_what_format_2_adds():
     assert_identical(read(extgen.dumps(value), "2"), value)
     layers = Layers(act=math.tanh, counts=collections.defaultdict(int, a=1))
     record = extgen.AnonymousRecord._of_({"f": layers}, None)
-    children = {"act": "<tanh>", "counts": {"a": 1}}
+    children = {"act": "<tanh>", "counts": ("int", {"a": 1})}
     name = "tests.stored_samples:Layers"
     assert read(extgen.dumps(layers), "2") == (name, None, children)
     assert read(extgen.dumps(record), "2")[2]["f"][2]["counts"] == ("int", {"a": 1})

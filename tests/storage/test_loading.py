@@ -205,7 +205,8 @@ def test_a_hand_written_subclass(build):
     class Tabby(m.Cat):
         pass
 
-    assert dumps(Tabby(1)) == dumps(m.Cat(1))
+    with pytest.warns(UserWarning, match="no imported class .*Tabby"):
+        assert type(loads(dumps(Tabby(1)))) is extgen.AnonymousRecord
     assert type(loads(dumps(Tabby(1)), Tabby)) is Tabby
 
 
@@ -304,17 +305,28 @@ def pets(build):
 
         class Shelter(RecordStub):
             pets: Mapping[str, tuple[Cat | Pet, ...]]
+
+        class Home(RecordStub):
+            pet: Pet
+
+        class Basket(RecordStub):
+            pet: Cat
         """)
+
+
+def test_a_hand_written_subclass_comes_back_as_itself(pets):
+    cat, dog = pets.Cat(1), pets.Dog(1)
+    unions = pets.Kennel({"a": [dog, cat, None]}), pets.Shelter({"a": [cat, dog]})
+    for value in (cat, pets.Home(cat), *unions):
+        assert loads(dumps(value)) == value
+        spec = extgen.spec_of(value)
+        assert extgen.spec_from_json(extgen.spec_to_json(spec)) == spec
 
 
 def test_a_union_of_hand_written_subclasses_is_never_guessed(pets):
     message = r"Kennel.pets\['a'\]\[0\]: a file cannot tell Cat from Dog"
     with pytest.raises(FieldTypeError, match=message):
-        dumps(pets.Kennel({"a": [pets.Dog(1)]}))
-    with pytest.raises(FieldTypeError, match=message):
-        loads(dumps(pets.Shelter({"a": [pets.Dog(1)]})), pets.Kennel)
-    empty = pets.Kennel({"a": [None]})
-    assert loads(dumps(empty)) == empty
+        loads(dumps(pets.Shelter({"a": [pets.Pet(1)]})), pets.Kennel)
 
 
 def test_a_base_class_does_not_load_as_a_subclass_beside_it_in_a_union(pets):
@@ -322,6 +334,14 @@ def test_a_base_class_does_not_load_as_a_subclass_beside_it_in_a_union(pets):
     assert loads(dumps(shelter)) == shelter
 
 
-def test_a_subclass_that_would_load_as_its_base_is_refused(pets):
-    with pytest.raises(FieldTypeError, match="a file cannot tell Cat from Pet"):
-        dumps(pets.Shelter({"a": [pets.Cat(1)]}))
+def test_a_subclass_that_is_not_found_does_not_load_as_its_base(pets):
+    class Stray(pets.Pet):
+        pass
+
+    data = dumps(home := pets.Home(Stray(1)))
+    with pytest.raises(
+        FieldTypeError, match=r"Home\.pet: .*Stray', a subclass; .*like"
+    ):
+        loads(data)
+    assert loads(data, like=pets.Home(Stray(2))) == home
+    assert loads(data, pets.Basket).pet == pets.Cat(1)  # as if renamed

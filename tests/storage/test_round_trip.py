@@ -173,9 +173,11 @@ def test_a_numpy_scalar_as_a_leaf_is_an_array(build):
     assert_identical(loads(dumps(doubled)), m.Leaf(3))
 
 
-def test_ordered_and_default_dicts_come_back_as_dicts():
+def test_ordered_and_default_dicts_come_back_as_they_were():
     value = collections.OrderedDict(b=1, a=collections.defaultdict(list, c=2))
-    assert_identical(loads(dumps(value)), {"b": 1, "a": {"c": 2}})
+    loaded = loads(dumps(value))
+    assert_identical(loaded, value)
+    assert type(loaded) is collections.OrderedDict and loaded["a"]["new"] == []
 
 
 def test_loaded_arrays_are_independent_of_the_bytes():

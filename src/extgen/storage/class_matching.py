@@ -6,13 +6,10 @@ from typing import Any
 
 from extgen.declarations.candidates import Candidates
 from extgen.runtime.interface import (
-    Structure,
-    class_of,
     has_schema,
     is_named_tuple_class,
     registry,
     schema_of,
-    tag_of,
     wrong_type,
 )
 from extgen.storage.named_tuples import last_name, saved_name
@@ -34,14 +31,15 @@ def named_class(node: StoredNode, declared: list[type], path: str) -> type | Non
     holders = [cls for cls in declared if can_hold(cls, node)]
     if (cls := _declared_as(name, holders, path)) is not None:
         return cls
-    found = registry.find(name)
+    found = registry.find(name) or imported(name)
     if found is None or not can_hold(found, node):
         return None
     return found if not declared or issubclass(found, tuple(declared)) else None
 
 
 def _declared_as(name: str, classes: list[type], path: str) -> type | None:
-    # A hand-written subclass has its base's name, and so has a redefined class.
+    # A redefined class has the same name; so has a hand-written subclass, in datasets
+    # and in older files.
     named = [cls for cls in classes if registry.name_of(cls) == name]
     return _only([*filter(is_generated, named)][:1] or named, path)
 
@@ -51,20 +49,15 @@ def _only(namesakes: list[type], path: str) -> type | None:
         raise wrong_type(
             path,
             f"a file cannot tell {' from '.join(c.__name__ for c in namesakes)}, since "
-            "hand-written subclasses are saved under the name of their base",
+            "it holds hand-written subclasses under the name of their base",
             "declare them in a stub",
         )
     return namesakes[0] if namesakes else None
 
 
-def require_loadable(candidates: Candidates, structure: Structure, path: str) -> None:
-    """Refuse a field's value if loading could not tell which declared class it has."""
-    cls = class_of(structure)
-    if tag_of(structure) != "node":
-        for step, child, inner in candidates.of_children(structure):
-            if class_of(child) is not None:
-                require_loadable(inner, child, f"{path}[{step!r}]")
-    elif len(candidates.types) > 1 and has_schema(cls):
+def require_loadable(candidates: Candidates, cls: type, path: str) -> None:
+    """Refuse a class if its registered name does not tell it from other declared ones."""
+    if len(candidates.types) > 1 and has_schema(cls):
         records = [*filter(has_schema, candidates.classes())]
         found = _declared_as(registry.name_of(cls), records, path) or cls
         if found is not cls and cls in records and not is_generated(cls):

@@ -1,7 +1,7 @@
 """Checks a tree of JSON and reads it as stored values, looking up no class."""
 
 import reprlib
-from collections import Counter, defaultdict, deque
+from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -120,6 +120,8 @@ class _Decoder:
             case ["mapping" | "counter" as tag, pairs]:
                 cls = FrozenMapping if tag == "mapping" else Counter
                 return cls(self._dict(pairs, place, depth))
+            case ["ordereddict", pairs] if place == _OUTSIDE:
+                return OrderedDict(self._dict(pairs, place, depth))
             case ["defaultdict", name, pairs]:
                 factory = None if name is None else FACTORIES[name]
                 return defaultdict(factory, self._dict(pairs, place, depth))

@@ -11,7 +11,6 @@ from extgen.convert.anonymous import AnonymousRecord, Origin
 from extgen.convert.cells import nested_tuples
 from extgen.convert.leaf_values import without_tensors
 from extgen.convert.packing import Packed, buffer_views
-from extgen.declarations.candidates import candidates_of
 from extgen.runtime.interface import (
     BY_TAG,
     LEAF,
@@ -43,7 +42,6 @@ from extgen.runtime.interface import (
 from extgen.static_values import to_base64, write_node
 from extgen.storage import foreign_nodes
 from extgen.storage.array_bytes import pieces_of
-from extgen.storage.class_matching import require_loadable
 from extgen.storage.dtype_names import encode_dtype
 from extgen.storage.header import FORMAT_OF_TAG
 from extgen.storage.named_tuples import are_field_names, saved_name
@@ -53,6 +51,7 @@ from extgen.storage.stored import (
     SEQUENCES,
     StoredEnum,
     StoredOpaque,
+    is_generated,
     origin_of,
     place_of,
 )
@@ -138,8 +137,6 @@ class Encoder:
             raise _refused(path, f"two children of this {cls.__name__} have one key")
         if tag in ("mapping", "dict"):  # in its own order, not that of the leaves
             parts = {key: parts[key] for key in shell.order}
-        if cls in (OrderedDict, defaultdict) and not self._in_record:
-            cls = dict
         factory = shell.factory if cls is defaultdict else None
         is_known = cls in (*MAPPINGS, *SEQUENCES)
         is_known &= factory is None or factory in FACTORIES.values()
@@ -219,6 +216,8 @@ class Encoder:
         parts = _fields(leaves, structure, path)
         pairs = zip(parts, self._children(parts, path, steps), strict=True)
         name, bases = (origin.name, origin.bases) if origin else (None, ())
+        if origin and cls is not AnonymousRecord and not is_generated(cls):
+            name, bases = saved_name(cls), (origin.name, *bases)
         return ["record", name, list(bases), [[str(key), item] for key, item in pairs]]
 
     def _stand_in(self, parts: _Parts, origin: Origin, path: str, steps: Steps) -> Any:
@@ -258,14 +257,9 @@ def _fields(leaves: list[Any], structure: Structure, path: str) -> _Parts:
     parts = {n: (own, part) for n, part, own in children_with_leaves(structure, leaves)}
     if cls is AnonymousRecord:
         return {FieldName(name): parts[name] for name in static[1].order}
-    schema = schema_of(cls)
-    for name, kind in schema.fields.items():
+    for name, kind in schema_of(cls).fields.items():
         if kind.is_transient:
             del parts[name]
-        elif kind.form is None:  # it has a union
-            require_loadable(
-                candidates_of(schema)[name], parts[name][1], f"{path}.{name}"
-            )
         elif kind.form == PER_SAMPLE:
             record = cls.unflatten(same_rows(static), leaves)
             place = place_of(path, FieldName(name))

@@ -16,7 +16,7 @@ FORMAT = 3
 _NEW_TAGS = {
     2: """namedtuple keys counter defaultdict deque node opaque path uuid decimal date
         time datetime timedelta timezone zone""",
-    3: "text pattern",
+    3: "text pattern ordereddict",
 }
 FORMAT_OF_TAG = {tag: n for n, tags in _NEW_TAGS.items() for tag in tags.split()}
 """The first format that has each tag, unless that is 1."""

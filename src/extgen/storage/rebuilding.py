@@ -36,6 +36,7 @@ from extgen.storage.stored import (
     StoredEnum,
     StoredNode,
     StoredOpaque,
+    is_generated,
     noun,
     place_of,
 )
@@ -186,9 +187,10 @@ class Rebuilder:
         if not classes:
             raise wrong_type(path, problem)
         if node.origin is not None:
-            names = map(registry.name_of, filter(has_schema, declared))
+            names = map(registry.name_of, filter(is_generated, declared))
             if set(names) & set(node.origin.bases) and not self.ignore_extra:
-                fix = "import its module first"
+                is_local = "<locals>" in node.origin.name  # so no import can give it
+                fix = self.foreign_node_fix if is_local else "import its module first"
                 raise wrong_type(path, f"{problem}, a subclass", fix)
             if registry.find(node.origin.name) and not self.ignores_names:
                 fix = "name the class to load, and stored names are ignored"

@@ -26,7 +26,6 @@ from extgen.runtime.interface import (
     framework_of,
     has_schema,
     is_array,
-    of_node,
     registry,
     schema_of,
     wrong_type,
@@ -371,7 +370,7 @@ class Place:
             return self._variant(cls, lambda: variant)
         if cls in around.classes or not stored_fields(cls):
             return self._encoded
-        require_loadable(self.kinds, of_node(cls, None, 0), self.path)
+        require_loadable(self.kinds, cls, self.path)
         declared = self.kinds.only(field_types.OfClass)
         kinds = [kind for kind in declared if issubclass(cls, (*kind.classes(),))]
         if shapes := [rule for k in kinds if (rule := getattr(k, "shape", None))]:
