@@ -70,11 +70,13 @@ class Adrift(Cell):
 class Snapshot:
     """A cell's values at one time. It is hashable whatever they are, and `==` is exact."""
 
-    __slots__ = ("is_loose", "items", "shape", "was_beside")
+    __slots__ = ("cell", "is_loose", "items", "shape", "was_beside")
     __module__ = "extgen"
     are_in_use: ClassVar[bool] = False
 
     def __init__(self, shape: tuple[int, ...] | None, items: tuple[Any, ...]) -> None:
+        self.cell: Cell | None = None
+        """Its source, for a record over the same memory: `assign` writes to both."""
         self.shape = shape
         """None if the values are lost."""
         self.items = items
@@ -171,8 +173,10 @@ def snapshot(value: Any) -> Any:
         return Adrift(value)
     if is_lost(value):
         return Snapshot(None, ())
-    array = as_cell(value).array
-    return Snapshot(array.shape, tuple(array.ravel().tolist()))
+    cell = as_cell(value)
+    taken = Snapshot(cell.array.shape, tuple(cell.array.ravel().tolist()))
+    taken.cell = cell
+    return taken
 
 
 def thawed(value: Any) -> Cell:

@@ -44,8 +44,10 @@ def arrived(snapshot: Any, leaves: list[Any], record: Any) -> Cell:
     """The cell for a record that was rebuilt with these leaves."""
     if type(snapshot) is not Snapshot or not snapshot.shape:
         return thawed(snapshot)
-    if snapshot.was_beside is None or snapshot.was_beside(leaves):
+    if snapshot.was_beside is None:
         return thawed(snapshot)
+    if snapshot.was_beside(leaves):
+        return snapshot.cell or thawed(snapshot)
     shape = record.batch_shape if is_known(record.batch_shape) else ()
     shared = snapshot.shared()
     if shared or 0 in shape:
@@ -60,15 +62,20 @@ def with_snapshots(static: Any, change: Callable[[Any], Any]) -> Any:
     return change(static) if type(static) in (Snapshot, Adrift) else static
 
 
-def same_rows(static: _T) -> _T:
-    """A static part or a structure, for new leaves whose rows are the old ones in order."""
-    return with_snapshots(static, _trusting)  # type: ignore[no-any-return]
+def same_rows(static: _T, are_views: Callable[[], bool] = bool) -> _T:
+    """A static part or a structure, for new leaves whose rows are the old ones in order.
 
+    If the leaves are views of the old ones, the values are shared too.
+    """
 
-def _trusting(snapshot: Any) -> Any:
-    if type(snapshot) is Adrift:
-        return snapshot.before
-    return Snapshot(snapshot.shape, snapshot.items)
+    def trusting(snapshot: Any) -> Any:
+        if type(snapshot) is Adrift:
+            return snapshot.before
+        if snapshot.cell and are_views():
+            return snapshot.cell
+        return Snapshot(snapshot.shape, snapshot.items)
+
+    return with_snapshots(static, trusting)  # type: ignore[no-any-return]
 
 
 def for_transforms(static: _T) -> _T:

@@ -126,14 +126,14 @@ def test_a_batch_needs_a_value_for_each_sample(m, files, error, text):
         m.Shot(np.ones((2, 1)), files)
 
 
-def test_assign_writes_through_views_and_leaves_maps_alone(m):
+def test_assign_writes_through_views_and_leaves_static_parts_alone(m):
     buffer = shots(m, "abcd")
     mapped, static = nest.map_structure(lambda x: x, buffer), buffer.flatten()[1]
     extgen.assign(buffer[1:], [0, 2], shots(m, "xy"))
     extgen.assign(buffer, 2, shots(m, "z")[0])
     assert_holds(buffer, list("axzy"))
-    assert mapped.file.tolist() == list("abcd")
-    assert static == mapped.flatten()[1] != buffer.flatten()[1]
+    assert_holds(mapped, list("axzy"))  # which has the very same arrays
+    assert static == shots(m, "abcd").flatten()[1] != buffer.flatten()[1]
     extgen.assign(buffer, np.s_[1:], buffer[:-1])
     assert_holds(buffer, list("aaxz"))
     extgen.assign(buffer, [0, 1], buffer[3])

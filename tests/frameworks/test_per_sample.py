@@ -35,6 +35,20 @@ def test_assign_into_a_reversed_copy_leaves_the_original(m):
     assert_holds(batch, list("aac"))
 
 
+def test_assign_reaches_the_values_of_a_conversion_that_shares_memory(m):
+    buffer, z = shots(m), shots(m, "z")[0]
+    tensors = to_framework(buffer, "torch")
+    clip = to_framework(m.Clip(buffer, info=np.ones(0)), "torch")
+    views = [tensors, tensors.to("cpu"), to_framework(tensors, "numpy"), clip.shots]
+    views += torch.utils.data.DataLoader([buffer], batch_size=None)
+    copied = to_framework(buffer, "jax")
+    extgen.assign(buffer, 0, z)
+    extgen.assign(tensors, 2, z)
+    for view in (buffer, *views):
+        assert_holds(view, list("zbz"))
+    assert_holds(copied, list("abc"))
+
+
 def through_tf_data(batch):
     rows = tf.data.Dataset.from_tensor_slices(batch)
     return next(iter(rows.shuffle(3, seed=1).batch(3)))

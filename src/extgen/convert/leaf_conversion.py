@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeVar, get_args, overload
 import numpy as np
 
 from extgen.backends.backend import NUMERIC, Backend
+from extgen.backends.memory import extent_of
 from extgen.backends.optional import load_with, require_choice
 from extgen.declarations.array_variable import ArrayT
 from extgen.declarations.declared_leaves import Declared, declared_leaves
@@ -72,7 +73,7 @@ def to_framework(value: Any, framework: Any) -> Any:
     if isinstance(value, Record):
         leaves, static = value.flatten()
         if (tensors := backend.from_plain_arrays(leaves)) is not None:
-            return value.unflatten(same_rows(static), tensors)
+            return value.unflatten(beside_converted(static, leaves, tensors), tensors)
     is_tree = isinstance(value, tuple) or TREES.of(value) is not None
     if not (is_node(value) or has_elements(value) or is_tree):
         raise TypeError(
@@ -118,7 +119,19 @@ def _convert(framework: str, value: Any, place: str) -> Any:
         return convert_leaves([value], LEAF, framework, place)[0]
     leaves, structure = split_node(value)
     converted = convert_leaves(leaves, structure, framework, place)
-    return unflatten_node(type(value), same_rows(shell_of(structure)), converted)
+    static = beside_converted(shell_of(structure), leaves, converted)
+    return unflatten_node(type(value), static, converted)
+
+
+def beside_converted(static: Any, leaves: list[Any], converted: list[Any]) -> Any:
+    """A static part or a structure for converted leaves, which may be views of the old."""
+    return same_rows(static, lambda: all(map(_is_view, converted, leaves)))
+
+
+def _is_view(new: Any, old: Any) -> bool:
+    if new is old or any(isinstance(x, np.ndarray) and not x.size for x in (new, old)):
+        return True
+    return (extent := extent_of(new)) is not None and extent == extent_of(old)
 
 
 def convert_leaves(

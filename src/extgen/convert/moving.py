@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from extgen.backends.backend import NUMERIC
+from extgen.convert.leaf_conversion import beside_converted
 from extgen.declarations.declared_leaves import declared_leaves, require_castable
 from extgen.runtime.interface import (
     Refusal,
@@ -20,7 +21,6 @@ from extgen.runtime.interface import (
     is_node,
     join,
     leaf_paths,
-    same_rows,
     split,
     wrong_type,
 )
@@ -58,19 +58,20 @@ def to(
         for cast, declared in zip(casts, declared_leaves(structure), strict=True):
             if cast:
                 require_castable(declared, cast, place)
+    moved = list(leaves)
     for position, framework in enumerate(frameworks):
         if framework is not None:
             leaf = leaves[position]
             try:
                 move = backend_named(framework).moved
-                leaves[position] = move(leaf, device, casts[position], non_blocking)
+                moved[position] = move(leaf, device, casts[position], non_blocking)
             except Refusal as refusal:
                 raise wrong_type(
                     format_path(place, leaf_paths(structure)[position]),
                     f"cannot move or cast {describe(leaf)}: {refusal.reason}",
                     refusal.fix,
                 ) from None
-    return join(same_rows(structure), iter(leaves))  # type: ignore[no-any-return]
+    return join(beside_converted(structure, leaves, moved), iter(moved))  # type: ignore[no-any-return]
 
 
 def _foreign_name(dtype: Any) -> str | None:

@@ -12,7 +12,7 @@ from torch.utils.data._utils import collate
 import extgen
 from extgen.batch.stacking import stack
 from extgen.convert.anonymous import AnonymousRecord
-from extgen.convert.leaf_conversion import convert_leaves
+from extgen.convert.leaf_conversion import beside_converted, convert_leaves
 from extgen.integrations.unless_field import UnlessField
 from extgen.runtime.interface import (
     FieldType,
@@ -67,7 +67,9 @@ def _convert(data: Any) -> Any:
     if not any(isinstance(leaf, np.ndarray | np.generic) for leaf in leaves):
         return data
     converted = convert_leaves(leaves, structure, "torch", type(data).__name__)
-    return data.unflatten(same_rows(shell_of(structure)), converted)
+    return data.unflatten(
+        beside_converted(shell_of(structure), leaves, converted), converted
+    )
 
 
 def pin_memory(record: Any) -> Any:

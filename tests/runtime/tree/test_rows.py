@@ -71,6 +71,13 @@ def test_the_very_same_arrays_keep_them(m, apply):
 
 
 @each_map
+def test_a_record_of_the_very_same_arrays_follows_an_assign(m, apply):
+    twin = apply(lambda x: x, batch := shots(m))
+    extgen.assign(batch, 0, shots(m, "z")[0])
+    assert_holds(twin, list("zbc"))
+
+
+@each_map
 @pytest.mark.parametrize("rows", [np.s_[::-1], np.s_[1:], 0, None, np.s_[:0]])
 def test_any_map_keeps_a_value_that_all_share(m, apply, rows):
     batch = shots(m, "aaa")
