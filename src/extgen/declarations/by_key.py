@@ -68,7 +68,7 @@ def _taking_entries(constructor: Any) -> Any:
     @functools.wraps(constructor, updated=())
     def __init__(self: Any, /, *args: Any, **kwargs: Any) -> None:
         if len(args) == 1 and not kwargs and _are_entries(args[0], schema_of(self)):
-            args, kwargs = (), dict(args[0])
+            kwargs, args = dict(args[0]), ()
         self._assign_(*args, **kwargs)
 
     return __init__
