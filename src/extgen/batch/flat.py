@@ -113,7 +113,7 @@ class Flat:
         )
         if is_lost(cell) or not ((array := cell.array).ndim or is_known(shape)):
             self.rowless.add(position)
-            return shape
+            return tuple(shape)
         if shape and not array.ndim:
             array = np.broadcast_to(array, shape)
         elif array.shape != shape and not shapes_compatible(array.shape, shape):

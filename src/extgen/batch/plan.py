@@ -31,6 +31,7 @@ from extgen.runtime.interface import (
     is_compiling,
     leaf_count,
     leaf_paths,
+    registry,
     schema_of,
     split_node,
     tag_of,
@@ -40,6 +41,7 @@ from extgen.runtime.interface import (
 
 PLANS: dict[type, tuple["Plan", ...]] = {}
 """For each class, newest first. Entries are only ever replaced, so threads need no lock."""
+registry.class_listeners.append(lambda _: PLANS.clear())  # it may replace an old one
 _MOST_CLASSES, _MOST_PLANS_EACH = 1024, 32
 _MOST_DIMENSIONS = 32
 _READ = """

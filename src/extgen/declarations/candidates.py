@@ -10,6 +10,7 @@ from extgen.runtime.interface import (
     Schema,
     Structure,
     children_of,
+    registry,
     tag_of,
 )
 
@@ -63,3 +64,7 @@ UNDECLARED = Candidates()
 def candidates_of(schema: Schema) -> dict[str, Candidates]:
     """Each field's type, for a walk over a value."""
     return {name: Candidates([kind]) for name, kind in schema.fields.items()}
+
+
+# A new class may replace one that the cache would keep alive.
+registry.class_listeners.append(lambda _: candidates_of.cache_clear())
