@@ -27,7 +27,7 @@ class Given(NamedTuple):
     classes: tuple[type, ...]
     """Those that it may have. `object` is for anything at all."""
     text: str = ""
-    """Its source, and that of its origins."""
+    """Its source and that of its origins, as evidence of its dtype."""
     replaces: bool = False
     items: tuple[type, ...] = ()
     """The classes that its items may have, if it is a tuple."""
@@ -73,7 +73,11 @@ class GivenValues:
                 if key in fields:
                     given = self._describe(call, value, scope, fields[key])
                     yield fields[key], given._replace(replaces=name in _REPLACERS)
-        for cls in classes_passed(call, scope, values) if name not in ONLY_LOOK else ():
+        open_ones = classes_passed(call, scope, values) if name not in ONLY_LOOK else []
+        origins = values.project.origins(call, scope) if name in _REPLACERS else []
+        if any(_makes_placeholders(each.node) for each in origins):
+            open_ones += made  # `replace` checks the fields that it keeps, too
+        for cls in open_ones:
             for field in values.fields[cls].values():
                 yield field, Given(place_of(call, scope), (object,))
 
@@ -101,6 +105,8 @@ class GivenValues:
             return Given(place, (Opaque,))
         origins = values.project.origins(value, scope)
         text = " ".join(ast.unparse(each.node) for each in origins)
+        if any(isinstance(each.node, ast.BinOp) for each in origins):
+            text = ""  # arithmetic may promote the dtype that it names
         classes, items = [], []
         for each in origins:
             # That the class declares its field so is no evidence that it is so.
@@ -110,6 +116,16 @@ class GivenValues:
                 items += [cls for part in parts for cls in values.of(part, each.scope)]
                 items += [Opaque] * (tuple in values.made(each) and not parts)
         return Given(place, tuple(dict.fromkeys(classes)), text, items=tuple(items))
+
+
+def _makes_placeholders(node: ast.expr) -> bool:
+    """Whether it gives a tree of shapes, or of constants such as a mask's."""
+    match node:
+        case ast.Call(
+            _, [ast.Lambda(_, ast.Constant()) | ast.Attribute(_, "shape"), _]
+        ):
+            return True
+    return isinstance(node, ast.Call) and last_name(node.func) == "eval_shape"
 
 
 def _spread(node: ast.expr, names: list[str]) -> list[tuple[str, ast.expr]]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from extgen.codegen.base.report import shown
 from extgen.codegen.stubgen.given_values import ONLY_LOOK, classes_passed, place_of
 from extgen.codegen.stubgen.hooks import HOOKS
-from extgen.codegen.stubgen.live_annotations import contents
+from extgen.codegen.stubgen.live_annotations import contents, holds_arrays
 from extgen.codegen.stubgen.live_classes import Kind, is_library_base, kind_of
 from extgen.codegen.stubgen.module_source import last_name
 from extgen.codegen.stubgen.origins import File, Scope
@@ -38,6 +38,7 @@ _TORCH_WALKERS = {
     *("DataParallel", "checkpoint.checkpoint", "onnx", "register_full_backward_hook"),
     *_TORCHSCRIPT,
 }
+_COMPUTED = (ast.Name, ast.Attribute, ast.Call, ast.Subscript)
 _IMPORT_ALL = {"iter_modules", "walk_packages"}
 
 
@@ -47,6 +48,9 @@ class Misuses:
     def __init__(self, values: ValueClasses) -> None:
         self._values = values
         self._named_tuples = _of_kind(Kind.NAMED_TUPLE, values.fields)
+        self._positions = [
+            cls for cls in self._named_tuples if {*contents(cls)} <= {int, slice}
+        ]
         self._packages = {file.package for file in values.project.files}
         self._found: dict[type, dict[str, None]] = defaultdict(dict)
         for node, scope in values.project.nodes:
@@ -96,8 +100,13 @@ class Misuses:
             case ast.ClassDef(name, bases) if not self._is_known(node, scope):
                 for base in bases:
                     yield values.named(base, scope), f"extends it, in {name}"
-            case ast.Subscript(_, ast.Name() | ast.Attribute() | ast.Call() as index):
+            case ast.Subscript(holder, index) if _may_index_an_array(
+                holder, index, scope
+            ):
                 yield self._tuples(index, scope), "indexes with it, as only a tuple can"
+                # NumPy would take a record for a list of rows, and raise nothing.
+                if self._positions and values.instances(index, scope) is None:
+                    yield self._positions, "may index with it, as only a tuple can"
             case ast.BinOp(_, ast.Mod(), operand):
                 yield self._tuples(operand, scope), "formats it as a tuple"
             case ast.Match(subject, cases) if any(
@@ -127,6 +136,13 @@ class Misuses:
                 yield owners, "reads its `__dict__`, which records lack"
             case "isinstance" | "issubclass" | "assertIsInstance", [value, kinds]:
                 yield from self._testing_type(value, kinds, scope)
+            case "dump" | "dumps", [value, *_] if "json" in full_name:
+                named = self._values.named_in.get(scope.file, ())
+                held = [cls for cls in named if not holds_arrays(cls)]
+                held += self._values.instances(value, scope) or ()
+                held += self._values.items(value, scope)
+                tuples = _of_kind(Kind.NAMED_TUPLE, self._with_parts(held))
+                yield tuples, f"may pass it to {full_name} as a tuple"
             case "assertTupleEqual", [value, *_]:
                 yield self._tuples(value, scope), "asks whether it is a tuple"
             case "hasattr" | "getattr", [_, ast.Constant("_fields" | "_asdict"), *_]:
@@ -191,7 +207,11 @@ class Misuses:
         known = values.named(value, scope) or values.instances(value, scope)
         if (or_any and known is None) or _is_recursive(scope):
             return list(values.fields)
-        return list(values.named_in.get(scope.file, ())) if known is None else known
+        is_open = known is None or last_name(value) in scope.loops
+        return [
+            *(known or ()),
+            *(values.named_in.get(scope.file, ()) if is_open else ()),
+        ]
 
     def _changed(
         self, holder: ast.expr, name: str | None, scope: Scope, is_forced: bool = False
@@ -226,6 +246,13 @@ class Misuses:
 
 def _of_kind(kind: Kind, classes: Iterable[type]) -> list[type]:
     return [cls for cls in classes if kind_of(cls) is kind]
+
+
+def _may_index_an_array(holder: ast.expr, index: ast.expr, scope: Scope) -> bool:
+    """Whether the index may be a named tuple, in what is no annotation."""
+    is_generic = hasattr(scope.value_of(holder), "__class_getitem__")
+    is_generic |= "typing" in scope.full_name(holder)
+    return isinstance(index, _COMPUTED) and not is_generic
 
 
 def _is_recursive(scope: Scope) -> bool:

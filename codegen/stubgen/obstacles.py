@@ -9,7 +9,11 @@ from extgen.codegen.stubgen.bases import COMMON_BASES, displaced_bases, is_writt
 from extgen.codegen.stubgen.declarations import Declaration
 from extgen.codegen.stubgen.holding import MAPS_TREES, described
 from extgen.codegen.stubgen.hooks import HOOKS, hook_of, writer_of_constructor
-from extgen.codegen.stubgen.live_annotations import holds_arrays, is_array_class
+from extgen.codegen.stubgen.live_annotations import (
+    holds_arrays,
+    is_array_class,
+    mentioned,
+)
 from extgen.codegen.stubgen.live_classes import (
     Kind,
     dropped_bases,
@@ -121,6 +125,8 @@ def _among_the_members(layout: Layout) -> Iterator[Obstacle]:
             yield Obstacle(f"its {name} would run only where it is called")
     if "__eq__" in methods and "__hash__" not in methods and cls.__hash__ is not None:
         yield Obstacle("it has its own __eq__, so it would lose its hash")
+    if hasattr(cls, "__array__") and not hasattr(cls, "__array_ufunc__"):
+        yield Obstacle("it has __array__, but NumPy's ufuncs refuse a record")
     if writer_of_constructor(cls) not in (None, cls):
         yield Obstacle("it inherits an __init__", is_lost=False)
     for name in ("__eq__", "__repr__", "__hash__"):
@@ -144,6 +150,9 @@ def _in_a_field(survey: Survey, declared: Declaration) -> Iterator[tuple[str, bo
         yield "has no annotation", False
     elif declared.has_default and not (declared.default or declared.factory):
         yield "gets its default from elsewhere than its line", False
+    kinds = mentioned(declared.annotation)
+    if field.owner in kinds and (list in kinds or dict in kinds):
+        yield "may lead back to its holder, and a record in a cycle cannot be copied", False
     if field.is_leaf is False:
         for kind in survey.held_by(declared):
             if is_array_class(kind):

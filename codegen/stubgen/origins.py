@@ -81,6 +81,8 @@ class Scope:
     node: ast.AST
     outer: "Scope | None" = None
     values: dict[str, list[tuple[ast.stmt, ast.expr]]] = field(default_factory=dict)
+    loops: dict[str, list[ast.expr]] = field(default_factory=dict)
+    """What each of its loop variables goes through."""
     names: set[str] = field(default_factory=set)
     """All that it binds, if it is a function."""
     results: list["Origin"] = field(default_factory=list)
@@ -187,6 +189,8 @@ class Project:
             case ast.Assign(targets, value):
                 for target in targets:
                     self._bind(target, value, node, scope)
+            case ast.For(ast.Name(name), it) | ast.comprehension(ast.Name(name), it):
+                scope.loops.setdefault(name, []).append(it)
             case ast.AugAssign(target, operator, value):
                 self._bind(target, ast.BinOp(target, operator, value), node, scope)
             case ast.AnnAssign(target, annotation, assigned):

@@ -39,7 +39,10 @@ _GIVE_NO_ARRAY = {
     *("array_split", "broadcast_arrays", "chunk", "load", "meshgrid", "nonzero"),
     *("shape", "topk", "unbind", "unique", "unravel_index", "tree_map"),
 }
-_REDUCTIONS = {"all", "any", "argmax", "argmin", "max", "mean", "min", "std", "sum"}
+_REDUCTIONS = {
+    *("all", "any", "argmax", "argmin", "max", "mean", "min", "std", "sum"),
+    *("average", "median", "norm", "prod", "trace", "var"),
+}
 ARRAY_METHODS = {
     *("astype", "reshape", "squeeze", "unsqueeze", "transpose", "ravel", "clip"),
     *("detach", "clone", "contiguous", "permute", "cpu", "float", "long"),
@@ -105,7 +108,25 @@ class ValueClasses:
         if type(scope.value_of(node)) is ModuleType:
             return []
         found = [cls for cls in self.of(node, scope) if cls not in (_NONE, Opaque)]
+        looped = scope.loops.get(node.id, ()) if isinstance(node, ast.Name) else ()
+        found += [cls for each in looped for cls in self.items(each, scope)]
         return self._derived_from(found) if found else None
+
+    def items(self, node: ast.expr, scope: Scope, depth: int = _DEPTH) -> list[type]:
+        """Which of the classes a container is shown to hold, at any depth."""
+        found = []
+        for each in self.project.origins(node, scope) if depth else ():
+            if each.is_annotation:
+                names = (
+                    [*ast.walk(each.node)] if type(each.node) is ast.Subscript else []
+                )
+                found += [cls for name in names for cls in self.named(name, each.scope)]
+            elif type(each.node) in _DISPLAYS:
+                for part in ast.iter_child_nodes(each.node):
+                    if isinstance(part, ast.expr):
+                        found += self._derived_from(self.of(part, each.scope))
+                        found += self.items(part, each.scope, depth - 1)
+        return found
 
     def of(self, node: ast.expr, scope: Scope, depth: int = _DEPTH) -> list[type]:
         """The classes that a value may have, whoever's they are."""
@@ -140,7 +161,12 @@ class ValueClasses:
                 elif {*sides} <= {int, float} and sides:
                     is_whole = float not in sides and type(operator) is not ast.Div
                     yield int if is_whole else float
-            case ast.Compare(part) | ast.UnaryOp(_, part) | ast.Subscript(part):
+            case ast.Subscript(whole, index):
+                arrays = [*filter(is_array_class, self.of(whole, scope, depth))]
+                is_one = getattr(scope.node, "name", "") == "__getitem__"
+                is_one |= int in self.of(index, scope, depth)
+                yield from arrays + [np.generic] * (is_one and np.ndarray in arrays)
+            case ast.Compare(part) | ast.UnaryOp(_, part):
                 yield from filter(is_array_class, self.of(part, scope, depth))
             case ast.Call():
                 yield from self._returned(node, scope)
@@ -161,9 +187,13 @@ class ValueClasses:
         elif isinstance(called, type) and not full_name.startswith("jax.numpy."):
             yield called
         elif full_name.startswith(_ARRAY_MODULES):
-            is_scalar = package == "numpy" and name in _REDUCTIONS and not call.keywords
-            if is_scalar and len(call.args) == 1:
+            is_scalar = package == "numpy" and name.removeprefix("nan") in _REDUCTIONS
+            if is_scalar and len(call.args) == 1 and not call.keywords:
                 yield np.generic
+            elif full_name.startswith("numpy.ma."):
+                yield np.ma.MaskedArray
+            elif "object" in (last_name(each.value) for each in call.keywords):
+                yield object  # no checked array has that dtype
             elif name not in _GIVE_NO_ARRAY:
                 tensor = TENSORS.get(package, "ndarray")
                 yield getattr(sys.modules.get(package), tensor, AnyArray)

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import ItemsView, Iterable, Iterator, KeysView, ValuesView
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -50,6 +50,8 @@ class TupleLike:
 
     __slots__ = ()
     _fields = _FieldNames()
+    # NumPy then takes it as it takes any sequence, where it would refuse a record.
+    __array_ufunc__: ClassVar[Any] = np.ndarray.__array_ufunc__
 
     def __new__(cls, /, *values: Any, **named: Any) -> Self:
         record = object.__new__(cls)

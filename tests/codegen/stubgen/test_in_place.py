@@ -192,6 +192,7 @@ def test_named_tuples_and_their_pickles(migration):
     assert pickle.loads(pickle.dumps(modules[1].Span(3))) == (3, 9)
     for question in (
         lambda m: (*m.Span(1), m.Span(1)[-1], m.Span(1)[:1], len(m.Span(1))),
+        lambda m: (np.add(m.Span(1), 1).tolist(), (np.ones(2) == m.Span(1)).tolist()),
         lambda m: (m.Span._fields, m.Span._make([1, 2])._replace(stop=3)._asdict()),
         lambda m: (
             m.Span(1) == (1, 9),
@@ -222,6 +223,12 @@ FIELDS = [
     ("np.ndarray", "{}(0)", "Dynamic"),
     ("np.ndarray", "{}([x, x])", "Dynamic"),
     ("np.ndarray", "{}(np.mean(x))", "Dynamic"),
+    ("np.ndarray", "{}(np.nanmedian(x))", "Dynamic"),
+    ("np.ndarray", "{}(np.ones(2)[0])", "Dynamic"),
+    ("np.ndarray", "{}(np.ones(2)[:1])", "np.ndarray"),
+    ("np.ndarray", "{}(np.ma.masked_invalid(x))", "Dynamic"),
+    ("np.ndarray", "{}(np.array(x, dtype=object))", "Dynamic"),
+    ("NDArray[np.float32]", "{}(np.ones(2, np.float32) * x)", "Dynamic"),
     ("np.ndarray", "{}(**x.load())", "Dynamic"),
     ("np.ndarray", "[{}(each) for each in x]", "Dynamic"),
     ("np.ndarray", "dataclasses.replace({}(np.ones(1)), it=None)", "Dynamic"),
@@ -262,6 +269,21 @@ def test_a_field_is_checked_only_where_no_value_would_change(migration):
     assert (
         "{old}/m7.py:4: C7.it is not checked: {old}/m7.py:5 may give it None" in summary
     )
+
+
+@pytest.mark.parametrize("made", ["tree.fill(lambda _: 0, p)", "tree.eval_shape(p)"])
+def test_replace_on_placeholders_leaves_every_field_unchecked(migration, made):
+    summary = migration.in_place(f"""
+        import dataclasses, numpy as np
+
+        @dataclasses.dataclass
+        class Pair:
+            kept: np.ndarray
+            new: np.ndarray
+
+        def mask(tree, p): return dataclasses.replace({made}, new=np.ones(1))
+    """)
+    assert "Pair.kept is not checked" in summary[0]
 
 
 def test_what_fails_on_trial_is_loosened_or_left(migration):

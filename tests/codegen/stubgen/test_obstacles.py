@@ -18,6 +18,7 @@ class Mixin:
 CLASS = "@dataclass\nclass Box:\n    x: int = 0\n"
 FROZEN = CLASS.replace("dataclass", "dataclass(frozen=True)")
 TUPLE = "class Box(NamedTuple):\n    x: int\n"
+TEXT = TUPLE.replace("int", "str")
 
 LOSSES = [
     (CLASS.replace("s\n", "s(order=True)\n", 1), "it is ordered"),
@@ -57,6 +58,12 @@ LOSSES = [
     (TUPLE + "def f(it): return hasattr(it, '_fields')", "looks for named tuples"),
     (TUPLE + "def f(): return json.dumps(Box(1))", "to json.dumps as a tuple"),
     (TUPLE + "def f(grid, at: Box): return grid[at]", "indexes with it"),
+    (TUPLE + "def f(grid, path): return grid[path[0]]", "may index with it"),
+    (TEXT + "def f(a, all: list[Box]): return [a[b] for b in all]", "indexes with it"),
+    (TEXT + "def f(): return ['%s' % b for b in [Box('a')]]", "formats it as a tuple"),
+    (TUPLE + "def f(all): return json.dumps({1: all}, default=str)", "to json.dumps"),
+    (CLASS + "def f(all: list[Box]):\n    for b in all: b.y = 1", "assigns its `y`"),
+    (CLASS + "    def __array__(self): ...", "ufuncs refuse a record"),
     (TUPLE + "    def f(self): return '%d' % self", "formats it as a tuple"),
     (TUPLE + "def f(it):\n    match it:\n        case [_]: ...", "as a sequence"),
     (TUPLE + "Box.__new__.__defaults__ = (1,)", "uses `__new__`"),
@@ -77,6 +84,7 @@ ONLY_IN_PLACE = [
     ),
     (CLASS + "    y: int = field(default=0, kw_only=True)", "only some of its fields"),
     (CLASS + "    y: InitVar[int] = 0", "no parameter or no attribute"),
+    (CLASS + "    near: 'list[Box]' = field(default_factory=list)", "in a cycle"),
     (CLASS + "    validate: bool = True", "a member called `validate`"),
     (CLASS + "    def __init__(self): ...", "its own __init__"),
     ("Box = NamedTuple('Box', [('x', int)])", "no class statement"),
@@ -108,6 +116,8 @@ def test_a_draft_is_marked(migration, code, reason):
         CLASS + "class Counter:\n    def __init__(self): self.x = 0",
         CLASS + "def f(): return [each.name for each in fields(Box)], asdict(Box())",
         FROZEN + "def f(other): other.x = 1",
+        TUPLE + "def f(all: list[Box], at: int) -> list[str]: return all[at]",
+        TEXT + "def f(table, key): return table[key]",
         TUPLE + "def f(a: Box): return a == (0,), a + a, a[0], copy.copy(a), len(a)",
     ],
 )
