@@ -207,9 +207,10 @@ def described(cls: type) -> str:
 
 def _dtype_words(kinds: set[Any], annotation: Any) -> list[str]:
     """For an array that a check would cast, the words by which code asks for its dtype."""
-    text = str(annotation).lower() if any(map(is_array_class, kinds)) else ""
+    opened = repr([annotation, alternatives(annotation)])
+    text = opened.lower() if any(map(is_array_class, kinds)) else ""
     dtype = r"u?int\d*|b?float\d+|complex\d*|bool|long"
-    return re.findall(rf"(?:dtype\[numpy|jaxtyping|torch)\.({dtype})", text)
+    return re.findall(rf"(?:(?:dtype|ndarray)\[numpy|jaxtyping|torch)\.({dtype})", text)
 
 
 def _has_only_array_leaves(survey: Survey, annotation: Any) -> bool:

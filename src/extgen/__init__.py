@@ -96,6 +96,7 @@ _HELD_BY_PICKLES = {
 _MODULES = (
     "decorators",
     "introspect",
+    "mixins",
     "nest",
     "options",
     "registry",
@@ -189,6 +190,7 @@ if _TYPE_CHECKING:
 
     from . import decorators as decorators
     from . import introspect as introspect
+    from . import mixins as mixins
     from . import nest as nest
     from . import options as options
     from . import registry as registry

@@ -33,9 +33,11 @@ class FieldsAsTuple:
 
     @classmethod
     def from_tuple(cls, values: Iterable[Any]) -> Self:
+        """The record with these values."""
         return cls(*values)
 
     def to_tuple(self: Any) -> tuple[Any, ...]:
+        """The values, in declared order."""
         return tuple(extgen.as_dict(self).values())
 
 
@@ -80,9 +82,11 @@ class TupleLike:
         return (*self,)[index]
 
     def count(self, value: object) -> int:
+        """How many fields equal the value."""
         return (*self,).count(value)
 
     def index(self, value: object, *span: int) -> int:
+        """The position of the first that does."""
         return (*self,).index(value, *span)
 
     def __eq__(self, other: object) -> bool:
@@ -134,15 +138,19 @@ class PresentFields:
         return len(self._entries())
 
     def get(self, key: str, default: Any = None) -> Any:
+        """A field's value, or the default if it is None."""
         return self._entries().get(key, default)
 
     def items(self) -> ItemsView[str, Any]:
+        """Their names and values."""
         return self._entries().items()
 
     def keys(self) -> KeysView[str]:
+        """Their names."""
         return self._entries().keys()
 
     def values(self) -> ValuesView[Any]:
+        """Their values."""
         return self._entries().values()
 
 
@@ -159,6 +167,7 @@ class TensorBatch:
 
     @property
     def shape(self: Any) -> tuple[int, ...]:
+        """The batch shape."""
         return tuple(self.batch_size)
 
     def __bool__(self) -> bool:
@@ -178,5 +187,6 @@ class TensorBatch:
         return self.replace(**changes)
 
     def to(self: Any, *args: Any, **kwargs: Any) -> Any:
+        """The record with each tensor's `to` applied."""
         moved = {k: v.to(*args, **kwargs) for k, v in self._tensors().items()}
         return self.replace(**moved)

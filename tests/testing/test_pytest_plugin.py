@@ -76,7 +76,7 @@ def test_a_missing_module_stops_the_run_before_a_conftest_imports_it(project):
 
 def test_a_stale_module_stops_the_run_unless_told_otherwise(project):
     assert main(["build", "-q"]) == 0
-    (project / "points_stub.py").write_text(STUB.replace('"a"', '"b"'))
+    (project / "points_stub.py").write_text(f"{STUB}\n# The meaning is the same.\n")
     (project / "conftest.py").write_text('pytest_plugins = ["extgen.testing"]\n')
     status, output = run_pytest()
     assert status == 4 and "points.py: stale" in output and "extgen build" in output

@@ -52,6 +52,8 @@ def read_options(options: _O, data: abc.Mapping[Any, Any], path: str) -> _O:
 class _OptionCodec(Codec):
     """The forms of one option, which lies at `place` and has this default."""
 
+    leaving_out = "unset the option"
+
     def __init__(self, place: str, default: Any) -> None:
         self._place, self._default = place, default
 

@@ -64,6 +64,8 @@ class Codec:
 
     batchable = False
     """Whether the fields at hand are those of a batchable class."""
+    leaving_out = "mark the field Transient"
+    """The fix for a value that has no form."""
 
     def write(self, kind: FieldType, value: Any, path: str) -> Any:
         """The form of a value of this type."""
@@ -201,7 +203,7 @@ class Codec:
             return self.write_record(Record, value, path)
         if isinstance(value, enum.Enum) or is_named_tuple_class(type(value)):
             return named_classes.write_named(value, path, self.write_open)
-        return _write_saved(value, path)
+        return _write_saved(value, path, self.leaving_out)
 
     def read_open(self, data: Any, path: str) -> Any:
         """The inverse of `write_open`."""
@@ -216,7 +218,7 @@ class Codec:
     def write_array(self, kind: field_types.Array | None, leaf: Any, path: str) -> Any:
         """The form of an array or a tensor, whose framework it leaves out."""
         if is_random_key(leaf):
-            return _write_saved(leaf, path)
+            return _write_saved(leaf, path, self.leaving_out)
         rules = [] if kind is None else [kind.dtype]
         try:
             array = read_tensor(leaf, rules) if framework_of(leaf) else leaf
@@ -344,9 +346,9 @@ def _member_name(member: FieldType, members: list[FieldType]) -> str:
     return f"{name} #{earlier.count(name) + 1}" if name in earlier else name
 
 
-def _write_saved(value: Any, path: str) -> Any:
+def _write_saved(value: Any, path: str, leaving_out: str) -> Any:
     """The last resort: whatever a file can hold, and give back by itself."""
-    fix = "use plain containers, arrays and records there, or mark the field Transient"
+    fix = f"use plain containers, arrays and records there, or {leaving_out}"
     try:
         content = dumps(value)
         restored = loads(content)

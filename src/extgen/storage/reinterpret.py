@@ -1,5 +1,6 @@
 """Turns a record into one of another class that has the same fields."""
 
+from collections import deque
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,6 +10,7 @@ from extgen.convert.packing import unpack
 from extgen.declarations.candidates import Candidates
 from extgen.declarations.description import as_dict
 from extgen.runtime.interface import (
+    FrozenMapping,
     Record,
     describe,
     erased,
@@ -46,7 +48,10 @@ class _Reinterpreter(Rebuilder):
     uses_defaults = False
 
     def value(self, stored: Any, candidates: Candidates, path: str) -> Any:
-        if candidates.is_tree:
+        is_own = type(stored) is FrozenMapping  # any other container is a tree's
+        if candidates.is_tree or (
+            isinstance(stored, dict | list | deque) and not is_own
+        ):
             return stored
         if isinstance(stored, Record):
             declared = candidates.classes()

@@ -52,7 +52,7 @@ def _require_current_build(config: Any) -> None:
         raise pytest.UsageError(
             f"`extgen build --check` failed in {config.rootpath}, so the tests might not "
             f"run the code of the stubs:\n{check.stdout}"
-            f"To run them anyway, pass `-o {_SETTING}=false`."
+            f"To skip this check, pass `-o {_SETTING}=false`."
         )
 
 

@@ -133,7 +133,9 @@ def test_a_mapping_is_frozen_and_keeps_its_order(field):
     stored = field("Mapping[str, float]", given)
     given["c"] = 3
     assert list(stored.items()) == [("b", 1.0), ("a", 2.0)]
-    assert stored == {"a": 2.0, "b": 1.0} and not isinstance(stored, dict)
+    assert stored == {"a": 2.0, "b": 1.0}
+    with pytest.raises(TypeError):
+        stored.update(c=3)
     assert hash(stored) == hash(field("Mapping[str, float]", {"a": 2, "b": 1}))
     with pytest.raises(TypeError):
         stored["a"] = 0
