@@ -32,7 +32,7 @@ class NumPy(Backend):
         return np.broadcast_to(tensor, (*batch_shape, *tensor.shape)).copy()
 
     def stack(self, arrays: Sequence[Any], axis: int) -> Any:
-        is_plain = not axis and all(type(array) is np.ndarray for array in arrays)
+        is_plain = not axis and set(map(type, arrays)) == {np.ndarray}
         if is_plain and (stacked := self.stack_alike(arrays)) is not None:
             return stacked
         return np.stack(arrays, axis, dtype=_common_dtype(arrays))
@@ -50,7 +50,8 @@ class NumPy(Backend):
         if (is_small or dtype.hasobject) and not _have_shape(arrays, shape):
             return None
         if dtype.hasobject:  # `array` would look inside the values
-            values = [value for array in arrays for value in array.flat]
+            flat = (value for array in arrays for value in array.flat)
+            values = flat if shape or dtype.names else map(np.ndarray.item, arrays)
             return np.fromiter(values, object).reshape(count, *shape).astype(dtype)
         if is_small:
             with contextlib.suppress(TypeError):  # one is not contiguous

@@ -235,6 +235,8 @@ class Torch(Backend):
     def as_positions(self, index: Any, like: Any) -> Any:
         if isinstance(index, torch.Tensor):
             return index.to(like.device, torch.int64)
+        if type(index) is np.ndarray and not is_compiling():  # a third of the time
+            return torch.from_numpy(index.astype(np.int64, "C")).to(like.device)
         return torch.tensor(index, dtype=torch.int64, device=like.device)
 
     def gather(self, array: Any, positions: Sequence[Any]) -> Any:

@@ -254,16 +254,17 @@ def _pad_tensors(
                 filler = backend.broadcast(backend.from_numpy(scalar, arrays[0]), gap)
                 arrays[row] = backend.concat([arrays[row], filler][::order], axis)
     # Along the first axis, one join both pads and stacks.
-    gaps = [size - shape[0] for shape in shapes]
-    filler = backend.from_numpy(np.full((max(gaps), *largest[1:]), scalar), arrays[0])
-    if len(arrays) * size <= _MOST_GATHERED:
-        entries, counts = np.arange(size)[::order], size - np.array(gaps)[:, None]
-        is_real, rows = entries < counts, np.full(
-            (len(arrays), size), total := counts.sum()
-        )
-        rows[is_real] = np.arange(total)
+    counts = np.array([shape[0] for shape in shapes])
+    is_gathered = len(arrays) * size <= _MOST_GATHERED
+    most = 1 if is_gathered else size - counts.min()
+    filler = backend.from_numpy(np.full((most, *largest[1:]), scalar), arrays[0])
+    if is_gathered:
         joined = backend.concat([*arrays, filler], 0)
+        total = joined.shape[0] - 1
+        rows = np.full((len(arrays), size), total)
+        rows[np.arange(size)[::order] < counts[:, None]] = np.arange(total)
         return backend.gather(joined, [backend.as_positions(rows, joined)])
+    gaps = (size - counts).tolist()
     pairs = zip(*[arrays, [filler[:gap] for gap in gaps]][::order], strict=True)
     joined = backend.concat([piece for pair in pairs for piece in pair], 0)
     return backend.reshape_leading(joined, 1, (len(arrays), size))
