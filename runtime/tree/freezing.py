@@ -51,12 +51,6 @@ def _could_change(leaf: Any) -> bool:
 def _copy(leaf: Any) -> Any:
     if not isinstance(leaf, np.ndarray):
         return leaf
-    if (
-        type(leaf) is np.ndarray
-        and 0 < leaf.nbytes < 4096
-        and leaf.dtype.kind in "biuf"
-    ):
-        return np.ndarray(leaf.shape, leaf.dtype, leaf.tobytes())  # quicker than a note
     copy = np.array(leaf, subok=not isinstance(leaf, np.memmap))
     copy.flags.writeable = False
     _copies[id(copy)] = copy
