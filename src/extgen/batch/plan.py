@@ -146,7 +146,7 @@ class Plan:
                 if place >= start + len(steps):
                     names[f"form{place}"] = values[place]
                     reads.append(f"if v{place} != form{place}: return")
-            return getattr(cls, "_refilled_", _refilled_record)
+            return _refiller(value, values[start:])
         is_mapping = cls is dict or tag == "mapping"
         if cls in (tuple, list) or (
             is_mapping and all(isinstance(s, str) for s in steps)
@@ -250,8 +250,20 @@ def _refilled(old: Any, items: Any) -> Any:
     return type(old)(items)
 
 
+def _refiller(record: Any, stored: list[Any]) -> Any:
+    """A batchable class's generated code for it, unless that expects more to be stored.
+
+    The build keeps a form for each installed alias, which may turn out to need none.
+    """
+    refill = getattr(type(record), "_refilled_", _refilled_record)
+    try:
+        refill(record, stored)
+    except ValueError:
+        return _refilled_record
+    return refill
+
+
 def _refilled_record(old: Any, stored: list[Any]) -> Any:
-    """Only batchable classes have generated code for this."""
     schema = schema_of(old)
     values, forms = schema.take_apart(old)
     return schema.build(type(old), stored[: len(values)], forms)
