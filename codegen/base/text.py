@@ -1,10 +1,20 @@
-"""From a file's bytes to its text, with one error for all that is not text."""
+"""From a file to its text, with one error for all that is unreadable or not text."""
 
 import re
 from collections.abc import Callable
 from pathlib import Path
 
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
+from extgen.codegen.base.report import os_failure
+
+
+def read_file(path: Path) -> bytes:
+    """The file's bytes. Raises `BuildError`."""
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        fix = "check that it exists and that you may read it"
+        raise BuildError(os_failure(path, "read the file", error, fix)) from None
 
 
 def text_of(path: Path, data: bytes, decode: Callable[[bytes], str]) -> str:

@@ -16,7 +16,7 @@ from extgen.codegen.build.outputs import Change, refusal, state_of
 from extgen.codegen.build.parallel import WorkerDied, map_on_cores
 from extgen.codegen.build.translator import Translator
 from extgen.codegen.project.discovery import Discovery, discover
-from extgen.codegen.project.projects import Projects, project_root
+from extgen.codegen.project.projects import Projects
 from extgen.codegen.render import header
 
 
@@ -57,8 +57,9 @@ class Plan(NamedTuple):
 
 def plan_build(request: Request) -> Plan:
     """Compare the modules with their stubs. Writes nothing."""
-    cache = Cache(_cache_parent(request))
-    found = discover(request.paths, Projects(request.flags))
+    projects = Projects(request.flags)
+    cache = Cache(_cache_parent(request, projects))
+    found = discover(request.paths, projects)
     plan = Plan({}, [], found.diagnostics, found.warnings, found.folders, set(), cache)
     try:
         _Planner(request, found, plan).fill()
@@ -68,12 +69,12 @@ def plan_build(request: Request) -> Plan:
     return plan
 
 
-def _cache_parent(request: Request) -> Path | None:
+def _cache_parent(request: Request, projects: Projects) -> Path | None:
     if not request.use_cache:
         return None
     first = Path(os.path.realpath(request.paths[0] if request.paths else "."))
     folder = first if os.path.isdir(first) else first.parent
-    return project_root(folder) or folder
+    return projects.of(folder).root or folder
 
 
 class _Planner:

@@ -10,7 +10,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from extgen.codegen.project.git_files import GitFiles, git_files
+from extgen.codegen.project.git_files import comparable, git_files
 from extgen.codegen.project.ignore_rules import IgnoreRules, gitignore_rules
 from extgen.codegen.project.projects import Project, folders_upwards, is_repository
 
@@ -20,7 +20,7 @@ class Exclusions(NamedTuple):
 
     excludes: tuple[IgnoreRules, ...] = ()
     gitignores: tuple[IgnoreRules, ...] = ()
-    seen_by_git: GitFiles | None = None
+    seen_by_git: Collection[str] = ()
     is_spared: bool = False
     """Some of git's patterns were set aside, so its list may lack wanted files."""
     is_ignored: bool = False
@@ -30,8 +30,8 @@ class Exclusions(NamedTuple):
         """Whether to pass over an entry of the folder."""
         if any(rules.verdict(path, is_folder) for rules in self.excludes):
             return True
-        if self.seen_by_git is not None:
-            if path in self.seen_by_git:
+        if self.seen_by_git:
+            if comparable(path) in self.seen_by_git:
                 return False
             holds_files = not is_folder or os.path.exists(f"{path}/.git")
             if self.is_ignored or (holds_files and not self.is_spared):

@@ -5,10 +5,10 @@ The answer depends on the folder alone, never on where the command runs.
 
 import functools
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
 from extgen.codegen.project.configuration import settings_in, table_errors
@@ -41,68 +41,47 @@ class Project:
         return self.pyproject is not None and self.pyproject.tool("extgen") is not None
 
 
-class _Config(NamedTuple):
-    """What could be read of one `pyproject.toml`."""
-
-    pyproject: Pyproject | None = None
-    diagnostics: tuple[Diagnostic, ...] = ()
-
-
 class Projects:
     """Finds projects, reading each `pyproject.toml` once. `flags` override settings."""
 
     def __init__(self, flags: Mapping[str, object]) -> None:
         self._flags = flags
-        self._config_in = functools.cache(_config_in)
-        self._by_folder: dict[Path, Project] = {}
+        self._rooted_at = functools.cache(self._read)
+        self.of = functools.cache(self._governing)
+        """A folder's project: the nearest with a `[tool.extgen]` table, else the nearest."""
 
-    def of(self, folder: Path) -> Project:
-        """The nearest project with a `[tool.extgen]` table, or else the nearest."""
-        if folder not in self._by_folder:
-            self._by_folder[folder] = self._project(_governing(folder, self._config_in))
-        return self._by_folder[folder]
+    def _governing(self, folder: Path) -> Project:
+        nearest = None
+        for project in filter(None, map(self._rooted_at, folders_upwards(folder))):
+            # A file with mistakes may well be meant to hold the table.
+            if project.is_configured or project.diagnostics:
+                return project
+            nearest = nearest or project
+        return nearest or self._project(None)
 
-    def _project(self, config: _Config) -> Project:
+    def _read(self, folder: Path) -> Project | None:
+        if not os.path.isfile(folder / PYPROJECT):
+            return None
+        try:
+            pyproject = read_pyproject(folder / PYPROJECT)
+        except BuildError as error:
+            return self._project(None, *error.diagnostics)
+        return self._project(pyproject, *table_errors(pyproject))
+
+    def _project(self, pyproject: Pyproject | None, *errors: Diagnostic) -> Project:
         settings: dict[str, Any] = {}
-        if config.pyproject is not None and not config.diagnostics:
-            settings = settings_in(config.pyproject)
+        if pyproject is not None and not errors:
+            settings = settings_in(pyproject)
         for name, value in (settings | dict(self._flags)).items():
             settings[name] = tuple(value) if isinstance(value, list) else value
         settings["frameworks"] = tuple(dict.fromkeys(settings.get("frameworks", ())))
-        return Project(config.pyproject, config.diagnostics, **settings)
-
-
-def project_root(folder: Path) -> Path | None:
-    """The root of the project that a folder belongs to, if it belongs to one."""
-    pyproject = _governing(folder, _config_in).pyproject
-    return None if pyproject is None else pyproject.path.parent
+        return Project(pyproject, errors, **settings)
 
 
 def nearest_root(folder: Path) -> Path | None:
     """The nearest folder with a `pyproject.toml`, whatever that holds."""
     above = folders_upwards(folder)
     return next((root for root in above if os.path.isfile(root / PYPROJECT)), None)
-
-
-def _governing(folder: Path, config_in: Callable[[Path], _Config | None]) -> _Config:
-    nearest = None
-    for config in filter(None, map(config_in, folders_upwards(folder))):
-        if config.diagnostics:  # it may well be meant to hold the table
-            return config
-        if config.pyproject and config.pyproject.tool("extgen") is not None:
-            return config
-        nearest = nearest or config
-    return nearest or _Config()
-
-
-def _config_in(folder: Path) -> _Config | None:
-    if not os.path.isfile(folder / PYPROJECT):
-        return None
-    try:
-        pyproject = read_pyproject(folder / PYPROJECT)
-    except BuildError as error:
-        return _Config(None, error.diagnostics)
-    return _Config(pyproject, tuple(table_errors(pyproject)))
 
 
 def folders_upwards(folder: Path) -> Iterator[Path]:

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
-from extgen.codegen.base.report import os_failure
-from extgen.codegen.base.text import text_of
+from extgen.codegen.base.text import read_file, text_of
 
 PYPROJECT = "pyproject.toml"
 
@@ -42,12 +41,7 @@ class Pyproject(NamedTuple):
 
 def read_pyproject(path: Path) -> Pyproject:
     """Parse the file. Raises BuildError if it is not TOML."""
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        fix = "check its permissions"
-        raise BuildError(os_failure(path, "read the file", error, fix)) from None
-    return parse_pyproject(path, content)
+    return parse_pyproject(path, read_file(path))
 
 
 def parse_pyproject(path: Path, content: bytes) -> Pyproject:
