@@ -4,6 +4,7 @@ Imports no other folder of codegen.
 """
 
 from extgen.codegen.model.field_types import (
+    NONE,
     ArrayType,
     ClassType,
     Dimensions,

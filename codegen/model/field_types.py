@@ -52,6 +52,11 @@ class _Type:
         """A union's members, or else the type alone."""
         return (cast("FieldType", self),)
 
+    @property
+    def is_optional(self) -> bool:
+        """Whether None is among its alternatives."""
+        return NONE in self.alternatives
+
     def walk(self) -> list["FieldType"]:
         """The type and every type inside it."""
         inner = [each for part in self.parts for each in part.walk()]
@@ -120,6 +125,9 @@ class ScalarType(_Type):
 
     def declaration(self) -> Call:
         return self._call("None" if self.kind == "None" else library(self.kind))
+
+
+NONE = ScalarType("None")
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,8 @@ class Field:
 class Body:
     """The user's part of a class, or of its `Spec`, indented as the output is."""
 
+    indent: str = ""
+    """That of its statements."""
     prefix: Expression = ()
     """The comments and decorators above it."""
     header_comment: str = ""
@@ -61,6 +63,8 @@ class Body:
     """By field."""
     names: frozenset[str] = frozenset()
     """What its members bind."""
+    reads: frozenset[str] = frozenset()
+    """What its members and defaults look up as the class is made, or checkers do there."""
     caches: bool = False
     """Whether it uses `cached_property`, which needs a `__dict__`."""
     abstract: bool = False
@@ -83,6 +87,8 @@ class StubClass:
     body: Body
     spec: Body
     inherited_names: frozenset[str]
+    borrowed: frozenset[Symbol]
+    """The constants, aliases and ancestors whose definitions its code holds."""
     batchable: bool
     by_key: bool
     deep_freeze: bool

@@ -55,7 +55,7 @@ def definition_hash(tree: ast.Module, dotted: str) -> str | None:
     """The meaning of a constant, an alias or a class's fields; None if it is not there."""
     found: Sequence[ast.AST] = [tree]
     for name in dotted.split("."):
-        inside = [each for scope in found for each in _statements(scope)]
+        inside = [each for scope in found for each in statements_in(scope)]
         found = [each for each in inside if name in _names_set_by(each)]
     if not found:
         return None
@@ -83,13 +83,13 @@ def _names_set_by(statement: ast.AST) -> list[object]:
     return [getattr(each, "id", each) for each in targets]
 
 
-def _statements(scope: ast.AST) -> Iterator[ast.AST]:
+def statements_in(scope: ast.AST) -> Iterator[ast.stmt]:
     """Those of one scope, in order, with those under an `if` or a `try`."""
     for block in ("body", "handlers", "cases", "orelse", "finalbody"):
         for each in getattr(scope, block, ()):
             yield each
             if not isinstance(each, Function | ast.ClassDef):
-                yield from _statements(each)
+                yield from statements_in(each)
 
 
 def _is_named(node: ast.expr, name: str) -> bool:
@@ -125,7 +125,7 @@ def copies(stub: ast.Module, module: ast.Module) -> Iterator[Copy]:
 
 def functions_in(scope: ast.AST, prefix: str = "") -> Iterator[tuple[str, Function]]:
     """Each function and method that is inside no other, with its qualified name."""
-    for each in _statements(scope):
+    for each in statements_in(scope):
         if isinstance(each, Function):
             if not any(_is_named(d, "overload") for d in each.decorator_list):
                 yield prefix + each.name, each

@@ -67,6 +67,8 @@ class Text(Statement):
 class Import(Statement):
     """An import."""
 
+    meaning: ast.Import | ast.ImportFrom
+
     @property
     def above(self) -> list[str]:
         """The lines before it that belong to it: comments, and "" for a blank one."""

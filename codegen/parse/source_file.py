@@ -5,7 +5,6 @@ import itertools
 import re
 import sys
 import warnings
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -31,11 +30,11 @@ class Located(Protocol):
     col_offset: int
 
 
-class Source(ABC):
-    """Python text with LF line ends: a file, or a string in one."""
+class SourceFile:
+    """The text of a Python file, with LF line ends."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text
+    def __init__(self, path: Path, text: str) -> None:
+        self.path, self.text = path, text
 
     @cached_property
     def tree(self) -> ast.Module:
@@ -80,19 +79,8 @@ class Source(ABC):
         """The line of the file on which a node of `tree` stands."""
         return node.lineno
 
-    @abstractmethod
     def diagnostic(self, node: Located, message: str, fix: str) -> Diagnostic:
         """An error at a node of `tree`."""
-
-
-class SourceFile(Source):
-    """A whole file."""
-
-    def __init__(self, path: Path, text: str) -> None:
-        super().__init__(text)
-        self.path = path
-
-    def diagnostic(self, node: Located, message: str, fix: str) -> Diagnostic:
         return self.diagnostic_at(node.lineno, self.column(node), message, fix)
 
     def body_indent(self, cls: ast.ClassDef) -> str:
@@ -129,11 +117,11 @@ class Excerpt:
         return self.before + self.file.text[self.start : self.end] + self.after
 
 
-class Quoted(Source):
+class Quoted(SourceFile):
     """The inside of a string annotation. All of it stands where the string does."""
 
-    def __init__(self, text: str, outer: Source, string: Located) -> None:
-        super().__init__(f"({text}\n)")
+    def __init__(self, text: str, outer: SourceFile, string: Located) -> None:
+        super().__init__(outer.path, f"({text}\n)")
         self._outer, self._string = outer, string
 
     def line(self, node: Located) -> int:

@@ -39,7 +39,7 @@ def annotation(kind: FieldType, role: Role) -> Expression:
         case model.ScalarType(name):
             return ("None",) if name == "None" else (library(name),)
         case model.LiteralType(members):
-            return _generic(library("typing.Literal"), [(m,) for _, m in members])
+            return generic(library("typing.Literal"), [(m,) for _, m in members])
         case model.ShapeType() if role == "parameter":
             size = library("int")
             return (_SHAPE, " | ", _SEQUENCE, "[", size, " | None] | ", size, " | None")
@@ -48,7 +48,7 @@ def annotation(kind: FieldType, role: Role) -> Expression:
         case model.DtypeType() if role == "parameter":
             return (library("numpy.typing.DTypeLike"),)
         case model.DtypeType():
-            return _generic(library("numpy.dtype"), [(_ANY,)])
+            return generic(library("numpy.dtype"), [(_ANY,)])
         case model.DynamicType() if role == "spec":
             return (_ANY,)
         case model.StaticType(written) | model.DynamicType(written):
@@ -63,16 +63,16 @@ def annotation(kind: FieldType, role: Role) -> Expression:
             options = [o for each in members for o in _alternatives(each, role)]
             return _joined(" | ", dict.fromkeys(options))
         case model.TupleType(items):
-            return _generic(
+            return generic(
                 _TUPLE, [annotation(each, role) for each in items] or [("()",)]
             )
         case model.SequenceType(item) if role in ("parameter", "inferring"):
-            return _generic(_SEQUENCE, [annotation(item, role)])
+            return generic(_SEQUENCE, [annotation(item, role)])
         case model.SequenceType(item):
-            return _generic(_TUPLE, [annotation(item, role), ("...",)])
+            return generic(_TUPLE, [annotation(item, role), ("...",)])
         case model.MappingType(key, value):  # invariant in its key
             arguments = [annotation(key, "stored"), annotation(value, role)]
-            return _generic(library("collections.abc.Mapping"), arguments)
+            return generic(library("collections.abc.Mapping"), arguments)
     assert_never(kind)
 
 
@@ -98,7 +98,7 @@ def _array(kind: model.ArrayType, role: Role) -> Expression:
         scalar = (kind.dtype.scalar,)
         if kind.dtype.scalar.name in _GENERIC_SCALARS:
             scalar += ("[", _ANY, "]")
-    return _generic(library("numpy.typing.NDArray"), [scalar])
+    return generic(library("numpy.typing.NDArray"), [scalar])
 
 
 def _instance(kind: model.ClassType, role: Role) -> Expression:
@@ -108,11 +108,13 @@ def _instance(kind: model.ClassType, role: Role) -> Expression:
         return (_ANY,)
     if kind.kind == "record" and kind.cls.home is not None:
         return (kind.cls, ".Spec")
-    return _generic(SUPPORT.member("NodeSpec"), [kind.hint or (kind.cls,)])
+    return generic(SUPPORT.member("NodeSpec"), [kind.hint or (kind.cls,)])
 
 
-def _generic(origin: Symbol, arguments: Iterable[Expression]) -> Expression:
-    return (origin, "[", *_joined(", ", arguments), "]")
+def generic(origin: Symbol, arguments: Iterable[Expression]) -> Expression:
+    """`origin[arguments]`, or with none the origin alone."""
+    listed = _joined(", ", arguments)
+    return (origin, "[", *listed, "]") if listed else (origin,)
 
 
 def _joined(separator: str, expressions: Iterable[Expression]) -> Expression:

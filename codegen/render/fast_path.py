@@ -13,7 +13,6 @@ import numpy as np
 from extgen.codegen import model
 from extgen.codegen.model import Field, FieldType, StubClass, tuple_of
 from extgen.codegen.render.annotations import annotation
-from extgen.codegen.render.declarations import spelled
 from extgen.codegen.render.layout import unbracketed
 from extgen.codegen.render.naming import Speller
 from extgen.runtime import support
@@ -177,15 +176,13 @@ class _Builder:
                 dtype = None if shape is None else self._dtype(kind.dtype, x)
                 if shape is None or dtype is None:
                     return None
-                return [self._is(x, self.speller.ndarray), dtype, *shape]
+                return [self._is(x, self.speller.support("_ndarray")), dtype, *shape]
             case model.ClassType(shape=None, spec=None):
                 return self._instance(kind, x)
             case model.UnionType(members) if _takes_sequences_twice(members):
                 return None
             case model.UnionType(members):
-                ordered = sorted(
-                    members, key=lambda each: each != model.ScalarType("None")
-                )
+                ordered = sorted(members, key=lambda each: each != model.NONE)
                 options = [
                     _all(found) for each in ordered if (found := self.terms(each, x))
                 ]
@@ -274,9 +271,9 @@ class _Builder:
             return f'{x}.dtype.kind {"==" if len(kinds) == 1 else "in"} "{kinds}"'
         name = f"_{dtype.scalar.name.rstrip('_').upper()}"
         if dtype.detail is None and name in vars(support):
-            return f"{x}.dtype == {self.speller.namer.imported(support.__name__, name, name)}"
+            return f"{x}.dtype == {self.speller.support(name)}"
         outside = replace(self.speller, shadowed=())
-        value = f"{outside('numpy.dtype')}({spelled(dtype.argument, outside)})"
+        value = f"{outside('numpy.dtype')}({outside.call(dtype.argument)})"
         return f"{x}.dtype == {self.speller.namer.constant(name, value)}"
 
     def _shape(

@@ -1,14 +1,13 @@
 """Decides the code that stands for one field."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from extgen.codegen import model
 from extgen.codegen.model import ARRAY_T, Expression, Field, StubClass, library, quote
 from extgen.codegen.model.symbols import substituted
 from extgen.codegen.render.annotations import annotation
-from extgen.codegen.render.declarations import spelled
 from extgen.codegen.render.naming import ClassSpellers, Speller
 from extgen.codegen.render.templating import LEVEL
 from extgen.codegen.resolve.dynamic import has_dynamic
@@ -21,42 +20,35 @@ NUMPY_FOR_ARRAY_T: dict[model.Symbol, Expression] = {
 }
 
 
-@dataclass(frozen=True)
 class FieldView:
-    """One field. Properties are lazy, so that only what is used gets imported."""
+    """One field. What spells a name is lazy, so that only what is used gets imported."""
 
-    field: Field
-    cls: StubClass
-    spellers: ClassSpellers
-
-    @property
-    def name(self) -> str:
-        return self.field.name
-
-    @property
-    def slot(self) -> str:
-        return VALUE_SLOT + self.name
-
-    @property
-    def form_slot(self) -> str:
-        return FORM_SLOT + self.name
-
-    @property
-    def factory(self) -> str:
-        """The static method that makes its default, if it has one."""
-        default = self.field.default
-        return FACTORY_ATTRIBUTE + self.name if default and default.is_factory else ""
-
-    @property
-    def follows_batch(self) -> bool:
-        """Whether its default is repeated for a batch, so the runtime must see it left out."""
-        default = self.field.default
-        return (
-            self.cls.batchable
-            and default is not None
-            and default.inline is None
-            and self.field.type.runtime.can_repeat()
+    def __init__(self, field: Field, cls: StubClass, spellers: ClassSpellers) -> None:
+        self.field, self.cls, self.spellers = field, cls, spellers
+        name, kind, default = field.name, field.type, field.default
+        self.name = name
+        self.slot = VALUE_SLOT + name
+        self.form_slot = FORM_SLOT + name
+        self.given = f"_given_{name}"
+        """The local that keeps its argument, once the default has taken that one's name."""
+        self.place = quote(f"{cls.symbol.name}.{name}")
+        """What errors call it, as a string literal."""
+        self.is_array = kind.form == "leaf"
+        self.is_static = kind.form == "static"
+        self.remembers = kind.form is None
+        """Whether each record remembers this field's form."""
+        self.static_entry = (
+            f"self.{self.slot}" if self.is_static else f"{name}_structure"
         )
+        """What stands for the field in `static`, inside flatten and unflatten."""
+        self.in_row = f"self.{self.slot}" + ("[key]" if self.is_array else "")
+        """Its value in one row of a batch."""
+        is_made = default is not None and default.is_factory
+        self.factory = FACTORY_ATTRIBUTE + name if is_made else ""
+        """The static method that makes its default, if it has one."""
+        is_shared = default is not None and default.inline is None
+        self.follows_batch = cls.batchable and is_shared and kind.runtime.can_repeat()
+        """Whether its default is repeated for a batch, so the runtime must see it left out."""
 
     @property
     def has_open_rank(self) -> bool:
@@ -65,47 +57,15 @@ class FieldView:
         return any(each.rank is None for each in arrays)
 
     @property
-    def given(self) -> str:
-        """The local that keeps its argument, once the default has taken that one's name."""
-        return f"_given_{self.name}"
-
-    @property
-    def place(self) -> str:
-        """What errors call it, as a string literal."""
-        return quote(f"{self.cls.symbol.name}.{self.name}")
-
-    @property
-    def is_array(self) -> bool:
-        return self.field.type.form == "leaf"
-
-    @property
-    def is_static(self) -> bool:
-        return self.field.type.form == "static"
-
-    @property
-    def remembers(self) -> bool:
-        """Whether each record remembers this field's form."""
-        return self.field.type.form is None
-
-    @property
     def found_form(self) -> str:
         """The form of the value that the constructor has just stored."""
-        members = self.field.type.alternatives
-        others = {each.form for each in members if each != model.ScalarType("None")}
-        if others in ({"leaf"}, {"node"}):
-            form = f'"{others.pop()}"'
-            may_be_none = model.ScalarType("None") in members
-            return (
-                f'"static" if self.{self.slot} is None else {form}'
-                if may_be_none
-                else form
-            )
-        return f"{self.spellers.member.rt}.form_of(self.{self.slot})"
-
-    @property
-    def static_entry(self) -> str:
-        """What stands for the field in `static`, inside flatten and unflatten."""
-        return f"self.{self.slot}" if self.is_static else f"{self.name}_structure"
+        kind = self.field.type
+        others = {each.form for each in kind.alternatives if each != model.NONE}
+        if others not in ({"leaf"}, {"node"}):
+            return f"{self.spellers.member.rt}.form_of(self.{self.slot})"
+        if kind.is_optional:
+            return f'"static" if self.{self.slot} is None else "{others.pop()}"'
+        return f'"{others.pop()}"'
 
     @property
     def split(self) -> str:
@@ -131,23 +91,6 @@ class FieldView:
         value = f"self.{self.slot} = {speller.rt}.join({self.static_entry}, rest)"
         form = f"self.{self.form_slot} = {speller.rt}.form_in({self.static_entry})"
         return [value, form] if self.remembers else [value]
-
-    @property
-    def in_row(self) -> str:
-        """Its value in one row of a batch."""
-        return f"self.{self.slot}" + ("[key]" if self.is_array else "")
-
-    @property
-    def is_tensor(self) -> bool:
-        """Whether it is declared as one framework's array, and so is never NumPy's."""
-        kind = self.field.type
-        return isinstance(kind, model.ArrayType) and kind.framework is not None
-
-    @property
-    def rank(self) -> int | None:
-        """The rank of one sample, if it is an array that declares one."""
-        kind = self.field.type
-        return kind.rank if isinstance(kind, model.ArrayType) else None
 
     @cached_property
     def _type_speller(self) -> Speller:
@@ -238,7 +181,7 @@ class FieldView:
     @property
     def replaced(self) -> str:
         """The argument that `replace` passes on."""
-        keep = self.spellers.member.keep
+        keep = self.spellers.member.support("_KEEP")
         value = f"self.{self.slot} if {self.name} is {keep} else {self.name}"
         return f"{self.name}={value}" if self.field.kw_only else value
 
@@ -271,7 +214,7 @@ class FieldView:
         source = Speller(body.namer, line=0).code(default.source)
         if default.is_factory:
             return f"{self.factory} = {body.rt}.factory({self.place}, {source})"
-        kind = spelled(self.field.type.declaration(), body)
+        kind = body.call(self.field.type.declaration())
         return (
             f"_default_{self.name} = {body.rt}.default({self.place}, {kind}, {source})"
         )
@@ -279,7 +222,7 @@ class FieldView:
     @property
     def declaration(self) -> str:
         """Its entry in the field table."""
-        entry = spelled(self.field.type.declaration(), self.spellers.function_body)
+        entry = self.spellers.function_body.call(self.field.type.declaration())
         entry += ".transient()" if self.field.is_transient else ""
         old_names = ", ".join(map(quote, self.field.old_names))
         return f"{entry}.renamed({old_names})" if old_names else entry

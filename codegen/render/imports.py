@@ -1,8 +1,6 @@
 """Writes the output's imports: the stub's own, in their order, and new ones among them."""
 
-import re
 import sys
-from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -51,11 +49,6 @@ class ImportLine:
             statement = verbatim(f"{self.written}\n")
         lines = (*self.above, statement) if self.clauses else self.above
         return "".join(f"{each}\n" for each in lines)
-
-
-def words_in(text: str) -> Counter[str]:
-    """Everything in the text that could be a name, and is no attribute."""
-    return Counter(re.findall(r"(?<![\w.])\w+", text))
 
 
 def _clause(name: str, local: str | None) -> str:

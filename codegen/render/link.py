@@ -16,10 +16,8 @@ from extgen.codegen.parse.meaning import (
     meaning_hash,
 )
 from extgen.codegen.parse.source_file import SourceFile
-from extgen.codegen.parse.sources import Sources
 from extgen.codegen.render.layout import lay_out
 from extgen.codegen.render.naming import Namer, Speller
-from extgen.codegen.resolve.borrowing import borrowed_names
 from extgen.codegen.resolve.module_finder import Module
 from extgen.runtime.base.stub_link import text_hash
 
@@ -27,13 +25,17 @@ from extgen.runtime.base.stub_link import text_hash
 class Link:
     """What one module says about its stub. `runtime/base/stub_link.py` is the other end."""
 
-    def __init__(self, stub: Module, sources: Sources, namer: Namer) -> None:
+    def __init__(self, stub: Module, namer: Namer) -> None:
         self._path = stub.path
         self._tree = stub.source.tree
         self._name = namer.fresh("_stub")
         self._hints: list[str] = []
-        reads = []
-        for other, names in borrowed_names(stub).items():
+        borrowed = defaultdict(list)
+        for symbol in {each for cls in namer.module.classes for each in cls.borrowed}:
+            if symbol.home != stub.home and (other := stub.finder.home_of(symbol)):
+                borrowed[other].append(symbol.name)
+        sources, reads = stub.finder.sources, []
+        for other, names in borrowed.items():
             path = Path(os.path.relpath(other.path, stub.path.parent)).as_posix()
             hashes = {name: definition_hash(other.source.tree, name) for name in names}
             meanings = [f'{quote(n)}: "{h}"' for n, h in sorted(hashes.items()) if h]

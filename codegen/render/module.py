@@ -10,11 +10,11 @@ from extgen.codegen.render.imports import (
     import_block,
     line_of,
     what_stays,
-    words_in,
 )
 from extgen.codegen.render.layout import verbatim
 from extgen.codegen.render.naming import Namer, Speller
 from extgen.codegen.render.views import render_class
+from extgen.codegen.resolve.bindings import words_in
 
 _BLANK_LINES = re.compile(r"\A[ \t\f\r\n]*[\r\n]")
 

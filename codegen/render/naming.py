@@ -1,6 +1,5 @@
 """Spells symbols in the output, adding an import or an alias where the stub has no name."""
 
-import ast
 import re
 import sys
 from collections.abc import Collection
@@ -17,7 +16,7 @@ from extgen.codegen.model import (
     library,
     quote,
 )
-from extgen.codegen.parse.source_file import SourceFile
+from extgen.codegen.model.calls import Argument, Call, ClassArgument, Thunk
 
 RUNTIME = "RUNTIME_3"
 _ALWAYS_IMPORTABLE = sys.stdlib_module_names | {"extgen", "numpy", "ml_dtypes"}
@@ -51,12 +50,8 @@ class Import:
 class Namer:
     """The names that one generated module adds to the stub's."""
 
-    def __init__(self, module: StubModule, source: SourceFile) -> None:
-        self.module, self.source = module, source
-        self.classes = {
-            n.lineno: n for n in source.tree.body if type(n) is ast.ClassDef
-        }
-        """The stub's, by line."""
+    def __init__(self, module: StubModule) -> None:
+        self.module = module
         self.imports: dict[tuple[str, str], Import] = {}
         self.late_imports: dict[str, Import] = {}
         """By module: what checkers import, for a name that stands in for it at run time."""
@@ -137,20 +132,9 @@ class Speller:
         """The support module, under the name that says which version is needed."""
         return self.namer.imported(SUPPORT.module, RUNTIME, "_rt")
 
-    @property
-    def keep(self) -> str:
-        """The default of a parameter that leaves its field as it is."""
-        return self.namer.imported(SUPPORT.module, "_KEEP", "_KEEP")
-
-    @property
-    def new(self) -> str:
-        """`object.__new__`."""
-        return self.namer.imported(SUPPORT.module, "_new", "_new")
-
-    @property
-    def ndarray(self) -> str:
-        """NumPy's array class, as a global, which is faster than an attribute."""
-        return self.namer.imported(SUPPORT.module, "_ndarray", "_ndarray")
+    def support(self, name: str) -> str:
+        """A name of the support module as a global, which is faster than an attribute."""
+        return self.namer.imported(SUPPORT.module, name, name)
 
     def value(self, symbol: Symbol) -> str:
         """An expression for the symbol at run time."""
@@ -159,6 +143,22 @@ class Speller:
     def code(self, expression: Expression) -> str:
         """The expression, for run time."""
         return "".join(p if isinstance(p, str) else self.value(p) for p in expression)
+
+    def call(self, argument: Argument) -> str:
+        """A call of the runtime, or a part of one."""
+        match argument:
+            case Call(function, arguments, keywords):
+                given = [self.call(each) for each in arguments]
+                given += [f"{name}={self.call(each)}" for name, each in keywords]
+                return f"{self.value(function)}({', '.join(given)})"
+            case ClassArgument(cls, may_be_alias):
+                is_plain = self.spell(cls).ready and not may_be_alias
+                return ("" if is_plain else "lambda: ") + self.value(cls)
+            case Thunk(code):
+                return f"lambda: {self.code(code)}"
+            case Symbol():
+                return self.value(argument)
+        return argument
 
     def annotation(self, expression: Expression, *, evaluated: bool = True) -> str:
         """The expression as an annotation, in quotes if it cannot be evaluated yet."""
@@ -177,9 +177,7 @@ class Speller:
 
     def unevaluated(self, expression: Expression) -> str:
         """The expression where Python never evaluates it."""
-        text = "".join(
-            p if isinstance(p, str) else self.spell(p).text for p in expression
-        )
+        text = self.code(expression)
         return f"({text})" if "\n" in text else text
 
     def _is_ready(self, expression: Expression) -> bool:
@@ -267,23 +265,14 @@ class Speller:
         return Spelling(text, ready, binding.deferred)
 
 
-@dataclass(frozen=True)
 class ClassSpellers:
-    """A speller for each kind of place in one class."""
+    """A speller for each kind of place in one class's generated code."""
 
-    function_body: Speller
-    """Where no field is a parameter."""
-    member: Speller
-    """Where a field or a member may shadow a name."""
-    class_body: Speller
-    """As `member`, and evaluated while the class is being made."""
-
-
-def class_spellers(cls: StubClass, namer: Namer) -> ClassSpellers:
-    """The spellers for a class's generated code."""
-    shadowed = {"Spec", *[f.name for f in cls.fields], *cls.body.names, *cls.spec.names}
-    return ClassSpellers(
-        Speller(namer, cls.line),
-        Speller(namer, cls.line, shadowed),
-        Speller(namer, cls.line, shadowed, cls.symbol),
-    )
+    def __init__(self, cls: StubClass, namer: Namer) -> None:
+        own = {"Spec", *[f.name for f in cls.fields], *cls.body.names, *cls.spec.names}
+        self.function_body = Speller(namer, cls.line)
+        """Where no field is a parameter."""
+        self.member = Speller(namer, cls.line, own)
+        """Where a field or a member may shadow a name."""
+        self.class_body = Speller(namer, cls.line, own, cls.symbol)
+        """As `member`, and evaluated while the class is being made."""

@@ -52,8 +52,8 @@ def translate(
     try:
         if (module := resolve_stub(finder.stub)) is None:
             return Translation((), finder.inputs)
-        namer = Namer(module, finder.stub.source)
-        link = Link(finder.stub, sources, namer) if is_file else None
+        namer = Namer(module)
+        link = Link(finder.stub, namer) if is_file else None
         draft = render_module(namer, frameworks, link.statement if link else "")
     except BuildError as error:
         diagnostics = error.diagnostics if _looks_like_ours(stub, sources) else ()

@@ -27,8 +27,7 @@ _SPELLINGS = {
     "overload": 'speller("typing.overload")',
     "Iterable": 'speller("collections.abc.Iterable")',
     "_rt": "speller.rt",
-    "_new": "speller.new",
-    "_ndarray": "speller.ndarray",
+    "_new": 'speller.support("_new")',
     **{
         name: f'speller("{name}")'
         for name in dir(builtins)

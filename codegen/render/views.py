@@ -1,17 +1,15 @@
 """Decides everything that the templates lay out for a class."""
 
-import ast
 import itertools
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from extgen.codegen import model
-from extgen.codegen.model import ARRAY_T, Expression, StubClass, quote, tuple_of
-from extgen.codegen.model.symbols import substituted
+from extgen.codegen.model import ARRAY_T, StubClass, quote, tuple_of
+from extgen.codegen.render.annotations import generic
 from extgen.codegen.render.fast_path import all_of, fast_path
 from extgen.codegen.render.field_view import ANY, NUMPY_FOR_ARRAY_T, FieldView
-from extgen.codegen.render.imports import words_in
-from extgen.codegen.render.naming import Namer, Speller, class_spellers
+from extgen.codegen.render.naming import ClassSpellers, Namer, Speller
 from extgen.codegen.render.templating import render_template
 
 
@@ -28,11 +26,6 @@ def _signature(by_position: Sequence[str], by_keyword: Sequence[str] = ()) -> st
     return ", ".join(
         ["self", *by_position, *(["*", *by_keyword] if by_keyword else [])]
     )
-
-
-def _with_arguments(cls: StubClass, arguments: Sequence[model.Symbol]) -> Expression:
-    listed = [piece for each in arguments for piece in (", ", each)][1:]
-    return (cls.symbol, "[", *listed, "]") if arguments else (cls.symbol,)
 
 
 def _targets(names: Sequence[str]) -> str:
@@ -55,23 +48,6 @@ def _block(text: str) -> str:
     return re.sub(r"\A\s*\n", "", text)
 
 
-def _read_by_body(node: ast.AST) -> Iterator[str]:
-    """The names that a class's body looks up as it runs, or that checkers look up there."""
-    match node:
-        case ast.Name(name):
-            yield name
-        case ast.FunctionDef() | ast.AsyncFunctionDef():
-            for part in (*node.decorator_list, node.args, node.returns):
-                yield from _read_by_body(part) if part else ()
-        case ast.Expr(ast.Constant()):
-            pass
-        case ast.Constant(str(text)):  # it may be an annotation
-            yield from words_in(text)
-        case _:
-            for each in ast.iter_child_nodes(node):
-                yield from _read_by_body(each)
-
-
 class UserCode:
     """The user's part of a class or of its `Spec`, as text."""
 
@@ -91,38 +67,21 @@ class ClassView:
         self.cls = cls
         self.user = UserCode(cls.body, namer)
         self.name = cls.symbol.name
-        self.spellers = class_spellers(cls, namer)
+        self.spellers = ClassSpellers(cls, namer)
         self.speller = self.spellers.member
         self.brackets = self.spellers.function_body.unevaluated(cls.brackets)
         self.fields = [FieldView(each, cls, self.spellers) for each in cls.fields]
         self.own_fields = [each for each in self.fields if each.field.declared_here]
-        self._syntax = namer.classes[cls.line]
-        indent = namer.source.body_indent(self._syntax)
-        specs = [
-            namer.source.body_indent(each)
-            for each in self._syntax.body
-            if isinstance(each, ast.ClassDef) and each.name == "Spec"
-        ]
-        self.indents = indent, specs[0] if specs else indent * 2
+        self.indents = cls.body.indent, cls.spec.indent or cls.body.indent * 2
         """As the user's own members have them, in the class and in its `Spec`."""
         # A property would hide the `np` or the `int` that later code in the body means.
-        read = set(self._names_in_body())
-        self.first_fields = [f for f in self.own_fields if f.name not in read]
-        self.last_fields = [f for f in self.own_fields if f.name in read]
-
-    def _names_in_body(self) -> Iterator[str]:
-        names = {each.name for each in self.fields}
-        for each in self._syntax.body:
-            match each:
-                case ast.AnnAssign(ast.Name(name), _, default) if name in names:
-                    if default and not isinstance(default, ast.Constant):
-                        yield from _read_by_body(default)
-                case _:
-                    yield from _read_by_body(each)
+        self.first_fields = [f for f in self.own_fields if f.name not in cls.body.reads]
+        self.last_fields = [f for f in self.own_fields if f.name in cls.body.reads]
 
     def optional(self, type_of: Callable[[FieldView], str]) -> str:
         """Parameters that take any of the fields, by keyword."""
-        each = [f"{f.name}: {type_of(f)} = {self.speller.keep}" for f in self.fields]
+        spell = self.speller.support
+        each = [f"{f.name}: {type_of(f)} = {spell('_KEEP')}" for f in self.fields]
         return _signature([], each)
 
     def defines(self, member: str) -> bool:
@@ -286,18 +245,23 @@ class RecordView(ClassView):
     @property
     def row_test(self) -> str:
         """Whether `index` picks a row of arrays that are equally long. Only if all are flat."""
-        ranked = [each for each in self._arrays if each.rank is not None]
+        ranked = [
+            (kind.rank, each.slot, kind.framework)
+            for each in self._arrays
+            if isinstance(kind := each.field.type, model.ArrayType)
+            and kind.rank is not None
+        ]
         if self._structured or not ranked:
             return ""
-        anchor = min(ranked, key=lambda each: (each.rank, each.name))
-        if anchor.is_tensor:
+        rank, slot, framework = min(ranked)
+        if framework is not None:  # then it is never NumPy's
             return ""
-        spell, array = self.speller, f"self.{anchor.slot}"
+        spell, array = self.speller, f"self.{slot}"
         lengths = [f"{spell('len')}(self.{each.slot})" for each in self._arrays]
         terms = [
             f"{spell('type')}(index) is {spell('int')}",
-            f"{spell('type')}({array}) is {spell.ndarray}",
-            f"{array}.ndim == {(anchor.rank or 0) + 1}",
+            f"{spell('type')}({array}) is {spell.support('_ndarray')}",
+            f"{array}.ndim == {rank + 1}",
         ]
         return " and ".join([*terms, " == ".join(lengths)] if lengths[1:] else terms)
 
@@ -360,7 +324,8 @@ class ConstructorView:
         if not self._is_overloaded:
             return []
         cls = self._record.cls
-        own = substituted(_with_arguments(cls, cls.type_parameters), NUMPY_FOR_ARRAY_T)
+        arguments = [NUMPY_FOR_ARRAY_T.get(p, (p,)) for p in cls.type_parameters]
+        own = generic(cls.symbol, arguments)
         for_numpy = self._parameters(lambda f: f.overload_parameter(for_numpy=True))
         return [
             for_numpy.replace("self", f"self: {self._speller.annotation(own)}", 1),
@@ -423,8 +388,8 @@ class SpecView:
             # A class without fields may be mixed into any other, so it names no type.
             outside = self._record.spellers.function_body
             owner = typed or cls
-            erased = [ANY] * len(owner.type_parameters)
-            named = outside.type_argument(_with_arguments(owner, erased))
+            erased = [(ANY,)] * len(owner.type_parameters)
+            named = outside.type_argument(generic(owner.symbol, erased))
             value = named if cls.fields else speller("typing.Any")
             root = "BatchSpec" if cls.batchable else "RecordSpec"
             bases.append(f"{speller.rt}.{root}[{value}]")

@@ -2,11 +2,12 @@
 
 import ast
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from extgen.codegen import model
 from extgen.codegen.base.diagnostics import BuildError
-from extgen.codegen.model import ArrayType, FieldType, Symbol, quote
+from extgen.codegen.model import NONE, ArrayType, FieldType, Symbol, quote
 from extgen.codegen.resolve import array_types, dynamic, generics, metadata
 from extgen.codegen.resolve.bindings import arguments_of, head, is_type_statement
 from extgen.codegen.resolve.class_types import class_type, unsupported
@@ -22,14 +23,13 @@ MOST_LEVELS = 64
 _MOST_PARTS = 2000  # aliases can double a type's size at each level
 
 _Members = tuple[tuple[str, str | Symbol], ...]
-_NONE = model.ScalarType("None")
 _WITHOUT_ARGUMENTS: dict[str, FieldType] = {
     "builtins.int": model.ScalarType("int"),
     "builtins.float": model.ScalarType("float"),
     "builtins.bool": model.ScalarType("bool"),
     "builtins.str": model.ScalarType("str"),
     "builtins.bytes": model.ScalarType("bytes"),
-    "types.NoneType": _NONE,
+    "types.NoneType": NONE,
     "extgen.Shape": model.ShapeType(),
     "numpy.dtype": model.DtypeType(),
     **array_types.ARRAY_CLASSES,
@@ -124,7 +124,7 @@ class _Reader:
     def _read(self, node: ast.expr, place: Place) -> FieldType:
         match node:
             case ast.Constant(None):
-                return _NONE
+                return NONE
             case ast.Constant(str()):
                 return self.read(*place.unquoted(node))
             case ast.Name(name) if name in place.arguments:
@@ -133,7 +133,7 @@ class _Reader:
                 return union([self.read(each, place) for each in _union_operands(node)])
             case ast.Call():
                 return self._bare_spec(node, place)
-        target = place.resolve(head(node))
+        target = place.borrow(head(node))
         if target is None:
             raise place.error(
                 node, f"`{place.brief(node)}` is not a type", "write a type"
@@ -169,11 +169,13 @@ class _Reader:
 
     def _declared(self, node: ast.expr, place: Place) -> FieldType | None:
         """A type that no value is held to, if plain data can stand for all its values."""
-        try:
+        start = len(place.module.finder.borrowed)
+        with suppress(BuildError):
             kind = _Reader(*self._whole, is_static=True).read(node, place)
-        except BuildError:
-            return None
-        return kind if kind.form == "static" else None
+            if kind.form == "static":
+                return kind
+        place.module.finder.take_borrowed(start)  # the output holds none of it
+        return None
 
     def _variable(self, variable: Variable, node: ast.expr, place: Place) -> FieldType:
         """The variable's bound if that is a field type, and else any tree."""
@@ -184,14 +186,13 @@ class _Reader:
             return ArrayType(is_array_t=True, hint=hint)
         if variable.sort == "unseen":
             return _as_bound(model.ClassType(variable.symbol, "unseen", hint=hint))
-        limits = self._limits(variable)
-        if not limits or any(map(dynamic.has_dynamic, limits)):
+        if not (limits := self._limits(variable)):
             return model.DynamicType(hint, is_implied=True)
         members = union(limits).mapped(_as_bound).alternatives
         return union([replace(each, hint=hint) for each in members])
 
     def _limits(self, variable: Variable) -> list[FieldType]:
-        """Its bound or its constraints; none unless all are field types."""
+        """Its bound or its constraints; none unless all are field types without trees."""
         at = variable.place
         if at is None:
             return []
@@ -199,10 +200,13 @@ class _Reader:
             if inner := generics.variables_in(each, at):
                 message = f"the bound of `{variable.name}` uses `{inner[0].name}`"
                 raise at.error(each, message, f"write Any for `{inner[0].name}`")
-        try:
-            return [self.read(each, at) for each in variable.limits]
-        except BuildError:
-            return []
+        start = len(at.module.finder.borrowed)
+        with suppress(BuildError):
+            limits = [self.read(each, at) for each in variable.limits]
+            if not any(map(dynamic.has_dynamic, limits)):
+                return limits
+        at.module.finder.take_borrowed(start)  # the output holds none of it
+        return []
 
     def _bare_spec(self, node: ast.Call, place: Place) -> FieldType:
         name = place.called(node)
@@ -253,7 +257,7 @@ class _Reader:
             case [_, *_] as items if name == "typing.Union":
                 return union([self.read(each, place) for each in items])
             case [inner] if name == "typing.Optional":
-                return union([self.read(inner, place), _NONE])
+                return union([self.read(inner, place), NONE])
             case [_, *_] as items if name == "typing.Literal":
                 listed = [m for each in items for m in self._literals(each, place)]
                 return model.LiteralType(tuple(dict.fromkeys(listed)))
@@ -374,7 +378,7 @@ class _Reader:
                 return ((type(value).__name__, place.text(node)),)
             case ast.UnaryOp(ast.USub(), ast.Constant(n) as number) if type(n) is int:
                 return (("int", f"-{place.text(number)}"),)
-        target = place.resolve(node)
+        target = place.borrow(node, by_name=True)
         if target is not None and _is_enum_member(target, node):
             return (("enum", target.symbol),)
         if isinstance(place.followed(node)[0], ast.Subscript):

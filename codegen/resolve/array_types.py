@@ -101,7 +101,7 @@ def scalar_type(node: ast.expr, place: Place) -> Dtype | None:
     """The `T` of `NDArray[T]`; None for any dtype."""
     if isinstance(node, ast.Subscript) and place.brief(node.slice).endswith("Any"):
         node = node.value  # np.floating[Any]
-    target = place.resolve(node)
+    target = place.borrow(node)
     dotted = target.external if target else ""
     if dotted in ("typing.Any", "numpy.generic"):
         return None
@@ -122,7 +122,7 @@ def dtype_value(node: ast.expr, place: Place) -> Dtype:
     match node:
         case ast.Call(_, [inner], []) if place.called(node) == "numpy.dtype":
             return dtype_value(inner, place)
-    target = place.resolve(node)
+    target = place.borrow(node)
     if target is not None and isinstance(target.value, ast.Call):
         return dtype_value(target.value, target.place)
     if target is not None and target.value is None:
@@ -181,9 +181,9 @@ def array_spec_call(node: ast.Call, place: Place) -> ArrayType:
 
 def shape_parameter(node: ast.expr, place: Place) -> Dimensions | None:
     """The `S` of `np.ndarray[S, ...]`: `Any`, or a tuple of `int` and `Literal[n]`."""
-    if place.external(node) == "typing.Any":
+    target = place.borrow(node)
+    if target is not None and target.external == "typing.Any":
         return None
-    place.resolve(node)  # an undefined name is the better message
     node, place = place.followed(node)
     items = arguments_of(node)
     if len(items) == 2 and getattr(items[1], "value", None) is ...:
@@ -213,7 +213,7 @@ def reads_as_shape(text: str) -> bool:
     return not is_capitalized and not _WORDS_OF_PROSE.intersection(words)
 
 
-def shape_form(shape_string: str, array: str) -> str:
+def as_shape_call(shape_string: str) -> str:
     """How to write a shape string such as "n m" with `Shape`, for a fix."""
     dimensions = []
     for word in shape_string.replace(",", " ").strip("()[] ").split():
@@ -222,4 +222,4 @@ def shape_form(shape_string: str, array: str) -> str:
         else:
             named = word.lstrip("*").isidentifier() and word not in ("_", "None")
             dimensions.append(f'"{word}"' if named else "None")
-    return f"write Annotated[{array}, Shape({', '.join(dimensions)})]"
+    return f"Shape({', '.join(dimensions)})"

@@ -1,6 +1,8 @@
 """The names that the statements of a module or a class bind."""
 
 import ast
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -78,6 +80,11 @@ def names_read(expression: ast.expr) -> list[ast.Name]:
         elif not isinstance(node, ast.Lambda):
             waiting += ast.iter_child_nodes(node)
     return found
+
+
+def words_in(text: str) -> Counter[str]:
+    """Everything in the text that could be a name, and is no attribute."""
+    return Counter(re.findall(r"(?<![\w.])\w+", text))
 
 
 def head(node: ast.expr) -> ast.expr:

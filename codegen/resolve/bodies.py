@@ -2,16 +2,16 @@
 
 import ast
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import chain
 
 from extgen.codegen.base.diagnostics import Diagnostic
 from extgen.codegen.model import Body, Expression, Symbol
 from extgen.codegen.parse import outline
+from extgen.codegen.parse.meaning import Function, statements_in
 from extgen.codegen.parse.outline import Declaration, Statement, comment_lines
-from extgen.codegen.resolve.bindings import bindings_in, head
+from extgen.codegen.resolve.bindings import bindings_in, head, words_in
 from extgen.codegen.resolve.carrying import Edit, carried
-from extgen.codegen.resolve.methods import Function
 from extgen.codegen.resolve.names import Place, Target
 
 _DESCRIPTORS = (
@@ -35,23 +35,35 @@ def _is_caching(node: ast.expr, place: Place) -> bool:
     return bool(target and any(_CACHING.search(t.symbol.name) for t in target.ancestry))
 
 
-def _is_field(name: str, annotation: ast.expr, place: Place) -> bool:
-    if _is_dunder(name):
-        return False
-    if isinstance(annotation, ast.Constant) and "ClassVar" in str(annotation.value):
-        annotation, place = place.unquoted(annotation)
-    return place.external(head(annotation)) not in (
-        "typing.ClassVar",
-        "typing.TypeAlias",
-    )
-
-
-def declares_field(statement: ast.stmt, place: Place) -> bool:
+def declares_field(statement: ast.AST, place: Place) -> bool:
     """Whether the statement is an annotation that is no `ClassVar` or type alias."""
     match statement:
-        case ast.AnnAssign(ast.Name(name), annotation):
-            return _is_field(name, annotation, place)
+        case ast.AnnAssign(ast.Name(name), kind) if not _is_dunder(name):
+            if isinstance(kind, ast.Constant) and "ClassVar" in str(kind.value):
+                kind, place = place.unquoted(kind)
+            form = place.external(head(kind))
+            return form not in ("typing.ClassVar", "typing.TypeAlias")
     return False
+
+
+def _read_by_body(node: ast.AST, fields: Collection[ast.AST]) -> Iterator[str]:
+    """The names that a class's body looks up as it runs, or that checkers look up there."""
+    parts: list[ast.AST | None] = []
+    match node:
+        case ast.Name(name):
+            yield name
+        case ast.Constant(str(text)):  # it may be an annotation
+            yield from words_in(text)
+        case ast.FunctionDef() | ast.AsyncFunctionDef():
+            parts = [*node.decorator_list, node.args, node.returns]
+        case ast.AnnAssign(value=value) if node in fields:
+            parts = [] if isinstance(value, ast.Constant) else [value]
+        case ast.Expr(ast.Constant()):
+            pass
+        case _:
+            parts = [*ast.iter_child_nodes(node)]
+    for part in filter(None, parts):
+        yield from _read_by_body(part, fields)
 
 
 def members_of(target: Target) -> dict[str, tuple[Target, ast.stmt]]:
@@ -98,7 +110,9 @@ class SortedBody:
     def body(self) -> Body:
         """The user's part of the class, with the `edits` made."""
         cls, count = self._cls, self._before_last_field
+        fields = {each.meaning for each in self.declarations}
         return Body(
+            indent=cls.body[0].indent,
             prefix=(*carried(cls.prefix, self._place.module), cls.comments_in_brackets),
             header_comment=cls.header_comment,
             docstring=self._docstring,
@@ -109,6 +123,9 @@ class SortedBody:
                 for each in self.declarations
             },
             names=frozenset(self.members),
+            reads=frozenset(
+                n for s in cls.meaning.body for n in _read_by_body(s, fields)
+            ),
             caches=self._caches,
             abstract="abc.abstractmethod" in self._called,
         )
@@ -130,8 +147,8 @@ class SortedBody:
                 self._drop(statement)
             case outline.Class(name="Spec") if not self._is_spec and not self.spec:
                 self.spec = statement
-            case Declaration(name=name, meaning=node) if _is_field(
-                name, node.annotation, self._place
+            case Declaration(meaning=node) if declares_field(
+                node, self._place
             ) and not (self._is_spec and node.value):
                 self.declarations.append(statement)
                 self._before_last_field = len(self._kept)
@@ -175,16 +192,12 @@ class SortedBody:
                     callee = each.func if isinstance(each, ast.Call) else each
                     self._called.add(place.external(callee))
                     self._caches |= _is_caching(callee, place)
-        waiting = [node]
-        for outer in waiting:
-            if not isinstance(outer, Function | ast.ClassDef):
-                waiting += [
-                    c for c in ast.iter_child_nodes(outer) if isinstance(c, ast.stmt)
-                ]
-            if outer is not node and declares_field(outer, place):
+        is_scope = isinstance(node, Function | ast.ClassDef)
+        for nested in () if is_scope else statements_in(node):
+            if declares_field(nested, place):
                 message = "a field cannot depend on a condition"
                 fix = "declare it directly in the class"
-                self.problems.append(place.source.diagnostic(outer, message, fix))
+                self.problems.append(place.source.diagnostic(nested, message, fix))
 
     def _is_callable(self, value: ast.expr, place: Place) -> bool:
         """Whether an unannotated value is plainly a method, a property or a class."""

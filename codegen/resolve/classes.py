@@ -85,6 +85,7 @@ class _Resolution:
         self.inside = Place(self.outside.module, target)
         self.is_record = lineage(target).kind == "record"
         self.problems: list[Diagnostic] = []
+        self.borrowed_before = len(self.outside.module.finder.borrowed)
 
         headers.check_position(target, cls)
         self.type_parameters = generics.parameters_of(target)
@@ -131,6 +132,8 @@ class _Resolution:
         spec = self._read_spec()
         if self.problems:
             raise BuildError(*self.problems)
+        borrowed = self.outside.module.finder.take_borrowed(self.borrowed_before)
+        borrowed += [each for p in self.parents for each in (p.symbol, *p.borrowed)]
         return StubClass(
             symbol=self.target.symbol,
             kind="record" if self.is_record else "options",
@@ -142,6 +145,7 @@ class _Resolution:
             body=self.sorted.body(),
             spec=spec,
             inherited_names=self.inherited_names,
+            borrowed=frozenset(borrowed),
             type_parameters=tuple(each.symbol for each in self.type_parameters),
             covariant=frozenset(
                 v.symbol for v in self.type_parameters if v.variance == "covariant"

@@ -5,7 +5,7 @@ import math
 from typing import Any
 
 from extgen.codegen import model
-from extgen.codegen.model import Default, Expression, FieldType, Symbol, quote, tuple_of
+from extgen.codegen.model import Default, Expression, FieldType, quote, tuple_of
 from extgen.codegen.parse.source_file import Excerpt
 from extgen.codegen.resolve import dynamic
 from extgen.codegen.resolve.carrying import carried
@@ -24,7 +24,6 @@ _FOREIGN_MAKERS = (
     "attrs.field",
     "flax.struct.field",
 )
-_NONE = model.ScalarType("None")
 _NEVER_FUNCTIONS = (ast.Constant, ast.Dict, ast.List, ast.Set, ast.Tuple, ast.Starred)
 
 
@@ -78,13 +77,13 @@ def _inline(
     """The default as a signature can hold it. A literal is checked here and now."""
     if isinstance(kind, model.PerSampleType):  # the runtime must see it left out
         return None
-    if member := _enum_member(node, kind, place):
-        return (member,)
+    if _is_enum_member(node, kind, place):
+        return portable(node, place)
     try:
         literal = ast.literal_eval(node)
     except (ValueError, TypeError, OverflowError):
         return None
-    if kind.names_installed and not (literal is None and _NONE in kind.alternatives):
+    if kind.names_installed and not (literal is None and kind.is_optional):
         return None
     fix = "change the default or the annotation"
     if literal is None:
@@ -145,25 +144,24 @@ def _converted(
         raise place.error(node, " ".join(str(error).split()), fix) from None
 
 
-def _enum_member(node: ast.expr, kind: FieldType, place: Place) -> Symbol | None:
-    """The default, if it is a member of an enum that the field takes as it is."""
+def _is_enum_member(node: ast.expr, kind: FieldType, place: Place) -> bool:
+    """Whether the default is a member of an enum that the field takes as it is."""
     target = place.find(node)
     enum = target and target.owner
     if not (target and enum and enum.cls and lineage(enum).kind == "enum"):
-        return None
+        return False
     name = target.symbol.name.rpartition(".")[2]
     if target.bound is None:
         defined = {n.id for n in ast.walk(enum.cls) if isinstance(n, ast.Name)}
         if name in defined or not name.isupper():
-            return None
+            return False
         message = f"{enum.symbol.name} has no member `{name}`"
         raise place.error(node, message, suggestion(name, defined, "add it"))
-    is_taken = any(
+    return any(
         getattr(each, "cls", None) == enum.symbol
         or ("enum", target.symbol) in getattr(each, "members", ())
         for each in kind.alternatives
     )
-    return target.symbol if is_taken else None
 
 
 def _spelled(value: Any) -> str | None:

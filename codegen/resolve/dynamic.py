@@ -5,11 +5,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from extgen.codegen import model
-from extgen.codegen.model import DynamicType, FieldType, StubClass, Symbol
+from extgen.codegen.model import NONE, DynamicType, FieldType, StubClass, Symbol
 from extgen.codegen.resolve.expressions import portable
 from extgen.codegen.resolve.names import Place
 
-_NONE = model.ScalarType("None")
 _MUTABLE = ast.Dict | ast.DictComp | ast.List | ast.ListComp | ast.Set | ast.SetComp
 _MUTABLE_CLASSES = (
     *[f"builtins.{name}" for name in ("dict", "list", "set", "bytearray")],
@@ -24,7 +23,7 @@ def has_dynamic(kind: FieldType) -> bool:
 
 def optional_dynamic(members: tuple[FieldType, ...]) -> DynamicType | None:
     """`Annotated[T, Dynamic] | None` as one type, since a tree may be None anyway."""
-    match [each for each in members if each != _NONE]:
+    match [each for each in members if each != NONE]:
         case [DynamicType(written) as tree] if len(members) > 1:
             is_said = written[-1] == " | None"
             return tree if is_said else replace(tree, annotation=(*written, " | None"))

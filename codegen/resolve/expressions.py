@@ -45,7 +45,7 @@ def constant(node: ast.expr, place: Place) -> Any:
                 if _can_compute(a, op, b):
                     return _ARITHMETIC[type(op)](a, b)
             case ast.Name() | ast.Attribute():
-                target = at.resolve(inner)
+                target = at.borrow(inner)
                 if target is not None and target.value is not None:
                     check_constant(target, inner, at)
                     return value_of(target.value, target.place, depth + 1)
@@ -90,7 +90,7 @@ def portable(
     while isinstance(root, ast.Attribute):
         root = root.value
     is_opaque = isinstance(root, ast.Name) and _is_known_only_when_run(root, place)
-    if not is_opaque and (target := place.resolve(node)):
+    if not is_opaque and (target := place.borrow(node, by_name=True)):
         check_final(target, node, place)
         return (target.symbol,)
     if isinstance(node, ast.JoinedStr):

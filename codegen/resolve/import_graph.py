@@ -20,11 +20,6 @@ class Edge:
     module: Module
 
     @property
-    def index(self) -> int:
-        """Which of its statement's names it is."""
-        return getattr(self.bound.statement, "names", []).index(self.bound.alias)
-
-    @property
     def can_wait(self) -> bool:
         """Whether only a stub's annotations use the name, so that the build may defer it."""
         if not self.importer.generated or self.bound.conditional:

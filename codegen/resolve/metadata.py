@@ -12,7 +12,6 @@ from extgen.codegen.resolve.expressions import constant, portable
 from extgen.codegen.resolve.names import Place, Target
 from extgen.runtime.base.dtypes import FAMILIES, DtypeRule, category_named
 from extgen.runtime.base.names import as_identifier
-from extgen.runtime.base.on_demand import TENSOR_CLASSES
 
 _SPEAK_OF_ARRAYS = (
     "builtins.",
@@ -66,7 +65,7 @@ def marker(node: ast.expr, place: Place) -> Marker:
     """Read one item of metadata."""
     node, place = place.followed(node)
     named = node.func if isinstance(node, ast.Call) else node
-    return Marker(node, place, place.resolve(named))
+    return Marker(node, place, place.borrow(named, by_name=True))
 
 
 def spec_owner(call: ast.expr, place: Place) -> ast.expr | None:
@@ -232,29 +231,14 @@ def _refuse_if_meant_for_us(kind: FieldType, item: Marker) -> None:
     if looks_like_shape and shaped:
         words = text.removeprefix("Literal").replace('"', "").replace("'", "")
         message = f"{text} looks like a shape, but would not be checked"
-        fix = array_types.shape_form(words, _spelled(shaped[0]))
-        if shaped[0] is not kind:
-            fix += " for the array or the record inside"
-        raise item.error(message, fix)
+        where = "instead" if shaped[0] is kind else "for the array or the record inside"
+        raise item.error(message, f"write {array_types.as_shape_call(words)} {where}")
     if isinstance(node, ast.Starred) or (
         kind.form != "static" and _may_constrain(item)
     ):
         message = f"the build cannot tell whether `{text}` constrains the field"
         fix = "write the Shape(...), the NumPy dtype or the Spec(...) itself"
         raise item.error(message, fix)
-
-
-def _spelled(kind: ArrayType | ClassType) -> str:
-    """What comes before a Shape in its annotation, with the dtype that it has now."""
-    if isinstance(kind, ClassType):
-        return kind.cls.name
-    array = TENSOR_CLASSES.get(kind.framework or "", "np.ndarray")
-    if kind.dtype is None:
-        return array
-    scalar = kind.dtype.scalar.dotted.replace("numpy.", "np.")
-    if kind.dtype.detail is not None:
-        return f'{array}, np.dtype("{kind.dtype.detail}")'
-    return f"{array}, {scalar}" if kind.framework else f"NDArray[{scalar}]"
 
 
 def _may_constrain(item: Marker) -> bool:

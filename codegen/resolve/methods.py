@@ -6,11 +6,10 @@ from collections.abc import Collection, Iterator, Sequence
 
 from extgen.codegen.base.diagnostics import Diagnostic
 from extgen.codegen.model import SUPPORT, StubClass, Symbol
+from extgen.codegen.parse.meaning import Function
 from extgen.codegen.resolve.carrying import Edit
 from extgen.codegen.resolve.names import Place, suggestion
 from extgen.runtime.records.schema import VALUE_SLOT
-
-Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 _TAKE_THE_CLASS = ("__new__", "__init_subclass__", "__class_getitem__")
 _SETTERS = ("builtins.setattr", "builtins.object.__setattr__")

@@ -79,7 +79,9 @@ class ModuleFinder:
         self, stub: Path, sources: Sources, declares_stubs: Callable[[Module], bool]
     ) -> None:
         self.inputs: dict[Path, str | None] = {}
-        self._sources = sources
+        self.borrowed: list[Symbol] = []
+        """What `Place.borrow` has noted, until the class that it was for takes it."""
+        self.sources = sources
         self._declares_stubs = declares_stubs
         self.stub = Module(self, stub, "", generated=True)
         self._modules: dict[Path, Module] = {stub: self.stub}
@@ -88,14 +90,19 @@ class ModuleFinder:
     def parse(self, path: Path) -> SourceFile:
         """Parse a file, noting that the result depends on it."""
         try:
-            return self._sources.parse(path)
+            return self.sources.parse(path)
         finally:
-            self.inputs[path] = self._sources.fingerprint(path)
+            self.inputs[path] = self.sources.fingerprint(path)
 
     def _exists(self, path: Path) -> bool:
-        found = self._sources.exists(path)
+        found = self.sources.exists(path)
         self.inputs.setdefault(path, EXISTS if found else None)
         return found
+
+    def take_borrowed(self, start: int) -> list[Symbol]:
+        """Remove and return what has been borrowed since there were so many."""
+        taken, self.borrowed[start:] = self.borrowed[start:], []
+        return taken
 
     def find(self, importer: Module, name: str, level: int = 0) -> Module | None:
         """The module that an import names, or None if it is outside the project."""

@@ -1,7 +1,7 @@
 """Resolves a whole stub."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
@@ -20,7 +20,7 @@ from extgen.codegen.resolve.changes import forward_references
 from extgen.codegen.resolve.classes import ClassResolver
 from extgen.codegen.resolve.headers import misplaced
 from extgen.codegen.resolve.hierarchy import lineage, top_level_classes
-from extgen.codegen.resolve.import_graph import Edge, import_edges, routes_back
+from extgen.codegen.resolve.import_graph import import_edges, routes_back
 from extgen.codegen.resolve.module_finder import Module
 from extgen.codegen.resolve.names import Place, Target, import_target, imported
 
@@ -35,9 +35,8 @@ def resolve_stub(stub: Module) -> StubModule | None:
     if stub.path.suffix == ".pyi":
         problems += forward_references(stub)
     cyclic = routes_back(stub, lambda edge: True)
-    deferred = [
-        edge for edge in import_edges(stub) if edge.module in cyclic and edge.can_wait
-    ]
+    edges = import_edges(stub)
+    deferred = {e.bound.alias for e in edges if e.module in cyclic and e.can_wait}
     if cyclic:
         problems += _hard_cycle(stub)
     if problems:
@@ -71,7 +70,7 @@ def resolve_stub(stub: Module) -> StubModule | None:
 
 
 def _kept(
-    statement: outline.Statement, stub: Module, deferred: list[Edge]
+    statement: outline.Statement, stub: Module, deferred: Container[ast.alias | None]
 ) -> StubImport | Passage:
     code = carried(statement, stub)
     if not isinstance(statement, outline.Import):
@@ -84,9 +83,8 @@ def _kept(
     if isinstance(node, ast.ImportFrom):
         source = "." * node.level + (node.module or "")
     aliases = tuple((each.name, each.asname) for each in node.names)
-    written = ast.dump(statement.meaning)
-    waiting = {e.index for e in deferred if ast.dump(e.bound.statement) == written}
-    moved = tuple(each for index, each in enumerate(aliases) if index in waiting)
+    written = zip(aliases, statement.meaning.names, strict=True)
+    moved = tuple(each for each, alias in written if alias in deferred)
     comments = tuple(statement.comments)
     return StubImport(statement.lineno, above, text, comments, source, aliases, moved)
 
@@ -143,9 +141,8 @@ def _hard_cycle(stub: Module) -> list[Diagnostic]:
     return [stub.source.diagnostic(first.statement, message, fix)]
 
 
-def _imports(stub: Module, deferred: list[Edge]) -> Iterator[Binding]:
+def _imports(stub: Module, deferred: Container[ast.alias | None]) -> Iterator[Binding]:
     """The imported names that mean one thing throughout the module."""
-    waiting = {edge.bound.alias for edge in deferred}
     for name, candidates in stub.bindings.items():
         dotted = all(
             isinstance(b.statement, ast.Import) and b.alias and not b.alias.asname
@@ -167,5 +164,5 @@ def _imports(stub: Module, deferred: list[Edge]) -> Iterator[Binding]:
             local = bound.alias.name if dotted else name
             if "." in local and target.module is not None and target.module.generated:
                 local = local.removesuffix("_stub")
-            hidden = bound.typing_only or bound.alias in waiting
+            hidden = bound.typing_only or bound.alias in deferred
             yield Binding(local, target.symbol, bound.statement.lineno, hidden)

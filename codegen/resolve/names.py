@@ -13,7 +13,7 @@ from typing import NamedTuple
 import extgen
 from extgen.codegen.base.diagnostics import BuildError
 from extgen.codegen.model import OWN_PARAMETERS, Symbol
-from extgen.codegen.parse.source_file import Located, Quoted, Source
+from extgen.codegen.parse.source_file import Located, Quoted, SourceFile
 from extgen.codegen.resolve.bindings import Bound, bindings_in, head
 from extgen.codegen.resolve.module_finder import Module
 from extgen.runtime.base.suggestions import nearest
@@ -45,7 +45,7 @@ class Place:
     module: Module
     owner: "Target | None" = None
     """The class in whose body it stands."""
-    part: Source | None = None
+    part: Quoted | None = None
     """The string annotation that it was read from, if not the file."""
     arguments: Mapping[str, tuple[ast.expr, "Place"]] = field(default_factory=dict)
     """Inside a generic alias: what each type variable stands for."""
@@ -55,7 +55,7 @@ class Place:
     """Those that an annotation has been followed through, to get here."""
 
     @property
-    def source(self) -> Source:
+    def source(self) -> SourceFile:
         """What its nodes come from."""
         return self.part or self.module.source
 
@@ -87,6 +87,18 @@ class Place:
         except BuildError:
             return None
 
+    def borrow(self, node: ast.expr, *, by_name: bool = False) -> "Target | None":
+        """As `resolve`, where the output will hold the target's value, or else its name.
+
+        The module is then stale if that value changes, or any alias on the way to it.
+        """
+        target = self.resolve(node)
+        if target is not None:
+            borrowed = self.module.finder.borrowed
+            borrowed += (*self.aliases, *target.aliases)
+            borrowed += [target.symbol] if target.value and not by_name else []
+        return target
+
     def external(self, node: ast.expr) -> str:
         """The full name of what the expression names outside the project, else ""."""
         target = self.find(node)
@@ -99,7 +111,10 @@ class Place:
     def followed(self, node: ast.expr) -> tuple[ast.expr, "Place"]:
         """The expression that is assigned to a name, or else the expression itself."""
         target = self.find(node)
-        return (target.value, target.place) if target and target.value else (node, self)
+        if target is None or target.value is None:
+            return node, self
+        aliases = (*self.aliases, *target.aliases, target.symbol)
+        return target.value, replace(target.place, aliases=aliases)
 
     def unquoted(self, node: ast.Constant) -> tuple[ast.expr, "Place"]:
         """The expression inside a string annotation."""
@@ -122,6 +137,12 @@ class Target:
     bound: Bound | None = None
     owner: "Target | None" = None
     """The class or value of which it is an attribute."""
+    aliases: tuple[Symbol, ...] = field(default=(), compare=False)
+    """The `A` of each `A = B` that has led to it."""
+
+    def reached_by(self, *aliases: Symbol) -> "Target":
+        """The same, with these aliases before its own."""
+        return replace(self, aliases=(*aliases, *self.aliases)) if aliases else self
 
     @property
     def external(self) -> str:
@@ -195,7 +216,7 @@ def _resolve(node: ast.expr, place: Place, trail: Trail) -> Target | None:
     use = _Use(node, place, trail)
     if isinstance(node, ast.Attribute):
         base = _resolve(node.value, place, trail)
-        return base and _attribute(base, node.attr, use)
+        return base and _attribute(base, node.attr, use).reached_by(*base.aliases)
     if not isinstance(node, ast.Name):
         return None
     if place.owner is not None:
@@ -437,7 +458,8 @@ def _through_alias(target: Target, use: _Use) -> Target:
     owners = target.owner.ancestry if target.owner else ()
     if any(each.external.endswith(("Enum", "Flag")) for each in owners):
         return target  # a member is not its value
-    return _resolve(target.value, target.place, onward) or target
+    found = _resolve(target.value, target.place, onward)
+    return found.reached_by(target.symbol) if found else target
 
 
 def alias_cycle(names: list[str], node: Located, place: Place) -> BuildError:

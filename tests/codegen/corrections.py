@@ -131,7 +131,9 @@ BY_HAND = {
     "give the class `kw_only=True`": [(r"RecordStub\)", "RecordStub, kw_only=True)")],
     "`x: T = ...` for a field": [("§x", "x: int")],
     "`x: ClassVar[T] = ...`": [("§x(?= = 1)", "x: ClassVar[int]")],
-    "declare it directly in the class": [("if np:\n +", "")],
+    "declare it directly in the class": [
+        (r"(if np|try: ...\n  except OSError):\n +", "")
+    ],
     "change the default": [("§'a'", "1"), (r"§\[1\.5\]", "[1]")],
     "add `| None` to the annotation": [("int = ", "int | None = ")],
     "use a constant for both": [(r"(?s)(class R.*= )1(.*)§\w+", r"K = 1\n\1K\2K")],

@@ -278,6 +278,85 @@ def test_what_the_build_took_from_other_files(build, file, old, new, name):
     assert imported("child").Child.__name__ == "Child"
 
 
+SHARED = """\
+import enum
+from typing import Annotated, Callable, Literal, TypeVar
+import numpy as np
+from extgen import Dynamic, Shape, Transient
+class Kind(enum.IntEnum):
+    A = 1
+    B = 2
+class Sizes:
+    N = 3
+DEFAULT = Kind.A
+Id = int | None
+Bound = str | None
+Named = TypeVar("Named", bound=Bound)
+Tree = dict[str, int]
+Params = TypeVar("Params", bound=Tree)
+Hook = Callable[[bytes], None]
+State = Annotated[Tree, Dynamic]
+Real = np.float16 | np.float32
+DTYPE = np.dtype("int8")
+SQUARE = Shape(2, 2)
+Rows = tuple[int, Literal[4]]
+Table = Sizes
+DOC = "about"
+"""
+
+
+@pytest.mark.parametrize(
+    ("field", "old", "new", "name"),
+    [
+        ("s.Kind = s.DEFAULT", "= Kind.A", "= Kind.B", "DEFAULT"),
+        ("Literal[s.DEFAULT]", "= Kind.A", "= Kind.B", "DEFAULT"),
+        ("Annotated[np.ndarray, Shape(s.Kind.B)]", "B = 2", "B = 5", "Kind.B"),
+        ("Annotated[np.ndarray, Shape(s.Table.N)]", "N = 3", "N = 5", "Sizes.N"),
+        ("Annotated[np.ndarray, Shape(s.Table.N)]", "= Sizes", "= Kind", "Table"),
+        ("Annotated[s.Id, Static]", "Id = int", "Id = float", "Id"),
+        ("s.Named", "Bound = str", "Bound = int", "Bound"),
+        ("Annotated['s.State', Renamed('y')]", "Dynamic]", "Transient]", "State"),
+        ("NDArray[s.Real]", "float16", "float64", "Real"),
+        ("ArraySpec([], s.DTYPE)", "int8", "int16", "DTYPE"),
+        ("Annotated[np.ndarray, s.SQUARE]", "(2, 2)", "(3, 3)", "SQUARE"),
+        ("np.ndarray[s.Rows, Any]", "[4]", "[5]", "Rows"),
+        ("Literal[s.Kind.B]", "B = 2", "B = 5", None),
+        ("int = s.Sizes.N", "N = 3", "N = 5", None),
+        ("Annotated[s.Hook, Static]", "[bytes]", "[str]", None),
+        ("Annotated[s.Tree, extgen.Dynamic]", "str, int", "str, float", None),
+        ("s.State", "str, int", "str, float", None),
+        ("s.Params", "str, int", "str, float", None),
+        ("Annotated[int, s.DOC]", "about", "on", None),
+    ],
+)
+def test_a_definition_counts_just_if_the_module_holds_it(build, field, old, new, name):
+    build.write({"shared.py": SHARED})
+    header = "class R(RecordStub, typing.Generic[s.Named, s.Params]):"
+    build(f"import typing, shared as s\n{header}\n  x: {field}", "geo")
+    build.write({"shared.py": SHARED.replace(old, new)})
+    if name is None:
+        assert imported("geo").R
+        return
+    with pytest.raises(extgen.StaleModuleError, match=f"uses `{name}`"):
+        imported("geo")
+
+
+def test_an_alias_counts_through_a_star_import(build):
+    stub = record_stub(fields="x: Id", imports="from shared import *")
+    build.files({"shared.py": "Id = int", "geo_stub.py": stub})
+    build.write({"shared.py": "Id = str"})
+    with pytest.raises(extgen.StaleModuleError, match="uses `Id`"):
+        imported("geo")
+
+
+def test_a_frozen_record_holds_nothing_of_a_nested_one(build):
+    inner = record_stub("Inner", "x: Id", imports="Id = int")
+    outer = ("y: Inner", "RecordStub, deep_freeze=True", "from inner import Inner")
+    build.files({"inner_stub.py": inner, "geo_stub.py": record_stub("Point", *outer)})
+    build.files({"inner_stub.py": inner.replace("= int", "= str")})
+    assert imported("geo").Point
+
+
 def test_an_unrelated_edit_to_another_file_rewrites_no_module(workspace):
     workspace.write("sizes.py", "Id = int\n")
     stub = record_stub(fields="x: Id", imports="from sizes import Id")
