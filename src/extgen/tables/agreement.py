@@ -7,8 +7,7 @@ import pyarrow as pa
 
 from extgen.runtime.interface import FieldTypeError, schema_of, wrong_type
 from extgen.tables import buffers, layout
-from extgen.tables.column import Column
-from extgen.tables.descriptions import type_text
+from extgen.tables.column import Column, type_text
 from extgen.tables.layout import ITEM, NO_NOTE, Note
 from extgen.tables.variants import Joined, struct_of
 
@@ -167,13 +166,10 @@ def require_agreement(schema: Any, folder: Any) -> None:
     _require_class(notes[1], notes[0])
     if not all(note.sort for note in notes):
         notes = [NO_NOTE, NO_NOTE]
-    ours, theirs = (
-        {
-            field.name: type_text(field.type, note.part(field.name), sorted)
-            for field in s
-        }
-        for s, note in zip((schema, folder), notes, strict=True)
-    )
-    for name in ours:
-        if theirs.get(name, ours[name]) != ours[name]:
-            raise _misfit(f"the column {name!r}", ours[name], theirs[name])
+    for name in sorted({*schema.names} & {*folder.names}):
+        ours, theirs = (
+            type_text(each.field(name).type, note.part(name), sorted)
+            for each, note in zip((schema, folder), notes, strict=True)
+        )
+        if ours != theirs:
+            raise _misfit(f"the column {name!r}", ours, theirs)

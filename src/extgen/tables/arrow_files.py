@@ -14,15 +14,13 @@ import numpy as np
 import pyarrow as pa
 
 from extgen.runtime.interface import FormatError
+from extgen.tables.buffers import OFFSET_BYTES
 from extgen.tables.checksums import CheckedFile, damaged
 from extgen.tables.positions import split, starts_of
 
 CONTINUATION = b"\xff\xff\xff\xff"
 _DICTIONARY, _BATCH = 2, 3
 _USUAL_COMPRESSION = 4
-_SMALL = pa.string(), pa.binary(), pa.list_(pa.null()), pa.map_(pa.int8(), pa.int8())
-_LARGE = pa.large_string(), pa.large_binary(), pa.large_list(pa.null())
-_OFFSET_BYTES = {kind.id: 4 + 4 * (kind in _LARGE) for kind in _SMALL + _LARGE}
 
 
 class _Table(NamedTuple):
@@ -203,7 +201,7 @@ def _parts(kind: Any) -> tuple[int, int] | None:
         return 1, 0
     is_flat = types.is_primitive(kind) or types.is_fixed_size_binary(kind)
     is_nested = types.is_struct(kind) or types.is_fixed_size_list(kind)
-    if not (is_flat or is_nested or types.is_decimal(kind) or kind.id in _OFFSET_BYTES):
+    if not (is_flat or is_nested or types.is_decimal(kind) or kind.id in OFFSET_BYTES):
         return None
     nodes, buffers = 1, kind.num_buffers
     for number in range(kind.num_fields):
@@ -232,7 +230,7 @@ class _Cutter(NamedTuple):
         own = [self._bits(start, stop) if nulls else self._bytes(0, 0) or None]
         if pa.types.is_fixed_size_list(kind):
             start, stop = start * kind.list_size, stop * kind.list_size
-        elif width := _OFFSET_BYTES.get(kind.id):
+        elif width := OFFSET_BYTES.get(kind.id):
             data = self._bytes(start * width, (stop + bool(count)) * width)
             offsets = np.frombuffer(data or bytes(width), f"<i{width}")
             start, stop = int(offsets[0]), int(offsets[-1])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from extgen.batch.stacking import concat
-from extgen.tables.positions import Rows, as_array, split, starts_of
+from extgen.tables.positions import Rows, as_array, at_least, split, starts_of
 
 if TYPE_CHECKING:
     from extgen.tables.pieces import Pieces
@@ -82,8 +82,9 @@ class Batches(Iterator[_B]):
     drop_last: bool
 
     def __post_init__(self) -> None:
-        size, world = _int(1, size=self.size), _int(1, world_size=self.world_size)
-        rank, start = _int(0, rank=self.rank), _int(0, start=self.start)
+        size = self.size = at_least(1, size=self.size)
+        world = at_least(1, world_size=self.world_size)
+        rank, start = at_least(0, rank=self.rank), at_least(0, start=self.start)
         if rank >= world:
             raise ValueError(f"rank must be under world_size, {world}, got {rank}")
         total = len(self._rows)
@@ -99,7 +100,7 @@ class Batches(Iterator[_B]):
         if self.seed is not None:
             if self._pieces.weight <= SMALL_BYTES:
                 self._share = range(rank, total, world)
-            seed = _int(0, seed=self.seed)
+            seed = at_least(0, seed=self.seed)
             self._shuffle = _Shuffle(self._pieces, self._rows, seed, self._share)
         self._numbers, self._done = range(start, count), 0
 
@@ -118,7 +119,7 @@ class Batches(Iterator[_B]):
         share, pieces = self._share, self._pieces
         # Where a rank has a row less than others, its last full batch gives one up.
         start, stop = (
-            min(n * operator.index(self.size), len(share) - (self._numbers.stop - n))
+            min(n * self.size, len(share) - (self._numbers.stop - n))
             for n in (number, number + 1)
         )
         if self.seed is None:
@@ -129,12 +130,3 @@ class Batches(Iterator[_B]):
             return self.collate([r for part in parts for r in pieces.records(*part)])
         first, *rest = [pieces.take(*part) for part in parts]
         return concat([first, *rest]) if rest else first  # type: ignore[no-any-return]
-
-
-def _int(least: int, **argument: Any) -> int:
-    ((name, value),) = argument.items()
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise TypeError(f"{name} must be an int, got {value!r}")
-    if value < least:
-        raise ValueError(f"{name} must be at least {least}, got {value}")
-    return operator.index(value)

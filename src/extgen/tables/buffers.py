@@ -1,5 +1,6 @@
-"""Arrow's arrays as NumPy views, since asking pyarrow for each row is far too slow."""
+"""Arrow's arrays in plain types and as NumPy views: asking pyarrow for a row is slow."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -20,9 +21,9 @@ _VIEWS = {
     pa.string_view().id: pa.large_string(),
     pa.binary_view().id: pa.large_binary(),
 }
-_LARGE = {
-    k.id for k in (pa.large_string(), pa.large_binary(), pa.large_list(pa.null()))
-}
+_SMALL = pa.string(), pa.binary(), pa.list_(pa.null()), pa.map_(pa.int8(), pa.int8())
+_LARGE = pa.large_string(), pa.large_binary(), pa.large_list(pa.null())
+OFFSET_BYTES = {kind.id: 4 + 4 * (kind in _LARGE) for kind in _SMALL + _LARGE}
 
 
 def is_text(kind: Any) -> bool:
@@ -93,6 +94,34 @@ def tensor_axes(kind: Any) -> list[int] | None:
     return [n - len(order) for n in order] if order and order != sorted(order) else None
 
 
+def one_batch(table: Any) -> Any:
+    """The table's rows, of which there is one at least."""
+    with contextlib.suppress(pa.ArrowException, ValueError):
+        (batch,) = table.combine_chunks().to_batches()
+        return batch
+    return enlarged(table).combine_chunks().to_batches()[0]  # it has over 2 GiB of text
+
+
+def enlarged(table: Any) -> Any:
+    """The same values, with 64-bit offsets and no dictionary."""
+    return table.cast(pa.schema(map(_enlarged, table.schema), table.schema.metadata))
+
+
+def _enlarged(field: Any) -> Any:
+    kind = field.type
+    if pa.types.is_dictionary(kind):
+        return _enlarged(field.with_type(kind.value_type))
+    if pa.types.is_struct(kind):
+        kind = pa.struct(map(_enlarged, kind))
+    elif hasattr(kind, "value_field") and not pa.types.is_map(kind):
+        kind = pa.large_list(_enlarged(kind.value_field))
+    elif is_text(kind):
+        kind = pa.large_string()
+    elif kind in (pa.binary(), pa.binary_view()):
+        kind = pa.large_binary()
+    return field.with_type(kind)
+
+
 def empty_of(schema: Any) -> Any:
     """A batch without rows."""
     columns = [pa.nulls(0, field.type) for field in schema]
@@ -116,8 +145,7 @@ def nulls(array: Any) -> Array | None:
 
 
 def _offsets(array: Any, end: int) -> Array:
-    is_large = array.type.id in _LARGE
-    offsets = values(array, np.dtype("i8" if is_large else "i4"), len(array) + 1)
+    offsets = values(array, np.dtype(f"i{OFFSET_BYTES[array.type.id]}"), len(array) + 1)
     is_mixed = len(offsets) > 2 and (offsets[1:] < offsets[:-1]).any()
     if is_mixed or not 0 <= offsets[0] <= offsets[-1] <= end:
         raise FormatError("it is damaged: the offsets of a column are out of order")

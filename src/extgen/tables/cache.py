@@ -33,12 +33,10 @@ class Cache:
             home, key, freed = self._entries.popleft()
             home.pop(key, None)
             self.size, self.freed = self.size - freed, self.freed + freed
-        if (
-            self.freed // _RELEASE_BYTES > before // _RELEASE_BYTES
-        ):  # or the pool keeps some for each thread
+        if self.freed // _RELEASE_BYTES > before // _RELEASE_BYTES:
             import pyarrow as pa
 
-            pa.default_memory_pool().release_unused()
+            pa.default_memory_pool().release_unused()  # it keeps some for each thread
 
     def keep(self, home: dict[Any, Any], key: object, value: object, size: int) -> None:
         """Put the value in its dict. It stays until there is a newer one, at least."""

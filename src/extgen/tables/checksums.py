@@ -118,7 +118,3 @@ class CheckedFile:
     def tell(self) -> int:
         """As for any file."""
         return self._position
-
-    def close(self) -> None:
-        """Give the descriptor back."""
-        self.native.close()

@@ -1,4 +1,4 @@
-"""Which of a folder's shards are committed, from the names of its files alone.
+"""Which of a folder's shards are committed, from the names of its files.
 
 A writer's shards start with hidden names. To commit, it makes an empty file whose name
 says which shards it has, and then renames them. The first rename is the commit: before
@@ -9,13 +9,14 @@ import contextlib
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from extgen.runtime.interface import FormatError
 from extgen.tables import locks
+from extgen.tables.footers import Footer, reading
 from extgen.tables.locations import Location
 
-WRITER_KEY = b"extgen.writer"
 _STEM = r"(?P<stem>part-(?:(?P<part>.+)\.shard|(?P<turn>\d{6,})-[0-9a-f]{12}))"
 _END = r"\.(?P<format>arrow|parquet)"
 _TOKEN = r"\.(?P<token>[0-9a-f]{12})\."
@@ -67,16 +68,40 @@ class Listed(NamedTuple):
     hidden: str | None = None
     """Its other name, if a commit has not got as far as renaming it."""
 
+    def footer(self) -> Footer:
+        """That of the file. It is refused unless it is the one that was committed."""
+        location, commit, hidden = self
+        if hidden is not None:
+            with contextlib.suppress(FileNotFoundError):  # it has been renamed since
+                return Footer(location.parent / hidden)
+        try:
+            footer = Footer(location)
+            if commit is None or footer.writer == commit.series.token:
+                return footer
+            reason = (
+                "it is not the shard that its writer committed. If its part was being "
+                "replaced, open the dataset again; or else"
+            )
+        except FileNotFoundError:
+            if SHARD.fullmatch(location.name) is None:
+                raise
+            reason = "it is missing from what was committed;"
+        fix = "restore it, write its part again, or give Dataset a list of the other files"
+        if commit is not None:
+            fix += f". To give up all that writer's shards, delete {commit.name} too"
+        raise FormatError(f"{reason} {fix}")
+
+
+def _writer_of(shard: Location) -> str | None:
+    with contextlib.suppress(FormatError, FileNotFoundError), reading(shard.path):
+        return Footer(shard).writer
+    return None
+
 
 class Ledger:
-    """What these names in a folder say. `writer_of` reads the token in a shard."""
+    """What these names in a folder say, or all its names."""
 
-    def __init__(
-        self,
-        folder: Location,
-        names: Iterable[str],
-        writer_of: Callable[[Location], object],
-    ) -> None:
+    def __init__(self, folder: Location, names: Iterable[str] | None = None) -> None:
         self.folder = folder
         self.visible: dict[str, dict[str, int]] = defaultdict(dict)
         """For each stem, its shards' names and numbers."""
@@ -86,7 +111,7 @@ class Ledger:
         """For each token, its lease and what a kill left half written."""
         self.next_turn = 0
         """Orders the writers that have no name, without a clock."""
-        for name in names:
+        for name in folder.entries() if names is None else names:
             if found := SHARD.fullmatch(name):
                 self.visible[found["stem"]][name] = int(found["number"])
             elif found := _HIDDEN.fullmatch(name):
@@ -107,7 +132,7 @@ class Ledger:
             # An object store renames by copying, so it may hold both for a while.
             if commit.start not in self.hidden[series] or (
                 first in self.visible[series.stem]
-                and writer_of(folder / first) == series.token
+                and _writer_of(folder / first) == series.token
             ):
                 self.latest[series.stem] = commit
 
@@ -125,9 +150,8 @@ class Ledger:
             if min(self.commits[stem]).series == series:  # or else it has replaced them
                 yield from (Listed(each, commit) for each in self._surplus(commit))
             for number in range(commit.stop):
-                hidden = (
-                    series.hidden(number) if number in self.hidden[series] else None
-                )
+                is_hidden = number in self.hidden[series]
+                hidden = series.hidden(number) if is_hidden else None
                 yield Listed(self.folder / series.shard(number), commit, hidden)
 
     def _surplus(self, commit: Commit) -> list[Location]:
@@ -163,9 +187,8 @@ class Ledger:
                 f"cannot commit {stem} in {self.folder.path}: its earlier shards were "
                 "deleted, or another writer has replaced the part; write it again"
             )
-        order = 1 + max(
-            (max(own).order for own in self.commits.values() if own), default=0
-        )
+        orders = [each.order for own in self.commits.values() for each in own]
+        order = 1 + max(orders, default=0)
         commit = Commit(last.order if last and start else order, series, stop, start)
         (self.folder / commit.name).write(b"")
         self.latest[stem] = commit

@@ -19,11 +19,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from extgen.backends.optional import load_with
+from extgen.batch.allocation import zeros
 from extgen.batch.reshaping import reshape
-from extgen.runtime.interface import describe
+from extgen.runtime.interface import describe, has_schema
 from extgen.tables.batches import Batches
 from extgen.tables.cache import CACHE_BYTES, Cache
-from extgen.tables.positions import Rows, as_array, chosen, out_of_range, split
+from extgen.tables.positions import (
+    Rows,
+    as_array,
+    at_least,
+    chosen,
+    out_of_range,
+    split,
+)
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -73,9 +81,8 @@ class Dataset(Sequence[_R]):
         cache_bytes: int = CACHE_BYTES,
     ) -> None:
         of_files = load_with("pyarrow", "tables.opening").of_files
-        if operator.index(cache_bytes) < 0:
-            raise ValueError(f"cache_bytes must be at least 0, got {cache_bytes}")
-        self._pieces = of_files(path, filesystem, cls, ignore_extra, Cache(cache_bytes))
+        cache = Cache(at_least(0, cache_bytes=cache_bytes))
+        self._pieces = of_files(path, filesystem, cls, ignore_extra, cache)
         self._rows = range(self._pieces.starts[-1])
 
     def __len__(self) -> int:
@@ -148,7 +155,7 @@ class Dataset(Sequence[_R]):
         elif pieces.spans:  # a row shows the sizes that the class leaves open
             batch = pieces.take(self._rows[:1] if len(self) else range(1))[:0]
         else:
-            batch = load_with("pyarrow", "tables.rows").empty_batch(pieces.cls)
+            batch = _empty_batch(pieces.cls)
         return reshape(batch, (*rows.shape, *batch.batch_shape[1:]))  # type: ignore[no-any-return]
 
     def column(self, path: str) -> Any:
@@ -232,6 +239,18 @@ def _over(cls: type[Dataset[Any]], pieces: "Pieces", rows: Rows) -> Dataset[Any]
     dataset = object.__new__(cls)
     dataset._pieces, dataset._rows = pieces, rows
     return dataset
+
+
+def _empty_batch(cls: Any) -> Any:
+    if not has_schema(cls) or not cls._batchable_:
+        raise TypeError("only a dataset of a batchable class has an empty batch")
+    try:
+        return zeros(cls, 0)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"with no row, only the class can say what a batch of {cls.__name__} holds; "
+            "fix each array's dtype and sizes, and give the other fields defaults"
+        ) from error
 
 
 def from_arrow(

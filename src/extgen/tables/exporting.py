@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 
 from extgen.runtime.interface import FormatError
 from extgen.tables import places, selection, shards
+from extgen.tables.buffers import enlarged
 from extgen.tables.footers import reading
-from extgen.tables.large_types import enlarged
 from extgen.tables.layout import SHAPES
 from extgen.tables.pieces import Pieces
 from extgen.tables.positions import Rows, as_array, split
-from extgen.tables.rows import empty_table, table_of
+from extgen.tables.rows import table_of
 
 _CHUNK_BYTES = 1 << 25
 
@@ -57,7 +57,7 @@ def stream(pieces: Pieces, rows: Rows) -> Any:
 def empty(pieces: Pieces) -> Any:
     """A table with the columns of the dataset, and no rows."""
     if places.stored_fields(pieces.cls):
-        return empty_table(pieces.cls)
+        return table_of([], pieces.cls)
     schemas = (source.schema_in(pieces.cache) for source in pieces.sources)
     return next(schemas, pa.schema([])).empty_table()
 

@@ -13,7 +13,7 @@ from pyarrow.fs import FileType
 
 from extgen.runtime.interface import FormatError
 from extgen.tables import footers
-from extgen.tables.commits import SHARD, Listed
+from extgen.tables.commits import SHARD, Ledger, Listed
 from extgen.tables.layout import SUFFIXES
 from extgen.tables.locations import Location, locate
 
@@ -45,9 +45,8 @@ def files_of(source: Any, filesystem: Any) -> list[Found]:
         pattern = given.path.removeprefix(root.path).strip("/").split("/")
         files = _in_dataset(root) if root == given else [*matching(root, *pattern)]
         if files or root == given:
-            return [
-                (each, root) for each in {f.location.path: f for f in files}.values()
-            ]
+            distinct = {each.location.path: each for each in files}
+            return [(each, root) for each in distinct.values()]
     reason = os.strerror(errno.ENOENT) if root == given else "No data file matches"
     raise FileNotFoundError(errno.ENOENT, reason, given.path)
 
@@ -97,10 +96,10 @@ def matching(
     deeper = (first, *rest) if first == "**" else rest
     for name in sorted(filter(entries.get, entries), key=_in_order):
         if _matches(name, first) and fnmatch.fnmatchcase(name, only):
-            inner = folder / name
-            yield from (
-                matching(inner, *deeper, only=only) if deeper else _in_dataset(inner)
-            )
+            if deeper:
+                yield from matching(folder / name, *deeper, only=only)
+            else:
+                yield from _in_dataset(folder / name)
     if first == "**" and rest:
         yield from matching(folder, *rest)
     elif not rest:
@@ -108,7 +107,7 @@ def matching(
         if "dataset_info.json" in names:  # Hugging Face's `map` puts its results here
             names = [name for name in names if not name.startswith("cache-")]
         files = {n: Listed(folder / n) for n in names if not SHARD.fullmatch(n)}
-        files |= {f.location.name: f for f in footers.ledger_of(folder, names).shards()}
+        files |= {f.location.name: f for f in Ledger(folder, names).shards()}
         for name in sorted(files, key=_in_order):
             if _matches(name, first) and _is_data(files[name].location):
                 yield files[name]
@@ -116,12 +115,10 @@ def matching(
 
 def _matches(name: str, pattern: str) -> bool:
     """A hidden name needs a pattern that starts as it does."""
-    is_hidden = (
-        name[0] == "." or name == "lost+found" or (name[0] == "_" and "=" not in name)
-    )
-    return fnmatch.fnmatchcase(name, pattern) and (
-        not is_hidden or pattern[0] == name[0]
-    )
+    is_hidden = name[0] == "." or (name[0] == "_" and "=" not in name)
+    if (is_hidden or name == "lost+found") and pattern[0] != name[0]:
+        return False
+    return fnmatch.fnmatchcase(name, pattern)
 
 
 def _is_data(file: Location) -> bool:

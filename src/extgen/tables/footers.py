@@ -1,6 +1,7 @@
 """One file as it was when its footer was read, whatever its format."""
 
 import contextlib
+import itertools
 import struct
 import zlib
 from collections.abc import Iterator
@@ -10,8 +11,7 @@ import pyarrow as pa
 
 from extgen.runtime.interface import FormatError
 from extgen.storage.contents import named
-from extgen.storage.strict_json import parse_json
-from extgen.tables import checksums, commits, layout
+from extgen.tables import checksums, layout
 from extgen.tables.arrow_files import CONTINUATION, ArrowFile
 from extgen.tables.checksums import CheckedFile, Checksums
 from extgen.tables.locations import Location
@@ -64,9 +64,8 @@ class Footer:
             if start.startswith(b"PAR1"):
                 self.contents = ParquetFile(file)
             else:
-                self.contents = ArrowFile(
-                    file, is_stream=start.startswith(CONTINUATION)
-                )
+                is_stream = start.startswith(CONTINUATION)
+                self.contents = ArrowFile(file, is_stream=is_stream)
             self.schema, own = self.contents.schema, self.contents.own
             if (text := own.get(checksums.KEY)) is not None:
                 file.sums = self.sums = Checksums(text, self.size)
@@ -74,21 +73,19 @@ class Footer:
                 for span in file.unchecked if self.sums.position else ():
                     file.between(*span)
         self.bytes = sum(stop - start for start, stop in file.unchecked)
-        self.writer = own.get(commits.WRITER_KEY, b"").decode()
+        self.writer = own.get(layout.WRITER_KEY, b"").decode()
         self.identity = self.stamp[1] if text is None else zlib.crc32(text)
         """Tells it from another file of its size. A copy of our shard keeps it."""
-        shapes = parse_json(own.get(layout.SHAPES.encode(), b"[]"), layout.SHAPES)
-        self.shapes = dict(layout.checked_rows(shapes))
+        self.shapes = layout.shapes_by_row(own.get(layout.SHAPES.encode(), b"[]"))
         """Those of format 1, which has no column for them."""
 
     @contextlib.contextmanager
     def _opened(self) -> Iterator[CheckedFile]:
         """The file. What is read in the block counts only if it has not changed."""
         try:
-            with contextlib.closing(
-                CheckedFile(self.location, self.size, self.sums)
-            ) as f:
-                yield f
+            file = CheckedFile(self.location, self.size, self.sums)
+            with file.native:
+                yield file
         finally:
             if self.location.stamp() != self.stamp:
                 raise changed()
@@ -106,43 +103,7 @@ class Footer:
             self.sums.passed[:] = bytes(len(self.sums.passed))
             with self._opened() as file:
                 return file.check_all()
-        counts = self.contents.counts
-        for start, count in zip(starts_of(counts), counts, strict=False):
-            if count:
-                self.table(
-                    range(start, start + count), [[n] for n in self.schema.names]
-                )
-
-
-def footer_of(listed: commits.Listed) -> Footer:
-    """That of a file in a folder's listing."""
-    location, commit, hidden = listed
-    if hidden is not None:
-        with contextlib.suppress(FileNotFoundError):  # it has been renamed since
-            return Footer(location.parent / hidden)
-    fix = "restore it, write its part again, or give Dataset a list of the other files"
-    if commit is not None:
-        fix += f". To give up all that writer's shards, delete {commit.name} with them"
-    try:
-        footer = Footer(location)
-    except FileNotFoundError:
-        if commits.SHARD.fullmatch(location.name) is None:
-            raise
-        raise FormatError(f"it is missing from what was committed; {fix}") from None
-    if commit is not None and footer.writer != commit.series.token:
-        raise FormatError(
-            "it is not the shard that its writer committed. If its part was being "
-            f"replaced, open the dataset again; or else {fix}"
-        )
-    return footer
-
-
-def ledger_of(folder: Location, names: Any = None) -> commits.Ledger:
-    """That of these names, or of all in the folder."""
-    return commits.Ledger(folder, folder.entries() if names is None else names, _writer)
-
-
-def _writer(location: Location) -> str | None:
-    with contextlib.suppress(FormatError, FileNotFoundError), reading(location.path):
-        return Footer(location).writer
-    return None
+        paths = [[name] for name in self.schema.names]
+        for start, stop in itertools.pairwise(starts_of(self.contents.counts)):
+            if stop > start:
+                self.table(range(start, stop), paths)

@@ -56,11 +56,6 @@ def unreadable_type(field: Any) -> str | None:
     return str(kind) if pa.types.is_interval(kind) else None
 
 
-def is_uuid(kind: Any) -> bool:
-    """Whether it is what DuckDB gives as text, but saves as bytes."""
-    return getattr(kind, "extension_name", None) == "arrow.uuid"
-
-
 def with_rank(array: Any, rank: int) -> Any:
     """Arrays again, if all were empty and so lost their type in pandas."""
     if not pa.types.is_null(buffers.rank_and_inner(array.type)[1]):

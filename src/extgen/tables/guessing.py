@@ -28,7 +28,7 @@ def sort_of(kind: Any, note: Note, kinds: Candidates) -> str:
         return _of_struct([field.name for field in kind], kinds)
     arrays = arrays if "array" in possible else []
     if not rank:
-        return _of_scalar(kind, kinds, bool(arrays))
+        return _of_scalar(kind, kinds, arrays)
     takes_mapping = kinds.is_tree or kinds.only(field_types.Mapping)
     if "mapping" in possible and (pa.types.is_map(kind) or takes_mapping):
         return "dict" if kinds.is_tree else "mapping"
@@ -39,9 +39,8 @@ def sort_of(kind: Any, note: Note, kinds: Candidates) -> str:
     if any(each.form == PER_SAMPLE for each in kinds.types):
         return "list"
     # An inner list may be ragged, unless it has a fixed size or lies in a tree of arrays.
-    is_even = rank == 1 or pa.types.is_fixed_size_list(
-        getattr(kind, "value_type", kind)
-    )
+    item = getattr(kind, "value_type", kind)
+    is_even = rank == 1 or pa.types.is_fixed_size_list(item)
     if elements.are_numbers(inner) and (kinds.is_tree or (is_even and not kinds.types)):
         return "array"
     return "list" if kinds.is_tree else "tuple"
@@ -100,10 +99,10 @@ def _of_struct(names: list[str], kinds: Candidates) -> str:
     return "tuple" if not classes and kinds.only(field_types.Tuple) else "record"
 
 
-def _of_scalar(kind: Any, kinds: Candidates, takes_array: bool) -> str:
-    own: type = (
-        bytes if buffers.is_bytes(kind) else str if buffers.is_text(kind) else object
-    )
+def _of_scalar(kind: Any, kinds: Candidates, arrays: list[field_types.Array]) -> str:
+    own: type = object
+    if buffers.is_text(kind) or buffers.is_bytes(kind):
+        own = str if buffers.is_text(kind) else bytes
     if elements.are_numbers(kind) or pa.types.is_decimal(kind):
         is_int = pa.types.is_integer(kind)
         own = int if is_int else bool if pa.types.is_boolean(kind) else float
@@ -112,9 +111,7 @@ def _of_scalar(kind: Any, kinds: Candidates, takes_array: bool) -> str:
     members = {str: enum.Enum, int: enum.IntEnum | enum.IntFlag}.get(own, ())
     if any(issubclass(cls, members) for cls in kinds.classes()):
         return "enum"
-    is_exact = any(
-        each.dtype.exact is not None for each in kinds.only(field_types.Array)
-    )
-    if takes_array and (is_exact or own is not bytes):  # which may be an encoded value
+    is_exact = any(each.dtype.exact is not None for each in arrays)
+    if arrays and (is_exact or own is not bytes):  # which may be an encoded value
         return "array"
     return "unsure" if own is bytes else "scalar"

@@ -117,10 +117,7 @@ def _feature(kind: Any, note: Note) -> Any:
         return {f.name: _feature(f.type, note.part(f.name)) for f in kind}
     if hasattr(kind, "value_field"):
         item = _feature(kind.value_type, note.parts.get(ITEM, note))
-        return {
-            "_type": "List",
-            "feature": item,
-            "length": getattr(kind, "list_size", -1),
-        }
+        length = getattr(kind, "list_size", -1)
+        return {"_type": "List", "feature": item, "length": length}
     name = "binary" if pa.types.is_fixed_size_binary(kind) else str(kind)
     return {"_type": "Value", "dtype": _VALUES.get(name, name)}

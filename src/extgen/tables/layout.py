@@ -1,6 +1,5 @@
 """What a table's metadata adds to its Arrow types. docs/table-columns.md defines it."""
 
-import contextlib
 import dataclasses
 import functools
 import operator
@@ -21,6 +20,7 @@ FORMAT = 2
 FORMAT_KEY = b"extgen.table_format"
 CLASS_KEY = b"extgen.class"
 NOTE_KEY = b"extgen.note"
+WRITER_KEY = b"extgen.writer"
 SHAPES = "extgen.shapes"
 """A column, and in format 1 a key of a shard's metadata."""
 PANDAS_INDEX = "__index_level_"
@@ -125,14 +125,12 @@ def _from_json(written: Any) -> Note:
     raise FormatError(f"its metadata is damaged at {reprlib.repr(written)}")
 
 
-def shapes_column(shapes: Mapping[int, Shapes], count: int) -> Any:
-    """The column of that many rows, of which these have shapes."""
+def shapes_column(shapes: Mapping[int, Any], rows: range) -> Any:
+    """The column for these rows, of which some have shapes."""
     import pyarrow as pa  # `extgen.tables` imports this module without it
 
-    rows = range(count)
-    return pa.array(
-        [write_json(shapes[n]) if n in shapes else None for n in rows], "utf8"
-    )
+    texts = [write_json(shapes[row]) if row in shapes else None for row in rows]
+    return pa.array(texts, pa.string())
 
 
 def shapes_in(column: Any) -> Shapes:
@@ -140,24 +138,25 @@ def shapes_in(column: Any) -> Shapes:
     texts = column.to_pylist() if column.null_count < len(column) else []
     found: Shapes = {}
     for text in filter(None, texts):
-        for where, shapes in checked_shapes(parse_json(str(text), SHAPES)).items():
+        if not _are_shapes(written := parse_json(str(text), SHAPES)):
+            raise FormatError(f"its {SHAPES} are damaged at {reprlib.repr(written)}")
+        for where, shapes in written.items():
             found.setdefault(where, []).extend(shapes)
     return found
 
 
-def checked_shapes(written: Any) -> Shapes:
-    """One row's shapes, from parsed JSON."""
-    with contextlib.suppress(AttributeError, TypeError):
-        shapes = [shape for each in written.values() for shape in each]
-        if all(min(s, default=1) == 0 and {*map(type, s)} == {int} for s in shapes):
-            return written  # type: ignore[no-any-return]
-    raise FormatError(f"its {SHAPES} are damaged at {reprlib.repr(written)}")
-
-
-def checked_rows(written: Any) -> list[tuple[int, Shapes]]:
-    """A shard's rows that have shapes, from parsed JSON."""
+def _are_shapes(written: Any) -> bool:
     try:
-        return [(operator.index(row), checked_shapes(own)) for row, own in written]
+        shapes = [shape for each in written.values() for shape in each]
+        return all(min(s, default=1) == 0 and {*map(type, s)} == {int} for s in shapes)
+    except (AttributeError, TypeError):
+        return False
+
+
+def shapes_by_row(text: bytes) -> dict[int, Any]:
+    """Those in the footer of format 1, for a `shapes_column`."""
+    try:
+        return {operator.index(row): own for row, own in parse_json(text, SHAPES)}
     except (TypeError, ValueError):
         raise FormatError(f"its {SHAPES} are damaged") from None
 

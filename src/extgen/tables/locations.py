@@ -79,13 +79,10 @@ class Location(NamedTuple):
 
     def write(self, data: Any) -> None:
         """Put the whole file on the disk, or else none of it."""
-        new = self.filesystem.open_output_stream
+        new = atomic_write if self.is_local else self.filesystem.open_output_stream
         try:
-            with (
-                self.requesting(),
-                (atomic_write if self.is_local else new)(self.path) as f,
-            ):
-                f.write(data)
+            with self.requesting(), new(self.path) as file:
+                file.write(data)
         except BaseException:
             if len(data):  # an empty file is always whole
                 with contextlib.suppress(OSError):

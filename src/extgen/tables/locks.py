@@ -44,12 +44,10 @@ def _lock(path: str, flags: int, *, waits: bool) -> Iterator[bool | None]:
 @contextlib.contextmanager
 def locked(folder: Location) -> Iterator[None]:
     """Keep the machine's other writers out of a local folder."""
+    key = threading.get_ident(), folder.path
     with contextlib.ExitStack() as held:
         # A forgotten writer may be collected, and write, while this thread is in here.
-        if (
-            folder.is_local
-            and (key := (threading.get_ident(), folder.path)) not in _inside
-        ):
+        if folder.is_local and key not in _inside:
             _inside.add(key)
             held.callback(_inside.remove, key)
             held.enter_context(_lock(folder.path, os.O_RDONLY, waits=True))

@@ -27,7 +27,7 @@ def of_files(
     needed: dict[bytes, list[str]] = {}
     for (listed, _), keys in zip(found, _keys_of(found, cls), strict=True):
         with footers.reading(path := listed.location.path):
-            footer = footers.footer_of(listed)
+            footer = listed.footer()
             schema, contents = footer.schema, footer.contents
             keys = {k: v for k, v in keys.items() if _lacks(schema, k, cls)}
             for name, value in keys.items():
@@ -107,9 +107,7 @@ def _table_in(given: Any) -> Any:
         )
     if isinstance(given, pa.Table):
         return given
-    capsule = (
-        given.__arrow_c_stream__()
-    )  # the errors of its own library stay as they are
+    capsule = given.__arrow_c_stream__()  # its own library's errors stay as they are
     try:
         made = SimpleNamespace(__arrow_c_stream__=lambda requested_schema=None: capsule)
         reader = pa.RecordBatchReader.from_stream(made)

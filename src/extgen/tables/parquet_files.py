@@ -42,7 +42,7 @@ class ParquetFile:
         copied = self.schema.metadata or {} if b"ARROW:schema" in keys else {}
         self.own = {key: text for key, text in keys.items() if key not in copied}
         """The metadata that is the file's, and not its schema's."""
-        self._owners = [f.name for f in self.schema for _ in range(_leaves(f.type))]
+        self._owners = [path[0] for path in opened.reader.column_paths]
         """The column that each of Parquet's own is a part of."""
         self._has_int96 = any(leaf.physical_type == "INT96" for leaf in opened.schema)
         self._starts = starts_of(self.counts)
@@ -69,9 +69,8 @@ class ParquetFile:
         def decoded(unit: str, groups: list[int], size: int) -> Any:
             reader = _opened(file, self._footer, unit)
             try:
-                return pa.Table.from_batches(
-                    reader.iter_batches(size, groups, names, False)
-                )
+                batches = reader.iter_batches(size, groups, names, use_threads=False)
+                return pa.Table.from_batches(batches)
             except _TOO_LARGE:
                 if size <= 1 + count // 512:
                     raise
@@ -94,21 +93,13 @@ def _weight(chunk: Any) -> int:
     return int(max(chunk.total_uncompressed_size, chunk.num_values * width))
 
 
-def _leaves(kind: Any) -> int:
-    """How many of Parquet's columns hold this type."""
-    kind = getattr(kind, "storage_type", kind)
-    return sum(_leaves(kind.field(n).type) for n in range(kind.num_fields)) or 1
-
-
 def _exact(coarse: Any, fine: Any) -> Any:
     """Of INT96 times in microseconds and in nanoseconds, the ones that lost nothing.
 
     The first drop digits, and the second wrap around outside the years 1677 to 2262.
     """
-    for number, (rounded, wrapped) in enumerate(
-        zip(coarse.columns, fine.columns, strict=True)
-    ):
-        kind = wrapped.type
+    for number, wrapped in enumerate(fine.columns):
+        rounded, kind = coarse[number], wrapped.type
         if rounded.type == kind or rounded.cast(kind, safe=False).equals(wrapped):
             continue
         try:

@@ -12,9 +12,9 @@ import pyarrow as pa
 from extgen.batch.stacking import concat, stack
 from extgen.runtime.interface import FormatError
 from extgen.tables import footers, reading
+from extgen.tables.buffers import one_batch
 from extgen.tables.cache import Cache
 from extgen.tables.gathering import Gather, Uneven, gather_of
-from extgen.tables.large_types import one_batch
 from extgen.tables.positions import as_array, split, starts_of
 from extgen.tables.row_errors import in_row
 from extgen.tables.shards import File, Source
@@ -111,10 +111,8 @@ class Pieces:
 
     def getter(self, number: int, index: int) -> Callable[[int], Any]:
         """What reads this row of a piece. Rows at random, beyond the cache, are read alone."""
-        (source, rows, weight), is_again = (
-            self.spans[number],
-            number == self._last_missed,
-        )
+        source, rows, weight = self.spans[number]
+        is_again = number == self._last_missed
         self._last_missed = number
         has_room = self.cache.size + weight <= self.cache.limit
         if is_again or has_room or number in self.kept or not source.has_slices:

@@ -2,6 +2,7 @@
 
 import bisect
 import itertools
+import operator
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
@@ -18,6 +19,16 @@ def as_array(rows: Rows) -> NDArray[np.intp]:
     if isinstance(rows, range):
         return np.arange(rows.start, rows.stop, rows.step)
     return rows
+
+
+def at_least(least: int, **argument: Any) -> int:
+    """The one argument as an int, or an error that names it."""
+    ((name, value),) = argument.items()
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an int, got {value!r}")
+    if value < least:
+        raise ValueError(f"{name} must be at least {least}, got {value}")
+    return operator.index(value)
 
 
 def out_of_range(index: object, count: int) -> IndexError:

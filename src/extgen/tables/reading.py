@@ -119,7 +119,8 @@ class _Planner(Loader):
         array = buffers.plain(stored.array)
         if stored.has_lost_nans and float in (wanted := named_types(candidates)):
             array = array if type(None) in wanted else foreign.with_nans(array)
-        if foreign.is_uuid(stored.array.type) and str in named_types(candidates):
+        is_uuid = getattr(stored.array.type, "extension_name", None) == "arrow.uuid"
+        if is_uuid and str in named_types(candidates):  # DuckDB's, as it saves them
             array = pa.array([each and str(each) for each in stored.array.to_pylist()])
         reader = self._present(stored, array, candidates, path)._replace(array=array)
         if (nulls := buffers.nulls(array)) is None:

@@ -1,12 +1,13 @@
-"""Collects records as rows, and turns them into Arrow's batches."""
+"""Collects records as rows, and turns them into Arrow's tables."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+import itertools
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from extgen.batch.allocation import zeros
 from extgen.batch.record import BatchRecord
 from extgen.convert.anonymous import AnonymousRecord
 from extgen.convert.packing import Packed, unpack
@@ -25,12 +26,12 @@ from extgen.tables.agreement import Fitting
 from extgen.tables.column import Column
 from extgen.tables.row_errors import in_row
 
-MOST_BYTES = 2**30 - 1
+_MOST_BYTES = 2**30 - 1
 """Of one row, and of the rows before it in a batch, so that 32-bit offsets will do."""
-
-
-Row: TypeAlias = tuple[variants.Cell, int, Sequence[Any]]
-"""A checked copy of one record: its cell, its size, and the shapes that it hides."""
+# Rows wait as Python's objects, which take far more memory than Arrow's arrays.
+_CELL_BYTES = 1536
+_MOST_WAITING_BYTES = 1 << 20
+_FEWEST_ROWS_BY_COLUMNS = 64
 
 
 class Chunk(NamedTuple):
@@ -40,49 +41,92 @@ class Chunk(NamedTuple):
     note: layout.Note
     shapes: dict[int, layout.Shapes]
     """By row."""
-    size: int
 
 
-class RowMaker:
-    """Makes the rows of one class, with the schema of their folder if it has one."""
+class Collector:
+    """Checked copies of the records of one class, until they are taken as a table.
 
-    def __init__(self, cls: Any, *, is_for_parquet: bool = False) -> None:
+    With `shard_bytes`, a row that would not fit first calls `when_full`, to take them.
+    """
+
+    def __init__(
+        self, cls: Any, shard_bytes: int = 0, is_parquet: bool = False
+    ) -> None:
         self.cls = cls = erased(cls)
-        if cls is not AnonymousRecord and not (
-            isinstance(cls, type) and has_schema(cls)
-        ):
+        is_generated = isinstance(cls, type) and has_schema(cls)
+        if cls is not AnonymousRecord and not is_generated:
             raise TypeError(
                 f"a table needs a generated record class or AnonymousRecord, got {cls!r}"
             )
+        self._most_bytes = min(shard_bytes, _MOST_BYTES) or sys.maxsize
+        self._most_waiting = _MOST_WAITING_BYTES if shard_bytes else _MOST_BYTES
         self._tally = variants.Tally()
-        self._around = places.Surroundings(self._tally, is_for_parquet=is_for_parquet)
+        self._around = places.Surroundings(self._tally, is_for_parquet=is_parquet)
         self._variant: Any = None
         self._folder: Any = None
-        if cls is not AnonymousRecord:
+        if is_generated:
             _require_columns(cls, places.stored_fields(cls))
             self._variant = places.record_variant(cls, cls.__name__, self._around)
+        self.clear()
+
+    def clear(self) -> None:
+        """Forget the rows, but not their types."""
+        self._size = self._waiting_size = 0
+        self._chunks: list[Chunk] = []
+        self._waiting: list[tuple[variants.Cell, Any]] = []
+        """Each with the shapes that it hides."""
+
+    def __len__(self) -> int:
+        return len(self._waiting) + sum(len(chunk.batch) for chunk in self._chunks)
 
     def follow(self, folder: Any) -> None:
         """Keep to this schema from now on. It is refused if it is another class's."""
         if folder is not None and self._variant is not None:
-            self._fitted(self.chunk([]), folder)
+            self._fitted(self._chunk([]), folder)
         self._folder = folder
 
-    def row(self, record: Any) -> Row:
-        """The record's row. If it is refused, nothing has changed."""
+    def append(self, record: Any, when_full: Any = None) -> None:
+        """Add one record. If this raises, it was not added."""
+        cell, tally = self._cell(record, when_full), self._tally
+        if self._waiting_size >= self._most_waiting:
+            self._join_waiting()
+        self._waiting.append((cell, tally.hidden))
+        self._waiting_size += tally.size + _CELL_BYTES
+        self._size += tally.size
+
+    def add_by_columns(self, given: Any, when_full: Any = None) -> int:
+        """Add as many of a batch's rows as need no record each, and return their number."""
+        cls, done = self.cls, 0
+        is_flat = type(given) is cls and cls._batchable_ and len(given.batch_shape) == 1
+        while is_flat and len(given) - done >= _FEWEST_ROWS_BY_COLUMNS:
+            cell, size = self._cell(given[done], when_full), max(self._tally.size, 1)
+            room = min(self._most_bytes - self._size, _MOST_BYTES)
+            batch = given[done : done + max(room // size, 1)]
+            first = Column(*self._variant.column([cell], ""))
+            if (struct := _stacked(batch, first, len(batch))) is None:
+                break
+            self._join_waiting()
+            stacked = pa.RecordBatch.from_struct_array(struct)
+            self._chunks.append(Chunk(stacked, first.note, {}))
+            self._size += size * len(batch)
+            done += len(batch)
+        return done
+
+    def _cell(self, record: Any, when_full: Any) -> Any:
+        """The record's cell, with room made for it. If it is refused, nothing has changed."""
         tally = self._tally
         tally.size, tally.hidden, tally.undo, tally.is_usual = 0, [], [], True
         try:
             if type(record) is not self.cls or self._variant is None:
                 record = self._admitted(record)
             try:
-                row = self._variant.cell(record), tally.size, tally.hidden
+                cell = self._variant.cell(record)
             except Refusal:
-                fields = sorted(self._variant.places)
-                reason = (
-                    f"the table's rows have the fields {fields} and one stored name"
+                rows = (
+                    f"the table's rows have the fields {sorted(self._variant.places)}"
                 )
-                raise wrong_type("", f"{reason}, got {record!r}") from None
+                reason = f"{rows} and one stored name, got {record!r}"
+                raise wrong_type("", reason) from None
             # A batch's arrays have other ranks, and asking costs as much as a row.
             if not tally.is_usual and record._batchable_ and record.batch_shape:
                 raise wrong_shape(
@@ -92,19 +136,21 @@ class RowMaker:
                     "pass a batch to `extend`, with one dimension: "
                     "extend(extgen.reshape(batch, (-1,)))",
                 )
-            if tally.size > MOST_BYTES:
+            if tally.size > _MOST_BYTES:
                 raise ValueError(
                     f"this {self.cls.__name__} has {tally.size:,} bytes, and a row must "
                     "have under 1 GiB; split it, or write it with extgen.save"
                 )
             if tally.undo and self._folder is not None:
-                self._fitted(self.chunk([row]), self._folder)
+                self._fitted(self._chunk([cell]), self._folder)
         except BaseException:
             for undo in tally.undo:
                 undo()
             raise
         tally.row += 1
-        return row
+        if self._size + tally.size > self._most_bytes:
+            when_full()
+        return cell
 
     def _admitted(self, record: Any) -> Any:
         record = unpack(record) if isinstance(record, Packed) else record
@@ -121,32 +167,20 @@ class RowMaker:
             self._tally.undo.append(lambda: setattr(self, "_variant", None))
         return record
 
-    def is_flat(self, batch: Any) -> bool:
-        """Whether it is a batch of the class with one dimension, for `stacked` to try."""
-        cls = self.cls
-        return type(batch) is cls and cls._batchable_ and len(batch.batch_shape) == 1
-
-    def stacked(self, batch: Any, row: Row) -> Chunk | None:
-        """The chunk of a flat batch that has this row; None if it must go row by row."""
-        first, note, _, _ = self.chunk([row])
-        struct = _stacked(batch, Column(first.to_struct_array(), note), len(batch))
-        if struct is None:
-            return None
-        return Chunk(
-            pa.RecordBatch.from_struct_array(struct), note, {}, row[1] * len(batch)
-        )
-
-    def chunk(self, rows: list[Row]) -> Chunk:
-        """The rows, joined."""
+    def _chunk(self, cells: list[variants.Cell]) -> Chunk:
         self._tally.may_hide = False
-        struct, note = self._variant.column([row[0] for row in rows], "")
-        batch = pa.RecordBatch.from_struct_array(struct)
-        shapes: dict[int, layout.Shapes] = {}
-        for index, (_, _, hidden) in enumerate(rows):
-            for variant, shape in hidden:
-                own = shapes.setdefault(index, {})
-                own.setdefault(variant.where, []).append(list(shape))
-        return Chunk(batch, note, shapes, sum([row[1] for row in rows]))
+        struct, note = self._variant.column(cells, "")
+        return Chunk(pa.RecordBatch.from_struct_array(struct), note, {})
+
+    def _join_waiting(self) -> None:
+        if self._waiting:
+            chunk = self._chunk([cell for cell, _ in self._waiting])
+            for row, (_, hidden) in enumerate(self._waiting):
+                for variant, shape in hidden:
+                    own = chunk.shapes.setdefault(row, {})
+                    own.setdefault(variant.where, []).append(list(shape))
+            self._chunks.append(chunk)
+            self._waiting, self._waiting_size = [], 0
 
     def _fitted(self, chunk: Chunk, schema: Any) -> Chunk:
         fitting = Fitting(chunk.batch, chunk.note, schema, self.cls.__name__)
@@ -154,11 +188,12 @@ class RowMaker:
             row: {fitting.moves.get(where, where): each for where, each in own.items()}
             for row, own in chunk.shapes.items()
         }
-        return Chunk(fitting.batch, fitting.note, shapes, chunk.size)
+        return Chunk(fitting.batch, fitting.note, shapes)
 
-    def table(self, chunks: list[Chunk]) -> Any:
-        """The chunks as one table. Later rows must fit its schema."""
-        widest, folder = self.chunk([]), self._folder
+    def table(self) -> Any:
+        """The rows as one table. Later rows must fit its schema."""
+        self._join_waiting()
+        widest, folder = self._chunk([]), self._folder
         # Where rows can have shapes, every shard has their column.
         has_shapes, text = self._tally.may_hide, pa.string()
         if folder is not None:
@@ -169,7 +204,7 @@ class RowMaker:
         metadata = images.hugging_face_metadata(schema, widest.note)
         schema = schema.with_metadata(layout.metadata_for(widest.note) | metadata)
         batches, shapes, count = [], dict[int, layout.Shapes](), 0
-        for chunk in chunks:
+        for chunk in self._chunks:
             if (chunk.note, chunk.batch.schema) != (widest.note, widest.batch.schema):
                 chunk = self._fitted(chunk, schema)
             batches.append(chunk.batch)
@@ -177,7 +212,7 @@ class RowMaker:
             count += len(chunk.batch)
         table = pa.Table.from_batches(batches, schema)
         if has_shapes or shapes:
-            column = layout.shapes_column(shapes, count)
+            column = layout.shapes_column(shapes, range(count))
             column = column.cast(text) if buffers.is_text(text) else column
             table = table.append_column(layout.SHAPES, column)
         self._folder = table.schema
@@ -234,58 +269,31 @@ def records_in(given: Any, function: str) -> Iterator[Any]:
     return records
 
 
-def table_of(given: Any) -> Any:
-    """See `to_arrow`."""
-    maker = RowMaker(type(given)) if isinstance(given, BatchRecord) else None
-    if maker is not None and maker.is_flat(given) and len(given):
-        row = maker.row(given[0])
-        if row[1] * len(given) <= MOST_BYTES and (whole := maker.stacked(given, row)):
-            return _without_blank_shapes(maker.table([whole]))
-    groups: list[list[Row]] = [[]]
-    size = 0
-    for index, record in enumerate(records_in(given, "to_arrow")):
-        if maker is None:
-            if not isinstance(record, Record):
-                raise TypeError(f"to_arrow takes records, got {describe(record)}")
-            maker = RowMaker(type(unpack(record)))
-        if size > MOST_BYTES:
-            groups.append([])
-            size = 0
+def append_each(records: Iterator[Any], append: Callable[..., None], done: int) -> None:
+    """An error says which record it is about, counting those that are done."""
+    for index, record in enumerate(records, done):
         try:
-            groups[-1].append(maker.row(record))
+            append(record)
         except Exception as error:
             raise in_row(error, f"record {index}") from error.__cause__
-        size += groups[-1][-1][1]
-    if maker is None:
+
+
+def table_of(given: Any, cls: Any = None) -> Any:
+    """See `to_arrow`. `cls` gives the columns if there is no record."""
+    records = records_in(given, "to_arrow")
+    if isinstance(given, BatchRecord):
+        cls = type(given)
+    elif first := [*itertools.islice(records, 1)]:
+        if not isinstance(first[0], Record):
+            raise TypeError(f"to_arrow takes records, got {describe(first[0])}")
+        cls, records = type(unpack(first[0])), itertools.chain(first, records)
+    elif cls is None:
         raise ValueError(
             "to_arrow got no records, so it cannot know the columns; pass an empty batch"
         )
-    return _without_blank_shapes(maker.table([maker.chunk(rows) for rows in groups]))
-
-
-def _without_blank_shapes(table: Any) -> Any:
-    names = table.column_names
+    rows = Collector(cls)
+    done = rows.add_by_columns(given)
+    append_each(iter(given[done:]) if done else records, rows.append, done)
+    names = (table := rows.table()).column_names
     is_blank = layout.SHAPES in names and table[layout.SHAPES].null_count == len(table)
     return table.drop_columns(layout.SHAPES) if is_blank else table
-
-
-def empty_table(cls: Any) -> Any:
-    """A table of the class, without rows."""
-    if not has_schema(erased(cls)):
-        raise ValueError(
-            "with no row, only a class can give a table's columns; name one"
-        )
-    return _without_blank_shapes(RowMaker(cls).table([]))
-
-
-def empty_batch(cls: Any) -> Any:
-    """A batch of no rows, if the class says all that it would hold."""
-    if not has_schema(cls) or not cls._batchable_:
-        raise TypeError("only a dataset of a batchable class has an empty batch")
-    try:
-        return zeros(cls, 0)
-    except (TypeError, ValueError) as error:
-        raise ValueError(
-            f"with no row, only the class can say what a batch of {cls.__name__} holds; "
-            "fix each array's dtype and sizes, and give the other fields defaults"
-        ) from error

@@ -60,27 +60,20 @@ def field_for(name: str, cls: Any) -> str | None:
 
 def column_path(schema: Any, cls: Any, path: str) -> list[str]:
     """The stored names that lead to a field; none if it has only its default."""
-    fields, classes, found = list(schema), [cls], []
+    fields, found = list(schema), []
     for step in path.split("."):
         types = {field.name: field.type for field in fields}
-        own = (
-            schema_of(classes[0])
-            if len(classes) == 1 and has_schema(classes[0])
-            else None
-        )
-        known = list(types if own is None else own.fields)
-        if step not in known:
+        own = schema_of(cls) if has_schema(cls) else None
+        if step not in (known := list(types if own is None else own.fields)):
             fix = did_you_mean(step, known, f"there are {known}")
             raise KeyError(f"{path!r} names no field at {step!r}; {fix}")
-        if (
-            name := step if own is None else own.current_names(types).get(step)
-        ) is None:
+        name = step if own is None else own.current_names(types).get(step)
+        if name is None:
             return []
         found.append(name)
         fields = list(types[name]) if pa.types.is_struct(types[name]) else []
-        classes = record_classes(
-            UNDECLARED if own is None else candidates_of(own)[step]
-        )
+        classes = [] if own is None else record_classes(candidates_of(own)[step])
+        cls = classes[0] if len(classes) == 1 else None
     return found
 
 
@@ -93,11 +86,8 @@ def key_values(name: str, texts: list[str | None], cls: Any) -> Any:
     kinds = [kind for each, kind in _KEY_TYPES if each in wanted]
     if str in wanted or not kinds or any(issubclass(c, enum.Enum) for c in wanted):
         are_ints = all(text is None or _PLAIN_INT.fullmatch(text) for text in texts)
-        return (
-            array.cast(pa.int64())
-            if are_ints and (int in wanted or not wanted)
-            else array
-        )
+        takes_int = int in wanted or not wanted
+        return array.cast(pa.int64()) if are_ints and takes_int else array
     for kind in kinds:
         with contextlib.suppress(pa.ArrowInvalid):
             return array.cast(kind)

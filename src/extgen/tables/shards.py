@@ -9,7 +9,7 @@ from extgen.tables import layout, selection
 from extgen.tables.buffers import empty_of
 from extgen.tables.cache import Cache
 from extgen.tables.commits import Listed
-from extgen.tables.footers import Footer, changed, footer_of, reading
+from extgen.tables.footers import Footer, changed, reading
 from extgen.tables.locations import LOCAL, Location
 
 _PARSED_FOOTER = 10
@@ -54,9 +54,8 @@ class Source:
         """That of all its columns."""
         with reading(self.name):
             stored = self.stored(cache)
-            return self._completed(
-                empty_of(stored.schema), range(0), stored.shapes
-            ).schema
+            empty = empty_of(stored.schema)
+            return self._completed(empty, range(0), stored.shapes).schema
 
     def verify(self, cache: Cache) -> None:
         """Raise a `FormatError` if anything that can be checked is damaged."""
@@ -68,8 +67,7 @@ class Source:
         for name, value in self.keys.items():
             table = table.append_column(name, pa.repeat(value, len(rows)))
         if shapes:
-            own = {row - rows.start: shapes[row] for row in rows if row in shapes}
-            column = layout.shapes_column(own, len(rows))
+            column = layout.shapes_column(shapes, rows)
             table = table.append_column(layout.SHAPES, column)
         return selection.with_index(table, rows.start, sum(self.counts))
 
@@ -90,9 +88,8 @@ class InMemory(Source):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "batches" in state:  # as 0.2 pickled it
-            state = vars(
-                InMemory(pa.Table.from_batches(state["batches"], state["schema"]))
-            )
+            table = pa.Table.from_batches(state["batches"], state["schema"])
+            state = vars(InMemory(table))
         vars(self).update(state)
 
     def stored(self, cache: Cache) -> "InMemory":
@@ -129,7 +126,7 @@ class File(Source):
     def stored(self, cache: Cache) -> Footer:
         if (footer := self._kept.get(None)) is None:
             location = Location(self.filesystem, self.name)
-            footer = footer_of(Listed(location, hidden=self.hidden))
+            footer = Listed(location, hidden=self.hidden).footer()
             is_same = (footer.contents.counts, footer.size) == (self.counts, self.size)
             if not is_same or self.identity not in (None, footer.identity):
                 raise changed()

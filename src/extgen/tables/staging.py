@@ -14,8 +14,8 @@ from pyarrow.fs import FileType
 from extgen.runtime.interface import FormatError
 from extgen.tables import checksums, finding, footers, locks
 from extgen.tables.agreement import require_agreement
-from extgen.tables.commits import WRITER_KEY, Commit, Ledger, Listed, Series
-from extgen.tables.footers import ledger_of
+from extgen.tables.commits import Commit, Ledger, Listed, Series
+from extgen.tables.layout import WRITER_KEY
 from extgen.tables.locations import locate
 
 ROW_GROUP_BYTES = 1 << 21
@@ -60,7 +60,7 @@ def _model_of(ledger: Ledger, stem: str, format: str | None) -> tuple[Any, str]:
             continue
         try:
             with footers.reading(each.location.path):
-                footer = footers.footer_of(each)
+                footer = each.footer()
         except (FormatError, FileNotFoundError):  # lost, or being replaced
             continue
         theirs = footer.contents.format.removesuffix(" stream")
@@ -99,7 +99,7 @@ class Staging:
             with folder.requesting() as system:
                 system.create_dir(folder.path)
         with locks.locked(folder):
-            (ledger := ledger_of(folder)).tidy()
+            (ledger := Ledger(folder)).tidy()
         token = secrets.token_hex(6)
         stem = f"part-{part}.shard" if part else f"part-{ledger.next_turn:06}-{token}"
         self.schema, format = _model_of(ledger, stem, format)
@@ -111,7 +111,7 @@ class Staging:
 
     def folders_schema(self) -> Any:
         """That of what others have committed by now; None if there is nothing."""
-        return _model_of(ledger_of(self.folder), self.series.stem, None)[0]
+        return _model_of(Ledger(self.folder), self.series.stem, None)[0]
 
     def add(self, table: Any) -> None:
         """Write one more hidden shard. If this raises, it can be tried again."""
@@ -136,9 +136,8 @@ class Staging:
                 known = [last.name, *map(series.hidden, range(last.stop, self.count))]
                 names = [n for n in known if (folder / n).kind() == FileType.File]
             self._is_committing = True
-            self._last = _publish(
-                ledger_of(folder, names), series, self.count, self.schema
-            )
+            ledger = Ledger(folder, names)
+            self._last = _publish(ledger, series, self.count, self.schema)
             self._is_committing, self.hidden_rows = False, 0
         self.give_up()
 
@@ -146,7 +145,7 @@ class Staging:
         """Leave any hidden shards to `recover`, but finish a commit that has begun."""
         if self._is_committing:
             with contextlib.suppress(OSError), locks.locked(self.folder):
-                if not (ledger := ledger_of(self.folder)).uncommitted(self.series):
+                if not (ledger := Ledger(self.folder)).uncommitted(self.series):
                     self.hidden_rows = 0
                 ledger.finish(self.series.stem)
         if (lease := self._lease) is not None:
@@ -158,7 +157,7 @@ def recover(path: object, filesystem: Any, discard: bool) -> int:
     """See `extgen.tables.recover`."""
     folder, rows, refusal = locate(path, filesystem), 0, None
     with locks.locked(folder):
-        (ledger := ledger_of(folder)).tidy()
+        (ledger := Ledger(folder)).tidy()
         # Of several tries at one part, the one that got furthest comes first.
         for series in sorted(ledger.hidden, key=lambda s: (-len(ledger.hidden[s]), s)):
             try:

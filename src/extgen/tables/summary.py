@@ -1,14 +1,13 @@
 """What a dataset holds, from its footers alone and without its class."""
 
-import contextlib
 from typing import NamedTuple
 
 from pyarrow.fs import FileType
 
 from extgen.runtime.interface import FormatError
 from extgen.tables import finding, footers, layout
-from extgen.tables.commits import Listed
-from extgen.tables.descriptions import type_text
+from extgen.tables.column import type_text
+from extgen.tables.commits import Ledger, Listed
 from extgen.tables.locations import Location, locate
 
 _RUNNING = "hidden shards of a running writer"
@@ -32,14 +31,13 @@ def shards_of(path: str) -> dict[str, list[Shard]]:
     shown = [_shard(listed, root) for listed, root in finding.files_of(path, None)]
     found = {"shards": shown, _RUNNING: [], _STOPPED: []}
     if (folder := locate(path, None)).kind() == FileType.Directory:
-        for series in sorted((ledger := footers.ledger_of(folder)).hidden):
+        for series in sorted((ledger := Ledger(folder)).hidden):
             own = found[_RUNNING if ledger.is_alive(series.token) else _STOPPED]
             for name in map(series.hidden, ledger.uncommitted(series)):
                 try:
-                    with contextlib.suppress(
-                        FileNotFoundError
-                    ):  # it was committed since
-                        own.append(_shard(Listed(folder / name), folder))
+                    own.append(_shard(Listed(folder / name), folder))
+                except FileNotFoundError:  # it was committed since
+                    continue
                 except FormatError:
                     size = (folder / name).stamp()[0]
                     own.append(Shard(name, "damaged", 0, size, None, {}))
@@ -48,7 +46,7 @@ def shards_of(path: str) -> dict[str, list[Shard]]:
 
 def _shard(listed: Listed, root: Location) -> Shard:
     with footers.reading(path := listed.location.path):
-        contents = (footer := footers.footer_of(listed)).contents
+        contents = (footer := listed.footer()).contents
         note = layout.note_in(footer.schema.metadata)
     columns = {
         (f.name, type_text(f.type, note.part(f.name))): sum(contents.sizes(f.name))

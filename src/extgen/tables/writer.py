@@ -1,6 +1,5 @@
 """`Writer`, `recover` and `to_arrow`."""
 
-import operator
 import os
 import threading
 import warnings
@@ -10,17 +9,13 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
 from extgen.backends.optional import load_with, require_choice
 from extgen.runtime.interface import FieldTypeError, Record, describe
 from extgen.tables.dataset import Dataset
-from extgen.tables.row_errors import in_row
+from extgen.tables.positions import at_least
 
 if TYPE_CHECKING:
-    from extgen.tables.rows import Chunk, Row
+    from extgen.tables.rows import Collector
     from extgen.tables.staging import Staging
 
 _R = TypeVar("_R", bound=Record)
-# Rows wait as Python's objects, which take far more memory than Arrow's arrays.
-_MOST_WAITING_ROWS = 512
-_MOST_WAITING_BYTES = 1 << 20
-_FEWEST_ROWS_BY_COLUMNS = 64
 _process = [os.getpid()]  # asking the system for each row would cost a tenth of the row
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: _process.insert(0, os.getpid()))
@@ -62,25 +57,20 @@ class Writer(Generic[_R]):
         shard_bytes: int = 1 << 26,
         filesystem: object = None,
     ) -> None:
-        self._rows = load_with("pyarrow", "tables.rows")
+        rows = load_with("pyarrow", "tables.rows")
         if not isinstance(folder, str | os.PathLike):
             raise TypeError(
                 f"Writer takes a folder and then a class, got {describe(folder)}"
             )
         if format is not None:
             require_choice("Writer's format", format, ("arrow", "parquet"))
-        if operator.index(shard_bytes) < 1:
-            raise ValueError(f"shard_bytes must be positive, got {shard_bytes}")
-        self._rows.RowMaker(cls)  # which refuses a bad class before a folder is made
+        shard_bytes = at_least(1, shard_bytes=shard_bytes)
+        rows.Collector(cls)  # which refuses a bad class before a folder is made
         new = load_with("pyarrow", "tables.staging").Staging
         self._staging: Staging = new(folder, filesystem, part, format)
-        is_for_parquet = self._staging.series.format == "parquet"
-        self._maker = self._rows.RowMaker(cls, is_for_parquet=is_for_parquet)
-        self._maker.follow(self._staging.schema)
-        self._shard_bytes = min(shard_bytes, self._rows.MOST_BYTES)
-        self._waiting: list[Row] = []
-        self._chunks: list[Chunk] = []
-        self._waiting_size = self._size = 0
+        is_parquet = self._staging.series.format == "parquet"
+        self._rows: Collector = rows.Collector(cls, shard_bytes, is_parquet)
+        self._rows.follow(self._staging.schema)
         self._lock = threading.RLock()
         self._process = _process[0]
         self._is_closed = self._has_failed = self._is_reported = False
@@ -90,50 +80,18 @@ class Writer(Generic[_R]):
         with self._lock:
             if self._is_closed or self._process != _process[0]:
                 raise self._unusable()
-            _, size, _ = row = self._maker.row(record)
-            if self._size + size > self._shard_bytes:
-                self._end_shard()
-            elif (
-                len(self._waiting) >= _MOST_WAITING_ROWS
-                or self._waiting_size >= _MOST_WAITING_BYTES
-            ):
-                self._join_waiting()
-            self._waiting.append(row)
-            self._waiting_size += size
-            self._size += size
+            self._rows.append(record, self._end_shard)
 
     def extend(self, batch_or_records: Iterable[_R]) -> None:
         """Add a batch's rows, or each record. Those before a refused one stay added."""
-        rest: Any = batch_or_records
-        done = 0
-        if self._maker.is_flat(rest):
-            done = self._extend_by_columns(rest)
-            rest = rest[done:]
-        for index, record in enumerate(self._rows.records_in(rest, "extend"), done):
-            try:
-                self.append(record)
-            except Exception as error:
-                raise in_row(error, f"record {index}") from error.__cause__
-
-    def _extend_by_columns(self, batch: Any) -> int:
-        """Add as many rows as need no record each, and return their number."""
-        done = 0
+        given: Any = batch_or_records
         with self._lock:
             if self._is_closed or self._process != _process[0]:
                 raise self._unusable()
-            while len(batch) - done >= _FEWEST_ROWS_BY_COLUMNS:
-                _, size, _ = row = self._maker.row(batch[done])
-                if self._size + size > self._shard_bytes:
-                    self._end_shard()
-                self._join_waiting()
-                room = max((self._shard_bytes - self._size) // max(size, 1), 1)
-                chunk = self._maker.stacked(batch[done : done + room], row)
-                if chunk is None:
-                    break
-                self._chunks.append(chunk)
-                self._size += chunk.size
-                done += chunk.batch.num_rows
-        return done
+            done = self._rows.add_by_columns(given, self._end_shard)
+        rows = load_with("pyarrow", "tables.rows")
+        records = rows.records_in(given[done:] if done else given, "extend")
+        rows.append_each(records, self.append, done)
 
     def flush(self) -> None:
         """Commit the rows so far. If this raises, it can be tried again."""
@@ -151,24 +109,18 @@ class Writer(Generic[_R]):
                 self._is_closed = True
 
     def _end_shard(self) -> None:
-        self._join_waiting()
-        if self._chunks:
+        if len(self._rows):
             self._staging.add(self._table())
-        self._chunks, self._size = [], 0
+            self._rows.clear()
 
     def _table(self) -> Any:
         if self._staging.schema is None:  # others may have filled the folder since
             try:
-                self._maker.follow(self._staging.folders_schema())
-                return self._maker.table(self._chunks)
+                self._rows.follow(self._staging.folders_schema())
+                return self._rows.table()
             except FieldTypeError:  # the commit refuses them, once they are on the disk
-                self._maker.follow(None)
-        return self._maker.table(self._chunks)
-
-    def _join_waiting(self) -> None:
-        if self._waiting:
-            self._chunks.append(self._maker.chunk(self._waiting))
-            self._waiting, self._waiting_size = [], 0
+                self._rows.follow(None)
+        return self._rows.table()
 
     def _unusable(self) -> ValueError:
         state = "is closed" if self._is_closed else "belongs to another process"
@@ -199,10 +151,8 @@ class Writer(Generic[_R]):
             try:
                 self._end_shard()
             except Exception as failure:
-                count = len(self._waiting) + sum(len(c.batch) for c in self._chunks)
-                facts.append(
-                    f"its last {count:,} rows could not be written ({failure})"
-                )
+                lost = f"its last {len(self._rows):,} rows"
+                facts.append(f"{lost} could not be written ({failure})")
             staging.give_up()
         if staging.hidden_rows:
             facts.append(
