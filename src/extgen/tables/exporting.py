@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from extgen.runtime.interface import FormatError
+from extgen.runtime.interface import FormatError, has_schema
 from extgen.tables import places, selection, shards
 from extgen.tables.buffers import enlarged
 from extgen.tables.footers import reading
-from extgen.tables.layout import SHAPES
+from extgen.tables.layout import SHAPES, Shapes, shapes_column, shapes_in
 from extgen.tables.pieces import Pieces
 from extgen.tables.positions import Rows, as_array, split
 from extgen.tables.rows import table_of
@@ -38,9 +38,10 @@ def stream(pieces: Pieces, rows: Rows) -> Any:
         notes.add(frozenset((schema.metadata or {}).items()))
         stored |= dict.fromkeys(schema.names)
     names = places.stored_fields(pieces.cls) or [n for n in stored if n != SHAPES]
-    names += [SHAPES] * (SHAPES in stored)
-    # One row of each kind of file shows the types.
-    target = _table(pieces, np.array([*firsts.values()]), names).schema
+    # One row of each kind of file shows the types, and whether a default has shapes.
+    sample = _table(pieces, np.array([*firsts.values()]), [*names, SHAPES])
+    names += [SHAPES] * (SHAPES in stored or sample[SHAPES].null_count < len(sample))
+    target = sample.select(names).schema
     if len(notes) == 1 and set(names) == set(stored):
         target = target.with_metadata({k: v for k, v in notes.pop() if k != b"pandas"})
     largest = max(_CHUNK_BYTES, *[span.weight for span in pieces.spans])
@@ -81,30 +82,48 @@ def _fields(pieces: Pieces, source: shards.Source, rows: Any, names: list[str]) 
     schema, cls = source.schema_in(pieces.cache), pieces.cls
     paths = {}
     for name in names:
-        if name in schema.names and (cls is None or name == SHAPES):
+        if name in schema.names and (name == SHAPES or not has_schema(cls)):
             paths[name] = [name]
         elif name != SHAPES:
             paths[name] = selection.column_path(schema, cls, name)
     with reading(source.name):
         table = source.read(rows, pieces.cache, [*filter(None, paths.values())])
-    columns = {
-        name: _at(table, path) if path else _defaults(pieces, source, rows, name)
+    origins = {
+        name: (table, path) if path else (_defaults(pieces, source, rows, name), [name])
         for name, path in paths.items()
     }
-    blank = pa.nulls(len(rows), pa.string())
-    return pa.table({name: columns.get(name, blank) for name in names})
+    columns = {name: _at(*origin) for name, origin in origins.items()}
+    is_as_stored = all(path == [name] for name, path in paths.items())
+    if SHAPES in names and not is_as_stored:
+        columns[SHAPES] = _shapes(origins, len(rows))
+    elif SHAPES in names:
+        columns.setdefault(SHAPES, pa.nulls(len(rows), pa.string()))
+    return pa.table(columns)
+
+
+def _shapes(origins: dict[str, tuple[Any, list[str]]], count: int) -> Any:
+    """Their column, for fields that each come from a column of some table."""
+    shapes: dict[int, Shapes] = {}
+    for name, (table, (stored,)) in origins.items():
+        found = shapes_in(table[SHAPES]) if SHAPES in table.column_names else {}
+        for row, own in found.items():
+            for where in [w for w in own if f"{w}/".startswith(f"{stored}/")]:
+                shapes.setdefault(row, {})[name + where[len(stored) :]] = own[where]
+    return shapes_column(shapes, range(count))
 
 
 def _defaults(pieces: Pieces, source: shards.Source, rows: range, name: str) -> Any:
-    """For a field that the source lacks, what its records get."""
+    """A table of what its records get for a field that the source lacks."""
     alone = Pieces([source], pieces.cls, pieces.ignore_extra, pieces.cache)
     if "." not in name:
-        return table_of(alone.records(rows[:1]))[name].take(np.zeros(len(rows), int))
+        first = table_of(alone.records(rows[:1]))
+        wanted = [each for each in first.column_names if each in (name, SHAPES)]
+        return first.select(wanted).take(np.zeros(len(rows), int))
     # Any row may lack the record that holds it.
     tables = (
         table_of(alone.records(rows[n : n + 256])) for n in range(0, len(rows), 256)
     )
-    return _joined([pa.table({name: _at(t, name.split("."))}) for t in tables])[name]
+    return _joined([pa.table({name: _at(t, name.split("."))}) for t in tables])
 
 
 def _at(table: Any, path: list[str]) -> Any:

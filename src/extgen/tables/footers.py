@@ -76,7 +76,7 @@ class Footer:
         self.writer = own.get(layout.WRITER_KEY, b"").decode()
         self.identity = self.stamp[1] if text is None else zlib.crc32(text)
         """Tells it from another file of its size. A copy of our shard keeps it."""
-        self.shapes = layout.shapes_by_row(own.get(layout.SHAPES.encode(), b"[]"))
+        self.shapes = layout.shapes_in_footer(own.get(layout.SHAPES.encode(), b"[]"))
         """Those of format 1, which has no column for them."""
 
     @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """What a table's metadata adds to its Arrow types. docs/table-columns.md defines it."""
 
+import contextlib
 import dataclasses
 import functools
 import operator
@@ -133,28 +134,23 @@ def shapes_column(shapes: Mapping[int, Any], rows: range) -> Any:
     return pa.array(texts, pa.string())
 
 
-def shapes_in(column: Any) -> Shapes:
-    """Those of all the rows of a `shapes_column`, in order."""
+def shapes_in(column: Any) -> dict[int, Shapes]:
+    """Those of a `shapes_column`, for each row that has some."""
     texts = column.to_pylist() if column.null_count < len(column) else []
-    found: Shapes = {}
-    for text in filter(None, texts):
-        if not _are_shapes(written := parse_json(str(text), SHAPES)):
-            raise FormatError(f"its {SHAPES} are damaged at {reprlib.repr(written)}")
-        for where, shapes in written.items():
-            found.setdefault(where, []).extend(shapes)
-    return found
+    return {row: _checked(text) for row, text in enumerate(texts) if text}
 
 
-def _are_shapes(written: Any) -> bool:
-    try:
+def _checked(text: object) -> Shapes:
+    written: Shapes = parse_json(str(text), SHAPES)
+    with contextlib.suppress(AttributeError, TypeError):
         shapes = [shape for each in written.values() for shape in each]
-        return all(min(s, default=1) == 0 and {*map(type, s)} == {int} for s in shapes)
-    except (AttributeError, TypeError):
-        return False
+        if all(min(s, default=1) == 0 and {*map(type, s)} == {int} for s in shapes):
+            return written
+    raise FormatError(f"its {SHAPES} are damaged at {reprlib.repr(written)}")
 
 
-def shapes_by_row(text: bytes) -> dict[int, Any]:
-    """Those in the footer of format 1, for a `shapes_column`."""
+def shapes_in_footer(text: bytes) -> dict[int, Any]:
+    """Those of format 1, unchecked, for a `shapes_column`."""
     try:
         return {operator.index(row): own for row, own in parse_json(text, SHAPES)}
     except (TypeError, ValueError):

@@ -62,8 +62,11 @@ def plan(batch: Any, cls: Any, ignore_extra: bool, copies: bool = False) -> Read
     metadata = batch.schema.metadata or {}
     root = Column(batch, layout.note_in(metadata))
     columns = root.fields()
-    hidden = columns.pop(layout.SHAPES, None)
-    shapes = {} if hidden is None else layout.shapes_in(hidden.array)
+    shapes: Shapes = {}
+    if (hidden := columns.pop(layout.SHAPES, None)) is not None:
+        for own in layout.shapes_in(hidden.array).values():
+            for where, each in own.items():
+                shapes.setdefault(where, []).extend(each)
     pandas = foreign.pandas_in(metadata.get(b"pandas"))
     planner = _Planner(cls, ignore_extra, shapes, copies)
     if pandas.name is not None and has_schema(planner.cls):

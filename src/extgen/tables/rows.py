@@ -31,7 +31,6 @@ _MOST_BYTES = 2**30 - 1
 # Rows wait as Python's objects, which take far more memory than Arrow's arrays.
 _CELL_BYTES = 1536
 _MOST_WAITING_BYTES = 1 << 20
-_FEWEST_ROWS_BY_COLUMNS = 64
 
 
 class Chunk(NamedTuple):
@@ -94,11 +93,11 @@ class Collector:
         self._waiting_size += tally.size + _CELL_BYTES
         self._size += tally.size
 
-    def add_by_columns(self, given: Any, when_full: Any = None) -> int:
-        """Add as many of a batch's rows as need no record each, and return their number."""
+    def add_by_columns(self, given: Any, fewest: int, when_full: Any = None) -> int:
+        """Add runs of a batch's rows that need no record each, and return how many rows."""
         cls, done = self.cls, 0
         is_flat = type(given) is cls and cls._batchable_ and len(given.batch_shape) == 1
-        while is_flat and len(given) - done >= _FEWEST_ROWS_BY_COLUMNS:
+        while is_flat and len(given) - done >= fewest:
             cell, size = self._cell(given[done], when_full), max(self._tally.size, 1)
             room = min(self._most_bytes - self._size, _MOST_BYTES)
             batch = given[done : done + max(room // size, 1)]
@@ -122,11 +121,9 @@ class Collector:
             try:
                 cell = self._variant.cell(record)
             except Refusal:
-                rows = (
-                    f"the table's rows have the fields {sorted(self._variant.places)}"
-                )
-                reason = f"{rows} and one stored name, got {record!r}"
-                raise wrong_type("", reason) from None
+                fields = f"the fields {sorted(self._variant.places)}"
+                reason = f"the table's rows have {fields} and one stored name"
+                raise wrong_type("", f"{reason}, got {record!r}") from None
             # A batch's arrays have other ranks, and asking costs as much as a row.
             if not tally.is_usual and record._batchable_ and record.batch_shape:
                 raise wrong_shape(
@@ -292,7 +289,7 @@ def table_of(given: Any, cls: Any = None) -> Any:
             "to_arrow got no records, so it cannot know the columns; pass an empty batch"
         )
     rows = Collector(cls)
-    done = rows.add_by_columns(given)
+    done = rows.add_by_columns(given, fewest=1)
     append_each(iter(given[done:]) if done else records, rows.append, done)
     names = (table := rows.table()).column_names
     is_blank = layout.SHAPES in names and table[layout.SHAPES].null_count == len(table)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from extgen.tables.staging import Staging
 
 _R = TypeVar("_R", bound=Record)
+_FEWEST_BY_COLUMNS = 64
 _process = [os.getpid()]  # asking the system for each row would cost a tenth of the row
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: _process.insert(0, os.getpid()))
@@ -88,7 +89,7 @@ class Writer(Generic[_R]):
         with self._lock:
             if self._is_closed or self._process != _process[0]:
                 raise self._unusable()
-            done = self._rows.add_by_columns(given, self._end_shard)
+            done = self._rows.add_by_columns(given, _FEWEST_BY_COLUMNS, self._end_shard)
         rows = load_with("pyarrow", "tables.rows")
         records = rows.records_in(given[done:] if done else given, "extend")
         rows.append_each(records, self.append, done)

@@ -148,6 +148,39 @@ def test_the_default_of_a_field_inside_an_optional(build):
     assert dataset.column("inner.weight").to_pylist() == [None, 7]
 
 
+def test_hidden_sizes_follow_a_changed_class_into_a_stream(build, write, format):
+    m = build("""
+        from extgen import RecordStub, Renamed, Shape
+        from typing import Annotated
+        import numpy as np
+        from numpy.typing import NDArray
+
+        class Plain(RecordStub):
+            id: int
+
+        class Old(Plain):
+            grid: Annotated[NDArray[np.int8], Shape("h", "w")]
+
+        class New(Plain):
+            cells: Annotated[NDArray[np.int8], Shape("h", "w"), Renamed("grid")] = (
+                np.zeros((0, 5), np.int8)
+            )
+    """)
+    old = [m.Old(n, np.ones((n % 2, n), "i1")) for n in range(1, 5)]
+    renamed = Dataset(write(old, format), m.New)
+    defaults = Dataset(write([m.Plain(7)] * 2, format, "plain"), m.New)
+    for dataset in (renamed, defaults, (renamed + defaults)[::-1]):
+        found = from_arrow(dataset, m.New)
+        assert [r.cells.shape for r in found] == [r.cells.shape for r in dataset]
+
+
+@pytest.mark.parametrize("cls", [None, extgen.AnonymousRecord])
+def test_a_column_with_a_dot_in_its_name(tmp_path, cls):
+    table = pa.table({"a.b": [1], "a": [{"b": 2, "c": [3]}]})
+    pq.write_table(table, tmp_path / "a.parquet")
+    assert pa.table(Dataset(tmp_path, cls)).to_pylist() == table.to_pylist()
+
+
 def test_other_tools_query_a_dataset(m, samples, riches, write, format):
     folder = write(samples, format, shard_bytes=300)
     dataset = Dataset(folder, m.Changed, ignore_extra=True)[[7, 2, 29]]
