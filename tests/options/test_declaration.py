@@ -1,5 +1,6 @@
 """Hand-written options."""
 
+import collections
 import copy
 import json
 import logging
@@ -93,6 +94,23 @@ def test_lists_are_replaced_and_copied_but_other_objects_are_shared(caplog):
     merged.tags[0].append("c")
     assert (merged.tags, later.tags) == ([["b", "c"]], [["b"]])
     assert merged.anything is lock is copy.copy(merged).anything
+
+
+def test_deques_and_named_tuples_are_not_shared_either():
+    class Log(Options):
+        recent = create_option("recent", collections.deque, "", collections.deque)
+        pair = create_option("pair", tuple, "")
+
+    log = Log(pair=collections.namedtuple("Pair", "inner tags")(Inner(), []))
+    log.recent.append(Inner())
+    merged = freeze(merge_options(Log(), log))
+    assert merged == log and merged.recent is not log.recent
+    assert merged.pair.tags is not log.pair.tags
+    log.pair.inner.count = log.recent[0].count = 1
+    with pytest.raises(ValueError, match="frozen"):
+        merged.recent[0].count = 1
+    del log.recent
+    assert not log.recent
 
 
 def test_a_constructor_need_not_call_super():

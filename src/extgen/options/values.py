@@ -1,7 +1,8 @@
 """Copies, compares and searches the values that options hold."""
 
 import copy
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from extgen.runtime.interface import (
@@ -9,6 +10,7 @@ from extgen.runtime.interface import (
     FrozenMapping,
     backend_of,
     is_array,
+    is_named_tuple_class,
     is_node,
     leaves_equal,
     map_leaves,
@@ -27,8 +29,8 @@ def options_in(value: Any) -> Iterator[Any]:
     """The outermost options objects in a value."""
     if isinstance(value, Holder):
         yield value
-    elif isinstance(value, (tuple, list, dict, FrozenMapping)):
-        for item in value if isinstance(value, (tuple, list)) else value.values():
+    elif isinstance(value, (tuple, list, deque, dict, FrozenMapping)):
+        for item in value.values() if isinstance(value, Mapping) else value:
             yield from options_in(item)
 
 
@@ -38,11 +40,11 @@ def detached(value: Any) -> Any:
     Other objects are shared: a copy of a lock, a logger or a sentinel is another thing.
     """
     kind = type(value)
-    if kind in (tuple, list):
-        return kind(map(detached, value))
-    if kind in (dict, FrozenMapping):
-        return kind({key: detached(item) for key, item in value.items()})
-    if isinstance(value, dict | list):  # a subclass, whose constructor may be anything
+    if kind is tuple or is_named_tuple_class(kind):
+        return tuple.__new__(kind, map(detached, value))
+    if kind is FrozenMapping:
+        return FrozenMapping({key: detached(item) for key, item in value.items()})
+    if isinstance(value, dict | list | deque):  # whose constructor may be anything
         result = copy.copy(value)
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             if (own := detached(item)) is not item:
