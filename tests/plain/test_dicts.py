@@ -417,3 +417,31 @@ def test_an_error_has_its_steps(build):
         with pytest.raises(FieldTypeError) as caught:
             from_dict(m.R, {"parts": {key: [{"n": 1}, {"n": "x"}]}})
         assert caught.value.steps == ("parts", key, 1, "n")
+
+
+@pytest.mark.parametrize(
+    "description",
+    [
+        [("a", "u1"), ("b", ml_dtypes.bfloat16)],
+        {"names": ["a", "b"], "formats": ["u1", "i4"], "offsets": [4, 0]},
+        [],
+    ],
+    ids=["an added type", "out of order", "no bytes"],
+)
+def test_a_dtype_that_numpy_cannot_describe_comes_back(m, description):
+    array = np.zeros(2, description)
+    assert bits(through_json(m.Any_(array)).array) == bits(array)
+    assert through_json(m.Open(array[0])).tree.dtype == array.dtype
+    assert_comes_back(example(m.Statics, dtype=array.dtype))
+
+
+def test_an_array_that_could_not_be_read_is_not_written(m):
+    swapped = np.dtype(ml_dtypes.bfloat16).newbyteorder()
+    for array in (np.zeros(2, swapped), np.ndarray(2, "S0")):
+        with pytest.raises(FieldTypeError, match=r"Open\.tree: .* no JSON form"):
+            to_dict(m.Open(array))
+
+
+def test_bytes_that_are_no_characters_are_refused(m):
+    with pytest.raises(ValueError, match=r"Any_\.array: .* beyond Unicode"):
+        from_dict(m.Any_, {"array": {"$array": ["<U1", [1], "/////w=="]}})

@@ -5,7 +5,6 @@ are spelled out, as `{"$array": [dtype, shape, items]}`; as a last resort the it
 """
 
 import contextlib
-import copy
 import math
 import re
 from typing import Any
@@ -21,13 +20,15 @@ from extgen.runtime.interface import (
     Refusal,
     ShapeError,
     category_of,
+    describe,
     field_types,
     is_long_double,
     to_array,
     widened,
     wrong_type,
 )
-from extgen.static_values import SURROGATE, to_base64
+from extgen.static_values import SURROGATE, from_base64, to_base64
+from extgen.storage.array_bytes import has_valid_text
 
 NumPyArray = np.ndarray[Any, Any]
 
@@ -39,41 +40,39 @@ _AS_THEY_ARE = {bool, int, float}
 
 
 def write_array(array: NumPyArray, kind: field_types.Array | None, path: str) -> Any:
-    """The plainest form of an array that has this declared type, or none."""
+    """The plainest form of an array of this declared type; None if only a file has one."""
     items = _write_items(array, path)
     if items is not None and kind is not None and _suffices(items, array, kind):
         return items
-    head = [json_values.write_dtype(array.dtype, path), [*array.shape]]
+    head = [json_values.write_dtype(array.dtype), [*array.shape]]
+    if head[0] is None or not array.itemsize:
+        return None
     if items is not None and array.itemsize <= _WIDEST_LISTED:
         content = [*head, items if array.ndim else [items]]
         with contextlib.suppress(TypeError, ValueError):
-            if Exact(read_listed(content, path)) == Exact(array):
+            if Exact(read_array(content, path)) == Exact(array):
                 return {"$array": content}
     return {"$array": [*head, to_base64(array.tobytes())]}
 
 
-def in_numpy(kind: field_types.Array) -> field_types.Array:
-    """The same type, without the framework that it may ask for."""
-    kind = copy.copy(kind)
-    kind.framework = None
-    return kind
-
-
-def is_listed(data: Any) -> bool:
-    """Whether it is a tagged array whose items are a list, and not its bytes."""
-    match json_values.json_tag(data) == "$array" and data["$array"]:
-        case [_, _, list()]:
-            return True
-    return False
-
-
-def read_listed(content: list[Any], path: str) -> NumPyArray:
-    """The array of a dtype, a shape and a list of items."""
-    name, shape, items = content
+def read_array(content: Any, path: str) -> NumPyArray:
+    """The array of what follows the tag: a dtype, a shape, and the items or their bytes."""
     try:
-        dtype = json_values.read_dtype(name)
-        if dtype.hasobject or dtype.itemsize > _WIDEST_LISTED:
-            raise ValueError(f"the items of a {dtype} array cannot be a list")
+        name, shape, items = content
+        dtype = json_values.read_dtype(json_values.read_value(name, path))
+        if isinstance(items, str):
+            array = np.frombuffer(from_base64(items), dtype).reshape(shape).copy()
+            if not has_valid_text(array):
+                raise ValueError("it has characters beyond Unicode")
+            return array
+        if (
+            type(items) is not list
+            or dtype.hasobject
+            or dtype.itemsize > _WIDEST_LISTED
+        ):
+            raise ValueError(
+                f"the items of a {dtype} array cannot be {describe(items)}"
+            )
         rule = DtypeRule(np.int64 if dtype.kind == "m" else dtype)
         array = to_array(read_items(items, rule, path), rule)
         listed = tuple(shape) or (1,)
@@ -90,6 +89,8 @@ def read_items(data: Any, rule: DtypeRule, path: str) -> Any:
         if set(map(type, data)) <= _AS_THEY_ARE:
             return data
         return [read_items(item, rule, path) for item in data]
+    if json_values.json_tag(data) == "$array":
+        return read_array(data["$array"], path)
     if not is_time_text(data, rule):
         return json_values.read_value(data, path)
     try:
@@ -148,6 +149,8 @@ def _suffices(items: Any, array: NumPyArray, kind: field_types.Array) -> bool:
         values = read_items(items, kind.dtype, "")
         if array.size:
             return Exact(to_array(values, kind.dtype)) == Exact(array)
-        return Exact(in_numpy(kind).convert(values, "", Context())) == Exact(array)
+        return Exact(kind.convert(values, "", Context(for_default=True))) == Exact(
+            array
+        )
     except (Refusal, FieldTypeError, ShapeError):
         return False

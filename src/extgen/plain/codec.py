@@ -40,6 +40,7 @@ from extgen.runtime.interface import (
     matched_names,
     per_sample,
     schema_of,
+    to_array,
     wrong_type,
 )
 from extgen.static_values import (
@@ -71,6 +72,8 @@ class Codec:
         """The form of a value of this type."""
         if len(members := kind.alternatives()) > 1:
             return self._write_union(members, value, path)
+        if isinstance(kind, field_types.Array):
+            return self.write_array(kind, value, path)
         cls = named_class(kind)
         if isinstance(value, enum.Enum) and issubclass(cls, enum.Enum):
             return named_classes.write_enum(value)
@@ -90,8 +93,6 @@ class Codec:
         if entry := kind.entry_types():
             write_key, write_item = (functools.partial(self.write, k) for k in entry)
             return json_values.write_mapping(value, path, write_key, write_item)
-        if isinstance(kind, field_types.Array):
-            return self.write_array(kind, value, path)
         if isinstance(kind, field_types.ShapeValue):
             return write_dimensions(value)
         if isinstance(kind, field_types.DtypeValue):
@@ -104,6 +105,8 @@ class Codec:
         """The inverse of `write`, but for the type's own conversion."""
         if len(members := kind.alternatives()) > 1:
             return self._read_union(members, data, path)[1]
+        if isinstance(kind, field_types.Array):
+            return self._read_array(kind, data, path)
         cls = named_class(kind)
         if type(data) is str and issubclass(cls, enum.Enum):
             return named_classes.read_enum(cls, data, path)
@@ -114,8 +117,6 @@ class Codec:
                 return read_text(cls, data)
             except ValueError as error:
                 raise kind.mismatch(data, path, fix=str(error)) from None
-        if isinstance(kind, field_types.Array):
-            return self._read_array(kind, data, path)
         if isinstance(data, abc.Mapping):
             if issubclass(cls, Record):
                 return self.read_record(cls, data, path)
@@ -188,6 +189,8 @@ class Codec:
 
     def inside(self, cls: Any) -> Self:
         """The codec for the fields of this record class."""
+        if self.batchable == cls._batchable_:
+            return self
         inner = copy.copy(self)
         inner.batchable = cls._batchable_
         return inner
@@ -211,8 +214,8 @@ class Codec:
             return self.read_record(Record, data, path)
         if (tag := json_tag(data)) in ("$enum", "$namedtuple"):
             return named_classes.read_named(tag, data[tag], path, self.read_open)
-        if array_lists.is_listed(data):
-            return array_lists.read_listed(data["$array"], path)
+        if tag == "$array":
+            return array_lists.read_array(data[tag], path)
         return read_value(data, path, self.read_open)
 
     def write_array(self, kind: field_types.Array | None, leaf: Any, path: str) -> Any:
@@ -230,18 +233,16 @@ class Codec:
             array = array.astype(wide, copy=False)
         if array.dtype.metadata:
             raise _no_form(leaf, path, "the metadata of its dtype would be lost")
-        return array_lists.write_array(array, kind, path)
+        data = array_lists.write_array(array, kind, path)
+        return _write_saved(array, path, self.leaving_out) if data is None else data
 
     def _read_array(self, kind: field_types.Array, data: Any, path: str) -> Any:
-        if array_lists.is_listed(data):
-            value = array_lists.read_listed(data["$array"], path)
-        else:
-            value = self.own(array_lists.read_items(data, kind.dtype, path))
+        value = self.own(array_lists.read_items(data, kind.dtype, path))
         if kind.framework is None:
             return value
         if framework_of(value) is None:
-            context = Context(self.batchable)
-            value = array_lists.in_numpy(kind).convert(value, path, context)
+            in_numpy = Context(self.batchable, for_default=True)
+            value = to_array(kind.convert(value, path, in_numpy), kind.dtype)
         return as_tensor(value, kind.framework, path)
 
     def _write_static(

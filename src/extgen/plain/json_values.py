@@ -31,8 +31,8 @@ def write_value(value: Any, path: str, write_item: Step | None = None) -> Any:
     if kind is str and not SURROGATE.search(value):
         return value
     if kind in TABLE:
-        if form := TABLE[kind].tagged:
-            return {form.tag: form.write(value)}
+        if tagged := TABLE[kind].tagged:
+            return {tagged.tag: tagged.write(value)}
         with contextlib.suppress(ValueError):
             return {"$text": write_value([*BY_TEXT.write(value)], path)}
     if kind in (list, tuple, set, frozenset):
@@ -48,8 +48,8 @@ def write_value(value: Any, path: str, write_item: Step | None = None) -> Any:
     if kind is defaultdict and value.default_factory in (None, *FACTORIES.values()):
         name = value.default_factory and value.default_factory.__name__
         return {"$defaultdict": [name, write_item(dict(value), path)]}
-    if isinstance(value, np.dtype) and not (value.subdtype or value.metadata):
-        return {"$dtype": write_dtype(value, path)}
+    if isinstance(value, np.dtype) and (form := write_dtype(value)) is not None:
+        return {"$dtype": form}
     if isinstance(value, np.generic):
         return {"$scalar": write_item(np.asarray(value), path)}
     return NotImplemented
@@ -123,11 +123,14 @@ def read_mapping(
     return result
 
 
-def write_dtype(dtype: np.dtype[Any], path: str) -> Any:
-    """A dtype's name, or NumPy's description of a structured one."""
-    if dtype.names is not None:
-        return write_value(dtype_to_descr(dtype), path)
-    return str(dtype) if dtype.kind in "biufcV" else dtype.str
+def write_dtype(dtype: np.dtype[Any]) -> Any:
+    """A dtype's name, or NumPy's description of a structured one; None if that is another."""
+    with contextlib.suppress(TypeError, ValueError):
+        name = str(dtype) if dtype.kind in "biufcV" else dtype.str
+        description = name if dtype.names is None else dtype_to_descr(dtype)
+        if not (dtype.subdtype or dtype.metadata) and read_dtype(description) == dtype:
+            return write_value(description, "")
+    return None
 
 
 def read_dtype(description: Any) -> np.dtype[Any]:
@@ -140,17 +143,11 @@ def read_dtype(description: Any) -> np.dtype[Any]:
         raise TypeError(f"{description!r} is not a dtype") from error
 
 
-def _read_array(content: list[Any]) -> np.ndarray[Any, Any]:
-    dtype, shape, text = content
-    return np.frombuffer(from_base64(text), read_dtype(dtype)).reshape(shape).copy()
-
-
 _TAGS: Any = {FrozenMapping: "$frozen", OrderedDict: "$ordered", Counter: "$counter"}
 _READERS: dict[str | None, Callable[[Any], Any]] = {
     **{row.tagged.tag: row.tagged.read for row in TABLE.values() if row.tagged},
     **{tag: cls for cls, tag in _TAGS.items()},
     **{f"${cls.__name__}": cls for cls in (tuple, set, frozenset)},
-    "$array": _read_array,
     "$defaultdict": lambda pair: defaultdict(pair[0] and FACTORIES[pair[0]], pair[1]),
     "$deque": lambda pair: deque(*pair),
     "$dtype": read_dtype,

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from extgen.declarations.candidates import Candidates
-from extgen.plain.array_lists import in_numpy, is_time_text, read_items
+from extgen.plain.array_lists import is_time_text, read_items
 from extgen.plain.json_values import json_tag, read_mapping
 from extgen.plain.named_classes import members_by_text
 from extgen.runtime.interface import (
@@ -48,7 +48,7 @@ _WORDS = {
 
 def as_meant(kind: FieldType, data: Any, path: str) -> Any:
     """The data with the numbers that were meant, or an error that blames the parser."""
-    return _as_meant(Candidates([kind]), data, path)
+    return _as_meant([kind], data, path)
 
 
 def annotated(kind: FieldType) -> FieldType:
@@ -74,12 +74,14 @@ def parser_cause(data: Any) -> str:
     return ""
 
 
-def _as_meant(place: Candidates, data: Any, path: str, is_key: bool = False) -> Any:
-    place = Candidates(map(annotated, place.types))
-    if any(_is_open(kind) for kind in place.types):
+def _as_meant(
+    kinds: list[FieldType], data: Any, path: str, is_key: bool = False
+) -> Any:
+    place = Candidates([_loosened(m) for kind in kinds for m in kind.alternatives()])
+    if any(map(_is_open, place.types)):
         return data
     if type(data) is list:
-        arrays = [_loosened(kind) for kind in place.only(field_types.Array)]
+        arrays = place.only(field_types.Array)
         others = len(place.types) - len(place.only(field_types.Scalar))
         if others == len(arrays) == 1 and _holds_numbers(arrays[0]):
             return _number_rows(arrays[0], data, path, {})
@@ -87,18 +89,18 @@ def _as_meant(place: Candidates, data: Any, path: str, is_key: bool = False) -> 
             return data
         inner = [_element_type(kind, data) for kind in arrays]
         inner += [field_types.Scalar(int)] if place.only(field_types.ShapeValue) else []
-        places = [Candidates([*own.types, *inner]) for own in place.of_items(len(data))]
+        places = [own.types + inner for own in place.of_items(len(data))]
         paths = [format_path(path, (index,)) for index in range(len(data))]
         return [*map(_as_meant, places, data, paths)]
     if isinstance(data, abc.Mapping):
-        keys, items = place.of_entries()
+        keys, items = (each.types for each in place.of_entries())
         nests = any(issubclass(c, Record) or is_options(c) for c in place.classes())
-        if not keys.types or json_tag(data) or nests:
+        if not keys or json_tag(data) or nests:
             return data
         read_key = functools.partial(_as_meant, keys, is_key=True)
         return read_mapping(data, path, read_key, functools.partial(_as_meant, items))
     if type(data) is str or parser_cause(data):
-        return _scalar([*map(_loosened, place.types)], data, path, is_key)
+        return _scalar(place.types, data, path, is_key)
     return data
 
 
@@ -181,12 +183,13 @@ def _is_open(kind: FieldType) -> bool:
     return isinstance(kind, field_types.Hashable) or kind.form == "tree"
 
 
-def _loosened(kind: Any) -> Any:
-    """For an array type, one that looks at the dtype alone."""
-    if isinstance(kind, field_types.Array):
-        kind = in_numpy(kind)
-        kind.shape = None
-    return kind
+def _loosened(kind: FieldType) -> FieldType:
+    """As `annotated`; for an array type, one that looks at the dtype alone."""
+    if not isinstance(kind, field_types.Array):
+        return annotated(kind)
+    loose = field_types.Array()
+    loose.dtype = kind.dtype
+    return loose
 
 
 def _element_type(kind: field_types.Array, items: list[Any]) -> FieldType:
