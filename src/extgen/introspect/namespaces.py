@@ -56,7 +56,7 @@ def getqualifiedname(
     if home is not None:
         own_name = getattr(obj, "__name__", None)
         has_it = isinstance(own_name, str) and vars(home).get(own_name) is obj
-        name_at_home = own_name if has_it else _name_in(vars(home), obj)
+        name_at_home = own_name if has_it else _name_among([("", vars(home))], obj)
 
     seen: set[int] = set()
     level = [("", namespace)]
@@ -79,10 +79,7 @@ def getqualifiedname(
 
 def _name_among(level: list[tuple[str, Mapping[str, Any]]], obj: object) -> str | None:
     for prefix, names in level:
-        if (name := _name_in(names, obj)) is not None:
-            return f"{prefix}{name}"
+        for name, value in list(names.items()):
+            if value is obj:
+                return f"{prefix}{name}"
     return None
-
-
-def _name_in(namespace: Mapping[str, Any], obj: object) -> str | None:
-    return next((name for name, value in list(namespace.items()) if value is obj), None)
