@@ -138,3 +138,10 @@ def test_more_mapped_files_than_descriptors(tmp_path):
         assert result.stdout == "[1100.]\n"
     else:
         assert "stays open while any of its arrays lives; load without" in result.stderr
+
+
+def test_text_that_no_reader_takes_is_refused():
+    array = np.ndarray(2, "S0")
+    with pytest.raises(FieldTypeError, match=r"value\[0\] .* no width; .*astype"):
+        dumps([array])
+    assert loads(dumps(array.astype("S1"))).tolist() == [b"", b""]

@@ -1,5 +1,6 @@
 """A CRC-32 that is computed beside the reading or writing of its data."""
 
+import contextlib
 import queue
 import threading
 import zlib
@@ -21,17 +22,14 @@ class Checksum:
         self.value = 0
         self._batch: list[Any] = []
         self._batch_size = 0
-        self._batches: queue.Queue[list[Any] | None] = queue.Queue(backlog)
-        self._wants_thread = size >= _LEAST_FOR_A_THREAD
         self._thread: threading.Thread | None = None
+        if size >= _LEAST_FOR_A_THREAD:
+            self._batches: queue.Queue[list[Any] | None] = queue.Queue(backlog)
+            with contextlib.suppress(RuntimeError):  # as in an `atexit` handler
+                (thread := threading.Thread(target=self._work, daemon=True)).start()
+                self._thread = thread
 
     def __enter__(self) -> Self:
-        if self._wants_thread:
-            self._thread = threading.Thread(target=self._work, daemon=True)
-            try:
-                self._thread.start()
-            except RuntimeError:  # as in an `atexit` handler that saves a checkpoint
-                self._thread = None
         return self
 
     def add(self, piece: Any) -> None:

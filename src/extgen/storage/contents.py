@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from extgen.runtime.interface import FormatError
-from extgen.storage.decoding import decode_tree, malformed, stored_array
+from extgen.storage.decoding import decode_tree
 from extgen.storage.dtype_names import TENSOR_TYPES, DType, decode_dtype, tensor_type
 from extgen.storage.header import Header, Tensor, read_header
 from extgen.storage.stored import StoredArray
@@ -63,12 +63,12 @@ def read_contents(file: BinaryIO, size: int) -> Contents:
     unused = {tensor.name: tensor for tensor in header.tensors}
     arrays: dict[str, StoredArray] = {}
 
-    def read_array(node: list[Any], implementation: str | None = None) -> StoredArray:
+    def read_array(node: list[Any]) -> StoredArray | None:
         match node:
             case [str(name)] | [str(name), _] if name in unused:
                 kind = _array_type(unused.pop(name), *node[1:])
-                return arrays.setdefault(name, stored_array(kind, implementation))
-        raise malformed(["array", *node])
+                return arrays.setdefault(name, StoredArray(kind))
+        return None
 
     if header.tree is None or header.format is None:
         return Contents(header, {n: read_array([n]) for n in sorted(unused)}, arrays)
@@ -81,11 +81,11 @@ def read_contents(file: BinaryIO, size: int) -> Contents:
 def _array_type(tensor: Tensor, *written: Any) -> ArrayType:
     dtype = decode_dtype(written[0] if written else TENSOR_TYPES[tensor.type][0])
     shape = tensor.shape
-    if written and tensor_type(dtype) != tensor.type:
+    if written and tensor_type(*written) != tensor.type:
         is_bytes = tensor.type == "U8" and shape[-1:] == (dtype.itemsize,)
         # NumPy would take the bytes for pointers, or read more of them than there are.
         is_unsafe = dtype.hasobject or dtype.shape or dtype.str[1:] in ("U0", "S0")
-        if not is_bytes or is_unsafe or tensor_type(dtype) is not None:
+        if not is_bytes or is_unsafe or tensor_type(*written):
             raise FormatError(f"its tree is damaged: {tensor.name!r} cannot be {dtype}")
         shape = shape[:-1]
     extent = math.prod(filter(None, shape)) * max(dtype.itemsize, 1)

@@ -23,8 +23,8 @@ from extgen.storage.stored import (
     StoredOpaque,
 )
 
-ArrayReader: TypeAlias = Callable[[list[Any], str | None], StoredArray]
-"""Reads what follows the tag of an array's node, given the implementation of its keys."""
+ArrayReader: TypeAlias = Callable[[list[Any]], StoredArray | None]
+"""Reads what follows the tag of an array's node; None if that is malformed."""
 
 # Where a node stands: the tags "list" and "dict" are only outside records, arrays never in keys.
 _OUTSIDE, _IN_RECORD, _STATIC = range(3)
@@ -44,13 +44,6 @@ def decode_tree(
 def malformed(tree: Any) -> FormatError:
     """The error for a node that the format does not allow."""
     return FormatError(f"its tree is damaged at {reprlib.repr(tree)}")
-
-
-def stored_array(kind: Any, implementation: str | None) -> StoredArray:
-    """What an `ArrayReader` gives for an array that has this `shape` and `dtype`."""
-    if implementation is not None and (kind.dtype != "<u4" or kind.shape == ()):
-        raise FormatError("its tree is damaged: random keys are rows of uint32")
-    return StoredArray(kind, implementation)
 
 
 class _Decoder:
@@ -78,9 +71,13 @@ class _Decoder:
         """Where only static values may stand, hashing refuses the other containers."""
         match tree:
             case ["array", *rest] if self.read_array:
-                return self.read_array(rest, None)
-            case ["keys", str(name), ["array", *rest]] if self.read_array:
-                return self.read_array(rest, name)
+                if stored := self.read_array(rest):
+                    return stored
+            case ["keys", str(name), ["array", *_] as words]:
+                stored = self._tagged(words, place, depth)
+                if stored.value.dtype == "<u4" and stored.value.shape != ():
+                    stored.implementation = name
+                    return stored
             case ["record", name, [], [["items", [tag, _] as items]]] if (
                 place == _IN_RECORD and (name, tag) in _IN_RECORDS
             ):
@@ -145,10 +142,10 @@ class _Decoder:
     def _dict(self, pairs: Any, place: int, depth: int) -> dict[Any, Any]:
         if type(pairs) is not list or any(type(pair) is not list for pair in pairs):
             raise ValueError
-        items = {
-            self.node(key, _STATIC, depth): self.node(item, place, depth)
-            for key, item in pairs
-        }
+        items = {}
+        for key, item in pairs:
+            key = key if type(key) is str else self.node(key, _STATIC, depth)
+            items[key] = self.node(item, place, depth)
         if len(items) < len(pairs):
             raise FormatError("its tree is damaged: a key or a field comes twice")
         return items

@@ -1,6 +1,6 @@
 """How a dtype is written in JSON, and which safetensors type holds its elements."""
 
-import functools
+import contextlib
 import re
 import reprlib
 from typing import Any
@@ -72,20 +72,37 @@ def encode_dtype(dtype: DType, depth: int = 0) -> Any:
     raise Refusal(f"the format has no dtype {dtype}")
 
 
-def decode_dtype(written: Any, depth: int = 0) -> DType:
+def decode_dtype(written: Any) -> DType:
     """The inverse of `encode_dtype`."""
+    try:
+        return _decoded(written, 0)
+    except FormatError:
+        raise
+    except (TypeError, ValueError, OverflowError):  # NumPy's refusals too
+        raise FormatError(f"{reprlib.repr(written)} is not a dtype") from None
+
+
+def _decoded(written: Any, depth: int) -> DType:
     if depth > _MOST_LEVELS:
         raise FormatError(f"a dtype is nested more than {_MOST_LEVELS} levels deep")
-    if type(written) is str:
-        return _named(written)
     match written:
+        case str() if _NUMPY_NAME.fullmatch(written):
+            return np.dtype(written)
+        case str() if _EXTENSION_NAME.fullmatch(written):
+            with contextlib.suppress(TypeError):
+                return dtype_named(written)
+            fix = "`pip install -U ml_dtypes` adds it"
+            raise FormatError(f"it holds {written}, which NumPy lacks; {fix}")
         case ["subarray", base, [*shape]] if all(type(size) is int for size in shape):
-            return _checked((decode_dtype(base, depth + 1), tuple(shape)))
-        case ["struct", [*parts], int(size)] if all(map(_is_struct_field, parts)):
-            names, offsets = [each[0] for each in parts], [each[2] for each in parts]
-            formats = [decode_dtype(each[1], depth + 1) for each in parts]
-            layout = {"names": names, "formats": formats, "offsets": offsets}
-            return _checked(layout | {"itemsize": size})
+            return np.dtype((_decoded(base, depth + 1), tuple(shape)))
+        case ["struct", [*parts], int(size)]:
+            layout: Any = {
+                "names": [name for name, _, _ in parts],
+                "formats": [_decoded(inner, depth + 1) for _, inner, _ in parts],
+                "offsets": [offset for _, _, offset in parts],
+            }
+            if all(type(offset) is int for offset in layout["offsets"]):
+                return np.dtype(layout | {"itemsize": size})  # type: ignore[no-any-return]
         case ["longdouble", str(name), int(mantissa)]:
             for char in ("<g", ">g", "<G", ">G"):
                 if (np.dtype(char).str, _LONG_MANTISSA) == (name, mantissa):
@@ -94,41 +111,14 @@ def decode_dtype(written: Any, depth: int = 0) -> DType:
                 "it holds another platform's long doubles, which this one cannot read; "
                 "save them there as float64"
             )
-    raise FormatError(f"{reprlib.repr(written)} is not a dtype")
+    raise ValueError
 
 
-def _is_struct_field(part: Any) -> bool:
-    return (
-        type(part) is list and [*map(type, part[::2])] == [str, int] and len(part) == 3
-    )
-
-
-@functools.lru_cache(maxsize=256)
-def _named(name: str) -> DType:
-    if _NUMPY_NAME.fullmatch(name):
-        return _checked(name)
-    if not _EXTENSION_NAME.fullmatch(name):
-        raise FormatError(f"{name[:60]!r} is not a dtype")
-    try:
-        return dtype_named(name)
-    except TypeError:
-        raise FormatError(
-            f"it holds {name}, which NumPy lacks; `pip install -U ml_dtypes` adds it"
-        ) from None
-
-
-def _checked(description: Any) -> DType:
-    try:
-        return np.dtype(description)  # type: ignore[no-any-return]
-    except (TypeError, ValueError, OverflowError) as error:
-        raise FormatError(f"it has an impossible dtype: {error}") from None
-
-
-def tensor_type(dtype: DType) -> str | None:
-    """The safetensors type that has these elements, in either byte order."""
-    return _TYPE_OF_DTYPE.get(str(encode_dtype(dtype)).replace(">", "<"))
+def tensor_type(written: Any) -> str | None:
+    """The safetensors type for the elements of an encoded dtype, in either byte order."""
+    return _TYPE_OF_DTYPE.get(str(written).replace(">", "<"))
 
 
 def is_swapped(dtype: DType) -> bool:
     """Whether a file has these elements' bytes in the reverse order."""
-    return dtype.str[0] == ">" and tensor_type(dtype) is not None
+    return dtype.str[0] == ">" and tensor_type(dtype.str) is not None

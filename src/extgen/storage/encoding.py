@@ -39,7 +39,7 @@ from extgen.runtime.interface import (
     with_one_nan,
     wrong_type,
 )
-from extgen.static_values import to_base64, write_node
+from extgen.static_values import TABLE, to_base64, write_node
 from extgen.storage import foreign_nodes
 from extgen.storage.array_bytes import pieces_of
 from extgen.storage.dtype_names import encode_dtype
@@ -183,7 +183,7 @@ class Encoder:
         if is_node(value) and not (flat := _flattened(value))[0]:
             return self.part(*flat, path, ("",) * depth)
         try:
-            return self._noted(_scalar(value))
+            return self._noted(write_node(value) if kind in TABLE else _scalar(value))
         except Refusal as refusal:
             raise _refused(path, refusal.reason, refusal.fix) from None
 
@@ -292,7 +292,7 @@ def _refused(path: str, reason: str, fix: str = "") -> Exception:
 
 
 def _scalar(value: Any) -> Any:
-    """The tree for a static value that has no parts."""
+    """The tree for a static value that has no parts, and no row in the table."""
     if isinstance(value, enum.Enum | StoredEnum):
         stored = StoredEnum.of(value) if isinstance(value, enum.Enum) else value
         return ["enum", stored.enum_name, stored.member]

@@ -119,11 +119,11 @@ class Rebuilder:
             raise wrong_type(path, f"expected {cls.__name__}, got {noun(node)}")
         schema = schema_of(cls) if has_schema(cls) else None
         saved = self.by_current_names(node, schema, path) if schema else node.fields
-        values = {}
+        declared, values = candidates_of(schema) if schema else {}, {}
         for name, stored in saved.items():
-            candidates = candidates_of(schema)[name] if schema else UNDECLARED
             is_static = name == "static" and node.kind == "composite"
             build = self.static if is_static else self.value
+            candidates = declared.get(name, UNDECLARED)
             values[name] = build(stored, candidates, field_place(path, name))
         if cls is AnonymousRecord:
             return self.anonymous_record(values, node.origin)

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any, BinaryIO
 
 from extgen.convert.leaf_values import numpy_values
-from extgen.runtime.interface import describe, explains_depth, is_node
+from extgen.runtime.interface import Refusal, describe, explains_depth, is_node
 from extgen.storage.array_bytes import Array, pieces_of
 from extgen.storage.atomic_file import atomic_write
 from extgen.storage.checksum import Checksum
@@ -73,7 +73,9 @@ class _FileEncoder(Encoder):
 
     def array(self, leaf: Any, steps: Steps) -> Any:
         array, name = numpy_values(leaf), tensor_name(steps)
-        written, kind = encode_dtype(array.dtype), tensor_type(array.dtype)
+        if array.dtype.kind in "US" and not array.itemsize:  # which no reader takes
+            raise Refusal("its text has no width", "give it one with `astype`")
+        kind = tensor_type(written := encode_dtype(array.dtype))
         shape = array.shape if kind else (*array.shape, array.itemsize)
         self.entries.append((name, kind or "U8", shape, array))
         is_implied = kind is not None and TENSOR_TYPES[kind][0] == written

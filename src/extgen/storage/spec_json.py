@@ -5,10 +5,15 @@ from typing import Any
 import numpy as np
 
 from extgen.backends import random_keys
-from extgen.convert.anonymous import AnonymousRecord, Origin, anonymous_spec
+from extgen.convert.anonymous import (
+    AnonymousRecord,
+    Origin,
+    anonymous_spec,
+    split_spec_field,
+)
 from extgen.convert.packing import Packed
 from extgen.declarations.candidates import UNDECLARED, Candidates, candidates_of
-from extgen.declarations.declared_leaves import declared_leaves
+from extgen.declarations.declared_leaves import Declared, declared_leaves
 from extgen.runtime.interface import (
     LEAF,
     ArraySpec,
@@ -16,11 +21,11 @@ from extgen.runtime.interface import (
     NodeSpec,
     Refusal,
     assign_spec,
-    children_of,
     describe,
     explains_depth,
     field_types,
     form_of,
+    join,
     schema_of,
     spec_fields,
     spec_from_components,
@@ -28,7 +33,7 @@ from extgen.runtime.interface import (
     structure_of,
 )
 from extgen.storage.contents import named
-from extgen.storage.decoding import decode_tree, malformed, stored_array
+from extgen.storage.decoding import decode_tree
 from extgen.storage.dtype_names import decode_dtype, encode_dtype
 from extgen.storage.encoding import Encoder, Steps
 from extgen.storage.header import require_known_format
@@ -80,13 +85,11 @@ def spec_from_json(text: str | bytes) -> Any:
     return spec
 
 
-def _read_array_spec(node: list[Any], implementation: str | None) -> StoredArray:
+def _read_array_spec(node: list[Any]) -> StoredArray | None:
     match node:
-        case [list() | None as shape, written]:
-            if all(n is None or (type(n) is int and n >= 0) for n in shape or ()):
-                spec = ArraySpec(shape, decode_dtype(written))
-                return stored_array(spec, implementation)
-    raise malformed(["array", *node])
+        case [list() | None as shape, written]:  # `ArraySpec` checks the sizes
+            return StoredArray(ArraySpec(shape, decode_dtype(written)))
+    return None
 
 
 class _SpecEncoder(Encoder):
@@ -100,20 +103,10 @@ class _SpecEncoder(Encoder):
         return ArraySpec(shape, np.uint32)
 
 
-def _with_components(holder: Any, specs: list[ArraySpec]) -> Any:
-    """The one field of an anonymous spec, with other specs for its arrays."""
-    changed = spec_from_components(AnonymousRecord, holder._static_, specs)
-    return spec_fields(changed)[""]
-
-
-def _as_declared(holder: Any, candidates: Candidates) -> Any:
-    """That field with the declared 64-bit dtypes, in place of JAX's 32-bit forms."""
-    [(_, structure)], specs = children_of(structure_of(holder)), holder.component_specs
-    for index, declared in enumerate(declared_leaves(structure, candidates)):
-        wide = declared.widened(specs[index].dtype)
-        if f"{specs[index].dtype} {wide}" in _NARROWED:
-            specs[index] = ArraySpec(specs[index].shape, wide)
-    return _with_components(holder, specs)
+def _as_declared(spec: ArraySpec, declared: Declared) -> ArraySpec:
+    """The spec with the declared 64-bit dtype, in place of JAX's 32-bit form."""
+    wide = declared.widened(spec.dtype)
+    return ArraySpec(spec.shape, wide) if f"{spec.dtype} {wide}" in _NARROWED else spec
 
 
 def _spec_of_default(cls: Any, name: str, batch_shape: tuple[Any, ...]) -> Any:
@@ -122,7 +115,8 @@ def _spec_of_default(cls: Any, name: str, batch_shape: tuple[Any, ...]) -> Any:
     holder = spec_of(AnonymousRecord._of_({"": default}, None, forms))
     leading = batch_shape if kind.can_repeat() and not kind.batch_shape(default) else ()
     specs = [ArraySpec(leading + x.shape, x.dtype) for x in holder.component_specs]
-    return _with_components(holder, specs)
+    holder = spec_from_components(AnonymousRecord, holder._static_, specs)
+    return spec_fields(holder)[""]
 
 
 class _SpecRebuilder(Rebuilder):
@@ -151,13 +145,14 @@ class _SpecRebuilder(Rebuilder):
         batch_shape = schema.batch_shape(given) if cls._batchable_ else None
         for name in schema.fields.keys() - values.keys():
             values[name] = _spec_of_default(cls, name, batch_shape or ())
-        leaves, to_check = [], []
+        leaves: list[ArraySpec] = []
         for name, candidates in candidates_of(schema).items():
-            holder = anonymous_spec({"": values[name]}, None)
-            leaves += (own := holder.component_specs)
-            to_check.append(_as_declared(holder, candidates) if own else values[name])
+            start, structure = len(leaves), split_spec_field(values[name], leaves)
+            if own := leaves[start:]:
+                wide = map(_as_declared, own, declared_leaves(structure, candidates))
+                values[name] = join(structure, wide, spec_from_components)
         spec = object.__new__(cls.Spec)
-        assign_spec(spec, *to_check)
+        assign_spec(spec, *[values[name] for name in schema.fields])
         return spec_from_components(cls, spec._static_, leaves)
 
     def anonymous_record(self, fields: dict[str, Any], origin: Origin | None) -> Any:

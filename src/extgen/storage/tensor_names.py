@@ -13,7 +13,7 @@ _ESCAPED = re.compile("[%#\0-\x1f\ud800-\udfff]")
 
 def key_steps(keys: Sequence[Any], *, holds_only_arrays: bool) -> list[str]:
     """Each key or field name as one step of a tensor's name."""
-    texts = [_text(key) for key in keys]
+    texts = [key if type(key) is str else _text(key) for key in keys]
     are_distinct = len(set(texts)) == len(texts)
     steps = []
     for position, (key, text) in enumerate(zip(keys, texts, strict=True)):
@@ -37,8 +37,7 @@ def _text(key: Any) -> str | None:
         key = StoredEnum.of(key)
     if type(key) is StoredEnum:
         return key.name
-    is_short_int = type(key) is int and abs(key) < 2**64
-    return str(key) if type(key) is str or is_short_int else None
+    return str(key) if type(key) is int and abs(key) < 2**64 else None
 
 
 def _escape(match: re.Match[str]) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from extgen.convert.leaf_values import numpy_values, without_tensors
 from extgen.runtime.interface import FormatError, Structure, wrong_type
 from extgen.storage.array_bytes import array_over, has_valid_text, pieces_of
-from extgen.storage.decoding import decode_tree, malformed, stored_array
+from extgen.storage.decoding import decode_tree
 from extgen.storage.dtype_names import decode_dtype, encode_dtype
 from extgen.storage.encoding import Encoder, Steps
 from extgen.storage.stored import StoredArray
@@ -60,7 +60,7 @@ def decode(cell: bytes) -> Any:
         raise FormatError("an encoded value is damaged: it lacks its mark")
     text, _, data = cell.removeprefix(MARK).partition(b"\n")
 
-    def read_array(node: list[Any], implementation: str | None) -> StoredArray:
+    def read_array(node: list[Any]) -> StoredArray | None:
         match node:
             case [[*shape], written, int(start)] if all(
                 type(size) is int and size >= 0 for size in (*shape, start)
@@ -70,8 +70,8 @@ def decode(cell: bytes) -> Any:
                 if end <= len(data) and not (dtype.hasobject or dtype.shape):
                     own = np.frombuffer(data[start:end], np.uint8)
                     if has_valid_text(array := array_over(own, tuple(shape), dtype)):
-                        return stored_array(array, implementation)
-        raise malformed(["array", *node])
+                        return StoredArray(array)
+        return None
 
     tree = parse_json(text, "an encoded value")
     return decode_tree(["record", None, [], [["", tree]]], read_array).fields[""]
