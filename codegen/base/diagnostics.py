@@ -22,3 +22,7 @@ class BuildError(Exception):
     def __init__(self, *diagnostics: Diagnostic) -> None:
         super().__init__(*diagnostics)
         self.diagnostics = diagnostics
+
+
+class CommandError(Exception):
+    """Ends a command, for a mistake that has no place in a file."""

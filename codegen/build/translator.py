@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from extgen.codegen.base.diagnostics import BuildError, Diagnostic
+from extgen.codegen.base.diagnostics import Diagnostic
 from extgen.codegen.base.missing_tools import missing_tool_message
 from extgen.codegen.parse.sources import Sources
-from extgen.codegen.project.projects import Project, Projects
+from extgen.codegen.project.projects import Project
 
 if TYPE_CHECKING:  # a build that finds all in the cache never loads the pipeline
     from extgen.codegen.render.pipeline import Translation
@@ -33,21 +33,6 @@ class Translator:
             if missing_tool_message(error):
                 raise
             return Translation((_internal_error(stub, error),), {})
-
-
-def module_content(stub: Path, sources: Sources) -> bytes:
-    """What a build would write for a stub that may be only in memory so far.
-
-    It must declare a stub class. Raises `BuildError`.
-    """
-    from extgen.codegen.render.pipeline import translate
-
-    project = Projects({}).of(stub.parent)
-    result = translate(stub, sources, project.frameworks, project.line_length)
-    if project.diagnostics or result.diagnostics:
-        raise BuildError(*project.diagnostics, *result.diagnostics)
-    assert result.code is not None
-    return result.code.encode()
 
 
 def _internal_error(stub: Path, error: Exception) -> Diagnostic:

@@ -3,12 +3,12 @@
 import argparse
 import atexit
 import gc
-import sys
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from extgen.codegen.build.execution import DONE, ERROR, carry_out
+from extgen.codegen.base.diagnostics import CommandError
+from extgen.codegen.build.execution import DONE, carry_out
 from extgen.codegen.build.parallel import without_blas_threads
 from extgen.codegen.build.plan import Request, plan_build
 from extgen.codegen.project.configuration import FRAMEWORKS, value_problem
@@ -77,9 +77,9 @@ def run(arguments: argparse.Namespace) -> int:
         quiet=arguments.quiet,
     )
     if arguments.watch and not request.writes:
-        problem = "--watch writes files, so it cannot go with --check or --diff"
-        print(f"extgen build: error: {problem}", file=sys.stderr)
-        return ERROR
+        raise CommandError(
+            "--watch writes files, so it cannot go with --check or --diff"
+        )
 
     # Syntax trees are many small objects, which the collector would scan again and again.
     thresholds = gc.get_threshold()

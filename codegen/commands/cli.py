@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from extgen.codegen.base.diagnostics import BuildError
+from extgen.codegen.base.diagnostics import BuildError, CommandError
 from extgen.codegen.base.missing_tools import missing_tool_message
 from extgen.codegen.base.report import print_diagnostics
 
@@ -27,12 +27,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a name may not fit the locale
             stream.reconfigure(errors="backslashreplace")
+    argv = sys.argv[1:] if argv is None else argv
     try:
-        status = _dispatch(sys.argv[1:] if argv is None else argv)
+        status = _dispatch(argv)
         sys.stdout.flush()
         return status
     except BuildError as error:
         print_diagnostics(error.diagnostics)
+        return _ERROR
+    except CommandError as error:
+        print(f"extgen {argv[0]}: error: {error}", file=sys.stderr)
         return _ERROR
     except ModuleNotFoundError as error:
         if (message := missing_tool_message(error)) is None:

@@ -6,11 +6,11 @@ import itertools
 import math
 import os
 import re
-import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from extgen.backends.optional import load_with
+from extgen.codegen.base.diagnostics import CommandError
 from extgen.runtime.base.errors import FormatError
 from extgen.storage.contents import Contents, opened, read_contents
 from extgen.storage.named_tuples import StandIn, saved_name
@@ -50,17 +50,13 @@ def run(arguments: argparse.Namespace) -> int:
     try:
         lines = (_dataset_lines if is_dataset else _file_lines)(path, arguments.all)
     except (FormatError, ImportError) as error:
-        print(f"extgen show: error: {error}", file=sys.stderr)
-        return 2
+        raise CommandError(error) from None
     except OSError as error:
         reason = f"cannot read {error.filename or path}: {error.strerror}"
-        print(f"extgen show: error: {reason}", file=sys.stderr)
-        return 2
-    encoding = sys.stdout.encoding or "utf-8"
+        raise CommandError(reason) from None
     for line in lines:
         # A file's text must not reach the terminal as control characters.
-        safe = "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
-        print(safe.encode(encoding, "backslashreplace").decode(encoding))
+        print("".join(c if c.isprintable() else repr(c)[1:-1] for c in line))
     return 0
 
 

@@ -8,19 +8,15 @@ from contextlib import chdir, redirect_stdout
 from importlib.util import decode_source
 from pathlib import Path
 
+from extgen.codegen.base.diagnostics import CommandError
 from extgen.codegen.base.report import shown
 from extgen.codegen.base.stub_paths import is_stub_path, output_path
-from extgen.codegen.build.translator import module_content
 from extgen.codegen.stubgen import in_place, transaction
-from extgen.codegen.stubgen.drafting import Draft, draft
+from extgen.codegen.stubgen.drafting import draft
 from extgen.codegen.stubgen.loading import load
-from extgen.codegen.stubgen.replacing import (
-    Replacement,
-    replace_modules,
-    stub_path,
-)
+from extgen.codegen.stubgen.replacing import Replacement, replace_modules, stub_path
 from extgen.codegen.stubgen.source_tree import project_of
-from extgen.codegen.stubgen.targets import TargetError, find_target
+from extgen.codegen.stubgen.targets import find_target
 from extgen.storage.atomic_file import atomic_write
 
 _UNSAVED_STUB = "stdout_stub.py"
@@ -56,46 +52,55 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     """Write the stubs, and return the exit status."""
+    if arguments.in_place and arguments.output:
+        raise CommandError(
+            "--in-place writes each stub beside its module, so it takes no -o"
+        )
     if arguments.in_place:
-        if arguments.output:
-            return _fail(
-                "--in-place writes each stub beside its module, so it takes no -o"
-            )
-        return _convert_in_place(arguments)
-    if arguments.diff or len(arguments.targets) > 1:
-        return _fail("--diff, and more than one target, need --in-place")
-    # Made absolute first, since the user's module may change the directory.
-    output: Path | None = arguments.output and arguments.output.absolute()
-    if output is not None:
-        if not is_stub_path(output):
-            name = f"{output.stem}_stub.py"
-            return _fail(f"{arguments.output} is not a stub's name; call it {name}")
-        if os.path.lexists(output) and not arguments.force:
-            return _fail(f"{arguments.output} exists; pass --force to overwrite it")
-    path = output or Path.cwd() / _UNSAVED_STUB
-    try:
-        with redirect_stdout(sys.stderr):  # what the module prints is not the stub
-            result = draft(find_target(arguments.targets[0]), path)
-    except TargetError as error:
-        return _fail(str(error))
-
-    if output is None:
-        sys.stdout.flush()
-        sys.stdout.buffer.write(result.text.encode())
-    elif output.resolve() == result.source:
-        return _fail(f"{arguments.output} is the source of the classes; choose another")
+        _convert_in_place(arguments)
+    elif arguments.diff or len(arguments.targets) > 1:
+        raise CommandError("--diff, and more than one target, need --in-place")
     else:
-        try:
-            output.parent.mkdir(parents=True, exist_ok=True)
-            with atomic_write(output) as file:
-                file.write(result.text.encode())
-        except OSError as error:
-            return _fail(f"cannot write {arguments.output}: {error.strerror}")
-    _report(result, output)
+        _write_draft(arguments)
     return 0
 
 
-def _convert_in_place(arguments: argparse.Namespace) -> int:
+def _write_draft(arguments: argparse.Namespace) -> None:
+    given: Path | None = arguments.output
+    if given and not is_stub_path(given):
+        raise CommandError(
+            f"{given} is not a stub's name; call it {given.stem}_stub.py"
+        )
+    if given and os.path.lexists(given) and not arguments.force:
+        raise CommandError(f"{given} exists; pass --force to overwrite it")
+    # Made absolute first, since the user's module may change the directory.
+    path = (given or Path(_UNSAVED_STUB)).absolute()
+    with redirect_stdout(sys.stderr):  # what the module prints is not the stub
+        result = draft(find_target(arguments.targets[0]), path)
+    if given is None:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(result.text.encode())
+    elif path.resolve() == result.source:
+        raise CommandError(f"{given} is the source of the classes; choose another")
+    else:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with atomic_write(path) as file:
+                file.write(result.text.encode())
+        except OSError as error:
+            raise CommandError(f"cannot write {given}: {error.strerror}") from None
+    for note in result.notes:
+        place = "<stdout>" if note.path == path and not given else shown(note.path)
+        print(f"{place}:{note.line}: warning: {note.message}", file=sys.stderr)
+    if given and output_path(path).resolve() == result.source:
+        print(
+            f"note: this stub generates {shown(output_path(path))}; move the "
+            "original away before you run `extgen build`",
+            file=sys.stderr,
+        )
+
+
+def _convert_in_place(arguments: argparse.Namespace) -> None:
     paths = [*map(Path, arguments.targets)]
     root = project_of(paths[0].resolve())
     if not arguments.diff and transaction.undo(root):
@@ -103,17 +108,16 @@ def _convert_in_place(arguments: argparse.Namespace) -> int:
     writes_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         with chdir("."):  # the user's modules may change it
-            outcome = in_place.Planner(load(paths), module_content).outcome()
+            found, notes = in_place.Planner(load(paths)).outcome()
     finally:
         sys.dont_write_bytecode = writes_bytecode
-    found = outcome.replacements
     if arguments.diff:
         for path, each in found.items():
             _print_diff(path, each)
     elif found:
         replace_modules(found, root, arguments.force)
     stream = sys.stderr if arguments.diff else sys.stdout
-    for note in (*sorted(outcome.unchecked), *sorted(outcome.left)):
+    for note in notes:
         print(f"{shown(note.path)}:{note.line}: {note.message}", file=stream)
     verb = "would convert" if arguments.diff else "converted"
     for path, each in found.items():
@@ -127,7 +131,6 @@ def _convert_in_place(arguments: argparse.Namespace) -> int:
             "or Static is checked.\nRun your tests, and add extgen to your dependencies. "
             "From now on, edit the stubs and run `extgen build`."
         )
-    return 0
 
 
 def _print_diff(path: Path, replacement: Replacement) -> None:
@@ -138,21 +141,3 @@ def _print_diff(path: Path, replacement: Replacement) -> None:
     names = shown(path), shown(stub_path(path))
     for line in difflib.unified_diff(old, new, *names):
         print(line.removesuffix("\n"))
-
-
-def _report(result: Draft, output: Path | None) -> None:
-    for note in result.notes:
-        is_unsaved = output is None and note.path.name == _UNSAVED_STUB
-        place = "<stdout>" if is_unsaved else shown(note.path)
-        print(f"{place}:{note.line}: warning: {note.message}", file=sys.stderr)
-    if output is not None and output_path(output).resolve() == result.source:
-        print(
-            f"note: this stub generates {shown(output_path(output))}; move the "
-            "original away before you run `extgen build`",
-            file=sys.stderr,
-        )
-
-
-def _fail(message: str) -> int:
-    print(f"error: {message}", file=sys.stderr)
-    return 2

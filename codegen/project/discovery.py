@@ -18,7 +18,7 @@ from extgen.codegen.project.projects import (
 from extgen.codegen.project.pyproject import PYPROJECT
 from extgen.codegen.render import header
 
-_NEVER_SOURCE = {"__pycache__", "__pypackages__", "node_modules", "site-packages"}
+NEVER_SOURCE = {"__pycache__", "__pypackages__", "node_modules", "site-packages"}
 _SOURCE_ONLY_AS_PACKAGES = {"_build", "buck-out", "build", "dist", "venv"}
 _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 
@@ -130,14 +130,14 @@ class _Search:
                 self.found.warnings.append(f"skipped {shown(folder)}: {error.strerror}")
                 continue
             if folder != top:
-                if not _may_hold_source(folder, set(entries)):
+                if not may_hold_source(folder, set(entries)):
                     continue
                 if PYPROJECT in entries and self._take_inner_project(folder, rules):
                     continue
                 rules = rules.within(folder, entries.keys(), self.found.warnings)
             self.found.folders.add(folder)
             for name, entry in entries.items():
-                if name.startswith(".") or name in _NEVER_SOURCE:
+                if name.startswith(".") or name in NEVER_SOURCE:
                     continue
                 if entry.is_dir(follow_symlinks=False):
                     if not rules.ignore(entry.path, True):
@@ -178,7 +178,8 @@ class _Search:
                 self.found.orphans.add(path)
 
 
-def _may_hold_source(folder: Path, names: set[str]) -> bool:
+def may_hold_source(folder: Path, names: set[str]) -> bool:
+    """Whether a folder with these entries is no environment, and no build's output."""
     if names & _ENVIRONMENT_MARKS:
         return False
     return folder.name not in _SOURCE_ONLY_AS_PACKAGES or "__init__.py" in names

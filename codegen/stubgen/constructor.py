@@ -6,7 +6,6 @@ parameters whose order or kind differs from that of the fields.
 
 import ast
 
-from extgen.codegen.stubgen.declarations import Declaration
 from extgen.codegen.stubgen.field_lines import default_text, factory_text
 from extgen.codegen.stubgen.hooks import (
     calls_of_inherited_hook,
@@ -15,6 +14,7 @@ from extgen.codegen.stubgen.hooks import (
     writer_of_constructor,
 )
 from extgen.codegen.stubgen.live_classes import Kind, kind_of
+from extgen.codegen.stubgen.live_fields import Field
 from extgen.codegen.stubgen.module_source import methods_of, self_name
 from extgen.codegen.stubgen.rewrite import Rewrite
 
@@ -46,12 +46,12 @@ def _needs_one(rewrite: Rewrite) -> bool:
     order = [*rewrite.inherited, *rewrite.borrowed, *rewrite.layout.own_fields]
     return (
         [each.name for each in fields] != [*dict.fromkeys(each.name for each in order)]
-        or len({each.field.kw_only for each in order if each.name in own}) > 1
+        or len({each.kw_only for each in order if each.name in own}) > 1
         or any(
-            each.field.converts
-            or each.field.factory_takes_self
-            or not each.field.stored
-            or each.field.parameter not in (each.name, rewrite.name_of(each))
+            each.converts
+            or each.factory_takes_self
+            or not each.stored
+            or each.parameter not in (each.name, rewrite.name_of(each))
             for each in fields
         )
     )
@@ -61,34 +61,34 @@ def _start(rewrite: Rewrite, receiver: str, indent: str) -> tuple[list[str], lis
     """The lines of the signature, and those that assign the fields."""
     positional, body = [receiver], []
     by_keyword: list[str] = []
-    for declared in rewrite.layout.fields:
-        parameter, value = _parameter(rewrite, declared, receiver)
+    for field in rewrite.layout.fields:
+        parameter, value = _parameter(rewrite, field, receiver)
         if parameter:
             # Only a default that could not be carried over puts them out of order.
             is_late = " = " in positional[-1] and " = " not in parameter
-            group = by_keyword if declared.field.kw_only or is_late else positional
+            group = by_keyword if field.kw_only or is_late else positional
             group.append(parameter)
-        if value and declared.field.stored:
-            target = f"{receiver}.{rewrite.name_of(declared)}"
-            body.append(f"{target} = {_converted(rewrite, declared, value)}")
+        if value and field.stored:
+            target = f"{receiver}.{rewrite.name_of(field)}"
+            body.append(f"{target} = {_converted(rewrite, field, value)}")
     parameters = [*positional, *["*"] * bool(by_keyword), *by_keyword]
     return ["def __init__(", *(f"{indent}{p}," for p in parameters), ") -> None:"], body
 
 
 def _parameter(
-    rewrite: Rewrite, declared: Declaration, receiver: str
+    rewrite: Rewrite, field: Field, receiver: str
 ) -> tuple[str | None, str | None]:
     """The parameter with its type and default, and the value that the field gets."""
-    name, need = declared.field.parameter, rewrite.editor.need
-    made = next((f"{receiver}.{m}()" for m in declared.methods("default")), None)
-    if factory := not made and factory_text(rewrite, declared):
-        made = f"{operand(factory)}({receiver * declared.field.factory_takes_self})"
-    default = default_text(rewrite, declared)
+    name, need = field.parameter, rewrite.editor.need
+    made = next((f"{receiver}.{m}()" for m in field.methods("default")), None)
+    if factory := not made and factory_text(rewrite, field):
+        made = f"{operand(factory)}({receiver * field.factory_takes_self})"
+    default = default_text(rewrite, field)
     if name is None:
         return None, made or default
     default = need("dataclasses", "MISSING") if made else default
-    is_open = declared.field.converts or made
-    kind = need("typing", "Any") if is_open else rewrite.given_type(declared)
+    is_open = field.converts or made
+    kind = need("typing", "Any") if is_open else rewrite.given_type(field)
     value = f"{made} if {name} is {default} else {name}" if made else name
     return f"{name}: {kind}" + (f" = {default}" if default else ""), value
 
@@ -98,13 +98,13 @@ def operand(text: str) -> str:
     return f"({text})" if text.startswith("lambda") else text
 
 
-def _converted(rewrite: Rewrite, declared: Declaration, value: str) -> str:
-    node = declared.converter
-    for step in getattr(node, "elts", [node]) if declared.field.converts else ():
-        text = rewrite.text(declared, step)
+def _converted(rewrite: Rewrite, field: Field, value: str) -> str:
+    node = field.written.converter
+    for step in getattr(node, "elts", [node]) if field.converts else ():
+        text = rewrite.text(field, step)
         if text is None or "Converter(" in text:
-            problem = f"`{declared.name}` loses its converter; call it in __init__"
-            rewrite.note(declared.line, problem)
+            problem = f"`{field.name}` loses its converter; call it in __init__"
+            rewrite.note(field.written.line, problem)
         else:
             value = f"{operand(text)}({value})"
     return value
@@ -114,10 +114,10 @@ def _edit_own_constructor(rewrite: Rewrite, method: ast.FunctionDef) -> None:
     _make_assignments_plain(rewrite, method)
     if kind_of(rewrite.layout.cls) is Kind.EQUINOX:  # which ran the converters last
         lines = []
-        for declared in rewrite.layout.fields:
-            if declared.field.converts:
-                target = f"{self_name(method)}.{rewrite.name_of(declared)}"
-                lines.append(f"{target} = {_converted(rewrite, declared, target)}")
+        for field in rewrite.layout.fields:
+            if field.converts:
+                target = f"{self_name(method)}.{rewrite.name_of(field)}"
+                lines.append(f"{target} = {_converted(rewrite, field, target)}")
         if lines and any(isinstance(node, ast.Return) for node in ast.walk(method)):
             rewrite.note(method, "no converter runs if __init__ returns early")
         rewrite.editor.after(method, rewrite.editor.body_indent(method), lines)
@@ -128,7 +128,7 @@ def _turn_into_constructor(rewrite: Rewrite, hook: ast.FunctionDef) -> None:
     editor, receiver = rewrite.editor, self_name(hook)
     outer, inner = editor.indent_at(hook.lineno), editor.body_indent(hook)
     head, body = _start(rewrite, receiver, inner.removeprefix(outer))
-    extras = [each.name for each in rewrite.layout.fields if not each.field.stored]
+    extras = [each.name for each in rewrite.layout.fields if not each.stored]
     for parameter, given in zip(hook.args.args[1:], extras, strict=False):
         body += [f"{parameter.arg} = {given}"] * (parameter.arg != given)
     editor.replace_header(hook, f"\n{outer}".join(head))
@@ -152,14 +152,14 @@ def _call_of_parent(rewrite: Rewrite, receiver: str, call: ast.Call | None) -> s
     passed = [ast.unparse(each) for each in call.args] if call else []
     passed = passed[passed[:1] == [receiver] :]
     arguments = []
-    for declared in rewrite.inherited:
-        if name := declared.field.parameter:
-            if not declared.field.stored:
+    for field in rewrite.inherited:
+        if name := field.parameter:
+            if not field.stored:
                 value = passed.pop(0) if passed else name
-            elif declared.field.converts:
+            elif field.converts:
                 value = name
             else:
-                value = f"{receiver}.{rewrite.name_of(declared)}"
+                value = f"{receiver}.{rewrite.name_of(field)}"
             arguments.append(f"{name}={value}")
     return f"super().__init__({', '.join(arguments)})"
 

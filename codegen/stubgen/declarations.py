@@ -1,20 +1,15 @@
 """Finds the statement that declares a field, and what was written in it."""
 
 import ast
-import dataclasses
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import NamedTuple
 
-from extgen.codegen.stubgen.live_annotations import resolve
-from extgen.codegen.stubgen.live_classes import LiveField, library_name
+from extgen.codegen.stubgen.live_classes import library_name
 from extgen.codegen.stubgen.module_source import (
-    ModuleSource,
     argument,
     class_node,
     declared_name,
-    last_name,
-    methods_of,
     source_of,
 )
 from extgen.introspect.kinds import isfunction
@@ -25,88 +20,51 @@ _SPECIFIERS = {
 }
 
 
-@dataclass(frozen=True)
-class Declaration:
-    """A live field beside its source. A node is None where the source has none."""
+class Declaration(NamedTuple):
+    """A field's line and its parts. Each is None where the source has none."""
 
-    field: LiveField
-    source: ModuleSource
-    annotation: Any
     line: ast.AnnAssign | ast.Assign | None = None
-    written: ast.expr | None = None
-    """The annotation as its line spells it."""
+    annotation: ast.expr | None = None
     default: ast.expr | None = None
     factory: ast.expr | None = None
     converter: ast.expr | None = None
     validator: ast.expr | None = None
 
-    @property
-    def name(self) -> str:
-        return self.field.name
 
-    @property
-    def has_default(self) -> bool:
-        """Whether the constructor does without it."""
-        return self.field.default is not dataclasses.MISSING or bool(self.field.factory)
-
-    def methods(self, role: str) -> list[str]:
-        """Those under attrs' `@x.default` or `@x.validator`."""
-        return [
-            name
-            for name, method in methods_of(self.field.owner).items()
-            if f"{self.name}.{role}" in map(ast.unparse, method.decorator_list)
-        ]
-
-
-def declaration_of(field: LiveField) -> Declaration:
-    """Look the field up in the body of the class that declares it."""
-    source, node = source_of(field.owner), class_node(field.owner)
-    lines = [e for e in (node.body if node else ()) if declared_name(e) == field.name]
+def declaration_of(owner: type, name: str) -> Declaration:
+    """Look a field up in the body of the class that declares it."""
+    body = getattr(class_node(owner), "body", [])
+    lines = [each for each in body if declared_name(each) == name]
     if not lines:
-        return Declaration(field, source, resolve(field))
-    line = lines[-1]
-    assert isinstance(line, ast.AnnAssign | ast.Assign)
-    parts = {"written": getattr(line, "annotation", None)}
-    parts |= _parts(source, field, line.value)
-    written = parts["written"]
-    if written and field.name in map(last_name, ast.walk(written)):
-        # In `date: date = None`, Python binds the name first and so records None.
-        field = dataclasses.replace(field, annotation=ast.unparse(written))
-    return Declaration(field, source, resolve(field), line, **parts)
+        return Declaration()
+    line, value = lines[-1], lines[-1].value
+    found = Declaration(line, getattr(line, "annotation", None), value)
+    if isinstance(value, ast.Call) and (called := _called(owner, value)) in _SPECIFIERS:
+        found = Declaration(
+            line,
+            argument(value, "type") or found.annotation,
+            argument(value, "default", 0 if called == "attr.attrib" else None),
+            argument(value, "default_factory") or argument(value, "factory"),
+            argument(value, "converter"),
+            argument(value, "validator"),
+        )
+    match found.default:
+        case ast.Call() as call if _called(owner, call) == "attr.Factory":
+            return found._replace(default=None, factory=argument(call, "factory", 0))
+        case ast.expr() as node if _is_a_field(owner, node):
+            return found._replace(default=None)
+    return found
 
 
-def _parts(
-    source: ModuleSource, field: LiveField, value: ast.expr | None
-) -> dict[str, ast.expr | None]:
-    parts = {"default": value}
-    if isinstance(value, ast.Call):
-        called = library_name(source.value_of(value.func))
-        if called in _SPECIFIERS:
-            is_old = called == "attr.attrib"
-            parts = {
-                "default": argument(value, "default", 0 if is_old else None),
-                "factory": argument(value, "default_factory")
-                or argument(value, "factory"),
-                "converter": argument(value, "converter"),
-                "validator": argument(value, "validator"),
-            }
-            if written := argument(value, "type"):
-                parts["written"] = written
-    default = parts["default"]
-    if isinstance(default, ast.Call):
-        if library_name(source.value_of(default.func)) == "attr.Factory":
-            return parts | {"default": None, "factory": argument(default, "factory", 0)}
-        if _makes_a_field(source, field, default):
-            return parts | {"default": None}
-    return parts | {"default": None} if field.default is dataclasses.MISSING else parts
+def _called(owner: type, call: ast.Call) -> str:
+    return library_name(source_of(owner).value_of(call.func))
 
 
-def _makes_a_field(source: ModuleSource, field: LiveField, call: ast.Call) -> bool:
-    """Whether this is the user's own wrapper of `field(...)`, rather than a default."""
-    called = source.value_of(call.func)
-    if isfunction(called) or library_name(type(called)) == "functools.partial":
+def _is_a_field(owner: type, node: ast.expr) -> bool:
+    """Whether it gives what `field(...)` does, as the user's own wrapper of that would."""
+    source = source_of(owner)
+    value = source.value_of(node.func if isinstance(node, ast.Call) else node)
+    if isinstance(node, ast.Call) and (isfunction(value) or type(value) is partial):
         with suppress(Exception):
-            made = eval(ast.unparse(call), vars(source.module), dict(vars(field.owner)))
-            name = library_name(type(made))
-            return name in ("dataclasses.Field", "attr._CountingAttr")
-    return False
+            value = eval(ast.unparse(node), vars(source.module), dict(vars(owner)))
+    return library_name(type(value)) in ("dataclasses.Field", "attr._CountingAttr")

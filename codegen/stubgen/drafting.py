@@ -9,12 +9,12 @@ from typing import NamedTuple
 from extgen.codegen.parse.source_file import SourceFile
 from extgen.codegen.parse.sources import Sources
 from extgen.codegen.render.pipeline import translate
-from extgen.codegen.stubgen.declarations import Declaration
-from extgen.codegen.stubgen.editing import Editor, first_line, mark_lines, statement_at
+from extgen.codegen.stubgen.editing import Editor, first_line, mark_lines, statements_at
 from extgen.codegen.stubgen.field_lines import can_freeze
 from extgen.codegen.stubgen.holding import Holding, as_given, holding_of
 from extgen.codegen.stubgen.live_annotations import is_array_class, kinds_of, mentioned
 from extgen.codegen.stubgen.live_classes import Kind, kind_of, package_of
+from extgen.codegen.stubgen.live_fields import Field
 from extgen.codegen.stubgen.members import new_names
 from extgen.codegen.stubgen.module_source import Note, is_at_the_top, source_of
 from extgen.codegen.stubgen.obstacles import obstacles
@@ -39,7 +39,7 @@ def draft(classes: list[type], path: Path) -> Draft:
     survey = Survey(Project(_files_beside(home)), known)
     own = [cls for cls in known if cls.__module__ == home and is_at_the_top(cls)]
     fields = [each for cls in own for each in survey.layout(cls).fields]
-    statics = [k for e in fields if e.field.is_leaf is False for k in survey.held_by(e)]
+    statics = [k for e in fields if e.is_leaf is False for k in survey.held_by(e)]
     asked = [cls for cls in classes if cls not in statics] or [*classes]
     survey.records = _with_kin(survey, asked, own)
     holdings: dict[tuple[type, str], Holding] = {}
@@ -49,9 +49,11 @@ def draft(classes: list[type], path: Path) -> Draft:
         rewrites.append(rewrite)
         _note_losses(rewrite)
         for each in layout.fields:
-            holdings[each.field.owner, each.name], doubt = _holding(survey, each)
-            if doubt and each.field.owner is layout.cls:
-                rewrite.note(each.line, f"`{each.name}` is not checked: {doubt}")
+            holdings[each.owner, each.name], doubt = _holding(survey, each)
+            if doubt and each.owner is layout.cls:
+                rewrite.note(
+                    each.written.line, f"`{each.name}` is not checked: {doubt}"
+                )
     _make_imports_absolute(editor)
     text, refusals = _mark_build_errors(stub_text(rewrites), path)
     notes = sorted(editor.notes, key=lambda note: note.line)
@@ -72,7 +74,7 @@ def _files_beside(home: str) -> dict[Path, str]:
 def _with_kin(survey: Survey, classes: list[type], own: list[type]) -> list[type]:
     """With their bases and children, and the classes of their fields that are not static."""
     for cls in classes:
-        fields = [e for e in survey.layout(cls).fields if e.field.is_leaf is not False]
+        fields = [e for e in survey.layout(cls).fields if e.is_leaf is not False]
         held = [kind for each in fields for kind in mentioned(each.annotation)]
         for other in own:
             is_kin = other in cls.__mro__ or cls in other.__mro__ or other in held
@@ -80,22 +82,22 @@ def _with_kin(survey: Survey, classes: list[type], own: list[type]) -> list[type
     return classes
 
 
-def _holding(survey: Survey, declared: Declaration) -> tuple[Holding, str]:
+def _holding(survey: Survey, field: Field) -> tuple[Holding, str]:
     """As in place, but checked also where that converts a value."""
-    field, kinds = declared.field, kinds_of(declared.annotation)
+    kinds = kinds_of(field.annotation)
     if field.name == "batch_size" and kind_of(field.owner) is Kind.TENSORCLASS:
         return Holding.CHECKED, ""
-    is_foreign = field.owner not in survey.records or declared.written is None
-    if is_foreign and not isinstance(declared.annotation, type):
-        return as_given(declared), ""
+    is_foreign = field.owner not in survey.records or field.written.annotation is None
+    if is_foreign and not isinstance(field.annotation, type):
+        return as_given(field), ""
     if kind_of(field.owner) is Kind.EXTENSION_TYPE:  # which converted its values too
         is_value = getattr(kinds[0], "__name__", "") in ("DType", "TensorShape")
         return Holding.STATIC if is_value else Holding.CHECKED, ""
     has_arrays = field.is_leaf is False and any(map(is_array_class, kinds))
-    if has_arrays or can_freeze(declared, survey.records):
+    if has_arrays or can_freeze(field, survey.records):
         return Holding.CHECKED, ""
-    holding, doubt = holding_of(survey, declared, is_wary=False)
-    for kind in filter(kind_of, mentioned(declared.annotation)):
+    holding, doubt = holding_of(survey, field, is_wary=False)
+    for kind in filter(kind_of, mentioned(field.annotation)):
         is_near = package_of(kind) == package_of(field.owner)
         if is_near and kind.__module__ != field.owner.__module__:
             doubt = (
@@ -132,10 +134,8 @@ def _mark_build_errors(text: str, path: Path) -> tuple[str, list[Note]]:
     source = SourceFile(path, text)
     problems: dict[int, list[str]] = {}
     for each in translate(path, Sources({path: text.encode()})).diagnostics:
-        node = statement_at(source.tree.body, each.line if each.path == path else 1)
-        if isinstance(node, ast.ClassDef) and each.line >= node.body[0].lineno:
-            node = statement_at(node.body, each.line)
-        start = first_line(node) if node else 1
+        nodes = statements_at(source.tree, each.line if each.path == path else 1)
+        start = first_line(nodes[-1]) if nodes else 1
         message = f"the build will refuse this: {each.message}; {each.fix}"
         problems.setdefault(start, []).append(message)
     marked: list[str] = []

@@ -30,9 +30,13 @@ def mark_lines(text: str) -> list[str]:
     return [f"# {line}" for line in lines]
 
 
-def statement_at(body: list[ast.stmt], line: int) -> ast.stmt | None:
-    """The statement of a block that is on that line, or else next."""
-    return next((each for each in body if (each.end_lineno or 0) >= line), None)
+def statements_at(tree: ast.Module, line: int) -> list[ast.stmt]:
+    """The statement that is on that line, or else next; and if a class, its member too."""
+    found = [each for each in tree.body if (each.end_lineno or 0) >= line][:1]
+    match found:
+        case [ast.ClassDef(body=body)] if line >= first_line(body[0]):
+            found += [each for each in body if (each.end_lineno or 0) >= line][:1]
+    return found
 
 
 def first_line(node: ast.stmt) -> int:

@@ -4,7 +4,6 @@ import ast
 import typing
 from dataclasses import MISSING
 
-from extgen.codegen.stubgen.declarations import Declaration
 from extgen.codegen.stubgen.holding import Holding
 from extgen.codegen.stubgen.live_annotations import (
     MAPPINGS,
@@ -16,6 +15,7 @@ from extgen.codegen.stubgen.live_annotations import (
     is_tree,
     mentioned,
 )
+from extgen.codegen.stubgen.live_fields import Field
 from extgen.codegen.stubgen.module_source import last_name
 from extgen.codegen.stubgen.rewrite import Rewrite
 
@@ -26,17 +26,17 @@ _CHANGERS = {
 _EMPTY = {"list": "()", "tuple": "()", "deque": "()", "dict": "{}", "OrderedDict": "{}"}
 
 
-def edit_field(rewrite: Rewrite, declared: Declaration) -> None:
+def edit_field(rewrite: Rewrite, field: Field) -> None:
     """Change what has to change in the field's own line."""
-    line, editor = declared.line, rewrite.editor
+    line, editor = field.written.line, rewrite.editor
     assert line is not None
-    annotation, default = _parts(rewrite, declared)
-    if not isinstance(line, ast.AnnAssign) or declared.name in rewrite.renamed:
-        editor.replace(line, _line(rewrite.name_of(declared), annotation, default))
+    annotation, default = _parts(rewrite, field)
+    if not isinstance(line, ast.AnnAssign) or field.name in rewrite.renamed:
+        editor.replace(line, _line(rewrite.name_of(field), annotation, default))
         return
-    if annotation != rewrite.text(declared, line.annotation):
+    if annotation != rewrite.text(field, line.annotation):
         editor.replace(line.annotation, annotation)
-    if line.value is None or default == rewrite.text(declared, line.value):
+    if line.value is None or default == rewrite.text(field, line.value):
         return
     if default is not None:
         editor.replace(line.value, default)
@@ -46,101 +46,95 @@ def edit_field(rewrite: Rewrite, declared: Declaration) -> None:
         editor.replace_span(len(before.rstrip(" \t")), source.span(line)[1], "")
 
 
-def field_line(rewrite: Rewrite, declared: Declaration) -> str:
+def field_line(rewrite: Rewrite, field: Field) -> str:
     """A new line for a field that has none in the class."""
-    return _line(rewrite.name_of(declared), *_parts(rewrite, declared))
+    return _line(rewrite.name_of(field), *_parts(rewrite, field))
 
 
 def _line(name: str, annotation: str, default: str | None) -> str:
     return f"{name}: {annotation}" + (f" = {default}" if default else "")
 
 
-def _parts(rewrite: Rewrite, declared: Declaration) -> tuple[str, str | None]:
-    holding, need = rewrite.holding(declared), rewrite.editor.need
-    annotation = rewrite.given_type(declared)
-    freezes = holding is Holding.CHECKED and can_freeze(
-        declared, rewrite.survey.records
-    )
+def _parts(rewrite: Rewrite, field: Field) -> tuple[str, str | None]:
+    holding, need = rewrite.holding(field), rewrite.editor.need
+    annotation = rewrite.given_type(field)
+    freezes = holding is Holding.CHECKED and can_freeze(field, rewrite.survey.records)
     if freezes:
-        annotation = _frozen_type(rewrite, declared)
+        annotation = _frozen_type(rewrite, field)
     if holding is not Holding.CHECKED:
         marker = need("extgen", holding.value)
         annotation = f"{need('typing', 'Annotated')}[{annotation}, {marker}]"
-    if not keeps_default(rewrite, declared):
-        if declared.has_default and not _is_constructors(declared):
+    if not keeps_default(rewrite, field):
+        if field.has_default and not _is_constructors(field):
             rewrite.note(
-                declared.line, f"`{declared.name}` loses its default; write it in"
+                field.written.line, f"`{field.name}` loses its default; write it in"
             )
         return annotation, None
-    if declared.field.factory is None:
-        return annotation, default_text(rewrite, declared)
+    if field.factory is None:
+        return annotation, default_text(rewrite, field)
     # An empty container that the record makes immutable can be shared.
-    empty = _EMPTY.get(getattr(declared.field.factory, "__name__", ""))
+    empty = _EMPTY.get(getattr(field.factory, "__name__", ""))
     if empty and freezes:
         return annotation, empty
-    return annotation, f"{need('extgen', 'Factory')}({factory_text(rewrite, declared)})"
+    return annotation, f"{need('extgen', 'Factory')}({factory_text(rewrite, field)})"
 
 
-def _is_constructors(declared: Declaration) -> bool:
+def _is_constructors(field: Field) -> bool:
     """A converter's default is what it takes, not what it gives."""
-    return declared.field.converts or declared.field.factory_takes_self
+    return field.converts or field.factory_takes_self
 
 
-def keeps_default(rewrite: Rewrite, declared: Declaration) -> bool:
+def keeps_default(rewrite: Rewrite, field: Field) -> bool:
     """Whether the field's line has a default."""
-    found = default_text(rewrite, declared) or factory_text(rewrite, declared)
-    return found is not None and not _is_constructors(declared)
+    found = default_text(rewrite, field) or factory_text(rewrite, field)
+    return found is not None and not _is_constructors(field)
 
 
-def default_text(rewrite: Rewrite, declared: Declaration) -> str | None:
+def default_text(rewrite: Rewrite, field: Field) -> str | None:
     """The field's default, if it has one that can be written."""
-    value = declared.field.default
+    value = field.default
     if value is MISSING:
         return None
-    text = rewrite.text(declared, declared.default) or rewrite.spelled(value)
+    text = rewrite.text(field, field.written.default) or rewrite.spelled(value)
     # A field would give a number NumPy's dtype, and not TensorFlow's.
-    is_tensor = framework_of_tensor(declared.annotation) == "tensorflow"
-    if (
-        is_tensor
-        and type(value) in PLAIN
-        and rewrite.holding(declared) is Holding.CHECKED
-    ):
+    is_tensor = framework_of_tensor(field.annotation) == "tensorflow"
+    if is_tensor and type(value) in PLAIN and rewrite.holding(field) is Holding.CHECKED:
         return f"{rewrite.editor.need('tensorflow')}.constant({text})"
     return text
 
 
-def factory_text(rewrite: Rewrite, declared: Declaration) -> str | None:
+def factory_text(rewrite: Rewrite, field: Field) -> str | None:
     """The function that makes the field's default, if it has one that can be written."""
-    factory = declared.field.factory
+    factory = field.factory
     return factory and (
-        rewrite.text(declared, declared.factory) or rewrite.spelled(factory)
+        rewrite.text(field, field.written.factory) or rewrite.spelled(factory)
     )
 
 
-def can_freeze(declared: Declaration, records: list[type]) -> bool:
+def can_freeze(field: Field, records: list[type]) -> bool:
     """Whether it declares containers of checked types, and they need not stay as they are."""
-    kinds = mentioned(declared.annotation)
+    kinds = mentioned(field.annotation)
     containers = [kind for kind in kinds if kind in (*SEQUENCES, *MAPPINGS)]
     others = [
         kind for kind in kinds if kind not in (*containers, tuple, typing.Literal)
     ]
     written = [
-        e for e in ast.walk(declared.written or ast.Pass()) if _kind(declared, e)
+        e for e in ast.walk(field.written.annotation or ast.Pass()) if _kind(field, e)
     ]
     return (
         0 < len(containers) <= len(written)  # none is hidden in an alias or in quotes
         and all(is_scalar(k) or is_array_class(k) or k in records for k in others)
-        and not (declared.field.is_leaf or is_tree(declared.annotation))
-        and not _is_used_as_it_is(declared)
+        and not (field.is_leaf or is_tree(field.annotation))
+        and not _is_used_as_it_is(field)
     )
 
 
-def _frozen_type(rewrite: Rewrite, declared: Declaration) -> str:
+def _frozen_type(rewrite: Rewrite, field: Field) -> str:
     """The annotation of a field that `can_freeze`."""
 
     class Freezer(ast.NodeTransformer):
         def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
-            kind = _kind(declared, node)
+            kind = _kind(field, node)
             self.generic_visit(node)
             if kind in SEQUENCES:
                 items = ast.Tuple([node.slice, ast.Constant(...)])
@@ -149,25 +143,24 @@ def _frozen_type(rewrite: Rewrite, declared: Declaration) -> str:
                 node.value = ast.Name(rewrite.editor.need("collections.abc", "Mapping"))
             return node
 
-    assert declared.written is not None
-    return ast.unparse(Freezer().visit(ast.parse(ast.unparse(declared.written))))
+    written = field.written.annotation
+    assert written is not None
+    return ast.unparse(Freezer().visit(ast.parse(ast.unparse(written))))
 
 
-def _kind(declared: Declaration, node: ast.AST) -> type | None:
+def _kind(field: Field, node: ast.AST) -> type | None:
     """The container that a subscript is of."""
-    value = (
-        declared.source.value_of(node.value) if type(node) is ast.Subscript else None
-    )
+    value = field.source.value_of(node.value) if type(node) is ast.Subscript else None
     kind: type | None = typing.get_origin(value) or value
     return kind if kind in (*SEQUENCES, *MAPPINGS) else None
 
 
-def _is_used_as_it_is(declared: Declaration) -> bool:
+def _is_used_as_it_is(field: Field) -> bool:
     """Whether its module changes it in place, or uses it as only a list or a dict can be."""
-    for node in ast.walk(declared.source.tree):
+    for node in ast.walk(field.source.tree):
         parts = list(ast.iter_child_nodes(node))
         if any(
-            isinstance(e, ast.Attribute) and e.attr == declared.name for e in parts
+            isinstance(e, ast.Attribute) and e.attr == field.name for e in parts
         ) and (
             last_name(node) in _CHANGERS
             or last_name(getattr(node, "func", node)) == "isinstance"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from extgen.codegen.base.report import shown
-from extgen.codegen.stubgen.live_classes import LiveField
+from extgen.codegen.stubgen.live_fields import Field
 from extgen.codegen.stubgen.module_source import last_name
 from extgen.codegen.stubgen.origins import Scope, arguments_by_name
 from extgen.codegen.stubgen.value_classes import Opaque, ValueClasses
@@ -55,10 +55,10 @@ class GivenValues:
                 for field, given in self._read(node, scope):
                     self._given[field.owner, field.name].append(given)
 
-    def to(self, field: LiveField) -> list[Given]:
+    def to(self, field: Field) -> list[Given]:
         return self._given.get((field.owner, field.name), [])
 
-    def _read(self, call: ast.Call, scope: Scope) -> Iterator[tuple[LiveField, Given]]:
+    def _read(self, call: ast.Call, scope: Scope) -> Iterator[tuple[Field, Given]]:
         values, name = self._values, last_name(call.func)
         made = values.named(call.func, scope)
         if name in _REPLACERS and call.keywords:
@@ -98,7 +98,7 @@ class GivenValues:
                 yield from _spread(origin.node, rest)
 
     def _describe(
-        self, call: ast.Call, value: ast.expr | None, scope: Scope, field: LiveField
+        self, call: ast.Call, value: ast.expr | None, scope: Scope, field: Field
     ) -> Given:
         values, place = self._values, place_of(call, scope)
         if value is None:

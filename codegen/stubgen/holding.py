@@ -13,7 +13,6 @@ import numpy as np
 
 from extgen.codegen.base.report import shown
 from extgen.codegen.resolve import jaxtyping_arrays
-from extgen.codegen.stubgen.declarations import Declaration
 from extgen.codegen.stubgen.hooks import hook_of, writer_of_constructor
 from extgen.codegen.stubgen.live_annotations import (
     PLAIN,
@@ -30,6 +29,7 @@ from extgen.codegen.stubgen.live_annotations import (
     mentioned,
 )
 from extgen.codegen.stubgen.live_classes import kind_of
+from extgen.codegen.stubgen.live_fields import Field
 from extgen.codegen.stubgen.survey import Survey
 from extgen.codegen.stubgen.value_classes import ARRAY_METHODS, Opaque
 from extgen.runtime.records.record import Record
@@ -51,27 +51,25 @@ class Holding(enum.Enum):
     STATIC = "Static"
 
 
-def as_given(declared: Declaration) -> Holding:
+def as_given(field: Field) -> Holding:
     """What checks nothing, and keeps the field on its side of a tree."""
-    return Holding.STATIC if declared.field.is_leaf is False else Holding.DYNAMIC
+    return Holding.STATIC if field.is_leaf is False else Holding.DYNAMIC
 
 
-def holding_of(
-    survey: Survey, declared: Declaration, is_wary: bool
-) -> tuple[Holding, str]:
+def holding_of(survey: Survey, field: Field, is_wary: bool) -> tuple[Holding, str]:
     """What keeps every value as it was, and why that is no check if it could be one.
 
     Unless it `is_wary`, only evidence against an annotation counts, and not a lack of any.
     """
-    field, annotation = declared.field, declared.annotation
+    annotation = field.annotation
     if isinstance(annotation, Exception):
-        return as_given(declared), ""
+        return as_given(field), ""
     kinds = mentioned(annotation)
-    unknowns = _unknowns(survey, declared) if is_wary else ()
-    doubt = next(chain(_doubts(survey, declared), unknowns), "")
+    unknowns = _unknowns(survey, field) if is_wary else ()
+    doubt = next(chain(_doubts(survey, field), unknowns), "")
     if field.is_leaf is not False and _has_only_array_leaves(survey, annotation):
         return Holding.DYNAMIC if doubt else Holding.CHECKED, doubt
-    if _is_a_leaf(survey, declared):
+    if _is_a_leaf(survey, field):
         return Holding.DYNAMIC, ""
     given = {cls for each in survey.given.to(field) for cls in each.classes}
     if all(kind in (tuple, typing.Literal) or is_scalar(kind) for kind in kinds):
@@ -80,23 +78,23 @@ def holding_of(
         # A number or a tuple that is computed may be an array or a list; text is text.
         hashable = () if {*kinds} & {int, float, bool, tuple} else (Opaque,)
         is_static = all(is_scalar(cls) or cls in hashable for cls in given)
-        is_static &= is_scalar(type(field.default)) or not declared.has_default
+        is_static &= is_scalar(type(field.default)) or not field.has_default
         is_static &= tuple not in kinds
-        return Holding.STATIC if is_static else as_given(declared), doubt
+        return Holding.STATIC if is_static else as_given(field), doubt
     is_static = all(map(_is_value, kinds)) and not doubt
-    return Holding.STATIC if is_static else as_given(declared), ""
+    return Holding.STATIC if is_static else as_given(field), ""
 
 
-def _is_a_leaf(survey: Survey, declared: Declaration) -> bool:
+def _is_a_leaf(survey: Survey, field: Field) -> bool:
     """Of its own class, or of a child that is a tree."""
-    owner = declared.field.owner
+    owner = field.owner
     heirs = [survey.layout(cls) for cls in survey.records if issubclass(cls, owner)]
-    return any(declared.name in (each.leaves or ()) for each in heirs)
+    return any(field.name in (each.leaves or ()) for each in heirs)
 
 
-def _doubts(survey: Survey, declared: Declaration) -> Iterator[str]:
+def _doubts(survey: Survey, field: Field) -> Iterator[str]:
     """The evidence that a check would refuse or convert one of the field's values."""
-    field, annotation = declared.field, declared.annotation
+    annotation = field.annotation
     kinds, given = mentioned(annotation), survey.given.to(field)
     hook = hook_of(field.owner)
     if field.converts or writer_of_constructor(field.owner) or (hook and hook.computes):
@@ -107,7 +105,7 @@ def _doubts(survey: Survey, declared: Declaration) -> Iterator[str]:
     for each in alternatives(annotation):
         if typing.get_origin(each) is tuple and len(typing.get_args(each)) == 1:
             yield "a tuple of one item is commonly written for any number"
-    for cls in _redeclarations(survey, declared):
+    for cls in _redeclarations(survey, field):
         yield f"{cls.__name__} declares it again"
     for each in given:
         for cls in each.classes:
@@ -125,12 +123,12 @@ def _doubts(survey: Survey, declared: Declaration) -> Iterator[str]:
         yield from _contradictions(survey, field.owner)
 
 
-def _unknowns(survey: Survey, declared: Declaration) -> Iterator[str]:
+def _unknowns(survey: Survey, field: Field) -> Iterator[str]:
     """Where the project gives the field what is not shown to pass its check unchanged."""
-    name, kinds = declared.name, {*mentioned(declared.annotation)} - {_NONE}
-    given = survey.given.to(declared.field)
-    dtypes = _dtype_words(kinds, declared.annotation)
-    files = survey.values.files_naming(declared.field.owner)
+    name, kinds = field.name, {*mentioned(field.annotation)} - {_NONE}
+    given = survey.given.to(field)
+    dtypes = _dtype_words(kinds, field.annotation)
+    files = survey.values.files_naming(field.owner)
     # An array or a record that is so in one place is so in all. A number need not be.
     is_shown = not any(map(is_scalar, kinds)) and (
         any({*each.classes} - {Opaque, _NONE} for each in given)
@@ -142,7 +140,7 @@ def _unknowns(survey: Survey, declared: Declaration) -> Iterator[str]:
             yield f"nothing shows that what {each.place} gives it would pass unchanged"
         if dtypes and not any(word in each.text for word in (f".{name}", *dtypes)):
             yield f"{each.place} may give it another dtype"
-    items = declared.field.default if type(declared.field.default) is tuple else ()
+    items = field.default if type(field.default) is tuple else ()
     if not all(_fits_an_item(type(each), kinds) for each in items):
         yield "an item of its default would be converted"
     for file in files if any(map(is_jaxtyping, kinds)) else ():
@@ -155,21 +153,21 @@ def _contradictions(survey: Survey, cls: type) -> Iterator[str]:
     for each in survey.layout(cls).fields:
         kinds = kinds_of(each.annotation)
         is_array = any(map(is_array_class, kinds)) and not is_tree(each.annotation)
-        if is_array and each.field.is_leaf is not False and not each.field.converts:
-            for place, classes, _, replaces, _ in survey.given.to(each.field):
+        if is_array and each.is_leaf is not False and not each.converts:
+            for place, classes, _, replaces, _ in survey.given.to(each):
                 for kind in classes:
                     is_placeholder = replaces and kind is _NONE and _NONE not in kinds
                     if kind in (tuple, list, dict) or kind_of(kind) or is_placeholder:
                         yield f"{place} gives the array `{each.name}` {described(kind)}"
 
 
-def _redeclarations(survey: Survey, declared: Declaration) -> Iterator[type]:
+def _redeclarations(survey: Survey, field: Field) -> Iterator[type]:
     """Its relatives that give it another type, as they may only do to a `Dynamic` field."""
-    owner = declared.field.owner
+    owner = field.owner
     for cls in survey.records:
         if issubclass(cls, owner) or issubclass(owner, cls):
             theirs = {e.name: e.annotation for e in survey.layout(cls).own_fields}
-            if theirs.get(declared.name, declared.annotation) != declared.annotation:
+            if theirs.get(field.name, field.annotation) != field.annotation:
                 yield cls
 
 

@@ -3,7 +3,12 @@
 import ast
 from typing import NamedTuple
 
-from extgen.codegen.stubgen.live_classes import Kind, is_library_base, kind_of
+from extgen.codegen.stubgen.live_classes import (
+    Kind,
+    holder_of,
+    is_library_base,
+    kind_of,
+)
 from extgen.codegen.stubgen.module_source import last_name, methods_of, self_name
 
 HOOKS = ("__post_init__", "__attrs_post_init__")
@@ -29,13 +34,16 @@ def hook_of(cls: type) -> Hook | None:
     # A constructor that the user wrote calls it as a plain method, or not at all.
     if name is None or writer_of_constructor(cls):
         return None
+    # A generated one calls it only if the class that it was generated for has one.
+    if not hasattr(holder_of("__init__", cls), name):
+        return None
     owners = [base for base in cls.__mro__ if name in vars(base)]
     return _first_hook(cls, [b for b in owners if not is_library_base(b)], name)
 
 
 def writer_of_constructor(cls: type) -> type | None:
     """The class whose body holds the `__init__` of this one, unless that is generated."""
-    owner = next(base for base in cls.__mro__ if "__init__" in vars(base))
+    owner = holder_of("__init__", cls)
     return owner if "__init__" in methods_of(owner) else None
 
 

@@ -4,22 +4,23 @@ A class is left as it is on any evidence that it would behave otherwise as a rec
 rest is built and imported on trial, and whatever fails is left too, until nothing does.
 """
 
-import ast
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
 from extgen.codegen.base.stub_paths import output_path
 from extgen.codegen.parse.sources import Sources
-from extgen.codegen.stubgen.editing import Editor, statement_at
-from extgen.codegen.stubgen.holding import as_given, holding_of
+from extgen.codegen.project.projects import Projects
+from extgen.codegen.render.pipeline import translate
+from extgen.codegen.stubgen.editing import Editor, statements_at
+from extgen.codegen.stubgen.holding import Holding, as_given, holding_of
 from extgen.codegen.stubgen.live_classes import kind_of
 from extgen.codegen.stubgen.loading import Loaded
 from extgen.codegen.stubgen.members import new_names
-from extgen.codegen.stubgen.module_source import Note, source_of
+from extgen.codegen.stubgen.module_source import Note, bound_name, source_of
 from extgen.codegen.stubgen.obstacles import obstacles
 from extgen.codegen.stubgen.replacing import Replacement, check_names, stub_path
 from extgen.codegen.stubgen.rewrite import Holdings, Rewrite
@@ -29,26 +30,20 @@ from extgen.codegen.stubgen.trial_import import Failure, Names, import_apart
 
 _HOMES_OF_ADDED_NAMES = ("extgen", "numpy", "typing", "collections.abc")
 
-Builder = Callable[[Path, Sources], bytes]
-"""Gives a stub's module, or raises `BuildError`."""
 
-
-@dataclass
-class Outcome:
+class Outcome(NamedTuple):
     """All that a conversion would do. It has changed no file."""
 
-    replacements: dict[Path, Replacement] = field(default_factory=dict)
-    left: list[Note] = field(default_factory=list)
-    """The classes and files that stay as they are, and why."""
-    unchecked: list[Note] = field(default_factory=list)
-    """The fields whose annotation the project may not keep to."""
+    replacements: dict[Path, Replacement]
+    notes: list[Note]
+    """The fields that are not checked, then the classes and files that stay; and why."""
 
 
 class Planner:
     """Finds what can be converted. Raises `BuildError`."""
 
-    def __init__(self, loaded: Loaded, build: Builder) -> None:
-        self._loaded, self._build = loaded, build
+    def __init__(self, loaded: Loaded) -> None:
+        self._loaded = loaded
         self._paths = {cls: source_of(cls).path for cls in loaded.asked}
         self._survey = Survey(loaded.project, loaded.classes)
         self._left: dict[type, str] = {}
@@ -67,21 +62,21 @@ class Planner:
             yield "no stub generates an __init__.py; move it to a module"
 
     def outcome(self) -> Outcome:
-        while True:
+        known = None
+        while known != self._setbacks:
             self._leave_families()
             self._survey.records = [c for c in self._paths if c not in self._left]
-            known, outcome = self._setbacks, Outcome(left=[*self._loaded.passed_over])
-            outcome.replacements = self._replacements(outcome.unchecked)
-            if outcome.replacements and known == self._setbacks:
-                self._try_importing(outcome.replacements)
-            if known == self._setbacks:
-                break
+            known = self._setbacks
+            holdings, unchecked = self._holdings()
+            replacements = self._replacements(holdings)
+            if replacements and known == self._setbacks:
+                self._try_importing(replacements)
+        left = [*self._loaded.passed_over]
         for cls, reason in self._left.items():
             node = source_of(cls).statement_of(cls.__qualname__.partition(".")[0])
             message = f"{cls.__qualname__} stays as it is: {reason}"
-            line = node.lineno if node else 1
-            outcome.left.append(Note(self._paths[cls], line, message))
-        return outcome
+            left.append(Note(self._paths[cls], node.lineno if node else 1, message))
+        return Outcome(replacements, sorted(unchecked) + sorted(left))
 
     @property
     def _setbacks(self) -> int:
@@ -103,8 +98,8 @@ class Planner:
     def _classes_in(self, path: Path) -> list[type]:
         return [cls for cls in self._survey.records if self._paths[cls] == path]
 
-    def _replacements(self, notes: list[Note]) -> dict[Path, Replacement]:
-        holdings, survey, stubs = self._holdings(notes), self._survey, {}
+    def _replacements(self, holdings: Holdings) -> dict[Path, Replacement]:
+        survey, stubs = self._survey, {}
         for path in dict.fromkeys(self._paths[cls] for cls in survey.records):
             layouts = [survey.layout(cls) for cls in self._classes_in(path)]
             editor = Editor(source := layouts[0].source)
@@ -112,54 +107,48 @@ class Planner:
             text = stub_text(rewrites).replace("\n", source.newline)
             stubs[stub_path(path)] = text.encode(source.encoding)
         check_names(stubs)
-        sources, found = Sources(stubs), {}
+        sources, projects, found = Sources(stubs), Projects({}), {}
         for stub, content in stubs.items():
-            path = output_path(stub)
-            try:
-                generated = self._build(stub, sources)
-            except BuildError as error:
-                for each in error.diagnostics:
-                    if each.path.suffix != ".py":  # the project's settings
-                        raise
-                    self._blame_in_stub(each, stubs, path)
-            else:
+            path, project = output_path(stub), projects.of(stub.parent)
+            if project.diagnostics:
+                raise BuildError(*project.diagnostics)
+            built = translate(stub, sources, project.frameworks, project.line_length)
+            for error in built.diagnostics:
+                self._blame_on_build(error, stub, sources, holdings)
+            if not built.diagnostics:
+                assert built.code is not None
                 names = [cls.__name__ for cls in self._classes_in(path)]
                 original = self._loaded.contents[path]
-                found[path] = Replacement(original, content, generated, names)
+                found[path] = Replacement(original, content, built.code.encode(), names)
         return found
 
-    def _holdings(self, notes: list[Note]) -> Holdings:
-        holdings = {}
+    def _holdings(self) -> tuple[Holdings, list[Note]]:
+        holdings, notes = {}, []
         for cls in self._survey.records:
             for each in self._survey.layout(cls).own_fields:
                 holding, doubt = holding_of(self._survey, each, is_wary=True)
                 if (cls, each.name) in self._loosened:
                     holding, doubt = as_given(each), self._loosened[cls, each.name]
-                if doubt and each.line:
+                if doubt and (line := each.written.line):
                     message = f"{cls.__name__}.{each.name} is not checked: {doubt}"
-                    notes.append(Note(self._paths[cls], each.line.lineno, message))
+                    notes.append(Note(self._paths[cls], line.lineno, message))
                 holdings[cls, each.name] = holding
-        return holdings
+        return holdings, notes
 
-    def _blame_in_stub(
-        self, error: Diagnostic, stubs: dict[Path, bytes], built: Path
+    def _blame_on_build(
+        self, error: Diagnostic, built: Path, sources: Sources, holdings: Holdings
     ) -> None:
         """Loosen the field that the build refuses; or else leave its class, or its file."""
-        path = output_path(error.path) if error.path in stubs else built
-        classes, body = self._classes_in(path), []
-        with suppress(BuildError):
-            body = Sources(stubs).parse(stub_path(path)).tree.body * (
-                error.path in stubs
-            )
-        statement = statement_at(body, error.line)
-        own = [cls for cls in classes if cls.__name__ == getattr(statement, "name", "")]
-        match statement_at(getattr(statement, "body", []), error.line):
-            case ast.AnnAssign(ast.Name(name), annotation) if own and not re.search(
-                r"(Dynamic|Static)_*\]$|ClassVar", ast.unparse(annotation)
-            ):
-                self._loosened[own[0], name] = error.message
-            case _:
-                self._leave(own or classes, f"the build refuses it: {error.message}")
+        classes, names = self._classes_in(output_path(error.path)), []
+        with suppress(BuildError):  # the stub may not parse
+            nodes = statements_at(sources.parse(error.path).tree, error.line)
+            names = [bound_name(each) for each in nodes]
+        own = [cls for cls in classes if [cls.__name__] == names[:1]]
+        if own and holdings.get((own[0], names[-1])) is Holding.CHECKED:
+            self._loosened[own[0], names[-1]] = error.message
+        else:
+            suspects = own or classes or self._classes_in(output_path(built))
+            self._leave(suspects, f"the build refuses it: {error.message}")
 
     def _leave(self, classes: Iterable[type], reason: str) -> None:
         for cls in classes:
@@ -169,12 +158,9 @@ class Planner:
         contents = {path: each.generated for path, each in replacements.items()}
         records = [(cls.__module__, cls.__name__) for cls in self._survey.records]
         failures, names = import_apart(list(self._loaded.names), contents, records)
-        known = self._setbacks
         failures = failures or list(self._changed_names(names))
-        for failure in failures:
-            if known == self._setbacks:  # the later ones may follow from the first
-                self._blame_on_import(failure)
-        if failures and known == self._setbacks:
+        # One is blamed at a time, since the later ones may follow from it.
+        if failures and not any(map(self._blame_on_import, failures)):
             first, path = failures[0], next(iter(replacements))
             message = f"{first.module} would not import as it did: {first.message}"
             fix = "convert fewer files at a time; no file has changed"
@@ -194,19 +180,23 @@ class Planner:
                     givers = [(converted[each], "") for each in homes]
                     yield Failure(module, f"`{name}` would become {now}", givers)
 
-    def _blame_on_import(self, failure: Failure) -> None:
-        """Loosen the field that an error names; or else leave the classes nearest to it."""
+    def _blame_on_import(self, failure: Failure) -> bool:
+        """Loosen the field that an error names; or else leave the classes nearest to it.
+
+        False if it leads to none.
+        """
         classes = self._survey.records
         for cls in classes:
             for each in self._survey.layout(cls).fields:
-                key = each.field.owner, each.name
+                key = each.owner, each.name
                 is_named = re.match(rf"{cls.__name__}\.{each.name}\b", failure.place)
                 if is_named and key not in self._loosened:
                     self._loosened[key] = failure.message
-                    return
+                    return True
         reason = f"{failure.module} would not import as it did: {failure.message}"
         for file, code in reversed(failure.lines):
             named = [cls for cls in classes if cls.__name__ in re.findall(r"\w+", code)]
             if suspects := named or self._classes_in(file):
                 self._leave(suspects, reason)
-                return
+                return True
+        return False

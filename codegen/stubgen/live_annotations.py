@@ -4,7 +4,6 @@ import collections
 import collections.abc as abc
 import dataclasses
 import enum
-import functools
 import re
 import sys
 import types
@@ -13,12 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from extgen.codegen.stubgen.live_classes import (
-    LiveField,
-    fields_of,
-    kind_of,
-    package_of,
-)
+from extgen.codegen.stubgen.live_classes import package_of
 from extgen.codegen.stubgen.module_source import source_of
 from extgen.introspect.annotations import text_of_annotation
 
@@ -33,20 +27,18 @@ class AnyArray:
     """Stands for the class of an array whose framework is not known."""
 
 
-def resolve(field: LiveField) -> Any:
-    """The field's annotation with no quoted parts left, or the error that it raises."""
-    if field.annotation is dataclasses.MISSING:
-        return field.annotation
-    namespace = vars(source_of(field.owner).module)
-    holder = type("Holder", (), {"__annotations__": {"it": field.annotation}})
+def resolve(annotation: Any, owner: type, field: str) -> Any:
+    """A field's annotation with no quoted parts left, or the error that it raises."""
+    if annotation is dataclasses.MISSING:
+        return annotation
+    namespace = vars(source_of(owner).module)
+    holder = type("Holder", (), {"__annotations__": {"it": annotation}})
     # Only the body's classes count, since `date: date = None` binds a name there too.
-    members = {field.owner.__name__: field.owner, **vars(field.owner)}
-    nested = {
-        k: v for k, v in members.items() if isinstance(v, type) and k != field.name
-    }
-    nested |= {p.__name__: p for p in vars(field.owner).get("__type_params__", ())}
-    written = getattr(field.annotation, "__forward_arg__", field.annotation)
-    written = text_of_annotation(field.owner, field.name) or written
+    members = {owner.__name__: owner, **vars(owner)}
+    nested = {k: v for k, v in members.items() if isinstance(v, type) and k != field}
+    nested |= {p.__name__: p for p in vars(owner).get("__type_params__", ())}
+    written = getattr(annotation, "__forward_arg__", annotation)
+    written = text_of_annotation(owner, field) or written
     names = namespace | nested
     while True:
         try:
@@ -109,31 +101,10 @@ def mentioned(annotation: Any) -> list[Any]:
     return found
 
 
-def contents(cls: type) -> list[Any]:
-    """What a class's annotations mention, and those of the classes with fields in that."""
-    found, classes = [], [cls]
-    for each in classes:
-        for field in fields_of(each):
-            inner = mentioned(resolve(field))
-            found += inner
-            classes += [kind for kind in inner if kind_of(kind) and kind not in classes]
-    return found
-
-
-@functools.cache
-def holds_arrays(cls: type) -> bool:
-    """Whether its annotations say that it can."""
-    return any(map(is_array_class, contents(cls)))
-
-
 def is_tree(annotation: Any) -> bool:
     """Whether it is a union of an array and a container, which a check would confuse."""
-    kinds, containers = kinds_of(annotation), (
-        tuple,
-        abc.Iterable,
-        *SEQUENCES,
-        *MAPPINGS,
-    )
+    kinds = kinds_of(annotation)
+    containers = (tuple, abc.Iterable, *SEQUENCES, *MAPPINGS)
     return any(map(is_array_class, kinds)) and any(k in containers for k in kinds)
 
 

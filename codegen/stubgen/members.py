@@ -6,7 +6,12 @@ from types import FunctionType
 
 from extgen.codegen.resolve.fields import GENERATED_MEMBERS, name_problem
 from extgen.codegen.stubgen.live_classes import dropped_bases, library_name
-from extgen.codegen.stubgen.module_source import declared_name, last_name, methods_of
+from extgen.codegen.stubgen.module_source import (
+    bound_name,
+    declared_name,
+    last_name,
+    methods_of,
+)
 from extgen.codegen.stubgen.rewrite import Rewrite
 from extgen.codegen.stubgen.survey import Layout
 
@@ -20,7 +25,7 @@ _OWN = ("self", "cls", "other", "super()", "type(self)")
 
 def new_names(layout: Layout) -> dict[str, str]:
     """For the fields and methods whose own names a record reserves."""
-    stored = [each.name for each in layout.fields if each.field.stored]
+    stored = [each.name for each in layout.fields if each.stored]
     options = {"batchable": False, "by_key": layout.is_by_key}
     own = [base for base in layout.cls.__mro__ if base not in dropped_bases(layout.cls)]
     methods = [name for base in own for name in methods_of(base)]
@@ -46,7 +51,7 @@ def is_needless(rewrite: Rewrite, node: ast.stmt) -> bool:
     name, annotation = declared_name(node), getattr(node, "annotation", node)
     if name == "__slots__" or last_name(annotation) == "KW_ONLY":
         return True
-    is_extra = any(e.name == name and not e.field.stored for e in rewrite.layout.fields)
+    is_extra = any(e.name == name and not e.stored for e in rewrite.layout.fields)
     is_for_checkers = last_name(getattr(node, "test", node)) == "TYPE_CHECKING"
     announces = is_for_checkers and any(map(declared_name, ast.walk(node)))
     is_abstract = name and "AbstractVar" in ast.unparse(annotation)
@@ -55,7 +60,7 @@ def is_needless(rewrite: Rewrite, node: ast.stmt) -> bool:
 
 def edit_member(rewrite: Rewrite, node: ast.stmt) -> None:
     """Tell a constant from a field; and in a draft, keep a method working."""
-    editor, name = rewrite.editor, declared_name(node) or getattr(node, "name", "")
+    editor, name = rewrite.editor, bound_name(node)
     value = vars(rewrite.layout.cls).get(name)
     match node:
         case _ if name.startswith("__") and name.endswith("__"):

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from extgen.codegen.base.report import shown
 from extgen.codegen.stubgen.given_values import ONLY_LOOK, classes_passed, place_of
 from extgen.codegen.stubgen.hooks import HOOKS
-from extgen.codegen.stubgen.live_annotations import contents, holds_arrays
 from extgen.codegen.stubgen.live_classes import Kind, is_library_base, kind_of
+from extgen.codegen.stubgen.live_fields import contents, holds_arrays
 from extgen.codegen.stubgen.module_source import last_name
 from extgen.codegen.stubgen.origins import File, Scope
 from extgen.codegen.stubgen.value_classes import Opaque, ValueClasses
@@ -119,6 +119,8 @@ class Misuses:
                 and "torch" in scope.file.packages
             ):
                 yield self._tuples(item, scope), "gives it to a DataLoader, as a tuple"
+            case ast.Call(ast.Attribute(ast.Name("tuple"), name), [value, *_]):
+                yield self._tuples(value, scope), f"passes it to tuple.{name}"
             case ast.Call():
                 yield from self._in_call(node, scope)
                 yield from self._handed_over(node, scope)

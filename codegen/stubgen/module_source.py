@@ -51,6 +51,11 @@ def declared_name(line: ast.AST) -> str | None:
     return None
 
 
+def bound_name(node: ast.stmt) -> str:
+    """The name that a statement assigns or defines, if any."""
+    return declared_name(node) or getattr(node, "name", "")
+
+
 def self_name(method: ast.FunctionDef) -> str:
     """What a method calls its first parameter."""
     parameters = [*method.args.posonlyargs, *method.args.args]
@@ -81,10 +86,7 @@ class ModuleSource(SourceFile):
 
     def statement_of(self, name: str) -> ast.stmt | None:
         """The last definition or assignment, at the top level, that binds the name."""
-        for node in reversed(self.tree.body):
-            if name in (declared_name(node), getattr(node, "name", None)):
-                return node
-        return None
+        return next((e for e in self.tree.body[::-1] if bound_name(e) == name), None)
 
 
 @cache

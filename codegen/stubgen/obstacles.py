@@ -6,22 +6,19 @@ from typing import NamedTuple
 
 from extgen.codegen.base.report import shown
 from extgen.codegen.stubgen.bases import COMMON_BASES, displaced_bases, is_written
-from extgen.codegen.stubgen.declarations import Declaration
 from extgen.codegen.stubgen.holding import MAPS_TREES, described
 from extgen.codegen.stubgen.hooks import HOOKS, hook_of, writer_of_constructor
-from extgen.codegen.stubgen.live_annotations import (
-    holds_arrays,
-    is_array_class,
-    mentioned,
-)
+from extgen.codegen.stubgen.live_annotations import is_array_class, mentioned
 from extgen.codegen.stubgen.live_classes import (
     Kind,
     dropped_bases,
     has_base,
+    holder_of,
     kind_of,
     lost_class_options,
     package_of,
 )
+from extgen.codegen.stubgen.live_fields import Field, fields_of, holds_arrays
 from extgen.codegen.stubgen.module_source import last_name, methods_of
 from extgen.codegen.stubgen.pytrees import frameworks_among, has_own_flattening
 from extgen.codegen.stubgen.survey import MAKERS, Layout, Survey
@@ -66,16 +63,25 @@ def obstacles(survey: Survey, layout: Layout) -> Iterator[Obstacle]:
     yield from map(Obstacle, _in_the_header(layout))
     yield from _in_the_bases(layout)
     yield from _among_the_members(layout)
-    for declared in layout.own_fields:
-        for text, is_lost in _in_a_field(survey, declared):
-            yield Obstacle(f"`{declared.name}` {text}", declared.line, is_lost)
+    for field in layout.own_fields:
+        for text, is_lost in _in_a_field(survey, field):
+            yield Obstacle(f"`{field.name}` {text}", field.written.line, is_lost)
     # A field that a stub declares again is passed as its parent's was.
     own = {each.name for each in layout.own_fields}
     kin = [survey.layout(base) for base in cls.__mro__ if kind_of(base)]
-    if len({f.field.kw_only for each in kin for f in each.fields if f.name in own}) > 1:
+    if len({f.kw_only for each in kin for f in each.fields if f.name in own}) > 1:
         yield Obstacle("only some of its fields are passed by keyword", is_lost=False)
     yield from _as_a_tree(survey, layout)
     yield from map(Obstacle, survey.misuses.of(cls))
+
+
+def _machinery(layout: Layout) -> set[str]:
+    """The members that a record would call where the class did not, or the reverse."""
+    if kind_of(layout.cls) is Kind.EXTENSION_TYPE:
+        return _MACHINERY
+    if kind_of(layout.cls) is Kind.NAMED_TUPLE:  # `TupleLike` derives others from these
+        return {*_MACHINERY, "__validate__", "__iter__", "__eq__", "__lt__"}
+    return {*_MACHINERY, "__validate__", *(_OF_CHEX if layout.is_by_key else ())}
 
 
 def _in_the_header(layout: Layout) -> Iterator[str]:
@@ -102,7 +108,7 @@ def _in_the_bases(layout: Layout) -> Iterator[Obstacle]:
         if package_of(base) not in (package_of(cls), "collections"):
             text = f"it derives from {package_of(base)}'s {base.__name__}"
             yield Obstacle(text, is_lost=False)
-        for name in sorted(vars(base).keys() & {*_MACHINERY, "__init__"}):
+        for name in sorted(vars(base).keys() & {*_machinery(layout), "__init__"}):
             if is_written(base, name):
                 yield Obstacle(f"its base {base.__name__} has its own {name}")
 
@@ -111,7 +117,7 @@ def _among_the_members(layout: Layout) -> Iterator[Obstacle]:
     cls, methods = layout.cls, methods_of(layout.cls)
     hook = hook_of(cls)
     for name, node in methods.items():
-        if name in _MACHINERY or (layout.is_by_key and name in _OF_CHEX):
+        if name in _machinery(layout):
             yield Obstacle(f"it has its own {name}", node)
         elif name in ("__init__", "__check_init__"):
             yield Obstacle(f"it has its own {name}", node, is_lost=False)
@@ -134,27 +140,34 @@ def _among_the_members(layout: Layout) -> Iterator[Obstacle]:
             for base in cls.__mro__[1:]:
                 if base not in dropped_bases(cls) and name in methods_of(base):
                     yield Obstacle(f"it would inherit {base.__name__}.{name}")
+    for name in ("__init__", "__eq__", "__repr__"):
+        base = holder_of(name, cls)
+        is_generated = kind_of(base) and name not in methods_of(base)
+        if is_generated and len(fields_of(base)) < len(layout.fields):
+            yield Obstacle(f"it has the {name} of {base.__name__}, with fewer fields")
 
 
-def _in_a_field(survey: Survey, declared: Declaration) -> Iterator[tuple[str, bool]]:
-    field = declared.field
+def _in_a_field(survey: Survey, field: Field) -> Iterator[tuple[str, bool]]:
     if not field.stored or field.parameter is None:
         yield "is either no parameter or no attribute", False
+    elif field.parameter != field.name:
+        yield f"is passed as `{field.parameter}`, but to `replace` by its own name", False
     if field.converts:
         yield "has a converter, which `replace` does not run", True
     if field.validates or field.factory_takes_self:
         yield "has a validator, or a default that is computed", False
     if field.lost_options:
         yield f"has options that records lack: {', '.join(field.lost_options)}", True
-    if not isinstance(declared.line, ast.AnnAssign):
+    default = field.written.factory if field.factory else field.written.default
+    if not isinstance(field.written.line, ast.AnnAssign):
         yield "has no annotation", False
-    elif declared.has_default and not (declared.default or declared.factory):
+    elif field.has_default and default is None:
         yield "gets its default from elsewhere than its line", False
-    kinds = mentioned(declared.annotation)
+    kinds = mentioned(field.annotation)
     if field.owner in kinds and (list in kinds or dict in kinds):
         yield "may lead back to its holder, and a record in a cycle cannot be copied", False
     if field.is_leaf is False:
-        for kind in survey.held_by(declared):
+        for kind in survey.held_by(field):
             if is_array_class(kind):
                 yield "is static, but may hold arrays, which are a record's leaves", True
             elif isinstance(kind, type) and not issubclass(kind, Hashable):
@@ -165,7 +178,7 @@ def _as_a_tree(survey: Survey, layout: Layout) -> Iterator[Obstacle]:
     cls, values = layout.cls, survey.values
     is_registered = layout.frameworks and kind_of(cls) in (Kind.DATACLASS, Kind.ATTRS)
     called = [*layout.decorators.values(), *layout.registrations.values()]
-    ours = [each.name for each in layout.fields if each.field.is_leaf]
+    ours = [each.name for each in layout.fields if each.is_leaf]
     if has_own_flattening(cls):
         yield Obstacle("it has a flatten function of its own, which a record has not")
     elif is_registered and "jax.register_dataclass" not in called:
@@ -184,7 +197,7 @@ def _as_a_tree(survey: Survey, layout: Layout) -> Iterator[Obstacle]:
                     f'after extgen.enable("{name}"), and this module does not import it'
                 )
     for each in (e for holder in values.fields for e in survey.layout(holder).fields):
-        holder, is_leaf = each.field.owner.__name__, each.field.is_leaf
+        holder, is_leaf = each.owner.__name__, each.is_leaf
         if is_leaf is False and cls in survey.held_by(each):
             yield Obstacle(f"it is a static value of {holder}")
         elif is_leaf and layout.leaves is None and cls in survey.held_by(each):

@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import cache
 
-from extgen.codegen.stubgen.live_annotations import holds_arrays, mentioned, resolve
-from extgen.codegen.stubgen.live_classes import Kind, LiveField, fields_of, kind_of
+from extgen.codegen.stubgen.live_annotations import mentioned
+from extgen.codegen.stubgen.live_classes import Kind, kind_of
+from extgen.codegen.stubgen.live_fields import Field, fields_of, holds_arrays
 from extgen.runtime.tree.pytree_nodes import JaxNode, TorchNode
 
 _ON_JAX = {"jax", "chex", "distrax", "equinox", "flax", "haiku", "numpyro", "optax"}
@@ -62,8 +63,8 @@ def has_own_flattening(cls: type) -> bool:
     return framework is not None and names is None
 
 
-def _is_text(field: LiveField) -> bool:
-    return all(each in (str, bytes, type(None)) for each in mentioned(resolve(field)))
+def _is_text(field: Field) -> bool:
+    return all(each in (str, bytes, type(None)) for each in mentioned(field.annotation))
 
 
 @dataclasses.dataclass(eq=False)

@@ -1,14 +1,15 @@
 """Replaces modules by their stubs and what those generate, if nothing would be lost."""
 
 import os
-import stat
+import shutil
 import subprocess
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
-from extgen.codegen.stubgen.transaction import Change, change_all
+from extgen.codegen.stubgen.transaction import write_all
 
 
 class Replacement(NamedTuple):
@@ -38,19 +39,22 @@ def replace_modules(
     replacements: Mapping[Path, Replacement], root: Path, force: bool
 ) -> None:
     """Write each stub and its module. Raises `BuildError`, with no file changed."""
-    errors, stubs, modules = [], [], []
+    errors = []
     for path, each in replacements.items():
         if path.read_bytes() != each.original:
             message = "this file changed while it was being converted"
             errors.append(Diagnostic(path, 0, 0, message, "run the command again"))
         elif not force and (error := _unrecoverable(path)):
             errors.append(error)
-        mode = stat.S_IMODE(path.stat().st_mode)
-        stubs.append(Change(stub_path(path), None, each.stub, mode))
-        modules.append(Change(path, each.original, each.generated, mode))
     if errors:
         raise BuildError(*errors)
-    change_all([*stubs, *modules], root)
+    stubs = {stub_path(path): each.stub for path, each in replacements.items()}
+    write_all(
+        stubs | {path: each.generated for path, each in replacements.items()}, root
+    )
+    for path in replacements:
+        with suppress(OSError):  # some mounts have no modes
+            shutil.copymode(path, stub_path(path))
 
 
 def _unrecoverable(path: Path) -> Diagnostic | None:

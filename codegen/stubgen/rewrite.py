@@ -7,10 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from extgen.codegen.stubgen.declarations import Declaration
 from extgen.codegen.stubgen.editing import Editor
 from extgen.codegen.stubgen.holding import Holding
 from extgen.codegen.stubgen.live_annotations import is_scalar
+from extgen.codegen.stubgen.live_fields import Field
 from extgen.codegen.stubgen.survey import Layout, Survey
 
 Holdings = Mapping[tuple[type, str], Holding]
@@ -40,28 +40,28 @@ class Rewrite:
         return node
 
     @property
-    def inherited(self) -> list[Declaration]:
+    def inherited(self) -> list[Field]:
         """The fields of its record's parent."""
         return list(self.survey.layout(self.parent).fields) if self.parent else []
 
     @property
-    def borrowed(self) -> list[Declaration]:
+    def borrowed(self) -> list[Field]:
         """The fields that its stub must declare, though its body does not."""
         names = {each.name for each in self.inherited}
         return [
             each
             for each in self.layout.fields
-            if each.field.stored
+            if each.stored
             and each.name not in names
-            and (each.field.owner is not self.layout.cls or each.line is None)
+            and (each.owner is not self.layout.cls or each.written.line is None)
         ]
 
-    def holding(self, declared: Declaration) -> Holding:
-        return self.holdings[declared.field.owner, declared.name]
+    def holding(self, field: Field) -> Holding:
+        return self.holdings[field.owner, field.name]
 
-    def name_of(self, declared: Declaration) -> str:
+    def name_of(self, field: Field) -> str:
         """The field's name in the stub."""
-        return self.renamed.get(declared.name, declared.name)
+        return self.renamed.get(field.name, field.name)
 
     def note(self, node: ast.stmt | None, text: str) -> None:
         """Note something about one of the class's statements, or else about the class."""
@@ -69,21 +69,21 @@ class Rewrite:
         at = node if node and is_own else self.statement
         self.editor.note(at, f"{self.layout.cls.__qualname__}: {text}")
 
-    def text(self, declared: Declaration, node: ast.expr | None) -> str | None:
+    def text(self, field: Field, node: ast.expr | None) -> str | None:
         """A part of a field's line as it was written, if that was in this module."""
-        if node is None or declared.source is not self.layout.source:
+        if node is None or field.source is not self.layout.source:
             return None
-        text = declared.source.segment(node)
+        text = field.source.segment(node)
         try:
             ast.parse(text, mode="eval")
         except SyntaxError:  # it needs the brackets that it stood in
             return f"({text})"
         return text
 
-    def given_type(self, declared: Declaration) -> str:
+    def given_type(self, field: Field) -> str:
         """The type of a value that is stored as it is given, in the original's words."""
-        annotation = declared.annotation
-        text = self.text(declared, declared.written) if declared.field.stored else None
+        annotation = field.annotation
+        text = self.text(field, field.written.annotation) if field.stored else None
         if text is None and annotation == tuple[int, ...]:
             return str(annotation)
         if text is None and isinstance(annotation, type):

@@ -8,13 +8,18 @@ from extgen.codegen.stubgen.constructor import write_constructor
 from extgen.codegen.stubgen.field_lines import edit_field, field_line, keeps_default
 from extgen.codegen.stubgen.holding import Holding
 from extgen.codegen.stubgen.live_annotations import (
-    contents,
     framework_of_tensor,
     is_array_class,
     is_numpy_scalar,
     kinds_of,
 )
-from extgen.codegen.stubgen.live_classes import Kind, is_library_base, kind_of
+from extgen.codegen.stubgen.live_classes import (
+    Kind,
+    holder_of,
+    is_library_base,
+    kind_of,
+)
+from extgen.codegen.stubgen.live_fields import contents
 from extgen.codegen.stubgen.members import edit_member, edit_references, is_needless
 from extgen.codegen.stubgen.module_source import head_of, last_name, methods_of
 from extgen.codegen.stubgen.obstacles import HARMLESS
@@ -57,7 +62,7 @@ def _convert(rewrite: Rewrite) -> None:
     name = f"{node.name}[{parameters}]" if parameters else node.name
     editor.replace_header(node, f"class {name}({arguments}):")
     editor.at_start(node, fields)
-    lines = {each.line: each for each in layout.own_fields if each.field.stored}
+    lines = {each.written.line: each for each in layout.own_fields if each.stored}
     needless = [each for each in node.body if is_needless(rewrite, each)]
     for each in node.body:
         if each in needless:
@@ -118,17 +123,19 @@ def _is_kw_only(rewrite: Rewrite, cls: type | None) -> bool:
     if cls is None:
         return False
     layout = rewrite.survey.layout(cls)
-    stored = [each for each in layout.fields if each.field.stored]
-    optional = [keeps_default(rewrite, e) for e in stored if not e.field.kw_only]
+    stored = [each for each in layout.fields if each.stored]
+    optional = [keeps_default(rewrite, e) for e in stored if not e.kw_only]
     if optional != sorted(optional):  # this lifts the rule that defaults come last
         return True
-    own = [each.field.kw_only for each in layout.own_fields if each.field.stored]
+    own = [each.kw_only for each in layout.own_fields if each.stored]
     return any(own) if own else _is_kw_only(rewrite, rewrite.survey.parent(cls))
 
 
 def _needs_a_hash(rewrite: Rewrite, cls: type | None) -> bool:
     """Whether instances had a hash, which their record would lack."""
-    if cls is None or cls.__hash__ is None or "__hash__" in methods_of(cls):
+    if cls is None or cls.__hash__ is None:
+        return False
+    if "__hash__" in methods_of(holder_of("__hash__", cls)):
         return False
     fields = rewrite.survey.layout(cls).fields
     for kinds in (kinds_of(each.annotation) for each in fields):
@@ -140,7 +147,7 @@ def _needs_a_hash(rewrite: Rewrite, cls: type | None) -> bool:
     kinds = contents(cls)
     inner = [rewrite.survey.layout(k) for k in kinds if k in rewrite.survey.records]
     held = [*fields, *(each for layout in inner for each in layout.fields)]
-    holdings = [rewrite.holding(each) for each in held if each.field.stored]
+    holdings = [rewrite.holding(each) for each in held if each.stored]
     return Holding.DYNAMIC in holdings or any(map(is_array_class, kinds))
 
 

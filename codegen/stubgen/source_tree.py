@@ -9,6 +9,7 @@ from pathlib import Path
 
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
 from extgen.codegen.base.stub_paths import is_stub_path, output_path
+from extgen.codegen.project.discovery import NEVER_SOURCE, may_hold_source
 from extgen.codegen.project.projects import folders_upwards, is_repository
 from extgen.codegen.render import header
 
@@ -63,15 +64,11 @@ def source_tree(paths: Sequence[Path]) -> SourceTree:
 def _python_files(top: Path) -> list[Path]:
     found = []
     for folder, folders, names in os.walk(top):
-        folders[:] = [
-            name
-            for name in folders
-            if not name.startswith(".")
-            and name not in ("site-packages", "node_modules")
-            and not Path(folder, name, "pyvenv.cfg").exists()
-            and not (name == "build" and not Path(folder, name, "__init__.py").exists())
-        ]
-        found += [Path(folder, name) for name in names if name.endswith(".py")]
+        if Path(folder) == top or may_hold_source(Path(folder), {*folders, *names}):
+            found += [Path(folder, name) for name in names if name.endswith(".py")]
+            folders[:] = [e for e in folders if e[0] != "." and e not in NEVER_SOURCE]
+        else:
+            folders.clear()
     return sorted(each for each in found if not each.is_symlink())
 
 

@@ -6,16 +6,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from extgen.codegen.stubgen.declarations import Declaration, declaration_of
 from extgen.codegen.stubgen.given_values import GivenValues
-from extgen.codegen.stubgen.live_annotations import contents, mentioned
-from extgen.codegen.stubgen.live_classes import (
-    Kind,
-    LiveField,
-    fields_of,
-    kind_of,
-    library_name,
-)
+from extgen.codegen.stubgen.live_annotations import mentioned
+from extgen.codegen.stubgen.live_classes import Kind, kind_of, library_name
+from extgen.codegen.stubgen.live_fields import Field, contents, fields_of
 from extgen.codegen.stubgen.misuses import Misuses
 from extgen.codegen.stubgen.module_source import (
     ModuleSource,
@@ -44,7 +38,7 @@ class Layout:
     """What one class is made of."""
 
     cls: type
-    fields: list[Declaration]
+    fields: list[Field]
     """All of them, in the original's order."""
     frameworks: set[str]
     leaves: list[str] | None
@@ -64,9 +58,9 @@ class Layout:
         return kind_of(self.cls) is Kind.CHEX and issubclass(self.cls, Mapping)
 
     @property
-    def own_fields(self) -> list[Declaration]:
+    def own_fields(self) -> list[Field]:
         """Those that its own body declares."""
-        return [each for each in self.fields if each.field.owner is self.cls]
+        return [each for each in self.fields if each.owner is self.cls]
 
     @property
     def decorators(self) -> dict[ast.expr, str]:
@@ -101,7 +95,7 @@ class Survey:
         self.given = GivenValues(self.values)
         self.misuses = Misuses(self.values)
         self.records: list[type] = []
-        self._held: dict[LiveField, list[Any]] = {}
+        self._held: dict[Field, list[Any]] = {}
         self._layouts: dict[type, Layout] = {}
 
     def layout(self, cls: type) -> Layout:
@@ -110,17 +104,16 @@ class Survey:
             loaded = frameworks_among(self.values.project.loaded_with(cls.__module__))
             frameworks = frameworks_of(cls, loaded)
             leaves = leaf_names(cls, frameworks)
-            fields = [declaration_of(_on_its_side(f, leaves)) for f in fields_of(cls)]
+            fields = [_on_its_side(f, leaves) for f in fields_of(cls)]
             self._layouts[cls] = Layout(cls, fields, frameworks, leaves)
         return self._layouts[cls]
 
-    def held_by(self, declared: Declaration) -> list[Any]:
+    def held_by(self, field: Field) -> list[Any]:
         """The classes that a field may hold: by its annotation, its default and its uses."""
-        field = declared.field
         if field not in self._held:
             given = [cls for each in self.given.to(field) for cls in each.classes]
             default = field.factory or type(field.default)
-            kinds: list[Any] = [*mentioned(declared.annotation), *given, default]
+            kinds: list[Any] = [*mentioned(field.annotation), *given, default]
             inner = filter(kind_of, kinds) if field.is_leaf is False else ()
             self._held[field] = [*kinds, *(k for cls in inner for k in contents(cls))]
         return self._held[field]
@@ -130,7 +123,7 @@ class Survey:
         return next((b for b in reversed(cls.__bases__) if b in self.records), None)
 
 
-def _on_its_side(field: LiveField, leaves: list[str] | None) -> LiveField:
+def _on_its_side(field: Field, leaves: list[str] | None) -> Field:
     if leaves is None or not field.stored:
         return replace(field, is_leaf=False if field.is_leaf is False else None)
     return replace(field, is_leaf=field.name in leaves)

@@ -5,6 +5,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
+from extgen.codegen.base.diagnostics import CommandError
 from extgen.codegen.stubgen.live_classes import kind_of
 from extgen.codegen.stubgen.module_source import is_at_the_top
 from extgen.codegen.stubgen.trial_import import import_all
@@ -14,33 +15,29 @@ from extgen.runtime.base.suggestions import nearest
 _KINDS = "dataclass, NamedTuple, attrs or ExtensionType class"
 
 
-class TargetError(Exception):
-    """The target cannot be imported, or holds nothing to convert."""
-
-
 def find_target(text: str) -> list[type]:
     """The classes that it names, all of one module. It is imported, as by `python -m`."""
     module_name, colon, class_path = text.partition(":")
     if not all(part.isidentifier() for part in module_name.split(".")) or (
         module_name.endswith(".py") and os.path.isfile(module_name)
     ):
-        raise TargetError(
+        raise CommandError(
             f"{module_name!r} is not a module's name; write it as you would import "
             "it, such as pkg.module:Class"
         )
     module = _import(module_name)
     found = [_find_class(module, class_path)] if colon else _classes_of(module)
     if not found:
-        raise TargetError(f"{module_name} defines no {_KINDS}")
+        raise CommandError(f"{module_name} defines no {_KINDS}")
     classes = tuple(filter(is_at_the_top, found))
     homes = sorted({cls.__module__ for cls in classes})
     if not homes:
-        raise TargetError(
+        raise CommandError(
             f"no statement at the top level of a Python file makes {found[0].__name__}, "
             "and a stub class must stand there; move it"
         )
     if module_name not in homes and len(homes) > 1:
-        raise TargetError(
+        raise CommandError(
             f"a stub is made from one module, and the classes of {module_name} are in "
             f"{', '.join(homes)}; name one, or convert them all with --in-place"
         )
@@ -54,7 +51,7 @@ def _import(name: str) -> ModuleType:
     for failure in import_all([name])[0]:
         is_missing = not failure.at and "No module named" in failure.message
         hint = "; run the command from a folder where Python can import it" * is_missing
-        raise TargetError(f"cannot import {name}: {failure.message}{failure.at}{hint}")
+        raise CommandError(f"cannot import {name}: {failure.message}{failure.at}{hint}")
     return sys.modules[name]
 
 
@@ -65,10 +62,10 @@ def _find_class(module: ModuleType, path: str) -> type:
             names = [cls.__name__ for cls in _classes_of(module)]
             guess = nearest(name, names) or " or ".join(names)
             hint = f"; did you mean {guess}?" if guess else ""
-            raise TargetError(f"{module.__name__} has no class {path!r}{hint}")
+            raise CommandError(f"{module.__name__} has no class {path!r}{hint}")
         found = unwrap(getattr(found, name))[1]
     if kind_of(found) is None:
-        raise TargetError(f"{module.__name__}:{path} is not a {_KINDS}")
+        raise CommandError(f"{module.__name__}:{path} is not a {_KINDS}")
     assert isinstance(found, type)
     return found
 

@@ -9,10 +9,9 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from extgen.codegen.base.diagnostics import BuildError
 from extgen.codegen.base.report import os_failure
@@ -21,28 +20,15 @@ from extgen.storage.partial_files import partial_file
 
 JOURNAL = ".extgen-undo.json"
 UNDONE = "extgen: a conversion was cut off, and its files are back as they were"
+_ANY_BYTES = "latin-1"  # a way for JSON to hold them, in which source stays readable
 
 
-class Change(NamedTuple):
-    """A file's content before, which is None for a new file, and after."""
-
-    path: Path
-    old: bytes | None
-    new: bytes
-    mode: int
-
-
-def change_all(changes: Sequence[Change], root: Path) -> None:
-    """Make the changes, with the journal in `root`. Raises `BuildError`."""
-    # Latin-1 is a way for JSON to hold any bytes, in which source stays readable.
-    entries = [
-        (
-            os.path.relpath(path, root),
-            old and old.decode("latin-1"),
-            new.decode("latin-1"),
-        )
-        for path, old, new, _ in changes
-    ]
+def write_all(contents: Mapping[Path, bytes], root: Path) -> None:
+    """Write the files, with the journal in `root`. Raises `BuildError`."""
+    entries = []
+    for path, new in contents.items():
+        old = path.read_bytes().decode(_ANY_BYTES) if path.exists() else None
+        entries.append((os.path.relpath(path, root), old, new.decode(_ANY_BYTES)))
     command = [sys.executable, "-BPm", __name__, root]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, start_new_session=True, **pipes) as watcher:  # type: ignore[call-overload]
@@ -50,11 +36,8 @@ def change_all(changes: Sequence[Change], root: Path) -> None:
         path = root / JOURNAL
         try:
             _write(path, json.dumps(entries).encode())
-            for path, old, new, mode in changes:
+            for path, new in contents.items():
                 _write(path, new)
-                if old is None:
-                    with suppress(OSError):  # some mounts have no modes
-                        path.chmod(mode)
             (root / JOURNAL).unlink()
         except OSError as error:
             undo(root)
@@ -73,11 +56,11 @@ def undo(root: Path) -> bool:
     for name, old, new in reversed(json.loads(journal.read_bytes())):
         path = root / name
         _remove_partial(path)
-        if path.is_file() and path.read_bytes() == new.encode("latin-1"):
+        if path.is_file() and path.read_bytes() == new.encode(_ANY_BYTES):
             if old is None:
                 path.unlink()
             else:
-                _write(path, old.encode("latin-1"))
+                _write(path, old.encode(_ANY_BYTES))
     journal.unlink()
     return True
 

@@ -1,8 +1,6 @@
 """Imports modules in a process of its own, with some files' text replaced."""
 
 import importlib
-import importlib.abc
-import importlib.util
 import linecache
 import pickle
 import subprocess
@@ -10,11 +8,12 @@ import sys
 import traceback
 from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
-from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.machinery import SourceFileLoader
+from importlib.util import decode_source
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from extgen import FieldTypeError, ShapeError, fields
 
@@ -103,28 +102,16 @@ def serve(exchange: str) -> None:
     """The other process's half of `import_apart`."""
     sys.path[:], modules, contents, records = pickle.loads(Path(exchange).read_bytes())
     for path, data in contents.items():  # for code that reads its own source
-        lines = importlib.util.decode_source(data).splitlines(keepends=True)
+        lines = decode_source(data).splitlines(keepends=True)
         linecache.cache[str(path)] = (len(data), None, lines, str(path))
-    sys.meta_path.insert(0, _Finder(contents))
+    from_disk = SourceFileLoader.get_code
+
+    def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
+        path = Path(loader.path).resolve()
+        if path not in contents:
+            return from_disk(loader, name)
+        return loader.source_to_code(contents[path], str(path))
+
+    # In the class itself, since a package's own import hook would outrank one of ours.
+    SourceFileLoader.get_code = get_code  # type: ignore[assignment,method-assign]
     Path(exchange).write_bytes(pickle.dumps(import_all(modules, records)))
-
-
-class _Loader(SourceFileLoader):
-    content: bytes
-
-    def get_code(self, fullname: str) -> CodeType:
-        return compile(self.content, self.path, "exec", dont_inherit=True)
-
-
-class _Finder(importlib.abc.MetaPathFinder):
-    def __init__(self, contents: Mapping[Path, bytes]) -> None:
-        self._contents = contents
-
-    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path)
-        file = Path((spec and spec.origin) or "").resolve()
-        if spec is None or file not in self._contents:
-            return None
-        spec.loader = loader = _Loader(name, str(file))
-        loader.content = self._contents[file]
-        return spec

@@ -4,10 +4,10 @@ import ast
 from collections.abc import Iterator
 
 from extgen.codegen.stubgen.constructor import operand
-from extgen.codegen.stubgen.declarations import Declaration
 from extgen.codegen.stubgen.hooks import calls_of_inherited_hook, hook_of
 from extgen.codegen.stubgen.live_annotations import kinds_of
 from extgen.codegen.stubgen.live_classes import Kind, kind_of
+from extgen.codegen.stubgen.live_fields import Field
 from extgen.codegen.stubgen.module_source import last_name, methods_of, self_name
 from extgen.codegen.stubgen.rewrite import Rewrite
 
@@ -22,9 +22,9 @@ def write_validate(rewrite: Rewrite, indent: str) -> list[str]:
     receiver = self_name(method) if method else "self"
     lines = [
         line
-        for declared in (*rewrite.borrowed, *rewrite.layout.own_fields)
-        if declared.field.validates
-        for line in _checks(rewrite, declared, receiver)
+        for field in (*rewrite.borrowed, *rewrite.layout.own_fields)
+        if field.validates
+        for line in _checks(rewrite, field, receiver)
     ]
     if kind_of(cls) is Kind.EQUINOX and _CHECK in vars(cls):
         # Not `self`'s, since equinox ran that of each class in turn.
@@ -32,7 +32,7 @@ def write_validate(rewrite: Rewrite, indent: str) -> list[str]:
     if (lines or method) and (
         (only_checks and method is None)
         or hasattr(rewrite.parent, _CHECK)
-        or any(each.field.validates for each in rewrite.inherited)
+        or any(each.validates for each in rewrite.inherited)
     ):
         lines.insert(0, "super().__validate__()")
     if hook and hook.owner not in (cls, *getattr(rewrite.parent, "__mro__", ())):
@@ -51,17 +51,17 @@ def write_validate(rewrite: Rewrite, indent: str) -> list[str]:
     return []
 
 
-def _checks(rewrite: Rewrite, declared: Declaration, receiver: str) -> Iterator[str]:
-    name, given = rewrite.name_of(declared), declared.validator
-    functions = [f"{receiver}.{method}(" for method in declared.methods("validator")]
+def _checks(rewrite: Rewrite, field: Field, receiver: str) -> Iterator[str]:
+    name, given = rewrite.name_of(field), field.written.validator
+    functions = [f"{receiver}.{method}(" for method in field.methods("validator")]
     if given is None and not functions:
-        rewrite.note(declared.line, f"`{name}` loses its validator; write it in")
+        rewrite.note(field.written.line, f"`{name}` loses its validator; write it in")
     for node in reversed(getattr(given, "elts", [given] if given else [])):
         is_implied = False
         if isinstance(node, ast.Call) and last_name(node.func) == "instance_of":
-            tested = [*map(declared.source.value_of, node.args)]
-            is_implied = tested == kinds_of(declared.annotation)
-        if not is_implied and (text := rewrite.text(declared, node)):
+            tested = [*map(field.source.value_of, node.args)]
+            is_implied = tested == kinds_of(field.annotation)
+        if not is_implied and (text := rewrite.text(field, node)):
             functions.insert(0, f"{operand(text)}({receiver}, ")
     if functions:
         # Of the attribute that attrs passes, validators read the name.

@@ -19,7 +19,7 @@ from extgen.codegen.stubgen.live_annotations import (
     is_numpy_scalar,
     kinds_of,
 )
-from extgen.codegen.stubgen.live_classes import fields_of
+from extgen.codegen.stubgen.live_fields import fields_of
 from extgen.codegen.stubgen.module_source import UNKNOWN, head_of, last_name
 from extgen.codegen.stubgen.origins import File, Origin, Project, Scope, is_parameter
 

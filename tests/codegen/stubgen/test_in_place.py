@@ -361,3 +361,41 @@ def test_a_later_run_still_sees_what_a_record_holds(migration):
     )
     assert migration.run("build")[0] == 0
     assert migration.in_place()[0].endswith("it is a static value of State")
+
+
+def test_an_environment_in_the_project_is_no_part_of_it(package):
+    package.write("", "env/conda-meta/history")
+    package.write(TREE, "env/lib/python3.11/copied.py")
+    status, errors = package.run("stub", "--in-place", "--diff", ".")
+    assert status == 0 and "tree.py" in errors and "copied.py" not in errors
+
+
+def test_the_trial_sees_past_a_packages_own_import_hook(migration):
+    migration.write(
+        """
+        import sys
+        from importlib.machinery import PathFinder
+
+        sys.meta_path.insert(0, PathFinder)
+        from . import box
+        del sys.meta_path[0]
+        """,
+        "{old}/__init__.py",
+    )
+    migration.write(TREE + 'eval("vars(Box(1))")', "{old}/box.py")
+    assert "would not import as it did" in migration.in_place()[0]
+
+
+def test_a_child_keeps_the_hash_that_its_parent_wrote(migration):
+    migration.in_place("""
+        from dataclasses import dataclass
+
+        @dataclass
+        class Parent:
+            items: list
+            def __hash__(self): return 7
+
+        class Child(Parent): ...
+    """)
+    child = migration.before_and_after()[1].Child([])
+    assert isinstance(child, extgen.Record) and hash(child) == 7

@@ -18,6 +18,7 @@ class Mixin:
 CLASS = "@dataclass\nclass Box:\n    x: int = 0\n"
 FROZEN = CLASS.replace("dataclass", "dataclass(frozen=True)")
 TUPLE = "class Box(NamedTuple):\n    x: int\n"
+BASE = "@dataclass\nclass Base:\n    x: int\n"
 TEXT = TUPLE.replace("int", "str")
 
 LOSSES = [
@@ -34,6 +35,16 @@ LOSSES = [
     (CLASS + "    def __new__(cls, x): ...", "its own __new__"),
     (CLASS + "    def __post_init__(self): self.x += 1", "more than check"),
     (CLASS + "    __post_init__ = register", "only where it is called"),
+    (CLASS + "    def __validate__(self): ...", "its own __validate__"),
+    (TUPLE + "    def __iter__(self): yield 2", "its own __iter__"),
+    (TUPLE + "    def __lt__(self, other): ...", "its own __lt__"),
+    (TUPLE + "    def __eq__(self, other): ...", "its own __eq__"),
+    ("@attrs.define(unsafe_hash=False)\nclass Box: x: int", "hashes by identity"),
+    (TUPLE + "    def f(self): return tuple.__len__(self)", "to tuple.__len__"),
+    (BASE + "class Box(Base):\n    def __post_init__(self): ...", "where it is called"),
+    (BASE + "@dataclass(eq=False)\nclass Box(Base): y: int", "the __eq__ of Base"),
+    (BASE + "@dataclass(repr=False)\nclass Box(Base): y: int", "the __repr__ of Base"),
+    (BASE + "@dataclass(init=False)\nclass Box(Base): y: int", "the __init__ of Base"),
     (CLASS + "    def f(self): self.x, y = 1, 2", "assigns its `x`"),
     (CLASS + "    def f(self): setattr(self, 'x', 1)", "changes it with setattr"),
     (CLASS + "    def f(self): new = replace(self); new.x = 2", "assigns its `x`"),
@@ -83,6 +94,8 @@ ONLY_IN_PLACE = [
         "its subclass Sub is not",
     ),
     (CLASS + "    y: int = field(default=0, kw_only=True)", "only some of its fields"),
+    (f"Y = field(default=1)\n{CLASS}    y: int = Y", "its default from elsewhere"),
+    ("@attrs.frozen\nclass Box: x: int = attrs.field(alias='n')", "is passed as `n`"),
     (CLASS + "    y: InitVar[int] = 0", "no parameter or no attribute"),
     (CLASS + "    near: 'list[Box]' = field(default_factory=list)", "in a cycle"),
     (CLASS + "    validate: bool = True", "a member called `validate`"),
@@ -95,8 +108,8 @@ ONLY_IN_PLACE = [
 
 @pytest.mark.parametrize(("code", "reason"), LOSSES + ONLY_IN_PLACE)
 def test_in_place_it_stays(migration, code, reason):
-    first, *_, last = migration.in_place(BOX.format(code))
-    assert "Box stays as it is: " in first and reason in first
+    *left, last = migration.in_place(BOX.format(code))
+    assert reason in next(each for each in left if "Box stays as it is: " in each)
     assert (last, migration.read("{old}.py")) == (
         "nothing to convert",
         BOX.format(code),

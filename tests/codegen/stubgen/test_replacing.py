@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from extgen.codegen.stubgen import transaction
-from extgen.codegen.stubgen.transaction import JOURNAL, UNDONE, Change
+from extgen.codegen.stubgen.transaction import JOURNAL, UNDONE
 from tests.codegen.workspace import EXTGEN
 
 MODULE = "import dataclasses\n@dataclasses.dataclass\nclass Box:\n    x: int\n"
@@ -122,13 +122,9 @@ def test_a_run_that_is_cut_off(pack, way):
 
 def test_a_file_that_cannot_be_written_undoes_the_rest(workspace):
     old = workspace.write("old.py", b"\xe9")
-    changes = [
-        Change(workspace / "new.py", None, b"a", 0o644),
-        Change(old, b"\xe9", b"b", 0o644),
-        Change(workspace / "absent" / "c.py", None, b"c", 0o644),
-    ]
+    changes = {workspace / "new.py": b"a", old: b"b", workspace / "absent/c.py": b"c"}
     with pytest.raises(transaction.BuildError, match="no file has changed"):
-        transaction.change_all(changes, workspace.root)
+        transaction.write_all(changes, workspace.root)
     assert contents(workspace) == {"old.py": b"\xe9"}
 
 
