@@ -82,9 +82,7 @@ else:
             )
         if name in FOR_GENERATED_CODE:
             return globals().setdefault(name, FOR_GENERATED_CODE[name]())
-        if name[
-            0
-        ].isupper():  # a class reads its field table on first use, not at import
+        if name[0].isupper():  # a field table is read on first use, not at import
             from extgen.runtime.fields import field_types
 
             return globals().setdefault(name, getattr(field_types, name))

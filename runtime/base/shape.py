@@ -103,15 +103,6 @@ def shapes_compatible(a: Sequence[Any] | None, b: Sequence[Any] | None) -> bool:
     )
 
 
-def shape_is_subtype(a: Sequence[Any] | None, b: Sequence[Any] | None) -> bool:
-    """Whether every array of shape `a` has shape `b`."""
-    if a is None or b is None:
-        return b is None
-    return len(a) == len(b) and all(
-        y is None or x == y for x, y in zip(a, b, strict=True)
-    )
-
-
 def common_shape(a: Sequence[Any] | None, b: Sequence[Any] | None) -> PartialShape:
     """The most specific shape of which both are subtypes."""
     if a is None or b is None or len(a) != len(b):

@@ -129,9 +129,9 @@ class Nested(OfClass, Shaped):
             return None
         if not batchable and self.shape is None:
             return Shortcut()
-        schema = value._schema_  # type: ignore[attr-defined]
-        for name, slot, form in schema.slots:  # the first array fixes its batch shape
-            if isinstance(kind := schema.fields[name], Array) and kind.has_rank:
+        table = value._schema_.table  # type: ignore[attr-defined]
+        for name, slot, form in table.slots:  # the first array fixes its batch shape
+            if isinstance(kind := table.fields[name], Array) and kind.has_rank:
                 return Shortcut(facts=(f"type({{}}.{slot})", f"{{}}.{slot}.shape"))
             if form != "static":
                 break

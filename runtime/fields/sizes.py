@@ -108,6 +108,10 @@ class BoundSizes:
         if self.equations:
             self._check_equations()
 
+    def batch_shape(self) -> Any:
+        """The batch shape, or `()` if no field has fixed one."""
+        return self.bound[BATCH][0] if BATCH in self.bound else ()
+
     def sizes(self) -> dict[str, Any]:
         """The size of each name that has one."""
         return {**self.foreseen, **{n: pair[0] for n, pair in self.bound.items()}}

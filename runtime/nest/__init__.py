@@ -1,1 +1,1 @@
-"""Flattens, compares and maps over trees. It may import `convert` and below."""
+"""Flattens, compares and maps over trees. It may import `records` and below."""

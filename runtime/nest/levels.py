@@ -4,8 +4,8 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from extgen.runtime.nest.leafless import as_records, leafless_spec
-from extgen.runtime.nest.record_containers import RecordContainer
+from extgen.runtime.nest.leafless import as_records
+from extgen.runtime.nest.record_containers import RecordContainer, SpecContainer
 from extgen.runtime.tree.forms import Form, has_items, item_forms
 from extgen.runtime.tree.nodes import Node, flatten_node, is_node, unflatten_node
 from extgen.runtime.tree.paths import FieldName
@@ -15,9 +15,8 @@ from extgen.runtime.tree.record_spec import (
     is_array_spec,
     open_specs,
     spec_fields,
-    spec_from_components,
 )
-from extgen.runtime.tree.structure import of_node
+from extgen.runtime.tree.structure import split_node
 from extgen.runtime.tree.table import TREES, ContainerTable
 
 
@@ -92,11 +91,9 @@ def _spec_level(spec: NodeSpec[Any]) -> Level:
     level = _node_level(spec.from_components(spec.component_specs))
 
     def rebuild(children: list[Any]) -> Any:
-        leaves, static = flatten_node(level.rebuild([*map(open_specs, children)]))
-        if not leaves:
-            return leafless_spec(of_node(spec.value_type, static, 0))
+        leaves, structure = split_node(level.rebuild([*map(open_specs, children)]))
         if all(map(is_array_spec, leaves)):
-            return spec_from_components(spec.value_type, static, leaves)
+            return SpecContainer().join(type(spec), structure, leaves)
         return level.rebuild(as_records(children))
 
     fields = spec_fields(spec) if isinstance(spec, RecordSpec) else {}

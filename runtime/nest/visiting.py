@@ -6,7 +6,7 @@ from typing import Any
 from extgen.runtime.nest.levels import level_of
 from extgen.runtime.nest.outline import IsLeaf
 from extgen.runtime.nest.record_containers import EXPANDED, UNEXPANDED
-from extgen.runtime.tree.depth import refuse_cycle_or_depth
+from extgen.runtime.tree.depth import explains_depth
 from extgen.runtime.tree.forms import Form
 from extgen.runtime.tree.paths import Path, plain_path
 
@@ -37,6 +37,7 @@ def traverse(
     )
 
 
+@explains_depth
 def traverse_with_path(
     fn: Callable[[tuple[Any, ...], Any], Any],
     structure: object,
@@ -62,8 +63,4 @@ def traverse_with_path(
                 return part
         return None if answer is MAP_TO_NONE else answer
 
-    try:
-        return visit(structure, "leaf", ())
-    except RecursionError:
-        refuse_cycle_or_depth(structure)
-        raise
+    return visit(structure, "leaf", ())

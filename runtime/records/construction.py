@@ -11,7 +11,7 @@ from extgen.runtime.base.torch_tracing import is_compiling
 from extgen.runtime.base.tracebacks import hiding_frames
 from extgen.runtime.fields.base import Context, FieldType
 from extgen.runtime.records import as_dataclass
-from extgen.runtime.records.factories import Made
+from extgen.runtime.records.factories import FACTORY, Made
 from extgen.runtime.records.record import Record
 from extgen.runtime.records.schema import VALUE_SLOT, Schema
 from extgen.runtime.tree.array_spec import ArraySpec
@@ -119,13 +119,12 @@ def constructor(init: _F) -> _F:
         else:
             slots = {name: VALUE_SLOT + name for name in schema.fields}
             given = {n: getattr(self, s) for n, s in slots.items() if hasattr(self, s)}
-            defaults, stand_ins = schema.defaults, schema.stand_ins
+            defaults, stand_ins = schema.defaults, schema.table.stand_ins
             _complete(schema, {**dict.fromkeys(defaults), **given}, owner)
             values = {n: v for n, v in given.items() if stand_ins.get(n, KEEP) is not v}
             values |= {n: Made(v) for n, v in made.items() if given.get(n, KEEP) is v}
-            if type(
-                self
-            ).__dictoffset__:  # what `init` read came from unconverted values
+            # What `init` read came from unconverted values.
+            if type(self).__dictoffset__:
                 CACHING().empty_cache(self)
             self._assign_(**values)
 
@@ -152,7 +151,7 @@ def assign_inherited(instance: Any, /, *args: Any, **kwargs: Any) -> None:
     parent, *positional = args
     is_spec = isinstance(instance, RecordSpec)
     schema: Schema = (parent._record_class_ if is_spec else parent)._schema_
-    names = tuple(schema.fields) if is_spec else schema.positional
+    names = tuple(schema.fields) if is_spec else schema.table.positional
     call = f"{parent.__qualname__}.__init__()"
     if len(positional) > len(names):
         raise TypeError(f"{call} takes {len(names)} arguments, got {len(positional)}")
@@ -167,11 +166,12 @@ def assign_inherited(instance: Any, /, *args: Any, **kwargs: Any) -> None:
         else:
             setattr(instance, VALUE_SLOT + name, value)
     if not is_spec:
-        defaults, stand_ins = instance._schema_.defaults, instance._schema_.stand_ins
+        defaults, table = instance._schema_.defaults, instance._schema_.table
         for name in schema.fields:
             if name in defaults and not hasattr(instance, VALUE_SLOT + name):
-                value = stand_ins[name] if name in stand_ins else defaults[name]
-                if instance._schema_.makes_for_one_sample(name) and not is_compiling():
+                value = (table.stand_ins if name in table.stand_ins else defaults)[name]
+                is_made = table.markers.get(name) is FACTORY  # for one sample
+                if is_made and table.fields[name].can_repeat() and not is_compiling():
                     _made.setdefault(id(instance), {})[name] = value
                 setattr(instance, VALUE_SLOT + name, value)
 

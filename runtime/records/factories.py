@@ -10,9 +10,7 @@ FACTORY_ATTRIBUTE = "_factory_"
 """Before a field's name: the static method that makes its default."""
 
 
-class _Unmade(
-    enum.Enum
-):  # `torch.compile` cannot trace an ordinary object as a default
+class _Unmade(enum.Enum):  # `torch.compile` traces no ordinary object as a default
     FACTORY = enum.auto()
     DEFAULT = enum.auto()
 

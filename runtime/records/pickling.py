@@ -20,7 +20,7 @@ _BYTE_ORDERS = FORM_SLOT + "_byte_orders"
 @functools.lru_cache(maxsize=1024)
 def _shortcut(schema: Schema) -> tuple[Any, Any, Any]:
     """If no value needs care: the names as one text, which pickles fast, and the slots."""
-    slots = [slot for _, slot, _ in schema.slots]
+    slots = [slot for _, slot, _ in schema.table.slots]
     is_plain = all(kind.pickles_as_is() for kind in schema.fields.values())
     if len(slots) < 2 or schema.deep_freeze or not is_plain:  # one gives no tuple
         return None, None, None
@@ -34,7 +34,7 @@ def get_state(record: Any) -> Any:
         return names, read(record)
     values, forms = schema.take_apart(record)
     state: dict[str, Any] = {}
-    for index, (name, _, declared) in enumerate(schema.slots):
+    for index, (name, _, declared) in enumerate(schema.table.slots):
         value, form = values[index], forms[index]
         state[name], leaves = value, [value] if form == "leaf" else []
         if declared is None:
@@ -73,7 +73,7 @@ def set_state(record: Any, state: Any) -> None:
         stored = matched_names(names, cls, place, schema.defaults, error=TypeError)
         given = {name: state[old] for name, old in stored.items()}
     byte_orders, values, forms = state.get(_BYTE_ORDERS, ()), [], []
-    for name, _, form in schema.slots:
+    for name, _, form in schema.table.slots:
         value = given[name] if name in given else schema.default_beside(name, given)
         if form == PER_SAMPLE:  # it may be a default, or have been a static field
             value = as_cell(value)

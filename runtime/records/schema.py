@@ -4,28 +4,19 @@ import functools
 import inspect
 import itertools
 import operator
-import sys
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.errors import ShapeError, wrong_type
-from extgen.runtime.base.on_demand import BATCH_DEFAULTS
+from extgen.runtime.base.on_demand import BATCH_DEFAULTS, CELLS
 from extgen.runtime.base.tensors import has_elements
 from extgen.runtime.base.torch_tracing import is_compiling, untraced
 from extgen.runtime.base.tracebacks import hiding_frames
 from extgen.runtime.fields.base import Context, FieldType, first_batch_shape
-from extgen.runtime.fields.sizes import BATCH
-from extgen.runtime.records.factories import (
-    DEFAULT,
-    DEFAULT_ATTRIBUTE,
-    FACTORY,
-    FACTORY_ATTRIBUTE,
-    LazyDefaults,
-    Made,
-)
+from extgen.runtime.records.factories import LazyDefaults, Made
 from extgen.runtime.records.stored_names import current_names
-from extgen.runtime.tree.cells import Cell, Snapshot, as_cell, cell_of, is_known
+from extgen.runtime.tree.cells import PER_SAMPLE, Cell, Snapshot, cell_of, is_known
 from extgen.runtime.tree.depth import refuse_cycle_or_depth
 from extgen.runtime.tree.forms import Form, form_of, split
 from extgen.runtime.tree.freezing import frozen_copy, refrozen
@@ -42,7 +33,7 @@ from extgen.runtime.tree.structure import (
 )
 
 if TYPE_CHECKING:
-    from extgen.runtime.fields.per_sample import PerSampleValues
+    from extgen.runtime.records.field_table import FieldTable
 
 VALUE_SLOT = "_f_"
 """Before a field's name: the slot that holds its value."""
@@ -62,69 +53,19 @@ class Schema:
         self.plans: dict[tuple[type, ...], Any] = {}
         """What `verdicts` has learned about its constructor's arguments."""
         self.last_plan: Any = None
-        self._fields: dict[str, FieldType] | None = None
-        self._size_fields: tuple[str, ...] = ()
-        self._choices: tuple[str, ...] = ()
-        self._slots: list[tuple[str, str, Form | None]] = []
-        self._forms: tuple[Any, ...] = ()
-        self._form_slots: list[tuple[int, str]] = []
-        self._positional: tuple[str, ...] = ()
-        self._defaults: dict[str, Any] = {}
-        self._factories: dict[str, Callable[[], Any]] = {}
-        self._left_out: dict[str, Any] = {}
-        self._per_sample: dict[str, PerSampleValues] = {}
-        self._default_cells: dict[str, Cell] = {}
-        self._may_hold_cells = False
-        self.stand_ins: dict[str, Any] = {}
-        """What a custom `__init__` reads back for a default that may yet be repeated."""
+        self._table: FieldTable | None = None
+
+    @property
+    def table(self) -> "FieldTable":
+        """All that follows from the fields' types and defaults."""
+        _read_table(self)
+        return self._table  # type: ignore[return-value]
 
     @property
     def fields(self) -> dict[str, FieldType]:
         """Each field's type, in declared order."""
-        _read_table(self)
-        return self._fields  # type: ignore[return-value]
-
-    @property
-    def slots(self) -> list[tuple[str, str, Form | None]]:
-        """Each field's name, slot and form."""
-        _read_table(self)
-        return self._slots
-
-    @property
-    def stored_slots(self) -> list[str]:
-        """The slots of its values and then of its forms, as `_refilled_` takes them."""
-        return [slot for _, slot, _ in self.slots] + [s for _, s in self._form_slots]
-
-    @property
-    def choices(self) -> tuple[str, ...]:
-        """The fields in which an array could pass from one member of a union to another."""
-        _read_table(self)
-        return self._choices
-
-    @property
-    def size_positions(self) -> list[int]:
-        """The positions of the fields that give a dimension its size."""
-        return [
-            i
-            for i, name in enumerate(self.fields)
-            if name in self._size_fields and self.fields[name].form == "static"
-        ]
-
-    @property
-    def default_markers(self) -> list[tuple[int, Any]]:
-        """Each value that, at its position, stands for a default to be fitted to a batch."""
-        names = list(self.fields)
-        return [(names.index(name), each) for name, each in self._left_out.items()]
-
-    @property
-    def may_hold_cells(self) -> bool:
-        """Whether it has a `PerSample` field, or one where a record with such may be."""
-        _read_table(self)
-        return self._may_hold_cells
-
-    def makes_for_one_sample(self, name: str) -> bool:
-        """Whether what this field's factory makes is yet to be fitted to the batch."""
-        return self._left_out.get(name) is FACTORY and self.fields[name].can_repeat()
+        _read_table(self)  # not through `table`, which would be one more call
+        return self._table.fields  # type: ignore[union-attr]
 
     @property
     def initialize(self) -> Callable[..., None]:
@@ -145,24 +86,12 @@ class Schema:
         return tuple(dict.fromkeys([*names, *self.parameters]))  # some have no slots
 
     @property
-    def positional(self) -> tuple[str, ...]:
-        """The fields that the generated constructor takes by position."""
-        _read_table(self)
-        return self._positional
-
-    @property
     def defaults(self) -> Mapping[str, Any]:
         """The converted default of each field that has one. Reading may run a factory."""
-        _read_table(self)
-        if self._factories:
-            return LazyDefaults(self._defaults, self._make_default)
-        return self._defaults
-
-    @property
-    def factories(self) -> Mapping[str, Callable[[], Any]]:
-        """The function of each field whose default is made for each record."""
-        _read_table(self)
-        return self._factories
+        table = self.table
+        if table.factories:
+            return LazyDefaults(table.defaults, self._make_default)
+        return table.defaults
 
     def default_beside(self, name: str, values: Mapping[str, Any]) -> Any:
         """A field's default as a record with these other fields holds it."""
@@ -170,7 +99,7 @@ class Schema:
         value = self.defaults[name]
         others = [(k, values[n]) for n, k in self.fields.items() if n in values]
         shape = first_batch_shape(others) if batchable else None
-        if name in self._per_sample:
+        if name in self.table.per_sample:
             return self._default_cell(name, value, shape or ())
         if not kind.can_repeat():
             return value
@@ -179,7 +108,7 @@ class Schema:
 
     def _make_default(self, name: str) -> Any:
         kind, path = self.fields[name], f"{self.cls.__name__}.{name}"
-        made = self._factories[name]()
+        made = self.table.factories[name]()
         value = kind.convert(made, path, Context(self.cls._batchable_))
         if self.deep_freeze:
             return frozen_copy(value, kind.form or form_of(value))
@@ -193,20 +122,21 @@ class Schema:
 
     def convert(self, values: Iterable[Any], owner: str, context: Context) -> list[Any]:
         """Convert and check a value for each field, and the sizes that they share."""
-        given = dict(zip(self.fields, values, strict=True))
+        table = self.table
+        given = dict(zip(table.fields, values, strict=True))
         left_out = []
-        for name, marker in () if context.rechecking else self._left_out.items():
+        for name, marker in () if context.rechecking else table.markers.items():
             value = given[name]
             if value is marker or type(value) is Made:
                 left_out.append(name)
                 given[name] = self.defaults[name] if value is marker else value.value
         converted = self._convert_each(given, left_out, owner, context)
-        if not context.equations:
-            context.finish()
-            return converted
+        has_equations = bool(context.equations)
         try:
             context.finish()
-        except ShapeError:
+        except ShapeError as error:
+            if not has_equations:
+                raise
             # A union or an empty list may have chosen before a later field gave a size.
             again = Context(
                 context.batchable, specs=context.specs, rechecking=context.rechecking
@@ -216,24 +146,22 @@ class Schema:
                 converted = self._convert_each(given, left_out, owner, again)
                 again.finish()
             except ShapeError:
-                pass
-            else:
-                return converted
-            raise
+                raise error from None
         return converted
 
     def _convert_each(
         self, given: dict[str, Any], left_out: list[str], owner: str, context: Context
     ) -> list[Any]:
-        fields, converted = self.fields, dict(given)
+        table, converted = self.table, dict(given)
+        fields = table.fields
         for name, kind in fields.items():
             if name not in left_out:
                 path = _place(owner, name)
                 value = converted[name] = kind.convert(given[name], path, context)
-                if name in self._size_fields and type(value) is int:
+                if name in table.sizes and type(value) is int:
                     context.bind(name, value, path)
         if left_out:
-            shape = context.bound[BATCH][0] if BATCH in context.bound else None
+            shape = context.batch_shape()
             others = [(k, converted[n]) for n, k in fields.items() if n not in left_out]
             for name in left_out:
                 kind, path, value = fields[name], _place(owner, name), given[name]
@@ -241,30 +169,26 @@ class Schema:
                     value = kind.convert(value, path, Context(True))
                     value = BATCH_DEFAULTS().repeated(kind, value, shape, others)
                 value = converted[name] = kind.convert(value, path, context)
-                if name in self._size_fields and type(value) is int:
+                if name in table.sizes and type(value) is int:
                     context.bind(name, value, path)
-        if self._per_sample:
-            self._fill_cells(converted, left_out, owner, context)
+        for name in table.per_sample:
+            value, shape = converted[name], context.batch_shape()
+            if name in left_out:
+                converted[name] = self._default_cell(name, value, shape)
+            else:
+                path = _place(owner, name)
+                converted[name] = CELLS().in_cell(value, shape, path, context)
         return list(converted.values())
 
-    def _fill_cells(
-        self, values: dict[str, Any], left_out: list[str], owner: str, context: Context
-    ) -> None:
-        shape = context.bound[BATCH][0] if BATCH in context.bound else ()
-        for name, kind in self._per_sample.items():
-            value, path = values[name], _place(owner, name)
-            if name not in left_out:
-                values[name] = kind.in_cell(value, shape, path, context)
-            else:
-                values[name] = self._default_cell(name, value, shape)
-
     def _default_cell(self, name: str, value: Any, shape: tuple[Any, ...]) -> Cell:
-        if name in self._factories:  # each sample gets a value of its own
-            more = map(operator.call, itertools.repeat(self._factories[name]))
+        if factory := self.table.factories.get(
+            name
+        ):  # each sample gets a value of its own
+            more = map(operator.call, itertools.repeat(factory))
             made = itertools.chain([value], more)
             return cell_of(made, shape if is_known(shape) else ())
         if is_compiling() or not is_known(shape):
-            return self._default_cells[name]
+            return self.table.stand_ins[name]  # type: ignore[no-any-return]
         return cell_of(itertools.repeat(value), shape)
 
     @hiding_frames
@@ -272,7 +196,7 @@ class Schema:
         """Convert the values and put them in the record's slots."""
         cls = type(record)
         converted = self.convert(values, cls.__name__, Context(cls._batchable_))
-        for index, (_, slot, form) in enumerate(self.slots):
+        for index, (_, slot, form) in enumerate(self.table.slots):
             value = converted[index]
             if self.deep_freeze:
                 value = frozen_copy(value, form or form_of(value))
@@ -299,17 +223,14 @@ class Schema:
                             f"expected an array as its leaf, got {describe(leaf)}",
                         )
 
-    def values(self, record: Any) -> list[Any]:
-        """What a record stores for each field, in declared order."""
-        return [getattr(record, slot) for _, slot, _ in self.slots]
-
     def take_apart(self, record: Any) -> tuple[list[Any], tuple[Form, ...]]:
-        """Those values, and the form of each."""
-        values = self.values(record)
-        if not self._form_slots:
-            return values, self._forms
-        forms = list(self._forms)
-        for index, slot in self._form_slots:
+        """What a record stores for each field, in declared order, and the form of each."""
+        table = self.table
+        values = [getattr(record, slot) for _, slot, _ in table.slots]
+        if not table.form_slots:
+            return values, table.forms
+        forms = list(table.forms)
+        for index, slot in table.form_slots.items():
             forms[index] = getattr(record, slot)
         return values, tuple(forms)
 
@@ -318,25 +239,45 @@ class Schema:
     ) -> Any:
         """The inverse of `take_apart`, with no checks. It fills `record` if one is given."""
         record = object.__new__(cls) if record is None else record
-        for index, (_, slot, _) in enumerate(self.slots):
+        table = self.table
+        for index, (_, slot, _) in enumerate(table.slots):
             value = values[index]
-            if self.deep_freeze and forms[index] != "static":
-                value = refrozen(value)
+            if self.deep_freeze:
+                value = refrozen(value, forms[index])
             setattr(record, slot, value)
-        for index, slot in self._form_slots:
+        for index, slot in table.form_slots.items():
             setattr(record, slot, forms[index])
-        if self._per_sample:
-            self.settle(record, dict(zip(self.fields, values, strict=True)))
+        if table.per_sample:
+            self.settle(record, dict(zip(table.fields, values, strict=True)))
+        return record
+
+    def interleave(
+        self, cls: Any, static: Iterable[Any], holders: Iterable[Any]
+    ) -> Any:
+        """As `build`, from the values that hold leaves, and apart from them all else.
+
+        `static` has the other values, and each remembered form in its field's place.
+        """
+        record, table = object.__new__(cls), self.table
+        entries, rest = iter(static), iter(holders)
+        for name, slot, form in table.slots:
+            if form is None:
+                form = next(entries)
+                setattr(record, FORM_SLOT + name, form)
+            is_static = form == "static" or form == PER_SAMPLE
+            setattr(record, slot, next(entries if is_static else rest))
+        if self.deep_freeze or table.per_sample:
+            self.build(cls, *self.take_apart(record), record)
         return record
 
     def snapshots(self, static: Any) -> dict[str, Any]:
         """The snapshot of each `PerSample` field, from the `static` that `flatten` gave."""
         structures = self.structures(static)
-        return {name: snapshot_in(structures[name]) for name in self._per_sample}
+        return {name: snapshot_in(structures[name]) for name in self.table.per_sample}
 
     def settle(self, record: Any, given: Mapping[str, Any], leaves: Any = None) -> None:
         """Give a rebuilt record what it may keep of the snapshots that it was given."""
-        for name in self._per_sample:
+        for name in self.table.per_sample:
             if type(given[name]) is Snapshot:
                 leaves = record.flatten()[0] if leaves is None else leaves
                 setattr(record, VALUE_SLOT + name, arrived(given[name], leaves, record))
@@ -405,67 +346,8 @@ def schema_of(cls_or_record: Any) -> Schema:
 
 @untraced
 def _read_table(schema: Schema) -> None:
-    if schema._fields is None:
-        from extgen.runtime.fields.dynamic import check_class_options, settled
-
-        cls = schema.cls
-        fields = {name: settled(kind) for name, kind in cls._field_types_().items()}
-        check_class_options(fields, cls.__name__, schema.deep_freeze, cls._batchable_)
-        used = [name for kind in fields.values() for name in kind.dimension_names()]
-        schema._size_fields = tuple(
-            [n for n, kind in fields.items() if n in used and kind.form != "tree"]
-        )
-        schema._slots = [
-            (n, sys.intern(VALUE_SLOT + n), kind.form) for n, kind in fields.items()
-        ]
-        schema._forms = tuple([kind.form for kind in fields.values()])
-        schema._form_slots = [
-            (index, sys.intern(FORM_SLOT + name))
-            for index, (name, kind) in enumerate(fields.items())
-            if kind.form is None
-        ]
-        schema._choices = tuple([n for n, kind in fields.items() if kind.has_choice()])
-        _read_signature(schema, fields)
-        _read_per_sample(schema, fields)
-        schema._fields = fields
-
-
-def _read_per_sample(schema: Schema, fields: dict[str, FieldType]) -> None:
-    from extgen.runtime.fields.per_sample import PerSampleValues
-
-    forms = [kind.form for kind in fields.values()]
-    schema._may_hold_cells = any(form not in ("leaf", "static") for form in forms)
-    for name, kind in fields.items():
-        if isinstance(kind, PerSampleValues):
-            schema._per_sample[name] = kind
-            if name in schema._defaults and name not in schema._factories:
-                cell = schema._default_cells[name] = as_cell(schema._defaults[name])
-                cell.array.flags.writeable = False
-                schema.stand_ins[name] = cell
-
-
-def _read_signature(schema: Schema, fields: dict[str, FieldType]) -> None:
     # Never while `torch.compile` traces: it may see a stand-in for the constructor.
-    parameters = schema.parameters.values()
-    schema._positional = tuple([p.name for p in parameters if p.kind != p.KEYWORD_ONLY])
-    schema._defaults = {
-        p.name: p.default for p in parameters if p.default is not p.empty
-    }
-    schema._factories = {
-        name: getattr(schema.cls, FACTORY_ATTRIBUTE + name)
-        for name, value in schema._defaults.items()
-        if value is FACTORY
-    }
-    for name, marker in schema._defaults.items():
-        if marker is DEFAULT:
-            schema._defaults[name] = getattr(schema.cls, DEFAULT_ATTRIBUTE + name)
-        if schema.cls._batchable_ and fields[name].form != "static":
-            default, leaves = schema._defaults[name], list[Any]()
-            form = fields[name].form or form_of(default)
-            if marker is not FACTORY and fields[name].can_repeat():
-                split(default, form, leaves)
-            if leaves:
-                schema.stand_ins[name] = frozen_copy(default, form)
-            # A tree is never repeated, but its marker arrives if an alias hid it from the build.
-            if leaves or marker is FACTORY or marker is DEFAULT:
-                schema._left_out[name] = marker
+    if schema._table is None:
+        from extgen.runtime.records.field_table import FieldTable
+
+        schema._table = FieldTable(schema)

@@ -79,7 +79,9 @@ def _straight_line(
     """
     names: dict[str, Any] = {"array": np.array}
     tests, stores, facts = [], [], []
-    for i, (each, (_, slot, _)) in enumerate(zip(shortcuts, schema.slots, strict=True)):
+    table = schema.table
+    for i, (name, slot, form) in enumerate(table.slots):
+        each = shortcuts[i]
         names |= {f"type{i}": type(values[i]), f"convert{i}": each.convert}
         tests.append(f"type(v{i}) is type{i}")
         stored = f"v{i} = convert{i}(v{i})" if each.convert else f"v{i}"
@@ -92,10 +94,11 @@ def _straight_line(
         if each.fact:
             names[f"fact{i}"] = each.fact
             facts.append(f"fact{i}(v{i})")
-    facts += [f"(v{i},)" for i in schema.size_positions]
-    for i, marker in schema.default_markers:
-        names[f"marker{i}"] = marker
-        facts.append(f"v{i} is marker{i}")
+        if name in table.sizes and form == "static":
+            facts.append(f"(v{i},)")
+        if name in table.markers:
+            names[f"marker{i}"] = table.markers[name]
+            facts.append(f"v{i} is marker{i}")
     for i, setting in enumerate({each.setting for each in shortcuts if each.setting}):
         names[f"setting{i}"] = setting
         facts.append(f"setting{i}()")
@@ -120,23 +123,20 @@ def assign(record: Any, *values: Any) -> None:
     try:
         if plan is None or (facts := plan.fill(record, values)) is None:
             plan = schema.last_plan = schema.plans[(*map(type, values),)]
-            facts = tuple(
-                plan.fill(record, values)
-            )  # raises for a number out of bounds
+            facts = tuple(plan.fill(record, values))  # raises if out of bounds
         if facts == plan.last_passed:  # which is quicker than to hash them
             return
         casts = plan.passed.get(facts)
-        if (
-            casts is None
-            and (casts := plan.passed.get(plan.pattern(facts))) is not None
-        ):
-            plan.keep(facts, casts)
+        if casts is None:
+            casts = plan.passed.get(plan.pattern(facts))
+            if casts is not None:
+                plan.keep(facts, casts)
         if casts is not None:
             plan.last_passed = None if casts else facts
             for slot, convert in casts:
                 setattr(record, slot, convert(getattr(record, slot)))
             return
-        planned = schema.values(record)
+        planned = record._values_()
     except Exception:  # no plan for these types, or a value for the general path
         planned = None
     schema.assign(record, values)
@@ -163,12 +163,12 @@ def _plan_for(schema: Schema, values: Sequence[Any], batchable: bool) -> _Plan |
     return _Plan(schema, shortcuts, values)
 
 
-def _remember(plan: _Plan, facts: Any, values: list[Any], record: Any) -> None:
+def _remember(plan: _Plan, facts: Any, values: dict[str, Any], record: Any) -> None:
     """Keep a verdict, if the plan's values are those that the general path stored."""
     casts = []
-    fields = zip(record._schema_.slots, plan.shortcuts, values, strict=True)
-    for (_, slot, _), shortcut, value in fields:
-        stored = getattr(record, slot)
+    fields = zip(record._schema_.table.slots, plan.shortcuts, strict=True)
+    for (name, slot, _), shortcut in fields:
+        stored, value = getattr(record, slot), values[name]
         if stored is value:
             continue
         if (

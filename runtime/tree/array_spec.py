@@ -11,7 +11,6 @@ from extgen.runtime.base.shape import (
     PartialShape,
     checked_size,
     common_shape,
-    shape_is_subtype,
     shapes_compatible,
 )
 from extgen.runtime.base.tensors import (
@@ -67,9 +66,9 @@ class ArraySpec:
 
     def is_subtype_of(self, spec: object) -> bool:
         """Whether every array that fits this spec fits that one."""
-        return isinstance(spec, ArraySpec) and leaf_is_subtype(
-            (self._shape, self._dtype), (spec._shape, spec._dtype)
-        )
+        if not isinstance(spec, ArraySpec):
+            return False
+        return spec.most_specific_common_supertype([self]) == spec
 
     def most_specific_common_supertype(
         self, specs: Iterable[object]
@@ -150,11 +149,6 @@ def leaves_compatible(a: LeafType, b: LeafType) -> bool:
     return (_covers(a[1], b[1]) or _covers(b[1], a[1])) and shapes_compatible(
         a[0], b[0]
     )
-
-
-def leaf_is_subtype(a: LeafType, b: LeafType) -> bool:
-    """`is_subtype_of` for leaf types."""
-    return _covers(b[1], a[1]) and shape_is_subtype(a[0], b[0])
 
 
 def common_leaf(a: LeafType, b: LeafType) -> LeafType | None:

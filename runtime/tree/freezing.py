@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 
 from extgen.runtime.tree.cells import PER_SAMPLE
-from extgen.runtime.tree.forms import Form, map_leaves, map_outermost
-from extgen.runtime.tree.nodes import flatten_node, is_node, unflatten_node
-from extgen.runtime.tree.rows import same_rows
+from extgen.runtime.tree.forms import Form, map_leaves, split
 
 _copies: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 """Ours, by `id`. Any other read-only array may have an older view that is writable."""
@@ -19,18 +17,13 @@ def frozen_copy(value: Any, form: Form) -> Any:
     return value if form == PER_SAMPLE else map_leaves(_copy, value, form)
 
 
-def refrozen(value: Any) -> Any:
+def refrozen(value: Any, form: Form) -> Any:
     """As `frozen_copy`, but only for arrays that could change. It takes placeholders."""
-    return map_outermost(_refrozen_item, value, "")
-
-
-def _refrozen_item(item: Any, _: str) -> Any:
-    if not is_node(item):
-        return frozen_leaf(item)
-    leaves, static = flatten_node(item)
-    if not any(map(_could_change, leaves)):
-        return item
-    return unflatten_node(type(item), same_rows(static), [*map(frozen_leaf, leaves)])
+    leaves: list[Any] = []
+    if form != PER_SAMPLE:
+        split(value, form, leaves)
+    must_copy = any(map(_could_change, leaves))
+    return map_leaves(frozen_leaf, value, form) if must_copy else value
 
 
 def frozen_leaf(leaf: Any) -> Any:

@@ -23,9 +23,7 @@ def numbers_among(
     """Each such number of a record as a scalar array, by its position."""
     found = [index for index, leaf in enumerate(leaves) if type(leaf) in NUMBERS]
     arrays = {}
-    for position in (
-        sorted(tree_positions(structure).intersection(found)) if found else ()
-    ):
+    for position in sorted({*found} & tree_positions(structure)) if found else ():
         from extgen.runtime.base.array_conversion import to_array
 
         try:

@@ -1,6 +1,6 @@
 """The specs of records and composites: a flattened value with its leaves' types."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from typing import (
     TYPE_CHECKING,
     Any,
@@ -16,13 +16,12 @@ import numpy as np
 
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.errors import FieldTypeError, wrong_type
-from extgen.runtime.base.shape import common_shape, shape_is_subtype, shapes_compatible
+from extgen.runtime.base.shape import common_shape, shapes_compatible
 from extgen.runtime.tree.array_spec import (
     ArraySpec,
     LeafType,
     array_spec,
     common_leaf,
-    leaf_is_subtype,
     leaf_type,
     leaves_compatible,
 )
@@ -50,7 +49,7 @@ from extgen.runtime.tree.structure import (
     children_of,
     class_of,
     describe_structure,
-    first_difference,
+    differences,
     leaf_place,
     of_node,
     shell_of,
@@ -96,13 +95,12 @@ class NodeSpec(Generic[_V]):
         """The leaves of a value that has this spec's class and static values."""
         _require_instance(value, self._type_, "to_components")
         leaves, static = flatten_node(value)
-        if not _statics_relate(static, self._static_, shapes_compatible):
-            theirs = of_node(self._type_, static, len(leaves))
-            found = first_difference(structure_of(self), theirs)
-            assert found is not None
+        if not _statics_compatible(static, self._static_):
+            given = of_node(self._type_, static, len(leaves))
+            path, ours, theirs = next(differences(structure_of(self), given))
             raise ValueError(
-                f"{format_path(self._type_.__name__, found[0])}: the spec has "
-                f"{describe_structure(found[1])}, the value {describe_structure(found[2])}"
+                f"{format_path(self._type_.__name__, path)}: the spec has "
+                f"{describe_structure(ours)}, the value {describe_structure(theirs)}"
             )
         return leaves
 
@@ -124,15 +122,19 @@ class NodeSpec(Generic[_V]):
                 other = spec_of(other)
             except FieldTypeError:  # it holds placeholders
                 return False
-        if self._relates_(other, leaves_compatible, shapes_compatible):
-            return True
-        return isinstance(other, NodeSpec) and _without_values(self)._relates_(
-            _without_values(other), leaves_compatible, shapes_compatible
+        if not (isinstance(other, NodeSpec) and self._lines_up_(other)):
+            return False
+        ours, theirs = self._static_, other._static_
+        return all(map(leaves_compatible, self._leaves_, other._leaves_)) and (
+            _statics_compatible(ours, theirs)
+            or _statics_compatible(_without_values(ours), _without_values(theirs))
         )
 
     def is_subtype_of(self, spec: object) -> bool:
         """Whether every value that fits this spec fits that one."""
-        return self._relates_(spec, leaf_is_subtype, shape_is_subtype)
+        if not isinstance(spec, NodeSpec):
+            return False
+        return spec.most_specific_common_supertype([self]) == spec
 
     def most_specific_common_supertype(self, specs: Iterable[object]) -> Self | None:
         """The tightest spec of which this and all those are subtypes, or None."""
@@ -152,19 +154,6 @@ class NodeSpec(Generic[_V]):
 
     def _lines_up_(self, other: "NodeSpec[Any]") -> bool:
         return other._type_ is self._type_ and len(other._leaves_) == len(self._leaves_)
-
-    def _relates_(
-        self,
-        other: object,
-        leaves_relate: Callable[[LeafType, LeafType], bool],
-        shapes_relate: Callable[[Any, Any], bool],
-    ) -> bool:
-        return (
-            isinstance(other, NodeSpec)
-            and self._lines_up_(other)
-            and all(map(leaves_relate, self._leaves_, other._leaves_))
-            and _statics_relate(self._static_, other._static_, shapes_relate)
-        )
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, NodeSpec):
@@ -312,14 +301,13 @@ def _field_names(structure: Structure) -> list[str]:
     return names
 
 
-def _without_values(spec: NodeSpec[Any]) -> NodeSpec[Any]:
-    static = with_snapshots(spec._static_, lambda _: None)
-    return make_spec(spec._type_, static, spec._leaves_)  # type: ignore[no-any-return]
+def _without_values(static: Hashable) -> Any:
+    return with_snapshots(static, lambda _: None)
 
 
-def _statics_relate(a: Any, b: Any, shapes_relate: Callable[[Any, Any], bool]) -> bool:
+def _statics_compatible(a: Any, b: Any) -> bool:
     def require(x: Any, y: Any) -> Any:
-        if not shapes_relate(x, y):
+        if not shapes_compatible(x, y):
             raise StaticsDiffer
         return x
 

@@ -161,23 +161,13 @@ def tree_positions(structure: Structure) -> set[int]:
     return {index for index, (_, leaf) in enumerate(leaves) if leaf == TREE_LEAF}
 
 
-def first_difference(
-    a: Structure,
-    b: Structure,
-    same: Callable[[Any, Any], bool] = statics_equal,
-    prefix: Path = (),
-) -> tuple[Path, Structure, Structure] | None:
-    """The path of the innermost first place where two structures differ, and both."""
-    return next(differences(a, b, same, prefix), None)
-
-
 def differences(
     a: Structure,
     b: Structure,
     same: Callable[[Any, Any], bool] = statics_equal,
     prefix: Path = (),
 ) -> Iterator[tuple[Path, Structure, Structure]]:
-    """As `first_difference`, for each such place in flattening order."""
+    """The path of each innermost place where two structures differ, and both there."""
     if same(a, b):
         return
     is_inside = False

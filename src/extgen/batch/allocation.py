@@ -123,7 +123,7 @@ def _number_type(leaf: Any, place: str) -> LeafType:
 def _fresh_values(cls: Any, name: str) -> Structure:
     """A `PerSample` field before any sample is written: its default, or else None."""
     schema = schema_of(cls)
-    default = None if name in schema.factories else schema.defaults.get(name)
+    default = None if name in schema.table.factories else schema.defaults.get(name)
     return split(as_cell(default), PER_SAMPLE, [])
 
 

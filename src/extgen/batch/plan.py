@@ -140,7 +140,7 @@ class Plan:
         cls = names[f"class{at}"] = type(value)
         reads.append(f"if type(v{at}) is not class{at}: return")
         if has_schema(cls):
-            for place, slot in enumerate(schema_of(cls).stored_slots, start):
+            for place, slot in enumerate(schema_of(cls).table.stored_slots, start):
                 values.append(getattr(value, slot))
                 reads.append(f"v{place} = v{at}.{slot}")
                 if place >= start + len(steps):

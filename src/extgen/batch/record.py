@@ -51,10 +51,9 @@ class BatchRecord(Record):
     @property
     def batch_shape(self) -> tuple[int, ...]:
         """The leading dimensions that all arrays share; `()` for one sample."""
-        schema = schema_of(self)
-        fields = schema.fields
-        for name, slot, _ in schema.slots:
-            shape = fields[name].batch_shape(getattr(self, slot))
+        table = schema_of(self).table
+        for name, slot, _ in table.slots:
+            shape = table.fields[name].batch_shape(getattr(self, slot))
             if shape is not None:
                 return shape
         return ()

@@ -1,1 +1,1 @@
-"""Moves leaves between frameworks and buffers. It may import `records` and below."""
+"""Moves leaves between frameworks and buffers."""

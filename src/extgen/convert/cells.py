@@ -30,7 +30,7 @@ from extgen.runtime.interface import (
 def in_cell(
     value: Any, batch_shape: tuple[Any, ...], path: str, context: Context
 ) -> Cell:
-    """What to store."""
+    """What a `PerSample` field stores, once the batch shape is known."""
     if isinstance(value, Cell) and not context.rechecking:
         return value  # `replace` must pass it on unread
     if type(value) is Snapshot:  # from a twin, where one value may stand for all

@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
+from extgen.convert.cells import in_cell
 from extgen.declarations.candidates import Candidates
 from extgen.runtime.interface import (
+    PER_SAMPLE,
     Context,
     FieldType,
     Form,
@@ -14,7 +16,6 @@ from extgen.runtime.interface import (
     describe,
     did_you_mean,
     erased,
-    field_types,
     form_of,
     has_items,
     has_schema,
@@ -60,9 +61,9 @@ def unchecked(cls_or_record: type[_R] | _R, /, **fields: object) -> _R:
             value = _in_containers(fields[name], Candidates([kind]))
             if kind.form is None:
                 form = _form(value, Candidates([kind]), form)
-            elif isinstance(kind, field_types.PerSampleValues):
+            elif kind.form == PER_SAMPLE:
                 shape = getattr(source, "batch_shape", ())
-                value = kind.in_cell(value, shape, name, Context(specs=True))
+                value = in_cell(value, shape, name, Context(specs=True))
             if form not in ("leaf", "tree"):
                 value = with_one_nan(value)
         elif source is None and name in schema.defaults:

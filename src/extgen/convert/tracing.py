@@ -2,17 +2,13 @@
 
 from typing import Any
 
-import numpy as np
-
 from extgen.runtime.interface import (
-    TREES,
     backend_named,
-    flatten_node,
     framework_of,
+    has_elements,
     is_compiling,
-    is_node,
     is_tracer,
-    refuse_cycle_or_depth,
+    split,
 )
 
 
@@ -23,23 +19,10 @@ def is_traced(value: object) -> bool:
     a compiled function closes over counts too, since all that is computed from it is
     traced, and so does one on PyTorch's meta device.
     """
-    try:
-        return _is_traced(value)
-    except RecursionError:
-        refuse_cycle_or_depth(value)
-        raise
-
-
-def _is_traced(value: Any) -> bool:
-    framework = framework_of(value)
-    if framework is not None:
+    if (framework := framework_of(value)) is not None:
         return is_tracer(value) or backend_named(framework).is_tracing()
-    if isinstance(value, (np.ndarray, np.generic)):
+    if has_elements(value):
         return is_compiling()
-    if is_node(value):
-        children = flatten_node(value)[0]
-    elif (container := TREES.of(value)) is not None:
-        children = list(container.split(value)[0])
-    else:
-        return False
-    return any(_is_traced(child) for child in children)
+    leaves: list[Any] = []
+    split(value, "tree", leaves)
+    return any(is_traced(leaf) for leaf in leaves if leaf is not value)

@@ -76,7 +76,7 @@ def _taking_entries(constructor: Any) -> Any:
 
 def _are_entries(given: Any, schema: Any) -> bool:
     """Whether a lone argument holds entries, and cannot be meant for the first field."""
-    if isinstance(given, Iterator) or not schema.positional:
+    if isinstance(given, Iterator) or not schema.table.positional:
         return True
-    required = schema.fields.keys() - schema.defaults - {*schema.positional[:1]}
+    required = schema.fields.keys() - schema.defaults - {*schema.table.positional[:1]}
     return bool(required) and isinstance(given, Mapping)

@@ -46,7 +46,7 @@ def fields(cls: type[Record] | Record) -> tuple[Field, ...]:
     if not has_schema(cls):
         raise TypeError(f"fields takes a generated record class, got {describe(cls)}")
     schema = schema_of(cls)
-    defaults, factories = schema.defaults, schema.factories
+    defaults, factories = schema.defaults, schema.table.factories
     declared = {n: schema.fields[n] for n in getattr(cls, "_keys_", schema.fields)}
     return tuple(
         Field(
@@ -54,7 +54,7 @@ def fields(cls: type[Record] | Record) -> tuple[Field, ...]:
             type=kind.describe(),
             default=MISSING if name in factories else defaults.get(name, MISSING),
             required=name not in defaults,
-            kw_only=name not in schema.positional,
+            kw_only=name not in schema.table.positional,
             static=kind.form == "static",
             doc=(doc := getattr(schema.cls, name).__doc__) and inspect.cleandoc(doc),
             default_factory=factories.get(name),

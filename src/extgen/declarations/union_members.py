@@ -28,7 +28,7 @@ def keeps_members(replace: _F) -> _F:
     @functools.wraps(replace)
     def keeping(self: Any, /, **changes: Any) -> Any:
         schema, old = schema_of(self), self._values_()
-        untouched = [name for name in schema.choices if name not in changes]
+        untouched = [name for name in schema.table.choices if name not in changes]
         for name in untouched:
             changes[name] = _without_scalars(old[name], schema.form(self, name))
         result = replace(self, **changes)

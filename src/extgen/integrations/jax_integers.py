@@ -78,10 +78,11 @@ def guarded(layout: Layout) -> tuple[Callable[..., Any], Callable[..., Any]]:
     return flatten, unflatten
 
 
-def _noted(layout: Layout, value: Any, children: list[Any], static: Any) -> Any:
-    parts = children.copy()
+def _noted(layout: Layout, value: Any, children: Sequence[Any], static: Any) -> Any:
+    parts = [*children]
     others = _look_through(parts)
-    if not any(isinstance(part, _ARRAYS) for part in itertools.chain(others, parts)):
+    leaves_first = itertools.chain(others, reversed(parts))
+    if not any(isinstance(part, _ARRAYS) for part in leaves_first):
         return _Note(static, {})  # type: ignore[arg-type]
     if not any(map(_would_wrap, others)):
         return static

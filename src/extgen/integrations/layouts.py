@@ -5,15 +5,16 @@ own, which `is_leaf` can stop at, and key paths are those of a dataclass. Stored
 definitions and programs hold the static parts, so their shapes cannot change.
 """
 
-from collections.abc import Iterable, Sequence
+import operator
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from extgen.integrations import stand_ins
 from extgen.integrations.stand_ins import StepKind, as_child, as_value
 from extgen.runtime.interface import (
-    LEAF,
     PER_SAMPLE,
     Exact,
+    Form,
     FrozenMapping,
     Keys,
     Record,
@@ -24,12 +25,9 @@ from extgen.runtime.interface import (
     has_schema,
     join,
     leaf_count,
-    of_static,
     schema_of,
     sorted_keys,
     split,
-    static_value,
-    tag_of,
     unflatten_node,
 )
 
@@ -41,6 +39,7 @@ OWN_CLASSES: tuple[type, ...] = (
     stand_ins.KeyedBranch,
     stand_ins.NamedBranch,
 )
+_DIRECT_FORMS = {"leaf", "static", "node", "tree"}
 _NUMBERS = {bool, int, float}
 
 
@@ -79,54 +78,66 @@ class GeneratedLayout(Layout):
         if self.is_prepared:
             return
         self.schema = schema_of(self.cls)
-        kinds = self.schema.fields.values()
-        types = [kind.static_types() for kind in kinds]
-        self.declared = [kind.form for kind in kinds]
+        table = self.table = self.schema.table
+        kinds = table.fields.values()
         # With only arrays and static values, the generated methods do the job.
+        self.is_flat = {*table.forms} <= {"leaf", "static"}
+        # For JAX, slots that need no stand-in and no snapshot are read all at once.
         forms = {member.form for kind in kinds for member in kind.alternatives()}
-        self.is_flat = forms <= {"leaf", "static"}
-        entries = [form for form in self.declared if form != "leaf"]
-        self.unions = [index for index, form in enumerate(entries) if form is None]
-        self.unions_backwards = self.unions[::-1]
+        self.is_direct = not self.opens_trees and forms <= _DIRECT_FORMS
+        self.read_forms = operator.attrgetter(
+            *table.form_slots.values() or ["__class__"]
+        )
+        self.readers: dict[Any, Any] = {}  # by the forms that a record remembers
         # Static values that are equal are the same, but for 0.0 and -0.0.
+        types = [kind.static_types() for kind in kinds]
         self.is_plain = all(object not in t and len(t & _NUMBERS) < 2 for t in types)
         self.has_floats = any(float in each for each in types)
-        if self.is_flat and self.is_plain and not (self.has_floats or self.unions):
+        if self.is_flat and self.is_plain and not self.has_floats:
             vars(self).update(flatten=self.cls.flatten, unflatten=self.cls.unflatten)
         self.is_prepared = True
+
+    def _slots(self, record: Any) -> tuple[dict[str, Form], list[str]]:
+        """The slot and form of each child, and the slots that make the static part."""
+        children, static = {}, []
+        for index, (_, slot, form) in enumerate(self.table.slots):
+            if form is None:
+                static.append(self.table.form_slots[index])
+                form = getattr(record, static[-1])
+            if form == "static" or form == PER_SAMPLE:
+                static.append(slot)
+            else:
+                children[slot] = form
+        return children, static
 
     def flatten(self, value: Any) -> Any:
         if not self.is_prepared:
             self.prepare()
-        if not self.is_flat:
-            children, static = self._by_field(value)
-        else:
+        if self.is_flat:
             children, static = value.flatten()
-            for at in self.unions_backwards:  # its form and value, not its structure
-                part = static[at]
-                form = tag_of(part)
-                entries = (form,) if part == LEAF else (form, static_value(part))
-                static = static[:at] + entries + static[at + 1 :]
+        elif self.is_direct:
+            if (forms := self.read_forms(value)) not in self.readers:
+                self.readers[forms] = [_reader([*each]) for each in self._slots(value)]
+            read_children, read_static = self.readers[forms]
+            children, static = read_children(value), read_static(value)
+        else:
+            children, static = self._by_field(value)
         if self.is_plain and not (self.has_floats and 0.0 in static):
             return children, static
         return children, Exact(static)
 
     def _by_field(self, record: Any) -> tuple[list[Any], tuple[Any, ...]]:
-        values, forms = self.schema.take_apart(record)
-        if PER_SAMPLE in forms:
-            snapshots = iter(self.schema.snapshots(record.flatten()[1]).values())
-        children, static = [], []
-        for index, form in enumerate(forms):
-            if self.declared[index] is None:
-                static.append(form)
-            if form == "leaf":
-                children.append(values[index])
-            elif form == "static":
-                static.append(values[index])
-            elif form == PER_SAMPLE:
-                static.append(for_transforms(next(snapshots)))
-            else:
-                children.append(as_child(values[index], form, self.opens_trees))
+        forms, slots = self._slots(record)
+        static = [getattr(record, slot) for slot in slots]
+        if self.table.per_sample:
+            snapshots = self.schema.snapshots(record.flatten()[1])
+            for name, slot, _ in self.table.slots:
+                if name in snapshots:
+                    static[slots.index(slot)] = for_transforms(snapshots[name])
+        children = [
+            as_child(getattr(record, slot), form, self.opens_trees)
+            for slot, form in forms.items()
+        ]
         return children, tuple(static)
 
     def unflatten(self, static: Any, children: Iterable[Any]) -> Any:
@@ -135,29 +146,20 @@ class GeneratedLayout(Layout):
         if type(static) is Exact:
             static = static.value
         if self.is_flat:
-            for at in self.unions:
-                if static[at] == "leaf":
-                    static = (*static[:at], LEAF, *static[at + 1 :])
-                else:
-                    static = (
-                        *static[:at],
-                        of_static(static[at + 1]),
-                        *static[at + 2 :],
-                    )
             return self.cls.unflatten(static, children)
-        entries, rest = iter(static), iter(children)
-        values, forms = [], []
-        for declared in self.declared:
-            form = declared or next(entries)
-            is_static = form == "static" or form == PER_SAMPLE
-            values.append(next(entries) if is_static else as_value(next(rest)))
-            forms.append(form)
-        return self.schema.build(self.cls, values, forms)
+        values = children if self.is_direct else [as_value(each) for each in children]
+        return self.schema.interleave(self.cls, static, values)
 
     def steps(self, value: Any) -> Sequence[Any]:
-        schema = schema_of(value)
-        pairs = zip(schema.fields, schema.take_apart(value)[1], strict=True)
-        return [name for name, form in pairs if form not in (PER_SAMPLE, "static")]
+        self.prepare()
+        children = self._slots(value)[0]
+        return [name for name, slot, _ in self.table.slots if slot in children]
+
+
+def _reader(slots: list[str]) -> Callable[[Any], tuple[Any, ...]]:
+    if len(slots) > 1:  # or it would give no tuple
+        return operator.attrgetter(*slots)
+    return lambda record: (getattr(record, slots[0]),) if slots else ()
 
 
 class OpenLayout(Layout):

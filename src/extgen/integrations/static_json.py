@@ -42,13 +42,9 @@ _COLLECTIONS: dict[str, Any] = {
 }
 # A framework allows a class one name, so these are for good what stored programs hold.
 _SAVED_UNDER = {
-    name: f"extgen.runtime.{place}"
-    for place, names in {
-        "frozen_mapping": "FrozenMapping",
-        "frameworks.layouts": "MixedTuple MixedMapping",
-        "frameworks.branches": "Branch KeyedBranch NamedBranch",
-    }.items()
-    for name in names.split()
+    "FrozenMapping": "frozen_mapping",
+    **dict.fromkeys(["MixedTuple", "MixedMapping"], "frameworks.layouts"),
+    **dict.fromkeys(["Branch", "KeyedBranch", "NamedBranch"], "frameworks.branches"),
 }
 
 
@@ -56,12 +52,9 @@ def saved_name(cls: Any) -> str:
     """The name in an exported program. Unlike ours, it is one class's alone."""
     if cls in registry.composites or (has_schema(cls) and schema_of(cls).cls is cls):
         return f"extgen:{registry.name_of(cls)}"
-    is_ours = cls.__module__ == "extgen" and cls.__name__ in _SAVED_UNDER
-    return (
-        f"{_SAVED_UNDER[cls.__name__]}.{cls.__name__}"
-        if is_ours
-        else registry.default_name(cls)
-    )
+    if cls.__module__ == "extgen" and cls.__name__ in _SAVED_UNDER:
+        return f"extgen.runtime.{_SAVED_UNDER[cls.__name__]}.{cls.__name__}"
+    return registry.default_name(cls)
 
 
 def to_json(static: Any, owner: str) -> str:

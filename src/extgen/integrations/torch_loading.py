@@ -12,7 +12,7 @@ from torch.utils.data._utils import collate
 import extgen
 from extgen.batch.stacking import stack
 from extgen.convert.anonymous import AnonymousRecord
-from extgen.convert.leaf_conversion import beside_converted, convert_leaves
+from extgen.convert.leaf_conversion import to_framework
 from extgen.integrations.unless_field import UnlessField
 from extgen.runtime.interface import (
     FieldType,
@@ -20,8 +20,6 @@ from extgen.runtime.interface import (
     field_types,
     has_schema,
     same_rows,
-    shell_of,
-    split_node,
 )
 
 # What pickles of records name under `extgen`, and the modules that older ones have for it.
@@ -63,13 +61,8 @@ def _convert(data: Any) -> Any:
     """PyTorch's `default_convert`: NumPy's numbers as tensors, now in records too."""
     if not isinstance(data, Record):
         return _convert_others(data)
-    leaves, structure = split_node(data)
-    if not any(isinstance(leaf, np.ndarray | np.generic) for leaf in leaves):
-        return data
-    converted = convert_leaves(leaves, structure, "torch", type(data).__name__)
-    return data.unflatten(
-        beside_converted(shell_of(structure), leaves, converted), converted
-    )
+    has_numpy = any(isinstance(x, np.ndarray | np.generic) for x in data.flatten()[0])
+    return to_framework(data, "torch") if has_numpy else data
 
 
 def pin_memory(record: Any) -> Any:

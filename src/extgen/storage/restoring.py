@@ -14,6 +14,7 @@ import numpy as np
 from extgen.backends.backend import NUMERIC
 from extgen.backends.random_keys import is_random_key
 from extgen.convert.anonymous import AnonymousRecord
+from extgen.convert.cells import in_cell
 from extgen.convert.leaf_conversion import to_framework
 from extgen.convert.packing import Packed, pack, unpack
 from extgen.declarations.candidates import UNDECLARED, Candidates
@@ -241,7 +242,7 @@ class Restorer:
             if isinstance(kind, field_types.PerSampleValues):
                 value = self.plain.value(stored, UNDECLARED, place)
                 shape = schema.batch_shape(given) or ()
-                loaded[name] = kind.in_cell(value, shape, place, Context())
+                loaded[name] = in_cell(value, shape, place, Context())
             else:
                 loaded[name] = self._field(stored, given[name], kind, place)
         values, forms = map(list, schema.take_apart(like))

@@ -351,7 +351,7 @@ class _Planner(Loader):
         schema, path = schema_of(cls), self.path
         initialize = schema.initialize
         getters = [reader.get for reader in values.values()]
-        by_position = tuple(values) == schema.positional[: len(values)]
+        by_position = tuple(values) == schema.table.positional[: len(values)]
 
         def get(index: int) -> Any:
             record = _new(cls)

@@ -44,9 +44,7 @@ class _Plugin(coverage.CoveragePlugin):
         with suppress(ConfigError):  # older versions have no such setting
             config.set_option("run:core", config.get_option("run:core") or "ctrace")
         self._options = {name: config.get_option(name) for name in _SHARED_OPTIONS}
-        if config.get_option(
-            "run:source"
-        ):  # then files are listed even if they never ran
+        if config.get_option("run:source"):  # which lists files that never ran too
             stubs = filter(_is_built, discover((), Projects({})).stubs)
             modules = [_as_pattern(str(output_path(each))) for each in stubs]
             config.set_option("run:omit", [*config.get_option("run:omit"), *modules])
