@@ -1,6 +1,5 @@
 """The backend for NumPy."""
 
-import contextlib
 from collections.abc import Sequence
 from operator import attrgetter, countOf
 from typing import Any
@@ -10,8 +9,6 @@ import numpy as np
 from extgen.backends.backend import Backend
 from extgen.backends.random_keys import keys_from_bytes
 from extgen.runtime.interface import Refusal
-
-_MOST_BYTES_JOINED = 512
 
 
 class NumPy(Backend):
@@ -41,25 +38,26 @@ class NumPy(Backend):
         # With small arrays the time goes into each one's checks, so these loop in C.
         count, first = len(arrays), arrays[0]
         dtype, shape = first.dtype, first.shape
-        if countOf(map(attrgetter("dtype"), arrays), dtype) == count:
-            is_small = shape and 0 < first.nbytes <= _MOST_BYTES_JOINED
-        elif {array.dtype.kind for array in arrays} in ({"U"}, {"S"}):
-            is_small, dtype = False, _common_dtype(arrays)
-        else:
-            return None
-        if (is_small or dtype.hasobject) and not _have_shape(arrays, shape):
-            return None
-        if dtype.hasobject:  # `array` would look inside the values
-            flat = (value for array in arrays for value in array.flat)
-            values = flat if shape or dtype.names else map(np.ndarray.item, arrays)
-            return np.fromiter(values, object).reshape(count, *shape).astype(dtype)
-        if is_small:
-            with contextlib.suppress(TypeError):  # one is not contiguous
-                return np.ndarray((count, *shape), dtype, b"".join(arrays)).copy()
         try:
-            return np.array(arrays, dtype)
-        except ValueError:
+            if shape and dtype.kind not in "US":
+                if countOf(map(len, arrays), shape[0]) != count:
+                    return None
+                # `concatenate` compares the dtypes, the ranks and all other sizes.
+                stacked = np.empty((count, *shape), dtype)
+                rows = stacked.reshape(count * shape[0], *shape[1:])
+                np.concatenate(arrays, out=rows, casting="no")
+                return stacked
+            if countOf(map(attrgetter("dtype"), arrays), dtype) != count:
+                if {array.dtype.kind for array in arrays} not in ({"U"}, {"S"}):
+                    return None
+                dtype = _common_dtype(arrays)
+            if not dtype.hasobject:  # `array` would look inside the values
+                return np.array(arrays, dtype)
+        except (TypeError, ValueError):
             return None
+        if dtype.kind == "O" and not any(map(attrgetter("ndim"), arrays)):
+            return np.fromiter(map(np.ndarray.item, arrays), object, count)
+        return None
 
     def concat(self, arrays: Sequence[Any], axis: int) -> Any:
         return np.concatenate(arrays, axis, dtype=_common_dtype(arrays))
@@ -72,6 +70,9 @@ class NumPy(Backend):
 
     def where(self, mask: Any, a: Any, b: Any) -> Any:
         return np.where(mask, a, b).astype(_common_dtype([a, b]), copy=False)
+
+    def slice_basic(self, array: Any, parts: Sequence[Any]) -> Any:
+        return array[(*parts, ...)]  # which makes no scalar
 
     def put_rows(self, array: Any, rows: Any, values: Any, may_repeat: bool) -> Any:
         copy = array.copy()
@@ -86,14 +87,6 @@ class NumPy(Backend):
                 "write into a batch from extgen.zeros, of a class without `deep_freeze`",
             )
         return array
-
-
-def _have_shape(arrays: Sequence[Any], shape: tuple[int, ...]) -> bool:
-    count = len(arrays)
-    if len(shape) != 1:
-        return countOf(map(attrgetter("shape"), arrays), shape) == count
-    ranks = countOf(map(attrgetter("ndim"), arrays), 1)  # faster than making shapes
-    return ranks == count and countOf(map(len, arrays), shape[0]) == count
 
 
 def _common_dtype(arrays: Sequence[Any]) -> Any:

@@ -7,15 +7,6 @@ from typing import Any
 
 from extgen.runtime.interface import if_imported
 
-# What each framework's modules import. Each is also the name of the package that provides it.
-_PACKAGES = {
-    "jax": ("jax",),
-    "torch": ("torch",),
-    "tensorflow": ("tensorflow",),
-    "keras": ("keras", "optree"),
-    "optree": ("optree",),
-    "pyarrow": ("pyarrow",),
-}
 # The lower bounds of the extras in `pyproject.toml`.
 OLDEST_VERSIONS = {
     "jax": "0.4.31",
@@ -37,12 +28,17 @@ def require_choice(function: str, name: object, choices: Collection[str]) -> Non
     raise error(f"{function} takes one of the names {listed}; got {name!r}")
 
 
+def _packages(framework: str) -> list[str]:
+    """What its modules import. Each is also the name of the package that provides it."""
+    return [framework, "optree"] if framework == "keras" else [framework]
+
+
 def load_with(framework: str, module: str) -> Any:
     """A module of the library that imports the framework."""
     name = f"extgen.{module}"
     if name in _loaded:
         return _loaded[name]
-    packages = _PACKAGES[framework]
+    packages = _packages(framework)
     for package in packages:
         try:
             importlib.import_module(package)
@@ -63,7 +59,7 @@ def relying_on(framework: str) -> Iterator[None]:
     try:
         yield
     except (ImportError, AttributeError, TypeError) as error:
-        packages = _PACKAGES[framework]
+        packages = _packages(framework)
         found = (f"{p} {if_imported(p, '__version__', '?')}" for p in packages)
         wanted = " ".join(f'"{p}>={OLDEST_VERSIONS[p]}"' for p in packages)
         raise ImportError(

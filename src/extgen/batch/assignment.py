@@ -7,9 +7,15 @@ import numpy as np
 
 from extgen.backends import memory
 from extgen.batch.caching import WATCHED, drop_cached_values
-from extgen.batch.declarations import declared_in
+from extgen.batch.columns import Columns
 from extgen.batch.flat import Flat, TracedShape
-from extgen.batch.index import BatchIndex, Index, is_advanced, is_mask, runs_backwards
+from extgen.batch.index import (
+    BatchIndex,
+    Index,
+    is_advanced,
+    is_positions,
+    runs_backwards,
+)
 from extgen.batch.record import Batch
 from extgen.convert.leaf_conversion import read_tensor
 from extgen.convert.tracing import is_traced
@@ -44,20 +50,19 @@ def assign(batch: Batch, index: Index, record: Batch) -> None:
     rows. Its declared dimensions and static fields must be the batch's, and its values
     must fit the batch's dtypes. If anything is refused, nothing is written.
     """
-    is_row = (
-        type(index) is int or isinstance(index, np.integer)
-    ) and not is_compiling()
+    is_int = type(index) is int or isinstance(index, np.integer)
+    is_row = is_int and not is_compiling()
     buffer = _buffers.get(id(batch)) if is_row else None
     if buffer is not None and buffer.write_row(batch, index, record):
         return
-    target, source = flatten_both(batch, record, "assign")
-    chosen = BatchIndex(index, target).readable_by(None)
-    chosen.check_bounds()
+    both = BatchAndRecord(batch, record, "assign")
+    target, source = both.flats
+    chosen = BatchIndex(index, target).checked_for(None)
     # A mask may be one of the batch's own fields, which is about to change.
     chosen.parts = tuple([p.copy() if type(p) is _ndarray else p for p in chosen.parts])
     selected = np.broadcast_to(False, target.batch_shape)[chosen.parts].shape
-    check_shapes(target, source, selected)
-    for flat in (target, source):
+    both.require_to_fill(selected)
+    for flat in both.flats:
         for position in flat.rowless.difference(range(flat.count)):
             values_in(flat.leaves[position], flat.path(position))  # refuses lost ones
     views, owners = _writable(target)
@@ -101,9 +106,10 @@ class _Buffer:
         self.extents = [memory.extent_of(leaf) for leaf in target.leaves]
         self.layouts = {at: memory.layout_of(leaf) for at, _, leaf, *_ in self.rows}
         # If so, an array of the record may be one of the batch's, though it is no view.
-        self.must_copy = owners is None or not {
-            row[-1] for row in self.rows
-        }.isdisjoint(memory.owner_of(leaf).shape for leaf in target.leaves)
+        row_shapes = {row_shape for *_, row_shape in self.rows}
+        self.must_copy = owners is None or any(
+            memory.owner_of(leaf).shape in row_shapes for leaf in target.leaves
+        )
 
     def write_row(self, batch: Any, index: Any, record: Any) -> bool:
         """Whether it wrote the record at this int."""
@@ -111,9 +117,8 @@ class _Buffer:
         if targets is None or sources is None or not -self.size <= index < self.size:
             return False
         for at in self.statics:
-            if targets[at] is not sources[at] and not exactly_equal(
-                targets[at], sources[at]
-            ):
+            ours, theirs = targets[at], sources[at]
+            if ours is not theirs and not exactly_equal(ours, theirs):
                 return False
         writes = []
         for at, held, leaf, shape, row_shape in self.rows:
@@ -149,10 +154,7 @@ class _Buffer:
             return None
         if (() if is_number else source.shape) != leaf.shape[1:]:
             return None
-        if (
-            not isinstance(leaf, _ndarray)
-            and memory.layout_of(leaf) != self.layouts[at]
-        ):
+        if framework_of(leaf) and memory.layout_of(leaf) != self.layouts[at]:
             return None
         try:
             view = backend_of(leaf).writable(leaf)
@@ -168,40 +170,28 @@ def _is_safe_number(given: Any, rule: DtypeRule | None, leaf: Any) -> bool:
     return bounds is not None and bool(bounds[0] <= given <= bounds[1])
 
 
-def flatten_both(batch: Any, record: Any, action: str) -> tuple[Flat, Flat]:
-    """Take apart a batch and a record, which must differ only in their leaves."""
-    target, source = Flat(batch, action), Flat(record, action)
-    if type(record) is not type(batch):
-        raise TypeError(
-            f"{action}: the batch is a {target.name} but the record is a "
-            f"{source.name}; a batch holds one class"
-        )
-    target.require_like(source, "the batch", "the record")
-    return target, source
+class BatchAndRecord(Columns):
+    """A batch and what is to be written into it, which differ only in their leaves."""
 
+    def __init__(self, batch: Any, record: Any, action: str) -> None:
+        super().__init__([batch, record], action)
+        self.require_same_statics()
 
-def check_shapes(target: Flat, source: Flat, selected: TracedShape) -> None:
-    """Refuse a record that does not fill the selected samples."""
-    given = source.batch_shape
-    if given != selected and not (
-        len(given) <= len(selected)
-        and all(a in (1, b) for a, b in zip(given[::-1], selected[::-1], strict=False))
-    ):
-        raise wrong_shape(
-            source.path(0),
-            f"the record's batch shape is {given} but the index selects {selected}",
-            "pass one sample or a batch of that shape",
-        )
-    ours, theirs = len(target.batch_shape), len(given)
-    for position, shape in enumerate(source.shapes):
-        wanted = target.shapes[position][ours:]
-        if shape[theirs:] != wanted:
+    def name(self, number: int) -> str:
+        return "the record" if number else "the batch"
+
+    def require_to_fill(self, selected: TracedShape) -> None:
+        """Refuse a record that does not fill the selected samples."""
+        given = self.batch_shapes[1]
+        pairs = zip(given[::-1], selected[::-1], strict=False)
+        if len(given) > len(selected) or not all(a in (1, b) for a, b in pairs):
             raise wrong_shape(
-                target.path(position),
-                f"a sample's shape is {wanted} in the batch but {shape[theirs:]} in "
-                "the record",
-                "they must be equal, because declared dimensions never broadcast",
+                self.first.path(0),
+                f"the record's batch shape is {given} but the index selects {selected}",
+                "pass one sample or a batch of that shape",
             )
+        fix = "they must be equal, because declared dimensions never broadcast"
+        self.require_same_sample_shapes(fix, exactly=True)
 
 
 def _writable(target: Flat) -> tuple[list[Any], set[int] | None]:
@@ -214,15 +204,15 @@ def _writable(target: Flat) -> tuple[list[Any], set[int] | None]:
                 raise Refusal(f"{describe(leaf)} cannot change in place", fix)
             views.append(backend_of(leaf).writable(leaf))
             if memory.overlaps_itself(leaf):
-                noun, copy = (
-                    ("tensor", "clone") if framework_of(leaf) else ("array", "copy")
-                )
                 raise Refusal(
-                    f"the {noun} is expanded or a sliding window, so its elements share memory",
-                    f"write into a `.{copy}()`",
+                    "it is expanded or a sliding window, so its elements share memory",
+                    f"write into a `.{'clone' if framework_of(leaf) else 'copy'}()`",
                 )
             # A tensor cannot be made read-only, so only its record's class can tell.
-            if framework_of(leaf) and declared_in(target)[position].frozen:
+            if (
+                framework_of(leaf)
+                and target.plan.arrays[position] in target.plan.frozen
+            ):
                 raise Refusal(
                     "it belongs to a `deep_freeze` record, whose hash must not change",
                     "write into a batch of a class without `deep_freeze`",
@@ -244,10 +234,10 @@ def _value(leaf: Any, given: Any, owners: set[int] | None) -> Any:
     if not isinstance(leaf, _ndarray):
         backend = backend_of(leaf)
         if is_like:
-            return backend.writable(
-                given.detach().to_dense().to(leaf.device, copy=True)
-            )
-        return backend.writable(backend.from_numpy(converted(leaf, given).copy(), leaf))
+            copy = given.detach().to_dense().to(leaf.device, copy=True)
+        else:
+            copy = backend.from_numpy(converted(leaf, given).copy(), leaf)
+        return backend.writable(copy)
     array = given if is_like and type(given) is _ndarray else converted(leaf, given)
     if array.nbytes <= _MOST_BYTES_COPIED or owners is None:
         return array.copy()
@@ -261,9 +251,8 @@ def converted(leaf: Any, given: Any) -> Any:
     try:
         if is_traced(given):
             raise Refusal("it is traced, so it has no values yet", "cast it")
-        return to_array(
-            read_tensor(given, [rule]) if framework_of(given) else given, rule
-        )
+        values = read_tensor(given, [rule]) if framework_of(given) else given
+        return to_array(values, rule)
     except Refusal as refusal:
         reason = f"the batch holds {dtype}, got {describe(given)}: {refusal.reason}"
         raise Refusal(reason, refusal.fix) from None
@@ -278,12 +267,7 @@ def _write(leaf: Any, index: BatchIndex, selected: TracedShape, value: Any) -> A
     backend, declared = backend_of(leaf), tuple(leaf.shape[len(shape) :])
     if not shape:  # a bool selects one sample, or none
         return ..., value.reshape(declared) if all(selected) else leaf
-    if (
-        len(shape) == 1
-        and len(parts) == 2
-        and is_advanced(parts[0])
-        and not is_mask(parts[0])
-    ):
+    if len(shape) == 1 == len(parts) - 1 and is_positions(parts[0]):
         # A long buffer should not pay for a grid of its own length.
         places = [parts[0].ravel().astype(np.int64) % max(shape[0], 1)]
     else:

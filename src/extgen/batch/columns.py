@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import repeat
-from operator import attrgetter, is_
+from operator import attrgetter, countOf, is_
 from typing import Any
 
 import numpy as np
@@ -11,18 +11,24 @@ from extgen.backends.backend import PLAIN_LENGTHS
 from extgen.batch.flat import Flat, TracedShape, shared_cell
 from extgen.runtime.interface import (
     NUMBERS,
+    PER_SAMPLE,
     Cell,
     DtypeRule,
     Path,
     Refusal,
     backend_of,
     describe,
+    describe_structure,
+    differences,
     dtype_of,
     exactly_equal,
+    format_path,
     framework_of,
     is_compiling,
     plain_array,
     shapes_compatible,
+    split_node,
+    tag_of,
     to_array,
     wrong_shape,
     wrong_type,
@@ -51,30 +57,27 @@ class Columns:
         self.first = first = Flat(self.records[0], action, any_class)
         if not any_class:
             first.require_arrays()
-        self.values: Any = None if is_compiling() else first.plan.read_all(self.records)
+        self.flats = [first]
+        """Those of all records, unless there are more than two and all are plain."""
+        self.values: Any = None
         """For each of the plan's places, what each record has there."""
         self.leaves: list[Sequence[Any]] = []
         self.shapes: list[Sequence[TracedShape]] = []
         self.batch_shapes = [first.batch_shape] * len(self.records)
-        if self.values is None or not self._measure_columns():
+        if len(self.records) <= 2 or is_compiling() or not self._measure_columns():
             self._measure_each()
 
     def _measure_each(self) -> None:
-        first, flats = self.first, [self.first]
+        first, flats = self.first, self.flats
         for number, record in enumerate(self.records[1:], 1):
             if type(record) is not type(first.record):
                 raise TypeError(
-                    f"{first.action}: record 0 is a {first.name} but record {number} "
-                    f"is {describe(record)}; a batch holds one class"
+                    f"{first.action}: {self.name(0)} is a {first.name} but "
+                    f"{self.name(number)} is {describe(record)}; a batch holds one class"
                 )
-            flats.append(flat := Flat(record, first.action, True))
-            if flat.plan is not first.plan:
-                sizes = [
-                    p
-                    for p, at in first.plan.statics.items()
-                    if type(first.values[at]) is int
-                ]
-                first.require_like(flat, "record 0", f"record {number}", sizes)
+            flats.append(Flat(record, first.action, any_class=True))
+            if flats[number].plan is not first.plan:
+                self._require_same_structure(number)
         self.values = list(zip(*[flat.values for flat in flats], strict=True))
         self.leaves = list(zip(*[flat.leaves for flat in flats], strict=True))
         self.shapes = list(zip(*[flat.shapes for flat in flats], strict=True))
@@ -83,32 +86,54 @@ class Columns:
     def _measure_columns(self) -> bool:
         """The same in few steps, if all arrays are plain and of the first's batch shape."""
         first, rank = self.first, len(self.first.batch_shape)
+        self.values = first.plan.read_all(self.records)
+        if self.values is None:
+            return False
         for position, at in enumerate(first.plan.arrays):
-            column, owner = self.values[at], first.plan.cells.get(at)
-            if owner is not None and set(map(type, column)) == {Cell}:
-                column = [cell.array for cell in column]
-            elif owner is not None or not set(map(type, column)).issubset(
-                PLAIN_LENGTHS
-            ):
+            owner = first.plan.cells.get(at)
+            if not (arrays := plain_column(self.values[at], owner is not None)):
                 return False
-            shapes = [leaf.shape for leaf in column]
+            shapes = [array.shape for array in arrays]
             if set(map(len, shapes)) != {len(first.shapes[position])}:
                 return False
             if rank and any(shape[:rank] != first.batch_shape for shape in shapes):
                 return False
             if owner and shapes != [each.batch_shape for each in self.values[owner]]:
                 return False
-            self.leaves.append(column)
+            self.leaves.append(arrays)
             self.shapes.append(shapes)
         return True
 
+    def name(self, number: int) -> str:
+        """What errors call a record."""
+        return f"record {number}"
+
+    def contrast(self, ours: object, theirs: object, number: int) -> str:
+        """For an error: what the first record has, and what another has."""
+        return f"{ours} in {self.name(0)} but {theirs} in {self.name(number)}"
+
+    def _require_same_structure(self, number: int) -> None:
+        structures = [split_node(self.records[n])[1] for n in (0, number)]
+        for path, ours, theirs in differences(*structures, exactly_equal):
+            if not tag_of(ours) == tag_of(theirs) in ("static", PER_SAMPLE):
+                both = describe_structure(ours), describe_structure(theirs)
+                raise ValueError(
+                    f"{format_path(self.first.name, path)} is "
+                    f"{self.contrast(*both, number)}; all samples of a batch must hold "
+                    "arrays in the same places"
+                )
+
     def require_same_statics(self, sizes: Collection[Path] = ()) -> None:
         """Refuse records that differ in a static value, other than these `int` fields."""
-        first = self.first
-        for path, at in first.plan.statics.items():
+        for path, at in self.first.plan.statics.items():
             if path not in sizes and (number := first_unlike(self.values[at])):
-                other = Flat(self.records[number], first.action, True)
-                first.require_like(other, "record 0", f"record {number}", sizes)
+                both = repr(self.values[at][0]), repr(self.values[at][number])
+                raise ValueError(
+                    f"{format_path(self.first.name, path)} is "
+                    f"{self.contrast(*both, number)}; a batch has one value for each "
+                    "static field, so make them the same, or declare it as an array "
+                    "(NDArray[np.str_] for text)"
+                )
 
     def require_same_batch_shapes(self, fix: str, free_axis: int | None = None) -> None:
         """Refuse records whose batch shapes differ, other than along `free_axis`."""
@@ -116,26 +141,20 @@ class Columns:
         wanted = tuple([None if n == free_axis else s for n, s in enumerate(ours)])
         for number, shape in enumerate(self.batch_shapes):
             if shape != ours and not shapes_compatible(shape, wanted):
-                raise wrong_shape(
-                    self.first.path(0),
-                    f"the batch shape is {ours} in record 0 but {shape} in record {number}",
-                    fix,
-                )
+                reason = f"the batch shape is {self.contrast(ours, shape, number)}"
+                raise wrong_shape(self.first.path(0), reason, fix)
 
-    def require_same_sample_shapes(self, fix: str) -> None:
-        """Refuse records whose declared dimensions differ."""
+    def require_same_sample_shapes(self, fix: str, exactly: bool = False) -> None:
+        """Refuse records whose declared sizes differ; `exactly`, an unknown one too."""
         ranks = [len(shape) for shape in self.batch_shapes]
         for position, shapes in enumerate(self.shapes):
             ours = shapes[0][ranks[0] :]
             for number, shape in enumerate(shapes):
                 theirs = shape[ranks[number] :]
-                if ours != theirs and not shapes_compatible(ours, theirs):
-                    raise wrong_shape(
-                        self.first.path(position),
-                        f"a sample's shape is {tuple(ours)} in record 0 but "
-                        f"{tuple(theirs)} in record {number}",
-                        fix,
-                    )
+                if ours != theirs and (exactly or not shapes_compatible(ours, theirs)):
+                    both = self.contrast(tuple(ours), tuple(theirs), number)
+                    reason = f"a sample's shape is {both}"
+                    raise wrong_shape(self.first.path(position), reason, fix)
 
     def joined(
         self,
@@ -155,14 +174,11 @@ class Columns:
         leaves = list(self.leaves[position])
         classes = set(map(type, leaves))
         if any(issubclass(cls, Cell) for cls in classes):
-            return shared_cell(
-                leaves, self.first.path(position), "batch of unknown size"
-            )
+            place = self.first.path(position)
+            return shared_cell(leaves, place, "batch of unknown size")
         if any(cls in NUMBERS for cls in classes):
             self._numbers_to_arrays(leaves)
-        is_plain = (
-            not is_compiling() and len(classes) == 1 and classes <= PLAIN_LENGTHS.keys()
-        )
+        is_plain = not is_compiling() and plain_column(leaves, are_cells=False)
         if not is_plain or len(set(map(attrgetter("dtype"), leaves))) > 1:
             self._reconcile(position, leaves)
         return function(position, leaves)
@@ -178,9 +194,8 @@ class Columns:
         except Refusal as refusal:
             wanted = "each other" if like is None else describe(like)
             reason = f"its Python numbers do not go with {wanted}: {refusal.reason}"
-            raise Refusal(
-                reason, "give all records arrays of one dtype there"
-            ) from None
+            fix = "give all records arrays of one dtype there"
+            raise Refusal(reason, fix) from None
         for number, value in zip(numbers, values, strict=True):
             leaves[number] = np.broadcast_to(value, self.batch_shapes[number])
 
@@ -191,10 +206,8 @@ class Columns:
         for number, leaf in enumerate(leaves):
             if type(leaf) is not _ndarray and isinstance(leaf, _ndarray):
                 # One that answers NumPy's functions itself keeps its unit through them.
-                answers = (
-                    type(leaf).__array_function__ is not _ndarray.__array_function__
-                )
-                if framework is not None or not answers:
+                hook = type(leaf).__array_function__
+                if framework is not None or hook is _ndarray.__array_function__:
                     plain_array(leaf)
             if frameworks[number] == framework:
                 if leaf.dtype == like.dtype or _differ_in_width(leaf.dtype, like.dtype):
@@ -215,6 +228,16 @@ class Columns:
                 fix,
                 joint=" ",
             )
+
+
+def plain_column(column: Sequence[Any], are_cells: bool) -> Sequence[Any]:
+    """Its arrays, if all are of one class that needs no closer look; else nothing."""
+    cls = type(column[0])
+    if countOf(map(type, column), cls) != len(column):
+        return ()
+    if are_cells:
+        return [cell.array for cell in column] if cls is Cell else ()
+    return column if cls in PLAIN_LENGTHS or issubclass(cls, np.generic) else ()
 
 
 def first_unlike(values: Sequence[Any]) -> int:

@@ -1,12 +1,10 @@
 """The dimensions that a class declares for each leaf of one of its records or specs."""
 
-from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from extgen.batch.flat import Flat
-from extgen.declarations.declared_leaves import Declared, declared_leaves
+from extgen.declarations.declared_leaves import Declared
 from extgen.runtime.interface import (
     LeafType,
     Path,
@@ -17,7 +15,6 @@ from extgen.runtime.interface import (
     names_in,
     shapes_compatible,
     solved,
-    split_node,
 )
 
 _ANY_ARRAY = field_types.Array()
@@ -48,6 +45,12 @@ class Dimension(NamedTuple):
         names = names_in(self.name) if self.is_named else ()
         return [Dimension(self.owner, name) for name in names]
 
+    def size_among(self, sizes: dict["Dimension", int]) -> int | None:
+        """Its size. That of a sum or product follows from its names, if each has one."""
+        if (expression := self.expression) and all(p in sizes for p in self.parts):
+            return expression.value({p.name: sizes[p] for p in self.parts})  # type: ignore[no-any-return]
+        return sizes.get(self)
+
 
 def with_solved_names(sizes: dict[Dimension, int]) -> dict[Dimension, int]:
     """The sizes, and those of the names that follow from their sums and products."""
@@ -60,23 +63,13 @@ def with_solved_names(sizes: dict[Dimension, int]) -> dict[Dimension, int]:
     return result
 
 
-def computed_size(dimension: Dimension, sizes: dict[Dimension, int]) -> int | None:
-    """The size of a sum or product, if each of its names has one."""
-    if (expression := dimension.expression) is None:
-        return None
-    known = {part.name: sizes[part] for part in dimension.parts if part in sizes}
-    return None if expression.unknown(known) else expression.value(known)
-
-
 class Declaration(NamedTuple):
     """One leaf's place, and its dimensions after the outermost batch shape."""
 
     path: Path
     dimensions: tuple[Dimension | int | None, ...]
-    array: field_types.Array
+    array: field_types.Array = _ANY_ARRAY
     """Its type; in a union, the member that it fits."""
-    dtype: Any
-    """Its own, or the declared one where JAX narrowed that."""
     indexed: Dimension | None = None
     """The dimension that its values index, if it is marked `Indexes`."""
 
@@ -84,24 +77,6 @@ class Declaration(NamedTuple):
 def dotted(path: Path) -> str:
     """A path from a record, without the class: `target.boxes`."""
     return format_path("", path).removeprefix(".")
-
-
-def declared_in(flat: Flat) -> list[Declared]:
-    """What the stubs say of each leaf proper, which its plan keeps."""
-    if flat.plan.declared is None:
-        flat.plan.declared = list(declared_leaves(split_node(flat.record)[1]))
-    return flat.plan.declared  # type: ignore[no-any-return]
-
-
-def declarations(
-    declared: Iterable[Declared],
-    leaves: Sequence[LeafType],
-    batch_rank: int,
-    names_all: bool = False,
-) -> list[Declaration]:
-    """The declaration of each leaf of a record. `names_all` leaves no dimension None."""
-    pairs = zip(declared, leaves, strict=True)
-    return [_declaration(each, leaf, batch_rank, names_all) for each, leaf in pairs]
 
 
 def own_dimensions(
@@ -117,9 +92,10 @@ def own_dimensions(
     return tuple([Dimension(owner, d) if isinstance(d, str) else d for d in declared])
 
 
-def _declaration(
-    declared: Declared, leaf: LeafType, batch_rank: int, names_all: bool
+def declaration_of(
+    declared: Declared, leaf: LeafType, batch_rank: int, names_all: bool = False
 ) -> Declaration:
+    """What holds for a leaf of this shape and dtype. `names_all` leaves no dimension None."""
     outer = [d for at, kind in declared.enclosing for d in own_dimensions(kind, at)]
     shape, dtype = leaf[0], declared.widened(leaf[1])
     own = None if shape is None else shape[batch_rank + len(outer) :]
@@ -134,7 +110,7 @@ def _declaration(
     for axis in range(-len(axes), 0) if names_all else ():
         if axes[axis] is None:
             axes[axis] = Dimension(declared.path, f"shape[{axis}]", is_named=False)
-    return Declaration(declared.path, tuple(axes), array, dtype, indexed)
+    return Declaration(declared.path, tuple(axes), array, indexed)
 
 
 def _fits(kind: field_types.Array, shape: tuple[Any, ...] | None, dtype: Any) -> bool:

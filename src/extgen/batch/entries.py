@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from extgen.batch.columns import Columns
 from extgen.batch.declarations import Dimension
 from extgen.batch.flat import AnyRecord
 from extgen.batch.index import WHOLE, BatchIndex, Index, is_advanced, is_mask
@@ -32,27 +31,25 @@ def select_along(record: AnyRecord, dim: str, indices_or_mask: Index) -> AnyReco
     field with the name holds the new size. Values marked `Indexes` are renumbered, and
     one that points at a dropped entry is an error.
     """
-    found = Dimensions(Columns([record], "select_along", any_class=True))
+    found = Dimensions([record], "select_along", any_class=True)
     flat = found.first
     kept = {d: _positions(indices_or_mask, d, found) for d in found.named([dim])}
     sizes = found.int_fields({each: own.shape[0] for each, own in kept.items()})
     if any(size is None for size in sizes.values()):
-        reason = (
-            f"its field {dim!r} needs the number of entries, which a traced mask hides"
-        )
+        reason = f"its field {dim!r} counts the entries, which a traced mask hides"
         raise wrong_shape(flat.name, reason, "pass indices")
 
     def selected(position: int, leaf: Any) -> Any:
         for axis, each in found.axes(position):
-            if each in kept and not isinstance(leaf, Cell):
+            if each in kept:
+                if isinstance(
+                    leaf, Cell
+                ):  # one value for all, since the index is traced
+                    continue
                 shape = tuple(leaf.shape)[: axis + 1]
                 index = BatchIndex((*[WHOLE] * axis, kept[each]), flat, shape)
                 leaf = selector(index)(position, leaf)
-            elif (
-                isinstance(each, Dimension)
-                and each.expression
-                and kept.keys() & each.parts
-            ):
+            elif isinstance(each, Dimension) and kept.keys() & each.parts:
                 raise wrong_shape(
                     flat.path(position),
                     f"it has the dimension {each.key!r}, whose entries are not those of {dim!r}",
@@ -68,7 +65,7 @@ def select_along(record: AnyRecord, dim: str, indices_or_mask: Index) -> AnyReco
 
 def _positions(given: Any, dimension: Dimension, found: Dimensions) -> Any:
     """The entries to keep, as a vector of ints that is NumPy's unless it is traced."""
-    [size], place = found.lengths[dimension], found.place(dimension)
+    [size], place, key = found.lengths[dimension], found.place(dimension), dimension.key
     if isinstance(given, slice):
         return np.arange(size)[given]
     index = BatchIndex((given,), found.first, (None,) * 32).parts[0]
@@ -82,14 +79,12 @@ def _positions(given: Any, dimension: Dimension, found: Dimensions) -> Any:
     index = index if is_tracer(index) else to_numpy(index)
     if is_mask(index):
         if index.shape[0] not in (size, None):
-            reason = (
-                f"{dimension.key!r} is {size}, but the mask has {index.shape[0]} bools"
-            )
+            reason = f"{key!r} is {size}, but the mask has {index.shape[0]} bools"
             raise wrong_shape(place, reason, "pass one for each entry")
         return backend_of(index).nonzero(index)[0]
     if (stray := stray_index(index, -size, size)) is not None:
         raise IndexError(
-            f"{place}: index {stray} is out of bounds for {dimension.key!r}, which is "
+            f"{place}: index {stray} is out of bounds for {key!r}, which is "
             f"{size}; use one that is at least {-size} and less than {size}"
         )
     return index

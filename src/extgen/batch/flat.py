@@ -1,6 +1,6 @@
 """A record taken apart and checked, as the batch functions need it, and put together."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -10,7 +10,6 @@ from extgen.batch.plan import planned
 from extgen.convert.cells import misaligned
 from extgen.runtime.interface import (
     NUMBERS,
-    PER_SAMPLE,
     Cell,
     Path,
     Record,
@@ -18,8 +17,6 @@ from extgen.runtime.interface import (
     as_cell,
     backend_of,
     describe,
-    describe_structure,
-    differences,
     exactly_equal,
     format_path,
     has_elements,
@@ -31,8 +28,6 @@ from extgen.runtime.interface import (
     schema_of,
     shape_of,
     shapes_compatible,
-    split_node,
-    tag_of,
     values_in,
     wrong_shape,
     wrong_type,
@@ -86,15 +81,11 @@ class Flat:
             self.rowless.add(position)
             return self.batch_shape
         if not has_elements(leaf):
-            raise wrong_type(
-                self.path(position),
-                f"expected an array, got {describe(leaf)}",
-                (
-                    "make it an array, or keep it out of the batch"
-                    if in_tree
-                    else "a record that holds placeholders has no batch dimensions"
-                ),
-            )
+            reason = f"expected an array, got {describe(leaf)}"
+            fix = "a record that holds placeholders has no batch dimensions"
+            if in_tree:
+                fix = "make it an array, or keep it out of the batch"
+            raise wrong_type(self.path(position), reason, fix)
         if in_tree and self.batch_shape and is_traced_number(leaf):
             self.leaves[position] = backend_of(leaf).broadcast(leaf, self.batch_shape)
             return self.batch_shape
@@ -108,9 +99,7 @@ class Flat:
 
     def _open_cell(self, position: int, cell: Cell) -> TracedShape:
         owner = self.plan.cells[self.plan.arrays[position]]
-        shape: TracedShape = (
-            self.values[owner].batch_shape if owner else self.batch_shape
-        )
+        shape = self.values[owner].batch_shape if owner else self.batch_shape
         if is_lost(cell) or not ((array := cell.array).ndim or is_known(shape)):
             self.rowless.add(position)
             return tuple(shape)
@@ -149,30 +138,9 @@ class Flat:
                 "give it at least one array",
             )
 
-    def require_like(
-        self, other: "Flat", in_ours: str, in_theirs: str, sizes: Collection[Path] = ()
-    ) -> None:
-        """Refuse a record that differs in more than its arrays and these `int` fields."""
-        if other.plan is self.plan and all(
-            path in sizes or exactly_equal(self.values[at], other.values[at])
-            for path, at in self.plan.statics.items()
-        ):
-            return
-        structures = split_node(self.record)[1], split_node(other.record)[1]
-        for path, ours, theirs in differences(*structures, exactly_equal):
-            is_static = tag_of(ours) == tag_of(theirs) == "static"
-            if tag_of(ours) == PER_SAMPLE or (is_static and path in sizes):
-                continue
-            fix = "all samples of a batch must hold arrays in the same places"
-            if is_static:
-                fix = (
-                    "a batch has one value for each static field, so make them the "
-                    "same, or declare it as an array (NDArray[np.str_] for text)"
-                )
-            raise ValueError(
-                f"{format_path(self.name, path)} is {describe_structure(ours)} in "
-                f"{in_ours} but {describe_structure(theirs)} in {in_theirs}; {fix}"
-            )
+    def length(self, axis: int = 0) -> int:
+        """The size of a batch dimension, which must be known."""
+        return known_length(self.record, self.batch_shape[axis:], self.action)
 
     def each(self, function: Callable[[int], Any]) -> list[Any]:
         """The function of each position. What it refuses is told with the field's name."""
@@ -216,6 +184,22 @@ class Flat:
             self.each(lambda n: leaves[n] if n in rowless else move(n, leaves[n])),
             sizes,
         )
+
+
+def known_length(record: Any, sizes: TracedShape, action: str) -> int:
+    """The first of these sizes of a record's batch dimensions."""
+    if not sizes:
+        raise TypeError(
+            f"{action} needs a batch, but this {type(record).__name__} is one sample; "
+            "make a batch with extgen.stack, or for a table use extgen.as_dict(batch) "
+            "or extgen.tables"
+        )
+    if sizes[0] is None:
+        raise TypeError(
+            f"{action} needs a known size, but this {type(record).__name__} is traced "
+            f"with the batch shape {record.batch_shape}; use slices, tf.shape or tf.map_fn"
+        )
+    return sizes[0]  # type: ignore[no-any-return]
 
 
 def shared_cell(cells: list[Any], place: str, chooser: str) -> Cell:

@@ -63,7 +63,7 @@ class BatchIndex:
         for each in given:
             part = each if type(each) is int else self._read(each)
             parts.append(part)
-            used += dimensions_used(part)
+            used += _dimensions_used(part)
             ellipses += part is ...
         if ellipses > 1:
             raise IndexError(f"{owner}: an index can have only one `...`")
@@ -112,12 +112,14 @@ class BatchIndex:
             f"ints or bools, got {describe(part)}{fix}"
         )
 
-    def readable_by(self, framework: str | None) -> "BatchIndex":
-        """The index with other frameworks' tensors as NumPy arrays."""
-        if not any(map(framework_of, self.parts)):
-            return self
-        parts = tuple([self._readable(framework, part) for part in self.parts])
-        return BatchIndex(parts, self.flat, self.batch_shape)
+    def checked_for(self, framework: str | None) -> "BatchIndex":
+        """The index with other frameworks' tensors as NumPy arrays, if it is in bounds."""
+        index = self
+        if any(map(framework_of, self.parts)):
+            parts = tuple([self._readable(framework, part) for part in self.parts])
+            index = BatchIndex(parts, self.flat, self.batch_shape)
+        index._check_bounds()
+        return index
 
     def _readable(self, framework: str | None, part: Any) -> Any:
         source = framework_of(part)
@@ -138,11 +140,11 @@ class BatchIndex:
             return self.parts
         return self.parts + (WHOLE,) * (rank - len(self.batch_shape))
 
-    def check_bounds(self) -> None:
+    def _check_bounds(self) -> None:
         """Refuse what NumPy would: JAX clamps, and others' errors name nothing."""
         axis = 0
         for part in self.parts:
-            used = self.spare if part is ... else dimensions_used(part)
+            used = self.spare if part is ... else _dimensions_used(part)
             sizes = self.batch_shape[axis : axis + used]
             if is_mask(part):
                 if not shapes_compatible(shape_of(part), sizes):
@@ -181,12 +183,17 @@ def is_mask(part: Any) -> bool:
     return backend_of(part).dtype_name(part) == "bool"
 
 
+def is_positions(part: Any) -> bool:
+    """Whether a part of a `BatchIndex` is an array of ints."""
+    return is_advanced(part) and not is_mask(part)
+
+
 def runs_backwards(part: Any) -> bool:
     """Whether a part of a `BatchIndex` is a slice with a negative step."""
     return isinstance(part, slice) and part.step is not None and part.step < 0
 
 
-def dimensions_used(part: Any) -> int:
+def _dimensions_used(part: Any) -> int:
     """How many dimensions a part of a `BatchIndex` indexes; none for an Ellipsis."""
     if part is None or part is ...:
         return 0

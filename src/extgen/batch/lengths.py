@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping
 from operator import itemgetter
 from typing import Any, TypeVar, cast
 
@@ -13,11 +13,11 @@ from extgen.batch.columns import Columns
 from extgen.batch.declarations import (
     Declaration,
     Dimension,
-    declarations,
-    declared_in,
+    declaration_of,
     with_solved_names,
 )
 from extgen.batch.flat import Flat
+from extgen.declarations.declared_leaves import declared_leaves
 from extgen.runtime.interface import (
     COMPILER,
     NUMBERS,
@@ -29,9 +29,9 @@ from extgen.runtime.interface import (
     describe,
     dtype_of,
     explains_depth,
-    field_types,
     format_path,
     is_tracer,
+    split_node,
     to_numpy,
     wrong_shape,
 )
@@ -56,33 +56,28 @@ def uncompiled(function: _F) -> _F:
     return cast(_F, run)
 
 
-class Dimensions:
-    """What records of one batch shape declare for each leaf, and the sizes they have."""
+class Dimensions(Columns):
+    """Records of one batch shape, with the dimensions of each leaf and their sizes."""
 
-    def __init__(self, columns: Columns) -> None:
-        self.first = first = columns.first
-        self.rank = len(first.batch_shape)
-        # Among a union's members, sizes decide too.
-        has_union = any(len(each.arrays) > 1 for each in declared_in(first))
-        dtypes = [(type(leaf), getattr(leaf, "dtype", None)) for leaf in first.leaves]
-        facts = (
-            first.shapes if has_union else [*map(len, first.shapes)],
-            self.rank,
-            dtypes,
+    def __init__(
+        self, records: Iterable[Any], action: str, any_class: bool = False
+    ) -> None:
+        super().__init__(records, action, any_class)
+        first = self.first
+        self.require_same_batch_shapes(
+            f"{action} works on declared dimensions only, so use extgen.concat, or hold "
+            f'each batch in a field such as `Annotated[{first.name}, Shape("t")]`'
         )
-        if (last := first.plan.dimensions) is None or last[0] != facts:
-            last = first.plan.dimensions = facts, _declarations_of(first)
-        self.declared: list[Declaration] = last[1]
+        self.rank = len(first.batch_shape)
+        self.declared = _declarations_of(first)
         self.lengths: Lengths = {}
         """Of each dimension whose size is known in all of them."""
-        for position, shapes in enumerate(columns.shapes):
-            self._read_shapes(position, shapes)
-        inner = [
-            part for each in self.lengths if each.expression for part in each.parts
-        ]
+        for position in range(len(self.shapes)):
+            self._read_shapes(position)
+        inner = [part for d in self.lengths if d.expression for part in d.parts]
         inner += [each.indexed for each in self.declared if each.indexed]
         for path, part in self.int_fields({part: part for part in inner}).items():
-            sizes = list(columns.values[first.plan.statics[path]])
+            sizes = list(self.values[first.plan.statics[path]])
             if all(type(size) is int for size in sizes):
                 self.lengths.setdefault(part, sizes)
         if any(each.expression for each in self.lengths):
@@ -93,8 +88,8 @@ class Dimensions:
             shared = [each for each in rows[0] if all(each in row for row in rows)]
             self.lengths = {each: [row[each] for row in rows] for each in shared}
 
-    def _read_shapes(self, position: int, shapes: Sequence[Any]) -> None:
-        axes = self.axes(position)
+    def _read_shapes(self, position: int) -> None:
+        shapes, axes = self.shapes[position], self.axes(position)
         ranks, rank = list(map(len, shapes)), self.rank + len(axes)
         for wrong in set(ranks) - {rank}:
             raise wrong_shape(
@@ -118,6 +113,18 @@ class Dimensions:
     def axes(self, position: int) -> list[tuple[int, Any]]:
         """Each axis of a leaf after the batch's, with its `Dimension` or its fixed size."""
         return list(enumerate(self.declared[position].dimensions, self.rank))
+
+    def require_same_sizes(
+        self, position: int, free: Container[Any], fix_for: Callable[[Any], str]
+    ) -> None:
+        """Refuse arrays that differ in a dimension, or a fixed size, that is not free."""
+        shapes = self.shapes[position]
+        for axis, dimension in self.axes(position):
+            for number, shape in enumerate(() if dimension in free else shapes):
+                if shape[axis] != shapes[0][axis]:
+                    both = self.contrast(tuple(shapes[0]), tuple(shape), number)
+                    place = self.first.path(position)
+                    raise wrong_shape(place, f"its shape is {both}", fix_for(dimension))
 
     def place(self, dimension: Dimension) -> str:
         """The first array that has the dimension, for an error message."""
@@ -149,31 +156,27 @@ class Dimensions:
     def int_fields(self, sizes: Mapping[Dimension, Any]) -> dict[Path, Any]:
         """These sizes by the path of the `int` field that is named for each, if one is."""
         statics, values = self.first.plan.statics, self.first.values
+        ints = {path for path, at in statics.items() if type(values[at]) is int}
         paths = {(*each.owner, each.name): size for each, size in sizes.items()}
-        return {
-            p: n
-            for p, n in paths.items()
-            if p in statics and type(values[statics[p]]) is int
-        }
+        return {path: size for path, size in paths.items() if path in ints}
 
 
 def _declarations_of(flat: Flat) -> list[Declaration]:
     """One for each leaf. A `PerSample` field has the dimensions of its record's batch."""
-    rank, count = len(flat.batch_shape), flat.count
-    dtypes = [
-        np.dtype(type(x)) if type(x) in NUMBERS else dtype_of(x)
-        for x in flat.leaves[:count]
-    ]
-    types = list(zip(flat.shapes[:count], dtypes, strict=True))
-    declared = declarations(declared_in(flat), types, rank, names_all=True)
-    for path, shape in zip(flat.plan.paths[count:], flat.shapes[count:], strict=True):
-        beside = next(
-            each for each in declared if each.path[: len(path) - 1] == path[:-1]
-        )
-        dimensions = beside.dimensions[: len(shape) - rank]
-        declared.append(
-            Declaration(path, dimensions, field_types.Array(), np.dtype(object))
-        )
+    plan, rank, count = flat.plan, len(flat.batch_shape), flat.count
+    ranks = [rank, *map(len, flat.shapes)]
+    if (kept := plan.declared) and kept[0] == ranks:
+        return kept[1]  # type: ignore[no-any-return]
+    leaves, declared = list(declared_leaves(split_node(flat.record)[1])), []
+    for each, leaf, shape in zip(leaves, flat.leaves, flat.shapes, strict=False):
+        dtype = np.dtype(type(leaf)) if type(leaf) in NUMBERS else dtype_of(leaf)
+        declared.append(declaration_of(each, (shape, dtype), rank, names_all=True))
+    for path, shape in zip(plan.paths[count:], flat.shapes[count:], strict=True):
+        beside = next(d for d in declared if d.path[: len(path) - 1] == path[:-1])
+        declared.append(Declaration(path, beside.dimensions[: len(shape) - rank]))
+    # Among a union's members, sizes and dtypes decide too.
+    if all(len(leaf.arrays) <= 1 for leaf in leaves):
+        plan.declared = ranks, declared
     return declared
 
 

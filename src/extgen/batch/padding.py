@@ -1,14 +1,13 @@
 """Stacks samples whose arrays differ in size."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from itertools import repeat
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from extgen.batch.columns import Columns
-from extgen.batch.declarations import Dimension, computed_size, dotted
+from extgen.batch.declarations import Dimension, dotted
 from extgen.batch.flat import Flat, TracedShape
 from extgen.batch.lengths import Dimensions, by_key, shifted, uncompiled
 from extgen.batch.record import Batch
@@ -52,27 +51,26 @@ def pad_stack(
     are rounded up to a multiple of `multiple_of`: one int, or one for each of some names.
     """
     check_side(side, "pad_stack")
-    columns = Columns(records, "pad_stack")
-    first = columns.first
-    columns.require_same_batch_shapes(
-        "pad_stack pads declared dimensions only, so hold each batch in a field "
-        f'such as `Annotated[{first.name}, Shape("t")]`'
-    )
-    found = Dimensions(columns)
+    found = Dimensions(records, "pad_stack")
     lengths, padded = found.lengths, _padded_sizes(found, dims, multiple_of, sizes)
     int_fields = found.int_fields(padded)
-    columns.require_same_statics(int_fields)
-    fills = _fills(fill, first)
+    found.require_same_statics(int_fields)
+    fills = _fills(fill, found.first)
 
     def stacked(position: int, arrays: list[Any]) -> Any:
-        shapes, declared = columns.shapes[position], found.declared[position]
-        largest = _padded_shape(found, padded, position, shapes)
+        shapes, declared = found.shapes[position], found.declared[position]
+        if declared.dimensions and any(None in shape for shape in shapes):
+            place, fix = found.first.path(position), "pad outside the traced function"
+            raise wrong_shape(place, "padding needs known sizes", fix)
+        found.require_same_sizes(position, padded, _why_not_padded)
+        own = [padded.get(each, shapes[0][axis]) for axis, each in found.axes(position)]
+        largest = (*found.first.batch_shape, *own)
         if side == "left" and (indexed := declared.indexed) in padded:
             pairs = zip(arrays, lengths[indexed], strict=True)
             arrays = [shifted(x, padded[indexed] - size, size) for x, size in pairs]
-        if shapes.count(largest) == len(shapes):
+        if not own or shapes.count(largest) == len(shapes):
             return backend_of(arrays[0]).stack(arrays, 0)
-        if not isinstance(declared.dtype, np.dtype):
+        if not isinstance(dtype_of(arrays[0]), np.dtype):
             reason = "typed random keys cannot be padded"
             raise Refusal(reason, "hold jax.random.key_data(key)")
         pad = _pad_tensors if framework_of(arrays[0]) else _pad_arrays
@@ -82,8 +80,8 @@ def pad_stack(
             raise Refusal(
                 f"cannot pad {describe(arrays[0])} with {describe(fills[position])} "
                 f"({refusal.reason})",
-                "give it a fill of its own, as in "
-                f"fill={{{dotted(declared.path)!r}: {_a_fill(declared.dtype)}}}",
+                "give it a fill of its own, or 0 for its dtype's zero, as in "
+                f"fill={{{dotted(declared.path)!r}: 0}}",
             ) from None
 
     given = {
@@ -92,7 +90,7 @@ def pad_stack(
         if not (each.expression and all(part in lengths for part in each.parts))
         and (each.is_named or min(own) < padded.get(each, 0))
     }
-    return columns.joined(stacked, int_fields), by_key(given)
+    return found.joined(stacked, int_fields), by_key(given)
 
 
 def check_side(side: Any, action: str) -> None:
@@ -129,7 +127,7 @@ def _padded_sizes(
                 )
     # "n+m" follows the largest n and m, which two records may have.
     known = {each: own[0] for each, own in found.lengths.items()} | padded
-    return padded | {d: size for d in padded if (size := computed_size(d, known))}
+    return {each: each.size_among(known) or 0 for each in padded}
 
 
 def _by_dimension(
@@ -150,18 +148,6 @@ def _checked_int(value: Any, what: str, least: int) -> int:
         reason = f"{what} is an int, {least} or more, got {describe(value)}"
         raise ValueError(f"pad_stack: {reason}")
     return int(value)
-
-
-def _a_fill(dtype: Any) -> str:
-    """The code for a fill that arrays of this dtype take."""
-    by_kind = {
-        "b": "False",
-        "U": "''",
-        "S": "b''",
-        "M": f"np.array('NaT', '{dtype}')",
-        "m": f"np.array('NaT', '{dtype}')",
-    }
-    return by_kind.get(getattr(dtype, "kind", ""), "0")
 
 
 def _fills(fill: object, flat: Flat) -> list[object]:
@@ -190,37 +176,12 @@ def _is_absent(key: Any, flat: Flat) -> bool:
     return isinstance(key, str) and f"{key}.".startswith(tuple(starts))
 
 
-def _padded_shape(
-    found: Dimensions, padded: dict[Any, int], position: int, shapes: Sequence[Any]
-) -> TracedShape:
-    largest = list(shapes[0])
-    for axis, dimension in found.axes(position):
-        largest[axis] = padded.get(dimension, largest[axis])
-        for number, shape in enumerate(() if dimension in padded else shapes):
-            if None in shape:
-                why, fix = (
-                    "padding needs known sizes",
-                    "pad outside the traced function",
-                )
-            elif shape[axis] == largest[axis]:
-                continue
-            elif isinstance(
-                dimension, int
-            ):  # records may take other members of a union
-                why = "a dimension of fixed size is never padded"
-                fix = "declare it by a name or as None"
-            else:
-                why = "`dims` does not name that dimension"
-                keys = " and ".join([repr(each.key) for each in dimension.parts])
-                fix = "give it a name in the stub and add that, or leave `dims` out"
-                fix = f"add {keys} to `dims`" if keys else fix
-            raise wrong_shape(
-                found.first.path(position),
-                f"its shape is {tuple(shapes[0])} in record 0 but {tuple(shape)} in "
-                f"record {number}, and {why}",
-                fix,
-            )
-    return tuple(largest)
+def _why_not_padded(dimension: Dimension | int) -> str:
+    if isinstance(dimension, int):  # records may take other members of a union
+        return "a fixed size is never padded, so declare it by a name or as None"
+    if keys := " and ".join([repr(each.key) for each in dimension.parts]):
+        return f"add {keys} to `dims`"
+    return "give it a name in the stub and add that to `dims`, or leave `dims` out"
 
 
 def window(size: int, padded: int, side: str) -> slice:

@@ -9,6 +9,7 @@ straight-line code, in which `v3` is `values[3]`. No text of a user's goes into 
 """
 
 import functools
+import operator
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -46,16 +47,8 @@ _MOST_CLASSES, _MOST_PLANS_EACH = 1024, 32
 _MOST_DIMENSIONS = 32
 _READ = """
 def function(v0):
-    READ
+    {}
     return [{}]
-"""
-_READ_ALL = """
-def function(records):
-    values = []
-    for v0 in records:
-        READ
-        values += {0}
-    return [values[at::{1}] for at in range({1})]
 """
 _compiled = functools.lru_cache(maxsize=1024)(compile)
 
@@ -74,6 +67,8 @@ class Plan:
         """By position."""
         self.in_trees: set[int] = set()
         """The leaves of `Dynamic` fields, which may be Python numbers."""
+        self.frozen: list[int] = []
+        """The leaves that belong to a `deep_freeze` record."""
         self.statics: dict[Path, int] = {}
         self.leafless: list[Path] = []
         """The parts that hold no leaves, such as an absent optional."""
@@ -82,13 +77,14 @@ class Plan:
         self.anchor = self.anchor_rank = 0
         """The leaf that shows the batch shape, if any, and its rank in one sample."""
         self.declared: Any = None
-        self.dimensions: Any = None
         self.select: Any = None
-        """These three are made when first needed, by the modules that use them."""
-        self._reads: list[str] = []
+        """These two are made when first needed, by the modules that use them."""
+        self._reads: list[tuple[str, str]] = []
+        """Lines of code: each for one value, and for a column of them."""
         self._names: dict[str, Any] = {}
         self._builds: list[tuple[int, Any, slice]] = []
-        self._frozen: list[int] = []
+        self._displays: dict[int, str] = {}
+        """The code for those of them that are quicker written out than called."""
         self._cell_paths: list[Path] = []
         self._follow(structure, values, 0, (), False)
         self.size, self.arrays = len(values), [*self.leaves, *self.cells]
@@ -103,11 +99,11 @@ class Plan:
             self.leaves.append(at)
             self.paths.append(path)
             self.in_trees.update([] if structure == LEAF else [at])
-            self._frozen += [at] if frozen else []
+            self.frozen += [at] if frozen else []
         elif tag == "static":
             self.statics[path] = at
             if value is None:  # which is all that a tree has for a static value
-                self._reads.append(f"if v{at} is not None: return")
+                self._expect("type", at, type(None))
         else:
             children = children_of(structure)
             if has_schema(value):
@@ -119,11 +115,10 @@ class Plan:
                 steps = [step for step, _ in children]
                 self.can_change |= tag not in ("tuple", "mapping")
             make = self._open(values, at, tag, steps)
-            span, places = slice(start, len(values)), {
-                s: n for n, s in enumerate(steps)
-            }
+            span = slice(start, len(values))
+            places = {step: place for place, step in enumerate(steps, start)}
             for step, child in children:
-                inner = start + places[step], (*path, step)
+                inner = places[step], (*path, step)
                 if tag_of(child) == PER_SAMPLE:
                     self.cells[inner[0]] = at
                     self._cell_paths.append(inner[1])
@@ -136,33 +131,47 @@ class Plan:
 
     def _open(self, values: list[Any], at: int, tag: str, steps: list[Any]) -> Any:
         """Append what one value holds. Gives the function that makes another like it."""
-        value, start, reads, names = values[at], len(values), self._reads, self._names
-        cls = names[f"class{at}"] = type(value)
-        reads.append(f"if type(v{at}) is not class{at}: return")
+        value, start, cls = values[at], len(values), type(values[at])
+        self._expect("type", at, cls)
         if has_schema(cls):
             for place, slot in enumerate(schema_of(cls).table.stored_slots, start):
                 values.append(getattr(value, slot))
-                reads.append(f"v{place} = v{at}.{slot}")
-                if place >= start + len(steps):
-                    names[f"form{place}"] = values[place]
-                    reads.append(f"if v{place} != form{place}: return")
+                self._take(place, at, f".{slot}")
+                if place >= start + len(steps):  # a form
+                    self._expect("", place, values[place])
             return _refiller(value, values[start:])
         is_mapping = cls is dict or tag == "mapping"
-        if cls in (tuple, list) or (
-            is_mapping and all(isinstance(s, str) for s in steps)
-        ):
-            reads.append(f"if len(v{at}) != {len(steps)}: return")
-            for place, step in enumerate(steps, start):
+        has_text_keys = is_mapping and all(isinstance(step, str) for step in steps)
+        if cls in (tuple, list) or has_text_keys:
+            self._expect("len", at, len(steps))
+            places = range(start, start + len(steps))
+            for place, step in zip(places, steps, strict=True):
                 values.append(value[step])
-                names[f"key{place}"] = step
-                reads.append(f"v{place} = v{at}[key{place}]")
-            return (
-                functools.partial(_refilled_mapping, steps) if is_mapping else _refilled
-            )
-        names[f"take{at}"], make = _through_hooks(value, tag == "node")
-        values += names[f"take{at}"](value)
-        reads.append(f"{listed(range(start, len(values)))} = take{at}(v{at})")
+                self._names[f"key{place}"] = step
+                self._take(place, at, f"[key{place}]")
+            entries = "".join([f"key{place}: v{place}, " for place in places])
+            code = f"{{**v{at}, {entries}}}" if is_mapping else f"({listed(places)})"
+            self._displays[at] = code if cls in (dict, tuple) else f"type{at}({code})"
+            return functools.partial(_refilled, steps)
+        take, make = _through_hooks(value, tag == "node")
+        self._names[f"take{at}"] = take
+        values += take(value)
+        parts = listed(range(start, len(values)))
+        calls = f"take{at}(v{at})", f"zip(*map(take{at}, v{at}))"
+        self._reads.append((f"{parts} = {calls[0]}", f"{parts} = {calls[1]}"))
         return make
+
+    def _take(self, place: int, at: int, step: str) -> None:
+        one, column = f"v{at}{step}", f"[each{step} for each in v{at}]"
+        self._reads.append((f"v{place} = {one}", f"v{place} = {column}"))
+
+    def _expect(self, function: str, at: int, result: Any) -> None:
+        """Have reading give up unless a value, or this function of it, is as it is now."""
+        self._names[name := f"{function or 'form'}{at}"] = result
+        one = f"{function}(v{at}) {'is not' if function == 'type' else '!='} {name}"
+        column = f"map({function}, v{at})" if function else f"v{at}"
+        each = f"countOf({column}, {name}) != len(v0)"
+        self._reads.append((f"if {one}: return", f"if {each}: return"))
 
     def find_anchor(self, values: list[Any]) -> None:
         """Ask `batch_shape` of a record whose arrays tell their places by their shapes."""
@@ -173,41 +182,40 @@ class Plan:
             self.anchor, self.anchor_rank = shape[0], _MOST_DIMENSIONS - len(shape)
 
     def function(self, template: str, **names: Any) -> Any:
-        """The `function` of this code, in which a line may be `READ` or `BUILD`.
+        """The `function` of this code, in which a line may name a block.
 
         `READ` returns None if `v0` has another structure. It does not look at leaves.
+        `READ_ALL` does that for a list of records. `BUILD` is the inverse of `READ`.
         """
-        reads = [f"    {line}" for line in self._reads]
-        builds = [f"v{at} = frozen_leaf(v{at})" for at in self._frozen]
+        builds = [f"v{at} = frozen_leaf(v{at})" for at in self.frozen]
         for at, make, span in self._builds:
             names[f"make{at}"] = make
-            builds.append(
-                f"v{at} = make{at}(v{at}, ({listed(range(self.size)[span])}))"
-            )
-        blocks = {"READ": ["try:", *reads, "except KeyError: return"], "BUILD": builds}
-        lines = []
+            call = f"make{at}(v{at}, ({listed(range(self.size)[span])}))"
+            builds.append(f"v{at} = {self._displays.get(at, call)}")
+        blocks, lines = {"BUILD": builds}, []
+        for number, name in enumerate(["READ", "READ_ALL"]):
+            reads = [f"    {each[number]}" for each in self._reads]
+            blocks[name] = ["try:", *reads, "except KeyError: return"]
         for line in template.splitlines():
-            indent = line.removesuffix(line.lstrip())
-            lines += [
-                indent + each for each in blocks.get(line.strip(), [line.strip()])
-            ]
-        names |= self._names | {"frozen_leaf": frozen_leaf}
+            indent, code = line.removesuffix(line.lstrip()), line.strip()
+            lines += [indent + each for each in blocks.get(code, [code])]
+        names |= self._names | {"frozen_leaf": frozen_leaf, "countOf": operator.countOf}
         exec(_compiled("\n".join(lines), "<extgen's plan>", "exec"), names)
         return names["function"]
 
     @functools.cached_property
     def read(self) -> Callable[[Any], Any]:
         """Gives a record's values, or None."""
-        return self.function(_READ.format(listed(range(self.size))))  # type: ignore[no-any-return]
+        return self.function(_READ.format("READ", listed(range(self.size))))  # type: ignore[no-any-return]
 
     @functools.cached_property
     def read_all(self) -> Callable[[list[Any]], Any]:
         """The same for several records, with a column in place of each value."""
-        return self.function(_READ_ALL.format(listed(range(self.size)), self.size))  # type: ignore[no-any-return]
+        return self.function(_READ.format("READ_ALL", listed(range(self.size))))  # type: ignore[no-any-return]
 
     def build(self, values: list[Any]) -> Any:
         """The inverse of `read`, for values with other leaves. It uses up the list."""
-        for at in self._frozen:
+        for at in self.frozen:
             values[at] = frozen_leaf(values[at])
         for at, make, span in self._builds:
             values[at] = make(values[at], values[span])
@@ -246,7 +254,9 @@ def _has_only_leaves(plan: Plan, values: list[Any]) -> bool:
     return True
 
 
-def _refilled(old: Any, items: Any) -> Any:
+def _refilled(steps: list[Any], old: Any, items: list[Any]) -> Any:
+    if isinstance(old, dict):  # it keeps its own order
+        return type(old)({**old, **dict(zip(steps, items, strict=True))})
     return type(old)(items)
 
 
@@ -267,13 +277,6 @@ def _refilled_record(old: Any, stored: list[Any]) -> Any:
     schema = schema_of(old)
     values, forms = schema.take_apart(old)
     return schema.build(type(old), stored[: len(values)], forms)
-
-
-def _refilled_mapping(keys: list[str], old: Any, items: list[Any]) -> Any:
-    new = dict(old)  # in its own order
-    for index, key in enumerate(keys):
-        new[key] = items[index]
-    return new if type(old) is dict else type(old)(new)
 
 
 def _through_hooks(like: Any, is_node: bool) -> tuple[Any, Any]:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from extgen.batch.columns import Columns
 from extgen.batch.declarations import Dimension
 from extgen.batch.flat import AnyRecord
 from extgen.batch.index import WHOLE
@@ -21,12 +20,7 @@ from extgen.batch.lengths import (
     uncompiled,
 )
 from extgen.batch.reshaping import checked_sizes
-from extgen.runtime.interface import (
-    backend_of,
-    describe,
-    exactly_equal,
-    wrong_shape,
-)
+from extgen.runtime.interface import backend_of, describe, exactly_equal, wrong_shape
 
 
 @uncompiled
@@ -39,32 +33,21 @@ def concat_along(
     have one of the names. Values marked `Indexes` are shifted to follow their elements,
     and an `int` field with one of the names holds the sum.
     """
-    columns = Columns(records, "concat_along", any_class=True)
+    found = Dimensions(records, "concat_along", any_class=True)
     if not dims:
-        raise TypeError(
-            'concat_along needs names, as in concat_along(graphs, "n", "e")'
-        )
-    columns.require_same_batch_shapes("join batches with extgen.concat")
-    first, found = columns.first, Dimensions(columns)
+        example = 'concat_along(graphs, "n", "e")'
+        raise TypeError(f"concat_along needs names, as in {example}")
     lengths = {each: found.lengths[each] for each in found.named(dims)}
     totals = found.int_fields({each: sum(sizes) for each, sizes in lengths.items()})
-    columns.require_same_statics(totals)
+    found.require_same_statics(totals)
 
     def joined(position: int, arrays: list[Any]) -> Any:
         axis, dimension = _axis(found, lengths, position)
-        path = first.path(position)
+        path = found.first.path(position)
         if dimension is None:
             return _shared_values(arrays, path)
-        wanted = list(first.shapes[position])
-        for number, shape in enumerate(columns.shapes[position]):
-            wanted[axis] = lengths[dimension][number]
-            if list(shape) != wanted:
-                raise wrong_shape(
-                    path,
-                    f"its shape is {tuple(shape)} in record {number}, where "
-                    f"{tuple(wanted)} would go with record 0",
-                    f"only {dimension.key!r} may differ, so pad the others first",
-                )
+        fix = f"only {dimension.key!r} may differ, so pad the others first"
+        found.require_same_sizes(position, [dimension], lambda _: fix)
         if (indexed := found.declared[position].indexed) in lengths:
             sizes = lengths[indexed]
             for number, start in enumerate(_starts(sizes)):
@@ -72,7 +55,7 @@ def concat_along(
                 arrays[number] = shifted(arrays[number], start, sizes[number])
         return backend_of(arrays[0]).concat(arrays, axis)
 
-    return columns.joined(joined, totals), by_key(lengths)
+    return found.joined(joined, totals), by_key(lengths)
 
 
 @uncompiled
@@ -81,7 +64,7 @@ def split_along(record: AnyRecord, lengths: Mapping[str, ArrayLike]) -> list[Any
 
     NumPy and PyTorch pieces are views, apart from `Indexes` values that shift back.
     """
-    found = Dimensions(Columns([record], "split_along", any_class=True))
+    found = Dimensions([record], "split_along", any_class=True)
     flat, sizes = found.first, _checked_lengths(lengths, found)
     starts = {dimension: _starts(each) for dimension, each in sizes.items()}
     axes = [_axis(found, sizes, position) for position in range(len(flat.leaves))]
@@ -127,9 +110,7 @@ def _axis(
     if not found:
         keys = ", ".join([repr(each.key) for each in lengths])
         reason = f"it has none of the dimensions {keys}"
-        fix = (
-            'name one of its own too; one value a record can have Shape("g") of size 1'
-        )
+        fix = 'name one of its own too; a lone value can have Shape("g") of size 1'
     else:
         keys = " and ".join([repr(each.key) for _, each in found])
         reason = f"it has the dimensions {keys}, so its pieces do not lie end to end"

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
+from extgen.batch.flat import known_length
 from extgen.batch.index import Index
 from extgen.batch.selection import select
 from extgen.runtime.interface import (
@@ -60,11 +61,12 @@ class BatchRecord(Record):
 
     def __len__(self) -> int:
         """The size of the first batch dimension."""
-        return known_length(self, "len()")
+        return known_length(self, self.batch_shape, "len()")
 
     def __iter__(self) -> Iterator[Self]:
         """The rows along the first batch dimension."""
-        return map(self.__getitem__, range(known_length(self, "iteration")))
+        count = known_length(self, self.batch_shape, "iteration")
+        return map(self.__getitem__, range(count))
 
     if TYPE_CHECKING:
 
@@ -120,20 +122,3 @@ class BatchSpec(RecordSpec[_V]):
         pairs = zip(shapes, self._leaves_, strict=True)
         leaves = tuple([(shape, dtype) for shape, (_, dtype) in pairs])
         return make_spec(self._type_, self._static_, leaves)  # type: ignore[no-any-return]
-
-
-def known_length(record: Any, action: str) -> int:
-    """The size of a record's first batch dimension."""
-    batch_shape = record.batch_shape
-    name = type(record).__name__
-    if not batch_shape:
-        raise TypeError(
-            f"{action} needs a batch, but this {name} is one sample; make a batch with "
-            "extgen.stack, or for a table use extgen.as_dict(batch) or extgen.tables"
-        )
-    if batch_shape[0] is None:
-        raise TypeError(
-            f"{action} needs a known size, but this {name} is traced with the batch "
-            f"shape {batch_shape}; use tf.shape or tf.map_fn"
-        )
-    return batch_shape[0]  # type: ignore[no-any-return]

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from extgen.batch.flat import Flat, TracedShape
 from extgen.batch.index import WHOLE
-from extgen.batch.record import Batch, known_length
+from extgen.batch.record import Batch
 from extgen.batch.selection import select
 from extgen.batch.stacking import checked_axis
 from extgen.runtime.interface import (
@@ -30,7 +30,7 @@ def unstack(batch: Batch) -> list[Batch]:
     NumPy and PyTorch rows are views of the batch.
     """
     flat = Flat(batch, "unstack")
-    count = known_length(batch, "unstack")
+    count = flat.length()
 
     def rows(position: int) -> list[Any]:
         leaf = flat.leaves[position]
@@ -46,15 +46,8 @@ def split(batch: Batch, sizes_or_count: ArrayLike, axis: int = 0) -> list[Batch]
     The longer ones come first. NumPy and PyTorch pieces are views of the batch.
     """
     flat = Flat(batch, "split")
-    if not flat.batch_shape:
-        known_length(batch, "split")
-    axis = checked_axis(axis, len(flat.batch_shape), flat)
-    total, given = flat.batch_shape[axis], sizes_or_count
-    if total is None:
-        raise TypeError(
-            f"split needs a known size, but this {flat.name} is traced with "
-            f"the batch shape {flat.batch_shape}; use slices"
-        )
+    axis = checked_axis(axis, len(flat.batch_shape) or 1, flat)
+    total, given = flat.length(axis), sizes_or_count
     if isinstance(given, (int, np.integer)) and not isinstance(given, bool):
         if (count := int(given)) < 1:
             raise ValueError(

@@ -7,14 +7,7 @@ import numpy as np
 
 from extgen.backends.backend import PLAIN_LENGTHS
 from extgen.batch.flat import Flat, TracedShape, shared_cell
-from extgen.batch.index import (
-    WHOLE,
-    BatchIndex,
-    Index,
-    is_advanced,
-    is_mask,
-    runs_backwards,
-)
+from extgen.batch.index import WHOLE, BatchIndex, is_advanced, is_mask, runs_backwards
 from extgen.batch.plan import PLANS, Plan
 from extgen.runtime.interface import (
     COMPILER,
@@ -28,52 +21,46 @@ from extgen.runtime.interface import (
 
 _ndarray = np.ndarray
 _LARGEST_BOUND = 2**30  # leaves room for the sums that frameworks make of a bound
-_BASIC = frozenset([int, slice, np.int64, np.int32])
+_INTS = frozenset([int, np.int64, np.int32])
+_BASIC = _INTS | {slice}
 _SELECT = """
 def function(v0, index, key, used):
     READ
     cls, rank = type(v{anchor}), v{anchor}.ndim - {anchor_rank}
     if rank < used or (length := PLAIN_LENGTHS.get(cls)) is None: return
-    shape = (length(v{anchor}),) if rank == 1 else v{anchor}.shape[:rank]
     {cells}
-    if cls is {classes} and (shape[0] == {lengths} if rank == 1 else shape == {shapes}):
+    if cls is {classes} and ({lengths} if rank == 1 else {shapes}):
         if cls is not ndarray: key = for_tensors(index)
         if key is None: {gathers}
         else: {rows}
-    else: {others}
+    else: shape = v{anchor}.shape[:rank]; {others}
     BUILD
     return v0
 """
 
 
-def select(record: Any, index: Index) -> Any:
+def select(record: Any, index: Any) -> Any:
     """Index the batch dimensions of every array, by NumPy's rules."""
-    given: Any = index
-    key: Any = None
-    kind, used = type(index), 1
-    if kind in _BASIC:
-        key = index, ...
-    elif kind is tuple and _BASIC.issuperset(map(type, given)):
-        key, used = (*given, ...), len(given)
-    elif not (
-        kind is _ndarray
-        and not is_compiling()
-        and given.dtype.kind == "i"
-        and given.ndim
-    ):
-        used = 0
     # The common case: a known plan, and an index that the arrays take as it is.
-    for plan in PLANS.get(type(record), ()) if used and not is_compiling() else ():
-        try:
-            rows = (plan.select or _select_by(plan))(record, index, key, used)
-        except Exception:  # to be explained below
-            continue
-        if rows is not None:
-            return rows
+    if not is_compiling():
+        kind, key, used = type(index), index, 1
+        if kind in _INTS:
+            key = index, ...
+        elif kind is tuple and _BASIC.issuperset(map(type, index)):
+            key, used = (*index, ...), len(index)
+        elif kind is _ndarray and index.dtype.kind == "i" and index.ndim:
+            key = None
+        elif kind is not slice:
+            used = 0
+        for plan in PLANS.get(type(record), ()) if used else ():
+            try:
+                rows = (plan.select or _select_by(plan))(record, index, key, used)
+            except Exception:  # to be explained below
+                continue
+            if rows is not None:
+                return rows
     flat = Flat(record, "indexing")
-    if (
-        flat.plan.cells and is_compiling()
-    ):  # Python values need an index that is not traced
+    if flat.plan.cells and is_compiling():  # Python values take no traced index
         return backend_named(COMPILER).functions.compiler.disable(select)(record, index)
     chosen = BatchIndex(index, flat)
     flat.require_arrays()
@@ -84,16 +71,15 @@ def _select_by(plan: Plan) -> Any:
     """Write out the common case for one structure. In any doubt it raises, or gives None."""
 
     def each(code: str, joint: str = "; ") -> str:
-        return joint.join(
-            [code.format(f"v{at}", at in plan.in_trees) for at in plan.leaves]
-        )
+        leaves = [code.format(f"v{at}", at in plan.in_trees) for at in plan.leaves]
+        return joint.join(leaves)
 
-    owners = {at: f"v{n}.batch_shape" if n else "shape" for at, n in plan.cells.items()}
+    cell = "v{0} = cell_rows(v{0}, v{1}.batch_shape if {1} else v{2}.shape[:rank], index, key)"
     code = _SELECT.format(
         anchor=plan.anchor,
         anchor_rank=plan.anchor_rank,
         cells="; ".join(
-            [f"v{at} = cell_rows(v{at}, {s}, index, key)" for at, s in owners.items()]
+            [cell.format(*pair, plan.anchor) for pair in plan.cells.items()]
         ),
         classes=each("type({0})", " is "),
         lengths=each("length({0})", " == "),
@@ -132,15 +118,14 @@ def _leaf_rows(
 
 def _for_tensors(index: Any) -> Any:
     """The index, if they read it as NumPy does or else refuse it."""
-    if type(index) is _ndarray:
-        raise LookupError
-    for part in (
-        () if type(index) is int else index if type(index) is tuple else [index]
-    ):
+    if type(index) is int:
+        return index
+    for part in index if type(index) is tuple else [index]:
+        if type(part) is _ndarray:
+            raise LookupError
         for bound in (part.start, part.stop, part.step) if type(part) is slice else ():
-            if not (
-                bound is None or (type(bound) is int and abs(bound) < _LARGEST_BOUND)
-            ):
+            is_small = type(bound) is int and abs(bound) < _LARGEST_BOUND
+            if not (is_small or bound is None):
                 raise LookupError
     return index
 
@@ -149,17 +134,15 @@ def selector(index: BatchIndex) -> Callable[[int, Any], Any]:
     """A function that applies the index to the leaf at a position."""
     flat, ready = index.flat, {}
     # PyTorch copies for a negative step, and `assign` must reach all fields or none.
-    copies = any(map(runs_backwards, index.parts)) and any(
-        map(framework_of, flat.leaves)
-    )
+    is_reversed = any(map(runs_backwards, index.parts))
+    copies = is_reversed and any(map(framework_of, flat.leaves))
 
     def selected(position: int, leaf: Any) -> Any:
         if position >= flat.count and any(map(is_tracer, index.parts)):
             return shared_cell([leaf], flat.path(position), "index")
         framework = framework_of(leaf)
         if framework not in ready:
-            ready[framework] = index.readable_by(framework)
-            ready[framework].check_bounds()
+            ready[framework] = index.checked_for(framework)
         if framework is not None:
             return select_in_steps(leaf, ready[framework], backend_named(framework))
         rows = leaf[ready[None].for_rank(leaf.ndim)]
@@ -206,9 +189,8 @@ def select_in_steps(leaf: Any, index: BatchIndex, steps: Any) -> Any:
         order = list(range(len(leaf.shape)))
         gathered = len(order) - len(others)
         end = gathered + axes[0]
-        leaf = steps.transpose(
-            leaf, order[gathered:end] + order[:gathered] + order[end:]
-        )
+        order[:end] = order[gathered:end] + order[:gathered]
+        leaf = steps.transpose(leaf, order)
     return leaf
 
 
@@ -216,12 +198,9 @@ def _within_int32(part: slice, batch_shape: TracedShape) -> slice:
     """The same slice without huge bounds, such as `sys.maxsize`, which overflow."""
     bounds: list[Any] = [part.start, part.stop, part.step]
     for number, bound in enumerate(bounds):
-        is_huge = (
-            isinstance(bound, (int, np.integer)) and abs(int(bound)) > _LARGEST_BOUND
-        )
-        if is_huge and all(
-            size is None or size <= _LARGEST_BOUND for size in batch_shape
-        ):
+        is_int = isinstance(bound, (int, np.integer))
+        is_huge = is_int and abs(int(bound)) > _LARGEST_BOUND
+        if is_huge and all(n is None or n <= _LARGEST_BOUND for n in batch_shape):
             bounds[number] = _LARGEST_BOUND if bound > 0 else -_LARGEST_BOUND - 1
     return slice(*bounds)
 

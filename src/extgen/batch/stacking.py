@@ -5,10 +5,7 @@ import operator
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
-from extgen.backends.backend import PLAIN_LENGTHS
-from extgen.batch.columns import Columns, first_unlike
+from extgen.batch.columns import Columns, first_unlike, plain_column
 from extgen.batch.flat import Flat
 from extgen.batch.plan import PLANS, Plan
 from extgen.batch.record import Batch
@@ -32,11 +29,8 @@ def stack(records: Iterable[Batch], axis: int = 0) -> Batch:
     `axis` counts batch dimensions only. Static fields and dtypes must be the same in
     all records; text arrays widen. It can be a `DataLoader`'s `collate_fn`.
     """
-    if (
-        type(records) in (list, tuple)
-        and type(axis) is int
-        and not (axis or is_compiling())
-    ):
+    is_first_axis = type(axis) is int and axis == 0
+    if is_first_axis and type(records) in (list, tuple) and not is_compiling():
         for plan in PLANS.get(type(next(iter(records), None)), ()):
             if (batch := _stack_alike(plan, records)) is not None:
                 return batch  # type: ignore[no-any-return]
@@ -56,29 +50,22 @@ def _stack_alike(plan: Plan, records: Any) -> Any:
         return None
     if any(first_unlike(columns[at]) for at in plan.statics.values()):
         return None
-    values, count = [column[0] for column in columns], len(records)
+    values, shapes = [column[0] for column in columns], []
     for at in plan.arrays:
-        column, cls = columns[at], type(values[at])
-        if at in plan.in_trees and set(map(type, column)).issubset(NUMBERS):
+        stacked = None
+        if at in plan.in_trees and set(map(type, columns[at])).issubset(NUMBERS):
             with contextlib.suppress(Refusal):
-                values[at] = to_array(column, DtypeRule(None))
-                continue
-        if operator.countOf(map(type, column), cls) != count:
+                stacked = to_array(columns[at], DtypeRule(None))
+        elif arrays := plain_column(columns[at], at in plan.cells):
+            stacked = backend_of(arrays[0]).stack_alike(arrays)
+        if stacked is None:
             return None
-        if cls is Cell and at in plan.cells:
-            column = [cell.array for cell in column]
-        elif not (cls in PLAIN_LENGTHS or issubclass(cls, np.generic)):
-            return None
-        if (stacked := backend_of(column[0]).stack_alike(column)) is None:
-            return None
-        values[at] = Cell(stacked) if cls is Cell else stacked
-    if plan.cells or values[plan.anchor].ndim != plan.anchor_rank + 1:
-        # No constructor checks that trees and cells have the batch shape.
-        arrays = [
-            values[at].array if at in plan.cells else values[at] for at in plan.arrays
-        ]
-        if [array.shape[1:] for array in arrays] != Flat(records[0], "stack").shapes:
-            return None
+        values[at] = Cell(stacked) if at in plan.cells else stacked
+        shapes.append(stacked.shape[1:])
+    # No constructor checks that trees and cells have the batch shape.
+    is_in_doubt = plan.cells or values[plan.anchor].ndim != plan.anchor_rank + 1
+    if is_in_doubt and shapes != Flat(records[0], "stack").shapes:
+        return None
     return plan.build(values)
 
 

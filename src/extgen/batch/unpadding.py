@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from extgen.batch.columns import Columns
-from extgen.batch.declarations import Dimension, computed_size
+from extgen.batch.declarations import Dimension
+from extgen.batch.index import WHOLE
 from extgen.batch.lengths import Dimensions, shifted, stray_index, uncompiled
 from extgen.batch.padding import Side, check_side, window
-from extgen.batch.record import Batch, known_length
+from extgen.batch.record import Batch
 from extgen.batch.reshaping import listed_ints
 from extgen.runtime.interface import (
     as_identifier,
@@ -45,9 +45,8 @@ def padding_mask(
     if not keys_given:
         reason = f"the lengths have no {dimension.key!r}, only {list(lengths)}"
         raise wrong_shape(found.place(dimension), reason, _SAME_CALL)
-    [size], own = found.lengths[dimension], _checked(
-        lengths[keys_given[0]], dimension, found
-    )
+    [size] = found.lengths[dimension]
+    own = _checked(lengths[keys_given[0]], dimension, found)
     like = own if is_tracer(own) else next(filter(framework_of, flat.leaves), own)
     backend, added = backend_of(like), found.rank + 1 - len(own.shape)
     counts = backend.as_positions(own, like)[(..., *[None] * added)]
@@ -65,7 +64,7 @@ def unpad(
     NumPy and PyTorch arrays are views, apart from `Indexes` values that shift back.
     """
     found = _dimensions(batch, lengths, side, "unpad")
-    flat, count = found.first, known_length(batch, "unpad")
+    flat, count = found.first, found.first.length()
     padded: dict[Any, int] = {each: size for each, [size] in found.lengths.items()}
     by_key, given = {each.key: each for each in padded}, {}
     for key, own in lengths.items():
@@ -74,28 +73,21 @@ def unpad(
             given[each] = listed_ints(_checked(own, each, found), what)
 
     def cut(row: int, sizes: dict[Any, int], position: int, leaf: Any) -> Any:
+        declared = found.declared[position]
         windows = [
-            window(sizes[each], padded[each], side) if each in sizes else slice(None)
-            for _, each in found.axes(position)
+            window(sizes[each], padded[each], side) if each in sizes else WHOLE
+            for each in declared.dimensions
         ]
-        parts = [row, *[slice(None)] * (found.rank - 1), *windows]
-        leaf = backend_of(leaf).slice_basic(
-            leaf, parts if framework_of(leaf) else [*parts, ...]
-        )
-        if (
-            side == "right"
-            or (indexed := found.declared[position].indexed) not in sizes
-        ):
-            return leaf
-        return shifted(leaf, sizes[indexed] - padded[indexed], sizes[indexed])
+        parts = [row, *[WHOLE] * (found.rank - 1), *windows]
+        leaf = backend_of(leaf).slice_basic(leaf, parts)
+        if side == "left" and (indexed := declared.indexed) in sizes:
+            return shifted(leaf, sizes[indexed] - padded[indexed], sizes[indexed])
+        return leaf
 
-    records = []
+    records, sums = [], [d for d in padded if d.expression and d not in given]
     for row in range(count):
         sizes = padded | {each: own[row] for each, own in given.items()}
-        if any(each.expression and each not in given for each in padded):
-            sizes |= {
-                d: n for d in padded if (n := computed_size(d, sizes)) is not None
-            }
+        sizes |= {each: each.size_among(sizes) or 0 for each in sums}
         move = functools.partial(cut, row, sizes)
         records.append(flat.moved(move, found.int_fields(sizes)))
     return records
@@ -107,7 +99,7 @@ def _dimensions(batch: Any, lengths: Any, side: Any, action: str) -> Dimensions:
         raise TypeError(
             f'{action} takes lengths by name, as in {{"n": [2, 3]}}, got {describe(lengths)}'
         )
-    return Dimensions(Columns([batch], action))
+    return Dimensions([batch], action)
 
 
 def _checked(given: Any, dimension: Dimension, found: Dimensions) -> Any:
@@ -116,16 +108,12 @@ def _checked(given: Any, dimension: Dimension, found: Dimensions) -> Any:
     what, own = f"the lengths of {dimension.key!r}", given
     if not is_tracer(given):
         own = to_numpy(given) if framework_of(given) else np.asarray(given)
-    is_empty = 0 in (shape := tuple(own.shape))
-    if (
-        category_named(backend_of(own).dtype_name(own)) not in ("int", "uint")
-        and not is_empty
-    ):
+    shape, batch_shape = tuple(own.shape), flat.batch_shape
+    category = category_named(backend_of(own).dtype_name(own))
+    if category not in ("int", "uint") and 0 not in shape:
         raise TypeError(f"{flat.action}: {what} must be ints, got {describe(given)}")
-    if not shapes_compatible(shape, flat.batch_shape[: max(len(shape), 1)]):
-        reason = (
-            f"{what} have the shape {shape}, but the batch shape is {flat.batch_shape}"
-        )
+    if not shapes_compatible(shape, batch_shape[: max(len(shape), 1)]):
+        reason = f"{what} have the shape {shape}, but the batch shape is {batch_shape}"
     elif (stray := stray_index(own, 0, size + 1)) is not None:
         reason = f"{what} include {stray}, but its padded size is {size}"
     else:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from extgen.batch import assignment
+from extgen.batch.assignment import BatchAndRecord, converted
 from extgen.batch.choosing import beside_tracer, check_hidden_sizes, pick
-from extgen.batch.flat import Flat, shared_cell
-from extgen.batch.index import BatchIndex, Index, is_advanced, is_mask
+from extgen.batch.flat import shared_cell
+from extgen.batch.index import BatchIndex, Index, is_mask, is_positions
 from extgen.batch.record import Batch
 from extgen.batch.selection import select_in_steps
 from extgen.runtime.interface import (
@@ -26,6 +26,9 @@ from extgen.runtime.interface import (
     to_array,
 )
 
+_Put = Callable[[Any, Any], Any]
+"""Gives a leaf with a value written into it."""
+
 
 @explains_depth
 def set_at(batch: Batch, index: Index, record: Batch) -> Batch:
@@ -34,14 +37,13 @@ def set_at(batch: Batch, index: Index, record: Batch) -> Batch:
     It converts and refuses as `assign` does, but takes any framework's tensors, traced
     ones too, and gradients pass through. Of several writes to one sample, the last wins.
     """
-    target, source = assignment.flatten_both(batch, record, "set_at")
-    target.require_arrays()
+    both = BatchAndRecord(batch, record, "set_at")
+    target, source = both.flats
     given = BatchIndex(index, target)
     tracer = next(filter(is_tracer, given.parts), None)
-    given = given.readable_by(framework_of(tracer))
-    given.check_bounds()
+    given = given.checked_for(framework_of(tracer))
     is_masked = any(is_tracer(part) and is_mask(part) for part in given.parts)
-    put = _under_mask(given, source) if is_masked else _into_rows(given, source, tracer)
+    put = _under_mask(given, both) if is_masked else _into_rows(given, both, tracer)
 
     def updated(position: int) -> Any:
         leaf, value = target.leaves[position], source.leaves[position]
@@ -55,14 +57,13 @@ def set_at(batch: Batch, index: Index, record: Batch) -> Batch:
     return target.rebuilt(target.each(updated))  # type: ignore[no-any-return]
 
 
-def _into_rows(index: BatchIndex, source: Flat, tracer: Any) -> Callable[..., Any]:
+def _into_rows(index: BatchIndex, both: BatchAndRecord, tracer: Any) -> _Put:
     rank, rows = _rows(index, tracer)
     if isinstance(rows, np.ndarray):  # PyTorch takes no negative strides
         rows = rows.copy()
-    shape, sizes = () if type(rows) is int else tuple(rows.shape), index.batch_shape[
-        :rank
-    ]
-    assignment.check_shapes(index.flat, source, shape + index.batch_shape[rank:])
+    shape = () if type(rows) is int else tuple(rows.shape)
+    sizes = index.batch_shape[:rank]
+    both.require_to_fill(shape + index.batch_shape[rank:])
     may_repeat = math.prod([2 if size is None else size for size in shape]) > 1
 
     def put(leaf: Any, value: Any) -> Any:
@@ -80,7 +81,7 @@ def _rows(index: BatchIndex, tracer: Any) -> tuple[int, Any]:
     """How many batch dimensions to take as one, and the rows of that to write."""
     *parts, last = index.parts
     only_positions = last is ... and all(
-        type(part) is int or (is_advanced(part) and not is_mask(part)) for part in parts
+        type(part) is int or is_positions(part) for part in parts
     )
     rank = len(parts) if only_positions and parts else len(index.batch_shape)
     sizes = index.batch_shape[:rank]
@@ -105,19 +106,17 @@ def _rows(index: BatchIndex, tracer: Any) -> tuple[int, Any]:
     return rank, select_in_steps(steps.as_positions(grid, tracer), index, steps)
 
 
-def _under_mask(index: BatchIndex, source: Flat) -> Callable[..., Any]:
+def _under_mask(index: BatchIndex, both: BatchAndRecord) -> _Put:
     mask, target = index.parts[0], index.flat
-    if len(index.parts) != 2 or not is_mask(mask) or source.batch_shape:
+    if len(index.parts) != 2 or not is_mask(mask) or both.batch_shapes[1]:
         raise IndexError(
             f"{index.owner}: the number of samples that a traced mask selects is "
             "unknown, so it must be the whole index, with one sample to write; to mix "
             "two batches, use extgen.where"
         )
-    assignment.check_shapes(target, source, ())
+    both.require_to_fill(())
     check_hidden_sizes(mask, target.leaves[:1], [target.batch_shape], target.name)
-    return lambda leaf, value: pick(
-        mask, len(leaf.shape) - len(mask.shape), value, leaf
-    )
+    return lambda old, new: pick(mask, len(old.shape) - len(mask.shape), new, old)
 
 
 def _pair(given: Any, value: Any, tracer: Any) -> tuple[Any, Any]:
@@ -129,7 +128,7 @@ def _pair(given: Any, value: Any, tracer: Any) -> tuple[Any, Any]:
     is_like = framework_of(value) == framework_of(leaf) and type(value) not in NUMBERS
     if is_like and value.dtype == leaf.dtype:
         return leaf, plain_array(value) if framework_of(value) is None else value
-    array = assignment.converted(given, value)
+    array = converted(given, value)
     if is_like and category_of(dtype_of(value)) == "float":
         return leaf, backend.cast(value, leaf)  # checked above; this keeps the gradient
     if leaf is not given:
