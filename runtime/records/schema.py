@@ -156,7 +156,7 @@ class Schema:
         fields = table.fields
         for name, kind in fields.items():
             if name not in left_out:
-                path = _place(owner, name)
+                path = field_place(owner, name)
                 value = converted[name] = kind.convert(given[name], path, context)
                 if name in table.sizes and type(value) is int:
                     context.bind(name, value, path)
@@ -164,7 +164,7 @@ class Schema:
             shape = context.batch_shape()
             others = [(k, converted[n]) for n, k in fields.items() if n not in left_out]
             for name in left_out:
-                kind, path, value = fields[name], _place(owner, name), given[name]
+                kind, path, value = fields[name], field_place(owner, name), given[name]
                 if shape and kind.can_repeat():
                     value = kind.convert(value, path, Context(True))
                     value = BATCH_DEFAULTS().repeated(kind, value, shape, others)
@@ -176,14 +176,12 @@ class Schema:
             if name in left_out:
                 converted[name] = self._default_cell(name, value, shape)
             else:
-                path = _place(owner, name)
+                path = field_place(owner, name)
                 converted[name] = CELLS().in_cell(value, shape, path, context)
         return list(converted.values())
 
     def _default_cell(self, name: str, value: Any, shape: tuple[Any, ...]) -> Cell:
-        if factory := self.table.factories.get(
-            name
-        ):  # each sample gets a value of its own
+        if factory := self.table.factories.get(name):  # a new value for each sample
             more = map(operator.call, itertools.repeat(factory))
             made = itertools.chain([value], more)
             return cell_of(made, shape if is_known(shape) else ())
@@ -325,13 +323,6 @@ class Schema:
     def current_names(self, stored: Iterable[str]) -> dict[str, str]:
         """For each field that was stored, perhaps before a rename, its stored name."""
         return current_names(stored, self.fields)
-
-
-def _place(owner: str, name: str) -> str:
-    return field_place(owner, name) if is_compiling() else _known_place(owner, name)
-
-
-_known_place = functools.lru_cache(maxsize=4096)(field_place)
 
 
 def has_schema(cls_or_record: object) -> bool:

@@ -1,5 +1,6 @@
 """Places inside a value."""
 
+import functools
 from typing import Any, TypeAlias
 
 from extgen.runtime.base.torch_tracing import is_compiling
@@ -42,4 +43,10 @@ def field_place(root: str, name: str) -> str:
     """`format_path` for one field of the record at `root`."""
     if is_compiling():
         return f"{root}.{name}"
+    return _field_place(root, getattr(root, "steps", ()), name)
+
+
+@functools.lru_cache(maxsize=4096)
+def _field_place(root: str, _steps: Path, name: str) -> str:
+    """Equal texts may have other steps, so those are part of the key."""
     return format_path(root, (FieldName(name),))

@@ -80,6 +80,23 @@ def test_set_at_converts_and_checks_bounds(m, framework):
         extgen.set_at(batch, CONVERT[framework]([3]), batch[0])
 
 
+@any_framework
+@pytest.mark.parametrize("stray", [4, -4])
+@pytest.mark.parametrize("first", [1, slice(None), ..., np.array([0, 1])], ids=str)
+def test_a_traced_index_out_of_bounds_reaches_no_other_sample(
+    m, framework, first, stray
+):
+    batch = step(m, (3, 3))
+    write = traced(framework, lambda b, i: extgen.set_at(b, (first, i), b[0, 0]))
+    given = to_framework(batch, framework), CONVERT[framework](np.array(stray))
+    if framework == "jax":  # which drops such a write to an array too
+        assert not jnp.zeros((3, 3)).at[first, stray].set(1).any()
+        assert_same(write(*given), framework, batch)
+    else:
+        with pytest.raises((IndexError, tf.errors.InvalidArgumentError)):
+            write(*given)
+
+
 def test_a_size_that_tensorflow_hides_is_checked_when_it_runs(m):
     a, b = step(m, (3,)), step(m, (3,), 9)
     spec = extgen.spec_of(a[0]).batch(None)

@@ -305,7 +305,9 @@ class _Layout:
         paths = plan.paths[len(plan.leaves) :]
         for path, (at, owner) in zip(paths, plan.cells.items(), strict=True):
             schema, name = schema_of(values[owner]), path[-1]
-            default = None if name in schema.factories else schema.defaults.get(name)
+            default = (
+                None if name in schema.table.factories else schema.defaults.get(name)
+            )
             value = self.given.get(path, default)
             values[at] = cell_of(repeat(value), values[owner].batch_shape)
         return plan.build(values)

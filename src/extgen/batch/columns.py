@@ -113,8 +113,8 @@ class Columns:
         return f"{ours} in {self.name(0)} but {theirs} in {self.name(number)}"
 
     def _require_same_structure(self, number: int) -> None:
-        structures = [split_node(self.records[n])[1] for n in (0, number)]
-        for path, ours, theirs in differences(*structures, exactly_equal):
+        first, other = [split_node(self.records[n])[1] for n in (0, number)]
+        for path, ours, theirs in differences(first, other, exactly_equal):
             if not tag_of(ours) == tag_of(theirs) in ("static", PER_SAMPLE):
                 both = describe_structure(ours), describe_structure(theirs)
                 raise ValueError(

@@ -1,7 +1,7 @@
 """Reads a NumPy-style index, and checks that it stays within the batch dimensions."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from types import EllipsisType
 from typing import Any, Protocol, SupportsIndex, TypeAlias
 
@@ -140,13 +140,18 @@ class BatchIndex:
             return self.parts
         return self.parts + (WHOLE,) * (rank - len(self.batch_shape))
 
-    def _check_bounds(self) -> None:
-        """Refuse what NumPy would: JAX clamps, and others' errors name nothing."""
+    def with_axes(self) -> Iterator[tuple[Any, int]]:
+        """Each part, and the first batch dimension that it reaches."""
         axis = 0
         for part in self.parts:
-            used = self.spare if part is ... else _dimensions_used(part)
-            sizes = self.batch_shape[axis : axis + used]
+            yield part, axis
+            axis += self.spare if part is ... else _dimensions_used(part)
+
+    def _check_bounds(self) -> None:
+        """Refuse what NumPy would: JAX clamps, and others' errors name nothing."""
+        for part, axis in self.with_axes():
             if is_mask(part):
+                sizes = self.batch_shape[axis : axis + len(part.shape)]
                 if not shapes_compatible(shape_of(part), sizes):
                     raise IndexError(
                         f"{self.owner}: a mask of shape {shape_of(part)} does "
@@ -157,7 +162,6 @@ class BatchIndex:
                 self._check_positions(part, part, axis)
             elif isinstance(part, np.ndarray) and part.size:
                 self._check_positions(int(part.min()), int(part.max()), axis)
-            axis += used
 
     def _check_positions(self, least: int, most: int, axis: int) -> None:
         size = self.batch_shape[axis]

@@ -84,7 +84,7 @@ def _rows(index: BatchIndex, tracer: Any) -> tuple[int, Any]:
         type(part) is int or is_positions(part) for part in parts
     )
     rank = len(parts) if only_positions and parts else len(index.batch_shape)
-    sizes = index.batch_shape[:rank]
+    sizes: Any = index.batch_shape[:rank]
     if only_positions and len(parts) == 1:
         return 1, parts[0]
     if None in sizes:
@@ -94,16 +94,40 @@ def _rows(index: BatchIndex, tracer: Any) -> tuple[int, Any]:
             "or one array of ints"
         )
     steps: Any = backend_named(framework_of(tracer))
+    count = math.prod(sizes)
     if only_positions and parts:  # a long buffer should not pay for a grid of its size
         rows: Any = 0
+        is_stray: Any = False
         for part, size in zip(parts, sizes, strict=True):
-            positions = steps.as_positions(part, tracer)
-            rows = rows * size + steps.where(positions < 0, positions + size, positions)
-        return rank, rows
-    grid = np.arange(math.prod(sizes)).reshape(sizes)
+            positions = _from_start(part, size, tracer)
+            rows, is_stray = rows * size + positions, (positions == size) | is_stray
+        return rank, steps.where(is_stray, steps.as_positions(count, tracer), rows)
+    grid = np.arange(count).reshape(sizes)
     if tracer is None:
         return rank, grid[index.parts]
-    return rank, select_in_steps(steps.as_positions(grid, tracer), index, steps)
+    # Each traced dimension gets one more entry, which leads beyond the last row.
+    parts, wider = [], list(sizes)
+    for part, axis in index.with_axes():
+        if is_tracer(part):
+            part, wider[axis] = _from_start(part, sizes[axis], tracer), sizes[axis] + 1
+        parts.append(part)
+    rows = np.full(wider, count)
+    rows[tuple([slice(size) for size in sizes])] = grid
+    index = BatchIndex(tuple(parts), index.flat, tuple(wider))
+    return rank, select_in_steps(steps.as_positions(rows, tracer), index, steps)
+
+
+def _from_start(part: Any, size: int, tracer: Any) -> Any:
+    """Positions that are not negative, with `size` for any that is out of bounds.
+
+    Only a traced one can be. It must not reach another row, so that the framework drops
+    or refuses the write, as it does for an array.
+    """
+    steps = backend_named(framework_of(tracer))
+    positions = steps.as_positions(part, tracer)
+    positions = steps.where(positions < 0, positions + size, positions)
+    is_inside = (positions >= 0) & (positions < size)
+    return steps.where(is_inside, positions, steps.as_positions(size, tracer))
 
 
 def _under_mask(index: BatchIndex, both: BatchAndRecord) -> _Put:
