@@ -86,7 +86,7 @@ from extgen.runtime.tree.cells import (
     values_in,
 )
 from extgen.runtime.tree.containers import DictKeys
-from extgen.runtime.tree.depth import explains_depth, refuse_cycle_or_depth
+from extgen.runtime.tree.depth import explains_depth
 from extgen.runtime.tree.equality import leaves_equal
 from extgen.runtime.tree.exact import Exact, exactly_equal
 from extgen.runtime.tree.forms import (
@@ -148,6 +148,5 @@ from extgen.runtime.tree.structure import (
     static_value,
     tag_of,
     tree_positions,
-    with_children,
 )
 from extgen.runtime.tree.table import BY_TAG, TREES

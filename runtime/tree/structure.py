@@ -15,7 +15,7 @@ A record's `static` has one entry for each field that is not simply an array: th
 of a field that cannot hold leaves, and the structure of any other.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, TypeAlias
 
 from extgen.runtime import tree
@@ -125,14 +125,6 @@ def children_with_leaves(
     for step, child in children_of(structure):
         yield step, child, leaves[start : start + child[1]]
         start += child[1]
-
-
-def with_children(structure: Structure, children: Mapping[Any, Structure]) -> Structure:
-    """A container's or a generated record's structure, with other parts at its steps."""
-    tag, cls = structure[0], class_of(structure)
-    if tag == "node":
-        return cls._schema_.structure(cls, children)  # type: ignore[no-any-return]
-    return of_container(tag, cls, shell_of(structure), children.values())
 
 
 def _leaves(structure: Structure, prefix: Path) -> list[tuple[Path, Structure]]:

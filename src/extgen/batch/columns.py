@@ -115,7 +115,7 @@ class Columns:
     def _require_same_structure(self, number: int) -> None:
         first, other = [split_node(self.records[n])[1] for n in (0, number)]
         for path, ours, theirs in differences(first, other, exactly_equal):
-            if not tag_of(ours) == tag_of(theirs) in ("static", PER_SAMPLE):
+            if not tag_of(ours) == tag_of(theirs) in (PER_SAMPLE, "static"):
                 both = describe_structure(ours), describe_structure(theirs)
                 raise ValueError(
                     f"{format_path(self.first.name, path)} is "
