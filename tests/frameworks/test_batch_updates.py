@@ -82,7 +82,7 @@ def test_set_at_converts_and_checks_bounds(m, framework):
 
 @any_framework
 @pytest.mark.parametrize("stray", [4, -4])
-@pytest.mark.parametrize("first", [1, slice(None), ..., np.array([0, 1])], ids=str)
+@pytest.mark.parametrize("first", [1, slice(None), ..., [0, 1]], ids=str)
 def test_a_traced_index_out_of_bounds_reaches_no_other_sample(
     m, framework, first, stray
 ):

@@ -235,8 +235,9 @@ class Torch(Backend):
     def as_positions(self, index: Any, like: Any) -> Any:
         if isinstance(index, torch.Tensor):
             return index.to(like.device, torch.int64)
-        if type(index) is np.ndarray and not is_compiling():  # a third of the time
-            return torch.from_numpy(index.astype(np.int64, "C")).to(like.device)
+        if type(index) is np.ndarray:  # a third of the time
+            own = index if is_compiling() else index.astype(np.int64, "C")
+            return torch.from_numpy(own).to(like.device, torch.int64)
         return torch.tensor(index, dtype=torch.int64, device=like.device)
 
     def gather(self, array: Any, positions: Sequence[Any]) -> Any:

@@ -29,28 +29,28 @@ class _Table(NamedTuple):
     data: bytes
     at: int
 
-    def _read(self, code: str, at: int) -> int:
+    def read(self, code: str, at: int) -> int:
         return int(struct.unpack_from(f"<{code}", self.data, at)[0])
 
     def place(self, field: int) -> int:
         """Where the field is; 0 if it is absent."""
-        offsets, entry = self.at - self._read("i", self.at), 4 + 2 * field
-        offset = entry < self._read("H", offsets) and self._read("H", offsets + entry)
+        offsets, entry = self.at - self.read("i", self.at), 4 + 2 * field
+        offset = entry < self.read("H", offsets) and self.read("H", offsets + entry)
         return offset and self.at + offset
 
     def behind(self, at: int) -> "_Table":
         """What the pointer at this place leads to."""
-        return _Table(self.data, at + self._read("I", at))
+        return _Table(self.data, at + self.read("I", at))
 
     def number(self, field: int, code: str) -> int:
-        return self._read(code, at) if (at := self.place(field)) else 0
+        return self.read(code, at) if (at := self.place(field)) else 0
 
     def vector(self, field: int, item_bytes: int) -> range:
         """The place of each item."""
         if not (at := self.place(field)):
             return range(0)
         start = self.behind(at).at + 4
-        stop = start + self._read("I", start - 4) * item_bytes
+        stop = start + self.read("I", start - 4) * item_bytes
         return range(start, min(stop, len(self.data)), item_bytes)
 
     def structs(self, field: int, code: str) -> list[Any]:
@@ -72,6 +72,15 @@ class _Message(NamedTuple):
     def header(self) -> _Table:
         return self.table.behind(self.table.place(2))
 
+    def row_count(self, has_columns: bool) -> int:
+        """A batch says it twice. Damage that hides the checksums can change it too."""
+        header = self.header
+        count, nodes = header.number(0, "q"), header.vector(1, 16)
+        in_column = header.read("q", nodes[0]) if nodes else None
+        if self.table.number(1, "B") != _BATCH or (has_columns and in_column != count):
+            raise damaged("a batch's header contradicts itself")
+        return count
+
 
 def _message_at(file: CheckedFile, start: int) -> _Message | None:
     """None at the marker of a stream's end."""
@@ -86,6 +95,15 @@ def _message_at(file: CheckedFile, start: int) -> _Message | None:
     return _Message(table, start, body, stop)
 
 
+def _holds_a_batch(file: CheckedFile) -> bool:
+    """Whether one follows a file's schema. Its checksums would be in that batch."""
+    if file.between(8, 12) != CONTINUATION:  # not every writer repeats the schema so
+        return False
+    schema = _message_at(file, 8)
+    message = schema and _message_at(file, schema.stop)
+    return message is not None and message.table.number(1, "B") == _BATCH
+
+
 class ArrowFile:
     """What the headers of a file or a stream say."""
 
@@ -96,7 +114,7 @@ class ArrowFile:
         """For each batch of a stream, the schema and the dictionaries that it uses."""
         schema = self._open_stream(file) if is_stream else self._open_file(file)
         headers = [message.header for message in self._batches]
-        self.counts = [header.number(0, "q") for header in headers]
+        self.counts = [each.row_count(len(self.schema) > 0) for each in self._batches]
         self._starts = starts_of(self.counts)
         parts = [_parts(field.type) for field in self.schema]
         self._is_compressed = any(header.place(3) for header in headers)
@@ -123,6 +141,8 @@ class ArrowFile:
             if (message := _message_at(file, start)) is None:
                 raise damaged("a batch has no header")
             self._batches.append(message)
+        if not self._batches and _holds_a_batch(file):
+            raise damaged("its footer lists none of its batches")
         return footer.behind(footer.place(1))
 
     def _open_stream(self, file: CheckedFile) -> _Table:

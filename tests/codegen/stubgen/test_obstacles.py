@@ -39,7 +39,10 @@ LOSSES = [
     (TUPLE + "    def __iter__(self): yield 2", "its own __iter__"),
     (TUPLE + "    def __lt__(self, other): ...", "its own __lt__"),
     (TUPLE + "    def __eq__(self, other): ...", "its own __eq__"),
-    ("@attrs.define(unsafe_hash=False, slots=False)\nclass Box: x: int", "hashes by identity"),
+    (
+        "@attrs.define(unsafe_hash=False, slots=False)\nclass Box: x: int",
+        "hashes by identity",
+    ),
     (TUPLE + "    def f(self): return tuple.__len__(self)", "to tuple.__len__"),
     (BASE + "class Box(Base):\n    def __post_init__(self): ...", "where it is called"),
     (BASE + "@dataclass(eq=False)\nclass Box(Base): y: int", "the __eq__ of Base"),

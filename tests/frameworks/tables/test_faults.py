@@ -1,5 +1,7 @@
 """Refused records, kills, full disks and damaged shards."""
 
+import contextlib
+import itertools
 import os
 import pickle
 import re
@@ -172,6 +174,20 @@ def test_a_flipped_bit_is_never_read(samples, write, format):
             continue
         # Without its key, it is another tool's file.
         assert abs(position - key) < 200 and found == samples
+
+
+def test_a_flipped_bit_that_hides_the_checksums_changes_no_count(samples, write):
+    (shard,) = write(samples, "arrow").glob("part-*")
+    whole = shard.read_bytes()
+    header = whole.rindex(b"\xff" * 4, 0, whole.index(b"extgen.checksum"))
+    footer = len(whole) - 10 - int.from_bytes(whole[-10:-6], "little")
+    positions = [*range(header, header + 64), *range(footer, footer + 64)]
+    for position, bit in itertools.product(positions, range(8)):
+        damaged = bytearray(whole)
+        damaged[position] ^= 1 << bit
+        shard.write_bytes(damaged)
+        with contextlib.suppress(extgen.FormatError):
+            assert len(Dataset(shard, type(samples[0]))) == len(samples)
 
 
 def test_damage_stops_only_the_reads_that_touch_it(m, write, format, monkeypatch):
