@@ -13,6 +13,8 @@ from extgen.runtime.tree.freezing import frozen_leaf
 from extgen.runtime.tree.rows import note_leaves
 
 _CLASS_VARIABLE = re.compile(r"(ForwardRef\()?['\"]?(\w+\.)*ClassVar\b")
+_SLOT_PREFIXES = (VALUE_SLOT, FORM_SLOT)
+_set = object.__setattr__
 
 
 def prepare_generated(cls: Any, name: str | None, deep_freeze: bool) -> None:
@@ -134,20 +136,21 @@ def guard_attributes(cls: Any) -> None:
 
 
 def _guarded_set(self: object, name: str, value: object) -> None:
-    _require_slot(self, name)
-    object.__setattr__(self, name, value)
+    if name[:3] not in _SLOT_PREFIXES:
+        raise _immutable(self, name)
+    _set(self, name, value)
 
 
 def _guarded_delete(self: object, name: str) -> None:
-    _require_slot(self, name)
+    if name[:3] not in _SLOT_PREFIXES:
+        raise _immutable(self, name)
     object.__delattr__(self, name)
 
 
-def _require_slot(instance: object, name: str) -> None:
-    if name[:3] not in (VALUE_SLOT, FORM_SLOT):
-        fix = "make a new record with replace()"
-        if not hasattr(type(instance), name):
-            fix = f"declare it as a field in the stub, and {fix}"
-        raise AttributeError(
-            f"{type(instance).__name__} is immutable, so {name!r} cannot change; {fix}"
-        )
+def _immutable(instance: object, name: str) -> AttributeError:
+    fix = "make a new record with replace()"
+    if not hasattr(type(instance), name):
+        fix = f"declare it as a field in the stub, and {fix}"
+    return AttributeError(
+        f"{type(instance).__name__} is immutable, so {name!r} cannot change; {fix}"
+    )

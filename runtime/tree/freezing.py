@@ -1,5 +1,6 @@
 """Read-only copies of arrays, for `deep_freeze` and for defaults."""
 
+import functools
 import weakref
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from extgen.runtime.tree.cells import PER_SAMPLE
 from extgen.runtime.tree.forms import Form, map_leaves, split
 
-_copies: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+_copies: dict[int, Any] = {}
 """Ours, by `id`. Any other read-only array may have an older view that is writable."""
 
 
@@ -28,6 +29,8 @@ def refrozen(value: Any, form: Form) -> Any:
 
 def frozen_leaf(leaf: Any) -> Any:
     """The leaf, or a read-only copy if it is an array that could change."""
+    if type(leaf) is np.ndarray and leaf.flags.writeable:  # as a gather gives them
+        return _sealed(leaf.copy("K"))
     return _copy(leaf) if _could_change(leaf) else leaf
 
 
@@ -44,7 +47,11 @@ def _could_change(leaf: Any) -> bool:
 def _copy(leaf: Any) -> Any:
     if not isinstance(leaf, np.ndarray):
         return leaf
-    copy = np.array(leaf, subok=not isinstance(leaf, np.memmap))
-    copy.flags.writeable = False
-    _copies[id(copy)] = copy
+    return _sealed(np.array(leaf, subok=not isinstance(leaf, np.memmap)))
+
+
+def _sealed(copy: Any) -> Any:
+    copy.setflags(False)
+    key = id(copy)  # a `WeakValueDictionary` would take longer than the copy did
+    _copies[key] = weakref.ref(copy, functools.partial(_copies.pop, key))
     return copy

@@ -10,6 +10,8 @@ from extgen.backends.backend import Backend
 from extgen.backends.random_keys import keys_from_bytes
 from extgen.runtime.interface import Refusal
 
+_MOST_BYTES_JOINED = 512
+
 
 class NumPy(Backend):
     """Arrays of any dtype, and their scalars."""
@@ -42,6 +44,8 @@ class NumPy(Backend):
             if shape and dtype.kind not in "US":
                 if countOf(map(len, arrays), shape[0]) != count:
                     return None
+                if (stacked := _short_vectors(arrays)) is not None:
+                    return stacked
                 # `concatenate` compares the dtypes, the ranks and all other sizes.
                 stacked = np.empty((count, *shape), dtype)
                 rows = stacked.reshape(count * shape[0], *shape[1:])
@@ -87,6 +91,20 @@ class NumPy(Backend):
                 "write into a batch from extgen.zeros, of a class without `deep_freeze`",
             )
         return array
+
+
+def _short_vectors(arrays: Sequence[Any]) -> Any:
+    """Arrays of one length, stacked as bytes, which is quicker; None for any others."""
+    first, dtype = arrays[0], arrays[0].dtype
+    if dtype.kind not in "biuf" or first.nbytes > _MOST_BYTES_JOINED:
+        return None
+    for array in arrays:
+        if array.dtype is not dtype or array.ndim != 1:
+            return None
+    try:
+        return np.ndarray((len(arrays), len(first)), dtype, b"".join(arrays)).copy()
+    except TypeError:  # one is not contiguous
+        return None
 
 
 def _common_dtype(arrays: Sequence[Any]) -> Any:

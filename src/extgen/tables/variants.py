@@ -147,7 +147,7 @@ class ArrayVariant(Variant):
         return self, data, shape
 
     def column(self, cells: Sequence[Cell], where: str) -> Joined:
-        _, data, shapes = zip(*cells, strict=True) if cells else ((), (), ())
+        data, shapes = [cell[1] for cell in cells], [cell[2] for cell in cells]
         if self.is_text:
             kind = pa.string() if self.dtype.kind == "U" else pa.binary()
             items = pa.array(list(itertools.chain.from_iterable(data)), kind)
@@ -197,10 +197,9 @@ class StructVariant(Variant):
         return self, *map(_call, self.makers, self.parts_of(value))
 
     def column(self, cells: Sequence[Cell], where: str) -> Joined:
-        _, *parts = zip(*cells, strict=True) if cells else [()] * (len(self.places) + 1)
         joined = {
-            name: place.column(own, inside(where, name))
-            for (name, place), own in zip(self.places.items(), parts, strict=True)
+            name: place.column([cell[at] for cell in cells], inside(where, name))
+            for at, (name, place) in enumerate(self.places.items(), 1)
         }
         return struct_of(joined, self.note)
 
