@@ -14,7 +14,6 @@ from extgen.runtime.tree.rows import note_leaves
 
 _CLASS_VARIABLE = re.compile(r"(ForwardRef\()?['\"]?(\w+\.)*ClassVar\b")
 _SLOT_PREFIXES = (VALUE_SLOT, FORM_SLOT)
-_set = object.__setattr__
 
 
 def prepare_generated(cls: Any, name: str | None, deep_freeze: bool) -> None:
@@ -138,7 +137,7 @@ def guard_attributes(cls: Any) -> None:
 def _guarded_set(self: object, name: str, value: object) -> None:
     if name[:3] not in _SLOT_PREFIXES:
         raise _immutable(self, name)
-    _set(self, name, value)
+    object.__setattr__(self, name, value)  # torch.compile follows no alias of it
 
 
 def _guarded_delete(self: object, name: str) -> None:
