@@ -6,6 +6,7 @@ Run as `parallel_cases.py RANK FOLDER`. It writes each case's losses to the fold
 import dataclasses
 import datetime
 import json
+import os
 import sys
 from collections import deque
 from pathlib import Path
@@ -182,7 +183,8 @@ def main(rank, folder):
         found[f"enabled {name}"] = losses("ddp", *pair)
     (folder / f"{rank}.json").write_text(json.dumps(found))
     dist.barrier()
-    dist.destroy_process_group()
+    # The mesh keeps gloo's threads alive, and they can abort Python's shutdown.
+    os._exit(0)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import pytest
 
 pytestmark = pytest.mark.slow
 RANK = """
+import os
 import sys
 
 import pytest
@@ -44,7 +45,8 @@ weight = extgen.loads(data, like=dict(fresh.named_parameters()))["weight"]
 assert isinstance(weight, torch.nn.Parameter) and weight.requires_grad
 assert torch.equal(weight.full_tensor(), whole["weight"])
 assert torch.equal(fresh(torch.ones(4)), trained(torch.ones(4)))
-distributed.destroy_process_group()
+distributed.barrier()
+os._exit(0)  # a mesh keeps gloo's threads alive, and they can abort Python's shutdown
 """
 
 
