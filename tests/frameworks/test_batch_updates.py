@@ -97,6 +97,18 @@ def test_a_traced_index_out_of_bounds_reaches_no_other_sample(
             write(*given)
 
 
+def test_jax_clamps_a_traced_index_into_a_batch_as_into_a_dict(m):
+    batch = to_framework(step(m, (3,)), "jax")
+    leaves = dict(enumerate(batch.flatten()[0]))
+    in_dict = jax.jit(lambda i: jax.tree.map(lambda x: x[i], leaves))(7)
+    in_batch = jax.jit(lambda i: batch[i].flatten()[0])(7)
+    for ours, theirs, leaf in zip(
+        in_batch, in_dict.values(), leaves.values(), strict=True
+    ):
+        np.testing.assert_array_equal(theirs, leaf[-1])
+        np.testing.assert_array_equal(ours, theirs)
+
+
 def test_a_size_that_tensorflow_hides_is_checked_when_it_runs(m):
     a, b = step(m, (3,)), step(m, (3,), 9)
     spec = extgen.spec_of(a[0]).batch(None)

@@ -122,3 +122,10 @@ def test_nested_records_are_flattened_once(m):
     for _ in range(40):  # which would never end if each level flattened the rest twice
         chain = m.Log(info=[chain, np.ones(1)])
     assert len(jax.tree.leaves(chain)) == 40
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_jit_overflows_a_wide_float_in_a_record_as_in_a_dict(m):
+    huge = np.array([1e300])
+    assert jnp.isinf(jax.jit(identity)({"x": huge})["x"]).all()
+    assert jnp.isinf(jax.jit(identity)(m.Log(info=huge)).info).all()

@@ -34,7 +34,7 @@ from extgen.storage.class_matching import require_loadable
 from extgen.storage.dtype_names import DType, encode_dtype
 from extgen.storage.named_tuples import saved_name
 from extgen.storage.rebuilding import located
-from extgen.storage.stored import StoredEnum, origin_of
+from extgen.storage.stored import StoredEnum, is_generated, origin_of
 from extgen.tables import images
 from extgen.tables.declared import hinted, is_open, items_of, takes_none
 from extgen.tables.elements import is_opaque, is_time
@@ -370,6 +370,8 @@ class Place:
             return self._variant(cls, lambda: variant)
         if cls in around.classes or not stored_fields(cls):
             return self._encoded
+        if not is_generated(cls) and cls not in self.kinds.classes():
+            return self._encoded  # a column would have the name of its base
         require_loadable(self.kinds, cls, self.path)
         declared = self.kinds.only(field_types.OfClass)
         kinds = [kind for kind in declared if issubclass(cls, (*kind.classes(),))]

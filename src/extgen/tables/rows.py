@@ -155,7 +155,7 @@ class Collector:
         rows = f"the table's rows are {name}s, got"
         if not isinstance(record, self.cls):
             raise wrong_type("", f"{rows} {describe(record)}")
-        if has_schema(cls) and schema_of(cls) is not schema_of(self.cls):
+        if cls is not self.cls and has_schema(cls):
             reason = f"{rows} its subclass {cls.__name__}"
             raise wrong_type("", reason, "write a table for each class")
         if self._variant is None:

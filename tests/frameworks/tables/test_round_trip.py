@@ -170,6 +170,40 @@ def test_a_batch_is_written_as_its_rows_would_be(m, write, format, dtype):
     assert len(to_arrow(batch[:0])) == 0
 
 
+@pytest.fixture
+def pets(build):
+    build("class Pet(RecordStub):\n    age: int", "pet")
+    build.write({"species.py": "from pet import Pet\nclass Cat(Pet): ..."})
+    return build("""
+        from pet import Pet
+        from species import Cat
+
+        class Home(RecordStub):
+            pet: Pet
+            litter: tuple[Pet, ...]
+            declared: Cat
+            tree: Annotated[Any, extgen.Dynamic]
+        """)
+
+
+def test_a_hand_written_subclass_in_a_field_comes_back_as_itself(pets, write, format):
+    cat, pet = pets.Cat(1), pets.Pet(2)
+    homes = [pets.Home(x, (cat, pet), cat, {"a": cat}) for x in (pet, cat)]
+    found = list(Dataset(write(homes, format), pets.Home))
+    assert found == homes
+    assert [type(home.pet) for home in found] == [pets.Pet, pets.Cat]
+    assert type(found[0].litter[0]) is type(found[0].tree["a"]) is pets.Cat
+    assert pa.types.is_struct(to_arrow(homes).schema.field("declared").type)
+
+
+def test_a_row_of_a_hand_written_subclass_needs_its_own_table(pets, tmp_path):
+    with pytest.raises(extgen.FieldTypeError, match="subclass Cat; write a table for"):
+        to_arrow([pets.Pet(1), pets.Cat(2)])
+    with Writer(tmp_path / "cats", pets.Cat) as writer:
+        writer.append(pets.Cat(2))
+    assert type(Dataset(tmp_path / "cats", pets.Cat)[0]) is pets.Cat
+
+
 def test_an_unknown_class_warns(build, write):
     module = build("class Gone(RecordStub):\n    x: int")
     folder = write([module.Gone(1)])
