@@ -139,7 +139,7 @@ def _converted(
     literal: Any, kind: FieldType, path: str, node: ast.expr, place: Place, fix: str
 ) -> Any:
     try:
-        return kind.runtime.convert(literal, path, Context(for_default=True))
+        return kind.runtime.convert(literal, path, Context(keeps_numpy=True))
     except (FieldTypeError, ShapeError) as error:
         raise place.error(node, " ".join(str(error).split()), fix) from None
 

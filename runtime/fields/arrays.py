@@ -70,7 +70,7 @@ class Array(Shaped):
                 fix = f'convert it with extgen.to_framework(value, "{self.framework}")'
                 raise self.mismatch(value, path, fix=fix * self._is_numpy(value))
             given, value = value, self._converted(value, path, context)
-            if context.for_default and self._is_open_number(given):
+            if context.keeps_numpy and self._is_open_number(given):
                 context.check((), self.shape, path)
                 return given  # as an array it would lose its weak type
         elif not self._is_stored_as_is(value, context):
@@ -91,7 +91,7 @@ class Array(Shaped):
             array = to_array(value, self.dtype)
             if isinstance(value, (list, tuple)) and context.last_resort:
                 array = self._filled_out(array, path, context)
-            if self.framework is None or context.for_default:
+            if self.framework is None or context.keeps_numpy:
                 return array
             return self._as_tensor(value, array)
         except Refusal as refusal:

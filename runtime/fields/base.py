@@ -26,7 +26,7 @@ class Context(BoundSizes):
         *,
         specs: bool = False,
         rechecking: bool = False,
-        for_default: bool = False,
+        keeps_numpy: bool = False,
     ) -> None:
         BoundSizes.__init__(self, batchable)  # `super()` is slow before Python 3.12
         self.specs = specs
@@ -37,8 +37,8 @@ class Context(BoundSizes):
         """A value that would need converting is refused."""
         self.last_resort = True
         """A value may become a tensor, and `[]` gain dimensions. A union tries that last."""
-        self.for_default = for_default
-        """What would become a tensor stays in NumPy, until a record needs its own."""
+        self.keeps_numpy = keeps_numpy
+        """What would become a tensor stays in NumPy, as a class's default must."""
 
 
 class Shortcut(NamedTuple):

@@ -66,7 +66,7 @@ def default(path: str, kind: FieldType, value: Any) -> Any:
     from extgen.runtime.fields.dynamic import settled
 
     kind = settled(kind)
-    converted = kind.convert(value, f"the default of {path}", Context(for_default=True))
+    converted = kind.convert(value, f"the default of {path}", Context(keeps_numpy=True))
     return frozen_copy(converted, kind.form or form_of(converted))
 
 

@@ -42,10 +42,8 @@ def select_along(record: AnyRecord, dim: str, indices_or_mask: Index) -> AnyReco
     def selected(position: int, leaf: Any) -> Any:
         for axis, each in found.axes(position):
             if each in kept:
-                if isinstance(
-                    leaf, Cell
-                ):  # one value for all, since the index is traced
-                    continue
+                if isinstance(leaf, Cell):
+                    continue  # it has one value for all, since the index is traced
                 shape = tuple(leaf.shape)[: axis + 1]
                 index = BatchIndex((*[WHOLE] * axis, kept[each]), flat, shape)
                 leaf = selector(index)(position, leaf)

@@ -74,13 +74,14 @@ def _select_by(plan: Plan) -> Any:
         leaves = [code.format(f"v{at}", at in plan.in_trees) for at in plan.leaves]
         return joint.join(leaves)
 
-    cell = "v{0} = cell_rows(v{0}, v{1}.batch_shape if {1} else v{2}.shape[:rank], index, key)"
+    def cell(at: int, owner: int) -> str:
+        shape = f"v{owner}.batch_shape" if owner else f"v{plan.anchor}.shape[:rank]"
+        return f"v{at} = cell_rows(v{at}, {shape}, index, key)"
+
     code = _SELECT.format(
         anchor=plan.anchor,
         anchor_rank=plan.anchor_rank,
-        cells="; ".join(
-            [cell.format(*pair, plan.anchor) for pair in plan.cells.items()]
-        ),
+        cells="; ".join([cell(*pair) for pair in plan.cells.items()]),
         classes=each("type({0})", " is "),
         lengths=each("length({0})", " == "),
         shapes=each("{0}.shape[:rank]", " == "),

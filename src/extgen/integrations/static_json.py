@@ -20,14 +20,13 @@ from extgen.runtime.interface import (
     Snapshot,
     flatten_node,
     for_transforms,
-    has_schema,
     is_node,
     registry,
-    schema_of,
     unflatten_node,
 )
 from extgen.storage.decoding import decode_tree, malformed
 from extgen.storage.encoding import Encoder
+from extgen.storage.stored import is_generated
 
 _COLLECTIONS: dict[str, Any] = {
     "tuple": tuple,
@@ -50,7 +49,7 @@ _SAVED_UNDER = {
 
 def saved_name(cls: Any) -> str:
     """The name in an exported program. Unlike ours, it is one class's alone."""
-    if cls in registry.composites or (has_schema(cls) and schema_of(cls).cls is cls):
+    if cls in registry.composites or is_generated(cls):
         return f"extgen:{registry.name_of(cls)}"
     if cls.__module__ == "extgen" and cls.__name__ in _SAVED_UNDER:
         return f"extgen.runtime.{_SAVED_UNDER[cls.__name__]}.{cls.__name__}"

@@ -2,7 +2,7 @@
 
 import copy
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from extgen.runtime.interface import (
@@ -29,8 +29,8 @@ def options_in(value: Any) -> Iterator[Any]:
     """The outermost options objects in a value."""
     if isinstance(value, Holder):
         yield value
-    elif isinstance(value, (tuple, list, deque, dict, FrozenMapping)):
-        for item in value.values() if isinstance(value, Mapping) else value:
+    elif isinstance(value, (tuple, list, deque, dict)):
+        for item in value.values() if isinstance(value, dict) else value:
             yield from options_in(item)
 
 

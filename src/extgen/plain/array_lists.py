@@ -149,8 +149,7 @@ def _suffices(items: Any, array: NumPyArray, kind: field_types.Array) -> bool:
         values = read_items(items, kind.dtype, "")
         if array.size:
             return Exact(to_array(values, kind.dtype)) == Exact(array)
-        return Exact(kind.convert(values, "", Context(for_default=True))) == Exact(
-            array
-        )
+        empty = kind.convert(values, "", Context(keeps_numpy=True))
+        return Exact(empty) == Exact(array)
     except (Refusal, FieldTypeError, ShapeError):
         return False

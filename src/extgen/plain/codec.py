@@ -241,7 +241,7 @@ class Codec:
         if kind.framework is None:
             return value
         if framework_of(value) is None:
-            in_numpy = Context(self.batchable, for_default=True)
+            in_numpy = Context(self.batchable, keeps_numpy=True)
             value = to_array(kind.convert(value, path, in_numpy), kind.dtype)
         return as_tensor(value, kind.framework, path)
 
