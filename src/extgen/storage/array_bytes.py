@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.lib import Arrayterator
 
 from extgen.runtime.interface import is_long_double
 from extgen.storage.checksum import PIECE_SIZE
@@ -25,25 +26,12 @@ def pieces_of(array: Array) -> Iterator[memoryview]:
     dtype = array.dtype.newbyteorder() if is_swapped(array.dtype) else array.dtype
     may_be_padded = dtype.names is not None or is_long_double(dtype)
     mask = _used_bytes(dtype) if may_be_padded else None
-    for block in _blocks(array):
+    most = max(PIECE_SIZE // array.itemsize, 1)
+    for block in [array] if array.size <= most else Arrayterator(array, most):
         piece = np.array(block, dtype, order="C").reshape(-1).view(np.uint8)
         if mask is not None:
             piece.reshape(-1, dtype.itemsize)[...] &= mask
         yield piece.data
-
-
-def _blocks(array: Array) -> Iterator[Array]:
-    if array.nbytes <= PIECE_SIZE or array.size == 1:
-        yield array
-        return
-    if array.flags.c_contiguous:
-        array = array.reshape(-1)
-    rows = PIECE_SIZE // (array.nbytes // len(array))
-    for start in range(0, len(array), rows or 1):
-        if rows:
-            yield array[start : start + rows]
-        else:
-            yield from _blocks(array[start, ...])
 
 
 def _used_bytes(dtype: DType) -> Array:
