@@ -84,7 +84,7 @@ class _Decoder:
                 return _IN_RECORDS[name, tag](self._tagged(items, place, depth))
             case ["record", str() | None as name, [*bases], pairs]:
                 fields = self._dict(pairs, max(place, _IN_RECORD), depth)
-                if all(type(each) is str for each in (*fields, *bases)):
+                if {*map(type, fields), *map(type, bases)} <= {str}:
                     origin = None if name is None else Origin("record", name, (*bases,))
                     return StoredNode(origin, fields)
             case ["packed", ["record", *_] as record] if place != _STATIC:
@@ -140,7 +140,7 @@ class _Decoder:
         return read_node(tree)
 
     def _dict(self, pairs: Any, place: int, depth: int) -> dict[Any, Any]:
-        if type(pairs) is not list or any(type(pair) is not list for pair in pairs):
+        if type(pairs) is not list or not {*map(type, pairs)} <= {list}:
             raise ValueError
         items = {}
         for key, item in pairs:

@@ -205,6 +205,8 @@ class Rebuilder:
     ) -> dict[str, Any]:
         """The stored value of each field that is to have one."""
         transient = {name for name, kind in schema.fields.items() if kind.is_transient}
+        if not transient and list(node.fields) == list(schema.fields):
+            return dict(node.fields)
         optional = {*schema.defaults, *(transient if has_like else ())}
         optional = optional if self.uses_defaults else set()
         names = matched_names(
