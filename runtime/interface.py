@@ -5,7 +5,7 @@
 
 from extgen.runtime.base.array_conversion import has_array, plain_array, to_array
 from extgen.runtime.base.autograph import unconverted
-from extgen.runtime.base.casting import NUMBER_RANK, cast
+from extgen.runtime.base.casting import cast
 from extgen.runtime.base.display import describe, show
 from extgen.runtime.base.dtypes import (
     DtypeRule,
@@ -62,7 +62,7 @@ from extgen.runtime.base.tracebacks import hiding_frames
 from extgen.runtime.fields import field_types
 from extgen.runtime.fields.base import Context, FieldType
 from extgen.runtime.fields.instances import ClassOrThunk
-from extgen.runtime.fields.sizes import BATCH, ShapeRule
+from extgen.runtime.fields.sizes import BATCH
 from extgen.runtime.records import as_dataclass
 from extgen.runtime.records.construction import KEEP, assign_spec, counted
 from extgen.runtime.records.factories import FACTORY, FACTORY_ATTRIBUTE

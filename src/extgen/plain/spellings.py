@@ -14,12 +14,12 @@ from typing import Any
 
 import numpy as np
 
+from extgen.backends.backend import NUMERIC
 from extgen.declarations.candidates import Candidates
 from extgen.plain.array_lists import is_time_text, read_items
 from extgen.plain.json_values import json_tag, read_mapping
 from extgen.plain.named_classes import members_by_text
 from extgen.runtime.interface import (
-    NUMBER_RANK,
     Context,
     FieldType,
     FieldTypeError,
@@ -105,7 +105,7 @@ def _as_meant(
 
 
 def _holds_numbers(kind: field_types.Array) -> bool:
-    return set(kind.dtype.categories) <= NUMBER_RANK.keys()
+    return set(kind.dtype.categories).issubset(NUMERIC)
 
 
 def _number_rows(

@@ -19,7 +19,6 @@ from extgen.runtime.interface import (
     FieldType,
     Record,
     Shape,
-    ShapeRule,
     as_identifier,
     cell_of,
     checked_size,
@@ -267,7 +266,7 @@ class _Maker:
         raise _cannot_make(kind, place.path)
 
     def _array(self, kind: field_types.Array, place: _Place) -> Any:
-        shape = place.leading + self._shape(kind.shape, place)
+        shape = place.leading + self._shape(kind, place)
         below = None if kind.indexes is None else self._size(kind.indexes, place)
         dtype = self._dtype(kind.dtype, kind.framework)
         array = self._source.array(dtype, shape, below)
@@ -285,8 +284,11 @@ class _Maker:
         backend = load_with(framework, f"backends.for_{framework}").BACKEND
         return np.dtype(backend.canonical_name(dtype)) if backend.may_narrow else dtype
 
-    def _shape(self, rule: ShapeRule | None, place: _Place) -> Sizes:
+    def _shape(
+        self, kind: field_types.Array | field_types.Nested, place: _Place
+    ) -> Sizes:
         shape: list[int] = []
+        rule = kind.shape
         for each in (...,) if rule is None else rule.dimensions:
             if is_variadic(each):
                 name = each if isinstance(each, str) else None
@@ -311,13 +313,13 @@ class _Maker:
 
     def _nested(self, kind: field_types.Nested, place: _Place) -> Any:
         cls = kind.resolve(place.path)
-        own = () if kind.shape is None else self._shape(kind.shape, place)
+        own = () if kind.shape is None else self._shape(kind, place)
         leading = place.leading + own
         if (spec := kind.spec) is not None:
             leaves = []
             for each in spec.component_specs:
-                rule = None if each.shape is None else ShapeRule(Shape(*each.shape))
-                shape = leading + self._shape(rule, place)
+                sizes = None if each.shape is None else Shape(*each.shape)
+                shape = leading + self._shape(field_types.Array(shape=sizes), place)
                 leaves.append(self._source.array(each.dtype, shape, None))
             value = spec.from_components(leaves)
             try:
