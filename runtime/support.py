@@ -29,7 +29,6 @@ from extgen.runtime.records.factories import FACTORY as FACTORY
 from extgen.runtime.records.factories import factory as factory
 from extgen.runtime.records.movable import Movable as Movable
 from extgen.runtime.records.record import Record as Record
-from extgen.runtime.records.verdicts import assign as assign
 from extgen.runtime.tree.cells import per_sample as per_sample
 from extgen.runtime.tree.forms import form_in as form_in
 from extgen.runtime.tree.forms import form_of as form_of

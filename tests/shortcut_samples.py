@@ -4,7 +4,6 @@ import numpy as np
 
 import extgen
 from extgen.runtime.base.tensors import is_array, to_numpy
-from extgen.runtime.records import verdicts
 
 STUB = """
 from extgen import Dynamic, PerSample, RecordStub, Shape, Static
@@ -152,5 +151,5 @@ def agree(cls, values):
 
     expected = outcome(made_by, lambda record: cls._schema_.assign(record, values))
     for _ in range(3):
-        assert outcome(made_by, lambda r: verdicts.assign(r, *values)) == expected
+        assert outcome(made_by, lambda r: cls._schema_.fill(r, *values)) == expected
     return expected[0] is cls

@@ -183,8 +183,6 @@ class RecordView(ClassView):
                 names.append("row_shortcut")
             elif self.cls.parents:
                 names.append("no_row_shortcut")
-        if self.cls.batchable and self.fields:
-            names.append("refill")
         return [f"{name}.py.jinja" for name in (*names, "spec")]
 
     @property
@@ -236,11 +234,6 @@ class RecordView(ClassView):
         """The arguments that `replace` passes on, those by keyword last."""
         ordered = sorted(self.fields, key=lambda each: each.field.kw_only)
         return ", ".join(each.replaced for each in ordered)
-
-    @property
-    def stored_targets(self) -> str:
-        forms = [each.form_slot for each in self.fields if each.remembers]
-        return _targets([f"new.{s}" for s in (*[f.slot for f in self.fields], *forms)])
 
     @property
     def row_test(self) -> str:
@@ -338,7 +331,7 @@ class ConstructorView:
             f.given if f in self.sample_defaults else f.name
             for f in self._record.in_table
         ]
-        return f"{self._speller.rt}.assign({_signature(names)})"
+        return f"self._schema_.fill({_signature(names)})"
 
     @property
     def stores(self) -> list[str]:

@@ -9,16 +9,16 @@ from typing import Any, TypeVar
 _F = TypeVar("_F", bound=Callable[..., None])
 COMPILER = "torch"
 """The framework whose compiler traces Python code, and NumPy arrays as its own tensors."""
-COMPILER_MODULE = "torch._dynamo"
+_modules = sys.modules
 _LITERALS = (type(None), bool, int, float, str, bytes)
 
 
 def is_compiling() -> bool:
     """Whether `torch.compile` is tracing the caller's Python code."""
-    if COMPILER_MODULE not in sys.modules:  # far cheaper to ask than PyTorch is
+    if "torch._dynamo" not in _modules:  # far cheaper to ask than PyTorch is
         return False
     try:  # `if_imported` would cost every constructor a tenth more
-        if not sys.modules["torch"].compiler.is_dynamo_compiling():
+        if not _modules["torch.compiler"].is_dynamo_compiling():
             return False
     except (AttributeError, KeyError):
         return False
@@ -34,6 +34,16 @@ def untraced(function: _F) -> _F:
     """
     # All that `torch.compiler.assume_constant_result` does.
     function._dynamo_marked_constant = True  # type: ignore[attr-defined]
+    return function
+
+
+def traced_as(stand_in: Callable[..., Any], function: Any) -> Any:
+    """Have the compiler trace the stand-in, which does the same, in the function's place.
+
+    Unlike `is_compiling` it costs other calls nothing. It is only a hint: a function
+    that the compiler meets after a break in its graph is traced as it is.
+    """
+    function._torchdynamo_inline = stand_in
     return function
 
 
@@ -64,7 +74,7 @@ def expose_defaults(schema: Any) -> None:
     )
     twin.__kwdefaults__ = init.__kwdefaults__
     schema.traced_initialize = twin
-    init._torchdynamo_inline = _initialize_through_class
+    traced_as(_initialize_through_class, init)
 
 
 def _initialize_through_class(record: Any, /, *args: Any, **kwargs: Any) -> None:

@@ -1,7 +1,7 @@
 """What a class's field types and its constructor's signature come to, worked out once."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from extgen.runtime.fields.base import FieldType
@@ -38,7 +38,7 @@ class FieldTable:
         }
         """By position, for each field whose form a record has to remember."""
         self.stored_slots = [s for _, s, _ in self.slots] + [*self.form_slots.values()]
-        """The slots of its values and then of its forms, as `_refilled_` takes them."""
+        """The slots of its values and then of its forms."""
         used = [name for kind in fields.values() for name in kind.dimension_names()]
         self.sizes = [n for n in fields if n in used and fields[n].form != "tree"]
         """The fields that give a dimension its size."""
@@ -59,6 +59,15 @@ class FieldTable:
         for each in parameters:
             if each.default is not each.empty:
                 self._add_default(cls, each.name, each.default)
+
+    def building_code(self, record: str, stored: Iterable[str]) -> str:
+        """Python that rebinds a record's name to a like one, of these `stored_slots`.
+
+        It is `Schema.build` for compiled hot paths, and leaves freezing to them.
+        """
+        pairs = zip(self.stored_slots, stored, strict=True)
+        stores = [f"{record}.{slot} = {value}" for slot, value in pairs]
+        return "; ".join([f"{record} = new(type({record}))", *stores])
 
     def _add_default(self, cls: Any, name: str, marker: Any) -> None:
         kind, default, leaves = self.fields[name], marker, list[Any]()

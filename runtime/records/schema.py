@@ -12,7 +12,6 @@ from extgen.runtime.base.errors import ShapeError, wrong_type
 from extgen.runtime.base.on_demand import BATCH_DEFAULTS, CELLS
 from extgen.runtime.base.tensors import has_elements
 from extgen.runtime.base.torch_tracing import is_compiling, untraced
-from extgen.runtime.base.tracebacks import hiding_frames
 from extgen.runtime.fields.base import Context, FieldType, first_batch_shape
 from extgen.runtime.records.factories import LazyDefaults, Made
 from extgen.runtime.records.stored_names import current_names
@@ -44,7 +43,9 @@ FORM_SLOT = "_u_"
 class Schema:
     """The fields of one generated class. Its table is read on first use."""
 
-    def __init__(self, cls: Any, name: str, deep_freeze: bool) -> None:
+    def __init__(
+        self, cls: Any, name: str, deep_freeze: bool, fill: Callable[..., None]
+    ) -> None:
         self.cls = cls
         self.name = name
         self.deep_freeze = deep_freeze
@@ -52,7 +53,8 @@ class Schema:
         """The record's and its spec's, before any class decorator wraps them."""
         self.plans: dict[tuple[type, ...], Any] = {}
         """What `verdicts` has learned about its constructor's arguments."""
-        self.last_plan: Any = None
+        self.fill = fill
+        """Converts, checks and stores those: `assign`, or a quicker way of `verdicts`."""
         self._table: FieldTable | None = None
 
     @property
@@ -189,7 +191,6 @@ class Schema:
             return self.table.stand_ins[name]  # type: ignore[no-any-return]
         return cell_of(itertools.repeat(value), shape)
 
-    @hiding_frames
     def assign(self, record: Any, values: Iterable[Any]) -> None:
         """Convert the values and put them in the record's slots."""
         cls = type(record)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from extgen.runtime.base.on_demand import ANNOTATIONS, CACHING
+from extgen.runtime.records import verdicts
 from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT, Schema
 from extgen.runtime.tree import registry
 from extgen.runtime.tree.cells import Snapshot
@@ -13,19 +14,19 @@ from extgen.runtime.tree.freezing import frozen_leaf
 from extgen.runtime.tree.rows import note_leaves
 
 _CLASS_VARIABLE = re.compile(r"(ForwardRef\()?['\"]?(\w+\.)*ClassVar\b")
-_SLOT_PREFIXES = (VALUE_SLOT, FORM_SLOT)
 
 
 def prepare_generated(cls: Any, name: str | None, deep_freeze: bool) -> None:
     """Give a generated class its schema, and register it."""
-    cls._schema_ = Schema(cls, name or registry.default_name(cls), deep_freeze)
+    name = name or registry.default_name(cls)
+    cls._schema_ = Schema(cls, name, deep_freeze, verdicts.assign)
     cls.Spec._record_class_ = cls.Spec.value_type = cls
     for base in cls.__bases__:
         if hasattr(base, "_schema_"):
             _check_parent(cls, base)
     if deep_freeze:
         cls.unflatten = classmethod(_freezing(cls.unflatten.__func__))
-    registry.register(cls, cls._schema_.name)
+    registry.register(cls, name)
 
 
 def _freezing(unflatten: Callable[..., Any]) -> Callable[..., Any]:
@@ -129,19 +130,23 @@ def guard_attributes(cls: Any) -> None:
     `cached_property` writes to the `__dict__` directly, so it still works. Classes
     without one need no guard, and their constructors would pay for it.
     """
+    names = cls._schema_.names if hasattr(cls, "_schema_") else ()
+    cls._slots_ = {
+        prefix + name for prefix in (VALUE_SLOT, FORM_SLOT) for name in names
+    }
     if cls.__setattr__ is object.__setattr__:
         cls.__setattr__ = _guarded_set
         cls.__delattr__ = _guarded_delete
 
 
-def _guarded_set(self: object, name: str, value: object) -> None:
-    if name[:3] not in _SLOT_PREFIXES:
+def _guarded_set(self: Any, name: str, value: object) -> None:
+    if name not in self._slots_:
         raise _immutable(self, name)
     object.__setattr__(self, name, value)  # torch.compile follows no alias of it
 
 
-def _guarded_delete(self: object, name: str) -> None:
-    if name[:3] not in _SLOT_PREFIXES:
+def _guarded_delete(self: Any, name: str) -> None:
+    if name not in self._slots_:
         raise _immutable(self, name)
     object.__delattr__(self, name)
 

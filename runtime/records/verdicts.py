@@ -7,22 +7,36 @@ combination once, or once for all whose sizes agree in the same way. Nothing her
 value: in any doubt, the general path decides.
 """
 
-import sys
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
 from extgen.runtime.base.tensors import is_array
-from extgen.runtime.base.torch_tracing import COMPILER_MODULE, is_compiling
+from extgen.runtime.base.torch_tracing import is_compiling, traced_as
+from extgen.runtime.base.tracebacks import hiding_frames
 from extgen.runtime.fields.base import Shortcut
 from extgen.runtime.records.schema import Schema
 from extgen.runtime.tree.cells import Cell
 
 _MOST_PLANS = 64
 _MOST_VERDICTS = 1024  # for each plan
-_modules = sys.modules
 _Casts = Sequence[tuple[str, Callable[[Any], Any]]]
+# The slots are filled on the way. If the values do not pass, the general path fills them
+# all again, or raises.
+_FILL = """
+def fill(record, {values}):
+    facts = None
+    try:
+        if {tests}:
+            {stores}
+            facts = ({facts})
+            if facts == plan.last_passed or plan.knows(record, facts):
+                return
+    except Exception:
+        facts = None
+    judge(record, ({values}), plan, facts)
+"""
 
 
 class _Plan:
@@ -32,12 +46,25 @@ class _Plan:
         self, schema: Schema, shortcuts: list[Shortcut], values: Sequence[Any]
     ) -> None:
         self.shortcuts = shortcuts
-        self.fill = _straight_line(schema, shortcuts, values)
+        self.fill = _straight_line(self, schema, values)
         self.fixed_sizes = _fixed_sizes(schema)
         """None if more matters about the other sizes than which of them are equal."""
         self.passed: dict[Hashable, _Casts] = {}
         """For each set of facts that has passed, the arrays that then need a cast."""
         self.last_passed: Any = None
+        """To compare facts with these is quicker than to hash them."""
+
+    def knows(self, record: Any, facts: tuple[Any, ...]) -> bool:
+        """Whether such facts have passed. If so, the record gets the casts that they need."""
+        casts = self.passed.get(facts)
+        if casts is None:
+            if (casts := self.passed.get(self.pattern(facts))) is None:
+                return False
+            self.keep(facts, casts)
+        self.last_passed = None if casts else facts
+        for slot, convert in casts:
+            setattr(record, slot, convert(getattr(record, slot)))
+        return True
 
     def pattern(self, facts: tuple[Any, ...]) -> Hashable:
         """The facts with each free size as a negative number, in order of appearance."""
@@ -69,81 +96,82 @@ def _fixed_sizes(schema: Schema) -> dict[int, int] | None:
     return {size: size for size in (0, *sizes)}  # an empty list has rules of its own
 
 
-def _straight_line(
-    schema: Schema, shortcuts: list[Shortcut], values: Sequence[Any]
-) -> Callable[[Any, Sequence[Any]], Any]:
-    """A function that fills a record and gives the facts; None for values of other types.
+def _straight_line(plan: _Plan, schema: Schema, values: Sequence[Any]) -> Any:
+    """What `assign` does, for values of these types. It hands any other values to that.
 
     Only a call shows those types, so the build cannot write it. As in `dataclasses`, it
     is compiled from text: a loop over the fields would take twice as long.
     """
-    names: dict[str, Any] = {"array": np.array}
+    names = {"__name__": __name__, "array": np.array, "plan": plan, "judge": _judge}
     tests, stores, facts = [], [], []
     table = schema.table
     for i, (name, slot, form) in enumerate(table.slots):
-        each = shortcuts[i]
+        each = plan.shortcuts[i]
         names |= {f"type{i}": type(values[i]), f"convert{i}": each.convert}
         tests.append(f"type(v{i}) is type{i}")
-        stored = f"v{i} = convert{i}(v{i})" if each.convert else f"v{i}"
+        stored = f"v{i}"
         if each.number:
             names[f"least{i}"], names[f"most{i}"], names[f"dtype{i}"] = each.number
             tests.append(f"least{i} <= v{i} <= most{i}")
-            stored = f"array(v{i}, dtype{i})"
-        stores.append(f"record.{slot} = {stored}")
-        facts += [fact.format(f"v{i}") for fact in each.facts]
+            stores.append(f"record.{slot} = array(v{i}, dtype{i})")
+        elif each.convert:
+            stored = f"made{i}"
+            stores.append(f"record.{slot} = {stored} = convert{i}(v{i})")
+        else:
+            stores.append(f"record.{slot} = v{i}")
+        facts += [fact.format(stored) for fact in each.facts]
         if each.fact:
             names[f"fact{i}"] = each.fact
-            facts.append(f"fact{i}(v{i})")
+            facts.append(f"fact{i}({stored})")
         if name in table.sizes and form == "static":
-            facts.append(f"(v{i},)")
+            facts.append(f"({stored},)")
         if name in table.markers:
             names[f"marker{i}"] = table.markers[name]
-            facts.append(f"v{i} is marker{i}")
-    for i, setting in enumerate({each.setting for each in shortcuts if each.setting}):
+            facts.append(f"{stored} is marker{i}")
+    for i, setting in enumerate({each.setting for each in plan.shortcuts} - {None}):
         names[f"setting{i}"] = setting
         facts.append(f"setting{i}()")
-    text = f"""def fill(record, values):
-        {"".join(f"v{i}, " for i in range(len(values)))} = values
-        if {" and ".join(tests)}:
-            {"; ".join(stores)}
-            return ({"".join(f"{fact}, " for fact in facts)})"""
-    exec(text, names)
-    return names["fill"]  # type: ignore[no-any-return]
+    text = _FILL.format(
+        values="".join(f"v{i}, " for i in range(len(values))),
+        tests=" and ".join(tests),
+        stores="; ".join(stores),
+        facts="".join(f"{fact}, " for fact in facts),
+    )
+    exec(compile(text, "<extgen's checks>", "exec"), names)
+    return traced_as(_assign_in_full, names["fill"])
+
+
+def _assign_in_full(record: Any, *values: Any) -> None:
+    record._schema_.assign(record, values)
 
 
 def assign(record: Any, *values: Any) -> None:
-    """Convert and check one value for each field, and store them."""
+    """Convert and check one value for each field, and store them.
+
+    It is a class's first `Schema.fill`, which is then the plan that was last of use.
+    """
+    _judge(record, values, None, None)
+
+
+traced_as(_assign_in_full, assign)
+
+
+@hiding_frames
+def _judge(record: Any, values: tuple[Any, ...], tried: Any, facts: Any) -> None:
+    """`facts` are those of a plan that filled the slots, but knows no verdict."""
     schema = record._schema_
-    if COMPILER_MODULE in _modules and is_compiling():  # a call is a tenth of it all
-        schema.assign(record, values)
-        return
-    plan = schema.last_plan
-    # The slots are filled on the way. If the values do not pass, the general path fills
-    # them all again, or raises.
-    try:
-        if plan is None or (facts := plan.fill(record, values)) is None:
-            plan = schema.last_plan = schema.plans[(*map(type, values),)]
-            facts = tuple(plan.fill(record, values))  # raises if out of bounds
-        if facts == plan.last_passed:  # which is quicker than to hash them
-            return
-        casts = plan.passed.get(facts)
-        if casts is None:
-            casts = plan.passed.get(plan.pattern(facts))
-            if casts is not None:
-                plan.keep(facts, casts)
-        if casts is not None:
-            plan.last_passed = None if casts else facts
-            for slot, convert in casts:
-                setattr(record, slot, convert(getattr(record, slot)))
-            return
-        planned = record._values_()
-    except Exception:  # no plan for these types, or a value for the general path
-        planned = None
+    if is_compiling():
+        return schema.assign(record, values)  # type: ignore[no-any-return]
+    plan = schema.plans.get((*map(type, values),))
+    if plan is not None and plan is not tried:
+        schema.fill = plan.fill
+        return plan.fill(record, *values)  # type: ignore[no-any-return]
+    planned = None if facts is None else record._values_()
     schema.assign(record, values)
     if planned is None:
         _add_plan(schema, values, record._batchable_)
     else:
-        _remember(plan, facts, planned, record)
+        _remember(tried, facts, planned, record)
 
 
 def _add_plan(schema: Schema, values: Sequence[Any], batchable: bool) -> None:

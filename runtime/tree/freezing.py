@@ -27,10 +27,13 @@ def refrozen(value: Any, form: Form) -> Any:
     return map_leaves(frozen_leaf, value, form) if must_copy else value
 
 
-def frozen_leaf(leaf: Any) -> Any:
-    """The leaf, or a read-only copy if it is an array that could change."""
-    if type(leaf) is np.ndarray and leaf.flags.writeable:  # as a gather gives them
-        return _sealed(leaf.copy("K"))
+def frozen_leaf(leaf: Any, is_new: bool = False) -> Any:
+    """The leaf, or a read-only copy if it is an array that could change.
+
+    One that `is_new`, and so has no views, needs no copy.
+    """
+    if is_new and type(leaf) is np.ndarray and leaf.base is None:
+        return _sealed(leaf)
     return _copy(leaf) if _could_change(leaf) else leaf
 
 

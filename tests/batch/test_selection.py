@@ -102,3 +102,13 @@ def test_copies_are_read_only_where_the_class_is_deep_frozen(m):
     assert chosen.loose.flags.writeable
     assert not chosen.frozen.values.flags.writeable
     assert hash(chosen.frozen) == hash(m.Frozen([[2], [1]]))
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_nothing_can_write_into_a_deep_frozen_gather(m, order):
+    batch = m.Frozen(np.ones((3, 2, 2), np.float32, order))
+    for _ in range(3):  # the later ones follow the plan
+        array = batch[np.array([2, 0])].values
+        while array is not None:
+            assert not array.flags.writeable
+            array = array.base

@@ -60,8 +60,10 @@ def test_a_verdict_does_not_outlive_the_x64_flag(m):
     assert agree(m.Step, narrow)
 
 
-def test_learning_causes_no_recompilation(m):
-    graphs = []
+@pytest.mark.parametrize("fullgraph", [True, False])
+def test_learning_causes_no_recompilation(build, fullgraph):
+    m, graphs = build(STUB), []
+    torch.compiler.reset()
 
     def backend(graph, _):
         graphs.append(graph)
@@ -70,10 +72,24 @@ def test_learning_causes_no_recompilation(m):
     def make(x):
         return m.Step(x[:, None], x.long(), x, 7)[1:]
 
-    compiled = torch.compile(make, fullgraph=True, dynamic=True, backend=backend)
-    for size in (4, 4, 5, 6):
+    compiled = torch.compile(make, fullgraph=fullgraph, dynamic=True, backend=backend)
+    others = [([1.0], 1, 1.0), (np.ones(2), 1, 1), (torch.ones(2), np.int64(1), 0.5)]
+    for size, other in zip((4, 4, 5, 6, 7, 8), others * 2, strict=True):
         assert compiled(torch.ones(size)) == make(torch.ones(size))
+        for _ in range(3):  # so that the class's latest plan is another
+            m.Step(*other, 7)
     assert len(graphs) == 1
+
+
+def test_a_constructor_checks_after_a_break_in_the_graph(m):
+    def make(x, action):
+        return m.Step(x[:, None] * 2, action, x.tolist(), 7)
+
+    compiled, x = torch.compile(make, backend="eager"), torch.ones(3)
+    for _ in range(3):
+        assert make(x, x.long()) == compiled(x, x.long())
+    with pytest.raises(extgen.ShapeError, match=r"Step\.action"):
+        compiled(x, x.long()[1:])
 
 
 @pytest.mark.parametrize("check", batch_reference.CHECKS)

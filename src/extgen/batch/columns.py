@@ -58,13 +58,15 @@ class Columns:
         if not any_class:
             first.require_arrays()
         self.flats = [first]
-        """Those of all records, unless there are more than two and all are plain."""
+        """Those of all records, unless they `are_plain`."""
         self.values: Any = None
         """For each of the plan's places, what each record has there."""
         self.leaves: list[Sequence[Any]] = []
         self.shapes: list[Sequence[TracedShape]] = []
         self.batch_shapes = [first.batch_shape] * len(self.records)
-        if len(self.records) <= 2 or is_compiling() or not self._measure_columns():
+        are_many = len(self.records) > 2 and not is_compiling()
+        self.are_plain = are_many and self._measure_columns()
+        if not self.are_plain:
             self._measure_each()
 
     def _measure_each(self) -> None:
@@ -172,15 +174,14 @@ class Columns:
         field's default, become tensors, and Python numbers arrays.
         """
         leaves = list(self.leaves[position])
-        classes = set(map(type, leaves))
-        if any(issubclass(cls, Cell) for cls in classes):
+        if self.are_plain and len(set(map(attrgetter("dtype"), leaves))) == 1:
+            return function(position, leaves)
+        if any(isinstance(leaf, Cell) for leaf in leaves):
             place = self.first.path(position)
             return shared_cell(leaves, place, "batch of unknown size")
-        if any(cls in NUMBERS for cls in classes):
+        if any(type(leaf) in NUMBERS for leaf in leaves):
             self._numbers_to_arrays(leaves)
-        is_plain = not is_compiling() and plain_column(leaves, are_cells=False)
-        if not is_plain or len(set(map(attrgetter("dtype"), leaves))) > 1:
-            self._reconcile(position, leaves)
+        self._reconcile(position, leaves)
         return function(position, leaves)
 
     def _numbers_to_arrays(self, leaves: list[Any]) -> None:

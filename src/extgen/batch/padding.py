@@ -1,7 +1,7 @@
 """Stacks samples whose arrays differ in size."""
 
 from collections.abc import Iterable, Mapping
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any, Literal
 
 import numpy as np
@@ -59,7 +59,7 @@ def pad_stack(
 
     def stacked(position: int, arrays: list[Any]) -> Any:
         shapes, declared = found.shapes[position], found.declared[position]
-        if declared.dimensions and any(None in shape for shape in shapes):
+        if declared.dimensions and None in chain.from_iterable(shapes):
             place, fix = found.first.path(position), "pad outside the traced function"
             raise wrong_shape(place, "padding needs known sizes", fix)
         found.require_same_sizes(position, padded, _why_not_padded)
@@ -70,12 +70,12 @@ def pad_stack(
             arrays = [shifted(x, padded[indexed] - size, size) for x, size in pairs]
         if not own or shapes.count(largest) == len(shapes):
             return backend_of(arrays[0]).stack(arrays, 0)
-        if not isinstance(dtype_of(arrays[0]), np.dtype):
+        if not isinstance(dtype := dtype_of(arrays[0]), np.dtype):
             reason = "typed random keys cannot be padded"
             raise Refusal(reason, "hold jax.random.key_data(key)")
         pad = _pad_tensors if framework_of(arrays[0]) else _pad_arrays
         try:
-            return pad(arrays, shapes, largest, fills[position], side)
+            return pad(arrays, shapes, largest, _scalar(fills[position], dtype), side)
         except Refusal as refusal:
             raise Refusal(
                 f"cannot pad {describe(arrays[0])} with {describe(fills[position])} "
@@ -190,11 +190,9 @@ def window(size: int, padded: int, side: str) -> slice:
 
 
 def _pad_arrays(
-    arrays: list[Any], shapes: Any, largest: TracedShape, fill: object, side: str
+    arrays: list[Any], shapes: Any, largest: TracedShape, scalar: Any, side: str
 ) -> Any:
-    widest = max([array.dtype for array in arrays], key=lambda d: d.itemsize)
-    scalar = _scalar(fill, widest)
-    dtype = widest if widest.itemsize >= scalar.itemsize else scalar.dtype
+    dtype = max([each.dtype for each in (*arrays, scalar)], key=lambda d: d.itemsize)
     batch = np.full((len(arrays), *largest), scalar, dtype)
     for row, array in enumerate(arrays):
         corner: Any = (row, *map(window, shapes[row], largest, repeat(side)))
@@ -203,11 +201,10 @@ def _pad_arrays(
 
 
 def _pad_tensors(
-    arrays: list[Any], shapes: Any, largest: TracedShape, fill: object, side: str
+    arrays: list[Any], shapes: Any, largest: TracedShape, scalar: Any, side: str
 ) -> Any:
     """Out of place, so that gradients and transforms pass through."""
     backend, order = backend_of(arrays[0]), -1 if side == "left" else 1
-    scalar, size = _scalar(fill, dtype_of(arrays[0])), largest[0]
     for axis in range(1, len(largest)):
         for row, shape in enumerate(shapes):
             if missing := largest[axis] - shape[axis]:
@@ -215,7 +212,7 @@ def _pad_tensors(
                 filler = backend.broadcast(backend.from_numpy(scalar, arrays[0]), gap)
                 arrays[row] = backend.concat([arrays[row], filler][::order], axis)
     # Along the first axis, one join both pads and stacks.
-    counts = np.array([shape[0] for shape in shapes])
+    size, counts = largest[0], np.array([shape[0] for shape in shapes])
     is_gathered = len(arrays) * size <= _MOST_GATHERED
     most = 1 if is_gathered else size - counts.min()
     filler = backend.from_numpy(np.full((most, *largest[1:]), scalar), arrays[0])

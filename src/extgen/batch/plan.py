@@ -50,6 +50,17 @@ def function(v0):
     {}
     return [{}]
 """
+_BUILD = """
+def function(values, are_new=False):
+    {} = values
+    BUILD
+    return v0
+"""
+_NAMES = {
+    "frozen_leaf": frozen_leaf,
+    "countOf": operator.countOf,
+    "new": object.__new__,
+}
 _compiled = functools.lru_cache(maxsize=1024)(compile)
 
 
@@ -83,7 +94,7 @@ class Plan:
         """Lines of code: each for one value, and for a column of them."""
         self._names: dict[str, Any] = {}
         self._builds: list[tuple[int, Any, slice]] = []
-        self._displays: dict[int, str] = {}
+        self._writes: dict[int, str] = {}
         """The code for those of them that are quicker written out than called."""
         self._cell_paths: list[Path] = []
         self._follow(structure, values, 0, (), False)
@@ -134,12 +145,15 @@ class Plan:
         value, start, cls = values[at], len(values), type(values[at])
         self._expect("type", at, cls)
         if has_schema(cls):
-            for place, slot in enumerate(schema_of(cls).table.stored_slots, start):
+            table = schema_of(cls).table
+            for place, slot in enumerate(table.stored_slots, start):
                 values.append(getattr(value, slot))
                 self._take(place, at, f".{slot}")
                 if place >= start + len(steps):  # a form
                     self._expect("", place, values[place])
-            return _refiller(value, values[start:])
+            stored = [f"v{place}" for place in range(start, len(values))]
+            self._writes[at] = table.building_code(f"v{at}", stored)
+            return _refilled_record
         is_mapping = cls is dict or tag == "mapping"
         has_text_keys = is_mapping and all(isinstance(step, str) for step in steps)
         if cls in (tuple, list) or has_text_keys:
@@ -151,7 +165,8 @@ class Plan:
                 self._take(place, at, f"[key{place}]")
             entries = "".join([f"key{place}: v{place}, " for place in places])
             code = f"{{**v{at}, {entries}}}" if is_mapping else f"({listed(places)})"
-            self._displays[at] = code if cls in (dict, tuple) else f"type{at}({code})"
+            code = code if cls in (dict, tuple) else f"type{at}({code})"
+            self._writes[at] = f"v{at} = {code}"
             return functools.partial(_refilled, steps)
         take, make = _through_hooks(value, tag == "node")
         self._names[f"take{at}"] = take
@@ -185,13 +200,14 @@ class Plan:
         """The `function` of this code, in which a line may name a block.
 
         `READ` returns None if `v0` has another structure. It does not look at leaves.
-        `READ_ALL` does that for a list of records. `BUILD` is the inverse of `READ`.
+        `READ_ALL` does that for a list of records. `BUILD` is the inverse of `READ`,
+        and `are_new` tells it whether nothing else has the arrays.
         """
-        builds = [f"v{at} = frozen_leaf(v{at})" for at in self.frozen]
+        builds = [f"v{at} = frozen_leaf(v{at}, are_new)" for at in self.frozen]
         for at, make, span in self._builds:
             names[f"make{at}"] = make
             call = f"make{at}(v{at}, ({listed(range(self.size)[span])}))"
-            builds.append(f"v{at} = {self._displays.get(at, call)}")
+            builds.append(self._writes.get(at, f"v{at} = {call}"))
         blocks, lines = {"BUILD": builds}, []
         for number, name in enumerate(["READ", "READ_ALL"]):
             reads = [f"    {each[number]}" for each in self._reads]
@@ -199,7 +215,7 @@ class Plan:
         for line in template.splitlines():
             indent, code = line.removesuffix(line.lstrip()), line.strip()
             lines += [indent + each for each in blocks.get(code, [code])]
-        names |= self._names | {"frozen_leaf": frozen_leaf, "countOf": operator.countOf}
+        names |= self._names | _NAMES
         exec(_compiled("\n".join(lines), "<extgen's plan>", "exec"), names)
         return names["function"]
 
@@ -213,10 +229,14 @@ class Plan:
         """The same for several records, with a column in place of each value."""
         return self.function(_READ.format("READ_ALL", listed(range(self.size))))  # type: ignore[no-any-return]
 
+    @functools.cached_property
+    def _build(self) -> Any:
+        return self.function(_BUILD.format(listed(range(self.size))))
+
     def build(self, values: list[Any]) -> Any:
-        """The inverse of `read`, for values with other leaves. It uses up the list."""
-        for at in self.frozen:
-            values[at] = frozen_leaf(values[at])
+        """The inverse of `read`, for values with other leaves. It may use up the list."""
+        if not is_compiling():
+            return self._build(values)
         for at, make, span in self._builds:
             values[at] = make(values[at], values[span])
         return values[0]
@@ -258,19 +278,6 @@ def _refilled(steps: list[Any], old: Any, items: list[Any]) -> Any:
     if isinstance(old, dict):  # it keeps its own order
         return type(old)({**old, **dict(zip(steps, items, strict=True))})
     return type(old)(items)
-
-
-def _refiller(record: Any, stored: list[Any]) -> Any:
-    """A batchable class's generated code for it, unless that expects more to be stored.
-
-    The build keeps a form for each installed alias, which may turn out to need none.
-    """
-    refill = getattr(type(record), "_refilled_", _refilled_record)
-    try:
-        refill(record, stored)
-    except ValueError:
-        return _refilled_record
-    return refill
 
 
 def _refilled_record(old: Any, stored: list[Any]) -> Any:

@@ -29,6 +29,8 @@ def function(v0, index, key, used):
     cls, rank = type(v{anchor}), v{anchor}.ndim - {anchor_rank}
     if rank < used or (length := PLAIN_LENGTHS.get(cls)) is None: return
     {cells}
+    are_new = key is None
+    if rank != 1: head = slice(rank)
     if cls is {classes} and ({lengths} if rank == 1 else {shapes}):
         if cls is not ndarray: key = for_tensors(index)
         if key is None: {gathers}
@@ -47,7 +49,7 @@ def select(record: Any, index: Any) -> Any:
         if kind in _INTS:
             key = index, ...
         elif kind is tuple and _BASIC.issuperset(map(type, index)):
-            key, used = (*index, ...), len(index)
+            key, used = index + (...,), len(index)  # noqa: RUF005 (quicker)
         elif kind is _ndarray and index.dtype.kind == "i" and index.ndim:
             key = None
         elif kind is not slice:
@@ -84,9 +86,12 @@ def _select_by(plan: Plan) -> Any:
         cells="; ".join([cell(*pair) for pair in plan.cells.items()]),
         classes=each("type({0})", " is "),
         lengths=each("length({0})", " == "),
-        shapes=each("{0}.shape[:rank]", " == "),
+        shapes=each("{0}.shape[head]", " == "),
         # `take` is faster, but it would first copy all of any other array.
-        gathers=each("{0} = {0}.take(index, 0) if {0}.flags.carray else {0}[index]"),
+        gathers=each(
+            "f = {0}.flags; "
+            "{0} = {0}.take(index, 0) if f.c_contiguous and f.aligned else {0}[index]"
+        ),
         rows=each("{0} = {0}[key]"),
         others=each("{0} = leaf_rows({0}, {1}, shape, index, key)"),
     )

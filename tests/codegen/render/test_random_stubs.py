@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 import extgen
 from extgen import FieldTypeError, ShapeError, nest, spec_of
-from extgen.runtime import support
 from tests.random_stubs import LEAVES, SUPPORTING_CLASSES, class_text, field_sets
 
 OPTIONS = st.sampled_from(["", "", ", deep_freeze=True", ", kw_only=True"])
@@ -76,7 +75,7 @@ def outcome(function):
 def assert_paths_agree(cls, values):
     def general():
         record = object.__new__(cls)
-        support.assign(record, *values)
+        cls._schema_.assign(record, values)
         return record
 
     assert outcome(lambda: cls(*values)) == outcome(general)
