@@ -155,10 +155,11 @@ class Planner:
             self._left.setdefault(cls, reason)
 
     def _try_importing(self, replacements: dict[Path, Replacement]) -> None:
-        contents = {path: each.generated for path, each in replacements.items()}
+        files = {cls.__module__: self._paths[cls] for cls in self._survey.records}
+        contents = {name: (p, replacements[p].generated) for name, p in files.items()}
         records = [(cls.__module__, cls.__name__) for cls in self._survey.records]
         failures, names = import_apart(list(self._loaded.names), contents, records)
-        failures = failures or list(self._changed_names(names))
+        failures = failures or list(self._changed_names(names, files))
         # One is blamed at a time, since the later ones may follow from it.
         if failures and not any(map(self._blame_on_import, failures)):
             first, path = failures[0], next(iter(replacements))
@@ -166,18 +167,17 @@ class Planner:
             fix = "convert fewer files at a time; no file has changed"
             raise BuildError(Diagnostic(path, 0, 0, message, fix))
 
-    def _changed_names(self, names: Names) -> Iterator[Failure]:
+    def _changed_names(self, names: Names, files: dict[str, Path]) -> Iterator[Failure]:
         """What a module would lose, or have hidden by a star import of a generated one."""
-        converted = {cls.__module__: self._paths[cls] for cls in self._survey.records}
         for module, old in self._loaded.names.items():
-            lines = [(converted[module], "")] if module in converted else []
+            lines = [(files[module], "")] if module in files else []
             for name, meaning in old.items():
                 now = names[module].get(name)
-                if now is None and module in converted and not name.startswith("__"):
+                if now is None and module in files and not name.startswith("__"):
                     yield Failure(module, f"it would lose the name `{name}`", lines)
                 elif now and now != meaning and now.startswith(_HOMES_OF_ADDED_NAMES):
-                    homes = [each for each in converted if names[each].get(name) == now]
-                    givers = [(converted[each], "") for each in homes]
+                    homes = [each for each in files if names[each].get(name) == now]
+                    givers = [(files[each], "") for each in homes]
                     yield Failure(module, f"`{name}` would become {now}", givers)
 
     def _blame_on_import(self, failure: Failure) -> bool:

@@ -1,21 +1,19 @@
 """Imports modules in a process of its own, with some files' text replaced."""
 
 import importlib
-import linecache
 import pickle
 import subprocess
 import sys
 import traceback
 from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
-from importlib.machinery import SourceFileLoader
-from importlib.util import decode_source
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from types import CodeType, FunctionType, ModuleType
+from types import FunctionType, ModuleType
 from typing import NamedTuple
 
 from extgen import FieldTypeError, ShapeError, fields
+from extgen.codegen.stubgen.overlay import Overlay
 
 Names = dict[str, dict[str, str]]
 """For each module, what each of its globals is."""
@@ -26,7 +24,7 @@ class Failure(NamedTuple):
 
     module: str
     message: str
-    lines: Sequence[tuple[Path, str]] = ()
+    lines: list[tuple[Path, str]]
     """The file and the code of each step of its traceback, the innermost last."""
     place: str = ""
     """The class and the field, as in `Tree.value`, if a check refused a value."""
@@ -81,37 +79,29 @@ def _meaning(value: object) -> str:
 
 def import_apart(
     modules: Sequence[str],
-    contents: Mapping[Path, bytes],
+    contents: Mapping[str, tuple[Path, bytes]],
     records: Sequence[tuple[str, str]],
 ) -> tuple[list[Failure], Names]:
-    """As `import_all`, in a new process that sees these contents in place of the files'."""
+    """As `import_all`, in a new process that sees other contents in some modules' files."""
     with TemporaryDirectory() as folder:
         exchange = Path(folder, "exchange")
-        exchange.write_bytes(pickle.dumps((sys.path, modules, contents, records)))
+        overlay = Overlay(contents, Path(folder))
+        exchange.write_bytes(pickle.dumps((sys.path, overlay, modules, records)))
         code = f"import sys, {__name__} as trial; trial.serve(sys.argv.pop())"
         command = [sys.executable, "-BP", "-c", code, str(exchange)]
         done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL)
         if done.returncode:
             reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
             message = f"Python ended with status {done.returncode}. {reason}"
-            return [Failure(modules[0], message)], {}
+            return [Failure(modules[0], message, [])], {}
         return pickle.loads(exchange.read_bytes())  # type: ignore[no-any-return]
 
 
 def serve(exchange: str) -> None:
     """The other process's half of `import_apart`."""
-    sys.path[:], modules, contents, records = pickle.loads(Path(exchange).read_bytes())
-    for path, data in contents.items():  # for code that reads its own source
-        lines = decode_source(data).splitlines(keepends=True)
-        linecache.cache[str(path)] = (len(data), None, lines, str(path))
-    from_disk = SourceFileLoader.get_code
-
-    def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
-        path = Path(loader.path).resolve()
-        if path not in contents:
-            return from_disk(loader, name)
-        return loader.source_to_code(contents[path], str(path))
-
-    # In the class itself, since a package's own import hook would outrank one of ours.
-    SourceFileLoader.get_code = get_code  # type: ignore[assignment,method-assign]
-    Path(exchange).write_bytes(pickle.dumps(import_all(modules, records)))
+    sys.path[:], overlay, modules, records = pickle.loads(Path(exchange).read_bytes())
+    overlay.install()
+    failures, names = import_all(modules, records)
+    for each in failures:
+        each.lines[:] = [(overlay.originals.get(p, p), code) for p, code in each.lines]
+    Path(exchange).write_bytes(pickle.dumps((failures, names)))

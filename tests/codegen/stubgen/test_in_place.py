@@ -3,12 +3,14 @@
 import os
 import pickle
 import sys
+import textwrap
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import extgen
+from tests.codegen.workspace import EXTGEN
 from tests.migrating import outcomes
 
 TREE = '''\
@@ -384,6 +386,41 @@ def test_the_trial_sees_past_a_packages_own_import_hook(migration):
     )
     migration.write(TREE + 'eval("vars(Box(1))")', "{old}/box.py")
     assert "would not import as it did" in migration.in_place()[0]
+
+
+OWN_HOOKS = {
+    "as jaxtyping's": """
+        class Finder:
+            def find_spec(self, name, path, target=None):
+                if name.startswith("pack."):
+                    spec = PathFinder.find_spec(name, path)
+                    spec.loader = SourceFileLoader(spec.loader.name, spec.loader.path)
+                    return spec
+
+        sys.meta_path.insert(0, Finder())
+    """,
+    "as beartype's": """
+        def hook(path):
+            if path not in __path__:
+                raise ImportError
+            return FileFinder(path, (SourceFileLoader, [".py"]))
+
+        sys.path_hooks.insert(0, hook)
+    """,
+}
+
+
+@pytest.mark.parametrize("hook", OWN_HOOKS)
+def test_a_package_with_its_own_import_hook_converts(workspace, hook):
+    start = "import sys\nfrom importlib.machinery import *\n"
+    workspace.write("pack/__init__.py", start + textwrap.dedent(OWN_HOOKS[hook]))
+    own_files = (
+        "import inspect\nopen(__file__ + '.txt')\neval('inspect.getsource(Box)')\n"
+    )
+    workspace.write("pack/box.py", TREE + own_files)
+    workspace.write("pack/box.py.txt", "")
+    result = workspace.run(*EXTGEN, "stub", "--in-place", "--force", "pack")
+    assert result.out.startswith("converted pack/box.py to box_stub.py: Box, Tree\n")
 
 
 def test_a_child_keeps_the_hash_that_its_parent_wrote(migration):
