@@ -1,5 +1,6 @@
 """How errors, and the paths in them, are shown to the user."""
 
+import io
 import os
 import sys
 import unicodedata
@@ -8,9 +9,10 @@ from pathlib import Path
 from typing import TextIO
 
 from extgen.codegen.base.diagnostics import Diagnostic
-from extgen.codegen.base.terminal import paint
+from extgen.codegen.base.terminal import Style, paint
 
 _EXCERPT_WIDTH = 160
+_DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def print_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
@@ -34,6 +36,23 @@ def format_diagnostic(diagnostic: Diagnostic, stream: TextIO) -> str:
     if diagnostic.fix:
         lines.append(f"  {paint('fix:', 'cyan', stream)} {_harmless(diagnostic.fix)}")
     return "\n".join(lines)
+
+
+def print_diff(old: str, new: str, *paths: Path | None) -> None:
+    """Print a unified diff that `patch -p0` accepts. A file that is absent has no path."""
+    import difflib
+
+    names = [shown(path) if path else "/dev/null" for path in paths]
+    before, after = (name + "\t" * (" " in name) for name in names)
+    # `splitlines` would also break at form feeds and the like.
+    lines = io.StringIO(old).readlines(), io.StringIO(new).readlines()
+    for line in difflib.unified_diff(*lines, before, after):
+        text = line.removesuffix("\n")
+        style = _DIFF_STYLES.get(text[0])
+        print(paint(text, style, sys.stdout) if style else text)
+        if text == line:
+            print("\\ No newline at end of file")
+    sys.stdout.flush()
 
 
 def shown(path: Path) -> str:

@@ -9,11 +9,10 @@ import hashlib
 import json
 import os
 import sys
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
+from extgen.codegen.build.translator import Outcome
 from extgen.codegen.parse.sources import is_current
 from extgen.codegen.project.projects import Project
 from extgen.storage.atomic_file import atomic_write
@@ -25,17 +24,8 @@ _MARKERS = {
 }
 
 
-class Entry(NamedTuple):
-    """The outcome of translating a stub without errors."""
-
-    source: str | None
-    """The hash that its module's header must hold; None if it generates nothing."""
-    inputs: Mapping[str, str | None]
-    settings: str
-
-
-def settings_key(project: Project) -> str:
-    """The settings that a module's text depends on."""
+def _settings(project: Project) -> str:
+    """Those that a module's text depends on."""
     return repr((project.frameworks, project.line_length))
 
 
@@ -44,24 +34,24 @@ class Cache:
 
     def __init__(self, parent: Path | None) -> None:
         self._file = None if parent is None else parent / CACHE_FOLDER / "stubs"
-        entries = json.loads(self._read() or "{}")
-        self._entries = {stub: Entry(*entry) for stub, entry in entries.items()}
+        self._entries = json.loads(self._read() or "{}")
         self._is_changed = False
         # Neighbouring stubs probe many of the same paths.
         self._is_current = functools.cache(
             lambda path, recorded: is_current(Path(path), recorded)
         )
 
-    def get(self, stub: Path, project: Project) -> Entry | None:
-        """The stub's entry, if nothing that it rests on has changed."""
-        entry = self._entries.get(str(stub))
-        if entry is None or entry.settings != settings_key(project):
+    def get(self, stub: Path, project: Project) -> Outcome | None:
+        """The stub's last outcome, if nothing that it rests on has changed."""
+        settings, source, inputs = self._entries.get(str(stub), (None, None, {}))
+        if settings != _settings(project):
             return None
-        unchanged = all(self._is_current(*item) for item in entry.inputs.items())
-        return entry if unchanged else None
+        unchanged = all(self._is_current(*item) for item in inputs.items())
+        return Outcome(source, inputs) if unchanged else None
 
-    def put(self, stub: Path, entry: Entry) -> None:
-        """Remember an entry, in memory until `save`."""
+    def put(self, stub: Path, project: Project, outcome: Outcome) -> None:
+        """Remember an outcome without errors, in memory until `save`."""
+        entry = [_settings(project), outcome.source, outcome.inputs]
         self._is_changed |= self._entries.get(str(stub)) != entry
         self._entries[str(stub)] = entry
 

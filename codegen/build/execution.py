@@ -1,19 +1,16 @@
 """Carrying out a planned build, and telling the user about it."""
 
 import sys
-from collections.abc import Iterator
 
 from extgen.codegen.base.diagnostics import BuildError
-from extgen.codegen.base.report import print_diagnostics, shown
-from extgen.codegen.base.terminal import Style, paint
+from extgen.codegen.base.report import print_diagnostics, print_diff, shown
+from extgen.codegen.base.terminal import paint
 from extgen.codegen.build.outputs import Change, State, read_module
 from extgen.codegen.build.plan import Plan, Request
 from extgen.codegen.build.writer import apply_change
 from extgen.codegen.render import header
 
 DONE, OUT_OF_DATE, ERROR = 0, 1, 2
-
-_DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan"}
 
 _NO_STUBS = "no stubs found; write a NAME_stub.py, or run `extgen init`"
 
@@ -58,9 +55,10 @@ def _write(plan: Plan, request: Request) -> int:
 
 def _report_out_of_date(changes: list[Change], diff: bool) -> None:
     stream = sys.stderr if diff else sys.stdout  # a diff keeps its stream to itself
-    if diff:
-        for change in changes:
-            _print_diff(change)
+    for change in changes if diff else ():
+        sides = read_module(change.module), change.content
+        old, new = (header.normalise(e or b"").decode(errors="replace") for e in sides)
+        print_diff(old, new, *(None if e is None else change.module for e in sides))
     for change in changes:
         state = paint(change.state.value, "yellow", stream)
         print(f"{shown(change.module)}: {state}", file=stream)
@@ -69,33 +67,6 @@ def _report_out_of_date(changes: list[Change], diff: bool) -> None:
     if states & {State.EDITED, State.FOREIGN}:
         advice += ", with --force to discard what was written by hand"
     print(f"{_modules(len(changes))} out of date: {advice}", file=stream)
-
-
-def _print_diff(change: Change) -> None:
-    """Print a unified diff that `patch -p0` accepts."""
-    import difflib
-
-    name = shown(change.module)
-    old = read_module(change.module)
-    lines = difflib.unified_diff(
-        list(_lines(old)),
-        list(_lines(change.content)),
-        "/dev/null" if old is None else name + "\t" * (" " in name),
-        "/dev/null" if change.content is None else name + "\t" * (" " in name),
-    )
-    for line in lines:
-        text = line.removesuffix("\n")
-        style = _DIFF_STYLES.get(text[0])
-        print(paint(text, style, sys.stdout) if style else text)
-        if text == line:
-            print("\\ No newline at end of file")
-    sys.stdout.flush()
-
-
-def _lines(content: bytes | None) -> Iterator[str]:
-    # Split as bytes: str would also break at form feeds and the like.
-    for line in header.normalise(content or b"").splitlines(keepends=True):
-        yield line.decode(errors="replace")
 
 
 def _modules(count: int) -> str:

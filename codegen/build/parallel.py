@@ -7,7 +7,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
+
+from extgen.codegen.base.diagnostics import BuildError, Diagnostic
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -18,10 +21,6 @@ _MOST_WORKERS = 61  # all that Windows allows
 _BLAS_THREADS = "OPENBLAS_NUM_THREADS"
 
 _function: Callable[[Any], Any]  # set in workers only
-
-
-class WorkerDied(Exception):
-    """The system ended a worker process."""
 
 
 def map_on_cores(
@@ -50,8 +49,9 @@ def map_on_cores(
         return
     try:
         yield from pool.map(_call, rest)
-    except BrokenProcessPool as error:
-        raise WorkerDied from error
+    except BrokenProcessPool:
+        message = "a worker process was ended by the system, perhaps for lack of memory"
+        raise BuildError(Diagnostic(Path.cwd(), 0, 0, message, "build again")) from None
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -1,15 +1,23 @@
 """A worker's share of a build: from one stub to its module."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from extgen.codegen.base.diagnostics import Diagnostic
 from extgen.codegen.base.missing_tools import missing_tool_message
 from extgen.codegen.parse.sources import Sources
 from extgen.codegen.project.projects import Project
 
-if TYPE_CHECKING:  # a build that finds all in the cache never loads the pipeline
-    from extgen.codegen.render.pipeline import Translation
+
+class Outcome(NamedTuple):
+    """What became of one stub. The cache keeps the first two parts."""
+
+    source: str | None
+    """The hash that its module's header must hold; None if it generates nothing."""
+    inputs: Mapping[str, str | None]
+    content: bytes | None = None
+    diagnostics: tuple[Diagnostic, ...] = ()
 
 
 class Translator:
@@ -21,18 +29,22 @@ class Translator:
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Translator, ()  # a spawned worker reads for itself
 
-    def __call__(self, job: tuple[Path, Project]) -> "Translation":
-        from extgen.codegen.render.pipeline import Translation, translate
+    def __call__(self, job: tuple[Path, Project]) -> Outcome:
+        # A build that finds all in the cache never loads the pipeline.
+        from extgen.codegen.render.pipeline import translate
 
         stub, project = job
         try:
-            return translate(
+            made = translate(
                 stub, self._sources, project.frameworks, project.line_length
             )
         except Exception as error:
             if missing_tool_message(error):
                 raise
-            return Translation((_internal_error(stub, error),), {})
+            return Outcome(None, {}, diagnostics=(_internal_error(stub, error),))
+        inputs = {str(path): recorded for path, recorded in made.inputs.items()}
+        content = made.code.encode() if made.code else None
+        return Outcome(made.source, inputs, content, made.diagnostics)
 
 
 def _internal_error(stub: Path, error: Exception) -> Diagnostic:

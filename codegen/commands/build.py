@@ -61,21 +61,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     """Run the command and return its exit status."""
-    flags = {
-        name: value
-        for name in ("exclude", "frameworks", "line_length")
-        if (value := getattr(arguments, name)) is not None
-    }
-    request = Request(
-        paths=arguments.paths,
-        flags=flags,
-        check=arguments.check,
-        diff=arguments.diff,
-        force=arguments.force,
-        fail_on_change=arguments.fail_on_change,
-        use_cache=not arguments.no_cache,
-        quiet=arguments.quiet,
-    )
+    options = dict(vars(arguments))
+    del options["watch"]
+    settings = {n: options.pop(n) for n in ("exclude", "frameworks", "line_length")}
+    flags = {name: value for name, value in settings.items() if value is not None}
+    request = Request(flags=flags, **options)
     if arguments.watch and not request.writes:
         raise CommandError(
             "--watch writes files, so it cannot go with --check or --diff"

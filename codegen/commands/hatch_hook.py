@@ -35,18 +35,15 @@ class ExtgenBuildHook(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         """Build, or with `check = true` only check; stop the packaging on failure."""
         root = Path(self.root).resolve()
-        modules = self._build(_paths(root))
-        self._add([*modules, *_modules_of_sdist(root)], root, build_data)
-        if self.target_name != "wheel":
-            return
+        is_wheel = self.target_name == "wheel"
         # hatchling reads ignore files in its own way, and knows nothing of `paths`.
-        stubs = filter(is_stub_path, self._packaged(root, build_data))
-        missed = {stub for stub in stubs if not _is_excluded(stub)}
-        if missed := missed - set(modules.values()):
-            more = self._build(sorted(missed), quiet=True)
-            self._add(more, root, build_data)
-            modules |= more
-        packaged = self._packaged(root, build_data)
+        files = self._packaged(root, build_data) if is_wheel else ()
+        stubs = [
+            file for file in files if is_stub_path(file) and not _is_excluded(file)
+        ]
+        modules = self._build([*_paths(root), *sorted(stubs)])
+        self._add([*modules, *_modules_of_sdist(root)], root, build_data)
+        packaged = self._packaged(root, build_data) if is_wheel else ()
         for module, stub in modules.items():
             if stub in packaged and module not in packaged:
                 self.app.abort(
@@ -54,15 +51,11 @@ class ExtgenBuildHook(BuildHookInterface):  # type: ignore[type-arg]
                     f"in hatchling's settings, include {shown(module)} or exclude both"
                 )
 
-    def _build(self, paths: list[Path], quiet: bool = False) -> dict[Path, Path]:
+    def _build(self, paths: list[Path]) -> dict[Path, Path]:
         """Bring modules up to date, and return the stub of each."""
+        # An sdist may hold the modules without their stubs.
         request = Request(
-            paths=paths,
-            check=self._check_only(),
-            use_cache=False,
-            quiet=quiet,
-            # An sdist may hold the modules without their stubs.
-            spare_orphans=True,
+            paths, check=self._check_only(), no_cache=True, spare_orphans=True
         )
         plan = plan_build(request)
         if (status := carry_out(plan, request)) != DONE:

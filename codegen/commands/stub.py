@@ -1,7 +1,6 @@
 """The `extgen stub` command."""
 
 import argparse
-import difflib
 import os
 import sys
 from contextlib import chdir, redirect_stdout
@@ -9,12 +8,12 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from extgen.codegen.base.diagnostics import CommandError
-from extgen.codegen.base.report import shown
+from extgen.codegen.base.report import print_diff, shown
 from extgen.codegen.base.stub_paths import is_stub_path, output_path
 from extgen.codegen.stubgen import in_place, transaction
 from extgen.codegen.stubgen.drafting import draft
 from extgen.codegen.stubgen.loading import load
-from extgen.codegen.stubgen.replacing import Replacement, replace_modules, stub_path
+from extgen.codegen.stubgen.replacing import replace_modules, stub_path
 from extgen.codegen.stubgen.source_tree import project_of
 from extgen.codegen.stubgen.targets import find_target
 from extgen.storage.atomic_file import atomic_write
@@ -113,7 +112,8 @@ def _convert_in_place(arguments: argparse.Namespace) -> None:
         sys.dont_write_bytecode = writes_bytecode
     if arguments.diff:
         for path, each in found.items():
-            _print_diff(path, each)
+            old, new = decode_source(each.original), decode_source(each.stub)
+            print_diff(old, new, path, stub_path(path))
     elif found:
         replace_modules(found, root, arguments.force)
     stream = sys.stderr if arguments.diff else sys.stdout
@@ -131,13 +131,3 @@ def _convert_in_place(arguments: argparse.Namespace) -> None:
             "or Static is checked.\nRun your tests, and add extgen to your dependencies. "
             "From now on, edit the stubs and run `extgen build`."
         )
-
-
-def _print_diff(path: Path, replacement: Replacement) -> None:
-    old, new = (
-        decode_source(data).splitlines(keepends=True)
-        for data in (replacement.original, replacement.stub)
-    )
-    names = shown(path), shown(stub_path(path))
-    for line in difflib.unified_diff(old, new, *names):
-        print(line.removesuffix("\n"))

@@ -88,18 +88,18 @@ class _Search:
         """Take a path that the user named, whether or not a pattern covers it."""
         is_folder = os.path.isdir(path)
         folder = path if is_folder else path.parent
-        project = self._projects.of(folder)
-        self.found.diagnostics.extend(project.diagnostics)
+        project = self._project_in_use(folder)
         self.found.folders.update(folders_upwards(folder))
         if is_folder:
             outer = outer or Exclusions()
             self._walk(folder, outer.around(folder, project, self.found.warnings))
         elif not os.path.lexists(path):
             self._refuse(path, "no such file or folder", "check the path")
-        elif is_stub_path(path):
-            self._take_stubs_of(output_path(path))
-        elif os.path.isfile(path) and header.stub_of(path):
-            if not self._take_stubs_of(path):
+        elif is_stub_path(path) or (os.path.isfile(path) and header.stub_of(path)):
+            module = output_path(path) if is_stub_path(path) else path
+            if stubs := _stubs_of(module):
+                self.found.stubs.update(dict.fromkeys(stubs, project))
+            else:
                 self.found.orphans.add(path)
         else:
             fix = f"name a folder, or a file called NAME{STUB_ENDINGS[0]}"
@@ -108,16 +108,11 @@ class _Search:
     def _refuse(self, path: Path, message: str, fix: str) -> None:
         self.found.diagnostics.append(Diagnostic(path, 0, 0, message, fix))
 
-    def _take_stubs_of(self, module: Path) -> bool:
-        stubs = _stubs_of(module)
-        for stub in stubs:
-            self._take_stub(stub)
-        return bool(stubs)
-
-    def _take_stub(self, stub: Path) -> None:
-        project = self._projects.of(stub.parent)
+    def _project_in_use(self, folder: Path) -> Project:
+        """Mistakes in a project's settings count only once something is built with them."""
+        project = self._projects.of(folder)
         self.found.diagnostics.extend(project.diagnostics)
-        self.found.stubs[stub] = project
+        return project
 
     def _walk(self, top: Path, top_rules: Exclusions) -> None:
         pending = [(top, top_rules)]
@@ -165,16 +160,14 @@ class _Search:
             path = Path(entry.path)
             is_wanted = is_stub_path(path) and (is_regular or entry.is_symlink())
             if is_wanted and not rules.ignore(entry.path, False):
-                self._take_stub(path)
+                self.found.stubs[path] = self._project_in_use(path.parent)
         elif is_regular and entry.name.endswith(".py"):
             if entry.name.removesuffix(".py") + STUB_ENDINGS[0] in siblings:
                 return
             path = Path(entry.path)
             is_orphan = header.stub_of(path) and not _stubs_of(path)
             if is_orphan and not rules.ignore(entry.path, False):
-                self.found.diagnostics.extend(
-                    self._projects.of(path.parent).diagnostics
-                )
+                self._project_in_use(path.parent)
                 self.found.orphans.add(path)
 
 

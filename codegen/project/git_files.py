@@ -12,6 +12,22 @@ _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR
 _LIST = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
 
 
+def ask_git(folder: Path, *arguments: str) -> tuple[str, str]:
+    """What git prints, or else the first line of its error. Neither, without git."""
+    import subprocess
+
+    environment = {k: v for k, v in os.environ.items() if k not in _HOOK_VARIABLES}
+    # A file system monitor is a program that the repository's settings name.
+    command = ["git", "-C", str(folder), "-c", "core.fsmonitor=", *arguments]
+    try:
+        done = subprocess.run(command, env=environment, capture_output=True)
+    except OSError:
+        return "", ""
+    if done.returncode:
+        return "", os.fsdecode(done.stderr).strip().partition("\n")[0]
+    return os.fsdecode(done.stdout), ""
+
+
 def git_files(folder: Path, repository: Path, warnings: list[str]) -> set[str]:
     """The files and inner repositories that git sees in a folder, and their folders.
 
@@ -19,23 +35,14 @@ def git_files(folder: Path, repository: Path, warnings: list[str]) -> set[str]:
     """
     if not os.path.exists(repository / ".git"):
         return set()
-    import subprocess
-
-    environment = {k: v for k, v in os.environ.items() if k not in _HOOK_VARIABLES}
-    # A file system monitor is a program that the repository's settings name.
-    command = ["git", "-C", str(folder), "-c", "core.fsmonitor=", *_LIST]
-    try:
-        listed = subprocess.run(command, env=environment, capture_output=True)
-    except OSError:
-        return set()
-    if listed.returncode and os.path.exists(repository / ".git/index"):
-        reason = os.fsdecode(listed.stderr).strip().partition("\n")[0]
+    listed, complaint = ask_git(folder, *_LIST)
+    if complaint and os.path.exists(repository / ".git/index"):
         warnings.append(
             f"git cannot list {shown(folder)}, so a stub that it tracks in an ignored "
-            f"place is passed over; it says: {reason}"
+            f"place is passed over; it says: {complaint}"
         )
     names: set[str] = set()
-    for name in () if listed.returncode else os.fsdecode(listed.stdout).split("\0"):
+    for name in listed.split("\0"):
         name = name.removesuffix("/")
         while name and name not in names:
             names.add(name)

@@ -2,13 +2,13 @@
 
 import os
 import shutil
-import subprocess
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
+from extgen.codegen.project.git_files import ask_git
 from extgen.codegen.stubgen.transaction import write_all
 
 
@@ -60,20 +60,10 @@ def replace_modules(
 def _unrecoverable(path: Path) -> Diagnostic | None:
     """The error for a file whose content git could not bring back."""
     # `git status` can be told to overlook a change, and the hashes cannot.
-    stored = _git(path.parent, "rev-parse", f":./{path.name}")
+    stored = ask_git(path.parent, "rev-parse", f":./{path.name}")[0]
     for filters in ([], ["--no-filters"]) if stored else ():
-        if stored == _git(path.parent, "hash-object", *filters, "--", path.name):
+        if stored == ask_git(path.parent, "hash-object", *filters, "--", path.name)[0]:
             return None
     state = "has changes that git does not hold" if stored else "is not in git"
     fix = "commit it first, or pass --force"
     return Diagnostic(path, 0, 0, f"this file would be replaced, and {state}", fix)
-
-
-def _git(folder: Path, *arguments: str) -> bytes:
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("GIT_")}
-    command = ["git", "-C", str(folder), "-c", "core.fsmonitor=", *arguments]
-    try:
-        done = subprocess.run(command, env=environment, capture_output=True)
-    except OSError:  # git is not installed
-        return b""
-    return b"" if done.returncode else done.stdout
