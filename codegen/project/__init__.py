@@ -1,4 +1,4 @@
 """Which stubs there are, and the settings that each is built with.
 
-May import `render` and the folders below it, to rebuild its own settings class.
+May import `render` and the folders below it.
 """

@@ -89,7 +89,7 @@ def _is_a_leaf(survey: Survey, field: Field) -> bool:
     """Of its own class, or of a child that is a tree."""
     owner = field.owner
     heirs = [survey.layout(cls) for cls in survey.records if issubclass(cls, owner)]
-    return any(field.name in (each.leaves or ()) for each in heirs)
+    return any(field.name in (each.tree.leaves or ()) for each in heirs)
 
 
 def _doubts(survey: Survey, field: Field) -> Iterator[str]:

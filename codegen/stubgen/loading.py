@@ -125,31 +125,30 @@ def _import(
     tree: SourceTree, candidates: list[Path], named: list[Path], notes: list[Note]
 ) -> list[Path]:
     """Those that import. One may need what is not installed, but not all of them."""
-    modules = [tree.modules[path] for path in candidates]
-    packages = dict.fromkeys(name.partition(".")[0] for name in modules)
-    failures = import_all(list(packages))[0]
-    broken = {each.module for each in failures}
-    failures += import_all([m for m in modules if m.partition(".")[0] not in broken])[0]
-    reasons = {each.module: each.message + each.at for each in failures}
-    imported: list[Path] = []
-    errors: dict[str, Diagnostic] = {}
-    is_fatal = False
-    for path, name in zip(candidates, modules, strict=True):
-        package = name.partition(".")[0]
-        is_fatal |= package in broken and package != name
-        name = package if package in broken else name
+    modules = {path: tree.modules[path] for path in candidates}
+    tops = {name.partition(".")[0]: p for p, name in modules.items() if "." in name}
+    if broken := import_all(list(tops))[0]:
+        raise BuildError(
+            *(_refusal(tops[e.module], e.module, e.message + e.at) for e in broken)
+        )
+    reasons = {e.module: e.message + e.at for e in import_all([*modules.values()])[0]}
+    errors: dict[Path, Diagnostic] = {}
+    for path, name in modules.items():
         file = getattr(sys.modules.get(name), "__file__", None)
-        if is_loaded(name) and file and Path(file).resolve() == path:
-            imported.append(path)
-            continue
-        other = f"Python finds {file or 'another module'} by that name"
-        reason = reasons.get(name, other if is_loaded(name) else "its package fails")
-        message = f"cannot import {name}: {reason}"
-        notes.append(_stays(path, message))
-        fix = "make it import, in the environment that extgen runs in; no file has changed"
-        errors.setdefault(name, Diagnostic(path, 0, 0, message, fix))
-        is_fatal |= path in named
+        if not is_loaded(name):
+            errors[path] = _refusal(path, name, reasons.get(name, "its package fails"))
+        elif not file or Path(file).resolve() != path:
+            reason = f"Python finds {file or 'another module'} by that name"
+            errors[path] = _refusal(path, name, reason)
+    notes += [_stays(path, error.message) for path, error in errors.items()]
+    imported = [path for path in candidates if path not in errors]
     # After a first run, files that need what is not installed may be all that is left.
-    if errors and (is_fatal or not (imported or any(map(is_stub_path, tree.modules)))):
+    has_others = imported or any(map(is_stub_path, tree.modules))
+    if errors and (errors.keys() & named or not has_others):
         raise BuildError(*errors.values())
     return imported
+
+
+def _refusal(path: Path, module: str, reason: str) -> Diagnostic:
+    fix = "make it import, in the environment that extgen runs in; no file has changed"
+    return Diagnostic(path, 0, 0, f"cannot import {module}: {reason}", fix)

@@ -20,7 +20,7 @@ from extgen.codegen.stubgen.live_classes import (
 )
 from extgen.codegen.stubgen.live_fields import Field, fields_of, holds_arrays
 from extgen.codegen.stubgen.module_source import last_name, methods_of
-from extgen.codegen.stubgen.pytrees import frameworks_among, has_own_flattening
+from extgen.codegen.stubgen.pytrees import frameworks_among
 from extgen.codegen.stubgen.survey import MAKERS, Layout, Survey
 
 HARMLESS = {"typing.final", "typing_extensions.final", "functools.total_ordering"}
@@ -175,20 +175,20 @@ def _in_a_field(survey: Survey, field: Field) -> Iterator[tuple[str, bool]]:
 
 
 def _as_a_tree(survey: Survey, layout: Layout) -> Iterator[Obstacle]:
-    cls, values = layout.cls, survey.values
-    is_registered = layout.frameworks and kind_of(cls) in (Kind.DATACLASS, Kind.ATTRS)
+    cls, tree, values = layout.cls, layout.tree, survey.values
+    is_registered = tree.frameworks and kind_of(cls) in (Kind.DATACLASS, Kind.ATTRS)
     called = [*layout.decorators.values(), *layout.registrations.values()]
     ours = [each.name for each in layout.fields if each.is_leaf]
-    if has_own_flattening(cls):
+    if tree.is_custom:
         yield Obstacle("it has a flatten function of its own, which a record has not")
     elif is_registered and "jax.register_dataclass" not in called:
         yield Obstacle("a function of its own registers it as a tree", is_lost=False)
-    if not layout.is_by_key and ours != (layout.leaves or ours):
+    if not layout.is_by_key and ours != (tree.leaves or ours):
         yield Obstacle("its leaves would come in another order: that of its fields")
     for base in filter(kind_of, cls.__bases__):
-        if (survey.layout(base).leaves is None) != (layout.leaves is None):
+        if (survey.layout(base).tree.leaves is None) != (tree.leaves is None):
             yield Obstacle(f"only it or {base.__name__} is a tree", is_lost=False)
-    if kind_of(cls) is Kind.NAMED_TUPLE and not layout.frameworks:
+    if kind_of(cls) is Kind.NAMED_TUPLE and not tree.frameworks:
         files = values.project.files if holds_arrays(cls) else values.files_naming(cls)
         for file in files:
             for name in sorted(frameworks_among(file.packages)):
@@ -200,8 +200,8 @@ def _as_a_tree(survey: Survey, layout: Layout) -> Iterator[Obstacle]:
         holder, is_leaf = each.owner.__name__, each.is_leaf
         if is_leaf is False and cls in survey.held_by(each):
             yield Obstacle(f"it is a static value of {holder}")
-        elif is_leaf and layout.leaves is None and cls in survey.held_by(each):
+        elif is_leaf and tree.leaves is None and cls in survey.held_by(each):
             yield Obstacle(f"{holder} holds it as one leaf, which a record is not")
-    for file in values.files_naming(cls) if layout.leaves is None else ():
+    for file in values.files_naming(cls) if tree.leaves is None else ():
         if file.words & MAPS_TREES:
             yield Obstacle(f"{shown(file.path)} maps trees, in which it is one leaf")

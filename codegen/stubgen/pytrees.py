@@ -2,9 +2,9 @@
 
 import dataclasses
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
+from typing import NamedTuple
 
 from extgen.codegen.stubgen.live_annotations import mentioned
 from extgen.codegen.stubgen.live_classes import Kind, kind_of
@@ -12,12 +12,17 @@ from extgen.codegen.stubgen.live_fields import Field, fields_of, holds_arrays
 from extgen.runtime.tree.pytree_nodes import JaxNode, TorchNode
 
 _ON_JAX = {"jax", "chex", "distrax", "equinox", "flax", "haiku", "numpyro", "optax"}
-_FRAMEWORKS: dict[Kind | None, str] = {
-    Kind.FLAX: "jax",
-    Kind.CHEX: "jax",
-    Kind.EQUINOX: "jax",
-    Kind.TENSORCLASS: "torch",
-}
+
+
+class Tree(NamedTuple):
+    """What a class was to the frameworks."""
+
+    frameworks: set[str]
+    """Those that have to be told of its record."""
+    leaves: list[str] | None
+    """The fields that they descended into, in their order. None if it was no tree."""
+    is_custom: bool = False
+    """It is registered with a function that does more than pick fields."""
 
 
 def frameworks_among(packages: Iterable[str]) -> set[str]:
@@ -26,41 +31,25 @@ def frameworks_among(packages: Iterable[str]) -> set[str]:
     return names & {"torch"} | {"jax" for _ in names & _ON_JAX}
 
 
-def frameworks_of(cls: type, loaded: Collection[str]) -> set[str]:
-    """Those that have to be told of the record. `loaded` are those of the class's module."""
-    kind = kind_of(cls)
-    if kind in (Kind.NAMED_TUPLE, None):  # a tree to each of them; None is a record
-        return {*loaded}
-    if kind is Kind.OUTPUT:  # which registers itself as late as on first use
-        return {"torch"} & sys.modules.keys()
-    return {*filter(None, [_FRAMEWORKS.get(kind) or _registration(cls)[0]])}
-
-
-def leaf_names(cls: type, frameworks: Collection[str]) -> list[str] | None:
-    """The fields that trees descend into, in their order. None if it is no tree."""
-    stored = [field for field in fields_of(cls) if field.stored]
+def tree_of(cls: type, loaded: set[str]) -> Tree:
+    """`loaded` are the frameworks that are imported with the class's module."""
+    fields = [e for e in fields_of(cls) if e.stored and e.is_leaf is not False]
+    leaves = [each.name for each in fields]
     match kind_of(cls):
+        case Kind.FLAX | Kind.EQUINOX:
+            return Tree({"jax"}, leaves)
         case Kind.CHEX:
-            return sorted(field.name for field in stored)
-        case Kind.NAMED_TUPLE if not (frameworks or holds_arrays(cls)):
-            return None
-        case None if not frameworks:
-            return None
+            return Tree({"jax"}, sorted(leaves))
         case Kind.TENSORCLASS:
-            stored = [field for field in stored if not _is_text(field)]
-        case Kind.DATACLASS | Kind.ATTRS | Kind.EXTENSION_TYPE:
-            if not frameworks:
-                return None
-            if (found := _registration(cls)[1]) is not None:
-                return found
-    return [field.name for field in stored if field.is_leaf is not False]
-
-
-def has_own_flattening(cls: type) -> bool:
-    """Whether it is registered with a function that does more than pick fields."""
-    is_plain = kind_of(cls) in (Kind.DATACLASS, Kind.ATTRS)
-    framework, names = _registration(cls) if is_plain else (None, None)
-    return framework is not None and names is None
+            return Tree({"torch"}, [each.name for each in fields if not _is_text(each)])
+        case Kind.OUTPUT:  # which registers itself as late as on first use
+            return Tree({"torch"} & sys.modules.keys(), leaves)
+        case Kind.NAMED_TUPLE if holds_arrays(cls):
+            return Tree(loaded, leaves)
+        case Kind.NAMED_TUPLE | None:  # a tree to each of them; None is a record
+            return Tree(loaded, leaves if loaded else None)
+        case _:
+            return _as_registered(cls, leaves)
 
 
 def _is_text(field: Field) -> bool:
@@ -72,18 +61,16 @@ class _Probe:
     name: str
 
 
-@cache
-def _registration(cls: type) -> tuple[str | None, list[str] | None]:
+def _as_registered(cls: type, names: list[str]) -> Tree:
     """Flatten a blank instance, since a registration leaves no trace on the class."""
-    framework = None
+    if_it_raises = Tree(set(), None)
     with suppress(Exception):  # the class's own code runs on values that it never saw
         blank: object = object.__new__(cls)
-        for field in fields_of(cls):
-            if field.stored:
-                object.__setattr__(blank, field.name, _Probe(field.name))
+        for name in names:
+            object.__setattr__(blank, name, _Probe(name))
         for node in (JaxNode(), TorchNode()):
-            framework = node.tag
+            if_it_raises = Tree({node.tag}, names, is_custom=True)
             if node.takes(blank):
-                return framework, [child.name for child in node.split(blank)[0]]
-        framework = None
-    return framework, None
+                return Tree({node.tag}, [child.name for child in node.split(blank)[0]])
+        return Tree(set(), None)
+    return if_it_raises

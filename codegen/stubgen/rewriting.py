@@ -34,7 +34,7 @@ def stub_text(rewrites: Sequence[Rewrite]) -> str:
     editor = rewrites[0].editor
     for each in rewrites:
         _convert(each)
-    frameworks = sorted({name for each in rewrites for name in each.layout.frameworks})
+    frameworks = sorted({name for e in rewrites for name in e.layout.tree.frameworks})
     calls = [f'{editor.need("extgen")}.enable("{name}")' for name in frameworks]
     editor.add_imports(rewrites[0].statement, calls)
     return editor.result()

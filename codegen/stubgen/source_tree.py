@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -80,12 +80,12 @@ def project_of(path: Path) -> Path:
             break
         if is_repository(folder) or (folder / "pyproject.toml").exists():
             return folder
-    return next(reversed(list(_packages_around(path))), path.parent)
+    return _top_package(path) or path.parent
 
 
 def import_root(path: Path) -> Path:
     """The folder that must be on `sys.path` to import the file."""
-    return path.parents[len(list(_packages_around(path)))]
+    return (_top_package(path) or path).parent
 
 
 def module_name(path: Path) -> str:
@@ -95,10 +95,8 @@ def module_name(path: Path) -> str:
     return ".".join(parts).removesuffix(".__init__")
 
 
-def _packages_around(path: Path) -> Iterator[Path]:
-    folders = list(folders_upwards(path.parent))
-    depth = max((n for n, f in enumerate(folders, 1) if _is_package(f)), default=0)
-    return iter(folders[:depth])
+def _top_package(path: Path) -> Path | None:
+    return min(filter(_is_package, folders_upwards(path.parent)), default=None)
 
 
 @cache

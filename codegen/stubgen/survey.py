@@ -18,7 +18,7 @@ from extgen.codegen.stubgen.module_source import (
     source_of,
 )
 from extgen.codegen.stubgen.origins import Project
-from extgen.codegen.stubgen.pytrees import frameworks_among, frameworks_of, leaf_names
+from extgen.codegen.stubgen.pytrees import Tree, frameworks_among, tree_of
 from extgen.codegen.stubgen.value_classes import ValueClasses
 
 REGISTRARS = {
@@ -40,9 +40,7 @@ class Layout:
     cls: type
     fields: list[Field]
     """All of them, in the original's order."""
-    frameworks: set[str]
-    leaves: list[str] | None
-    """The fields that a framework's trees descended into, in their order."""
+    tree: Tree
 
     @property
     def source(self) -> ModuleSource:
@@ -102,10 +100,9 @@ class Survey:
         """Take a class apart."""
         if cls not in self._layouts:
             loaded = frameworks_among(self.values.project.loaded_with(cls.__module__))
-            frameworks = frameworks_of(cls, loaded)
-            leaves = leaf_names(cls, frameworks)
-            fields = [_on_its_side(f, leaves) for f in fields_of(cls)]
-            self._layouts[cls] = Layout(cls, fields, frameworks, leaves)
+            tree = tree_of(cls, loaded)
+            fields = [_on_its_side(f, tree.leaves) for f in fields_of(cls)]
+            self._layouts[cls] = Layout(cls, fields, tree)
         return self._layouts[cls]
 
     def held_by(self, field: Field) -> list[Any]:
