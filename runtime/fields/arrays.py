@@ -228,6 +228,8 @@ class Array(Shaped):
     def batch_shape(self, value: Any) -> tuple[Any, ...] | None:
         if not self.has_rank:
             return None
+        if type(value) is np.ndarray:  # in half the time
+            return self.leading(value.shape)
         if (
             tensors.has_elements(value)
             or isinstance(value, ArraySpec)

@@ -238,7 +238,7 @@ def _batch_shape(value: Any) -> tuple[Any, ...] | None:
     if isinstance(value, NodeSpec):
         shape = value._type_._schema_.batch_shape(spec_fields(value))  # type: ignore[arg-type]
     else:
-        shape = value._schema_.batch_shape(value._values_())
+        shape = value._schema_.batch_shape_of(value)
     return shape  # type: ignore[no-any-return]
 
 

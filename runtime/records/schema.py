@@ -289,6 +289,15 @@ class Schema:
         """The batch shape of a record's or a spec's fields; None without arrays."""
         return first_batch_shape([(k, values[name]) for name, k in self.fields.items()])
 
+    def batch_shape_of(self, record: Any) -> tuple[Any, ...] | None:
+        """The same for a live record, of which it reads no more fields than it must."""
+        table = self.table
+        for name, slot, _ in table.slots:
+            shape = table.fields[name].batch_shape(getattr(record, slot))
+            if shape is not None:
+                return shape
+        return None
+
     def structures(self, static: Any) -> dict[str, Structure]:
         """Each field's structure, from the `static` that `flatten` gave."""
         entries = iter(static)

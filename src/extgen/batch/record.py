@@ -52,12 +52,7 @@ class BatchRecord(Record):
     @property
     def batch_shape(self) -> tuple[int, ...]:
         """The leading dimensions that all arrays share; `()` for one sample."""
-        table = schema_of(self).table
-        for name, slot, _ in table.slots:
-            shape = table.fields[name].batch_shape(getattr(self, slot))
-            if shape is not None:
-                return shape
-        return ()
+        return schema_of(self).batch_shape_of(self) or ()
 
     def __len__(self) -> int:
         """The size of the first batch dimension."""
