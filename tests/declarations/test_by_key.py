@@ -31,6 +31,9 @@ STUB = """
     class Only(RecordStub, by_key=True):
         params: Annotated[Any, extgen.Dynamic]
 
+    class Named(RecordStub, by_key=True, kw_only=True):
+        params: Annotated[Any, extgen.Dynamic]
+
     class Holder(RecordStub):
         step: Step
         anything: Annotated[Any, extgen.Dynamic] = None
@@ -76,8 +79,16 @@ def test_leaves_go_by_sorted_name_in_a_child_too(m, step):
 
 def test_libraries_can_rebuild_it_as_they_would_a_dict(m, step):
     assert m.Step(iter(step.items())) == m.Step(dict(step)) == step
-    assert m.Only({"params": 1}).params == {"params": 1}
+    assert m.Keyed(dict(m.Keyed(1, 2))) == m.Keyed(1, 2)
+    assert m.Only({"w": 1}).params == {"w": 1}
     assert m.Only(pair for pair in [("params", 1)]).params == 1
+
+
+def test_a_dict_that_may_be_the_fields_or_the_first_of_them_is_refused(m):
+    with pytest.raises(ValueError, match=r"Only: .* `\*\*it` or `params=it`.*kw_only"):
+        m.Only({"params": 1})
+    assert m.Only(params={"params": 1}).replace().params == {"params": 1}
+    assert m.Only(**{"params": 1}).params == m.Named({"params": 1}).params == 1
 
 
 def test_it_stays_a_record(m, step, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 import torch
 import tree
 from torch.utils import _pytree as torch_trees
-from torch.utils.data import default_convert
+from torch.utils.data import DataLoader, default_convert
 
 
 @pytest.fixture(scope="module")
@@ -41,3 +41,17 @@ def test_it_comes_back_as_a_record(step, through):
     result = through(step)
     assert type(result) is type(step)
     assert [leaf.item() for leaf in result.flatten()[0]] == [3, 7, 0.5]
+
+
+def test_a_loader_neither_nests_it_in_its_one_field_nor_makes_it_a_dict(build):
+    module = build("""
+        class Obs(RecordStub, by_key=True):
+            x: np.ndarray
+
+        class State(RecordStub, by_key=True):
+            params: Annotated[Any, extgen.Dynamic]
+    """)
+    (loaded,) = DataLoader([module.Obs(np.ones(2))], batch_size=None)
+    assert type(loaded) is module.Obs and torch.is_tensor(loaded.x)
+    with pytest.raises(ValueError, match="kw_only"):
+        default_convert(module.State(np.ones(2)))

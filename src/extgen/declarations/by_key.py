@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, ClassVar, Self
 
 from extgen.runtime.interface import (
+    Context,
     Record,
     as_dataclass,
     has_schema,
@@ -78,5 +79,16 @@ def _are_entries(given: Any, schema: Any) -> bool:
     """Whether a lone argument holds entries, and cannot be meant for the first field."""
     if isinstance(given, Iterator) or not schema.table.positional:
         return True
-    required = schema.fields.keys() - schema.defaults - {*schema.table.positional[:1]}
-    return bool(required) and isinstance(given, Mapping)
+    first = schema.table.positional[0]
+    if schema.fields.keys() - schema.defaults - {first}:  # which the call would lack
+        return isinstance(given, Mapping)
+    if type(given) is not dict or given.keys() != schema.fields.keys():
+        return False
+    if schema.fields[first].may_take(given, Context()):
+        # PyTorch would swallow a TypeError, and go on with a plain dict.
+        raise ValueError(
+            f"{schema.cls.__name__}: this dict may be all the fields, or the value of "
+            f"{first}; pass `**it` or `{first}=it`, or if a library makes this call, "
+            "give the stub `kw_only=True`"
+        )
+    return True
