@@ -46,6 +46,7 @@ DATACLASSES = OnDemand("integrations.dataclass_view")
 IPYTHON = OnDemand("integrations.html_table")
 PYDANTIC = OnDemand("integrations.pydantic_adapter")
 TF_NEST = OnDemand("integrations.tensorflow_nest")
+TORCH_PARALLEL = OnDemand("integrations.torch_parallel")
 
 # For a module whose stub has other text than it was built from.
 CHANGED_STUB = OnDemand("codegen.parse.changed_stub")

@@ -8,7 +8,7 @@ import functools
 from types import SimpleNamespace
 from typing import Any
 
-from extgen.runtime.base.on_demand import DATACLASSES
+from extgen.runtime.base.on_demand import DATACLASSES, TORCH_PARALLEL
 from extgen.runtime.records.schema import schema_of
 
 ORIGINAL = "_original_"
@@ -58,7 +58,7 @@ def fill(record: Any, arguments: dict[str, Any]) -> None:
 def replaced(_original_: Any, **fields: Any) -> Any:
     """What `dataclasses.replace` means by calling the class with these arguments."""
     if ALL_LEAVES in fields:
-        return DATACLASSES().with_leaves(_original_, fields[ALL_LEAVES])
+        return TORCH_PARALLEL().with_leaves(_original_, fields[ALL_LEAVES])
     old = _original_._values_()
     changes = {n: v for n, v in fields.items() if n not in old or v is not old[n]}
     return _original_.replace(**changes)

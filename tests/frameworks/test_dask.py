@@ -1,3 +1,4 @@
+import dataclasses
 import os
 import pickle
 import subprocess
@@ -39,6 +40,19 @@ def test_dask_does_not_rebuild_a_record_as_a_dataclass(zoo):
         record,
         {"beside": record},
     )
+
+
+def test_dask_would_run_a_custom_constructor_twice():
+    """If this fails, integrations/dataclass_view.py may no longer need to know Dask."""
+
+    @dataclasses.dataclass
+    class Doubled:
+        x: int
+
+        def __init__(self, x):
+            self.x = x * 2
+
+    assert dask.compute(dask.delayed(0), Doubled(1), scheduler="sync")[1].x == 4
 
 
 @pytest.fixture

@@ -1,8 +1,9 @@
+import dataclasses
 import json
 import subprocess
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Generic, TypeVar
 
 import jsonschema
 import numpy as np
@@ -73,6 +74,20 @@ def test_records_as_fields(m):
     assert schema["$defs"]["Box"]["description"] == "A rectangle."
     corners = schema["$defs"]["Box"]["properties"]["corners"]
     assert corners["description"] == "Left, top, right and bottom."
+
+
+def test_pydantic_would_pass_over_the_hooks_of_a_generic_dataclass():
+    """If this fails, integrations/dataclass_view.py may no longer need to know pydantic."""
+    item = TypeVar("item")
+
+    @dataclasses.dataclass
+    class Hooked(Generic[item]):
+        @classmethod
+        def __get_pydantic_core_schema__(cls, source, handler):
+            return handler(int)
+
+    assert TypeAdapter(Hooked).json_schema()["type"] == "integer"
+    assert TypeAdapter(Hooked[int]).json_schema()["type"] == "object"
 
 
 def test_a_bad_value_is_a_validation_error_with_its_place(m):
