@@ -1,3 +1,4 @@
+import contextlib
 import os
 import subprocess
 import sys
@@ -6,10 +7,12 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
+from keras.src.trainers.data_adapters.array_data_adapter import ArrayDataAdapter
 from numpy.testing import assert_array_equal
 
 import extgen
-from extgen import to_framework
+from extgen import AnonymousRecord, to_framework
+from extgen.integrations import keras_patches
 from tests.frameworks import zoo_samples as samples
 
 extgen.enable("keras")
@@ -45,6 +48,29 @@ def test_predict_gives_each_row_once(zoo, wrap):
     given = wrap(zoo.Pair(samples.steps(zoo, 7), np.arange(7)))
     predicted = Echo().predict(given, batch_size=3, verbose=0)
     extgen.nest.map_structure(assert_array_equal, predicted, given)
+
+
+MOVED = "Keras has moved, so integrations/keras_patches.py must follow: "
+
+
+def test_a_layer_still_needs_the_patch_of_len(monkeypatch):
+    def takes_a_record():
+        with contextlib.suppress(TypeError):
+            return Double()(AnonymousRecord(x=tf.ones(3))).x.shape == (3,)
+
+    assert takes_a_record(), MOVED + "a layer measures its arguments elsewhere"
+    monkeypatch.delattr(sys.modules[keras.layers.Layer.__module__], "len")
+    assert not takes_a_record(), MOVED + "the patch of len is idle"
+
+
+def test_batches_still_need_the_patch_of_the_adapter(monkeypatch):
+    def rows_predicted():
+        record = AnonymousRecord(x=np.ones(3))
+        return len(Echo().predict(record, batch_size=2, verbose=0).x)
+
+    assert rows_predicted() == 3, MOVED + "arrays are cut elsewhere"
+    monkeypatch.setattr(ArrayDataAdapter, "get_tf_dataset", keras_patches._slice_arrays)
+    assert rows_predicted() == 6, MOVED + "the patch of the adapter is idle"
 
 
 def test_shuffling_keeps_a_records_rows_with_their_targets(zoo):

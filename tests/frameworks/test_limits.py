@@ -1,8 +1,5 @@
 """The manual's limits: each is an error, or what the framework does to a dict too."""
 
-import inspect
-import sys
-
 import jax
 import jax.numpy as jnp
 import keras
@@ -11,11 +8,9 @@ import pytest
 import tensorflow as tf
 import torch
 from flax import serialization
-from keras.src.trainers.data_adapters import get_data_adapter
 from torch.nn.parallel.distributed import _find_tensors
 
 import extgen
-from extgen import AnonymousRecord, to_framework
 from tests.frameworks import zoo_samples as samples
 from tests.frameworks.zoo_samples import vector
 
@@ -101,13 +96,3 @@ def test_tensorflows_own_types_are_needed(zoo):
 def test_a_constructor_refuses_symbolic_tensors(zoo):
     with pytest.raises(extgen.FieldTypeError, match=r"Logged\.x"):
         zoo.Logged(keras.Input(()))
-
-
-def test_keras_is_still_patched_where_it_needs_to_be():
-    """If this fails, Keras has moved: see integrations/keras_adapter.py."""
-    record = to_framework(AnonymousRecord(x=vector()), "tensorflow")
-    layers = vars(sys.modules[keras.layers.Layer.__module__])
-    assert "len(value)" in inspect.getsource(layers["CallSpec"]), "the patch is idle"
-    assert layers["len"](record) == 1
-    batches = get_data_adapter(record, batch_size=2).get_tf_dataset()
-    assert [len(batch.x) for batch in batches] == [2, 1], "fit cuts arrays elsewhere"

@@ -1,69 +1,58 @@
-"""Records as the inputs and outputs of Keras layers."""
+"""Records as the inputs and outputs of Keras layers, and in the models that it saves."""
 
-import copy
-import operator
-import sys
+import warnings
 from typing import Any
 
 import keras
-import numpy as np
-import optree
-from keras.src.trainers.data_adapters.array_data_adapter import ArrayDataAdapter
 
-from extgen.integrations import optree_adapter
-from extgen.integrations.keras_configs import make_serializable
-from extgen.integrations.layouts import OWN_CLASSES, Layout
-from extgen.runtime.interface import flatten_node, is_node
-from extgen.tensorflow import traceable
+from extgen.convert.anonymous import AnonymousRecord
+from extgen.integrations import keras_patches, optree_adapter  # noqa: F401
+from extgen.integrations.layouts import Layout
+from extgen.integrations.static_json import from_json, saved_name, to_json
+from extgen.integrations.unless_field import UnlessField
+from extgen.runtime.interface import has_schema
 
 # Keras hands a layer's inputs to its backend's own transforms.
 ALSO_ENABLE = {keras.backend.backend()} & {"jax", "torch"}
 
-# Looked up before Keras is changed, so that a version which lacks one is left whole.
-_slice_arrays = ArrayDataAdapter.get_tf_dataset
-operator.attrgetter("_inputs")(ArrayDataAdapter(np.zeros(1)))
-_as_tuples = keras.tree.lists_to_tuples
-_flatten = keras.tree.flatten
-_pack = keras.tree.pack_sequence_as
 
+def register(cls: Any, layout: Layout) -> None:
+    """Make the class a node of `keras.tree`, unless it is one, and let Keras save it.
 
-def register(cls: type, layout: Layout) -> None:
-    """Make the class a node of `keras.tree`, unless it is one, and let Keras save it."""
-    optree_adapter.register(cls, layout, namespace="keras")
-    make_serializable(cls)
-
-
-def _length(value: Any) -> int:
-    return len(flatten_node(value)[0]) if is_node(value) else len(value)
-
-
-# `Layer.__call__` tests every nested argument with `len(argument) > 0`. A record's only
-# length is a known batch size, so that one module gets a `len` that counts its leaves.
-vars(sys.modules[keras.layers.Layer.__module__])["len"] = _length
-
-
-def _slice_records_too(adapter: Any, *args: Any, **kwargs: Any) -> Any:
-    """The batches of `fit`, `evaluate` and `predict`, on the TensorFlow backend.
-
-    Keras cuts only the arrays that it finds in tuples, lists and dicts, and would give
-    every step a record whole. So it gets the leaves, and each batch is put together.
+    A record class gets both methods, unless it has its own use for either name.
     """
-    if not _holds_records(adapter._inputs):
-        return _slice_arrays(adapter, *args, **kwargs)
-    structure = _as_tuples(adapter._inputs)
-    flat = copy.copy(adapter)
-    flat._inputs = tuple(_flatten(structure))
-    batches = _slice_arrays(flat, *args, **kwargs)
-    return traceable(batches.map(lambda *leaves: _pack(structure, leaves)))
+    optree_adapter.register(cls, layout, namespace="keras")
+    if cls is AnonymousRecord:
+        for name, method in _METHODS.items():
+            setattr(cls, name, UnlessField(name, method))
+    elif not has_schema(cls):
+        return
+    elif not any(hasattr(cls, name) for name in _METHODS):
+        for name, method in _METHODS.items():
+            setattr(cls, name, method)
+    elif getattr(cls, "get_config", None) is not _get_config:
+        return
+    name = saved_name(cls).removeprefix("extgen:")
+    keras.saving.register_keras_serializable("extgen", name)(cls)
 
 
-def _holds_records(structure: Any) -> bool:
-    """Asks optree, since every `fit` comes through here and `keras.tree` varies."""
+def _get_config(record: Any) -> dict[str, Any]:
+    leaves, static = record.flatten()
+    owner = type(record).__name__
+    if any(type(leaf) is list and leaf and type(leaf[0]) is str for leaf in leaves):
+        # Those name the layers that a functional model starts or ends with.
+        warnings.warn(
+            f"load_model cannot rebuild a functional model whose inputs or outputs are a "
+            f"{owner}; to read this file, make the model again and call load_weights",
+            stacklevel=2,
+        )
+    return {"static": to_json(static, owner), "leaves": leaves}
 
-    def is_ours(part: Any) -> bool:
-        return is_node(part) or type(part) in OWN_CLASSES
 
-    return any(map(is_ours, optree.tree_leaves(structure, is_ours, namespace="keras")))
+def _from_config(cls: Any, config: dict[str, Any]) -> Any:
+    leaves = keras.saving.deserialize_keras_object(config["leaves"])
+    shapes_as_tuples = [tuple(each) if type(each) is list else each for each in leaves]
+    return cls.unflatten(from_json(config["static"]), shapes_as_tuples)
 
 
-ArrayDataAdapter.get_tf_dataset = _slice_records_too
+_METHODS = {"get_config": _get_config, "from_config": classmethod(_from_config)}
