@@ -17,7 +17,6 @@ from extgen.runtime.interface import (
     is_compiling,
 )
 
-_COMMON = frozenset(map(np.dtype, "?BbhilqefdFD"))
 _NATURAL = {bool: "bool", int: "int64", float: "float64"}
 _SIGNED = {
     getattr(torch, f"uint{bits}"): getattr(torch, f"int{bits}")
@@ -98,15 +97,11 @@ class Torch(Backend):
             return None
         tensors = []
         for leaf in leaves:
-            if (
-                type(leaf) is not np.ndarray
-                or leaf.dtype not in _COMMON
-                or not leaf.flags.carray
-            ):
+            if type(leaf) is not np.ndarray or not leaf.flags.carray:
                 return None
             try:
                 tensors.append(torch.from_numpy(leaf))
-            except (TypeError, ValueError):  # an axis of one item may have any stride
+            except (TypeError, ValueError):  # a dtype or a stride that it refuses
                 return None
         return tensors
 

@@ -8,6 +8,7 @@ import numpy as np
 from extgen.runtime.interface import (
     ArraySpec,
     Context,
+    FieldTypeError,
     Form,
     FrozenMapping,
     Keys,
@@ -244,17 +245,17 @@ def _checked_fields(fields: dict[str, Any], *, specs: bool) -> dict[str, Any]:
                 "a field; choose another name"
             )
     check = _checked_spec_item if specs else _checked_item
-    return {n: _each_item(value, f"{owner}.{n}", check) for n, value in fields.items()}
+    try:
+        return {n: _each_item(v, f"{owner}.{n}", check) for n, v in fields.items()}
+    except FieldTypeError as error:
+        raise ValueError(str(error)) from None
 
 
 def _checked_item(value: Any, path: str) -> Any:
     if isinstance(value, ArraySpec | NodeSpec):
         raise ValueError(f"{path}: a spec is no value; use AnonymousRecord.Spec(...)")
     if isinstance(value, np.ndarray | np.generic):
-        try:
-            return _ANY_ARRAY.convert(value, path, Context())
-        except TypeError as error:
-            raise ValueError(str(error)) from None
+        return _ANY_ARRAY.convert(value, path, Context())
     return value if is_array(value) or is_node(value) else _static(value, path)
 
 
@@ -271,10 +272,7 @@ def _checked_spec_item(value: Any, path: str) -> Any:
 def _static(value: Any, path: str) -> Any:
     if isinstance(value, list):
         raise ValueError(f"{path}: a list is ambiguous; pass np.array(it) or tuple(it)")
-    try:
-        return field_types.Hashable().convert(value, path, Context())
-    except TypeError as error:
-        raise ValueError(str(error)) from None
+    return field_types.Hashable().convert(value, path, Context())
 
 
 def _revalidate(value: Any, form: Form, path: str) -> None:

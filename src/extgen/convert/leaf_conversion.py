@@ -19,6 +19,7 @@ from extgen.runtime.interface import (
     DtypeRule,
     Record,
     Refusal,
+    Snapshot,
     Structure,
     backend_named,
     backend_of,
@@ -43,7 +44,8 @@ from extgen.runtime.interface import (
 Framework = Literal["numpy", "jax", "torch", "tensorflow"]
 Array = np.ndarray[Any, Any]
 _R = TypeVar("_R", bound=Record)
-_FRAMEWORKS = ("numpy", *TENSOR_CLASSES)
+_backends: dict[str, Backend] = {"numpy": backend_named(None)}
+"""Those that users have named."""
 
 
 @overload
@@ -63,16 +65,11 @@ def to_framework(value: Any, framework: Any) -> Any:
 
     A generic record's type, such as `Sample[torch.Tensor]`, names a framework too.
     """
-    if type(framework) is not str:
-        cls = erased(framework)
-        if isinstance(cls, type) and issubclass(cls, Record):
-            framework = _framework_in(framework, cls, value)
-    if type(framework) is not str or framework not in _FRAMEWORKS:
-        require_choice("to_framework", framework, _FRAMEWORKS)
-    backend = _backend(framework)
+    if type(framework) is not str or framework not in _backends:
+        framework = _load_backend(framework, value)
     if isinstance(value, Record):
         leaves, static = value.flatten()
-        if (tensors := backend.from_plain_arrays(leaves)) is not None:
+        if (tensors := _backends[framework].from_plain_arrays(leaves)) is not None:
             return value.unflatten(beside_converted(static, leaves, tensors), tensors)
     is_tree = isinstance(value, tuple) or TREES.of(value) is not None
     if not (is_node(value) or has_elements(value) or is_tree):
@@ -82,6 +79,17 @@ def to_framework(value: Any, framework: Any) -> Any:
         )
     place = type(value).__name__ if is_node(value) else "value"
     return map_outermost(functools.partial(_convert, framework), value, place)
+
+
+def _load_backend(framework: Any, value: Any) -> str:
+    """Check what a user gave for a framework, which may not be installed, and name it."""
+    cls = erased(framework)
+    if isinstance(cls, type) and issubclass(cls, Record):
+        framework = _framework_in(framework, cls, value)
+    require_choice("to_framework", framework, ("numpy", *TENSOR_CLASSES))
+    if framework not in _backends:
+        _backends[framework] = load_with(framework, f"backends.for_{framework}").BACKEND
+    return framework  # type: ignore[no-any-return]
 
 
 def _framework_in(target: Any, cls: type, value: Any) -> str:
@@ -107,13 +115,6 @@ def _frameworks_in(annotation: Any) -> set[str]:
     return {each.framework or "numpy" for each in arrays}.union(*inner)
 
 
-def _backend(framework: str) -> Backend:
-    """A user named this one, so it may not be installed."""
-    if framework == "numpy":
-        return backend_named(None)
-    return load_with(framework, f"backends.for_{framework}").BACKEND  # type: ignore[no-any-return]
-
-
 def _convert(framework: str, value: Any, place: str) -> Any:
     if not is_node(value):
         return convert_leaves([value], LEAF, framework, place)[0]
@@ -125,6 +126,10 @@ def _convert(framework: str, value: Any, place: str) -> Any:
 
 def beside_converted(static: Any, leaves: list[Any], converted: list[Any]) -> Any:
     """A static part or a structure for converted leaves, which may be views of the old."""
+    if (
+        not Snapshot.are_in_use
+    ):  # asking `same_rows` costs a tenth of a small conversion
+        return static
     return same_rows(static, lambda: all(map(_is_view, converted, leaves)))
 
 
@@ -165,7 +170,7 @@ def _convert_leaf(leaf: Any, framework: str, declared: Declared) -> Any:
         array = array.astype(declared.widened(array.dtype), copy=False)
     if framework != "numpy" and category_of(array.dtype) in NUMERIC:
         plain = to_array(array, DtypeRule(None))  # which never drops a mask or a unit
-        return _backend(framework).to_tensor(plain)
+        return backend_named(framework).to_tensor(plain)
     return array
 
 

@@ -13,7 +13,6 @@ from extgen.declarations.declared_leaves import Declared, declared_leaves
 from extgen.runtime.interface import (
     LEAF,
     LeafType,
-    NodeSpec,
     Record,
     RecordSpec,
     Refusal,
@@ -90,7 +89,8 @@ class Packed(Record, Generic[_R]):
             self._leaves_ = (((_offsets(spec._leaves_)[-1],), _BYTE),)
 
         def __repr__(self) -> str:
-            return f"Packed.Spec({unpacked_spec(self)!r})"
+            layout: Any = self._static_
+            return f"Packed.Spec({make_spec(*layout)!r})"
 
     def __init__(self) -> None:
         raise TypeError("Packed has no constructor; call extgen.pack(record)")
@@ -189,12 +189,6 @@ def _as_text(dtype: Any) -> Any:
     if not isinstance(dtype, np.dtype) or dtype.names is not None:
         return dtype
     return dtype.name if dtype.isbuiltin == 2 else dtype.str  # 2: as bfloat16 is
-
-
-def unpacked_spec(spec: NodeSpec[Any]) -> Any:
-    """The spec of the record inside the packed records that a spec describes."""
-    layout: Any = spec._static_
-    return make_spec(*layout)
 
 
 @overload

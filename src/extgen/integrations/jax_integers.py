@@ -7,7 +7,7 @@ unlike others, or a function that is already compiled would be called with no un
 
 import itertools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import jax
@@ -18,9 +18,11 @@ from extgen.integrations.layouts import Layout
 from extgen.runtime.interface import Exact, FrozenMapping, Record, Refusal, wrong_type
 
 _ARRAYS = (np.ndarray, np.generic, jax.Array, jax.core.Tracer, jax.ShapeDtypeStruct)
-_MOST_PARTS = 100_000  # past it, a tree may contain itself, which JAX reports
+_MOST_CONTAINERS = 100_000  # past it, a tree may contain itself, which JAX reports
+_tensors: set[type] = set()
+"""The classes of JAX's arrays and tracers, for which `isinstance` is slow."""
 _settled: set[type] = set()
-"""The classes of children that need no look: JAX's arrays, and records, which look themselves."""
+"""The classes of children that need no look: those, and records, which look themselves."""
 
 
 class _Note(Exact):  # as a subclass of every static part, it is asked first in `==`
@@ -79,12 +81,10 @@ def guarded(layout: Layout) -> tuple[Callable[..., Any], Callable[..., Any]]:
 
 
 def _noted(layout: Layout, value: Any, children: Sequence[Any], static: Any) -> Any:
-    parts = [*children]
-    others = _look_through(parts)
-    leaves_first = itertools.chain(others, reversed(parts))
-    if not any(isinstance(part, _ARRAYS) for part in leaves_first):
+    others, has_tensors = _look_through(children)
+    if not (has_tensors or any(isinstance(leaf, _ARRAYS) for leaf in others)):
         return _Note(static, {})  # type: ignore[arg-type]
-    if not any(map(_would_wrap, others)):
+    if not (others and any(map(_would_wrap, others))):
         return static
     steps, step = layout.steps(value), ".{}" if isinstance(value, Record) else "[{}]"
     wide: Any = {}
@@ -96,24 +96,32 @@ def _noted(layout: Layout, value: Any, children: Sequence[Any], static: Any) -> 
     return _Note(static, wide)
 
 
-def _look_through(parts: list[Any]) -> list[Any]:
-    """Append what containers hold, and give the leaves that are not settled.
+def _look_through(children: Sequence[Any]) -> tuple[list[Any], bool]:
+    """The leaves outside records that may not be JAX's tensors, and whether others are.
 
     JAX would take twice as long, since it sorts keys and builds a definition.
     """
+    containers: list[Iterable[Any]] = [children]
     others: list[Any] = []
-    for part in itertools.islice(parts, _MOST_PARTS):
-        if (kind := type(part)) in _settled:
-            continue
-        if kind is dict or kind is FrozenMapping:
-            parts += part.values()
-        elif issubclass(kind, (tuple, list)):
-            parts += part
-        elif issubclass(kind, (jax.Array, jax.core.Tracer, Record)):
-            _settled.add(kind)
-        else:
-            others += [part] if kind is np.ndarray else _leaves(part)
-    return others + _leaves(parts[_MOST_PARTS:]) if len(parts) > _MOST_PARTS else others
+    has_tensors = False
+    for items in itertools.islice(containers, _MOST_CONTAINERS):
+        for item in items:
+            if (kind := type(item)) in _tensors:
+                has_tensors = True
+            elif kind is dict or kind is FrozenMapping:
+                containers.append(item.values())
+            elif issubclass(kind, (tuple, list)):
+                containers.append(item)
+            elif issubclass(kind, Record):
+                _settled.add(kind)
+            elif issubclass(kind, (jax.Array, jax.core.Tracer)):
+                has_tensors = True
+                _tensors.add(kind)
+                _settled.add(kind)
+            else:
+                others += [item] if kind is np.ndarray else _leaves(item)
+    is_whole = len(containers) <= _MOST_CONTAINERS
+    return others if is_whole else _leaves(list(children)), has_tensors
 
 
 def _leaves(tree: Any) -> list[Any]:
