@@ -35,16 +35,12 @@ def test_assign_into_a_reversed_copy_leaves_the_original(m):
     assert_holds(batch, list("aac"))
 
 
-def in_torch(value):
-    return to_framework(value, "torch")
-
-
 def test_assign_reaches_the_values_of_a_conversion_that_shares_memory(m):
     buffer, z = shots(m), shots(m, "z")[0]
     tensors = to_framework(buffer, "torch")
     clip = to_framework(m.Clip(buffer, info=np.ones(0)), "torch")
     views = [tensors, tensors.to("cpu"), to_framework(tensors, "numpy"), clip.shots]
-    views += torch.utils.data.DataLoader([buffer], None, collate_fn=in_torch)
+    views += torch.utils.data.DataLoader([buffer], batch_size=None)
     copied = to_framework(buffer, "jax")
     extgen.assign(buffer, 0, z)
     extgen.assign(tensors, 2, z)
@@ -190,7 +186,7 @@ class Pinnable(torch.Tensor):
 
 def test_a_loader_converts_and_pins_them(m):
     extgen.enable("torch")
-    (batch,) = torch.utils.data.DataLoader([shots(m)], None, collate_fn=in_torch)
+    (batch,) = torch.utils.data.DataLoader([shots(m)], batch_size=None)
     assert torch.is_tensor(batch.x)
     pinned = pin_memory(batch.replace(x=batch.x.as_subclass(Pinnable)))
     assert type(pinned.x) is torch.Tensor

@@ -36,22 +36,18 @@ def test_the_default_collation_stacks_records_into_tensors(zoo, framework):
 
 
 @pytest.mark.parametrize("workers", [0, 1])
-def test_a_loader_with_no_batch_size_makes_tensors_if_told_to(zoo, workers):
+def test_a_loader_with_no_batch_size_makes_tensors_too(zoo, workers):
     steps = samples.steps(zoo, 3)
     items = [steps, {"step": steps[0], "n": np.ones(1)}]
-    batch, row = DataLoader(items, None, num_workers=workers, collate_fn=in_torch)
+    batch, row = DataLoader(items, batch_size=None, num_workers=workers)
     assert (batch, row["step"]) == (steps, steps[0])
     assert all(map(torch.is_tensor, [batch.obs, row["step"].action, row["n"]]))
 
 
-def test_otherwise_it_passes_a_record_on_as_it_does_a_dataclass(zoo):
-    plain = dataclasses.make_dataclass("Plain", ["x"])(np.ones(1))
-    items = [samples.steps(zoo, 3), plain]
-    loader = DataLoader(items, batch_size=None)
-    assert loader.collate_fn is torch.utils.data.default_convert
-    assert list(map(id, loader)) == list(map(id, items))
-    with pytest.raises(TypeError, match=r'to_framework\(value, "torch"\)'):
-        extgen.to(items[0], "cpu")
+def test_workers_can_be_sent_either_conversion():
+    ours = DataLoader([], batch_size=None).collate_fn
+    for convert in (ours, torch.utils.data.default_convert):
+        assert pickle.loads(pickle.dumps(convert)) is convert
 
 
 def test_the_default_collation_says_what_it_cannot_stack(zoo):

@@ -32,12 +32,17 @@ _IN_PICKLES = {
         ["DictKeys", "Keys", "NumberType", "AnonymousRecord", "Packed"], ()
     ),
 }
+_convert_others: Any = collate.default_convert
 
 
 def register(cls: Any) -> None:
     """Let a record class be collated, pinned and loaded."""
     if cls is AnonymousRecord:  # which comes once, so it brings what all classes share
         collate.default_collate_fn_map.setdefault(Record, _collate)
+        # A loader with no batch size has no such table. Workers get a function by name.
+        collate.default_convert = _convert
+        _convert_others.__module__ = __name__
+        _convert_others.__qualname__ = "_convert_others"
         cls.pin_memory = UnlessField("pin_memory", pin_memory)  # type: ignore[attr-defined]
         _mark_safe([dict, list, frozenset, *_our_globals()])
     elif has_schema(cls):
@@ -49,10 +54,15 @@ def register(cls: Any) -> None:
 
 
 def _collate(samples: list[Any], *, collate_fn_map: Any = None) -> Any:
-    """`stack`, with NumPy's numbers as tensors, as the default `collate_fn` gives them."""
-    batch = stack(samples)
-    has_numpy = any(isinstance(leaf, np.ndarray) for leaf in batch.flatten()[0])
-    return to_framework(batch, "torch") if has_numpy else batch
+    return _convert(stack(samples))
+
+
+def _convert(data: Any) -> Any:
+    """PyTorch's `default_convert`: NumPy's numbers as tensors, now in records too."""
+    if not isinstance(data, Record):
+        return _convert_others(data)
+    has_numpy = any(isinstance(x, np.ndarray | np.generic) for x in data.flatten()[0])
+    return to_framework(data, "torch") if has_numpy else data
 
 
 def pin_memory(record: Any) -> Any:
