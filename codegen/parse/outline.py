@@ -212,7 +212,9 @@ def _statements(
             rest = node.trailing_whitespace
             after = rest.whitespace.value + rest.comment.value if rest.comment else ""
             end = file.span(meaning)[1]
-            yield _sort_of(node.body[0])(file, node, meaning, indent, end, after)
+            yield _sort_of(node.body[0], meaning)(
+                file, node, meaning, indent, end, after
+            )
         else:
             sort = Class if isinstance(node, cst.ClassDef) else Statement
             yield sort(file, node, meaning, indent, file.offset(line + 1) - 1, "")
@@ -242,7 +244,7 @@ def _first_line(file: SourceFile, statement: ast.stmt) -> int:
     return statement.lineno
 
 
-def _sort_of(node: cst.BaseSmallStatement) -> type[Statement]:
+def _sort_of(node: cst.BaseSmallStatement, meaning: ast.stmt) -> type[Statement]:
     match node:
         case cst.Import() | cst.ImportFrom():
             return Import
@@ -250,12 +252,7 @@ def _sort_of(node: cst.BaseSmallStatement) -> type[Statement]:
             return Declaration
         case cst.Pass() | cst.Expr(value=cst.Ellipsis()):
             return Filler
-        case cst.Expr(value=value) if _is_text(value):
+    match meaning:
+        case ast.Expr(ast.Constant(str())):  # however many pieces it is written in
             return Text
     return Statement
-
-
-def _is_text(node: cst.BaseExpression) -> bool:
-    while isinstance(node, cst.ConcatenatedString) and _is_text(node.left):
-        node = node.right
-    return isinstance(node, cst.SimpleString) and "b" not in node.prefix

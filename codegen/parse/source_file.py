@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import decode_source
 from pathlib import Path
-from typing import Protocol
 
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
 from extgen.codegen.base.text import text_of
@@ -23,11 +22,8 @@ _COOKIE = re.compile(
 )
 
 
-class Located(Protocol):
-    """A syntax node that knows where it is."""
-
-    lineno: int
-    col_offset: int
+Located = ast.expr | ast.stmt | ast.alias | ast.keyword
+"""A syntax node that knows where it is."""
 
 
 class SourceFile:
@@ -64,7 +60,7 @@ class SourceFile:
         """How many characters of its line come before the node."""
         return self.offset(node.lineno, node.col_offset) - self.offset(node.lineno)
 
-    def span(self, node: ast.expr | ast.stmt | ast.alias) -> tuple[int, int]:
+    def span(self, node: Located) -> tuple[int, int]:
         """Where the node starts and ends in `text`."""
         assert node.end_lineno is not None and node.end_col_offset is not None
         start = self.offset(node.lineno, node.col_offset)
@@ -74,10 +70,6 @@ class SourceFile:
         """The node as written. `ast.unparse` would differ between versions of Python."""
         start, end = self.span(node)
         return self.text[start:end]
-
-    def line(self, node: Located) -> int:
-        """The line of the file on which a node of `tree` stands."""
-        return node.lineno
 
     def diagnostic(self, node: Located, message: str, fix: str) -> Diagnostic:
         """An error at a node of `tree`."""
@@ -115,20 +107,6 @@ class Excerpt:
     @property
     def code(self) -> str:
         return self.before + self.file.text[self.start : self.end] + self.after
-
-
-class Quoted(SourceFile):
-    """The inside of a string annotation. All of it stands where the string does."""
-
-    def __init__(self, text: str, outer: SourceFile, string: Located) -> None:
-        super().__init__(outer.path, f"({text}\n)")
-        self._outer, self._string = outer, string
-
-    def line(self, node: Located) -> int:
-        return self._outer.line(self._string)
-
-    def diagnostic(self, node: Located, message: str, fix: str) -> Diagnostic:
-        return self._outer.diagnostic(self._string, message, fix)
 
 
 def parse_file(path: Path, data: bytes, *, is_stub: bool) -> SourceFile:

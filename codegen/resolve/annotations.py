@@ -1,7 +1,7 @@
 """Reads a field's annotation into a type of the model."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -38,6 +38,7 @@ _TUPLE = ("builtins.tuple", "typing.Tuple")
 _SEQUENCE = ("collections.abc.Sequence", "typing.Sequence")
 _FROZEN_SET = ("builtins.frozenset", "typing.FrozenSet")
 _MAPPING = ("collections.abc.Mapping", "typing.Mapping")
+_FIELD_MARKERS = ("extgen.Renamed", "extgen.Transient")
 _NEEDS_ARGUMENTS = {
     **dict.fromkeys(_TUPLE, "tuple[int, ...] or tuple[int, str]"),
     **dict.fromkeys(_SEQUENCE, "Sequence[int]"),
@@ -169,13 +170,21 @@ class _Reader:
 
     def _declared(self, node: ast.expr, place: Place) -> FieldType | None:
         """A type that no value is held to, if plain data can stand for all its values."""
+        reader = _Reader(*self._whole, is_static=True)
+        kinds = reader._tried([node], place, lambda kind: kind.form == "static")
+        return kinds[0] if kinds else None
+
+    def _tried(
+        self, nodes: Sequence[ast.expr], place: Place, fits: Callable[[FieldType], bool]
+    ) -> list[FieldType]:
+        """The types if all can be read and fit; else none, and nothing is borrowed."""
         start = len(place.module.finder.borrowed)
         with suppress(BuildError):
-            kind = _Reader(*self._whole, is_static=True).read(node, place)
-            if kind.form == "static":
-                return kind
-        place.module.finder.take_borrowed(start)  # the output holds none of it
-        return None
+            kinds = [self.read(each, place) for each in nodes]
+            if all(map(fits, kinds)):
+                return kinds
+        place.module.finder.take_borrowed(start)
+        return []
 
     def _variable(self, variable: Variable, node: ast.expr, place: Place) -> FieldType:
         """The variable's bound if that is a field type, and else any tree."""
@@ -200,13 +209,7 @@ class _Reader:
             if inner := generics.variables_in(each, at):
                 message = f"the bound of `{variable.name}` uses `{inner[0].name}`"
                 raise at.error(each, message, f"write Any for `{inner[0].name}`")
-        start = len(at.module.finder.borrowed)
-        with suppress(BuildError):
-            limits = [self.read(each, at) for each in variable.limits]
-            if not any(map(dynamic.has_dynamic, limits)):
-                return limits
-        at.module.finder.take_borrowed(start)  # the output holds none of it
-        return []
+        return self._tried(variable.limits, at, lambda k: not dynamic.has_dynamic(k))
 
     def _bare_spec(self, node: ast.Call, place: Place) -> FieldType:
         name = place.called(node)
@@ -332,13 +335,12 @@ class _Reader:
             markers = inherited + markers
         elif "extgen.Static" in named:
             kind = self._static(inner, place, named["extgen.Static"])
+            if self._depth == 0:  # since nothing reads the inner type's markers
+                markers[:0] = [e for e in inherited if e.name in _FIELD_MARKERS]
         else:
             kind = self.read(inner, place)
-        self.is_transient |= self._depth == 0 and any(
-            each.name == "extgen.Transient" for each in inherited
-        )
         for item in markers:
-            if item.name in ("extgen.Renamed", "extgen.Transient"):
+            if item.name in _FIELD_MARKERS:
                 self._describe_field(item)
             elif isinstance(kind, model.DynamicType):
                 metadata.check_beside_dynamic(kind, item)

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 
 from extgen.codegen.base.diagnostics import Diagnostic
@@ -29,10 +29,9 @@ def _is_dunder(name: str) -> bool:
     return name.startswith("__") and name.endswith("__")
 
 
-def _is_caching(node: ast.expr, place: Place) -> bool:
+def _is_caching(target: Target) -> bool:
     """Whether it is named like `cached_property`, or derives from what is."""
-    target = place.find(node)
-    return bool(target and any(_CACHING.search(t.symbol.name) for t in target.ancestry))
+    return any(_CACHING.search(each.symbol.name) for each in target.ancestry)
 
 
 def declares_field(statement: ast.AST, place: Place) -> bool:
@@ -66,10 +65,10 @@ def _read_by_body(node: ast.AST, fields: Collection[ast.AST]) -> Iterator[str]:
         yield from _read_by_body(part, fields)
 
 
-def members_of(target: Target) -> dict[str, tuple[Target, ast.stmt]]:
-    """What a class and its visible ancestors define, fields aside, and which does."""
+def members_of(classes: Iterable[Target]) -> dict[str, tuple[Target, ast.stmt]]:
+    """What the visible classes define, fields aside, and which is the first to do so."""
     members: dict[str, tuple[Target, ast.stmt]] = {}
-    for owner in target.ancestry:
+    for owner in classes:
         for statement in owner.cls.body if owner.cls else ():
             if declares_field(statement, owner.place):
                 continue
@@ -91,19 +90,19 @@ class SortedBody:
     ) -> None:
         self.declarations: list[Declaration] = []
         self.members: dict[str, ast.stmt] = {}
-        self.functions: list[tuple[Function, Statement]] = []
+        self.functions: list[Function] = []
         self.spec: outline.Class | None = None
-        self.registered_name: tuple[ast.expr, Place] | None = None
+        self.registered_name: ast.expr | None = None
         self.problems: list[Diagnostic] = []
-        self.edits: dict[Statement, list[Edit]] = {}
+        self.edits: list[Edit] = []
         self._cls, self._place, self._inherited = cls, place, inherited
         self._is_spec = bool(cls.indent)
         self._docstring = ""
         self._kept: list[Statement | str] = []
         """The members, and the comments of what is dropped."""
         self._before_last_field = 0
-        self._called: set[str] = set()
-        self._caches = False
+        self._called: list[Target] = []
+        """What its members are decorated with, or made by."""
         for statement in cls.body:
             self._sort(statement)
 
@@ -126,8 +125,8 @@ class SortedBody:
             reads=frozenset(
                 n for s in cls.meaning.body for n in _read_by_body(s, fields)
             ),
-            caches=self._caches,
-            abstract="abc.abstractmethod" in self._called,
+            caches=any(map(_is_caching, self._called)),
+            abstract=any(t.external == "abc.abstractmethod" for t in self._called),
         )
 
     def _carried(self, kept: list[Statement | str]) -> Expression:
@@ -136,7 +135,7 @@ class SortedBody:
             if isinstance(each, str):
                 code.append(each)
             else:
-                code += carried(each, self._place.module, self.edits.get(each, ()))
+                code += carried(each, self._place.module, self.edits)
         return tuple(code)
 
     def _sort(self, statement: Statement) -> None:
@@ -166,7 +165,7 @@ class SortedBody:
             case ast.Assign([ast.Name("__name__")], value) | ast.AnnAssign(
                 ast.Name("__name__"), _, value
             ):
-                self.registered_name = (value, place) if value else None
+                self.registered_name = value
                 self._drop(statement)
                 return
             case ast.AnnAssign(ast.Name(name)):
@@ -175,7 +174,7 @@ class SortedBody:
         for bound in chain(*bindings_in([node]).values()):
             name, inner = bound.name, bound.statement
             if isinstance(inner, Function):
-                self.functions.append((inner, statement))
+                self.functions.append(inner)
             if isinstance(inner, ast.Assign) and not (
                 self._is_spec
                 or _is_dunder(name)
@@ -188,10 +187,9 @@ class SortedBody:
                 continue
             self.members[name] = inner
             for each in [*getattr(inner, "decorator_list", []), bound.value]:
-                if each is not None:
-                    callee = each.func if isinstance(each, ast.Call) else each
-                    self._called.add(place.external(callee))
-                    self._caches |= _is_caching(callee, place)
+                callee = each.func if isinstance(each, ast.Call) else each
+                if callee and (target := place.find(callee)):
+                    self._called.append(target)
         is_scope = isinstance(node, Function | ast.ClassDef)
         for nested in () if is_scope else statements_in(node):
             if declares_field(nested, place):

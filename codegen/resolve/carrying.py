@@ -9,7 +9,6 @@ from typing import NamedTuple
 from extgen.codegen.base.diagnostics import BuildError, Diagnostic
 from extgen.codegen.model import RECORD, Expression, Symbol
 from extgen.codegen.parse.source_file import Excerpt
-from extgen.codegen.resolve.bindings import Bound
 from extgen.codegen.resolve.module_finder import Module
 from extgen.codegen.resolve.names import Place, import_target
 
@@ -29,15 +28,21 @@ class Edit(NamedTuple):
 
 
 def carried(excerpt: Excerpt, module: Module, edits: Iterable[Edit] = ()) -> Expression:
-    """The excerpt's code as the output has it."""
-    text, position = excerpt.file.text, excerpt.start
+    """The excerpt's code as the output has it, with those edits that are inside it."""
+    start, end = excerpt.start, excerpt.end
+    made = [each for each in edits if start <= each.start < end]
     for node in excerpt.nodes if "stub" in excerpt.code.lower() else ():
-        edits = [*edits, *_stub_edits(node, Place(module))]
-    pieces: list[str | Symbol] = [excerpt.before]
+        made += _stub_edits(node, Place(module))
+    return (excerpt.before, *edited(excerpt.file.text, start, end, made), excerpt.after)
+
+
+def edited(text: str, start: int, end: int, edits: Iterable[Edit]) -> Expression:
+    """A stretch of the text, with the edits made."""
+    pieces: list[str | Symbol] = []
     for edit in sorted(edits, key=lambda each: each[:2]):
-        pieces += [text[position : edit.start], *edit.text]
-        position = edit.end
-    return (*pieces, text[position : excerpt.end], excerpt.after)
+        pieces += [text[start : edit.start], *edit.text]
+        start = edit.end
+    return (*pieces, text[start:end])
 
 
 def _is_stub(importer: Module, name: str, level: int = 0) -> bool:
@@ -94,36 +99,14 @@ def smuggled_classes(stub: Module) -> Iterator[Diagnostic]:
     """A stub's classes that arrive through a plain module, whose imports stay as written."""
     for bound in stub.imports:
         try:
-            found = _unredirected_import(stub, bound, bound.name, set())
-            if found is None or import_target(stub, bound).cls is None:
-                continue
+            target = bound.name != "*" and import_target(stub, bound)
         except BuildError:  # reported if a field needs it
             continue
-        module, statement = found
-        generated = (statement.module or "").removesuffix("_stub")
-        yield module.source.diagnostic(
-            statement,
-            f"{stub.path.name} gets `{bound.name}` from here, but this is the stub's "
-            "class, not the generated one",
-            f"import from {'.' * statement.level}{generated}",
-        )
-
-
-def _unredirected_import(
-    module: Module, bound: Bound, name: str, seen: set[Bound]
-) -> tuple[Module, ast.ImportFrom] | None:
-    statement = bound.statement
-    if not (bound.alias and isinstance(statement, ast.ImportFrom)) or bound in seen:
-        return None
-    seen.add(bound)
-    name = name if bound.name == "*" else bound.alias.name
-    source = module.finder.find(module, statement.module or "", statement.level)
-    if source is None or name == "*":
-        return None
-    names_stub = source.generated and (statement.module or "").endswith("_stub")
-    if names_stub and not module.generated and name in source.bindings:
-        return module, statement
-    for onward in source.bindings.get(name) or source.bindings.get("*", []):
-        if found := _unredirected_import(source, onward, name, seen):
-            return found
-    return None
+        for step in target.route if target and target.cls else ():
+            module, node = step.place.module, step.bound and step.bound.statement
+            if isinstance(node, ast.ImportFrom):
+                name = node.module or ""
+                if _is_stub(module, name, node.level):
+                    message = f"{stub.path.name} gets `{bound.name}` from here, but this is the stub's class, not the generated one"
+                    fix = f"import from {'.' * node.level}{name.removesuffix('_stub')}"
+                    yield module.source.diagnostic(node, message, fix)

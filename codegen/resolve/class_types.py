@@ -82,7 +82,7 @@ def class_type(target: Target, node: ast.expr, place: Place) -> ClassType:
     ):
         message = f"{target.symbol.name} is a stub class, but {module.path.name} is not a stub"
         raise place.error(node, message, f"rename the file {module.path.stem}_stub.py")
-    return ClassType(target.symbol, found.kind, found.ancestors, found.batchable)
+    return ClassType(target.symbol, found.kind, target.ancestors, found.batchable)
 
 
 def unsupported(target: Target, node: ast.expr, place: Place) -> BuildError:

@@ -13,8 +13,8 @@ from extgen.codegen.parse.outline import Declaration, outline_of
 from extgen.codegen.parse.source_file import Located
 from extgen.codegen.resolve import dynamic, generics, headers, methods
 from extgen.codegen.resolve import fields as field_rules
-from extgen.codegen.resolve.bindings import names_read
-from extgen.codegen.resolve.bodies import SortedBody
+from extgen.codegen.resolve.bindings import head, names_read
+from extgen.codegen.resolve.bodies import SortedBody, members_of
 from extgen.codegen.resolve.changes import early_uses
 from extgen.codegen.resolve.diamonds import inherited_fields
 from extgen.codegen.resolve.hierarchy import lineage
@@ -95,7 +95,8 @@ class _Resolution:
             self.bases = headers.read_bases(target, resolver)
         self.parents_known = not self.problems
         self.parents = tuple(self.bases.parents)
-        self.sorted = SortedBody(syntax, self.inside, self.bases.members)
+        self.inherited = members_of(target.ancestry[1:])
+        self.sorted = SortedBody(syntax, self.inside, self.inherited)
         self.problems += self.sorted.problems
         self.options = self._read_options()
         self.inherited_names = frozenset(
@@ -199,13 +200,12 @@ class _Resolution:
                 "and `[]` would mean both its fields and its rows",
                 "remove `by_key=True`, and use extgen.as_dict for the fields by key",
             )
-        if self.sorted.registered_name is not None:
-            node, place = self.sorted.registered_name
+        if node := self.sorted.registered_name:
             with self.collecting():
-                name = headers.read_name(node, place)
+                name = headers.read_name(node, self.inside)
                 if options.setdefault("registered_name", name) != name:
                     message = "`__name__` and `name=` give different names"
-                    raise place.error(node, message, "keep one")
+                    self.report(node, message, "keep one")
         return options
 
     def _read_fields(self) -> None:
@@ -303,26 +303,34 @@ class _Resolution:
             if not self._is_abstract_property(name):
                 message = f"`{name}` is already a member of a parent"
                 self.report_field(name, message, "rename the field")
-        for name, (owner, base) in self.bases.in_front.items():
-            if name in self.fields and name not in self.nodes:
+        for name in self.fields.keys() - self.nodes:
+            if owner := self._found_before(self.fields[name].declarers[-1], name):
+                base = next(
+                    node
+                    for node in self.cls.bases
+                    if (each := self.outside.find(head(node)))
+                    and owner in each.ancestry
+                )
                 message = f"`{owner.symbol.name}.{name}` hides the field `{name}`"
                 self.report(base, message, "rename it, or list this base last")
+
+    def _found_before(self, ancestor: Symbol, name: str) -> Target | None:
+        """The class in which Python finds this member before it looks in the ancestor."""
+        owner, _ = self.inherited.get(name, (None, None))
+        rank = self.target.ancestors.index
+        return owner if owner and rank(owner.symbol) < rank(ancestor) else None
 
     def _check_rows_are_not_hidden(self) -> None:
         """Refuse what Python would find before the members that `batchable` gives."""
         if not self.options["batchable"] or self.options["by_key"]:
             return
-        for name in _ROW_MEMBERS:
-            where = self.sorted.members.get(name, self.cls)
-            owner, member = self.bases.members.get(name, (self.target, None))
-            if name in self.sorted.members:
-                owner, member = self.target, self.sorted.members[name]
-            if member is not None and not methods.extends_inherited(member, name):
+        for name, (owner, member) in members_of(self.target.ancestry).items():
+            if name in _ROW_MEMBERS and not methods.extends_inherited(member, name):
                 message = (
                     f"`{owner.symbol.name}.{name}` hides the one that `batchable` gives"
                 )
                 fix = f"remove it, or have it call `super().{name}`"
-                self.report(where, message, fix)
+                self.report(self.sorted.members.get(name, self.cls), message, fix)
         for base in self.target.ancestry:
             if hidden := _row_members_of(base.external):
                 message = f"the base {base.symbol.name} hides the `{hidden[0]}` that `batchable` gives"
@@ -339,7 +347,7 @@ class _Resolution:
                 self.report(base, message, f"declare the field `{declaration}`")
 
     def _is_abstract_property(self, name: str) -> bool:
-        owner, statement = self.bases.members.get(name, (self.target, None))
+        owner, statement = self.inherited.get(name, (self.target, None))
         decorators = getattr(statement, "decorator_list", [])
         found = {owner.place.external(each) for each in decorators}
         return found >= {"builtins.property", "abc.abstractmethod"}
@@ -352,18 +360,17 @@ class _Resolution:
         )
 
     def _read_methods(self, body: SortedBody, *, is_spec: bool) -> None:
-        names = {*self.fields, *self.nodes}
-        is_diverted = not is_spec and "__init__" in self.bases.in_front
-        first_parent = self.parents[0] if self.parents and not is_diverted else None
-        place = self.outside
-        for function, statement in body.functions:
-            if self.parents_known:
-                self.problems += methods.forbidden_writes(function, names, place)
+        names, place = {*self.fields, *self.nodes}, self.outside
+        first = self.parents[0] if self.parents else None
+        if first and not is_spec and self._found_before(first.symbol, "__init__"):
+            first = None
+        for function in body.functions if self.parents_known else ():
+            self.problems += methods.forbidden_writes(function, names, place)
             if function.name == "__init__":
-                edits = methods.constructor_edits(
-                    function, place, self.parents, first_parent, is_spec
+                ancestors = filter(None, map(self._class_of, self.target.ancestors))
+                body.edits += methods.constructor_edits(
+                    function, place, ancestors, first, is_spec
                 )
-                body.edits.setdefault(statement, []).extend(edits)
 
     def _read_spec(self) -> Body:
         spec = self.sorted.spec

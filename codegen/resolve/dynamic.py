@@ -54,7 +54,7 @@ def check_default(node: ast.expr, kind: FieldType, place: Place) -> None:
         kind = kind.mapped(lambda p: p if p.parts or p.form else DynamicType(()))
     if isinstance(kind, model.PerSampleType):
         kind = DynamicType(())
-    if not has_dynamic(kind) or not _shares_state(node, kind, place, ()):
+    if not has_dynamic(kind) or not _shares_state(node, kind, place):
         return
     text, also = ast.unparse(node), ""
     maker = {"{}": "dict", "[]": "list"}.get(text, f"lambda: {text}")
@@ -66,12 +66,10 @@ def check_default(node: ast.expr, kind: FieldType, place: Place) -> None:
     raise place.error(node, message, f"write Factory({maker}){also}")
 
 
-def _shares_state(
-    node: ast.expr, kind: FieldType, place: Place, followed: tuple[Symbol, ...]
-) -> bool:
-    named = place.find(node)
-    if named and named.value and named.symbol not in followed:
-        return _shares_state(named.value, kind, named.place, (*followed, named.symbol))
+def _shares_state(node: ast.expr, kind: FieldType, place: Place) -> bool:
+    value, at = place.followed(node)
+    if value is not node and at.aliases[-1] not in place.aliases:
+        return _shares_state(value, kind, at)
     is_mutable = isinstance(node, _MUTABLE) or place.called(node) in _MUTABLE_CLASSES
     if is_mutable and isinstance(kind, DynamicType):
         return True
@@ -79,7 +77,7 @@ def _shares_state(
     items = node.values if isinstance(node, ast.Dict) else getattr(node, "elts", [])
     kinds = inner if isinstance(kind, model.TupleType) else inner[-1:] * len(items)
     return any(
-        _shares_state(item, each, place, followed)
+        _shares_state(item, each, place)
         for item, each in zip(items, kinds, strict=False)
     )
 

@@ -5,8 +5,9 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from extgen.codegen.model import Expression, Symbol
+from extgen.codegen.model import Expression
 from extgen.codegen.resolve.bindings import names_read
+from extgen.codegen.resolve.carrying import Edit, edited
 from extgen.codegen.resolve.changes import check_constant, check_final
 from extgen.codegen.resolve.names import Place
 
@@ -114,16 +115,12 @@ def portable(
     if hasattr(node, "generators"):
         message = "a comprehension cannot be carried over from here"
         raise place.error(node, message, "give its value a name, and use the name")
-    position, end = source.span(node)
-    pieces: list[str | Symbol] = []
-    for child in sorted(children, key=source.span):
-        start, child_end = source.span(child)
-        pieces.append(source.text[position:start])
-        pieces += portable(
-            child, place, is_annotation=is_annotation and not holds_values
-        )
-        position = child_end
-    return (*pieces, source.text[position:end])
+    is_type = is_annotation and not holds_values
+    edits = [
+        Edit(*source.span(child), portable(child, place, is_annotation=is_type))
+        for child in children
+    ]
+    return edited(source.text, *source.span(node), edits)
 
 
 def _is_known_only_when_run(node: ast.Name, place: Place) -> bool:

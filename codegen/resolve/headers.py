@@ -28,10 +28,6 @@ class Bases:
         self.parents: list[StubClass] = []
         self.has_mixins = False
         self.generic: Expression = ()
-        self.members: dict[str, tuple[Target, ast.stmt]] = {}
-        """What its visible bases define, fields aside."""
-        self.in_front: dict[str, tuple[Target, ast.expr]] = {}
-        """The members that Python finds before a parent's, with the base that has each."""
         self.promised: dict[str, tuple[Target, ast.AnnAssign, ast.expr]] = {}
         """The data members of its protocols, with the base that has each."""
 
@@ -59,8 +55,6 @@ def read_bases(target: Target, resolve_class: Callable[[Target], StubClass]) -> 
             parent = generics.as_base(resolve_class(base), base, node, place)
             for other in bases.parents if kind == "record" else ():
                 check_branches(cls.name, other, parent, node, place)
-            if parent.fields:
-                bases.in_front |= _members_in_front(base, parent, earlier)
             bases.parents.append(parent)
             bases.has_mixins |= parent.has_mixins
         else:
@@ -70,7 +64,6 @@ def read_bases(target: Target, resolve_class: Callable[[Target], StubClass]) -> 
             if kind == "record":
                 _check_not_ignored(base, node, place)
         bases.written.append(portable(node, place))
-        bases.members = members_of(base) | bases.members
         earlier.append((base, node))
     bases.parents.sort(key=lambda each: kind == "record" and not each.fields)
     return bases
@@ -108,22 +101,9 @@ def _check_order(
             raise place.error(node, message, f"remove the earlier `{first}`")
 
 
-def _members_in_front(
-    base: Target, parent: StubClass, earlier: list[tuple[Target, ast.expr]]
-) -> dict[str, tuple[Target, ast.expr]]:
-    wanted = {"__init__", *[each.name for each in parent.fields]}
-    shared = lineage(base).ancestors
-    return {
-        name: (owner, node)
-        for other, node in earlier
-        for name, (owner, _) in members_of(other).items()
-        if name in wanted and owner.symbol not in shared
-    }
-
-
 def _check_not_ignored(mixin: Target, node: ast.expr, place: Place) -> None:
     """Refuse a mixin's method that would never run. One with no body only gives a type."""
-    for name, (owner, statement) in members_of(mixin).items():
+    for name, (owner, statement) in members_of(mixin.ancestry).items():
         if name not in (*GENERATED_MEMBERS, "__post_init__"):
             continue
         if isinstance(statement, ast.FunctionDef) and not all(

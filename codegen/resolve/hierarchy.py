@@ -39,7 +39,6 @@ class Lineage:
     kind: Kind
     is_stub: bool = False
     """It derives from a stub base through stub classes alone."""
-    ancestors: tuple[Symbol, ...] = ()
     batchable: bool = False
     depth: int = 0
     """How many class statements its longest line of descent has, its own included."""
@@ -92,7 +91,6 @@ def _lineage_of_statement(
     return Lineage(
         kind=next((kind for kind in _PRECEDENCE if kind in kinds), "plain"),
         is_stub=place.module.generated and any(each.is_stub for each in inherited),
-        ancestors=tuple(each.symbol for each in target.ancestry[1:]),
         batchable=asks_for_batches or any(each.batchable for each in inherited),
         depth=generations + 1,
     )

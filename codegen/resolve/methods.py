@@ -2,10 +2,10 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 
 from extgen.codegen.base.diagnostics import Diagnostic
-from extgen.codegen.model import SUPPORT, StubClass, Symbol
+from extgen.codegen.model import SUPPORT, StubClass
 from extgen.codegen.parse.meaning import Function
 from extgen.codegen.resolve.carrying import Edit
 from extgen.codegen.resolve.names import Place, suggestion
@@ -92,7 +92,7 @@ def extends_inherited(member: ast.stmt, name: str) -> bool:
 def constructor_edits(
     function: Function,
     place: Place,
-    parents: Sequence[StubClass],
+    ancestors: Iterable[StubClass],
     first_parent: StubClass | None,
     is_spec: bool,
 ) -> list[Edit]:
@@ -109,12 +109,7 @@ def constructor_edits(
     for node in _writes(function, receiver):
         slot = f'_fields_["{node.attr}"]' if is_spec else VALUE_SLOT + node.attr
         edits.append(Edit(*source.span(node), (f"{receiver}.{slot}",)))
-    ancestors = _ancestors(parents, is_spec)
-    plain = {
-        cls.symbol: symbol
-        for symbol, cls in ancestors.items()
-        if "__init__" not in (cls.spec if is_spec else cls.body).names
-    }
+    named = {c.symbol.member("Spec") if is_spec else c.symbol: c for c in ancestors}
     for call in _own_nodes(function, receiver):
         match call:
             case ast.Call(
@@ -122,33 +117,24 @@ def constructor_edits(
             ):
                 reached = first_parent
                 skipped = place.find(given[0]) if given else None
-                if skipped is not None and skipped.symbol in ancestors:
-                    reached = next(iter(ancestors[skipped.symbol].parents), None)
-                parent = plain.get(reached.symbol) if reached else None
+                if skipped is not None and skipped.symbol in named:
+                    reached = next(iter(named[skipped.symbol].parents), None)
                 end = source.text.index("(", source.span(call.func)[1]) + 1
                 rest = ", " if call.args or call.keywords else ""
             case ast.Call(ast.Attribute(owner, "__init__"), [instance, *_]):
                 target = place.find(owner)
-                parent = target.symbol if target else None
+                reached = named.get(target.symbol) if target else None
                 end, rest = source.span(instance)[1], ""
             case _:
                 continue
-        if parent is not None and parent in plain.values():
+        if (
+            reached
+            and "__init__" not in (reached.spec if is_spec else reached.body).names
+        ):
+            parent = reached.symbol.member("Spec") if is_spec else reached.symbol
             start = source.span(call.func)[0]
             # With as many lines as before, so that each is still the stub's.
             gap = "".join(re.findall(r"\n[ \t]*", source.text[start:end]))
             opening = SUPPORT.member("assign_inherited"), f"({gap}{receiver}, "
             edits.append(Edit(start, end, (*opening, parent, rest)))
     return edits
-
-
-def _ancestors(parents: Sequence[StubClass], is_spec: bool) -> dict[Symbol, StubClass]:
-    """Every ancestor, by its symbol or by its Spec's."""
-    found: dict[Symbol, StubClass] = {}
-    waiting = list(parents)
-    for cls in waiting:
-        symbol = cls.symbol.member("Spec") if is_spec else cls.symbol
-        if symbol not in found:
-            found[symbol] = cls
-            waiting += cls.parents
-    return found

@@ -113,7 +113,7 @@ def _classes(stub: Module) -> tuple[dict[str, StubClass], list[Diagnostic]]:
 
 def _check_hand_written(target: Target, cls: ast.ClassDef) -> None:
     has_fields = any(declares_field(each, target.place) for each in cls.body)
-    if has_fields and RECORD in lineage(target).ancestors:
+    if has_fields and RECORD in target.ancestors:
         message = f"{cls.name} has fields, but derives from Record"
         raise target.place.error(cls, message, "derive it from RecordStub")
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import extgen
 from extgen.codegen.base.diagnostics import BuildError
 from extgen.codegen.model import OWN_PARAMETERS, Symbol
-from extgen.codegen.parse.source_file import Located, Quoted, SourceFile
+from extgen.codegen.parse.source_file import Located, SourceFile
 from extgen.codegen.resolve.bindings import Bound, bindings_in, head
 from extgen.codegen.resolve.module_finder import Module
 from extgen.runtime.base.suggestions import nearest
@@ -45,8 +45,10 @@ class Place:
     module: Module
     owner: "Target | None" = None
     """The class in whose body it stands."""
-    part: Quoted | None = None
-    """The string annotation that it was read from, if not the file."""
+    quoted: SourceFile | None = None
+    """The inside of the string annotation that it was read from, if any."""
+    string: Located | None = None
+    """Where that string is in the file. All that is inside it stands there."""
     arguments: Mapping[str, tuple[ast.expr, "Place"]] = field(default_factory=dict)
     """Inside a generic alias: what each type variable stands for."""
     generic: "Target | None" = None
@@ -57,7 +59,7 @@ class Place:
     @property
     def source(self) -> SourceFile:
         """What its nodes come from."""
-        return self.part or self.module.source
+        return self.quoted or self.module.source
 
     def text(self, node: ast.expr) -> str:
         """The expression as written."""
@@ -70,11 +72,13 @@ class Place:
 
     def line(self, node: Located) -> int:
         """The line of the file on which the node stands."""
-        return self.source.line(node)
+        return (self.string or node).lineno
 
     def error(self, node: Located, message: str, fix: str) -> BuildError:
         """An error at the node, or at the string that holds it."""
-        return BuildError(self.source.diagnostic(node, message, fix))
+        return BuildError(
+            self.module.source.diagnostic(self.string or node, message, fix)
+        )
 
     def resolve(self, node: ast.expr) -> "Target | None":
         """The target of a name or a dotted name; None for any other expression."""
@@ -118,11 +122,13 @@ class Place:
 
     def unquoted(self, node: ast.Constant) -> tuple[ast.expr, "Place"]:
         """The expression inside a string annotation."""
-        quoted = Quoted(str(node.value), self.source, node)
+        quoted = SourceFile(self.module.path, f"({node.value!s}\n)")
         with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
             match quoted.tree.body:
                 case [ast.Expr(expression)]:
-                    return expression, replace(self, part=quoted)
+                    return expression, replace(
+                        self, quoted=quoted, string=self.string or node
+                    )
         fix = 'write a type; a shape goes in Annotated[NDArray[np.float32], Shape("n", "m")]'
         raise self.error(node, f"{self.brief(node)} is not a type", fix)
 
@@ -137,12 +143,17 @@ class Target:
     bound: Bound | None = None
     owner: "Target | None" = None
     """The class or value of which it is an attribute."""
-    aliases: tuple[Symbol, ...] = field(default=(), compare=False)
-    """The `A` of each `A = B` that has led to it."""
+    route: tuple["Target", ...] = field(default=(), compare=False)
+    """The `A` of each `A = B`, and each plain module's import, that has led to it."""
 
-    def reached_by(self, *aliases: Symbol) -> "Target":
-        """The same, with these aliases before its own."""
-        return replace(self, aliases=(*aliases, *self.aliases)) if aliases else self
+    def reached_by(self, *steps: "Target") -> "Target":
+        """The same, with these steps before its own."""
+        return replace(self, route=(*steps, *self.route)) if steps else self
+
+    @property
+    def aliases(self) -> list[Symbol]:
+        """The steps of its route that are no imports."""
+        return [step.symbol for step in self.route if step.value]
 
     @property
     def external(self) -> str:
@@ -188,6 +199,11 @@ class Target:
             known[self.cls] = (self, *reversed(last.values()))
         return known[self.cls]  # type: ignore[no-any-return]
 
+    @property
+    def ancestors(self) -> tuple[Symbol, ...]:
+        """The symbols of its `ancestry`, less its own."""
+        return tuple(each.symbol for each in self.ancestry[1:])
+
 
 Trail = tuple[tuple[Module, str], ...]
 
@@ -216,15 +232,14 @@ def _resolve(node: ast.expr, place: Place, trail: Trail) -> Target | None:
     use = _Use(node, place, trail)
     if isinstance(node, ast.Attribute):
         base = _resolve(node.value, place, trail)
-        return base and _attribute(base, node.attr, use).reached_by(*base.aliases)
+        return base and _attribute(base, node.attr, use).reached_by(*base.route)
     if not isinstance(node, ast.Name):
         return None
     if place.owner is not None:
         inner = _class_member(place.owner, node.id, place.line(node))
         # A class nested further down hides a global only from a quoted annotation.
         comes_later = inner and inner.cls and inner.cls.lineno > place.line(node)
-        is_quoted = isinstance(place.source, Quoted)
-        if comes_later and not is_quoted and node.id in place.module.bindings:
+        if comes_later and not place.quoted and node.id in place.module.bindings:
             inner = None
         if inner is not None:
             return _through_alias(inner, use)
@@ -308,7 +323,13 @@ def _global(
         return found
     if bound.alias is None:
         return _through_alias(definition(module, bound), use)
-    return import_target(module, bound, use.onward(module, name).trail)
+    found = import_target(module, bound, use.onward(module, name).trail)
+    return _through_import(found, module, bound)
+
+
+def _through_import(target: Target, module: Module, bound: Bound) -> Target:
+    """Note an import that stays as it is written. A stub's own are redirected."""
+    return target if module.generated else target.reached_by(definition(module, bound))
 
 
 def _before(line: int | None, bindings: list[Bound]) -> list[Bound]:
@@ -383,7 +404,7 @@ def _through_stars(
                 onward = use._replace(trail=(*use.trail, step))
                 found = _global(source.module, name, None, onward, searched)
                 if found and (found.module or name in source.module.bindings):
-                    return found
+                    return _through_import(found, module, star)
                 unknown = unknown or found
         elif source.external in _SAFE_TO_INSPECT:
             library = importlib.import_module(source.external)
@@ -459,7 +480,7 @@ def _through_alias(target: Target, use: _Use) -> Target:
     if any(each.external.endswith(("Enum", "Flag")) for each in owners):
         return target  # a member is not its value
     found = _resolve(target.value, target.place, onward)
-    return found.reached_by(target.symbol) if found else target
+    return found.reached_by(target) if found else target
 
 
 def alias_cycle(names: list[str], node: Located, place: Place) -> BuildError:

@@ -543,7 +543,7 @@ def test_unreadable_file(build, data, position, message):
                 },
                 [("b.py", 1, 1, "the stub's class, not the generated one")],
             )
-            for names in ("P", "*")
+            for names in ("P", "*", "P as Q\nP = Q")
         ],
         (
             {"a_stub.pyi": STUB + "Many = tuple[R, ...]\n" + field("Many")},

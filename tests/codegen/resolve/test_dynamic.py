@@ -64,8 +64,9 @@ def test_forms_compose(build, annotation, form):
     assert fields(build, field(annotation))["x"].type.form == form
 
 
-def test_old_names_are_read_on_either_side(build):
-    stub = field("Annotated[Annotated[int, Renamed('a')], Dynamic, Renamed('b')]")
+@pytest.mark.parametrize("marker", ["Dynamic", "Static"])
+def test_old_names_are_read_on_either_side(build, marker):
+    stub = field(f"Annotated[Annotated[int, Renamed('a')], {marker}, Renamed('b')]")
     assert fields(build, stub)["x"].old_names == ("a", "b")
 
 

@@ -411,6 +411,33 @@ def test_a_constructor_reaches_the_ancestor_that_it_names(build):
     ]
 
 
+def test_super_reaches_the_constructor_that_python_finds_first(build):
+    m = build("""
+        class Setting:
+            def __init__(self):
+                SEEN.append("mixin")
+        class Empty(RecordStub): ...
+        class Mixed(Setting, Empty):
+            def __init__(self):
+                super().__init__()
+        class A(RecordStub):
+            a: int
+            def __init__(self, text):
+                self.a = len(text)
+        class B(A):
+            def __validate__(self):
+                SEEN.append(repr(self))
+        class Both(B, A):
+            b: int
+            def __init__(self):
+                super().__init__(1)
+                self.b = 2
+        SEEN = []
+    """)
+    m.Mixed(), m.Both()
+    assert m.SEEN == ["mixin", "Both(a=1, b=2)"]
+
+
 def test_a_nested_class_or_constant_is_found_through_a_child(build):
     m = build("""
         class Parent(RecordStub):
