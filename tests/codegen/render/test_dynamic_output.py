@@ -89,7 +89,8 @@ def m(build_once):
 
 
 def test_a_tree_is_stored_as_given_without_a_call_to_the_runtime(m, monkeypatch):
-    monkeypatch.delattr(support, "assign")
+    for cls in (m.State, m.InformedStep):
+        monkeypatch.setattr(cls._schema_, "fill", None)
     monkeypatch.delattr(support, "convert")
     params = {"w": [np.ones(2), 1.5]}
     state = m.State(params).replace(step=np.int8(1))
