@@ -6,6 +6,7 @@ from typing import Any
 
 from extgen.runtime.interface import FormatError
 from extgen.tables.locations import Location
+from extgen.tables.positions import starts_of
 
 KEY = b"extgen.checksum"
 _BLOCK_BYTES = 1 << 14
@@ -18,28 +19,43 @@ def damaged(reason: object) -> FormatError:
     return FormatError(f"it is damaged or cut short ({reason})")
 
 
-def _digits(data: Any, step: int) -> bytes:
-    starts, view = range(0, len(data), step), memoryview(data)
-    return b"".join([b"%08x" % zlib.crc32(view[n : n + step]) for n in starts])
+def _digits(parts: list[Any], step: int) -> bytes:
+    """Those of each block of the parts, end to end."""
+    sums, at = list[int](), 0
+    for part in parts:
+        view = memoryview(part)
+        if rest := -at % step:  # of the block that an earlier part began
+            sums[-1] = zlib.crc32(view[:rest], sums[-1])
+        sums += [zlib.crc32(view[n : n + step]) for n in range(rest, len(view), step)]
+        at += len(view)
+    return b"".join([b"%08x" % each for each in sums])
 
 
-def blank(size: int, token: str) -> bytes:
-    """What keeps the checksums' place in a file of about this size, until `seal`.
+class Draft:
+    """A shard for pyarrow to write, kept in the parts that it gives, without a copy.
 
-    The writer's token stands where the position will, so no data can imitate it.
+    It is in memory, as an object store cannot go back to fill in the checksums.
     """
-    return b"crc32:%s@%s" % (b"00000000" * (1 + size // _BLOCK_BYTES), token.encode())
 
+    closed = False
 
-def seal(data: memoryview, blank: bytes) -> None:
-    """Fill in the blank of a finished file."""
-    found = re.search(blank[-21:], data)
-    assert found is not None
-    stop = found.end()
-    start, count = stop - len(blank) + _PREFIX, (len(blank) - _PREFIX - 13) // 8
-    data[stop - 12 : stop] = b"%012x" % start
-    digits = _digits(data, -(-len(data) // count))
-    data[start : start + len(digits)] = digits
+    def __init__(self, size: int, token: str) -> None:
+        self._parts: list[Any] = []
+        self.write, self._count = self._parts.append, 1 + size // _BLOCK_BYTES
+        self.blank = b"crc32:%s@%s" % (b"00000000" * self._count, token.encode())
+        """It keeps the checksums' place, and with the token no data can imitate it."""
+
+    def sealed(self) -> list[Any]:
+        """The parts of the finished file, with the blank filled in."""
+        parts, starts = self._parts, starts_of([*map(len, self._parts)])
+        index = next(n for n, p in enumerate(parts) if re.search(self.blank[-21:], p))
+        data = parts[index] = bytearray(parts[index])
+        found = data.index(self.blank)
+        start, stop = found + _PREFIX, found + len(self.blank)
+        data[stop - 12 : stop] = b"%012x" % (starts[index] + start)
+        digits = _digits(parts, -(-starts[-1] // self._count))
+        data[start : start + len(digits)] = digits
+        return parts
 
 
 class Checksums:
@@ -63,7 +79,7 @@ class Checksums:
             at = self.position - first * self.step
         own = slice(max(at, 0), max(at + len(self.digits), 0))
         stored, data[own] = data[own], b"0" * len(data[own])  # as they were summed
-        found, data[own] = _digits(data, self.step), stored
+        found, data[own] = _digits([data], self.step), stored
         if not self.digits.startswith(found, 8 * first):
             raise damaged("it fails its checksum")
         self.passed[first : first + len(found) // 8] = b"\1" * (len(found) // 8)

@@ -190,7 +190,7 @@ class Ledger:
         orders = [each.order for own in self.commits.values() for each in own]
         order = 1 + max(orders, default=0)
         commit = Commit(last.order if last and start else order, series, stop, start)
-        (self.folder / commit.name).write(b"")
+        (self.folder / commit.name).write()
         self.latest[stem] = commit
         self.finish(stem, is_replacing=not start)
         return commit

@@ -77,14 +77,15 @@ class Location(NamedTuple):
         with self.requesting() as system:
             return system.open_input_file(self.path)
 
-    def write(self, data: Any) -> None:
+    def write(self, *parts: Any) -> None:
         """Put the whole file on the disk, or else none of it."""
         new = atomic_write if self.is_local else self.filesystem.open_output_stream
         try:
             with self.requesting(), new(self.path) as file:
-                file.write(data)
+                for part in parts:
+                    file.write(part)
         except BaseException:
-            if len(data):  # an empty file is always whole
+            if parts:  # an empty file is always whole
                 with contextlib.suppress(OSError):
                     self.delete()
             raise

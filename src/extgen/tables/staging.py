@@ -1,7 +1,6 @@
 """A writer's hidden shards: writing them, committing them, and recovering a stopped one's."""
 
 import contextlib
-import io
 import re
 import secrets
 from collections.abc import Iterator
@@ -23,12 +22,11 @@ ROW_GROUP_BYTES = 1 << 21
 _PART = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}")
 
 
-def _shard_of(table: Any, series: Series) -> memoryview:
-    """It is made in memory, as an object store cannot go back to fill in the checksums."""
-    sink, size = io.BytesIO(), table.get_total_buffer_size()
-    blank = checksums.blank(size, series.token)
+def _shard_of(table: Any, series: Series) -> list[Any]:
+    """The parts of its file."""
+    sink = checksums.Draft(size := table.get_total_buffer_size(), series.token)
     # Unlike the schema's metadata, this is not passed on to tables that are made from it.
-    metadata = {checksums.KEY: blank, WRITER_KEY: series.token.encode()}
+    metadata = {checksums.KEY: sink.blank, WRITER_KEY: series.token.encode()}
     if series.format == "parquet":
         groups = 1 + size // ROW_GROUP_BYTES
         with pq.ParquetWriter(sink, table.schema, write_page_checksum=True) as writer:
@@ -38,8 +36,7 @@ def _shard_of(table: Any, series: Series) -> memoryview:
         (batch,) = table.combine_chunks().to_batches()
         with pa.ipc.new_file(sink, table.schema) as writer:
             writer.write_batch(batch, custom_metadata=metadata)
-    checksums.seal(data := sink.getbuffer(), blank)
-    return data
+    return sink.sealed()
 
 
 def _models(ledger: Ledger) -> Iterator[Listed]:
@@ -115,13 +112,13 @@ class Staging:
 
     def add(self, table: Any) -> None:
         """Write one more hidden shard. If this raises, it can be tried again."""
-        data = _shard_of(table, self.series)
+        parts = _shard_of(table, self.series)
         if self._lease is None:
             with locks.locked(self.folder):  # or it might be seen before it is held
                 lease = contextlib.ExitStack()
                 lease.enter_context(locks.leased(self.folder, self.series.token))
                 self._lease = lease
-        (self.folder / self.series.hidden(self.count)).write(data)
+        (self.folder / self.series.hidden(self.count)).write(*parts)
         self.count, self.schema = self.count + 1, table.schema
         self.hidden_rows += len(table)
 
