@@ -12,79 +12,73 @@ from extgen.tables.layout import ITEM, NO_NOTE, Note
 from extgen.tables.variants import Joined, struct_of
 
 
-class Fitting:
-    """Gives one batch the names and types of a folder's columns. No value changes."""
+def fitted(batch: Column, folder: Any) -> Column:
+    """The batch with the names and types of a folder's columns. No value changes."""
+    theirs = Column(buffers.empty_of(folder), layout.note_in(folder.metadata))
+    _require_class(theirs.note, batch.note)
+    ours, slots, parts = _renamed(batch, folder.names), theirs.fields(), {}
+    for name, slot in slots.items():
+        if name in ours:
+            parts[name] = _fitted(ours[name], slot)
+        elif name.startswith(layout.PANDAS_INDEX):
+            parts[name] = pa.nulls(len(batch.array), slot.array.type), NO_NOTE
+        elif name != layout.SHAPES:
+            raise wrong_type(
+                batch.where,
+                f"it has no field for the folder's column {name!r}",
+                f"declare it, mark its successor Renamed({name!r}), or write to "
+                "a new folder",
+            )
+    parts |= {n: own[:2] for n, own in ours.items() if n not in slots}
+    struct, note = struct_of(parts, _named_as(theirs.note, batch.note))
+    return Column(pa.RecordBatch.from_struct_array(struct), note, batch.where)
 
-    def __init__(self, batch: Any, note: Note, folder: Any, root: str) -> None:
-        self.root = root
-        self.moves: dict[str, str] = {}
-        """The new name of each place."""
-        theirs = Column(buffers.empty_of(folder), layout.note_in(folder.metadata))
-        _require_class(theirs.note, note)
-        ours, slots = _renamed(Column(batch, note), folder.names), theirs.fields()
-        parts = {}
-        for name, slot in slots.items():
-            if name in ours:
-                parts[name] = self._fitted(ours[name], slot)
-            elif name.startswith(layout.PANDAS_INDEX):
-                parts[name] = pa.nulls(len(batch), slot.array.type), NO_NOTE
-            elif name != layout.SHAPES:
-                raise wrong_type(
-                    root,
-                    f"it has no field for the folder's column {name!r}",
-                    f"declare it, mark its successor Renamed({name!r}), or write to "
-                    "a new folder",
-                )
-        parts |= {n: own[:2] for n, own in ours.items() if n not in slots}
-        struct, self.note = struct_of(parts, _named_as(theirs.note, note))
-        self.batch = pa.RecordBatch.from_struct_array(struct)
 
-    def _fitted(self, ours: Column, theirs: Column) -> Joined:
-        """Either may be a choice. A member that no row has needs no place."""
-        has_options = ours.note.sort == "choice"
-        is_choice = theirs.note.sort == "choice" or (
-            has_options and not theirs.note.sort and _is_struct(theirs)
-        )
-        slots = theirs.fields() if is_choice else {"": theirs}
-        count, filled = len(ours.array), dict[str, Joined]()
-        for label, own in (ours.fields() if has_options else {"": ours}).items():
-            free = [n for n in slots if n not in filled and _alike(own, slots[n])]
-            if free:
-                name = label if label in free else free[0]
-                filled[name] = self._rebuilt(own, slots[name])
-            elif own.array.null_count < count or (count and own.note.has_nat):
-                path = f"{self.root}.{ours.where.replace('/', '.')}"
-                texts = [type_text(c.array.type, c.note) for c in (own, theirs)]
-                raise _misfit(path, *texts)
-        parts = {
-            name: filled.get(name) or (pa.nulls(count, slot.array.type), slot.note)
-            for name, slot in slots.items()
-        }
-        if not is_choice:
-            return parts[""]
-        mask = None if ours.note.has_nat else ours.array.is_null()
-        return struct_of(parts, Note("choice"), mask)
+def _fitted(ours: Column, theirs: Column) -> Joined:
+    """Either may be a choice. A member that no row has needs no place."""
+    has_options = ours.note.sort == "choice"
+    is_choice = theirs.note.sort == "choice" or (
+        has_options and not theirs.note.sort and _is_struct(theirs)
+    )
+    slots = theirs.fields() if is_choice else {"": theirs}
+    count, filled = len(ours.array), dict[str, Joined]()
+    for label, own in (ours.fields() if has_options else {"": ours}).items():
+        free = [n for n in slots if n not in filled and _alike(own, slots[n])]
+        if free:
+            name = label if label in free else free[0]
+            filled[name] = _rebuilt(own, slots[name])
+        elif own.array.null_count < count or (count and own.note.has_nat):
+            texts = [type_text(c.array.type, c.note) for c in (own, theirs)]
+            raise _misfit(ours.where.replace("/", "."), *texts)
+    parts = {
+        name: filled.get(name) or (pa.nulls(count, slot.array.type), slot.note)
+        for name, slot in slots.items()
+    }
+    if not is_choice:
+        return parts[""]
+    mask = None if ours.note.has_nat else ours.array.is_null()
+    return struct_of(parts, Note("choice"), mask)
 
-    def _rebuilt(self, ours: Column, theirs: Column) -> Joined:
-        """For two that are alike."""
-        note, kind = _named_as(theirs.note, ours.note), theirs.array.type
-        if not note.parts:
-            self.moves[ours.where] = theirs.where
-            return ours.array.cast(kind), note
-        if _is_struct(ours):
-            slots = theirs.fields()
-            own = _renamed(ours, list(slots))
-            parts = {name: self._fitted(own[name], slots[name]) for name in slots}
-            return struct_of(parts, note, ours.array.is_null())
-        if ITEM in note.parts:
-            offsets, own_items = ours.items()
-            items, inner = self._fitted(own_items, theirs.items()[1])
-            note = dataclasses.replace(note, parts={ITEM: inner})
-        else:
-            offsets, own_items = ours.entries()
-            items, note = self._rebuilt(own_items, theirs.entries()[1])
-        lists = pa.LargeListArray if pa.types.is_large_list(kind) else pa.ListArray
-        return lists.from_arrays(offsets, items, mask=ours.array.is_null()), note
+
+def _rebuilt(ours: Column, theirs: Column) -> Joined:
+    """For two that are alike."""
+    note, kind = _named_as(theirs.note, ours.note), theirs.array.type
+    if not note.parts:
+        return ours.array.cast(kind), note
+    if _is_struct(ours):
+        slots = theirs.fields()
+        own = _renamed(ours, list(slots))
+        parts = {name: _fitted(own[name], slots[name]) for name in slots}
+        return struct_of(parts, note, ours.array.is_null())
+    if ITEM in note.parts:
+        offsets, own_items = ours.items()
+        items, inner = _fitted(own_items, theirs.items()[1])
+        note = dataclasses.replace(note, parts={ITEM: inner})
+    else:
+        offsets, own_items = ours.entries()
+        items, note = _rebuilt(own_items, theirs.entries()[1])
+    lists = pa.LargeListArray if pa.types.is_large_list(kind) else pa.ListArray
+    return lists.from_arrays(offsets, items, mask=ours.array.is_null()), note
 
 
 def _is_struct(column: Column) -> bool:

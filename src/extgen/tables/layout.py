@@ -57,6 +57,8 @@ class Note:
     """An image's, if it has a dimension for them."""
     cls: type | None = None
     """While writing, a record's class. It is not stored."""
+    hider: object = None
+    """While writing, an array's variant, if its lists can hide a size. Nor is that."""
 
     def part(self, name: str) -> "Note":
         """The note for a place inside."""

@@ -39,7 +39,7 @@ from extgen.tables import images
 from extgen.tables.declared import hinted, is_open, items_of, takes_none
 from extgen.tables.elements import is_opaque, is_time
 from extgen.tables.encoded import encode
-from extgen.tables.layout import CHOICE_PREFIX, NO_NOTE, Note, inside
+from extgen.tables.layout import CHOICE_PREFIX, NO_NOTE, Note
 from extgen.tables.variants import (
     LEAF,
     SCALAR_TYPES,
@@ -89,10 +89,11 @@ class Place:
         self.around = around._replace(depth=around.depth + 1)
         self._last: dict[Any, Variant] = {}
         """The one to try first, for a type or for a dtype and a rank."""
+        self.last_array: ArrayVariant | None = None
+        """One of those that takes any array of its dtype and rank, without a lookup."""
         self._variants: dict[Hashable, Variant] = {}
         self._used: dict[Variant, int] = {}
         """Each one's first row."""
-        self._kinds_of: dict[Variant, list[FieldType]] = {}
         self._first_with_nat: Variant | None = None
         stored = functools.partial(encode, path=path, is_static=around.mode == "static")
         note = Note("encoded")
@@ -129,11 +130,13 @@ class Place:
             key, is_typical = cls, cls is not dict or type(variant) is StructVariant
         if is_typical and variant is not self._encoded:
             self._last[key] = variant
+        if type(variant) is ArrayVariant and not variant.may_refuse:
+            self.last_array = variant
         return cell
 
     def _forget(self, variant: Variant) -> None:
         self._used.pop(variant, None)
-        self._last.clear()
+        self._last, self.last_array = {}, None
         self._variants = {k: v for k, v in self._variants.items() if v is not variant}
 
     def _require_structure(self, new: Variant) -> None:
@@ -153,13 +156,11 @@ class Place:
             "keys, or declare the field as an optional, a tuple or a Mapping"
         )
 
-    def column(self, cells: Sequence[Cell], where: str) -> Joined:
+    def column(self, cells: Sequence[Cell]) -> Joined:
         """The cells, joined, in a type that holds every value so far."""
-        shown, present = self._shown(), [cell[0] for cell in cells]
-        if len(shown) == 1 and None not in present:
-            return shown[0].column(cells, where)
-        if len(shown) == 1:
-            return _spread(shown[0], cells, where)
+        if len(shown := self._shown()) == 1:
+            has_all = shown == [*self._used]
+            return shown[0].column(cells) if has_all else _spread(shown[0], cells)
         if not shown:
             return pa.nulls(len(cells)), NO_NOTE
         parts: dict[str, Joined] = {}
@@ -167,8 +168,8 @@ class Place:
             name = CHOICE_PREFIX + variant.label
             while name in parts:
                 name += "_"
-            parts[name] = _spread(variant, cells, inside(where, name))
-        mask = pa.array([variant is None for variant in present], pa.bool_())
+            parts[name] = _spread(variant, cells)
+        mask = pa.array([cell[0] is None for cell in cells], pa.bool_())
         return struct_of(parts, Note("choice"), mask)
 
     def _shown(self) -> list[Variant]:
@@ -177,7 +178,7 @@ class Place:
         So the shards of one class agree, whichever values each of them holds.
         """
         shown = [each for each in self._used if each.label]
-        met = [kind for each in shown for kind in self._kinds_of.get(each, [])]
+        met = [kind for each in shown for kind in each.kinds]
         shown += self._all_implied(kind for kind in self.kinds.types if kind not in met)
         hints = self._all_implied(hinted(self.kinds).types)
         if set(shown) <= set(hints) and not self.around.batch_rank:
@@ -258,12 +259,11 @@ class Place:
         self,
         key: Hashable,
         make: Callable[[], Variant],
-        kinds: Iterable[FieldType] = (),
+        kinds: Sequence[FieldType] = (),
     ) -> Variant:
         if key not in self._variants:
             self._variants[key] = make()
-            if kinds := list(kinds):
-                self._kinds_of[self._variants[key]] = kinds
+            self._variants[key].kinds = kinds
         return self._variants[key]
 
     def _container(self, *arguments: Any) -> Variant:
@@ -381,9 +381,9 @@ class Place:
         return self._container(cls, make, kinds)
 
 
-def _spread(variant: Variant, cells: Sequence[Cell], where: str) -> Joined:
+def _spread(variant: Variant, cells: Sequence[Cell]) -> Joined:
     """The column of one variant's cells, with a null for each of the others."""
-    array, note = variant.column([c for c in cells if c[0] is variant], where)
+    array, note = variant.column([c for c in cells if c[0] is variant])
     is_own = np.array([cell[0] is variant for cell in cells], bool)
     return array.take(pa.array(np.cumsum(is_own) - is_own, mask=~is_own)), note
 
@@ -406,12 +406,12 @@ def _are_names(keys: dict[Any, Any]) -> bool:
     return bool(keys) and keys.keys().isdisjoint(starts)
 
 
-def _by_keys(names: Iterable[str]) -> Callable[[dict[str, Any]], Iterable[Any]]:
+def _by_keys(names: Iterable[str]) -> Callable[[dict[str, Any]], Sequence[Any]]:
     """What gives the values of a dict that has just these keys, in this order."""
     keys = [*names]
     types, read = [str] * len(keys), operator.itemgetter(*keys, keys[0])
 
-    def values_of(values: dict[str, Any]) -> Iterable[Any]:
+    def values_of(values: dict[str, Any]) -> Sequence[Any]:
         try:
             if [*map(type, values)] == types:
                 return read(values)  # type: ignore[no-any-return]
@@ -452,9 +452,10 @@ def record_variant(cls: Any, path: str, around: Surroundings) -> StructVariant:
     }
     rebuild = schema.cls.replace
     has_cells = any(kind.form == PER_SAMPLE for kind in schema.fields.values())
-    read = operator.attrgetter(*names, "__class__")  # so that one name gives a tuple
+    slots = [slot for name, slot, _ in schema.table.slots if name in places]
+    read = operator.attrgetter(*slots, "__class__")  # so that one slot gives a tuple
 
-    def parts_of(record: Any) -> Iterable[Any]:
+    def parts_of(record: Any) -> Sequence[Any]:
         try:  # maps and `unflatten` check nothing, and reading will
             record = rebuild(record)
         except Exception:
@@ -488,7 +489,7 @@ def anonymous_variant(
 
     values_of = _by_keys(places)
 
-    def parts_of(record: AnonymousRecord) -> Iterable[Any]:
+    def parts_of(record: AnonymousRecord) -> Sequence[Any]:
         if record._origin_ != origin:
             raise Refusal("it has another stored name")
         return values_of(record._fields_)

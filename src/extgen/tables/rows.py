@@ -3,7 +3,7 @@
 import itertools
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +22,7 @@ from extgen.runtime.interface import (
     wrong_type,
 )
 from extgen.tables import buffers, elements, images, layout, places, variants
-from extgen.tables.agreement import Fitting
+from extgen.tables.agreement import fitted
 from extgen.tables.column import Column
 from extgen.tables.row_errors import in_row
 
@@ -31,15 +31,6 @@ _MOST_BYTES = 2**30 - 1
 # Rows wait as Python's objects, which take far more memory than Arrow's arrays.
 _CELL_BYTES = 1536
 _MOST_WAITING_BYTES = 1 << 20
-
-
-class Chunk(NamedTuple):
-    """Rows in Arrow's memory."""
-
-    batch: Any
-    note: layout.Note
-    shapes: dict[int, layout.Shapes]
-    """By row."""
 
 
 class Collector:
@@ -70,51 +61,28 @@ class Collector:
 
     def clear(self) -> None:
         """Forget the rows, but not their types."""
-        self._size = self._waiting_size = 0
-        self._chunks: list[Chunk] = []
-        self._waiting: list[tuple[variants.Cell, Any]] = []
-        """Each with the shapes that it hides."""
+        self._size = self._waiting_size = self._joined_rows = 0
+        self._chunks: list[Column] = []
+        self._waiting: list[variants.Cell] = []
+        self._hidden: dict[int, variants.Hidden] = {}
+        """By row."""
 
     def __len__(self) -> int:
-        return len(self._waiting) + sum(len(chunk.batch) for chunk in self._chunks)
+        return self._joined_rows + len(self._waiting)
 
     def follow(self, folder: Any) -> None:
         """Keep to this schema from now on. It is refused if it is another class's."""
         if folder is not None and self._variant is not None:
-            self._fitted(self._chunk([]), folder)
+            fitted(self._chunk([]), folder)
         self._folder = folder
 
     def append(self, record: Any, when_full: Any = None) -> None:
-        """Add one record. If this raises, it was not added."""
-        cell, tally = self._cell(record, when_full), self._tally
-        if self._waiting_size >= self._most_waiting:
-            self._join_waiting()
-        self._waiting.append((cell, tally.hidden))
-        self._waiting_size += tally.size + _CELL_BYTES
-        self._size += tally.size
-
-    def add_by_columns(self, given: Any, fewest: int, when_full: Any = None) -> int:
-        """Add runs of a batch's rows that need no record each, and return how many rows."""
-        cls, done = self.cls, 0
-        is_flat = type(given) is cls and cls._batchable_ and len(given.batch_shape) == 1
-        while is_flat and len(given) - done >= fewest:
-            cell, size = self._cell(given[done], when_full), max(self._tally.size, 1)
-            room = min(self._most_bytes - self._size, _MOST_BYTES)
-            batch = given[done : done + max(room // size, 1)]
-            first = Column(*self._variant.column([cell], ""))
-            if (struct := _stacked(batch, first, len(batch))) is None:
-                break
-            self._join_waiting()
-            stacked = pa.RecordBatch.from_struct_array(struct)
-            self._chunks.append(Chunk(stacked, first.note, {}))
-            self._size += size * len(batch)
-            done += len(batch)
-        return done
-
-    def _cell(self, record: Any, when_full: Any) -> Any:
-        """The record's cell, with room made for it. If it is refused, nothing has changed."""
+        """Add one record. If this raises, nothing has changed."""
         tally = self._tally
-        tally.size, tally.hidden, tally.undo, tally.is_usual = 0, [], [], True
+        tally.size = 0
+        if not tally.is_usual:
+            tally.row += 1
+            tally.hidden, tally.undo, tally.is_usual = [], [], True
         try:
             if type(record) is not self.cls or self._variant is None:
                 record = self._admitted(record)
@@ -124,30 +92,57 @@ class Collector:
                 fields = f"the fields {sorted(self._variant.places)}"
                 reason = f"the table's rows have {fields} and one stored name"
                 raise wrong_type("", f"{reason}, got {record!r}") from None
-            # A batch's arrays have other ranks, and asking costs as much as a row.
-            if not tally.is_usual and record._batchable_ and record.batch_shape:
-                raise wrong_shape(
-                    "",
-                    f"a row is one {self.cls.__name__}, but this is a batch of shape "
-                    f"{record.batch_shape}",
-                    "pass a batch to `extend`, with one dimension: "
-                    "extend(extgen.reshape(batch, (-1,)))",
-                )
-            if tally.size > _MOST_BYTES:
-                raise ValueError(
-                    f"this {self.cls.__name__} has {tally.size:,} bytes, and a row must "
-                    "have under 1 GiB; split it, or write it with extgen.save"
-                )
-            if tally.undo and self._folder is not None:
-                self._fitted(self._chunk([cell]), self._folder)
+            if (size := tally.size) > _MOST_BYTES or not tally.is_usual:
+                self._check(record, cell)
         except BaseException:
             for undo in tally.undo:
                 undo()
             raise
-        tally.row += 1
-        if self._size + tally.size > self._most_bytes:
+        if self._size + size > self._most_bytes:
             when_full()
-        return cell
+        elif self._waiting_size >= self._most_waiting:
+            self._join_waiting()
+        if tally.hidden:
+            self._hidden[len(self)] = tally.hidden
+        self._waiting.append(cell)
+        self._waiting_size += size + _CELL_BYTES
+        self._size += size
+
+    def _check(self, record: Any, cell: variants.Cell) -> None:
+        """For a large or an unusual row. A batch is one, as its arrays have other ranks."""
+        if record._batchable_ and record.batch_shape:
+            raise wrong_shape(
+                "",
+                f"a row is one {self.cls.__name__}, but this is a batch of shape "
+                f"{record.batch_shape}",
+                "pass a batch to `extend`, with one dimension: "
+                "extend(extgen.reshape(batch, (-1,)))",
+            )
+        if (size := self._tally.size) > _MOST_BYTES:
+            raise ValueError(
+                f"this {self.cls.__name__} has {size:,} bytes, and a row must "
+                "have under 1 GiB; split it, or write it with extgen.save"
+            )
+        if self._tally.undo and self._folder is not None:
+            fitted(self._chunk([cell]), self._folder)
+
+    def add_by_columns(self, given: Any, fewest: int, when_full: Any = None) -> int:
+        """Add runs of a batch's rows that need no record each, and return how many rows."""
+        cls, done = self.cls, 0
+        is_flat = type(given) is cls and cls._batchable_ and len(given.batch_shape) == 1
+        while is_flat and len(given) - done >= fewest:
+            self.append(given[done], when_full)
+            size, first = max(self._tally.size, 1), self._chunk(self._waiting[-1:])
+            room = min(self._most_bytes - self._size, _MOST_BYTES - size)
+            batch = given[done : done + 1 + max(room // size, 0)]
+            if (struct := _stacked(batch, first, len(batch))) is None:
+                return done + 1
+            self._waiting.pop()  # as the run has that row too
+            self._join_waiting()
+            self._keep(first._replace(array=pa.RecordBatch.from_struct_array(struct)))
+            self._size += size * (len(batch) - 1)
+            done += len(batch)
+        return done
 
     def _admitted(self, record: Any) -> Any:
         record = unpack(record) if isinstance(record, Packed) else record
@@ -161,59 +156,66 @@ class Collector:
         if self._variant is None:
             _require_columns(cls, list(record._fields_))
             self._variant = places.anonymous_variant(record, name, self._around)
+            self._tally.is_usual = False
             self._tally.undo.append(lambda: setattr(self, "_variant", None))
         return record
 
-    def _chunk(self, cells: list[variants.Cell]) -> Chunk:
-        self._tally.may_hide = False
-        struct, note = self._variant.column(cells, "")
-        return Chunk(pa.RecordBatch.from_struct_array(struct), note, {})
+    def _chunk(self, cells: list[variants.Cell]) -> Column:
+        struct, note = self._variant.column(cells)
+        return Column(pa.RecordBatch.from_struct_array(struct), note, self.cls.__name__)
+
+    def _keep(self, chunk: Column) -> None:
+        self._chunks.append(chunk)
+        self._joined_rows += len(chunk.array)
 
     def _join_waiting(self) -> None:
         if self._waiting:
-            chunk = self._chunk([cell for cell, _ in self._waiting])
-            for row, (_, hidden) in enumerate(self._waiting):
-                for variant, shape in hidden:
-                    own = chunk.shapes.setdefault(row, {})
-                    own.setdefault(variant.where, []).append(list(shape))
-            self._chunks.append(chunk)
-            self._waiting, self._waiting_size = [], 0
-
-    def _fitted(self, chunk: Chunk, schema: Any) -> Chunk:
-        fitting = Fitting(chunk.batch, chunk.note, schema, self.cls.__name__)
-        shapes = {
-            row: {fitting.moves.get(where, where): each for where, each in own.items()}
-            for row, own in chunk.shapes.items()
-        }
-        return Chunk(fitting.batch, fitting.note, shapes)
+            self._keep(self._chunk(self._waiting))
+        self._waiting, self._waiting_size = [], 0
 
     def table(self) -> Any:
         """The rows as one table. Later rows must fit its schema."""
         self._join_waiting()
         widest, folder = self._chunk([]), self._folder
         # Where rows can have shapes, every shard has their column.
-        has_shapes, text = self._tally.may_hide, pa.string()
+        has_shapes, text = any(_hiders(widest.note)), pa.string()
         if folder is not None:
-            widest = self._fitted(widest, folder)
+            widest = fitted(widest, folder)
             if has_shapes := layout.SHAPES in folder.names:
                 text = folder.field(layout.SHAPES).type
-        schema = widest.batch.schema
-        metadata = images.hugging_face_metadata(schema, widest.note)
-        schema = schema.with_metadata(layout.metadata_for(widest.note) | metadata)
-        batches, shapes, count = [], dict[int, layout.Shapes](), 0
-        for chunk in self._chunks:
-            if (chunk.note, chunk.batch.schema) != (widest.note, widest.batch.schema):
-                chunk = self._fitted(chunk, schema)
-            batches.append(chunk.batch)
-            shapes |= {count + row: own for row, own in chunk.shapes.items()}
-            count += len(chunk.batch)
-        table = pa.Table.from_batches(batches, schema)
-        if has_shapes or shapes:
-            column = layout.shapes_column(shapes, range(count))
+        note, schema = widest.note, widest.array.schema
+        metadata = layout.metadata_for(note) | images.hugging_face_metadata(
+            schema, note
+        )
+        schema = schema.with_metadata(metadata)
+        chunks = [
+            c if (c.note, c.array.schema) == (note, schema) else fitted(c, schema)
+            for c in self._chunks
+        ]
+        table = pa.Table.from_batches([chunk.array for chunk in chunks], schema)
+        if has_shapes or self._hidden:
+            column = layout.shapes_column(self._shapes(chunks), range(len(table)))
             column = column.cast(text) if buffers.is_text(text) else column
             table = table.append_column(layout.SHAPES, column)
         self._folder = table.schema
         return table
+
+    def _shapes(self, chunks: list[Column]) -> dict[int, layout.Shapes]:
+        """The hidden ones, under the names that their places have in these chunks."""
+        names = dict(each for chunk in chunks for each in _hiders(chunk.note))
+        shapes: dict[int, layout.Shapes] = {row: {} for row in self._hidden}
+        for row, hidden in self._hidden.items():
+            for variant, shape in hidden:
+                shapes[row].setdefault(names[variant], []).append(list(shape))
+        return shapes
+
+
+def _hiders(note: layout.Note, where: str = "") -> Iterator[tuple[object, str]]:
+    """The variants whose lists can hide a size, each with the name of its place."""
+    if note.hider is not None:
+        yield note.hider, where
+    for name, part in note.parts.items():
+        yield from _hiders(part, layout.inside(where, name))
 
 
 def _stacked(value: Any, first: Column, count: int) -> Any:

@@ -6,18 +6,19 @@ changes nothing but the tally. `column` later joins many cells, and refuses none
 
 import dataclasses
 import itertools
+import math
 import operator
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
-from extgen.runtime.interface import Refusal
+from extgen.runtime.interface import FieldType, Refusal
 from extgen.storage.array_bytes import Array
 from extgen.storage.dtype_names import DType
 from extgen.tables import elements, images
-from extgen.tables.layout import ITEM, Note, inside
+from extgen.tables.layout import ITEM, Note
 
 if TYPE_CHECKING:
     from extgen.tables.places import Place
@@ -32,11 +33,12 @@ SCALAR_TYPES = {
 LEAF = "a leaf"
 _OFFSET = 4
 _ANY_VALUE = "to store any value as bytes, mark its field Static"
-_call = operator.call
-Cell = tuple[Any, ...]
+_ndarray = np.ndarray
+Cell = Sequence[Any]
 """A variant, and then what it keeps of one value."""
 Joined = tuple[Any, Note]
 """An Arrow array, and what its type does not tell."""
+Hidden = list[tuple["ArrayVariant", tuple[int, ...]]]
 
 
 class Tally:
@@ -44,15 +46,13 @@ class Tally:
 
     def __init__(self) -> None:
         self.row = self.size = 0
-        """How many records came before, and about how many bytes this one will take."""
-        self.hidden: list[tuple[ArrayVariant, tuple[int, ...]]] = []
+        """How many unusual records came before, and about how many bytes this one will take."""
+        self.hidden: Hidden = []
         """The shapes that its lists will not show."""
         self.undo: list[Callable[[], None]] = []
         """What to call if it is refused. If there is any, it is the first of its kind."""
         self.is_usual = False
-        """Whether each value had the type, dtype and rank of one before it."""
-        self.may_hide = False
-        """Whether the last batch had a column whose lists can hide a size."""
+        """Whether each value had the type, dtype and rank of one before it, and hides nothing."""
 
 
 class Variant:
@@ -60,6 +60,8 @@ class Variant:
 
     noun = "None"
     """What it is in the structure of a `Dynamic` field."""
+    kinds: Sequence[FieldType] = ()
+    """The declared arrays or classes that it stands for."""
 
     def __init__(self, label: str, note: Note, tally: Tally) -> None:
         """The label is its name among others."""
@@ -70,8 +72,8 @@ class Variant:
         self.tally.size += 1
         return (None,)
 
-    def column(self, cells: Sequence[Cell], where: str) -> Joined:
-        """The cells, joined. `where` names the place, among a table's shapes."""
+    def column(self, cells: Sequence[Cell]) -> Joined:
+        """The cells, joined."""
         raise NotImplementedError
 
 
@@ -105,7 +107,7 @@ class ScalarVariant(Variant):
             self.tally.size += _OFFSET + len(value) if self.cls is bytes else 8
         return self, value
 
-    def column(self, cells: Sequence[Cell], where: str) -> Joined:
+    def column(self, cells: Sequence[Cell]) -> Joined:
         values = [value for _, value in cells]
         if self.note.sort == "image":
             return pa.array([(data, None) for data in values], images.TYPE), self.note
@@ -119,18 +121,22 @@ class ArrayVariant(Variant):
 
     def __init__(self, dtype: DType, sizes: list[int | None], tally: Tally) -> None:
         name = "".join(c if c.isalnum() else "_" for c in dtype.name).strip("_")
-        super().__init__(f"{name}_{len(sizes)}d", Note("array", dtype=dtype), tally)
-        self.dtype, self.sizes, self.where = dtype, sizes, ""
-        self.is_text, self.is_time = dtype.kind in "US", elements.is_time(dtype)
         self.last_open = max([n for n, s in enumerate(sizes) if s is None], default=0)
+        note = Note("array", dtype=dtype, hider=self if self.last_open else None)
+        super().__init__(f"{name}_{len(sizes)}d", note, tally)
+        self.dtype, self.sizes, self.rank = dtype, sizes, len(sizes)
+        self.is_text, self.is_time = dtype.kind in "US", elements.is_time(dtype)
         self.overhead = _OFFSET * (None in sizes)
-        self.is_plain = not (self.is_text or self.is_time or self.last_open > 1)
+        self.may_refuse = self.is_text or self.is_time
+        self.is_plain = not (self.may_refuse or self.last_open)
 
     def cell(self, value: Array) -> Cell:
+        if self.is_plain:
+            self.tally.size += len(raw := value.tobytes()) + self.overhead
+            return self, raw
         shape, tally = value.shape, self.tally
-        lists = self.last_open and shape[0]
-        if self.is_plain and (lists or not self.last_open):
-            tally.size += value.nbytes + _OFFSET * lists + self.overhead
+        if self.last_open == 1 and shape[0] and not self.may_refuse:
+            tally.size += value.nbytes + _OFFSET * shape[0] + self.overhead
             return self, value.tobytes(), shape
         if self.is_time:
             elements.require_range(value)
@@ -141,24 +147,27 @@ class ArrayVariant(Variant):
         elif self.is_text:
             size = _OFFSET * size + sum(map(len, data))
         if 0 in (outer := shape[: self.last_open]):
+            tally.is_usual = False
             tally.hidden.append((self, shape))
         lists = sum(itertools.accumulate(outer, operator.mul))
         tally.size += size + _OFFSET * lists + self.overhead
         return self, data, shape
 
-    def column(self, cells: Sequence[Cell], where: str) -> Joined:
-        data, shapes = [cell[1] for cell in cells], [cell[2] for cell in cells]
+    def column(self, cells: Sequence[Cell]) -> Joined:
+        data = [cell[1] for cell in cells]
         if self.is_text:
             kind = pa.string() if self.dtype.kind == "U" else pa.binary()
             items = pa.array(list(itertools.chain.from_iterable(data)), kind)
         else:
             items = elements.to_elements(np.frombuffer(b"".join(data), self.dtype))
-        self.where = where
-        self.tally.may_hide |= bool(self.last_open)
         if not self.sizes and items.null_count:
             self.note = dataclasses.replace(self.note, has_nat=True)
-        sizes = np.fromiter(itertools.chain.from_iterable(shapes), np.int64)
-        sizes = sizes.reshape(len(cells), len(self.sizes))
+        if self.is_plain:  # only its first size can be open, and its bytes tell that
+            step = self.dtype.itemsize * math.prod(filter(None, self.sizes))
+            sizes = np.fromiter(map(len, data), np.int64)[:, None] // step
+        else:
+            shapes = itertools.chain.from_iterable([cell[2] for cell in cells])
+            sizes = np.fromiter(shapes, np.int64).reshape(len(cells), self.rank)
         return nested(items, sizes, self.sizes), self.note
 
 
@@ -186,19 +195,32 @@ class StructVariant(Variant):
     label: str
     note: Note
     places: Mapping[str, "Place"]
-    parts_of: Callable[[Any], Iterable[Any]]
+    parts_of: Callable[[Any], Sequence[Any]]
     """It raises a `Refusal` for a value that has other parts."""
     noun: str
 
     def __post_init__(self) -> None:
-        self.makers = [place.cell for place in self.places.values()]
+        self.numbered = list(enumerate(self.places.values()))
 
     def cell(self, value: Any) -> Cell:
-        return self, *map(_call, self.makers, self.parts_of(value))
+        cell: list[Any] = [self]
+        parts = self.parts_of(value)
+        for number, place in self.numbered:  # quicker than `zip` or `map`
+            part, last = parts[number], place.last_array
+            if (
+                type(part) is _ndarray
+                and last is not None
+                and part.dtype is last.dtype
+                and part.ndim == last.rank
+            ):
+                cell.append(last.cell(part))
+            else:
+                cell.append(place.cell(part))
+        return cell
 
-    def column(self, cells: Sequence[Cell], where: str) -> Joined:
+    def column(self, cells: Sequence[Cell]) -> Joined:
         joined = {
-            name: place.column([cell[at] for cell in cells], inside(where, name))
+            name: place.column([cell[at] for cell in cells])
             for at, (name, place) in enumerate(self.places.items(), 1)
         }
         return struct_of(joined, self.note)
@@ -225,11 +247,8 @@ class ListVariant(Variant):
         items = value.items() if type(self.item) is StructVariant else value
         return self, [*map(self.item.cell, items)]
 
-    def column(self, cells: Sequence[Cell], where: str) -> Joined:
-        own = [item for _, items in cells for item in items]
-        if type(self.item) is StructVariant:
-            items, note = self.item.column(own, where)
-        else:
-            items, note = self.item.column(own, inside(where, ITEM))
+    def column(self, cells: Sequence[Cell]) -> Joined:
+        items, note = self.item.column([item for _, own in cells for item in own])
+        if type(self.item) is not StructVariant:
             note = Note(self.label, parts={ITEM: note})
         return _lists([len(each) for _, each in cells], items), note

@@ -74,8 +74,11 @@ def test_a_type_that_the_folder_lacks_is_refused(s, tmp_path, is_one_writer):
     writer.append(single)
     writer.flush()
     with writer if is_one_writer else Writer(tmp_path, s.Loose, format="parquet") as w:
-        with pytest.raises(extgen.FieldTypeError, match=r"x is float64.* but float32"):
-            w.append(double)
+        for _ in range(2):  # the first refusal must not make it a known type
+            with pytest.raises(
+                extgen.FieldTypeError, match=r"x is float64.* but float32"
+            ):
+                w.append(double)
         with pytest.raises(extgen.FieldTypeError, match=r"note is int64.* only None"):
             w.append(single.replace(note=1))
         w.append(single)
