@@ -102,7 +102,7 @@ def train(rank: int, folder: Path, stop_at: tuple[int, int] | None = None) -> nn
                     torch.save((classifier.state_dict(), epoch, step), checkpoint)
                     print("stopped")
                 return classifier
-            batch = extgen.to(batch, DEVICE, non_blocking=True)
+            batch = batch.to(DEVICE, non_blocking=True)
             prediction: Prediction = model(batch)
             loss = nn.functional.cross_entropy(prediction.logits.mT, batch.labels)
             optimizer.zero_grad()
@@ -126,7 +126,7 @@ def run(rank: int, folder: Path) -> None:
     classifier = train(rank, folder)
 
     if rank == 0:
-        batch = extgen.to(collate(list(split(folder / "scenes")[1])), DEVICE)
+        batch = collate(list(split(folder / "scenes")[1])).to(DEVICE)
         for scene, guess in zip(batch, classifier(batch), strict=True):
             colours = guess.logits.argmax(-1)[scene.labels != PADDING]
             print(f"{scene.file}, id {guess.id}: {colours.tolist()}")

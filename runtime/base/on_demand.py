@@ -56,7 +56,7 @@ ANNOTATIONS = OnDemand("introspect.annotations")
 BATCH_DEFAULTS = OnDemand("batch.defaults")
 CACHING = OnDemand("batch.caching")
 CELLS = OnDemand("convert.cells")
-MOVING = OnDemand("convert.moving", "to")
+MOVING = OnDemand("convert.moving", "record_to")
 FOR_GENERATED_CODE = {
     "BatchRecord": OnDemand("batch.record", "BatchRecord"),
     "BatchSpec": OnDemand("batch.record", "BatchSpec"),

@@ -1,6 +1,7 @@
 """What happens when a class derives from `Record`. Each rare case loads its own code."""
 
 import functools
+import inspect
 import re
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -86,15 +87,21 @@ def prepare_hand_written(cls: Any, root: Any) -> None:
             "__module__": cls.__module__,
             "__qualname__": f"{cls.__qualname__}.Spec",
         }
-        cls.Spec = type("Spec", (cls.Spec,), namespace)
+        specs = [base.Spec for base in cls.__bases__ if hasattr(base, "_schema_")]
+        cls.Spec = type("Spec", tuple(specs), namespace)
     cls.Spec._record_class_ = cls.Spec.value_type = cls
 
-    # Generated code calls `__validate__` only if its class has one, or has mixins.
     schema: Schema = cls._schema_
-    if schema.cls.__validate__ is not root.__validate__:
+    if inspect.unwrap(cls._assign_) is not inspect.unwrap(schema.initialize):
+        # Another hand-written base stands before the generated one, and has fewer fields.
+        if inspect.unwrap(cls.__init__) is inspect.unwrap(cls._assign_):
+            cls.__init__ = schema.cls.__init__
+        cls._assign_ = schema.initialize
+
+    # Generated code calls `__validate__` only if its class has one, or has mixins.
+    if schema.cls.__validate__ is not root.__validate__ or hasattr(cls, "_validates_"):
         return
-    if cls.__validate__ is not root.__validate__ and not hasattr(cls, "_validates_"):
-        cls._validates_ = True
+    if cls.__validate__ is not root.__validate__ and cls._assign_ is schema.initialize:
         assign = _then_validate(schema.initialize)
         cls._assign_ = assign
         if schema.constructors[0] is schema.initialize:

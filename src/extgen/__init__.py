@@ -213,6 +213,8 @@ else:
             raise AttributeError(f"module 'extgen' has no attribute {name!r}")
         value = globals()[name] = getattr(_import_module(f"extgen.{home}"), name)
         _publish(__name__, name)
+        if type(value) is type(_publish):
+            _import_module("extgen.runtime.base.autograph").unconverted(value)
         return value
 
     def __dir__() -> list[str]:

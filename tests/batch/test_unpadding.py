@@ -81,6 +81,23 @@ def test_the_mask_marks_what_is_real(m):
     assert padding_mask(batch, lengths, "target.n").tolist() == [[1, 0], [1, 1]]
 
 
+def test_a_nested_record_never_gets_its_owners_mask(build):
+    m = build("""
+        class Target(RecordStub, batchable=True):
+            ids: Annotated[NDArray[np.int64], Shape("t")]
+        class Pair(RecordStub, batchable=True):
+            ids: Annotated[NDArray[np.int64], Shape("t")]
+            target: Target
+    """)
+    pairs = [m.Pair([1, 2], m.Target([7])), m.Pair([1], m.Target([7, 8]))]
+    batch, lengths = pad_stack(pairs)
+    with pytest.raises(ShapeError, match=r"Target.ids: .*lengths\['target.t'\]"):
+        padding_mask(batch.target, lengths, "t")
+    own = padding_mask(batch.target, {"t": lengths["target.t"]}, "t").tolist()
+    assert own == padding_mask(batch, lengths, "target.t").tolist() == [[1, 0], [1, 1]]
+    assert padding_mask(batch, lengths, "t").tolist() == [[1, 1], [1, 0]]
+
+
 @pytest.mark.parametrize("use", [unpad, lambda b, n: padding_mask(b, n, "n")])
 @pytest.mark.parametrize(
     ("lengths", "error", "text"),

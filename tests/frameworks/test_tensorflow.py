@@ -51,6 +51,18 @@ def test_autograph_has_nothing_to_warn_about(unused_zoo, caplog):
     assert "AutoGraph could not transform" in caplog.text  # so a warning would show
 
 
+def test_autograph_leaves_the_batch_functions_alone(zoo, caplog):
+    @tf.function
+    def rearranged(steps):
+        padded, lengths = extgen.pad_stack(extgen.unstack(steps))
+        joined = extgen.concat([extgen.stack(extgen.unpad(padded, lengths)), steps])
+        return extgen.where(True, *extgen.split(joined, 2))
+
+    steps = in_tensorflow(samples.steps(zoo, 3))
+    assert rearranged(steps) == steps
+    assert caplog.messages == []
+
+
 def test_a_stored_mapping_is_a_structure_by_itself(zoo):
     table = in_tensorflow(samples.tree(zoo)).table
     result = tf.function(double)(table)

@@ -95,3 +95,10 @@ def test_a_cast_that_a_field_forbids(m, framework):
 def test_bad_arguments(m, framework, arguments, message):
     with pytest.raises(TypeError, match=message):
         extgen.to(tokens(m, framework), *arguments)
+
+
+def test_a_record_without_tensors_refuses_a_dtype_for_a_device_too(m):
+    record = extgen.to_framework(tokens(m, "torch"), "numpy")
+    assert record.to("meta") is record
+    with pytest.raises(TypeError, match="is no device; pass it as dtype="):
+        record.to(torch.float16)

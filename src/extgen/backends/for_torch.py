@@ -17,6 +17,7 @@ from extgen.runtime.interface import (
     is_compiling,
 )
 
+_DTYPE = attrgetter("dtype")
 _NATURAL = {bool: "bool", int: "int64", float: "float64"}
 _SIGNED = {
     getattr(torch, f"uint{bits}"): getattr(torch, f"int{bits}")
@@ -160,7 +161,7 @@ class Torch(Backend):
         return batch.clone(memory_format=torch.contiguous_format)
 
     def stack_alike(self, arrays: Sequence[Any]) -> Any:
-        dtypes = map(attrgetter("dtype"), arrays)  # which `stack` would promote
+        dtypes = map(_DTYPE, arrays)  # which `stack` would promote
         try:
             is_alike = countOf(dtypes, arrays[0].dtype) == len(arrays)
             return torch.stack(arrays) if is_alike else None

@@ -166,6 +166,8 @@ class Flat:
         self, leaves: Iterable[Any], sizes: Mapping[Path, int] | None = None
     ) -> Any:
         """A record like this one, around other leaves and with these `int` fields."""
+        if is_compiling() and not (sizes or self.plan.cells):  # it cannot trace a plan
+            return self.record.unflatten(self.record.flatten()[1], leaves)
         values = self.values.copy()
         for at, leaf in zip(self.plan.arrays, leaves, strict=True):
             if at in self.plan.cells and not isinstance(leaf, Cell):

@@ -4,13 +4,13 @@ A plan lays a record out as one list of *values*: the record itself, and after i
 each record and container inside holds, side by side. It keeps no array, no static value
 and no verdict on a record, so a first call and a later one check the same.
 
-Loops over a plan would cost twice what the indexing does, so it is also written out as
+Loops over a plan would cost twice what the indexing does, so it is written out as
 straight-line code, in which `v3` is `values[3]`. No text of a user's goes into that.
 """
 
 import functools
-import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from operator import countOf
 from typing import Any
 
 import numpy as np
@@ -56,11 +56,6 @@ def function(values, are_new=False):
     BUILD
     return v0
 """
-_NAMES = {
-    "frozen_leaf": frozen_leaf,
-    "countOf": operator.countOf,
-    "new": object.__new__,
-}
 _compiled = functools.lru_cache(maxsize=1024)(compile)
 
 
@@ -90,12 +85,10 @@ class Plan:
         self.declared: Any = None
         self.select: Any = None
         """These two are made when first needed, by the modules that use them."""
-        self._reads: list[tuple[str, str]] = []
+        self._reads: list[list[str]] = []
         """Lines of code: each for one value, and for a column of them."""
-        self._names: dict[str, Any] = {}
-        self._builds: list[tuple[int, Any, slice]] = []
-        self._writes: dict[int, str] = {}
-        """The code for those of them that are quicker written out than called."""
+        self._builds: list[str] = []
+        self._names: dict[str, Any] = {"new": object.__new__}
         self._cell_paths: list[Path] = []
         self._follow(structure, values, 0, (), False)
         self.size, self.arrays = len(values), [*self.leaves, *self.cells]
@@ -125,8 +118,7 @@ class Plan:
                     children = [(n, LEAF) for n in range(leaf_count(structure))]
                 steps = [step for step, _ in children]
                 self.can_change |= tag not in ("tuple", "mapping")
-            make = self._open(values, at, tag, steps)
-            span = slice(start, len(values))
+            build = self._open(values, at, tag, steps)
             places = {step: place for place, step in enumerate(steps, start)}
             for step, child in children:
                 inner = places[step], (*path, step)
@@ -135,13 +127,13 @@ class Plan:
                     self._cell_paths.append(inner[1])
                 else:
                     self._follow(child, values, *inner, frozen)
-            self._builds.append((at, make, span))
+            self._builds.append(build)
             if tag == "node" and children and not has_schema(value):
                 self.paths[-len(children) :] = [path + p for p in leaf_paths(structure)]
                 self.in_trees.update([start + n for n in tree_positions(structure)])
 
-    def _open(self, values: list[Any], at: int, tag: str, steps: list[Any]) -> Any:
-        """Append what one value holds. Gives the function that makes another like it."""
+    def _open(self, values: list[Any], at: int, tag: str, steps: list[Any]) -> str:
+        """Append what one value holds. Gives the code that makes another like it."""
         value, start, cls = values[at], len(values), type(values[at])
         self._expect("type", at, cls)
         if has_schema(cls):
@@ -152,8 +144,7 @@ class Plan:
                 if place >= start + len(steps):  # a form
                     self._expect("", place, values[place])
             stored = [f"v{place}" for place in range(start, len(values))]
-            self._writes[at] = table.building_code(f"v{at}", stored)
-            return _refilled_record
+            return table.building_code(f"v{at}", stored)
         is_mapping = cls is dict or tag == "mapping"
         has_text_keys = is_mapping and all(isinstance(step, str) for step in steps)
         if cls in (tuple, list) or has_text_keys:
@@ -165,20 +156,18 @@ class Plan:
                 self._take(place, at, f"[key{place}]")
             entries = "".join([f"key{place}: v{place}, " for place in places])
             code = f"{{**v{at}, {entries}}}" if is_mapping else f"({listed(places)})"
-            code = code if cls in (dict, tuple) else f"type{at}({code})"
-            self._writes[at] = f"v{at} = {code}"
-            return functools.partial(_refilled, steps)
-        take, make = _through_hooks(value, tag == "node")
-        self._names[f"take{at}"] = take
+            return f"v{at} = " + (code if cls in (dict, tuple) else f"type{at}({code})")
+        take, join = _hooks(value, tag == "node")
+        self._names |= {f"take{at}": take, f"join{at}": join}
         values += take(value)
-        parts = listed(range(start, len(values)))
+        children, shell = listed(range(start, len(values) - 1)), len(values) - 1
         calls = f"take{at}(v{at})", f"zip(*map(take{at}, v{at}))"
-        self._reads.append((f"{parts} = {calls[0]}", f"{parts} = {calls[1]}"))
-        return make
+        self._reads.append([f"{children}v{shell}, = {call}" for call in calls])
+        return f"v{at} = join{at}(type{at}, v{shell}, [{children}])"
 
     def _take(self, place: int, at: int, step: str) -> None:
         one, column = f"v{at}{step}", f"[each{step} for each in v{at}]"
-        self._reads.append((f"v{place} = {one}", f"v{place} = {column}"))
+        self._reads.append([f"v{place} = {one}", f"v{place} = {column}"])
 
     def _expect(self, function: str, at: int, result: Any) -> None:
         """Have reading give up unless a value, or this function of it, is as it is now."""
@@ -186,7 +175,7 @@ class Plan:
         one = f"{function}(v{at}) {'is not' if function == 'type' else '!='} {name}"
         column = f"map({function}, v{at})" if function else f"v{at}"
         each = f"countOf({column}, {name}) != len(v0)"
-        self._reads.append((f"if {one}: return", f"if {each}: return"))
+        self._reads.append([f"if {one}: return", f"if {each}: return"])
 
     def find_anchor(self, values: list[Any]) -> None:
         """Ask `batch_shape` of a record whose arrays tell their places by their shapes."""
@@ -203,43 +192,32 @@ class Plan:
         `READ_ALL` does that for a list of records. `BUILD` is the inverse of `READ`,
         and `are_new` tells it whether nothing else has the arrays.
         """
-        builds = [f"v{at} = frozen_leaf(v{at}, are_new)" for at in self.frozen]
-        for at, make, span in self._builds:
-            names[f"make{at}"] = make
-            call = f"make{at}(v{at}, ({listed(range(self.size)[span])}))"
-            builds.append(self._writes.get(at, f"v{at} = {call}"))
-        blocks, lines = {"BUILD": builds}, []
+        freezing = [f"v{at} = frozen_leaf(v{at}, are_new)" for at in self.frozen]
+        blocks, lines = {"BUILD": freezing + self._builds}, []
         for number, name in enumerate(["READ", "READ_ALL"]):
             reads = [f"    {each[number]}" for each in self._reads]
             blocks[name] = ["try:", *reads, "except KeyError: return"]
         for line in template.splitlines():
             indent, code = line.removesuffix(line.lstrip()), line.strip()
             lines += [indent + each for each in blocks.get(code, [code])]
-        names |= self._names | _NAMES
+        names |= self._names | {"frozen_leaf": frozen_leaf, "countOf": countOf}
         exec(_compiled("\n".join(lines), "<extgen's plan>", "exec"), names)
         return names["function"]
 
     @functools.cached_property
-    def read(self) -> Callable[[Any], Any]:
+    def read(self) -> Any:
         """Gives a record's values, or None."""
-        return self.function(_READ.format("READ", listed(range(self.size))))  # type: ignore[no-any-return]
+        return self.function(_READ.format("READ", listed(range(self.size))))
 
     @functools.cached_property
-    def read_all(self) -> Callable[[list[Any]], Any]:
-        """The same for several records, with a column in place of each value."""
-        return self.function(_READ.format("READ_ALL", listed(range(self.size))))  # type: ignore[no-any-return]
-
-    @functools.cached_property
-    def _build(self) -> Any:
+    def build(self) -> Any:
+        """The inverse of `read`, for values with other leaves."""
         return self.function(_BUILD.format(listed(range(self.size))))
 
-    def build(self, values: list[Any]) -> Any:
-        """The inverse of `read`, for values with other leaves. It may use up the list."""
-        if not is_compiling():
-            return self._build(values)
-        for at, make, span in self._builds:
-            values[at] = make(values[at], values[span])
-        return values[0]
+    @functools.cached_property
+    def read_all(self) -> Any:
+        """As `read` for several records, with a column in place of each value."""
+        return self.function(_READ.format("READ_ALL", listed(range(self.size))))
 
 
 def listed(places: Iterable[int]) -> str:
@@ -274,19 +252,7 @@ def _has_only_leaves(plan: Plan, values: list[Any]) -> bool:
     return True
 
 
-def _refilled(steps: list[Any], old: Any, items: list[Any]) -> Any:
-    if isinstance(old, dict):  # it keeps its own order
-        return type(old)({**old, **dict(zip(steps, items, strict=True))})
-    return type(old)(items)
-
-
-def _refilled_record(old: Any, stored: list[Any]) -> Any:
-    schema = schema_of(old)
-    values, forms = schema.take_apart(old)
-    return schema.build(type(old), stored[: len(values)], forms)
-
-
-def _through_hooks(like: Any, is_node: bool) -> tuple[Any, Any]:
+def _hooks(like: Any, is_node: bool) -> tuple[Any, Any]:
     """For a composite or any other container. Its shell comes after its children."""
     container: Any = None if is_node else TREES.of(like)
     split = flatten_node if is_node else container.split
@@ -300,4 +266,4 @@ def _through_hooks(like: Any, is_node: bool) -> tuple[Any, Any]:
             raise KeyError
         return (*own, own_shell)
 
-    return take, lambda old, items: join(type(old), items[-1], items[:-1])
+    return take, join

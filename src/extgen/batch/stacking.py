@@ -14,6 +14,7 @@ from extgen.runtime.interface import (
     Cell,
     DtypeRule,
     Refusal,
+    backend_named,
     backend_of,
     explains_depth,
     is_compiling,
@@ -48,24 +49,29 @@ def _stack_alike(plan: Plan, records: Any) -> Any:
     """The common case, in which all records are just like the first. None in any doubt."""
     if not plan.anchor or (columns := plan.read_all(records)) is None:
         return None
-    if any(first_unlike(columns[at]) for at in plan.statics.values()):
-        return None
-    values, shapes = [column[0] for column in columns], []
+    for at in plan.statics.values():
+        if first_unlike(columns[at]):
+            return None
+    values, leaves = [column[0] for column in columns], []
+    cls, backend = object, backend_named(None)
     for at in plan.arrays:
         stacked = None
         if at in plan.in_trees and set(map(type, columns[at])).issubset(NUMBERS):
             with contextlib.suppress(Refusal):
                 stacked = to_array(columns[at], DtypeRule(None))
         elif arrays := plain_column(columns[at], at in plan.cells):
-            stacked = backend_of(arrays[0]).stack_alike(arrays)
+            if type(arrays[0]) is not cls:
+                cls, backend = type(arrays[0]), backend_of(arrays[0])
+            stacked = backend.stack_alike(arrays)
         if stacked is None:
             return None
         values[at] = Cell(stacked) if at in plan.cells else stacked
-        shapes.append(stacked.shape[1:])
+        leaves.append(stacked)
     # No constructor checks that trees and cells have the batch shape.
-    is_in_doubt = plan.cells or values[plan.anchor].ndim != plan.anchor_rank + 1
-    if is_in_doubt and shapes != Flat(records[0], "stack").shapes:
-        return None
+    if plan.cells or values[plan.anchor].ndim != plan.anchor_rank + 1:
+        shapes = [leaf.shape[1:] for leaf in leaves]
+        if shapes != Flat(records[0], "stack").shapes:
+            return None
     return plan.build(values)
 
 

@@ -45,6 +45,13 @@ def padding_mask(
     if not keys_given:
         reason = f"the lengths have no {dimension.key!r}, only {list(lengths)}"
         raise wrong_shape(found.place(dimension), reason, _SAME_CALL)
+    strangers = lengths.keys() - {each.key for each in found.lengths}
+    for key in sorted(key for key in strangers if key.endswith(f".{dimension.key}")):
+        raise wrong_shape(
+            found.place(dimension),
+            f"the lengths are those of an enclosing record, with both {dim!r} and {key!r}",
+            f"pass that record and {key!r}, or pass {{{dim!r}: lengths[{key!r}]}}",
+        )
     [size] = found.lengths[dimension]
     own = _checked(lengths[keys_given[0]], dimension, found)
     like = own if is_tracer(own) else next(filter(framework_of, flat.leaves), own)

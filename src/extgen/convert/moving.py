@@ -38,8 +38,7 @@ def to(
     numbers keep their dtypes. NumPy arrays, text and Python values stay as they are. A
     cast that a field's declared dtype forbids is a `FieldTypeError`.
     """
-    if isinstance(device, (np.dtype, type)) or _foreign_name(device):
-        raise TypeError(f"to: {device} is no device; pass it as dtype=")
+    _refuse_a_dtype(device)
     name = None if dtype is None else _float_name(dtype)
     leaves: list[Any] = []
     structure = split(value, "tree", leaves)
@@ -72,6 +71,19 @@ def to(
                     refusal.fix,
                 ) from None
     return join(beside_converted(structure, leaves, moved), iter(moved))  # type: ignore[no-any-return]
+
+
+def record_to(record: Any, device: Any, dtype: Any, non_blocking: bool) -> Any:
+    """`record.to`. Trainers move every batch, and pass a dict of NumPy arrays through too."""
+    if dtype is None and not any(map(framework_of, record.flatten()[0])):
+        _refuse_a_dtype(device)
+        return record
+    return to(record, device, dtype, non_blocking=non_blocking)
+
+
+def _refuse_a_dtype(device: Any) -> None:
+    if isinstance(device, (np.dtype, type)) or _foreign_name(device):
+        raise TypeError(f"to: {device} is no device; pass it as dtype=")
 
 
 def _foreign_name(dtype: Any) -> str | None:

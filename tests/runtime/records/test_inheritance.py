@@ -177,6 +177,28 @@ def test_a_hand_written_subclass(m):
             more: int = 0
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_hand_written_subclass_joins_a_generated_child(build, order):
+    m = build("""
+        class Parent(RecordStub):
+            x: int
+        class Child(Parent):
+            y: int
+            def __init__(self, x):
+                self.x, self.y = x, 2 * x
+    """)
+    seen = []
+
+    class Checked(m.Parent):
+        def __validate__(self):
+            seen.append(extgen.as_dict(self))
+
+    both = type("Both", (Checked, m.Child)[::order], {})
+    record = both(1).replace(x=3)
+    assert seen == [{"x": 1, "y": 2}, {"x": 3, "y": 2}]
+    assert extgen.spec_of(record).y == 2
+
+
 def test_a_stale_child_is_refused_on_import(build):
     build("class Parent(RecordStub):\n  a: int", "parent")
     build("from parent import Parent\nclass Child(Parent): ...", "child")
