@@ -67,7 +67,7 @@ def _case(
     workload = (
         f"{_SENTENCES} torch sentences" if is_padding else f"{_ROWS} nested records"
     )
-    return Case(operation, workload, candidates)
+    return Case(operation, workload, candidates, rounds=300)  # to outlast a slow spell
 
 
 def _result(statement: Statement) -> object:

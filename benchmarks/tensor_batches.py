@@ -68,7 +68,7 @@ def _case(
     if tensordict:
         statement = Statement(tensordict, _names(TENSORDICT))
         candidates.append(statement.candidate("tensordict", 1, _arrays))
-    return Case(operation, workload, candidates)
+    return Case(operation, workload, candidates, rounds=300)
 
 
 def _arrays(statement: Statement) -> object:

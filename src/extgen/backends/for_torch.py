@@ -1,7 +1,6 @@
 """The backend for PyTorch."""
 
 from collections.abc import Sequence
-from operator import attrgetter, countOf
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,6 @@ from extgen.runtime.interface import (
     is_compiling,
 )
 
-_DTYPE = attrgetter("dtype")
 _NATURAL = {bool: "bool", int: "int64", float: "float64"}
 _SIGNED = {
     getattr(torch, f"uint{bits}"): getattr(torch, f"int{bits}")
@@ -161,9 +159,9 @@ class Torch(Backend):
         return batch.clone(memory_format=torch.contiguous_format)
 
     def stack_alike(self, arrays: Sequence[Any]) -> Any:
-        dtypes = map(_DTYPE, arrays)  # which `stack` would promote
+        dtypes = [array.dtype for array in arrays]  # which `stack` would promote
         try:
-            is_alike = countOf(dtypes, arrays[0].dtype) == len(arrays)
+            is_alike = dtypes.count(dtypes[0]) == len(arrays)
             return torch.stack(arrays) if is_alike else None
         except RuntimeError:
             return None
