@@ -1,6 +1,7 @@
 """Fixtures that turn stub text into imported, generated modules."""
 
 import functools
+import gc
 import importlib
 import itertools
 import os
@@ -28,6 +29,8 @@ settings.register_profile(
 settings.load_profile("seeded")
 # A file that a test changes twice in a second could otherwise load from stale bytecode.
 os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
+# By default, much of the time goes into collections that find nothing.
+gc.set_threshold(50_000, 20, 100)
 
 PRELUDE = """\
 import enum
@@ -46,6 +49,7 @@ _numbers = itertools.count()
 
 def pytest_collection_modifyitems(items):
     skip_what_needs_more(items)
+    gc.freeze()  # so that no later collection visits all that was imported
 
 
 class Builder:
