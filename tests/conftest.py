@@ -49,7 +49,6 @@ _numbers = itertools.count()
 
 def pytest_collection_modifyitems(items):
     skip_what_needs_more(items)
-    gc.freeze()  # so that no later collection visits all that was imported
 
 
 class Builder:

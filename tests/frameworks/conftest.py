@@ -12,9 +12,6 @@ from tests.frameworks import zoo_samples
 # Read when the frameworks load. A second device shows whether arrays stay on theirs.
 os.environ["JAX_PLATFORMS"] = "cpu"
 os.environ["JAX_NUM_CPU_DEVICES"] = "2"
-# The arrays are tiny, so threads and optimising cost more time than they save.
-os.environ.setdefault("OMP_NUM_THREADS", "1")
-os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 
 _copies = itertools.count()
