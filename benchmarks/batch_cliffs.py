@@ -1,4 +1,4 @@
-"""What each kind of field costs the batch functions, for each array, beside a flat class."""
+"""What each kind of field costs construction and batches, for each array, beside a flat class."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -12,7 +12,9 @@ from benchmarks.workloads import batches
 
 _ROWS = 64
 _OPERATIONS = {
+    "construction": "make(vector, scalar)",
     "stack": "stack(rows)",
+    "pad_stack": "pad_stack(rows)[0]",
     "index a row": "batch[10]",
     "gather 32 rows": "batch[chosen]",
     "assign a row": "assign(batch, 10, row)",
@@ -29,6 +31,8 @@ _KINDS: dict[str, Callable[[Any, Any], Any]] = {
     "cached_property": lambda v, s: batches.Cached(v, v, s, s),
     "50 fields": lambda v, s: batches.Wide(*[v, s] * 25),
 }
+# Their constructors do more than check: they copy, or run the user's code.
+_WORK_IN_CONSTRUCTION = ("deep_freeze", "__validate__")
 
 
 def cases() -> Iterator[Case]:
@@ -41,7 +45,12 @@ def cases() -> Iterator[Case]:
                 is_fixed = framework == "jax" or kind == "deep_freeze"
                 if not (is_fixed and operation == "assign a row"):
                     ours = _candidate("extgen", text, names, arrays, None)
-                    unit = _candidate("a flat class", text, flat, 4, 3)
+                    works = (
+                        operation == "construction" and kind in _WORK_IN_CONSTRUCTION
+                    )
+                    unit = _candidate(
+                        "a flat class", text, flat, 4, None if works else 3
+                    )
                     workload = f"{kind}, {framework}, for each array"
                     yield Case(operation, workload, [ours, unit], rounds=15)
 
@@ -67,6 +76,8 @@ def _names(make: Callable[[Any, Any], Any], framework: Any) -> dict[str, Any]:
         )
         for _ in range(_ROWS)
     ]
-    names = {"rows": rows, "row": rows[0], "batch": extgen.stack(rows)}
+    names: dict[str, Any] = {"rows": rows, "row": rows[0], "batch": extgen.stack(rows)}
     chosen = extgen.to_framework(rng.integers(_ROWS, size=32), framework)
-    return names | {"chosen": chosen, "stack": extgen.stack, "assign": extgen.assign}
+    vector, scalar = extgen.to_framework([np.ones(n, "f4") for n in (8, ())], framework)
+    names |= {"make": make, "vector": vector, "scalar": scalar, "chosen": chosen}
+    return names | {n: getattr(extgen, n) for n in ("stack", "pad_stack", "assign")}

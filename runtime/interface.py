@@ -124,14 +124,13 @@ from extgen.runtime.tree.record_spec import (
     spec_of,
     structure_of,
 )
-from extgen.runtime.tree.rows import for_transforms, same_rows
+from extgen.runtime.tree.rows import same_rows, with_snapshots
 from extgen.runtime.tree.showing import show_call
 from extgen.runtime.tree.statics import statics_equal, with_one_nan
 from extgen.runtime.tree.structure import (
     LEAF,
     Structure,
     children_of,
-    children_with_leaves,
     class_of,
     describe_structure,
     differences,

@@ -7,6 +7,7 @@ from extgen.runtime.base.tensors import is_array, to_numpy
 
 STUB = """
 from extgen import Dynamic, PerSample, RecordStub, Shape, Static
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
@@ -44,6 +45,19 @@ class Summed(RecordStub):
     boxes: Annotated[NDArray[np.float32], Shape("n", 4)]
     labels: Annotated[NDArray[np.float32], Shape("2*n")] | None
     pairs: Annotated[NDArray[np.float32], Shape("m", "m")]
+
+Row = Annotated[NDArray[np.float32], Shape("n", 2)]
+
+class Containers(RecordStub, batchable=True):
+    pair: tuple[Row, Annotated[NDArray[np.float32], Shape("n")]]
+    rows: tuple[Row, ...] | None
+    named: Mapping[str, Row]
+    n: int | Annotated[NDArray[np.float32], Shape()] | Step | str
+    steps: tuple[Step, ...]
+
+class Sealed(Containers, deep_freeze=True): ...
+
+class SealedStep(Step, deep_freeze=True): ...
 
 class Holder(RecordStub, batchable=True):
     step: Step | None
@@ -87,7 +101,9 @@ def arguments(m, cls, rng, convert):
 
     good = {
         "obs": lambda: array((*batch, size), np.float32),
-        "action": lambda: array(batch, np.int64 if cls is m.Step else np.uint8),
+        "action": lambda: array(
+            batch, np.int64 if issubclass(cls, m.Step) else np.uint8
+        ),
         "reward": lambda: array(batch, np.float32),
         "ends": lambda: array((size + 1,), np.int64),
         "index": lambda: 7,
@@ -124,13 +140,46 @@ def ragged_arguments(cls, rng, convert):
     return [convert(np.ones(shape, np.float32)) for shape in shapes]
 
 
+def container_arguments(m, rng, convert):
+    """For `Containers`, in few enough forms to recur. A third of the time, one is odd."""
+    batch, n = rng.choice([(), (), (2,)]), rng.choice([0, 1, 2, 3, 5])
+
+    def array(*shape, dtype=np.float32):
+        return convert(np.full((*batch, *shape), rng.randrange(9), dtype))
+
+    def step(shape=batch):
+        return extgen.zeros(m.Step, shape, d=1, index=0)
+
+    pair, rows = [array(n, 2), array(n)], [array(n, 2)] * rng.randrange(3)
+    named, steps = {"b": array(n, 2), "a": array(n, 2)}, [step()] * rng.randrange(2)
+    choices = [rng.choice([n, n, array(), step(), "text"])]
+    if rng.random() < 1 / 3:
+        odd = [array(n, 3), array(n + 1, 2), array(n, 2, dtype="f8"), array(n)]
+        odd += [n + 1, step((3,)), np.ones((n, 2), "f4"), rng.choice(_ODD)]
+        place = rng.choice([pair, pair, rows, named, named, steps, choices])
+        if place is named:
+            named[rng.choice(["a", "c", 1, np.str_("d")])] = rng.choice(odd)
+        else:
+            place[rng.choice([slice(-1, None), slice(1), slice(0)])] = [rng.choice(odd)]
+    return [
+        tuple(pair),
+        rng.choice([rows, rows, None]),
+        named,
+        choices[0],
+        tuple(steps),
+    ]
+
+
 def fingerprint(value):
+    if isinstance(value, tuple | dict):
+        items = value.items() if isinstance(value, dict) else value
+        return type(value), [fingerprint(each) for each in items]
     if isinstance(value, extgen.Record):
         return type(value), [fingerprint(each) for each in value._values_().values()]
     if not is_array(value) or value.dtype == object:
         return type(value), repr(value)
     array = to_numpy(value)
-    return type(value), array.dtype, array.shape, array.tobytes()
+    return type(value), array.dtype, array.shape, array.tobytes(), array.flags.writeable
 
 
 def outcome(function, *args):

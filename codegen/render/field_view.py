@@ -61,6 +61,11 @@ class FieldView:
         """The form of the value that the constructor has just stored."""
         kind = self.field.type
         others = {each.form for each in kind.alternatives if each != model.NONE}
+        kinds = {getattr(each, "kind", each.form) for each in kind.alternatives}
+        if kinds == {"leaf", "record"}:
+            record = f"{self.spellers.member.rt}.Record"
+            test = f"{self.spellers.member('isinstance')}(self.{self.slot}, {record})"
+            return f'"node" if {test} else "leaf"'
         if others not in ({"leaf"}, {"node"}):
             return f"{self.spellers.member.rt}.form_of(self.{self.slot})"
         if kind.is_optional:

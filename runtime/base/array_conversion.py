@@ -52,6 +52,8 @@ def to_array(value: Any, rule: DtypeRule) -> Array:
         return np.array(value, rule.exact)
     if (type(value) is list or type(value) is tuple) and _all_in_range(value, rule):
         return np.array(value, rule.exact)
+    if type(value) is str and rule.name == "str_" and not value.endswith("\0"):
+        return np.array(value)
     if has_array(value) and not isinstance(value, str | bytes):
         source = plain_array(value)
         if source.dtype.hasobject:

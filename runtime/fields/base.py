@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from extgen.runtime.base.display import describe
 from extgen.runtime.base.errors import FieldTypeError, ShapeError, wrong_type
+from extgen.runtime.base.frozen_mapping import FrozenMapping
 from extgen.runtime.base.on_demand import TENSOR_CLASSES
 from extgen.runtime.base.tensors import is_array, is_tracer
 from extgen.runtime.base.torch_tracing import is_compiling
@@ -59,6 +60,15 @@ class Shortcut(NamedTuple):
     """Whatever else matters about the value."""
     setting: Callable[[], Hashable] | None = None
     """Reads what matters of a framework's own state."""
+    holds: type | None = None
+    """For a container: the type that all items must have, of which `facts` then speak."""
+
+
+def items_in(value: Any) -> Any:
+    """The items of a plain container, or the values of a dict; nothing for any other."""
+    if type(value) is dict or type(value) is FrozenMapping:
+        return value.values()
+    return value if type(value) is tuple or type(value) is list else ()
 
 
 class FieldType:
@@ -98,6 +108,10 @@ class FieldType:
     def parts(self) -> tuple["FieldType", ...]:
         """The types directly inside this one."""
         return ()
+
+    def walk(self) -> list["FieldType"]:
+        """It, and the types inside it at any depth."""
+        return [self, *[each for part in self.parts() for each in part.walk()]]
 
     def alternatives(self) -> list["FieldType"]:
         """The members of a union, at any depth; of any other type, itself."""

@@ -5,8 +5,16 @@ from typing import Any
 
 from extgen.runtime.base.errors import FieldTypeError, ShapeError, explained
 from extgen.runtime.base.frozen_mapping import FrozenMapping
-from extgen.runtime.fields.base import Context, FieldType, Shortcut, first_batch_shape
+from extgen.runtime.base.tensors import is_array
+from extgen.runtime.fields.base import (
+    Context,
+    FieldType,
+    Shortcut,
+    first_batch_shape,
+    items_in,
+)
 from extgen.runtime.tree.forms import Form
+from extgen.runtime.tree.nodes import Node
 from extgen.runtime.tree.paths import format_path
 
 
@@ -15,6 +23,22 @@ def _container_form(tag: str, *parts: FieldType) -> Form | None:
     if all(form == "static" for form in forms):
         return "static"
     return None if None in forms else (tag, *forms)
+
+
+def _for_items(
+    kind: FieldType, parts: Any, value: Any, batchable: bool, convert: Any
+) -> Shortcut | None:
+    """The shortcut for a container whose items have one type, and are stored as they are."""
+    if kind.form == "static" or type(value) not in (tuple, list, dict, FrozenMapping):
+        return FieldType.shortcut(kind, value, batchable)
+    first = next(iter(items_in(value)), None)
+    found = [part.shortcut(first, batchable) for part in parts] if value else []
+    if any(not each or each.convert or each.number or each.fact for each in found):
+        return None
+    own = found[0] if found else Shortcut()
+    if any(each.facts != own.facts for each in found):
+        return None
+    return own._replace(convert=convert, recast=None, holds=type(first))
 
 
 class _Tuple(FieldType):
@@ -33,6 +57,9 @@ class _Tuple(FieldType):
                 for index, item in enumerate(value)
             ]
         )
+
+    def shortcut(self, value: Any, batchable: bool) -> Shortcut | None:
+        return _for_items(self, self.parts(), value, batchable, tuple)
 
     def may_take(self, value: Any, context: Context) -> bool:
         text = isinstance(value, (str, bytes, bytearray, memoryview))
@@ -128,6 +155,16 @@ class Mapping(FieldType):
             items[key] = self.value.convert(item, format_path(path, (key,)), context)
         return FrozenMapping(items)
 
+    def shortcut(self, value: Any, batchable: bool) -> Shortcut | None:
+        context = Context()
+
+        def frozen(given: Any) -> Any:
+            if not self.key.keeps_all(given, context):
+                raise LookupError
+            return FrozenMapping(given)
+
+        return _for_items(self, [self.value], value, batchable, frozen)
+
     def may_take(self, value: Any, context: Context) -> bool:
         return isinstance(value, abc.Mapping)
 
@@ -203,11 +240,15 @@ class Union(FieldType):
 
     def shortcut(self, value: Any, batchable: bool) -> Shortcut | None:
         others = [each for each in self.members if each.static_types() != {type(None)}]
-        if len(others) == 1 and others[0].form != "static":
-            return Shortcut() if value is None else others[0].shortcut(value, batchable)
-        if value is None and len(others) == 1 and others[0].static_types() != {object}:
+        if value is None and len(others) < len(self.members):
             return Shortcut()
-        return super().shortcut(value, batchable)
+        if self.form == "static":
+            return super().shortcut(value, batchable)
+        if len(others) > 1 and (is_array(value) or isinstance(value, Node)):
+            others = [each for each in others if each.may_take(value, Context())]
+        elif len(others) > 1:  # a scalar of a member's own type needs no converting
+            others = [each for each in others if each.static_types() == {type(value)}]
+        return others[0].shortcut(value, batchable) if len(others) == 1 else None
 
     def has_choice(self) -> bool:
         others = [each for each in self.members if each.static_types() != {type(None)}]

@@ -60,7 +60,7 @@ class Dynamic(FieldType):
 
 def settled(kind: FieldType) -> FieldType:
     """A field's whole type. With a tree where only a value gives the form, it is a tree."""
-    if kind.form is None and any(isinstance(each, Dynamic) for each in _walk(kind)):
+    if kind.form is None and any(isinstance(each, Dynamic) for each in kind.walk()):
         tree = Dynamic().renamed(*kind.old_names)
         return tree.transient() if kind.is_transient else tree
     return kind
@@ -70,7 +70,7 @@ def check_class_options(
     fields: dict[str, FieldType], owner: str, deep_freeze: bool, batchable: bool
 ) -> None:
     """The build's rules for trees and open ranks, now that every name is known."""
-    parts = [(name, part) for name, kind in fields.items() for part in _walk(kind)]
+    parts = [(name, part) for name, kind in fields.items() for part in kind.walk()]
     is_shape_fixed = any(
         part.has_rank if isinstance(part, Array) else isinstance(part, Nested)
         for _, part in parts
@@ -89,7 +89,3 @@ def check_class_options(
                 f"{owner} is batchable, but no field fixes the batch shape",
                 'give a required array a Shape, as in Annotated[..., Shape("d")]',
             )
-
-
-def _walk(kind: FieldType) -> list[FieldType]:
-    return [kind, *[each for part in kind.parts() for each in _walk(part)]]

@@ -51,7 +51,7 @@ class Schema:
         self.deep_freeze = deep_freeze
         self.constructors = (cls.__init__, cls.Spec.__init__)
         """The record's and its spec's, before any class decorator wraps them."""
-        self.plans: dict[tuple[type, ...], Any] = {}
+        self.plans: dict[tuple[Any, ...], Any] = {}
         """What `verdicts` has learned about its constructor's arguments."""
         self.fill = fill
         """Converts, checks and stores those: `assign`, or a quicker way of `verdicts`."""

@@ -7,6 +7,8 @@ combination once, or once for all whose sizes agree in the same way. Nothing her
 value: in any doubt, the general path decides.
 """
 
+import functools
+import operator
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -15,12 +17,14 @@ import numpy as np
 from extgen.runtime.base.tensors import is_array
 from extgen.runtime.base.torch_tracing import is_compiling, traced_as
 from extgen.runtime.base.tracebacks import hiding_frames
-from extgen.runtime.fields.base import Shortcut
+from extgen.runtime.fields.base import Shortcut, items_in
 from extgen.runtime.records.schema import Schema
 from extgen.runtime.tree.cells import Cell
+from extgen.runtime.tree.forms import form_of
+from extgen.runtime.tree.freezing import frozen_copy
 
 _MOST_PLANS = 64
-_MOST_VERDICTS = 1024  # for each plan
+_MOST_VERDICTS = 1024  # for each plan; fewer, if they are about many arrays
 _Casts = Sequence[tuple[str, Callable[[Any], Any]]]
 # The slots are filled on the way. If the values do not pass, the general path fills them
 # all again, or raises.
@@ -66,7 +70,7 @@ class _Plan:
             setattr(record, slot, convert(getattr(record, slot)))
         return True
 
-    def pattern(self, facts: tuple[Any, ...]) -> Hashable:
+    def pattern(self, facts: tuple[Any, ...]) -> tuple[Any, ...]:
         """The facts with each free size as a negative number, in order of appearance."""
         if self.fixed_sizes is None:
             return facts
@@ -81,14 +85,14 @@ class _Plan:
             pattern.append(fact)
         return tuple(pattern)
 
-    def keep(self, key: Hashable, casts: _Casts) -> None:
-        if len(self.passed) >= _MOST_VERDICTS:
+    def keep(self, key: tuple[Any, ...], casts: _Casts) -> None:
+        if len(self.passed) >= _MOST_VERDICTS / (1 + len(key) // 64):
             self.passed.clear()
         self.passed[key] = casts
 
 
 def _fixed_sizes(schema: Schema) -> dict[int, int] | None:
-    declared = [each for kind in schema.fields.values() for each in kind.alternatives()]
+    declared = [each for kind in schema.fields.values() for each in kind.walk()]
     rules = [rule for kind in declared if (rule := getattr(kind, "shape", None))]
     if any(rule.computed for rule in rules):
         return None
@@ -102,7 +106,8 @@ def _straight_line(plan: _Plan, schema: Schema, values: Sequence[Any]) -> Any:
     Only a call shows those types, so the build cannot write it. As in `dataclasses`, it
     is compiled from text: a loop over the fields would take twice as long.
     """
-    names = {"__name__": __name__, "array": np.array, "plan": plan, "judge": _judge}
+    names = {"__name__": __name__, "plan": plan, "judge": _judge}
+    names |= {"array": np.array, "countOf": operator.countOf}
     tests, stores, facts = [], [], []
     table = schema.table
     for i, (name, slot, form) in enumerate(table.slots):
@@ -119,15 +124,22 @@ def _straight_line(plan: _Plan, schema: Schema, values: Sequence[Any]) -> Any:
             stores.append(f"record.{slot} = {stored} = convert{i}(v{i})")
         else:
             stores.append(f"record.{slot} = v{i}")
-        facts += [fact.format(stored) for fact in each.facts]
+        if each.holds:
+            names[f"holds{i}"] = each.holds
+            items = f"v{i}.values()" if isinstance(values[i], dict) else f"v{i}"
+            tests.append(f"countOf(map(type, {items}), holds{i}) == len(v{i})")
+            own = "".join([f"{fact.format('x')}, " for fact in each.facts])
+            facts += [f"len(v{i})", f"*[f for x in {items} for f in ({own})]"]
+        else:
+            facts += [fact.format(stored) for fact in each.facts]
         if each.fact:
             names[f"fact{i}"] = each.fact
             facts.append(f"fact{i}({stored})")
-        if name in table.sizes and form == "static":
+        if name in table.sizes and (form == "static" or type(values[i]) is int):
             facts.append(f"({stored},)")
         if name in table.markers:
             names[f"marker{i}"] = table.markers[name]
-            facts.append(f"{stored} is marker{i}")
+            facts.append(f"v{i} is marker{i}")
     for i, setting in enumerate({each.setting for each in plan.shortcuts} - {None}):
         names[f"setting{i}"] = setting
         facts.append(f"setting{i}()")
@@ -162,30 +174,25 @@ def _judge(record: Any, values: tuple[Any, ...], tried: Any, facts: Any) -> None
     schema = record._schema_
     if is_compiling():
         return schema.assign(record, values)  # type: ignore[no-any-return]
-    plan = schema.plans.get((*map(type, values),))
+    types = tuple([(type(v), type(next(iter(items_in(v)), ...))) for v in values])
+    plan = schema.plans.get(types)
     if plan is not None and plan is not tried:
         schema.fill = plan.fill
         return plan.fill(record, *values)  # type: ignore[no-any-return]
     planned = None if facts is None else record._values_()
     schema.assign(record, values)
-    if planned is None:
-        _add_plan(schema, values, record._batchable_)
-    else:
+    if planned is not None:
         _remember(tried, facts, planned, record)
-
-
-def _add_plan(schema: Schema, values: Sequence[Any], batchable: bool) -> None:
-    types = (*map(type, values),)
-    if types not in schema.plans:
+    elif types not in schema.plans:
         if len(schema.plans) >= _MOST_PLANS:
             schema.plans.clear()
-        schema.plans[types] = _plan_for(schema, values, batchable)
+        schema.plans[types] = _plan_for(schema, values, record._batchable_)
 
 
 def _plan_for(schema: Schema, values: Sequence[Any], batchable: bool) -> _Plan | None:
     shortcuts = []
     for kind, value in zip(schema.fields.values(), values, strict=True):
-        if schema.deep_freeze or (shortcut := kind.shortcut(value, batchable)) is None:
+        if (shortcut := kind.shortcut(value, batchable)) is None:
             return None
         shortcuts.append(shortcut)
     return _Plan(schema, shortcuts, values)
@@ -193,26 +200,32 @@ def _plan_for(schema: Schema, values: Sequence[Any], batchable: bool) -> _Plan |
 
 def _remember(plan: _Plan, facts: Any, values: dict[str, Any], record: Any) -> None:
     """Keep a verdict, if the plan's values are those that the general path stored."""
-    casts = []
+    casts, freezes = [], record._schema_.deep_freeze
     fields = zip(record._schema_.table.slots, plan.shortcuts, strict=True)
-    for (name, slot, _), shortcut in fields:
+    for (name, slot, form), shortcut in fields:
         stored, value = getattr(record, slot), values[name]
         if stored is value:
             continue
+        changes = shortcut.convert or shortcut.number or freezes
         if (
             shortcut.recast
             and stored.shape == value.shape
             and stored.dtype != value.dtype
         ):
             casts.append((slot, shortcut.recast))
-        elif not (shortcut.convert or shortcut.number) or not _alike(stored, value):
+        elif not (changes and _alike(stored, value, shortcut)):
             return
+        if freezes:
+            own = form or form_of(stored)
+            casts.append((slot, functools.partial(frozen_copy, form=own)))
     plan.keep(plan.pattern(facts), casts)
 
 
-def _alike(a: Any, b: Any) -> bool:
+def _alike(a: Any, b: Any, shortcut: Shortcut) -> bool:
     if type(a) is not type(b):
         return False
+    if shortcut.holds:
+        return all(map(operator.is_, items_in(a), items_in(b)))
     if type(a) is Cell:
         a, b = a.array, b.array
     return not is_array(a) or (a.dtype, a.shape) == (b.dtype, b.shape)

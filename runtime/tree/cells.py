@@ -164,7 +164,9 @@ def as_cell(value: Any) -> Cell:
         return value
     if is_object_array(value):
         return cell_of(value.flat, value.shape)
-    return cell_of([value], ())
+    array = np.empty((), object)
+    array[()] = value
+    return Cell(array)
 
 
 def snapshot(value: Any) -> Any:

@@ -15,6 +15,8 @@ _copies: dict[int, Any] = {}
 
 def frozen_copy(value: Any, form: Form) -> Any:
     """The value with a read-only copy of each NumPy array, at any depth."""
+    if form == "leaf":
+        return _copy(value)
     return value if form == PER_SAMPLE else map_leaves(_copy, value, form)
 
 

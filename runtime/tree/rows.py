@@ -76,17 +76,3 @@ def same_rows(static: _T, are_views: Callable[[], bool] = bool) -> _T:
         return Snapshot(snapshot.shape, snapshot.items)
 
     return with_snapshots(static, trusting)  # type: ignore[no-any-return]
-
-
-def for_transforms(static: _T) -> _T:
-    """A new static part, in which values that no map would keep tell no trees apart.
-
-    So a record and its gradient match, and new values compile nothing.
-    """
-    return with_snapshots(static, _loosened)  # type: ignore[no-any-return]
-
-
-def _loosened(snapshot: Any) -> Any:
-    if type(snapshot) is Snapshot:
-        snapshot.is_loose = True
-    return snapshot

@@ -117,16 +117,6 @@ def children_of(structure: Structure) -> list[tuple[Any, Structure]]:
     return [(FieldName(name), part) for name, part in parts.items()]
 
 
-def children_with_leaves(
-    structure: Structure, leaves: list[Any]
-) -> Iterator[tuple[Any, Structure, list[Any]]]:
-    """As `children_of`, with each child's share of the leaves."""
-    start = 0
-    for step, child in children_of(structure):
-        yield step, child, leaves[start : start + child[1]]
-        start += child[1]
-
-
 def _leaves(structure: Structure, prefix: Path) -> list[tuple[Path, Structure]]:
     if structure[0] == "leaf":
         return [(prefix, structure)]

@@ -15,6 +15,7 @@ from tests.shortcut_samples import (
     STUB,
     agree,
     arguments,
+    container_arguments,
     fingerprint,
     numpy_value,
     ragged_arguments,
@@ -50,6 +51,14 @@ def test_sizes_that_keep_changing(m, name):
     cls, rng = getattr(m, name), random.Random(name)
     tensors = (ragged_arguments(cls, rng, torch.tensor) for _ in range(500))
     assert {agree(cls, values) for values in tensors} == {True, False}
+
+
+@pytest.mark.parametrize("framework", CONVERT)
+@pytest.mark.parametrize("name", ["Containers", "Sealed"])
+def test_containers_and_unions(m, framework, name):
+    cls, rng = getattr(m, name), random.Random(name)
+    given = (container_arguments(m, rng, CONVERT[framework]) for _ in range(300))
+    assert {agree(cls, values) for values in given} == {True, False}
 
 
 def test_a_verdict_does_not_outlive_the_x64_flag(m):

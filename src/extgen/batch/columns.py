@@ -92,10 +92,13 @@ class Columns:
         if self.values is None:
             return False
         for position, at in enumerate(first.plan.arrays):
-            owner = first.plan.cells.get(at)
-            if not (arrays := plain_column(self.values[at], owner is not None)):
+            owner, column = first.plan.cells.get(at), self.values[at]
+            if at in first.plan.in_trees and are_numbers(column):
+                arrays, shapes = column, self.batch_shapes
+            elif arrays := plain_column(column, owner is not None):
+                shapes = [array.shape for array in arrays]
+            else:
                 return False
-            shapes = [array.shape for array in arrays]
             if set(map(len, shapes)) != {len(first.shapes[position])}:
                 return False
             if rank and any(shape[:rank] != first.batch_shape for shape in shapes):
@@ -174,6 +177,8 @@ class Columns:
         field's default, become tensors, and Python numbers arrays.
         """
         leaves = list(self.leaves[position])
+        if self.are_plain and type(leaves[0]) in NUMBERS:
+            self._numbers_to_arrays(leaves)
         if self.are_plain and len(set(map(attrgetter("dtype"), leaves))) == 1:
             return function(position, leaves)
         if any(isinstance(leaf, Cell) for leaf in leaves):
@@ -197,8 +202,9 @@ class Columns:
             reason = f"its Python numbers do not go with {wanted}: {refusal.reason}"
             fix = "give all records arrays of one dtype there"
             raise Refusal(reason, fix) from None
-        for number, value in zip(numbers, values, strict=True):
-            leaves[number] = np.broadcast_to(value, self.batch_shapes[number])
+        for row, number in enumerate(numbers):
+            value, shape = values[row, ...], self.batch_shapes[number]
+            leaves[number] = np.broadcast_to(value, shape) if shape else value
 
     def _reconcile(self, position: int, leaves: list[Any]) -> None:
         frameworks = [framework_of(leaf) for leaf in leaves]
@@ -239,6 +245,11 @@ def plain_column(column: Sequence[Any], are_cells: bool) -> Sequence[Any]:
     if are_cells:
         return [cell.array for cell in column] if cls is Cell else ()
     return column if cls in PLAIN_LENGTHS or issubclass(cls, np.generic) else ()
+
+
+def are_numbers(column: Sequence[Any]) -> bool:
+    """Whether all are Python's own."""
+    return set(map(type, column)).issubset(NUMBERS)
 
 
 def first_unlike(values: Sequence[Any]) -> int:

@@ -5,12 +5,11 @@ import operator
 from collections.abc import Iterable
 from typing import Any
 
-from extgen.batch.columns import Columns, first_unlike, plain_column
+from extgen.batch.columns import Columns, are_numbers, first_unlike, plain_column
 from extgen.batch.flat import Flat
 from extgen.batch.plan import PLANS, Plan
 from extgen.batch.record import Batch
 from extgen.runtime.interface import (
-    NUMBERS,
     Cell,
     DtypeRule,
     Refusal,
@@ -56,7 +55,7 @@ def _stack_alike(plan: Plan, records: Any) -> Any:
     cls, backend = object, backend_named(None)
     for at in plan.arrays:
         stacked = None
-        if at in plan.in_trees and set(map(type, columns[at])).issubset(NUMBERS):
+        if at in plan.in_trees and are_numbers(columns[at]):
             with contextlib.suppress(Refusal):
                 stacked = to_array(columns[at], DtypeRule(None))
         elif arrays := plain_column(columns[at], at in plan.cells):

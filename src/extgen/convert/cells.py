@@ -22,6 +22,7 @@ from extgen.runtime.interface import (
     thawed,
     to_numpy,
     values_in,
+    with_snapshots,
     wrong_shape,
     wrong_type,
 )
@@ -133,3 +134,17 @@ def misaligned(path: str, shape: tuple[int, ...], batch_shape: Any) -> ShapeErro
         "change a batch by an index or a batch function, or give the field new values "
         "with `replace`",
     )
+
+
+def for_transforms(static: Any) -> Any:
+    """A new static part, in which values that no map would keep tell no trees apart.
+
+    So a record and its gradient match, and new values compile nothing.
+    """
+    return with_snapshots(static, _loosened)
+
+
+def _loosened(snapshot: Any) -> Any:
+    if type(snapshot) is Snapshot:
+        snapshot.is_loose = True
+    return snapshot

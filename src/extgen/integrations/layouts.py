@@ -9,6 +9,7 @@ import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from extgen.convert.cells import for_transforms
 from extgen.integrations import stand_ins
 from extgen.integrations.stand_ins import StepKind, as_child, as_value
 from extgen.runtime.interface import (
@@ -19,7 +20,6 @@ from extgen.runtime.interface import (
     Keys,
     Record,
     flatten_node,
-    for_transforms,
     form_in,
     from_sorted,
     has_schema,

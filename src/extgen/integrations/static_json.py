@@ -9,6 +9,7 @@ import json
 import sys
 from typing import Any
 
+from extgen.convert.cells import for_transforms
 from extgen.runtime.interface import (
     BY_TAG,
     DictKeys,
@@ -19,7 +20,6 @@ from extgen.runtime.interface import (
     Keys,
     Snapshot,
     flatten_node,
-    for_transforms,
     is_node,
     registry,
     unflatten_node,

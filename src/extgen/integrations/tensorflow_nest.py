@@ -5,6 +5,7 @@ import itertools
 from typing import Any
 
 from extgen.convert.anonymous import AnonymousRecord
+from extgen.convert.cells import for_transforms
 from extgen.runtime.interface import (
     Exact,
     Form,
@@ -12,7 +13,6 @@ from extgen.runtime.interface import (
     Structure,
     children_of,
     class_of,
-    for_transforms,
     has_items,
     has_schema,
     item_forms,

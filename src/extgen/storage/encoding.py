@@ -2,6 +2,7 @@
 
 import enum
 from collections import OrderedDict, defaultdict, deque
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -20,12 +21,13 @@ from extgen.runtime.interface import (
     FrozenMapping,
     Refusal,
     Structure,
-    children_with_leaves,
+    children_of,
     class_of,
     describe,
     is_array,
     is_named_tuple_class,
     is_node,
+    leaf_count,
     of_container,
     of_node,
     of_static,
@@ -131,7 +133,7 @@ class Encoder:
         self, leaves: list[Any], structure: Structure, path: str, steps: Steps
     ) -> Any:
         tag, cls, shell = tag_of(structure), class_of(structure), shell_of(structure)
-        children = list(children_with_leaves(structure, leaves))
+        children = list(_children_with_leaves(structure, leaves))
         parts = {key: (own, child) for key, child, own in children}
         if len(parts) < len(children):
             raise _refused(path, f"two children of this {cls.__name__} have one key")
@@ -254,7 +256,9 @@ def _is_tensor(leaves: list[Any], structure: Structure) -> bool:
 def _fields(leaves: list[Any], structure: Structure, path: str) -> _Parts:
     """Those that a file holds, in declared order. `PerSample` values are nested tuples."""
     cls, static = class_of(structure), shell_of(structure)
-    parts = {n: (own, part) for n, part, own in children_with_leaves(structure, leaves)}
+    parts = {
+        n: (own, part) for n, part, own in _children_with_leaves(structure, leaves)
+    }
     if cls is AnonymousRecord:
         return {FieldName(name): parts[name] for name in static[1].order}
     for name, kind in schema_of(cls).fields.items():
@@ -307,3 +311,13 @@ def _scalar(value: Any) -> Any:
     if is_array(value) or is_node(value):
         raise Refusal(f"a static value cannot hold arrays, got {describe(value)}")
     return write_node(value)
+
+
+def _children_with_leaves(
+    structure: Structure, leaves: list[Any]
+) -> Iterator[tuple[Any, Structure, list[Any]]]:
+    """As `children_of`, with each child's share of the leaves."""
+    start = 0
+    for step, child in children_of(structure):
+        yield step, child, leaves[start : start + leaf_count(child)]
+        start += leaf_count(child)

@@ -123,10 +123,7 @@ def _dimensions(cls: Any, seen: set[type]) -> list[str]:
 
 
 def _all_types(cls: Any) -> list[FieldType]:
-    kinds = list(schema_of(cls).fields.values())
-    for kind in kinds:
-        kinds += kind.parts()
-    return kinds
+    return [each for kind in schema_of(cls).fields.values() for each in kind.walk()]
 
 
 def make(
