@@ -189,6 +189,7 @@ class Union(FieldType):
     def __init__(self, *members: FieldType) -> None:
         self.members = members
         self.form = "static" if all(m.form == "static" for m in members) else None
+        self._others = [m for m in members if getattr(m, "kind", 0) is not type(None)]
 
     def convert(self, value: Any, path: str, context: Context) -> Any:
         candidates = [each for each in self.members if each.may_take(value, context)]
@@ -239,7 +240,7 @@ class Union(FieldType):
         return self.members
 
     def shortcut(self, value: Any, batchable: bool) -> Shortcut | None:
-        others = [each for each in self.members if each.static_types() != {type(None)}]
+        others = self._others
         if value is None and len(others) < len(self.members):
             return Shortcut()
         if self.form == "static":
@@ -251,8 +252,7 @@ class Union(FieldType):
         return others[0].shortcut(value, batchable) if len(others) == 1 else None
 
     def has_choice(self) -> bool:
-        others = [each for each in self.members if each.static_types() != {type(None)}]
-        return (self.form is None and len(others) > 1) or super().has_choice()
+        return (self.form is None and len(self._others) > 1) or super().has_choice()
 
     def alternatives(self) -> list[FieldType]:
         return [each for member in self.members for each in member.alternatives()]

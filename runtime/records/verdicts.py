@@ -76,7 +76,7 @@ class _Plan:
             return facts
         numbers, pattern = self.fixed_sizes.copy(), []
         for fact in facts:
-            if isinstance(fact, tuple):
+            if isinstance(fact, tuple) or hasattr(fact, "rank"):  # TensorFlow's shape
                 for size in fact:
                     if type(size) is not int:  # as under `torch.jit.trace`
                         return facts

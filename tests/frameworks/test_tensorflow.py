@@ -63,6 +63,25 @@ def test_autograph_leaves_the_batch_functions_alone(zoo, caplog):
     assert caplog.messages == []
 
 
+def test_sizes_are_still_compared_after_some_have_passed(build):
+    m = build("""
+        Vector = Annotated[NDArray[np.float32], Shape("n")]
+        class Row(RecordStub, batchable=True):
+            x: Annotated[NDArray[np.float32], Shape()]
+        class Sized(RecordStub):
+            n: int
+            x: Vector | None = None
+            more: tuple[Vector, ...] = ()
+            rows: Annotated[Row, Shape("n")] | None = None
+    """)
+    three = tf.ones(3)
+    for fields in ({"x": three}, {"more": (three,)}, {"rows": m.Row(three)}):
+        for _ in range(3):
+            m.Sized(3, **fields)
+        with pytest.raises(extgen.ShapeError, match="'n' is 3 here but 5"):
+            m.Sized(5, **fields)
+
+
 def test_a_stored_mapping_is_a_structure_by_itself(zoo):
     table = in_tensorflow(samples.tree(zoo)).table
     result = tf.function(double)(table)

@@ -55,6 +55,15 @@ def test_a_verdict_on_containers_covers_no_other_width_or_length(m):
     assert not agree(m.Containers, [(row, vector, row), [row], {"a": row}, 5, ()])
 
 
+def test_a_unions_member_does_not_depend_on_earlier_calls(build):
+    m = build("""
+        class Either(RecordStub):
+            x: tuple[Annotated[NDArray[np.uint8], Shape()] | None, ...] | NDArray[np.float32]
+    """)
+    for value in ([1, 2], [1, 300], [1, 2]):
+        assert agree(m.Either, [value])
+
+
 def test_containers_and_frozen_records_are_spared_the_general_path(m, monkeypatch):
     def make(n):
         row, obs = np.ones((n, 2), "f4"), np.ones(n, "f4")
