@@ -38,6 +38,7 @@ _WORK_IN_CONSTRUCTION = ("deep_freeze", "__validate__")
 def cases() -> Iterator[Case]:
     """No ordinary class may cost three times what the flat one does."""
     for framework in ("numpy", "torch", "jax"):
+        rounds = 15 if framework == "jax" else 80
         for kind, make in _KINDS.items():
             flat = _names(lambda v, s: batches.Flat(v, v, s, s), framework)
             names, arrays = _names(make, framework), 50 if kind == "50 fields" else 4
@@ -52,7 +53,7 @@ def cases() -> Iterator[Case]:
                         "a flat class", text, flat, 4, None if works else 3
                     )
                     workload = f"{kind}, {framework}, for each array"
-                    yield Case(operation, workload, [ours, unit], rounds=15)
+                    yield Case(operation, workload, [ours, unit], rounds=rounds)
 
 
 def _candidate(

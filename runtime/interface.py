@@ -140,7 +140,6 @@ from extgen.runtime.tree.structure import (
     of_container,
     of_node,
     of_static,
-    of_tuple,
     shell_of,
     snapshot_in,
     split_node,

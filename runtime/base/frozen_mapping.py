@@ -48,7 +48,7 @@ class FrozenMapping(dict[_K, _V]):
 
     def __init__(self, items: Any = None) -> None:
         if items is not None:
-            dict.__init__(self, items)  # `super()` is slow before Python 3.12
+            dict.update(self, items)  # quicker than `super().__init__`
             self._keys: Keys | None = None
 
     def __setitem__(self, key: _K, value: _V) -> None:

@@ -4,6 +4,8 @@ import enum
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from extgen.runtime.base.errors import (
     FieldTypeError,
     ShapeError,
@@ -132,7 +134,12 @@ class Nested(OfClass, Shaped):
         table = value._schema_.table  # type: ignore[attr-defined]
         for name, slot, form in table.slots:  # the first array fixes its batch shape
             if isinstance(kind := table.fields[name], Array) and kind.has_rank:
-                return Shortcut(facts=(f"type({{}}.{slot})", f"{{}}.{slot}.shape"))
+                is_cheap = (
+                    type(getattr(value, slot)) is np.ndarray
+                )  # to cut the shape of
+                end = -kind.shape.rank if kind.shape and is_cheap else 0
+                shape = f"{{}}.{slot}.shape" + f"[:{end}]" * bool(end)
+                return Shortcut(facts=(f"type({{}}.{slot})", shape))
             if form != "static":
                 break
         return Shortcut(fact=_batch_shape)

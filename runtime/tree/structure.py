@@ -52,11 +52,6 @@ def of_container(
     return (*start, shell) if tag == "mapping" else (*start, shell, cls)
 
 
-def of_tuple(children: Iterable[Structure]) -> Structure:
-    """The structure of a plain tuple."""
-    return of_container("tuple", tuple, None, children)
-
-
 def split_node(value: Any) -> tuple[list[Any], Structure]:
     """A record's or composite's leaves and structure."""
     leaves, static = flatten_node(value)

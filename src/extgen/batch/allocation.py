@@ -45,7 +45,7 @@ from extgen.runtime.interface import (
     format_path,
     leaf_count,
     leaf_type,
-    of_tuple,
+    of_container,
     open_family,
     schema_of,
     shell_of,
@@ -197,10 +197,11 @@ class _Layout:
             self.leaves.append(((None,) * rank, only.dtype.exact))
             return LEAF
         if isinstance(only, field_types.Tuple):
-            return of_tuple(
+            items = [
                 self._of_type(item, (*path, index), rank, enclosing)
                 for index, item in enumerate(only.items)
-            )
+            ]
+            return of_container("tuple", tuple, None, items)
         if isinstance(only, field_types.Nested):
             rank += len(own_dimensions(only, ()))
             if (spec := only.spec) is not None:

@@ -31,7 +31,6 @@ from extgen.runtime.interface import (
     of_container,
     of_node,
     of_static,
-    of_tuple,
     same_rows,
     schema_of,
     shell_of,
@@ -213,7 +212,8 @@ class Encoder:
                 if type(given) is not tuple or len(given) != len(leaves):
                     raise _refused(path, "`leaves` must be a tuple of all its arrays")
             own = self.static(static, f"the static part of {path}", len(steps) + 1)
-            arrays = self.part(leaves, of_tuple([LEAF] * len(leaves)), path, steps)
+            flat = of_container("tuple", tuple, None, [LEAF] * len(leaves))
+            arrays = self.part(leaves, flat, path, steps)
             return ["composite", origin.name, own, arrays[1]]
         parts = _fields(leaves, structure, path)
         pairs = zip(parts, self._children(parts, path, steps), strict=True)
