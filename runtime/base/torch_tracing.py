@@ -17,7 +17,7 @@ def is_compiling() -> bool:
     """Whether `torch.compile` is tracing the caller's Python code."""
     if "torch._dynamo" not in _modules:  # far cheaper to ask than PyTorch is
         return False
-    try:  # `if_imported` would cost every constructor a tenth more
+    try:  # `if_imported` would slow the indexing of every batch
         if not _modules["torch.compiler"].is_dynamo_compiling():
             return False
     except (AttributeError, KeyError):

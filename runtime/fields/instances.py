@@ -134,10 +134,9 @@ class Nested(OfClass, Shaped):
         table = value._schema_.table  # type: ignore[attr-defined]
         for name, slot, form in table.slots:  # the first array fixes its batch shape
             if isinstance(kind := table.fields[name], Array) and kind.has_rank:
-                is_cheap = (
-                    type(getattr(value, slot)) is np.ndarray
-                )  # to cut the shape of
-                end = -kind.shape.rank if kind.shape and is_cheap else 0
+                # Cutting a tensor's shape would cost more than it saves.
+                is_numpy = type(getattr(value, slot)) is np.ndarray
+                end = -kind.shape.rank if kind.shape and is_numpy else 0
                 shape = f"{{}}.{slot}.shape" + f"[:{end}]" * bool(end)
                 return Shortcut(facts=(f"type({{}}.{slot})", shape))
             if form != "static":

@@ -177,16 +177,14 @@ class Columns:
         field's default, become tensors, and Python numbers arrays.
         """
         leaves = list(self.leaves[position])
-        if self.are_plain and type(leaves[0]) in NUMBERS:
-            self._numbers_to_arrays(leaves)
-        if self.are_plain and len(set(map(attrgetter("dtype"), leaves))) == 1:
-            return function(position, leaves)
-        if any(isinstance(leaf, Cell) for leaf in leaves):
+        classes = set(map(type, leaves[:1] if self.are_plain else leaves))
+        if any(issubclass(cls, Cell) for cls in classes):
             place = self.first.path(position)
             return shared_cell(leaves, place, "batch of unknown size")
-        if any(type(leaf) in NUMBERS for leaf in leaves):
+        if not classes.isdisjoint(NUMBERS):
             self._numbers_to_arrays(leaves)
-        self._reconcile(position, leaves)
+        if not self.are_plain or len(set(map(attrgetter("dtype"), leaves))) > 1:
+            self._reconcile(position, leaves)
         return function(position, leaves)
 
     def _numbers_to_arrays(self, leaves: list[Any]) -> None:
