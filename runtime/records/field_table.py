@@ -60,14 +60,14 @@ class FieldTable:
             if each.default is not each.empty:
                 self._add_default(cls, each.name, each.default)
 
-    def building_code(self, record: str, stored: Iterable[str]) -> str:
-        """Python that rebinds a record's name to a like one, of these `stored_slots`.
+    def building_code(self, record: str, cls: str, stored: Iterable[str]) -> str:
+        """Python that binds a name to a new record of that class and these `stored_slots`.
 
         It is `Schema.build` for compiled hot paths, and leaves freezing to them.
         """
         pairs = zip(self.stored_slots, stored, strict=True)
         stores = [f"{record}.{slot} = {value}" for slot, value in pairs]
-        return "; ".join([f"{record} = new(type({record}))", *stores])
+        return "; ".join([f"{record} = new({cls})", *stores])
 
     def _add_default(self, cls: Any, name: str, marker: Any) -> None:
         kind, default, leaves = self.fields[name], marker, list[Any]()

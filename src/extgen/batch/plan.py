@@ -144,7 +144,7 @@ class Plan:
                 if place >= start + len(steps):  # a form
                     self._expect("", place, values[place])
             stored = [f"v{place}" for place in range(start, len(values))]
-            return table.building_code(f"v{at}", stored)
+            return table.building_code(f"v{at}", f"type(v{at})", stored)
         is_mapping = cls is dict or tag == "mapping"
         has_text_keys = is_mapping and all(isinstance(step, str) for step in steps)
         if cls in (tuple, list) or has_text_keys:

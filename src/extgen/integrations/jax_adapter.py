@@ -7,7 +7,8 @@ from typing import Any
 import jax
 
 from extgen.integrations.jax_integers import guarded, without_note
-from extgen.integrations.layouts import OWN_CLASSES, Layout
+from extgen.integrations.jax_shortcuts import quickened
+from extgen.integrations.layouts import OWN_CLASSES, GeneratedLayout, Layout
 from extgen.integrations.static_json import from_json, saved_name, to_json
 
 try:
@@ -28,8 +29,12 @@ _uses_of_names: collections.Counter[str] = collections.Counter()
 
 def register(cls: type, layout: Layout) -> None:
     """Make the class a pytree node, unless it is one, that `jax.export` and flax can save."""
-    plain = layout.flatten, layout.unflatten
-    flatten, unflatten = plain if cls in OWN_CLASSES else guarded(layout)
+    if isinstance(layout, GeneratedLayout):
+        flatten, unflatten = quickened(layout)
+    elif cls in OWN_CLASSES:
+        flatten, unflatten = layout.flatten, layout.unflatten
+    else:
+        flatten, unflatten = guarded(layout)
 
     def flatten_with_keys(value: Any) -> tuple[list[tuple[Any, Any]], Any]:
         children, static = flatten(value)

@@ -21,7 +21,7 @@ _ARRAYS = (np.ndarray, np.generic, jax.Array, jax.core.Tracer, jax.ShapeDtypeStr
 _MOST_CONTAINERS = 100_000  # past it, a tree may contain itself, which JAX reports
 _tensors: set[type] = set()
 """The classes of JAX's arrays and tracers, for which `isinstance` is slow."""
-_settled: set[type] = set()
+SETTLED: set[type] = set()
 """The classes of children that need no look: those, and records, which look themselves."""
 
 
@@ -61,8 +61,8 @@ def guarded(layout: Layout) -> tuple[Callable[..., Any], Callable[..., Any]]:
     def flatten(value: Any) -> Any:
         children, static = flattened = layout.flatten(value)
         for child in children:
-            if type(child) not in _settled:
-                return children, _noted(layout, value, children, static)
+            if type(child) not in SETTLED:
+                return children, noted(layout, value, children, static)
         return flattened
 
     def unflatten(static: Any, children: Sequence[Any]) -> Any:
@@ -80,7 +80,8 @@ def guarded(layout: Layout) -> tuple[Callable[..., Any], Callable[..., Any]]:
     return flatten, unflatten
 
 
-def _noted(layout: Layout, value: Any, children: Sequence[Any], static: Any) -> Any:
+def noted(layout: Layout, value: Any, children: Sequence[Any], static: Any) -> Any:
+    """The static part, with a note if these children call for one."""
     others, has_tensors = _look_through(children)
     if not (has_tensors or any(isinstance(leaf, _ARRAYS) for leaf in others)):
         return _Note(static, {})  # type: ignore[arg-type]
@@ -113,11 +114,11 @@ def _look_through(children: Sequence[Any]) -> tuple[list[Any], bool]:
             elif issubclass(kind, (tuple, list)):
                 containers.append(item)
             elif issubclass(kind, Record):
-                _settled.add(kind)
+                SETTLED.add(kind)
             elif issubclass(kind, (jax.Array, jax.core.Tracer)):
                 has_tensors = True
                 _tensors.add(kind)
-                _settled.add(kind)
+                SETTLED.add(kind)
             else:
                 others += [item] if kind is np.ndarray else _leaves(item)
     is_whole = len(containers) <= _MOST_CONTAINERS

@@ -5,8 +5,7 @@ own, which `is_leaf` can stop at, and key paths are those of a dataclass. Stored
 definitions and programs hold the static parts, so their shapes cannot change.
 """
 
-import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from extgen.convert.cells import for_transforms
@@ -69,7 +68,7 @@ class Layout:
 
 
 class GeneratedLayout(Layout):
-    """A generated record. This runs on every call of a jitted function."""
+    """A generated record."""
 
     step_kind = "attribute"
     is_prepared = False
@@ -82,22 +81,20 @@ class GeneratedLayout(Layout):
         kinds = table.fields.values()
         # With only arrays and static values, the generated methods do the job.
         self.is_flat = {*table.forms} <= {"leaf", "static"}
-        # For JAX, slots that need no stand-in and no snapshot are read all at once.
-        forms = {member.form for kind in kinds for member in kind.alternatives()}
-        self.is_direct = not self.opens_trees and forms <= _DIRECT_FORMS
-        self.read_forms = operator.attrgetter(
-            *table.form_slots.values() or ["__class__"]
-        )
-        self.readers: dict[Any, Any] = {}  # by the forms that a record remembers
         # Static values that are equal are the same, but for 0.0 and -0.0.
         types = [kind.static_types() for kind in kinds]
         self.is_plain = all(object not in t and len(t & _NUMBERS) < 2 for t in types)
         self.has_floats = any(float in each for each in types)
-        if self.is_flat and self.is_plain and not self.has_floats:
-            vars(self).update(flatten=self.cls.flatten, unflatten=self.cls.unflatten)
         self.is_prepared = True
 
-    def _slots(self, record: Any) -> tuple[dict[str, Form], list[str]]:
+    def is_direct(self) -> bool:
+        """Whether its slots need no stand-in for JAX, no snapshot and no freezing."""
+        self.prepare()
+        kinds = self.table.fields.values()
+        forms = {member.form for kind in kinds for member in kind.alternatives()}
+        return forms <= _DIRECT_FORMS and not self.schema.deep_freeze
+
+    def slots(self, record: Any) -> tuple[dict[str, Form], list[str]]:
         """The slot and form of each child, and the slots that make the static part."""
         children, static = {}, []
         for index, (_, slot, form) in enumerate(self.table.slots):
@@ -115,11 +112,6 @@ class GeneratedLayout(Layout):
             self.prepare()
         if self.is_flat:
             children, static = value.flatten()
-        elif self.is_direct:
-            if (forms := self.read_forms(value)) not in self.readers:
-                self.readers[forms] = [_reader([*each]) for each in self._slots(value)]
-            read_children, read_static = self.readers[forms]
-            children, static = read_children(value), read_static(value)
         else:
             children, static = self._by_field(value)
         if self.is_plain and not (self.has_floats and 0.0 in static):
@@ -127,7 +119,7 @@ class GeneratedLayout(Layout):
         return children, Exact(static)
 
     def _by_field(self, record: Any) -> tuple[list[Any], tuple[Any, ...]]:
-        forms, slots = self._slots(record)
+        forms, slots = self.slots(record)
         static = [getattr(record, slot) for slot in slots]
         if self.table.per_sample:
             snapshots = self.schema.snapshots(record.flatten()[1])
@@ -147,19 +139,13 @@ class GeneratedLayout(Layout):
             static = static.value
         if self.is_flat:
             return self.cls.unflatten(static, children)
-        values = children if self.is_direct else [as_value(each) for each in children]
+        values = [as_value(each) for each in children]
         return self.schema.interleave(self.cls, static, values)
 
     def steps(self, value: Any) -> Sequence[Any]:
         self.prepare()
-        children = self._slots(value)[0]
+        children = self.slots(value)[0]
         return [name for name, slot, _ in self.table.slots if slot in children]
-
-
-def _reader(slots: list[str]) -> Callable[[Any], tuple[Any, ...]]:
-    if len(slots) > 1:  # or it would give no tuple
-        return operator.attrgetter(*slots)
-    return lambda record: (getattr(record, slots[0]),) if slots else ()
 
 
 class OpenLayout(Layout):
