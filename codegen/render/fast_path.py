@@ -254,7 +254,7 @@ class _Builder:
         cls = found[0].removeprefix(self._is(name, ""))
         if len(found) == 1 and cls.isidentifier():  # a loop in C is a third quicker
             types = f"{self.speller('map')}({self.speller('type')}, {x})"
-            return [*terms, f"{{*{types}}} <= {{{cls}}}"]
+            return [*terms, f"[*{types}].count({cls}) == {self.speller('len')}({x})"]
         return [
             *terms,
             f"{self.speller('all')}({' and '.join(found)} for {name} in {x})",

@@ -156,11 +156,9 @@ class Array(Shaped):
             return False
         array, rank = np.ndarray, None if shape is None else shape.rank
         for value in values:
-            if type(value) is not array or (
-                value.dtype is not dtype and value.dtype != dtype
-            ):
+            if type(value) is not array or (rank is not None and value.ndim != rank):
                 return False
-            if rank is not None and value.ndim != rank:
+            if value.dtype is not dtype and value.dtype != dtype:
                 return False
         return True
 

@@ -142,7 +142,7 @@ class Mapping(FieldType):
     def convert(self, value: Any, path: str, context: Context) -> Any:
         if (type(value) is dict or type(value) is FrozenMapping) and (
             self.value.keeps_all(value.values(), context)
-            and self.key.keeps_all(value.keys(), context)
+            and self.key.keeps_all(value, context)
         ):
             return FrozenMapping(value) if type(value) is dict else value
         if not isinstance(value, abc.Mapping):

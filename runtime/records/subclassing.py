@@ -126,7 +126,7 @@ def method_cache(member: Any) -> Any:
 
 def guard_caches(cls: Any) -> None:
     """Have `assign` empty what the class's members may cache."""
-    members = [each for base in cls.__mro__[:-1] for each in vars(base).values()]
+    members = (each for base in cls.__mro__[:-1] for each in vars(base).values())
     if cls.__dictoffset__ or (cls.__hash__ and any(map(method_cache, members))):
         CACHING().adopt_caches(cls)
 

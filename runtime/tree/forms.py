@@ -81,7 +81,7 @@ def form_contains(form: Form, part: str) -> bool:
 def _items(container: Any) -> Any:
     if type(container) is tuple:
         return container
-    return [container[key] for key in sorted_keys(container)]
+    return list(map(container.get, sorted_keys(container)))
 
 
 def split(value: Any, form: Form, leaves: list[Any], place: str = "") -> Structure:

@@ -1,7 +1,7 @@
 """Nodes are records and composites: values that flatten themselves."""
 
 from collections.abc import Hashable, Iterable
-from typing import Any, NamedTuple, get_origin
+from typing import Any, NamedTuple
 
 from extgen.runtime.tree.registry import composites
 
@@ -35,11 +35,6 @@ class Flattened(NamedTuple):
 def is_node(value: object) -> bool:
     """Whether the value is a record or a composite."""
     return isinstance(value, Node) or type(value) in composites
-
-
-def erased(cls: Any) -> Any:
-    """A generic class without its type arguments; anything else as it is."""
-    return get_origin(cls) or cls
 
 
 def flatten_node(value: Any) -> tuple[list[Any], Hashable]:

@@ -5,7 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from extgen.runtime.interface import TENSOR_CLASSES, DtypeRule, Refusal, category_of
+from extgen.runtime.interface import (
+    TENSOR_CLASSES,
+    DtypeRule,
+    Refusal,
+    category_of,
+    is_long_double,
+)
 
 Array = np.ndarray[Any, Any]
 NUMERIC = ("bool", "int", "uint", "float", "complex")
@@ -125,8 +131,7 @@ class Backend:
         """Whether it holds numbers of this dtype as they are."""
         if category_of(dtype) not in NUMERIC or not dtype.isnative:
             return False
-        is_long = dtype.type in (np.longdouble, np.clongdouble)
-        return not is_long and self.canonical_name(dtype) == dtype.name
+        return not is_long_double(dtype) and self.canonical_name(dtype) == dtype.name
 
     def moved(
         self, tensor: Any, device: Any, dtype_name: str | None, non_blocking: bool

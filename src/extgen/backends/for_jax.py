@@ -12,7 +12,7 @@ from jax.sharding import NamedSharding, PartitionSpec, Sharding
 from extgen.backends import random_keys
 from extgen.backends.backend import Array, Backend
 from extgen.backends.rare_dtypes import cast_first
-from extgen.runtime.interface import DtypeRule, Refusal, to_array
+from extgen.runtime.interface import DtypeRule, Refusal, is_long_double, to_array
 
 _EXPONENT_SHIFT = 1023 - 127  # between the biases of float64 and float32
 _INFINITY, _NAN = 0x7F800000, 0x7FC00000
@@ -160,7 +160,7 @@ def _split_by(axes: tuple[Any, ...], like: Any) -> Any:
 
 
 def _narrowed(array: Array) -> Array:
-    if array.dtype.type in (np.longdouble, np.clongdouble):
+    if is_long_double(array.dtype):
         raise Refusal(f"JAX has no {array.dtype}", cast_first(array.dtype))
     canonical = jax.dtypes.canonicalize_dtype(array.dtype)
     if canonical == array.dtype:

@@ -1,6 +1,7 @@
 """The backend for PyTorch."""
 
 from collections.abc import Sequence
+from operator import attrgetter, countOf
 from typing import Any
 
 import numpy as np
@@ -159,9 +160,9 @@ class Torch(Backend):
         return batch.clone(memory_format=torch.contiguous_format)
 
     def stack_alike(self, arrays: Sequence[Any]) -> Any:
-        dtypes = [array.dtype for array in arrays]  # which `stack` would promote
+        dtypes = map(attrgetter("dtype"), arrays)  # which `stack` would promote
         try:
-            is_alike = dtypes.count(dtypes[0]) == len(arrays)
+            is_alike = countOf(dtypes, arrays[0].dtype) == len(arrays)
             return torch.stack(arrays) if is_alike else None
         except RuntimeError:
             return None

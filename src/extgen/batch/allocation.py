@@ -18,6 +18,7 @@ from extgen.batch.plan import planned
 from extgen.batch.record import Batch, BatchRecord, BatchSpec
 from extgen.declarations.candidates import Candidates
 from extgen.declarations.declared_leaves import declared_leaves
+from extgen.declarations.generics import erased
 from extgen.runtime.interface import (
     LEAF,
     NUMBERS,
@@ -37,7 +38,6 @@ from extgen.runtime.interface import (
     checked_size,
     children_of,
     describe,
-    erased,
     explained,
     explains_depth,
     field_types,

@@ -53,8 +53,11 @@ def assign(batch: Batch, index: Index, record: Batch) -> None:
     is_int = type(index) is int or isinstance(index, np.integer)
     is_row = is_int and not is_compiling()
     buffer = _buffers.get(id(batch)) if is_row else None
-    if buffer is not None and buffer.write_row(batch, index, record):
-        return
+    if buffer is None or not buffer.write_row(batch, index, record):
+        _assign_in_full(batch, index, record, is_row)
+
+
+def _assign_in_full(batch: Any, index: Any, record: Any, is_row: bool) -> None:
     both = BatchAndRecord(batch, record, "assign")
     target, source = both.flats
     chosen = BatchIndex(index, target).checked_for(None)
@@ -127,7 +130,7 @@ class _Buffer:
                 return False
             if (
                 type(source) is _ndarray is type(held)
-                and source.dtype == leaf.dtype
+                and (source.dtype is leaf.dtype or source.dtype == leaf.dtype)
                 and source.shape == row_shape
                 and leaf.flags.writeable
             ):

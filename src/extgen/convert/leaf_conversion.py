@@ -11,6 +11,7 @@ from extgen.backends.memory import extent_of
 from extgen.backends.optional import load_with, require_choice
 from extgen.declarations.array_variable import ArrayT
 from extgen.declarations.declared_leaves import Declared, declared_leaves
+from extgen.declarations.generics import erased
 from extgen.declarations.installed import members_of
 from extgen.runtime.interface import (
     LEAF,
@@ -25,7 +26,6 @@ from extgen.runtime.interface import (
     backend_of,
     category_of,
     describe,
-    erased,
     explains_depth,
     format_path,
     framework_of,

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from extgen.convert.cells import in_cell
 from extgen.declarations.candidates import Candidates
+from extgen.declarations.generics import erased
 from extgen.runtime.interface import (
     PER_SAMPLE,
     Context,
@@ -15,7 +16,6 @@ from extgen.runtime.interface import (
     as_identifier,
     describe,
     did_you_mean,
-    erased,
     form_of,
     has_items,
     has_schema,

@@ -18,6 +18,7 @@ from extgen.backends.ragged_and_sparse import to_type_spec
 from extgen.convert.anonymous import AnonymousRecord
 from extgen.convert.leaf_conversion import convert_leaves
 from extgen.declarations.candidates import candidates_of
+from extgen.declarations.generics import erased
 from extgen.integrations.static_json import from_json, saved_name, to_json
 from extgen.runtime.interface import (
     BY_TAG,
@@ -33,7 +34,6 @@ from extgen.runtime.interface import (
     class_of,
     describe,
     dtype_of,
-    erased,
     format_path,
     has_schema,
     map_outermost,

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from extgen.declarations.generics import erased
 from extgen.plain.codec import Codec
 from extgen.plain.named_classes import CLASS
 from extgen.plain.spellings import is_options
 from extgen.runtime.interface import (
     Record,
     describe,
-    erased,
     explains_depth,
     has_schema,
     schema_of,

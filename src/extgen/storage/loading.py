@@ -12,6 +12,7 @@ import numpy as np
 from extgen.convert.leaf_values import as_tensor
 from extgen.convert.packing import Packed
 from extgen.declarations.candidates import UNDECLARED
+from extgen.declarations.generics import erased
 from extgen.runtime.interface import (
     TENSOR_CLASSES,
     Context,
@@ -20,7 +21,6 @@ from extgen.runtime.interface import (
     Record,
     ShapeError,
     describe,
-    erased,
     explains_depth,
     field_types,
     is_node,

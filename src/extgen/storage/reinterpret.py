@@ -9,11 +9,11 @@ from extgen.convert.anonymous import AnonymousRecord, Origin
 from extgen.convert.packing import unpack
 from extgen.declarations.candidates import Candidates
 from extgen.declarations.description import as_dict
+from extgen.declarations.generics import erased
 from extgen.runtime.interface import (
     FrozenMapping,
     Record,
     describe,
-    erased,
     explains_depth,
     has_schema,
     same_rows,

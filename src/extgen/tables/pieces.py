@@ -165,10 +165,12 @@ class Pieces:
             return self.piece(0).gather(as_array(rows))
         if len(self.kept) == count and self.weight <= self.window_bytes:
             window = range(count)
-        if len(window) > 1 and window not in self._joined:
+        gather = self._joined.get(window)
+        if gather is None and len(window) > 1 and window not in self._joined:
             with self.cache.lock:
                 self._join(window)
-        if gather := self._joined.get(window):
+            gather = self._joined.get(window)
+        if gather:
             return gather(as_array(rows))
         groups = list(split(rows, self.starts))
         if len(rows) < len(groups) * _FEWEST_ROWS_TO_GATHER:

@@ -39,7 +39,7 @@ def out_of_range(index: object, count: int) -> IndexError:
 def chosen(rows: Rows, index: Any) -> NDArray[np.intp]:
     """The rows at these positions, in their shape, or where this mask is true."""
     positions, count = np.asarray(index), len(rows)
-    if positions.dtype == bool and positions.ndim:
+    if positions.dtype.kind == "b" and positions.ndim:
         if positions.shape != (count,):
             raise IndexError(f"a mask for {count} rows has the shape {positions.shape}")
         positions = np.flatnonzero(positions)
@@ -51,16 +51,16 @@ def chosen(rows: Rows, index: Any) -> NDArray[np.intp]:
             + "; for a field, use column(name)" * isinstance(index, str)
             + "; if it has nulls, use fill_null first" * hasattr(index, "null_count")
         )
-    flat = positions.ravel()
     # For a few hundred, `min` and `max` take several times as long.
-    least, most = flat.item(flat.argmin()), flat.item(flat.argmax())
+    least, most = positions.item(positions.argmin()), positions.item(positions.argmax())
     if least < -count or most >= count:
         raise out_of_range(most if most >= count else least, count)
     positions = positions.astype(np.intp, copy=False)
     if not isinstance(rows, range):
         return rows.take(positions)
     positions = positions % count if least < 0 else positions
-    return positions if rows == range(count) else positions * rows.step + rows.start
+    is_from_start = rows.start == 0 and rows.step == 1
+    return positions if is_from_start else positions * rows.step + rows.start
 
 
 def split(rows: Rows, starts: list[int]) -> Iterator[tuple[int, Rows, Rows]]:

@@ -11,11 +11,11 @@ import pyarrow as pa
 from extgen.batch.record import BatchRecord
 from extgen.convert.anonymous import AnonymousRecord
 from extgen.convert.packing import Packed, unpack
+from extgen.declarations.generics import erased
 from extgen.runtime.interface import (
     Record,
     Refusal,
     describe,
-    erased,
     has_schema,
     schema_of,
     wrong_shape,

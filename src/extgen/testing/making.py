@@ -10,6 +10,7 @@ from extgen.backends import ragged_and_sparse
 from extgen.backends.optional import load_with
 from extgen.convert.anonymous import AnonymousRecord
 from extgen.convert.leaf_values import as_tensor
+from extgen.declarations.generics import erased
 from extgen.plain.codec import named_class
 from extgen.runtime.interface import (
     BATCH,
@@ -24,7 +25,6 @@ from extgen.runtime.interface import (
     checked_size,
     describe,
     did_you_mean,
-    erased,
     field_types,
     has_schema,
     is_variadic,
