@@ -133,9 +133,9 @@ def functions_in(scope: ast.AST, prefix: str = "") -> Iterator[tuple[str, Functi
             yield from functions_in(each, f"{prefix}{each.name}.")
 
 
-def first_line(function: Function) -> int:
-    """The line at which its code starts: that of its first decorator, if it has one."""
-    return min(each.lineno for each in (function, *function.decorator_list))
+def first_line(node: ast.stmt) -> int:
+    """The line on which a statement starts: that of its first decorator, if it has one."""
+    return min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
 
 
 def statement_pairs(copy: Copy) -> Iterator[tuple[ast.stmt, ast.stmt]]:

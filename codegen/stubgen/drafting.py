@@ -6,10 +6,11 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from extgen.codegen.parse.meaning import first_line
 from extgen.codegen.parse.source_file import SourceFile
 from extgen.codegen.parse.sources import Sources
 from extgen.codegen.render.pipeline import translate
-from extgen.codegen.stubgen.editing import Editor, first_line, mark_lines, statements_at
+from extgen.codegen.stubgen.editing import Editor, mark_lines, statements_at
 from extgen.codegen.stubgen.field_lines import can_freeze
 from extgen.codegen.stubgen.holding import Holding, as_given, holding_of
 from extgen.codegen.stubgen.live_annotations import is_array_class, kinds_of, mentioned

@@ -11,6 +11,7 @@ from functools import cached_property
 from importlib import import_module
 from typing import NamedTuple
 
+from extgen.codegen.parse.meaning import first_line
 from extgen.codegen.stubgen.module_source import ModuleSource, Note, last_name
 
 _NONE = object()
@@ -37,11 +38,6 @@ def statements_at(tree: ast.Module, line: int) -> list[ast.stmt]:
         case [ast.ClassDef(body=body)] if line >= first_line(body[0]):
             found += [each for each in body if (each.end_lineno or 0) >= line][:1]
     return found
-
-
-def first_line(node: ast.stmt) -> int:
-    """The line on which a statement starts, or its first decorator."""
-    return min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
 
 
 class Editor:
