@@ -105,7 +105,7 @@ from extgen.runtime.tree.forms import (
 )
 from extgen.runtime.tree.freezing import frozen_copy, frozen_leaf
 from extgen.runtime.tree.nodes import Node, flatten_node, is_node, unflatten_node
-from extgen.runtime.tree.numbers import NUMBERS, is_traced_number, numbers_among
+from extgen.runtime.tree.numbers import NUMBERS, numbers_among
 from extgen.runtime.tree.paths import FieldName, Path, field_place, format_path
 from extgen.runtime.tree.record_spec import (
     NodeSpec,

@@ -21,6 +21,8 @@ class Default:
     """What its owner's body evaluates, for one that is not inline."""
     is_factory: bool = False
     """The source is a function, which makes the default for each record."""
+    may_hold_tensors: bool = False
+    """The source is a value, and no literal."""
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,8 @@ from extgen.runtime import support
 from extgen.runtime.base.dtypes import FAMILIES, kinds_in, open_family
 from extgen.runtime.base.shape import is_expression, is_variadic, names_in
 from extgen.runtime.base.size_expressions import SizeExpression
+from extgen.runtime.records.factories import DEFAULT_ATTRIBUTE
+from extgen.runtime.tree.cells import PER_SAMPLE
 
 _MOST_INLINE_PARTS = 12  # beyond this a test is no longer readable
 
@@ -26,9 +28,9 @@ _MOST_INLINE_PARTS = 12  # beyond this a test is no longer readable
 @dataclass(frozen=True)
 class FastPath:
     conditions: tuple[str, ...]
-    """Empty if every field is `Dynamic` or converted."""
+    """It may be empty, if every field is `Dynamic` or converted."""
     converted: frozenset[str]
-    """Fields without a condition. They share no sizes, so each is converted alone."""
+    """Fields whose type has no test. They share no sizes, so each is converted alone."""
 
 
 def fast_path(cls: StubClass, speller: Speller) -> FastPath | None:
@@ -44,7 +46,10 @@ def fast_path(cls: StubClass, speller: Speller) -> FastPath | None:
             return None
         if terms is None:
             converted.add(each.name)
-        elif terms:
+        if _would_share_tensors(each, terms):
+            default = f"self.{DEFAULT_ATTRIBUTE}{each.name}"
+            terms = [f"{each.name} is not {default}", *(terms or ())]
+        if terms:
             tests[each.name] = _all(terms)
     last = builder.postponed_terms()
     if last is None or len(converted) == len(cls.fields):
@@ -53,6 +58,15 @@ def fast_path(cls: StubClass, speller: Speller) -> FastPath | None:
         tests if builder.is_ordered else [f.name for f in cls.fields if f.name in tests]
     )
     return FastPath((*[tests[name] for name in ordered], *last), frozenset(converted))
+
+
+def _would_share_tensors(field: Field, terms: list[str] | None) -> bool:
+    """Whether a default with tensors could pass. The general path copies those."""
+    if not (field.default and field.default.may_hold_tensors):
+        return False
+    unopened = model.ClassType | model.DynamicType
+    is_unopened = any(isinstance(part, unopened) for part in field.type.walk())
+    return field.type.form not in ("static", PER_SAMPLE) and (is_unopened or not terms)
 
 
 def all_of(conditions: Sequence[str]) -> str:

@@ -68,7 +68,8 @@ def read_default(given: ast.expr, kind: FieldType, path: str, place: Place) -> D
     if inline is not None:
         return Default(owner.symbol, inline)
     source = carried(Excerpt(file, [node], *file.span(node)), place.module)
-    return Default(owner.symbol, None, source, is_factory)
+    has_names = any(isinstance(part, ast.Name) for part in ast.walk(node))
+    return Default(owner.symbol, None, source, is_factory, has_names and not is_factory)
 
 
 def _inline(

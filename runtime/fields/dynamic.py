@@ -10,7 +10,7 @@ from extgen.runtime.fields.base import Context, FieldType, Shortcut
 from extgen.runtime.fields.instances import Nested, revalidate
 from extgen.runtime.tree.forms import outermost, split
 from extgen.runtime.tree.nodes import Node
-from extgen.runtime.tree.numbers import NUMBERS, is_traced_number
+from extgen.runtime.tree.numbers import NUMBERS
 from extgen.runtime.tree.paths import format_path
 from extgen.runtime.tree.record_spec import is_array_spec, open_specs
 from extgen.runtime.tree.structure import leaf_paths
@@ -42,10 +42,8 @@ class Dynamic(FieldType):
             reason = f"a Spec takes a tree of specs here, got {describe(leaf)}"
             it = "np.asarray(it)" if type(leaf) in NUMBERS else "it"
             raise wrong_type(path, reason, f"pass extgen.spec_of({it})")
-        # A Python number, whose spec is a scalar, holds for all samples of a batch.
-        if is_traced_number(leaf):
-            return
-        if leaf.shape != () if context.specs else has_elements(leaf):
+        # A scalar, such as `jit` makes of a number, holds for all samples of a batch.
+        if (context.specs or has_elements(leaf)) and shape_of(leaf) != ():
             context.check(shape_of(leaf), None, path)
 
     def shortcut(self, value: Any, batchable: bool) -> Shortcut | None:

@@ -11,7 +11,7 @@ from extgen.runtime.base.torch_tracing import is_compiling
 from extgen.runtime.base.tracebacks import hiding_frames
 from extgen.runtime.fields.base import Context, FieldType
 from extgen.runtime.records import as_dataclass
-from extgen.runtime.records.factories import FACTORY, Made
+from extgen.runtime.records.factories import Made
 from extgen.runtime.records.record import Record
 from extgen.runtime.records.schema import VALUE_SLOT, Schema
 from extgen.runtime.tree.array_spec import ArraySpec
@@ -170,7 +170,7 @@ def assign_inherited(instance: Any, /, *args: Any, **kwargs: Any) -> None:
         for name in schema.fields:
             if name in defaults and not hasattr(instance, VALUE_SLOT + name):
                 value = (table.stand_ins if name in table.stand_ins else defaults)[name]
-                is_made = table.markers.get(name) is FACTORY  # for one sample
+                is_made = name in table.markers and name in table.factories
                 if is_made and table.fields[name].can_repeat() and not is_compiling():
                     _made.setdefault(id(instance), {})[name] = value
                 setattr(instance, VALUE_SLOT + name, value)

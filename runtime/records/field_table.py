@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from extgen.runtime.base.tensors import backend_of, framework_of
 from extgen.runtime.fields.base import FieldType
 from extgen.runtime.fields.dynamic import check_class_options, settled
 from extgen.runtime.records.factories import (
@@ -14,7 +15,7 @@ from extgen.runtime.records.factories import (
 )
 from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT, Schema
 from extgen.runtime.tree.cells import PER_SAMPLE, as_cell
-from extgen.runtime.tree.forms import form_of, split
+from extgen.runtime.tree.forms import form_of, map_leaves, split
 from extgen.runtime.tree.freezing import frozen_copy
 
 
@@ -53,7 +54,7 @@ class FieldTable:
         self.factories: dict[str, Callable[[], Any]] = {}
         """The function of each field whose default is made for each record."""
         self.markers: dict[str, Any] = {}
-        """The arguments that stand for a default which is to be fitted to a batch."""
+        """The arguments that stand for a default which is to be copied or repeated."""
         self.stand_ins: dict[str, Any] = {}
         """What a custom `__init__` reads back for a default that may yet be repeated."""
         for each in parameters:
@@ -79,12 +80,19 @@ class FieldTable:
         if marker is not FACTORY and kind.form == PER_SAMPLE:
             cell = self.stand_ins[name] = as_cell(default)
             cell.array.flags.writeable = False
-        if cls._batchable_ and kind.form != "static":
-            form = kind.form or form_of(default)
-            if marker is not FACTORY and kind.can_repeat():
-                split(default, form, leaves)
-            if leaves:
+        form = kind.form or form_of(default)
+        if marker is not FACTORY and form != PER_SAMPLE:
+            split(default, form, leaves)
+        if any(map(framework_of, leaves)):  # no tensor can be made read-only
+            self.factories[name] = lambda: map_leaves(_unshared, default, form)
+            self.defaults[name], self.markers[name] = FACTORY, marker
+        elif cls._batchable_ and kind.form != "static":
+            if repeats := bool(leaves) and kind.can_repeat():
                 self.stand_ins[name] = frozen_copy(default, form)
             # A tree is never repeated, but its marker arrives if an alias hid it from the build.
-            if leaves or marker is FACTORY or marker is DEFAULT:
+            if repeats or marker is FACTORY or marker is DEFAULT:
                 self.markers[name] = marker
+
+
+def _unshared(leaf: Any) -> Any:
+    return backend_of(leaf).unshared(leaf) if framework_of(leaf) else leaf

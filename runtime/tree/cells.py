@@ -8,6 +8,8 @@ import numpy as np
 
 from extgen.runtime.base.display import show
 from extgen.runtime.base.errors import wrong_shape
+from extgen.runtime.base.on_demand import CELLS
+from extgen.runtime.base.shape import shapes_compatible
 from extgen.runtime.base.torch_tracing import is_compiling
 from extgen.runtime.tree.exact import Exact
 from extgen.runtime.tree.paths import field_place
@@ -193,6 +195,13 @@ def per_sample(record: Any, value: Any) -> Any:
     if not isinstance(value, Cell):
         return value
     if type(value) is Adrift:
-        name = next(name for name, each in record._values_().items() if each is value)
-        value = Cell(values_in(value, field_place(type(record).__name__, name)))
-    return value.read(() if value.array.ndim else record.batch_shape)
+        value = Cell(values_in(value, _place_of(value, record)))
+    shape, samples = value.array.shape, record._schema_.batch_shape_of(record)
+    if shape and samples is not None and not shapes_compatible(shape, samples):
+        raise CELLS().misaligned(_place_of(value, record), shape, samples)
+    return value.read(samples or ())
+
+
+def _place_of(cell: Cell, record: Any) -> str:
+    name = next(name for name, each in record._values_().items() if each is cell)
+    return field_place(type(record).__name__, name)

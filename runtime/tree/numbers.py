@@ -12,11 +12,6 @@ NUMBERS = (bool, int, float, complex)
 _ANY_DTYPE = DtypeRule(None)
 
 
-def is_traced_number(leaf: Any) -> bool:
-    """Whether it is a weakly typed scalar, as a Python number is after `jax.jit`."""
-    return bool(getattr(leaf, "weak_type", False)) and leaf.shape == ()
-
-
 def numbers_among(
     leaves: list[Any], structure: Structure
 ) -> dict[int, np.ndarray[Any, Any]]:

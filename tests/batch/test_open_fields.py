@@ -25,6 +25,9 @@ class Counted(RecordStub, batchable=True):
     x: Annotated[NDArray[np.float32], Shape("n")]
     step: Annotated[int, Dynamic] = 0
     info: Annotated[dict[str, Any], Dynamic] = Factory(dict)
+
+class Episode(RecordStub, batchable=True):
+    steps: Annotated[Step, Shape("t")]
 """
 
 
@@ -92,6 +95,35 @@ def test_a_number_in_a_batch_holds_for_every_sample(m):
     assert joined.info["rate"].tolist() == [0.5, 0.5, 1]
     with pytest.raises(ValueError, match=r"Step\.info\['rate'\]: .* extgen\.zeros"):
         extgen.assign(batch, 0, batch[1])
+
+
+@pytest.mark.parametrize("rate", [0.5, np.float32(0.5), np.array(0.5)], ids=repr)
+@pytest.mark.parametrize("count", [2, 3])
+def test_a_scalar_holds_for_every_sample_of_a_nested_batch(m, rate, count):
+    def rates(episodes):
+        return episodes.validate().steps.info["rate"].tolist()
+
+    one = m.Episode(m.Step({"rate": rate}, [1, 2, 3])).validate()
+    other = m.Episode(
+        m.Step({"rate": np.full(3, 2, np.asarray(rate).dtype)}, [4, 5, 6])
+    )
+    assert one.steps[1].info["rate"] == 0.5
+    for _ in range(2):  # the second time, there is a plan
+        batch = extgen.stack([one] * count)
+        assert rates(batch) == [[0.5] * 3] * count
+    assert rates(extgen.stack([one] * count + [other]))[-2:] == [[0.5] * 3, [2] * 3]
+    assert rates(extgen.concat([one[None], other[None]])) == [[0.5] * 3, [2] * 3]
+    assert rates(extgen.where([True, False], one, other)) == [[0.5] * 3, [2] * 3]
+    assert rates(extgen.set_at(one[None], 0, other)) == [[2] * 3]
+    short = m.Episode(m.Step({"rate": rate}, [1]))
+    padded, _ = extgen.pad_stack([one] * (count - 1) + [short])
+    assert rates(padded)[-2:] == [[0.5] * 3, [0.5, 0, 0]]
+    buffer = extgen.zeros(extgen.spec_of(one), 2)
+    for _ in range(2):
+        extgen.assign(buffer, 1, one)
+    assert rates(buffer) == [[0] * 3, [0.5] * 3]
+    steps = extgen.zeros(extgen.spec_of(one.steps), 2).validate()
+    assert steps.info["rate"].shape == (2, 3)
 
 
 def test_arrays_in_a_tree_must_start_with_the_batch_shape(m):

@@ -169,7 +169,14 @@ def test_nested_records_carry_their_values(m):
 
 @pytest.mark.parametrize(
     "use",
-    [lambda r: r[0], lambda r: extgen.stack([r]), extgen.dumps, lambda r: r.validate()],
+    [
+        lambda r: r[0],
+        lambda r: extgen.stack([r]),
+        extgen.dumps,
+        lambda r: r.validate(),
+        lambda r: r.file,
+        extgen.as_dict,
+    ],
 )
 def test_values_that_replace_left_behind_are_refused(m, use):
     cut = shots(m).replace(x=shots(m).x[1:])

@@ -282,14 +282,27 @@ def test_a_number_in_a_batch_holds_for_every_sample_inside_jit_too(module):
         assert result.reward.tolist() == [1, 0, 0, 1]
         assert result.info["discount"].tolist() == [0.5] * 4
     with pytest.raises(extgen.ShapeError, match=r"Step\.info\['discount'\]"):
-        jax.jit(shuffled)(batch.replace(info={"discount": jnp.zeros(())}))
+        jax.jit(shuffled)(batch.replace(info={"discount": jnp.zeros(1)}))
 
 
 def test_a_batch_with_a_number_is_valid_inside_jit_and_after_it(module):
     batch = module.Step(jnp.arange(2.0), {"discount": 0.5, "lives": 3})
     assert jax.jit(module.Step.validate)(batch).validate().info["lives"] == 3
     with pytest.raises(extgen.ShapeError, match=r"Step\.info\['discount'\]"):
-        batch.replace(info={"discount": jnp.zeros(())}).validate()
+        batch.replace(info={"discount": jnp.zeros(1)}).validate()
+
+
+@pytest.mark.parametrize("number", [0.5, True])
+def test_a_number_holds_for_every_sample_wherever_the_batch_goes_next(module, number):
+    batch = module.Step(jnp.arange(2.0), {"k": number})
+    assert jax.jit(lambda b: b[1])(batch).info["k"] == number
+    out = jax.jit(lambda b: b)(batch)
+    for moved in (
+        extgen.to_framework(out, "numpy"),
+        extgen.to_framework(out, "torch"),
+        extgen.loads(extgen.dumps(out)),
+    ):
+        assert moved.validate()[1].info["k"] == number
 
 
 @pytest.mark.filterwarnings("ignore:overflow")

@@ -144,7 +144,7 @@ class Backend:
         return array
 
     def unshared(self, tensor: Any) -> Any:
-        """A copy, if the tensor can be changed in place."""
+        """A copy, if the tensor can be changed in place or donated."""
         return tensor
 
     # Batching

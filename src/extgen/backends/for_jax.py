@@ -103,6 +103,10 @@ class Jax(Backend):
                 return jax.device_put(array)
         return jax.device_put(array, sharding)
 
+    def unshared(self, tensor: Any) -> Any:
+        with jax.ensure_compile_time_eval():  # or inside `jit` it would be a tracer
+            return tensor.copy()
+
     def repeated(self, tensor: Any, batch_shape: tuple[Any, ...], like: Any) -> Any:
         shape = (*batch_shape, *tensor.shape)
         if any(axes := _explicit_axes(like)[: len(batch_shape)]):

@@ -94,7 +94,7 @@ def zeros(
     else:
         structure, rank = layout.follow_class(cls, (), 0, ()), 0
     batch = cls.unflatten(shell_of(structure), layout.zeros(structure, rank, leading))
-    batch = layout.with_fresh_cells(batch)
+    batch = layout.for_each_sample(batch)
     if leading:
         Flat(batch, "zeros").require_arrays()
     # The constructor's checks without its hook: a size may contradict an `int` field.
@@ -300,9 +300,15 @@ class _Layout:
             shape.append(dimension if size is None else size)
         return tuple(shape)
 
-    def with_fresh_cells(self, batch: Any) -> Any:
-        """Give each sample a `PerSample` field's keyword, its plain default, or None."""
+    def for_each_sample(self, batch: Any) -> Any:
+        """Give each sample its own zero for a tree's scalar, and its own `PerSample` value.
+
+        That value is the field's keyword, its plain default, or None.
+        """
         plan, values = planned(batch)
+        for at, owner in plan.in_trees.items():
+            if values[at].ndim < len(shape := values[owner].batch_shape):
+                values[at] = np.zeros(shape, values[at].dtype)
         paths = plan.paths[len(plan.leaves) :]
         for path, (at, owner) in zip(paths, plan.cells.items(), strict=True):
             schema, name = schema_of(values[owner]), path[-1]
@@ -322,7 +328,7 @@ class _Layout:
 
 def _axes(shape: Any, declared: Declaration) -> list[tuple[Any, Any]]:
     """Each size of a leaf, where it is known, with what is declared for it."""
-    dimensions = declared.dimensions
+    dimensions = () if shape == () else declared.dimensions  # a tree's scalar has none
     sizes = (None,) * len(dimensions) if shape is None else shape
     undeclared = (None,) * (len(sizes) - len(dimensions))
     return list(zip(sizes, undeclared + dimensions, strict=True))

@@ -93,7 +93,8 @@ class Columns:
             return False
         for position, at in enumerate(first.plan.arrays):
             owner, column = first.plan.cells.get(at), self.values[at]
-            if at in first.plan.in_trees and are_numbers(column):
+            is_scalar = first.shapes[position] == first.batch_shape
+            if is_scalar and at in first.plan.in_trees and are_numbers(column):
                 arrays, shapes = column, self.batch_shapes
             elif arrays := plain_column(column, owner is not None):
                 shapes = [array.shape for array in arrays]
@@ -182,12 +183,14 @@ class Columns:
             place = self.first.path(position)
             return shared_cell(leaves, place, "batch of unknown size")
         if not classes.isdisjoint(NUMBERS):
-            self._numbers_to_arrays(leaves)
+            self._numbers_to_arrays(leaves, self.shapes[position])
         if not self.are_plain or len(set(map(attrgetter("dtype"), leaves))) > 1:
             self._reconcile(position, leaves)
         return function(position, leaves)
 
-    def _numbers_to_arrays(self, leaves: list[Any]) -> None:
+    def _numbers_to_arrays(
+        self, leaves: list[Any], shapes: Sequence[TracedShape]
+    ) -> None:
         """Python numbers take the dtype of the arrays beside them, or else a common one."""
         numbers = {n: leaf for n, leaf in enumerate(leaves) if type(leaf) in NUMBERS}
         like = next((leaf for leaf in leaves if type(leaf) not in NUMBERS), None)
@@ -201,7 +204,7 @@ class Columns:
             fix = "give all records arrays of one dtype there"
             raise Refusal(reason, fix) from None
         for row, number in enumerate(numbers):
-            value, shape = values[row, ...], self.batch_shapes[number]
+            value, shape = values[row, ...], shapes[number]
             leaves[number] = np.broadcast_to(value, shape) if shape else value
 
     def _reconcile(self, position: int, leaves: list[Any]) -> None:

@@ -24,7 +24,6 @@ from extgen.runtime.interface import (
     is_compiling,
     is_known,
     is_lost,
-    is_traced_number,
     schema_of,
     shape_of,
     shapes_compatible,
@@ -65,7 +64,8 @@ class Flat:
         self.batch_shape: TracedShape = record.batch_shape if batchable else ()
         plain = () if is_compiling() else PLAIN_LENGTHS
         self.shapes: list[TracedShape] = [
-            tuple(leaf.shape) if type(leaf) in plain else self._shape_of(position, leaf)
+            (type(leaf) in plain and tuple(leaf.shape))
+            or self._shape_of(position, leaf)
             for position, leaf in enumerate(self.leaves)
         ]
         rank = len(self.batch_shape)
@@ -76,26 +76,33 @@ class Flat:
     def _shape_of(self, position: int, leaf: Any) -> TracedShape:
         if position >= self.count:
             return self._open_cell(position, as_cell(leaf))
-        in_tree = self.plan.leaves[position] in self.plan.in_trees
+        in_tree = (at := self.plan.leaves[position]) in self.plan.in_trees
         if in_tree and type(leaf) in NUMBERS:
             self.rowless.add(position)
-            return self.batch_shape
+            return self._samples_beside(at)
         if not has_elements(leaf):
             reason = f"expected an array, got {describe(leaf)}"
             fix = "a record that holds placeholders has no batch dimensions"
             if in_tree:
                 fix = "make it an array, or keep it out of the batch"
             raise wrong_type(self.path(position), reason, fix)
-        if in_tree and self.batch_shape and is_traced_number(leaf):
-            self.leaves[position] = backend_of(leaf).broadcast(leaf, self.batch_shape)
-            return self.batch_shape
         if (shape := shape_of(leaf)) is None:
             raise wrong_shape(
                 self.path(position),
                 "its rank is unknown, so its batch dimensions are too",
                 "give it one with tf.ensure_shape",
             )
+        samples = self._samples_beside(at) if in_tree and not shape else ()
+        if samples and None not in samples:
+            self.leaves[position] = backend_of(leaf).broadcast(leaf, samples)
+            return samples
         return shape
+
+    def _samples_beside(self, at: int) -> TracedShape:
+        """The shape of all the samples for which a scalar in a tree holds."""
+        owner = self.plan.in_trees[at]
+        inner = self.values[owner].batch_shape if owner else ()
+        return inner if len(inner) > len(self.batch_shape) else self.batch_shape
 
     def _open_cell(self, position: int, cell: Cell) -> TracedShape:
         owner = self.plan.cells[self.plan.arrays[position]]

@@ -71,8 +71,8 @@ class Plan:
         """The values of each `PerSample` field, and the record that has the field."""
         self.paths: list[Path] = []
         """By position."""
-        self.in_trees: set[int] = set()
-        """The leaves of `Dynamic` fields, which may be Python numbers."""
+        self.in_trees: dict[int, int] = {}
+        """The leaves of `Dynamic` fields, each with the innermost batch that holds it."""
         self.frozen: list[int] = []
         """The leaves that belong to a `deep_freeze` record."""
         self.statics: dict[Path, int] = {}
@@ -90,19 +90,25 @@ class Plan:
         self._builds: list[str] = []
         self._names: dict[str, Any] = {"new": object.__new__}
         self._cell_paths: list[Path] = []
-        self._follow(structure, values, 0, (), False)
+        self._follow(structure, values, 0, (), False, 0)
         self.size, self.arrays = len(values), [*self.leaves, *self.cells]
         self.paths += self._cell_paths
 
     def _follow(
-        self, structure: Structure, values: list[Any], at: int, path: Path, frozen: bool
+        self,
+        structure: Structure,
+        values: list[Any],
+        at: int,
+        path: Path,
+        frozen: bool,
+        owner: int,
     ) -> None:
         tag, value, start = tag_of(structure), values[at], len(values)
         self.leafless += [] if leaf_count(structure) else [path]
         if tag == "leaf":
             self.leaves.append(at)
             self.paths.append(path)
-            self.in_trees.update([] if structure == LEAF else [at])
+            self.in_trees |= {} if structure == LEAF else {at: owner}
             self.frozen += [at] if frozen else []
         elif tag == "static":
             self.statics[path] = at
@@ -113,6 +119,7 @@ class Plan:
             if has_schema(value):
                 schema = schema_of(value)
                 steps, frozen = list(schema.fields), frozen or schema.deep_freeze
+                owner = at if value._batchable_ else owner
             else:
                 if tag == "node":  # it flattens itself, however deep its leaves lie
                     children = [(n, LEAF) for n in range(leaf_count(structure))]
@@ -126,11 +133,11 @@ class Plan:
                     self.cells[inner[0]] = at
                     self._cell_paths.append(inner[1])
                 else:
-                    self._follow(child, values, *inner, frozen)
+                    self._follow(child, values, *inner, frozen, owner)
             self._builds.append(build)
             if tag == "node" and children and not has_schema(value):
                 self.paths[-len(children) :] = [path + p for p in leaf_paths(structure)]
-                self.in_trees.update([start + n for n in tree_positions(structure)])
+                self.in_trees |= {start + n: owner for n in tree_positions(structure)}
 
     def _open(self, values: list[Any], at: int, tag: str, steps: list[Any]) -> str:
         """Append what one value holds. Gives the code that makes another like it."""
@@ -180,7 +187,7 @@ class Plan:
     def find_anchor(self, values: list[Any]) -> None:
         """Ask `batch_shape` of a record whose arrays tell their places by their shapes."""
         probe = values.copy()
-        for at in set(self.leaves) - self.in_trees:
+        for at in set(self.leaves).difference(self.in_trees):
             probe[at] = np.empty((at,) + (0,) * (_MOST_DIMENSIONS - 1))
         if shape := self.build(probe).batch_shape:
             self.anchor, self.anchor_rank = shape[0], _MOST_DIMENSIONS - len(shape)

@@ -67,7 +67,8 @@ def _stack_alike(plan: Plan, records: Any) -> Any:
         values[at] = Cell(stacked) if at in plan.cells else stacked
         leaves.append(stacked)
     # No constructor checks that trees and cells have the batch shape.
-    if plan.cells or values[plan.anchor].ndim != plan.anchor_rank + 1:
+    are_batches = values[plan.anchor].ndim != plan.anchor_rank + 1
+    if are_batches or plan.cells or any(plan.in_trees.values()):
         shapes = [leaf.shape[1:] for leaf in leaves]
         if shapes != Flat(records[0], "stack").shapes:
             return None

@@ -51,7 +51,8 @@ def set_at(batch: Batch, index: Index, record: Batch) -> Batch:
         if position >= target.count and (is_rowless or tracer is not None):
             return shared_cell([leaf, value], target.path(position), "index")
         if type(leaf) in NUMBERS:
-            leaf = np.broadcast_to(to_array(leaf, DtypeRule(None)), target.batch_shape)
+            number = to_array(leaf, DtypeRule(None))
+            leaf = np.broadcast_to(number, target.shapes[position])
         return put(*_pair(leaf, value, tracer))
 
     return target.rebuilt(target.each(updated))  # type: ignore[no-any-return]
