@@ -313,17 +313,13 @@ class Schema:
 
     def static(self, structures: Mapping[str, Structure]) -> Hashable:
         """The inverse of `structures`."""
-        return tuple(
-            [
-                (
-                    static_value(structures[name])
-                    if kind.form == "static"
-                    else structures[name]
-                )
-                for name, kind in self.fields.items()
-                if kind.form != "leaf"
-            ]
-        )
+        entries = []
+        for name, kind in self.fields.items():
+            if kind.form == "static":
+                entries.append(static_value(structures[name]))
+            elif kind.form != "leaf":
+                entries.append(structures[name])
+        return tuple(entries)
 
     def structure(self, cls: type, structures: Mapping[str, Structure]) -> Structure:
         """The structure of a record of this class, or a subclass, from its fields'."""

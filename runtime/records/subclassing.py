@@ -8,6 +8,7 @@ from typing import Any
 
 from extgen.runtime.base.on_demand import ANNOTATIONS, CACHING
 from extgen.runtime.records import verdicts
+from extgen.runtime.records.movable import Movable
 from extgen.runtime.records.schema import FORM_SLOT, VALUE_SLOT, Schema
 from extgen.runtime.tree import registry
 from extgen.runtime.tree.cells import Snapshot
@@ -90,6 +91,9 @@ def prepare_hand_written(cls: Any, root: Any) -> None:
         specs = [base.Spec for base in cls.__bases__ if hasattr(base, "_schema_")]
         cls.Spec = type("Spec", tuple(specs), namespace)
     cls.Spec._record_class_ = cls.Spec.value_type = cls
+
+    if getattr(cls, "to", None) is Movable.to:  # a mixin's wins, wherever it stands
+        cls.to = getattr(super(Movable, cls), "to", cls.to)
 
     schema: Schema = cls._schema_
     if inspect.unwrap(cls._assign_) is not inspect.unwrap(schema.initialize):

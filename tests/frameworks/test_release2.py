@@ -2,8 +2,13 @@
 
 import json
 import pickle
+import re
+from fractions import Fraction
+from ipaddress import ip_address
 
+import flax.struct
 import jax
+import jax.numpy as jnp
 import keras
 import optree
 import pytest
@@ -110,3 +115,17 @@ def test_a_saved_model(m):
     loaded = tf.saved_model.load(str(FOLDER / "saved_model"))
     record = values.scene(m)
     assert from_extension_type(loaded.double(record)) == doubled(record)
+
+
+def test_static_data_that_had_only_its_types_name():
+    @flax.struct.dataclass
+    class State:
+        w: object
+        rate: object = flax.struct.field(pytree_node=False)
+        rules: object = flax.struct.field(pytree_node=False)
+
+    path = FOLDER / "named_statics.safetensors"
+    like = State(jnp.zeros(1), Fraction(1, 3), (re.compile("a"), ip_address("::1")))
+    assert extgen.load(path, like=like).w.tolist() == [1]
+    with pytest.raises(extgen.FieldTypeError, match=r"had .*<Fraction>"):
+        extgen.load(path, like=like.replace(rate=0.5))

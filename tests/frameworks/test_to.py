@@ -102,3 +102,15 @@ def test_a_record_without_tensors_refuses_a_dtype_for_a_device_too(m):
     assert record.to("meta") is record
     with pytest.raises(TypeError, match="is no device; pass it as dtype="):
         record.to(torch.float16)
+
+
+def test_a_mixins_own_to_wins_wherever_it_stands(m):
+    class Units:
+        def to(self, unit, exactly):
+            return unit, exactly
+
+    for bases in [(m.Tokens, Units), (Units, m.Tokens)]:
+        record = type("Measured", bases, {})([1], [1.0], ["a"])
+        assert record.to("mm", exactly=True) == ("mm", True)
+    plain = type("Plain", (m.Tokens,), {})([1], torch.ones(1), ["a"])
+    assert plain.to("meta").weights.is_meta

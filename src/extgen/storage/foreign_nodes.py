@@ -56,10 +56,13 @@ def innermost_difference(saved: Any, given: Any) -> tuple[Any, Any] | None:
     """The smallest parts in which two decoded outlines differ, each after its key."""
     if Exact(saved) == Exact(given):
         return None
+    if type(saved) is StoredOpaque and saved.name == type(given).__name__:
+        return None  # an older format had no tree for this type
     if type(saved) is tuple and type(given) is tuple and len(saved) == len(given):
+        inner = next(filter(None, map(innermost_difference, saved, given)), None)
         is_entry = len(saved) == 2 and type(saved[0]) is str
-        if not (is_entry and type(saved[1]) is not tuple):
-            return next(filter(None, map(innermost_difference, saved, given)))
+        if inner is None or not (is_entry and type(saved[1]) is not tuple):
+            return inner
     return saved, given
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from extgen.runtime.interface import FormatError, has_schema
-from extgen.tables import places, selection, shards
+from extgen.tables import layout, places, selection, shards
 from extgen.tables.buffers import enlarged
 from extgen.tables.footers import reading
 from extgen.tables.layout import SHAPES, Shapes, shapes_column, shapes_in
@@ -44,6 +44,8 @@ def stream(pieces: Pieces, rows: Rows) -> Any:
     target = sample.select(names).schema
     if len(notes) == 1 and set(names) == set(stored):
         target = target.with_metadata({k: v for k, v in notes.pop() if k != b"pandas"})
+    elif (note := _shared_note(pieces, names)).parts:
+        target = target.with_metadata(layout.metadata_for(note))
     largest = max(_CHUNK_BYTES, *[span.weight for span in pieces.spans])
     step = 1 + largest * pieces.starts[-1] // (pieces.weight + pieces.starts[-1])
 
@@ -53,6 +55,20 @@ def stream(pieces: Pieces, rows: Rows) -> Any:
             yield from (own if own.schema == target else own.cast(target)).to_batches()
 
     return pa.RecordBatchReader.from_batches(target, batches())
+
+
+def _shared_note(pieces: Pieces, names: list[str]) -> layout.Note:
+    """With the columns that all files describe alike. Only a note tells what bytes are."""
+    found: dict[str, list[layout.Note]] = {name: [] for name in names if name != SHAPES}
+    for source in pieces.sources:
+        schema = source.schema_in(pieces.cache)
+        note = layout.note_in(schema.metadata)
+        stored = {selection.field_for(name, pieces.cls): name for name in schema.names}
+        for name, parts in found.items():
+            if name in stored and (part := note.part(stored[name])) not in parts:
+                parts.append(part)
+    alike = {n: own[0] for n, own in found.items() if len(own) == 1 and own[0].sort}
+    return layout.Note("record", parts=alike)
 
 
 def empty(pieces: Pieces) -> Any:

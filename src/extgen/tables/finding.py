@@ -126,8 +126,11 @@ def _is_data(file: Location) -> bool:
         return True
     if mimetypes.guess_type(name)[0] and not any(s in name for s in SUFFIXES):
         return False
-    with file.open() as opened, file.requesting():
-        is_data: bool = opened.read(8).startswith(footers.MARKS)
+    try:
+        with file.open() as opened, file.requesting():
+            is_data: bool = opened.read(8).startswith(footers.MARKS)
+    except FileNotFoundError:  # a link such as `latest`, whose target is gone
+        return False
     if is_data and "." in name:  # such as a backup, or a download that goes on
         raise FormatError(
             f"cannot read {file.parent.path}: {file.name!r} holds Arrow or Parquet data, "

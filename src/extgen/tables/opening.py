@@ -1,5 +1,6 @@
 """Makes a dataset's pieces, and refuses at once a source that cannot give the class."""
 
+import functools
 import os
 from types import SimpleNamespace
 from typing import Any
@@ -10,6 +11,8 @@ from extgen.runtime.interface import FormatError, Record, describe, if_imported
 from extgen.storage.loading import Loader
 from extgen.tables import finding, footers, layout, selection
 from extgen.tables.cache import Cache
+from extgen.tables.commits import Listed
+from extgen.tables.locations import Location
 from extgen.tables.pieces import Pieces
 from extgen.tables.shards import File, InMemory, Source
 
@@ -25,11 +28,19 @@ def of_files(
     cls, found = _class(cls), finding.files_of(source, filesystem)
     files: list[Source] = []
     needed: dict[bytes, list[str]] = {}
-    for (listed, _), keys in zip(found, _keys_of(found, cls), strict=True):
+    texts = [_keys_of(listed, root, cls) for listed, root in found]
+
+    @functools.cache
+    def values_of(key: str) -> Any:
+        """Its value for each file, all in one type. A key that fills nothing is not read."""
+        return selection.key_values(key, [own.get(key) for own in texts], cls)
+
+    for number, (listed, _) in enumerate(found):
         with footers.reading(path := listed.location.path):
             footer = listed.footer()
             schema, contents = footer.schema, footer.contents
-            keys = {k: v for k, v in keys.items() if _lacks(schema, k, cls)}
+            lacking = [key for key in texts[number] if _lacks(schema, key, cls)]
+            keys = {key: values_of(key)[number] for key in lacking}
             for name, value in keys.items():
                 schema = schema.append(pa.field(name, value.type))
             if (text := schema.serialize().to_pybytes()) not in needed:
@@ -67,20 +78,11 @@ def _lacks(schema: Any, key: str, cls: Any) -> bool:
     return all((selection.field_for(n, cls) or n) != field for n in schema.names)
 
 
-def _keys_of(found: list[finding.Found], cls: Any) -> list[dict[str, Any]]:
-    """For each file, its folders' keys as scalars. A key has one type in all of them."""
-    texts = []
-    for listed, root in found:
-        given = finding.keys_in(root.path)  # which only fill a field
-        given = {k: v for k, v in given.items() if cls and selection.field_for(k, cls)}
-        inner = listed.location.parent.path.removeprefix(root.path)
-        texts.append(given | finding.keys_in(inner))
-    for name in {name for own in texts for name in own}:
-        holders = [own for own in texts if name in own]
-        values = selection.key_values(name, [own[name] for own in holders], cls)
-        for own, value in zip(holders, values, strict=True):
-            own[name] = value
-    return texts
+def _keys_of(listed: Listed, root: Location, cls: Any) -> dict[str, str | None]:
+    """The text of each key among a file's folders."""
+    given = finding.keys_in(root.path)  # which only fill a field
+    given = {k: v for k, v in given.items() if cls and selection.field_for(k, cls)}
+    return given | finding.keys_in(listed.location.parent.path.removeprefix(root.path))
 
 
 def of_table(given: Any, cls: Any, ignore_extra: bool) -> Pieces:

@@ -159,8 +159,8 @@ class Writer(Generic[_R]):
             facts.append(
                 f"the {staging.hidden_rows:,} rows since its last commit are in hidden "
                 "shards; run the job again and delete them with extgen.tables.recover("
-                "folder, discard=True), or, unless they were to replace a part, publish "
-                "them with recover(folder)"
+                "folder, discard=True), or, if they fit the folder and replace no part, "
+                "publish them with recover(folder)"
             )
         text = f"a Writer on {staging.folder.path} did not close: {'; '.join(facts)}"
         if facts and isinstance(error, Exception | KeyboardInterrupt):

@@ -327,3 +327,17 @@ def test_an_index_of_pandas_goes_on_across_row_groups(m, tmp_path):
     for dataset in (Dataset(tmp_path, m.Part), Dataset(tmp_path)):
         assert dataset.column("id").to_pylist() == expected
         assert pa.table(dataset[3:])["id"].to_pylist() == expected[3:]
+
+
+def test_a_key_in_the_given_path_is_not_read_if_the_files_have_the_column(m, tmp_path):
+    folder = put(tmp_path / "id=3,lr=0.1" / "a.parquet", 1, 2).parent
+    assert ids(folder, m.Part) == ids(folder / "a.parquet", m.Part) == [1, 2]
+
+
+def test_a_broken_link_is_a_missing_shard_only_if_it_is_named_as_one(tmp_path):
+    put(tmp_path / "a.parquet", 1)
+    (tmp_path / "latest").symlink_to("gone")
+    assert ids(tmp_path) == [1]
+    (tmp_path / "b.parquet").symlink_to("gone")
+    with pytest.raises((OSError, extgen.FormatError), match=r"b\.parquet"):
+        Dataset(tmp_path)

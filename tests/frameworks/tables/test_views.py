@@ -377,3 +377,25 @@ def test_a_pass_pickles_without_its_rows(large):
     second = [next(one), one[1]][1]
     assert len(data := pickle.dumps(one)) < 20_000
     assert next(pickle.loads(data)) == second
+
+
+def test_what_bytes_are_follows_a_changed_class_into_a_stream(build, write, format):
+    m = build("""
+        class Plain(RecordStub):
+            id: int
+
+        class Old(Plain):
+            wave: NDArray[np.complex64]
+            level: NDArray[np.float32]
+
+        class New(Plain):
+            signal: Annotated[np.ndarray | None, Renamed("wave")] = None
+            level: NDArray[np.floating] = np.array([0.1])
+            gain: float = 1.0
+    """)
+    changed = Dataset(write([m.Old(1, [1 + 2j], [0.5])], format), m.New)
+    defaults = Dataset(write([m.Plain(7)], format, "plain"), m.New)
+    assert list(from_arrow(pa.table(changed), m.New)) == list(changed)
+    both = from_arrow(pa.table(changed + defaults), m.New)
+    assert both[0].signal.tolist() == [1 + 2j] and both[1] == defaults[0]
+    assert both[0].level.tolist() == [0.5]
