@@ -13,7 +13,7 @@ from extgen.runtime.tree.nodes import Node
 from extgen.runtime.tree.numbers import NUMBERS
 from extgen.runtime.tree.paths import format_path
 from extgen.runtime.tree.record_spec import is_array_spec, open_specs
-from extgen.runtime.tree.structure import leaf_paths
+from extgen.runtime.tree.structure import leaf_paths, tree_positions
 
 
 class Dynamic(FieldType):
@@ -33,17 +33,20 @@ class Dynamic(FieldType):
                 if isinstance(item, Node):
                     revalidate(item, format_path(path, steps))
         if context.specs or context.batchable:
-            for steps, leaf in zip(leaf_paths(structure), leaves, strict=True):
-                self._check_leaf(leaf, format_path(path, steps), context)
+            paths, loose = leaf_paths(structure), tree_positions(structure)
+            for n, leaf in enumerate(leaves):
+                self._check_leaf(leaf, format_path(path, paths[n]), n in loose, context)
         return value
 
-    def _check_leaf(self, leaf: Any, path: str, context: Context) -> None:
+    def _check_leaf(self, leaf: Any, path: str, loose: bool, context: Context) -> None:
         if context.specs and not is_array_spec(leaf):
             reason = f"a Spec takes a tree of specs here, got {describe(leaf)}"
             it = "np.asarray(it)" if type(leaf) in NUMBERS else "it"
             raise wrong_type(path, reason, f"pass extgen.spec_of({it})")
-        # A scalar, such as `jit` makes of a number, holds for all samples of a batch.
-        if (context.specs or has_elements(leaf)) and shape_of(leaf) != ():
+        # A scalar that is no record's array holds for all samples of a batch.
+        if (context.specs or has_elements(leaf)) and (
+            shape_of(leaf) != () or not loose
+        ):
             context.check(shape_of(leaf), None, path)
 
     def shortcut(self, value: Any, batchable: bool) -> Shortcut | None:

@@ -170,7 +170,7 @@ def assign_inherited(instance: Any, /, *args: Any, **kwargs: Any) -> None:
         for name in schema.fields:
             if name in defaults and not hasattr(instance, VALUE_SLOT + name):
                 value = (table.stand_ins if name in table.stand_ins else defaults)[name]
-                is_made = name in table.markers and name in table.factories
+                is_made = instance._batchable_ and name in table.factories  # one sample
                 if is_made and table.fields[name].can_repeat() and not is_compiling():
                     _made.setdefault(id(instance), {})[name] = value
                 setattr(instance, VALUE_SLOT + name, value)

@@ -84,7 +84,7 @@ class FieldTable:
         if marker is not FACTORY and form != PER_SAMPLE:
             split(default, form, leaves)
         if any(map(framework_of, leaves)):  # no tensor can be made read-only
-            self.factories[name] = lambda: map_leaves(_unshared, default, form)
+            self.factories[name] = lambda: map_leaves(_fresh, default, form)
             self.defaults[name], self.markers[name] = FACTORY, marker
         elif cls._batchable_ and kind.form != "static":
             if repeats := bool(leaves) and kind.can_repeat():
@@ -94,5 +94,5 @@ class FieldTable:
                 self.markers[name] = marker
 
 
-def _unshared(leaf: Any) -> Any:
-    return backend_of(leaf).unshared(leaf) if framework_of(leaf) else leaf
+def _fresh(leaf: Any) -> Any:
+    return backend_of(leaf).fresh(leaf) if framework_of(leaf) else leaf

@@ -118,12 +118,32 @@ def test_a_scalar_holds_for_every_sample_of_a_nested_batch(m, rate, count):
     short = m.Episode(m.Step({"rate": rate}, [1]))
     padded, _ = extgen.pad_stack([one] * (count - 1) + [short])
     assert rates(padded)[-2:] == [[0.5] * 3, [0.5, 0, 0]]
+    spec = extgen.spec_of(one).batch(count)
+    assert spec == extgen.spec_of(batch) == extgen.spec_of(extgen.zeros(spec))
     buffer = extgen.zeros(extgen.spec_of(one), 2)
     for _ in range(2):
         extgen.assign(buffer, 1, one)
     assert rates(buffer) == [[0] * 3, [0.5] * 3]
     steps = extgen.zeros(extgen.spec_of(one.steps), 2).validate()
     assert steps.info["rate"].shape == (2, 3)
+
+
+def test_a_scalar_array_is_treated_as_a_number_is(m):
+    batch = m.Step({"k": np.array(0.5)}, [1, 2])
+    assert batch[::-1].info["k"] is batch.info["k"]
+    with pytest.raises(ValueError, match=r"Step\.info\['k'\]: .* extgen\.zeros"):
+        extgen.assign(batch, 0, batch[1])
+    masked = m.Step({"k": np.ma.masked_array(1.0, True)}, [1, 2])
+    assert masked[1:].info["k"].mask
+    with pytest.raises(FieldTypeError, match="mask"):
+        extgen.concat([masked, masked])
+
+
+def test_a_record_in_a_tree_must_have_the_batch_shape(m):
+    batch = m.Step(m.Step(None, 0.5), [1, 2])
+    for use in (m.Step.validate, lambda b: b[0]):
+        with pytest.raises(ShapeError, match=r"Step\.info\.reward: .* not start with"):
+            use(batch)
 
 
 def test_arrays_in_a_tree_must_start_with_the_batch_shape(m):

@@ -3,7 +3,9 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pydantic
 import pytest
+import tensorflow as tf
 import torch
 
 import extgen
@@ -11,6 +13,7 @@ import extgen
 STUB = """
 import jax
 import jax.numpy as jnp
+import tensorflow as tf
 import torch
 from extgen import Dynamic, RecordStub, Shape
 from collections.abc import Mapping
@@ -50,6 +53,18 @@ class Child(InRecord):
 class Custom(InRecord):
     def __init__(self) -> None:
         super().__init__()
+class CustomBeside(Beside):
+    def __init__(self) -> None:
+        super().__init__("a")
+class CustomBatch(InBatch):
+    def __init__(self, x: float = 0) -> None:
+        super().__init__(x)
+
+class Trained(RecordStub):
+    weights: torch.Tensor = torch.nn.Parameter(torch.ones(2))
+    bias: torch.Tensor = torch.ones(2, requires_grad=True)
+class Counter(RecordStub):
+    count: tf.Tensor = tf.Variable(0.0)
 
 class State(RecordStub):
     weights: jax.Array
@@ -70,7 +85,9 @@ def m(build_once):
     return build_once(STUB)
 
 
-@pytest.mark.parametrize("name", [*CLASSES.split(), "Child", "Custom"])
+@pytest.mark.parametrize(
+    "name", [*CLASSES.split(), "Child", "Custom", "CustomBeside", "CustomBatch"]
+)
 def test_a_write_reaches_no_later_record(m, name):
     for _ in range(4):  # a constructor learns from its first calls
         [tensor] = [x for x in getattr(m, name)().flatten()[0] if torch.is_tensor(x)]
@@ -85,7 +102,29 @@ def test_an_argument_is_not_copied(m):
 
 
 def test_a_batch_repeats_it(m):
-    assert m.InBatch(np.ones(3)).inner.total.shape == (3, 2)
+    for cls in (m.InBatch, m.CustomBatch):
+        assert cls(np.ones(3)).inner.total.shape == (3, 2)
+
+
+def test_a_copy_can_be_trained(m):
+    record = m.Trained()
+    assert isinstance(record.weights, torch.nn.Parameter)
+    (record.weights + record.bias).sum().backward()
+    torch.optim.SGD(record.flatten()[0], lr=1).step()
+    assert record.weights.tolist() == record.bias.tolist() == [0, 0]
+    assert m.Trained().weights.tolist() == m.Trained().bias.tolist() == [1, 1]
+
+
+def test_a_variable_is_copied(m):
+    m.Counter().count.assign_add(1)
+    assert m.Counter().count == 0 == tf.function(lambda: m.Counter().count)()
+
+
+def test_it_is_described_as_a_default(m):
+    [field] = extgen.fields(m.Frozen)
+    assert (field.default.tolist(), field.default_factory) == ([0, 0], None)
+    schema = pydantic.TypeAdapter(m.Frozen).json_schema()
+    assert schema["properties"]["total"]["default"] == [0, 0]
 
 
 def test_a_file_that_lacks_the_field_gets_a_copy(m):

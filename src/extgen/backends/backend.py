@@ -144,8 +144,12 @@ class Backend:
         return array
 
     def unshared(self, tensor: Any) -> Any:
-        """A copy, if the tensor can be changed in place or donated."""
+        """A copy, if the tensor can be changed in place."""
         return tensor
+
+    def fresh(self, tensor: Any) -> Any:
+        """A default's tensor as if made again: no write, step or donation reaches the first."""
+        return self.unshared(tensor)
 
     # Batching
 

@@ -103,7 +103,7 @@ class Jax(Backend):
                 return jax.device_put(array)
         return jax.device_put(array, sharding)
 
-    def unshared(self, tensor: Any) -> Any:
+    def fresh(self, tensor: Any) -> Any:
         with jax.ensure_compile_time_eval():  # or inside `jit` it would be a tracer
             return tensor.copy()
 

@@ -1,5 +1,6 @@
 """The backend for TensorFlow."""
 
+import copy
 import functools
 import math
 from collections.abc import Sequence
@@ -82,6 +83,12 @@ class TensorFlow(Backend):
     def placed(self, array: Any, like: Any) -> Any:
         with tf.device(getattr(like, "device", None)):
             return tf.identity(self.to_tensor(array))
+
+    def fresh(self, tensor: Any) -> Any:
+        if not isinstance(tensor, tf.Variable):
+            return tensor
+        # A graph can make no variable for each call.
+        return tf.identity(tensor) if self.is_tracing() else copy.deepcopy(tensor)
 
     def repeated(self, tensor: Any, batch_shape: tuple[Any, ...], like: Any) -> Any:
         shape = (*batch_shape, *tensor.shape)

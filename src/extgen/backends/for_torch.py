@@ -1,5 +1,6 @@
 """The backend for PyTorch."""
 
+import copy
 from collections.abc import Sequence
 from operator import attrgetter, countOf
 from typing import Any
@@ -152,6 +153,10 @@ class Torch(Backend):
 
     def unshared(self, tensor: Any) -> Any:
         return tensor.clone()
+
+    def fresh(self, tensor: Any) -> Any:
+        is_trainable = tensor.requires_grad and tensor.is_leaf  # which no clone is
+        return copy.deepcopy(tensor) if is_trainable else tensor.clone()
 
     def repeated(self, tensor: Any, batch_shape: tuple[Any, ...], like: Any) -> Any:
         if isinstance(like, torch.Tensor):

@@ -178,6 +178,8 @@ class Columns:
         field's default, become tensors, and Python numbers arrays.
         """
         leaves = list(self.leaves[position])
+        if not self.are_plain:
+            leaves = [flat.spread(position) for flat in self.flats]
         classes = set(map(type, leaves[:1] if self.are_plain else leaves))
         if any(issubclass(cls, Cell) for cls in classes):
             place = self.first.path(position)

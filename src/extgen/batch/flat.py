@@ -19,11 +19,13 @@ from extgen.runtime.interface import (
     describe,
     exactly_equal,
     format_path,
+    framework_of,
     has_elements,
     has_schema,
     is_compiling,
     is_known,
     is_lost,
+    plain_array,
     schema_of,
     shape_of,
     shapes_compatible,
@@ -59,8 +61,8 @@ class Flat:
         """How many leaves proper it has."""
         self.leaves = [self.values[at] for at in self.plan.arrays]
         self.rowless: set[int] = set()
-        """The positions of what is the same for any samples, and so is no array: a Python
-        number in a `Dynamic` field, or a `Cell` that is lost or has no known shape."""
+        """The positions of what is the same for any samples: a scalar in a `Dynamic`
+        field, or a `Cell` that is lost or has no known shape."""
         self.batch_shape: TracedShape = record.batch_shape if batchable else ()
         plain = () if is_compiling() else PLAIN_LENGTHS
         self.shapes: list[TracedShape] = [
@@ -92,10 +94,8 @@ class Flat:
                 "its rank is unknown, so its batch dimensions are too",
                 "give it one with tf.ensure_shape",
             )
-        samples = self._samples_beside(at) if in_tree and not shape else ()
-        if samples and None not in samples:
-            self.leaves[position] = backend_of(leaf).broadcast(leaf, samples)
-            return samples
+        if in_tree and not shape and (shape := self._samples_beside(at)):
+            self.rowless.add(position)
         return shape
 
     def _samples_beside(self, at: int) -> TracedShape:
@@ -130,6 +130,19 @@ class Flat:
             )
         pairs = zip(ours, theirs, strict=True)
         self.batch_shape = tuple([b if a is None else a for a, b in pairs])
+
+    def spread(self, position: int) -> Any:
+        """The leaf, for each sample if it is an array that holds for all."""
+        leaf, shape = self.leaves[position], self.shapes[position]
+        if position not in self.rowless or position >= self.count:
+            return leaf
+        if None in shape:
+            reason = "a scalar cannot be repeated for a batch of unknown size"
+            raise Refusal(reason, "give it the batch shape with tf.broadcast_to")
+        if type(leaf) in NUMBERS:
+            return leaf
+        array = leaf if framework_of(leaf) else plain_array(leaf)
+        return backend_of(leaf).broadcast(array, shape)
 
     def path(self, position: int) -> str:
         """Where a leaf is, for an error message."""

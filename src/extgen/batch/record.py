@@ -7,6 +7,7 @@ import numpy as np
 
 from extgen.batch.flat import known_length
 from extgen.batch.index import Index
+from extgen.batch.plan import Plan
 from extgen.batch.selection import select
 from extgen.runtime.interface import (
     Record,
@@ -15,6 +16,8 @@ from extgen.runtime.interface import (
     make_spec,
     schema_of,
     spec_fields,
+    structure_of,
+    tree_positions,
     wrong_shape,
 )
 
@@ -97,9 +100,8 @@ class BatchSpec(RecordSpec[_V]):
         """The spec of `size` such records, stacked; None is an unknown number."""
         if size is not None:
             size = checked_size(size, "an int or None")
-        return self._with_shapes_(
-            [s if s is None else (size, *s) for s, _ in self._leaves_]
-        )
+        shapes = _stacked_shapes(self)
+        return self._with_shapes_([s if s is None else (size, *s) for s in shapes])
 
     def unbatch(self) -> Self:
         """The spec of one row of such a batch."""
@@ -117,3 +119,14 @@ class BatchSpec(RecordSpec[_V]):
         pairs = zip(shapes, self._leaves_, strict=True)
         leaves = tuple([(shape, dtype) for shape, (_, dtype) in pairs])
         return make_spec(self._type_, self._static_, leaves)  # type: ignore[no-any-return]
+
+
+def _stacked_shapes(spec: BatchSpec[Any]) -> list[Any]:
+    """Each leaf's shape as `stack` takes it: a scalar in a tree is one for each sample."""
+    shapes = [shape for shape, _ in spec._leaves_]
+    if scalars := [n for n in tree_positions(structure_of(spec)) if shapes[n] == ()]:
+        values = [spec._type_.unflatten(spec._static_, spec.component_specs)]
+        plan = Plan(values)
+        for position in scalars:
+            shapes[position] = values[plan.in_trees[plan.leaves[position]]].batch_shape
+    return shapes

@@ -46,7 +46,7 @@ def set_at(batch: Batch, index: Index, record: Batch) -> Batch:
     put = _under_mask(given, both) if is_masked else _into_rows(given, both, tracer)
 
     def updated(position: int) -> Any:
-        leaf, value = target.leaves[position], source.leaves[position]
+        leaf, value = target.spread(position), source.leaves[position]
         is_rowless = position in target.rowless or position in source.rowless
         if position >= target.count and (is_rowless or tracer is not None):
             return shared_cell([leaf, value], target.path(position), "index")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from extgen.runtime.interface import (
+    FACTORY,
     Record,
     RecordSpec,
     describe,
@@ -46,7 +47,9 @@ def fields(cls: type[Record] | Record) -> tuple[Field, ...]:
     if not has_schema(cls):
         raise TypeError(f"fields takes a generated record class, got {describe(cls)}")
     schema = schema_of(cls)
-    defaults, factories = schema.defaults, schema.table.factories
+    defaults, made = schema.defaults, schema.table.factories
+    # The others only copy a default's tensors.
+    factories = {n: made[n] for n in made if schema.parameters[n].default is FACTORY}
     declared = {n: schema.fields[n] for n in getattr(cls, "_keys_", schema.fields)}
     return tuple(
         Field(
