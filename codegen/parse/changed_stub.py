@@ -42,9 +42,9 @@ def require_meaning(stubs: list[str], meaning: str, module: Mapping[str, Any]) -
 def require_same(
     path: str, meanings: Mapping[str, str], stub: str, module: Mapping[str, Any]
 ) -> None:
-    """Refuse a name that the file now defines otherwise.
+    """Refuse a name that the file now defines or imports otherwise.
 
-    One that has left the file may have moved unchanged, so it does not count.
+    One that has left the file is Python's to report, where it is imported.
     """
     tree = tree_of(path)
     for name, meaning in meanings.items():

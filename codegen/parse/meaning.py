@@ -52,11 +52,11 @@ def _parts(node: ast.AST) -> dict[str, object]:
 
 
 def definition_hash(tree: ast.Module, dotted: str) -> str | None:
-    """The meaning of a constant, an alias or a class's fields; None if it is not there."""
+    """The meaning of a constant, an alias, an import or a class's fields; else None."""
     found: Sequence[ast.AST] = [tree]
     for name in dotted.split("."):
         inside = [each for scope in found for each in statements_in(scope)]
-        found = [each for each in inside if name in _names_set_by(each)]
+        found = [part for each in inside for part in _binding(each, name)]
     if not found:
         return None
     return meaning_hash([part for each in found for part in declaring_parts(each)])
@@ -77,10 +77,19 @@ def declaring_parts(statement: ast.AST) -> Iterator[ast.AST]:
             yield ast.Constant(each.name)
 
 
-def _names_set_by(statement: ast.AST) -> list[object]:
+def _binding(statement: ast.stmt, name: str) -> list[ast.stmt]:
+    """The statement if it may bind the name; of an import, only the part that may."""
+    if isinstance(statement, ast.ImportFrom):
+        module, level = statement.module, statement.level
+        own = [a for a in statement.names if (a.asname or a.name) in (name, "*")]
+        return [ast.ImportFrom(module, [alias], level) for alias in own]
+    if isinstance(statement, ast.Import):
+        return [
+            ast.Import([a]) for a in statement.names if (a.asname or a.name) == name
+        ]
     single = getattr(statement, "target", None) or getattr(statement, "name", None)
     targets = getattr(statement, "targets", [single])
-    return [getattr(each, "id", each) for each in targets]
+    return [statement] if name in [getattr(e, "id", e) for e in targets] else []
 
 
 def statements_in(scope: ast.AST) -> Iterator[ast.stmt]:

@@ -94,13 +94,14 @@ class Place:
     def borrow(self, node: ast.expr, *, by_name: bool = False) -> "Target | None":
         """As `resolve`, where the output will hold the target's value, or else its name.
 
-        The module is then stale if that value changes, or any alias on the way to it.
+        The module is then stale if that value changes, or an alias or import on the way.
         """
         target = self.resolve(node)
         if target is not None:
             borrowed = self.module.finder.borrowed
-            borrowed += (*self.aliases, *target.aliases)
-            borrowed += [target.symbol] if target.value and not by_name else []
+            is_copied = bool(target.value) and not by_name
+            borrowed += (*self.aliases, *([target.symbol] if is_copied else []))
+            borrowed += target.steps if is_copied or target.aliases else []
         return target
 
     def external(self, node: ast.expr) -> str:
@@ -117,7 +118,7 @@ class Place:
         target = self.find(node)
         if target is None or target.value is None:
             return node, self
-        aliases = (*self.aliases, *target.aliases, target.symbol)
+        aliases = (*self.aliases, *target.steps, target.symbol)
         return target.value, replace(target.place, aliases=aliases)
 
     def unquoted(self, node: ast.Constant) -> tuple[ast.expr, "Place"]:
@@ -151,8 +152,13 @@ class Target:
         return replace(self, route=(*steps, *self.route)) if steps else self
 
     @property
+    def steps(self) -> list[Symbol]:
+        """The names on its route."""
+        return [step.symbol for step in self.route]
+
+    @property
     def aliases(self) -> list[Symbol]:
-        """The steps of its route that are no imports."""
+        """Those that are no imports."""
         return [step.symbol for step in self.route if step.value]
 
     @property
@@ -404,7 +410,7 @@ def _through_stars(
                 onward = use._replace(trail=(*use.trail, step))
                 found = _global(source.module, name, None, onward, searched)
                 if found and (found.module or name in source.module.bindings):
-                    return _through_import(found, module, star)
+                    return _through_import(found, module, replace(star, name=name))
                 unknown = unknown or found
         elif source.external in _SAFE_TO_INSPECT:
             library = importlib.import_module(source.external)

@@ -104,7 +104,10 @@ class GivenValues:
         if value is None:
             return Given(place, (Opaque,))
         origins = values.project.origins(value, scope)
-        text = " ".join(ast.unparse(each.node) for each in origins)
+        # An annotation is evidence only where no value shows, since nothing checked it.
+        shows = any(each.is_end and not each.is_annotation for each in origins)
+        evidence = [each for each in origins if not (shows and each.is_annotation)]
+        text = " ".join(ast.unparse(each.node) for each in evidence)
         if any(isinstance(each.node, ast.BinOp) for each in origins):
             text = ""  # arithmetic may promote the dtype that it names
         classes, items = [], []

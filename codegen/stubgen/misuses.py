@@ -4,6 +4,9 @@ import ast
 import dataclasses
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
 
 from extgen.codegen.base.report import shown
 from extgen.codegen.stubgen.given_values import ONLY_LOOK, classes_passed, place_of
@@ -32,6 +35,7 @@ _READ_DECLARATIONS = {
     *("cattr", "cattrs", "dacite", "draccus", "fastapi", "hydra", "jsonargparse"),
     *("msgspec", "omegaconf", "pydantic", "pyrallis", "simple_parsing", "tyro"),
 }
+_MAKE_TABLES = ("pandas.", "polars.")
 _WALK_TUPLES = {"tree", "optree"}
 _TORCHSCRIPT = {"jit.script", "jit.trace", "jit.export", "jit.unused"}
 _TORCH_WALKERS = {
@@ -49,7 +53,7 @@ class Misuses:
         self._values = values
         self._named_tuples = _of_kind(Kind.NAMED_TUPLE, values.fields)
         self._positions = [
-            cls for cls in self._named_tuples if {*contents(cls)} <= {int, slice}
+            cls for cls in self._named_tuples if all(map(_is_position, contents(cls)))
         ]
         self._packages = {file.package for file in values.project.files}
         self._found: dict[type, dict[str, None]] = defaultdict(dict)
@@ -105,8 +109,9 @@ class Misuses:
             ):
                 yield self._tuples(index, scope), "indexes with it, as only a tuple can"
                 # NumPy would take a record for a list of rows, and raise nothing.
-                if self._positions and values.instances(index, scope) is None:
-                    yield self._positions, "may index with it, as only a tuple can"
+                if self._named_tuples and values.instances(index, scope) is None:
+                    held = _of_kind(Kind.NAMED_TUPLE, values.beside(index, scope))
+                    yield self._positions + held, "may index with it, as only a tuple can"
             case ast.BinOp(_, ast.Mod(), operand):
                 yield self._tuples(operand, scope), "formats it as a tuple"
             case ast.Match(subject, cases) if any(
@@ -138,7 +143,10 @@ class Misuses:
                 yield owners, "reads its `__dict__`, which records lack"
             case "isinstance" | "issubclass" | "assertIsInstance", [value, kinds]:
                 yield from self._testing_type(value, kinds, scope)
-            case "dump" | "dumps", [value, *_] if "json" in full_name:
+            case "dump" | "dumps" | "DataFrame" | "from_records", [
+                value,
+                *_,
+            ] if "json" in full_name or full_name.startswith(_MAKE_TABLES):
                 named = self._values.named_in.get(scope.file, ())
                 held = [cls for cls in named if not holds_arrays(cls)]
                 held += self._values.instances(value, scope) or ()
@@ -195,7 +203,7 @@ class Misuses:
         is_foreign = root in scope.file.packages - self._packages
         takes_records = root in _TAKE_RECORDS or "pytree" in full_name
         if is_foreign and (not takes_records or full_name.startswith("jax.numpy.")):
-            for value in call.args:
+            for value in [*call.args, *(each.value for each in call.keywords)]:
                 yield self._tuples(value, scope), f"passes it to {full_name} as a tuple"
 
     def _suspects(
@@ -248,6 +256,12 @@ class Misuses:
 
 def _of_kind(kind: Kind, classes: Iterable[type]) -> list[type]:
     return [cls for cls in classes if kind_of(cls) is kind]
+
+
+def _is_position(kind: Any) -> bool:
+    return kind in (int, slice) or (
+        isinstance(kind, type) and issubclass(kind, np.integer)
+    )
 
 
 def _may_index_an_array(holder: ast.expr, index: ast.expr, scope: Scope) -> bool:

@@ -279,6 +279,7 @@ class Project:
         full_name = scope.full_name(name)
         is_method = isinstance(name, ast.Attribute) and (
             scope.value_of(name.value) is UNKNOWN
+            and all(scope.full_name(name.value) != each.file.module for each in found)
         )
         if is_method:
             found = [each for each in found if each.owner is not None]

@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 import traceback
+import typing
 from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -72,6 +73,8 @@ def is_loaded(module: str) -> bool:
 
 
 def _meaning(value: object) -> str:
+    if type(value).__module__ == "typing":  # its `Iterable` stands for the real one
+        value = typing.get_origin(value) or value
     if issubclass(type(value), type | FunctionType):
         return f"{value.__module__}.{getattr(value, '__name__', '')}"
     return getattr(value, "__name__", "") if type(value) is ModuleType else ""

@@ -128,6 +128,16 @@ class ValueClasses:
                         found += self.items(part, each.scope, depth - 1)
         return found
 
+    def beside(self, node: ast.expr, scope: Scope) -> list[type]:
+        """Which of the classes are in a container that the value may be an item of."""
+        found = []
+        for each in self.project.origins(node, scope):
+            holders = each.scope.loops.get(getattr(each.node, "id", ""), [])
+            if isinstance(each.node, ast.Subscript) and not each.is_annotation:
+                holders = [each.node.value]
+            found += [cls for it in holders for cls in self.items(it, each.scope)]
+        return found
+
     def of(self, node: ast.expr, scope: Scope, depth: int = _DEPTH) -> list[type]:
         """The classes that a value may have, whoever's they are."""
         if (node, depth) not in self._found:

@@ -349,6 +349,33 @@ def test_an_alias_counts_through_a_star_import(build):
         imported("geo")
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "is_stale"),
+    [
+        ("from small import *", "from large import *", True),
+        ("from small import N", "from large import N", True),
+        ("from small import N", "N = 3", True),
+        ("from small import *", "from small import *\nN = 3", True),
+        ("N = 2", "from large import N", True),
+        ("N = 2", "N = 2\nfrom large import *", True),
+        ("import small as s\nN = s.N", "import large as s\nN = s.N", True),
+        ("from small import N", "import os\nfrom small import M, N", False),
+    ],
+)
+def test_the_imports_that_lead_to_a_constant(build, old, new, is_stale):
+    build.write({"small.py": "N = M = 2", "large.py": "N = 3", "sizes.py": old})
+    build(
+        "import sizes\nclass R(RecordStub):\n  x: Annotated[np.ndarray, Shape(sizes.N)]",
+        "geo",
+    )
+    build.write({"sizes.py": new})
+    if not is_stale:
+        assert imported("geo").R([1, 2]).x.shape == (2,)
+        return
+    with pytest.raises(extgen.StaleModuleError, match=r"has changed in .*sizes\.py"):
+        imported("geo")
+
+
 def test_a_frozen_record_holds_nothing_of_a_nested_one(build):
     inner = record_stub("Inner", "x: Id", imports="Id = int")
     outer = ("y: Inner", "RecordStub, deep_freeze=True", "from inner import Inner")

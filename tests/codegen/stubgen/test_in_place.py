@@ -249,7 +249,28 @@ FIELDS = [
     ("int", "{}(True)", "Static"),
     ("str", "{}(x.get('name'))", "Static"),
     ("Path", "", "Static"),
+    (
+        "NDArray[np.int8]",
+        "{}(said())\ndef said() -> NDArray[np.int8]: return np.ones(2)",
+        "Dynamic",
+    ),
 ]
+
+
+def test_a_star_import_of_typing_is_no_obstacle(migration):
+    code = "from typing import *\nclass Box(NamedTuple):\n    x: int\n"
+    assert any("converted" in line for line in migration.in_place(code))
+
+
+def test_a_tuple_is_followed_into_a_module_that_is_imported_late(migration):
+    migration.write("", "{old}/__init__.py")
+    migration.write("import json\ndef save(x): return json.dumps(x)", "{old}/io.py")
+    migration.write(
+        "from typing import NamedTuple\nclass Box(NamedTuple):\n    x: int\n"
+        "def f():\n    from . import io\n    return io.save({1: Box(1)})\n",
+        "{old}/boxes.py",
+    )
+    assert "may pass it to json.dumps" in migration.in_place()[0]
 
 
 def test_a_field_is_checked_only_where_no_value_would_change(migration):

@@ -74,6 +74,22 @@ LOSSES = [
     (TUPLE + "def f(grid, at: Box): return grid[at]", "indexes with it"),
     (TUPLE + "def f(grid, path): return grid[path[0]]", "may index with it"),
     (TEXT + "def f(a, all: list[Box]): return [a[b] for b in all]", "indexes with it"),
+    (TEXT + "def f(grid): at = {1: Box('a')}; grid[at[1]] = 0", "may index with it"),
+    (
+        "import numpy as np\n"
+        + TUPLE.replace("int", "np.int64")
+        + "def f(a, b): return a[b]",
+        "may index with it",
+    ),
+    (
+        TUPLE
+        + "def f(rows):\n    import pandas as pd\n    pd.DataFrame(rows + [Box(1)])",
+        "to pandas.DataFrame",
+    ),
+    (
+        TUPLE + "def f(a):\n    import numpy as np\n    np.sum(a, axis=Box(0))",
+        "to numpy.sum",
+    ),
     (TEXT + "def f(): return ['%s' % b for b in [Box('a')]]", "formats it as a tuple"),
     (TUPLE + "def f(all): return json.dumps({1: all}, default=str)", "to json.dumps"),
     (CLASS + "def f(all: list[Box]):\n    for b in all: b.y = 1", "assigns its `y`"),
