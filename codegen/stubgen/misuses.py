@@ -35,7 +35,6 @@ _READ_DECLARATIONS = {
     *("cattr", "cattrs", "dacite", "draccus", "fastapi", "hydra", "jsonargparse"),
     *("msgspec", "omegaconf", "pydantic", "pyrallis", "simple_parsing", "tyro"),
 }
-_MAKE_TABLES = ("pandas.", "polars.")
 _WALK_TUPLES = {"tree", "optree"}
 _TORCHSCRIPT = {"jit.script", "jit.trace", "jit.export", "jit.unused"}
 _TORCH_WALKERS = {
@@ -143,10 +142,7 @@ class Misuses:
                 yield owners, "reads its `__dict__`, which records lack"
             case "isinstance" | "issubclass" | "assertIsInstance", [value, kinds]:
                 yield from self._testing_type(value, kinds, scope)
-            case "dump" | "dumps" | "DataFrame" | "from_records", [
-                value,
-                *_,
-            ] if "json" in full_name or full_name.startswith(_MAKE_TABLES):
+            case _, [value, *_] if _opens_tuples_within(name, full_name):
                 named = self._values.named_in.get(scope.file, ())
                 held = [cls for cls in named if not holds_arrays(cls)]
                 held += self._values.instances(value, scope) or ()
@@ -259,9 +255,15 @@ def _of_kind(kind: Kind, classes: Iterable[type]) -> list[type]:
 
 
 def _is_position(kind: Any) -> bool:
-    return kind in (int, slice) or (
-        isinstance(kind, type) and issubclass(kind, np.integer)
-    )
+    is_numpys = isinstance(kind, type) and issubclass(kind, np.integer)
+    return is_numpys or kind in (int, slice)
+
+
+def _opens_tuples_within(name: str, full_name: str) -> bool:
+    """Whether the function looks for named tuples inside the container that it is given."""
+    if name in ("DataFrame", "from_records"):
+        return full_name.startswith(("pandas.", "polars."))
+    return name in ("dump", "dumps") and "json" in full_name
 
 
 def _may_index_an_array(holder: ast.expr, index: ast.expr, scope: Scope) -> bool:

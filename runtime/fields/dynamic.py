@@ -43,10 +43,9 @@ class Dynamic(FieldType):
             reason = f"a Spec takes a tree of specs here, got {describe(leaf)}"
             it = "np.asarray(it)" if type(leaf) in NUMBERS else "it"
             raise wrong_type(path, reason, f"pass extgen.spec_of({it})")
+        has_shape = context.specs or has_elements(leaf)
         # A scalar that is no record's array holds for all samples of a batch.
-        if (context.specs or has_elements(leaf)) and (
-            shape_of(leaf) != () or not loose
-        ):
+        if has_shape and (shape_of(leaf) != () or not loose):
             context.check(shape_of(leaf), None, path)
 
     def shortcut(self, value: Any, batchable: bool) -> Shortcut | None:

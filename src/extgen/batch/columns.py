@@ -177,8 +177,9 @@ class Columns:
         Text may differ in width. NumPy arrays among a framework's tensors, such as a
         field's default, become tensors, and Python numbers arrays.
         """
-        leaves = list(self.leaves[position])
-        if not self.are_plain:
+        if self.are_plain:
+            leaves = list(self.leaves[position])
+        else:
             leaves = [flat.spread(position) for flat in self.flats]
         classes = set(map(type, leaves[:1] if self.are_plain else leaves))
         if any(issubclass(cls, Cell) for cls in classes):
