@@ -138,9 +138,10 @@ def _straight_line(plan: _Plan, schema: Schema, values: Sequence[Any]) -> Any:
         if name in table.sizes and (form == "static" or type(values[i]) is int):
             facts.append(f"({stored},)")
         if name in table.markers:
-            names[f"left{i}"] = table.markers[name]
+            names[f"marker{i}"] = table.markers[name]
             # No plan serves a default that is made for each record.
-            (tests if name in table.factories else facts).append(f"v{i} is not left{i}")
+            conditions = tests if name in table.factories else facts
+            conditions.append(f"v{i} is not marker{i}")
     for i, setting in enumerate({each.setting for each in plan.shortcuts} - {None}):
         names[f"setting{i}"] = setting
         facts.append(f"setting{i}()")

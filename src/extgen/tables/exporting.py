@@ -31,9 +31,9 @@ def stream(pieces: Pieces, rows: Rows) -> Any:
     """A `pyarrow.RecordBatchReader` with a column for each field, read as it is asked."""
     if not pieces.spans:
         return empty(pieces).to_reader()
-    firsts, notes, stored = {}, set(), dict[str, None]()
+    firsts, notes, stored, schemas = {}, set(), dict[str, None](), []
     for number, _, where in split(range(pieces.starts[-1]), pieces.source_starts):
-        schema = pieces.sources[number].schema_in(pieces.cache)
+        schemas.append(schema := pieces.sources[number].schema_in(pieces.cache))
         firsts[schema.remove_metadata()] = where[0]
         notes.add(frozenset((schema.metadata or {}).items()))
         stored |= dict.fromkeys(schema.names)
@@ -44,7 +44,7 @@ def stream(pieces: Pieces, rows: Rows) -> Any:
     target = sample.select(names).schema
     if len(notes) == 1 and set(names) == set(stored):
         target = target.with_metadata({k: v for k, v in notes.pop() if k != b"pandas"})
-    elif (note := _shared_note(pieces, names)).parts:
+    elif (note := _shared_note(schemas, names, pieces.cls)).parts:
         target = target.with_metadata(layout.metadata_for(note))
     largest = max(_CHUNK_BYTES, *[span.weight for span in pieces.spans])
     step = 1 + largest * pieces.starts[-1] // (pieces.weight + pieces.starts[-1])
@@ -57,13 +57,12 @@ def stream(pieces: Pieces, rows: Rows) -> Any:
     return pa.RecordBatchReader.from_batches(target, batches())
 
 
-def _shared_note(pieces: Pieces, names: list[str]) -> layout.Note:
+def _shared_note(schemas: list[Any], names: list[str], cls: Any) -> layout.Note:
     """With the columns that all files describe alike. Only a note tells what bytes are."""
     found: dict[str, list[layout.Note]] = {name: [] for name in names if name != SHAPES}
-    for source in pieces.sources:
-        schema = source.schema_in(pieces.cache)
+    for schema in schemas:
         note = layout.note_in(schema.metadata)
-        stored = {selection.field_for(name, pieces.cls): name for name in schema.names}
+        stored = {selection.field_for(name, cls): name for name in schema.names}
         for name, parts in found.items():
             if name in stored and (part := note.part(stored[name])) not in parts:
                 parts.append(part)
