@@ -38,7 +38,8 @@ class Link:
         for other, names in borrowed.items():
             path = Path(os.path.relpath(other.path, stub.path.parent)).as_posix()
             hashes = {name: definition_hash(other.source.tree, name) for name in names}
-            meanings = [f'{quote(n)}: "{h}"' for n, h in sorted(hashes.items()) if h]
+            # A name that the file lacks has no hash, so any definition is a change.
+            meanings = [f'{quote(n)}: "{h or ""}"' for n, h in sorted(hashes.items())]
             self._hints.append(f'("{text_hash(sources.read(other.path))}", ')
             reads.append(f"{quote(path)}: {self._hints[-1]}{{{', '.join(meanings)}}})")
         speller = Speller(namer, line=0)

@@ -145,7 +145,8 @@ class Target:
     owner: "Target | None" = None
     """The class or value of which it is an attribute."""
     route: tuple["Target", ...] = field(default=(), compare=False)
-    """The `A` of each `A = B`, and each plain module's import, that has led to it."""
+    """What has led to it: the `A` of each `A = B`, each plain module's import, and the
+    member that a subclass lacks."""
 
     def reached_by(self, *steps: "Target") -> "Target":
         """The same, with these steps before its own."""
@@ -158,7 +159,7 @@ class Target:
 
     @property
     def aliases(self) -> list[Symbol]:
-        """Those that are no imports."""
+        """Those that are assigned a value."""
         return [step.symbol for step in self.route if step.value]
 
     @property
@@ -436,9 +437,12 @@ def _attribute(base: Target, name: str, use: _Use) -> Target:
     if module is None:
         return Target(base.symbol.member(name))
     if base.symbol.name:
+        passed: list[Target] = []
         for cls in (base,) if name == "Spec" else base.ancestry:  # each has its own
             if member := _class_member(cls, name, None):
-                return _through_alias(member, use)
+                return _through_alias(member, use).reached_by(*passed)
+            if cls.cls is not None:  # it may come to override the member
+                passed.append(Target(cls.symbol.member(name), cls.module, None, cls))
         return Target(base.symbol.member(name), module, None, base)
     submodule = module.finder.submodule(module, name)
     # A package's `from . import name` means the submodule, not its own binding.

@@ -376,6 +376,18 @@ def test_the_imports_that_lead_to_a_constant(build, old, new, is_stale):
         imported("geo")
 
 
+def test_a_subclass_that_comes_to_override_a_constant(build):
+    sizes = "class Base:\n    N = 2\nclass Small(Base):\n    M = 1\n"
+    build.write({"sizes.py": sizes})
+    field = "x: Annotated[np.ndarray, Shape(sizes.Small.N)]"
+    build(f"import sizes\nclass R(RecordStub):\n  {field}", "geo")
+    build.write({"sizes.py": sizes + "    K = 3\n"})
+    assert imported("geo").R([1, 2]).x.shape == (2,)
+    build.write({"sizes.py": sizes + "    N = 3\n"})
+    with pytest.raises(extgen.StaleModuleError, match=r"uses `Small\.N`"):
+        imported("geo")
+
+
 def test_a_frozen_record_holds_nothing_of_a_nested_one(build):
     inner = record_stub("Inner", "x: Id", imports="Id = int")
     outer = ("y: Inner", "RecordStub, deep_freeze=True", "from inner import Inner")
